@@ -1,5 +1,6 @@
 /* Queues, events and waits. The recorder turns profiling on in every queue, and hides that it has.
  */
+#include <errno.h>
 #include <string.h>
 
 #include "shim/opencl/commands.h"
@@ -86,23 +87,27 @@ cl_command_queue wrap_clCreateCommandQueueWithProperties(cl_context context, cl_
     return queue;
 }
 
+/* Drivers differ in how they repeat a list: NVIDIA's drops an empty one. So the answer is that of a
+ * queue which is made as the program asked. */
 static cl_int give_property_list(cl_command_queue queue, const struct queue_facts *facts,
                                  size_t capacity, void *answer, size_t *answer_bytes)
 {
-    size_t bytes;
-    /* A driver from before OpenCL 3.0 does not know the question. */
-    cl_int status =
-        driver()->clGetCommandQueueInfo(queue, CL_QUEUE_PROPERTIES_ARRAY, 0, NULL, &bytes);
-    if (status != CL_SUCCESS)
-        return status;
-    bytes = facts->property_count * sizeof *facts->properties;
-    if (answer && capacity < bytes)
-        return CL_INVALID_VALUE;
-    if (answer)
-        memcpy(answer, facts->properties, bytes);
-    if (answer_bytes)
-        *answer_bytes = bytes;
-    return CL_SUCCESS;
+    cl_context context;
+    cl_device_id device;
+    if (!ASK(clGetCommandQueueInfo, queue, CL_QUEUE_CONTEXT, &context) ||
+        !ASK(clGetCommandQueueInfo, queue, CL_QUEUE_DEVICE, &device))
+        return CL_INVALID_COMMAND_QUEUE;
+    cl_int status;
+    int program_errno = errno;
+    cl_command_queue twin = driver()->clCreateCommandQueueWithProperties(
+        context, device, facts->property_count ? facts->properties : NULL, &status);
+    if (twin) {
+        status = driver()->clGetCommandQueueInfo(twin, CL_QUEUE_PROPERTIES_ARRAY, capacity, answer,
+                                                 answer_bytes);
+        driver()->clReleaseCommandQueue(twin);
+    }
+    errno = program_errno;
+    return status;
 }
 
 cl_int wrap_clGetCommandQueueInfo(cl_command_queue queue, cl_command_queue_info question,

@@ -32,7 +32,8 @@ $(GPU_TEST_PROGRAMS):
 	@mkdir -p $(@D)
 	$(NVCC) $(CUDA_ARCH) $^ $(LINKING) -o $@
 
-gpu-test-programs: $(SHIM) $(GPU_TEST_PROGRAMS) $(BUILD)/generated/trace.desc
+gpu-test-programs: all $(GPU_TEST_PROGRAMS) $(BUILD)/generated/trace.desc \
+    $(addprefix $(BUILD)/tests/opencl/,observer claimer)
 
 test-gpu:
 	@.ci/install-packages $(BUILD_PACKAGES) $(TEST_PACKAGES)
