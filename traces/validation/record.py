@@ -151,6 +151,17 @@ def choose(parser: argparse.ArgumentParser, names: list[str]) -> list[Json]:
     return list(chosen.values())
 
 
+def check_machine(parser: argparse.ArgumentParser, programs: Path) -> str:
+    """The GPU's name and driver. Exits if nothing could be recorded."""
+    if (programs / INPUT_FOLDER).exists():
+        parser.error(f"{programs / INPUT_FOLDER} is in the way of the generated inputs")
+    query = ["nvidia-smi", "--id=0", "--query-gpu=name,driver_version", "--format=csv,noheader"]
+    try:
+        return subprocess.check_output(query, text=True).strip()
+    except (OSError, subprocess.CalledProcessError) as error:
+        parser.error(f"found no GPU: {error}")
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("programs", type=Path, help="the folder that `make workloads` filled")
@@ -163,13 +174,7 @@ def main() -> int:
     )
     options = parser.parse_args()
     entries = choose(parser, options.names)
-    if (options.programs / INPUT_FOLDER).exists():
-        parser.error(f"{options.programs / INPUT_FOLDER} is in the way of the generated inputs")
-    query = ["nvidia-smi", "--id=0", "--query-gpu=name,driver_version", "--format=csv,noheader"]
-    try:
-        gpu = subprocess.check_output(query, text=True).strip()
-    except (OSError, subprocess.CalledProcessError) as error:
-        parser.error(f"found no GPU: {error}")
+    gpu = check_machine(parser, options.programs)
 
     failed = []
     for entry in entries:
