@@ -92,7 +92,7 @@ static bool may_wait(const struct api *api)
 }
 
 /* cuMemUnmap is among the other operations. */
-static bool may_free(const struct api *api)
+static bool may_unpin(const struct api *api)
 {
     return api->operation == OP_FREE_PINNED || api->operation == OP_UNPIN ||
            api->operation == OP_FREE_DEVICE || api->operation == OP_TEAR_DOWN ||
@@ -111,8 +111,8 @@ static void enter_call(struct thread *thread, struct function *function,
     memset(call, 0xff, sizeof *call);
     call->correlation_id = data->correlationId;
     call->operation = api->operation;
-    if (may_free(api))
-        copies_forget_blocks();
+    if (may_unpin(api))
+        copies_forget_pinned_blocks();
     if (may_wait(api))
         call->stack_id = stack_capture(&thread->stacks);
     call->start_ns = now_ns();
@@ -186,8 +186,8 @@ static void exit_call(struct thread *thread, const CUpti_CallbackData *data)
     const struct api *api = &function->api;
     struct call_row *call = &open_call.row;
     call->duration_ns = now_ns() - call->start_ns;
-    if (may_free(api))
-        copies_forget_blocks();
+    if (may_unpin(api))
+        copies_forget_pinned_blocks();
     if (api->traits & (API_ONLY_IF_SLOW | API_WATCHED_IN_PAUSE) && is_left_out(api, data))
         return;
     call->thread_id = thread->id;
@@ -318,7 +318,7 @@ static void switch_functions(CUpti_CallbackDomain domain, const struct function 
 
 void callbacks_switch(bool is_on)
 {
-    copies_forget_blocks();
+    copies_forget_pinned_blocks();
     if (is_on)
         switched_ns = now_ns();
     switch_functions(CUPTI_CB_DOMAIN_RUNTIME_API, runtime_functions, is_on);

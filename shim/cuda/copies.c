@@ -16,7 +16,6 @@ enum {
     UPLOAD_FAULTS_MIN_BYTES = 1 << 20,
     DOWNLOAD_FAULTS_MIN_BYTES = 128 << 10,
     RANGE_SLOT_BITS = 8,
-    KNOWN_BLOCKS = 4,
 };
 
 enum side { SIDE_UNKNOWN, SIDE_HOST, SIDE_DEVICE };
@@ -27,7 +26,7 @@ static struct {
     _Atomic uintptr_t inverted_start, end;
 } download_targets[1 << RANGE_SLOT_BITS];
 
-static _Atomic uintptr_t block_generation;
+static _Atomic uintptr_t pinning_generation;
 
 static size_t slot_of(uintptr_t allocation)
 {
@@ -55,29 +54,25 @@ static bool is_download_target(const struct copy_watch *watch, size_t bytes)
            watch->host_address + bytes > ~download_targets[slot].inverted_start;
 }
 
-void copies_forget_blocks(void)
+void copies_forget_pinned_blocks(void)
 {
-    block_generation++;
+    pinning_generation++;
 }
 
-/* Copies are so fast that asking the driver about each would be a measurable share of them. So a
- * thread remembers the pinned and device blocks that it last used, until any block is freed. */
-static THREAD_LOCAL struct known_block {
-    uintptr_t start, bytes, generation;
-    enum side side;
-} known_blocks[KNOWN_BLOCKS];
-
-static void remember_block(struct known_block block, uintptr_t address)
+/* The driver is asked even where the call names a direction: it accepts a wrong one. Managed
+ * memory counts as the device's, since reading it would move it. */
+static enum side side_of(int64_t address, uintptr_t *allocation)
 {
-    static THREAD_LOCAL unsigned next;
-    /* Registered memory may have another address on the device, and the range is then that one. */
-    if (address - block.start < block.bytes)
-        known_blocks[next++ % KNOWN_BLOCKS] = block;
-}
-
-/* Managed memory counts as the device's, since reading it would move it. */
-static enum side ask_side(uintptr_t address, uintptr_t generation, uintptr_t *allocation)
-{
+    /* Pinned copies are so fast that asking about each would be a measurable share of it. */
+    static THREAD_LOCAL struct {
+        uintptr_t start, bytes, generation;
+    } last_pinned;
+    uintptr_t generation = pinning_generation;
+    if ((uintptr_t)address - last_pinned.start < last_pinned.bytes &&
+        last_pinned.generation == generation) {
+        *allocation = last_pinned.start;
+        return SIDE_HOST;
+    }
     CUpointer_attribute attributes[] = {
         CU_POINTER_ATTRIBUTE_MEMORY_TYPE, CU_POINTER_ATTRIBUTE_IS_MANAGED,
         CU_POINTER_ATTRIBUTE_RANGE_START_ADDR, CU_POINTER_ATTRIBUTE_RANGE_SIZE,
@@ -86,33 +81,21 @@ static enum side ask_side(uintptr_t address, uintptr_t generation, uintptr_t *al
     CUdeviceptr start = 0;
     size_t bytes = 0;
     void *on_host = NULL, *values[] = {&type, &is_managed, &start, &bytes, &on_host};
-    if (cuda.cuPointerGetAttributes(5, attributes, values, address) != CUDA_SUCCESS)
+    if (cuda.cuPointerGetAttributes(5, attributes, values, (CUdeviceptr)address) != CUDA_SUCCESS)
         return SIDE_UNKNOWN;
-    enum side side = is_managed || (type && type != CU_MEMORYTYPE_HOST) ? SIDE_DEVICE : SIDE_HOST;
-    if (side == SIDE_HOST) {
-        /* The device's address of write-combined memory is host memory too, but not for the CPU. */
-        if (type && (uintptr_t)on_host != address)
-            return SIDE_UNKNOWN;
-        *allocation = type ? (start ? start : address) : 0;
+    if (is_managed || (type && type != CU_MEMORYTYPE_HOST))
+        return SIDE_DEVICE;
+    /* The device's address of write-combined memory is host memory too, but not for the CPU. */
+    if (type && (uintptr_t)on_host != (uintptr_t)address)
+        return SIDE_UNKNOWN;
+    *allocation = type ? (start ? start : (uintptr_t)address) : 0;
+    /* Registered memory may have another address on the device, and the range is then that one. */
+    if (type && (uintptr_t)address - start < bytes) {
+        last_pinned.start = start;
+        last_pinned.bytes = bytes;
+        last_pinned.generation = generation;
     }
-    if (type)
-        remember_block((struct known_block){start, bytes, generation, side}, address);
-    return side;
-}
-
-/* This is found out even where the call names a direction: the driver accepts a wrong one. */
-static enum side side_of(int64_t address, uintptr_t *allocation)
-{
-    uintptr_t generation = block_generation;
-    for (const struct known_block *block = known_blocks; block < known_blocks + KNOWN_BLOCKS;
-         block++) {
-        if ((uintptr_t)address - block->start < block->bytes && block->generation == generation) {
-            if (block->side == SIDE_HOST)
-                *allocation = block->start;
-            return block->side;
-        }
-    }
-    return ask_side((uintptr_t)address, generation, allocation);
+    return SIDE_HOST;
 }
 
 static void find_host_side(struct copy_watch *watch, const struct arguments *arguments)

@@ -19,7 +19,7 @@ void copy_begin(struct copy_watch *watch, struct call_row *call, const struct ar
 /* `call` is complete but for the hash and the faults. Its duration grows by the time taken. */
 void copy_end(const struct copy_watch *watch, struct call_row *call, CUcontext context);
 
-/* Call before and after anything that may make pinned or device memory into something else. */
-void copies_forget_blocks(void);
+/* Call before and after anything that may make pinned memory into something else. */
+void copies_forget_pinned_blocks(void);
 
 #endif
