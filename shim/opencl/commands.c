@@ -15,6 +15,8 @@ void queue_register(cl_command_queue queue, struct queue_facts *facts)
     facts->stream_id = new_stream_id();
     facts->device =
         ASK(clGetCommandQueueInfo, queue, CL_QUEUE_DEVICE, &device) ? device_of(device) : NULL;
+    if (!ASK(clGetCommandQueueInfo, queue, CL_QUEUE_CONTEXT, &facts->context))
+        facts->context = NULL;
     facts->is_out_of_order = ASK(clGetCommandQueueInfo, queue, CL_QUEUE_PROPERTIES, &properties) &&
                              properties & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE;
     queue_remember(queue, facts);
@@ -54,14 +56,15 @@ bool command_stop(struct command *command, cl_int status)
     return true;
 }
 
-/* A queue that runs in order needs no event to wait for its own commands. */
+/* A queue that runs in order needs no event to wait for its own commands. After a blocking command
+ * the events are not asked: another thread may have completed and freed them meanwhile. */
 static void record_wait_list(struct command *command)
 {
     const struct ordering *ordering = &command->ordering;
     for (cl_uint i = 0; i < ordering->wait_count; i++) {
         cl_event event = ordering->wait_list[i];
         cl_command_queue queue;
-        if (command->facts.is_out_of_order ||
+        if (ordering->is_blocking || command->facts.is_out_of_order ||
             !ASK(clGetEventInfo, event, CL_EVENT_COMMAND_QUEUE, &queue) || queue != ordering->queue)
             call_record_extra(&command->call, ID_WAIT_LIST, OP_STREAM_WAIT_EVENT,
                               command->call.row.start_ns, command->facts.stream_id, event);
@@ -81,6 +84,7 @@ static void await_work(struct command *command)
     int64_t hashing_ns = call->recorder_ns == ABSENT ? 0 : call->recorder_ns;
     pending_add(&(struct pending){
         .event = *command->event,
+        .context = command->facts.context,
         .device = device,
         .call_start_ns = call->start_ns,
         .call_end_ns = call->start_ns + call->duration_ns - hashing_ns,

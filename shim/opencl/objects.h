@@ -13,6 +13,7 @@ enum { MAX_QUEUE_PROPERTIES = 15 };
 /* Outlives the program's last reference, since the queue's events can still be asked about. */
 struct queue_facts {
     int64_t stream_id;
+    cl_context context;
     struct device *device; /* may be NULL */
     bool is_out_of_order;
     bool hides_profiling;   /* it was the recorder that turned profiling on */

@@ -52,10 +52,11 @@ static void append_newest(void)
 static bool read_times(struct pending *command)
 {
     cl_event event = command->event;
-    cl_int status;
+    cl_int status = CL_COMPLETE;
     if (ASK(clGetEventInfo, event, CL_EVENT_COMMAND_EXECUTION_STATUS, &status) &&
         status > CL_COMPLETE)
         return false;
+    command->has_failed = status < CL_COMPLETE;
     cl_ulong queued = 0;
     if (!ASK(clGetEventProfilingInfo, event, CL_PROFILING_COMMAND_QUEUED, &queued) ||
         !ASK(clGetEventProfilingInfo, event, CL_PROFILING_COMMAND_START, &command->started) ||
@@ -67,16 +68,18 @@ static bool read_times(struct pending *command)
     return true;
 }
 
-/* Gives up after that many commands that are not done. */
-static struct pending *take_done(int patience)
+/* Of all commands; or of one context's, giving up if it is busy. */
+static struct pending *take_done(cl_context only)
 {
+    int patience = only ? BUSY_COMMANDS : INT_MAX;
     struct pending *done = NULL, **done_end = &done;
     append_newest();
     for (struct pending **link = &oldest; *link && patience > 0;) {
         struct pending *command = *link;
-        if (!read_times(command)) {
+        bool is_wanted = !only || command->context == only;
+        if (!is_wanted || !read_times(command)) {
             link = &command->next;
-            patience--;
+            patience -= is_wanted;
             continue;
         }
         if (!(*link = command->next))
@@ -124,6 +127,15 @@ static void set_work_times(struct pending *command, int64_t seen_ns)
     command->work.start_ns = (end_ns < latest_ns ? end_ns : latest_ns) - command->work.duration_ns;
 }
 
+/* Without times it would count as a lost record, but nothing ran that could have been timed. */
+static void set_cancelled(struct pending *command)
+{
+    command->work.start_ns = command->call_end_ns;
+    command->work.duration_ns = 0;
+    if (command->work.bytes != ABSENT)
+        command->work.bytes = 0;
+}
+
 /* A CPU's driver compiles a kernel for each work-group size when it is first due to run. That lies
  * in no call, and would be blamed on whichever waits for the kernel. */
 static void record_compilation(const struct pending *command)
@@ -153,9 +165,9 @@ static void record_work(const struct work_row *work)
         losses.device_work++;
 }
 
-static void collect(int patience)
+static void collect(cl_context only)
 {
-    struct pending *done = share_bounds_and_reverse(share_bounds_and_reverse(take_done(patience)));
+    struct pending *done = share_bounds_and_reverse(share_bounds_and_reverse(take_done(only)));
     int64_t seen_ns = now_ns();
     for (struct pending *command = done, *next; command; command = next) {
         share_clock_bound(command);
@@ -163,6 +175,8 @@ static void collect(int patience)
             set_work_times(command, seen_ns);
             record_compilation(command);
             command->device->busy_until_ns = command->work.start_ns + command->work.duration_ns;
+        } else if (command->has_failed) {
+            set_cancelled(command);
         }
         record_work(&command->work);
         driver()->clReleaseEvent(command->event);
@@ -188,18 +202,18 @@ void pending_add(const struct pending *command)
     if (++count < collect_at || pthread_mutex_trylock(&lock) != 0)
         return;
     int64_t start_ns = now_ns();
-    collect(INT_MAX);
+    collect(NULL);
     pthread_mutex_unlock(&lock);
     int64_t end_ns = now_ns();
     if (end_ns - start_ns >= MIN_SPAN_NS)
         record_span(PHASE_RECORDER, start_ns, end_ns);
 }
 
-static void lock_and_collect(int patience)
+static void lock_and_collect(cl_context only)
 {
     int saved_errno = errno;
     if (count && take_lock()) {
-        collect(patience);
+        collect(only);
         pthread_mutex_unlock(&lock);
     }
     errno = saved_errno;
@@ -207,12 +221,12 @@ static void lock_and_collect(int patience)
 
 void pending_collect(void)
 {
-    lock_and_collect(INT_MAX);
+    lock_and_collect(NULL);
 }
 
-void pending_collect_if_idle(void)
+void pending_collect_if_idle(cl_context context)
 {
-    lock_and_collect(BUSY_COMMANDS);
+    lock_and_collect(context);
 }
 
 void pending_finish(void)
@@ -221,7 +235,7 @@ void pending_finish(void)
         losses.device_work += count;
         return;
     }
-    collect(INT_MAX);
+    collect(NULL);
     for (const struct pending *command = oldest; command; command = command->next)
         record_work(&command->work);
     oldest = NULL;
@@ -234,7 +248,7 @@ cl_int pending_count_references(cl_event event, size_t capacity, void *answer, s
     int saved_errno = errno;
     bool is_locked = take_lock();
     if (is_locked)
-        collect(INT_MAX);
+        collect(NULL);
     errno = saved_errno;
     cl_int status =
         driver()->clGetEventInfo(event, CL_EVENT_REFERENCE_COUNT, capacity, answer, answer_bytes);

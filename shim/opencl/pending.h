@@ -9,6 +9,7 @@
 struct pending {
     struct pending *next;
     cl_event event;
+    cl_context context;
     struct device *device;
     int64_t call_start_ns, call_end_ns;
     bool ended_in_call;
@@ -16,6 +17,7 @@ struct pending {
     /* pending.c's: times on the device's clock, and what makes them the host's. */
     cl_ulong started, ended;
     int64_t clock_offset_ns;
+    bool has_failed;
 };
 
 /* Takes over one reference to the event. */
@@ -26,8 +28,8 @@ void pending_add(const struct pending *command);
 void pending_collect(void);
 
 /* For releases. C++ and Python programs make them all the time, and must not pay for a look at
- * every command of a long queue; nothing is destroyed while that is busy anyway. */
-void pending_collect_if_idle(void);
+ * every command of a long queue; a busy context is not destroyed anyway. */
+void pending_collect_if_idle(cl_context context);
 
 /* At exit: records the rest too, without times. */
 void pending_finish(void);

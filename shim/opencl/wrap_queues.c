@@ -16,10 +16,14 @@ static bool needs_profiling(cl_command_queue_properties bits)
 static void end_queue_creation(struct call *call, cl_int status, cl_command_queue queue,
                                struct queue_facts *facts)
 {
-    if (call_stop(call, status) && is_recording) {
+    bool is_made = call_stop(call, status);
+    if (is_made && is_recording) {
         queue_register(queue, facts);
         call->row.stream_id = facts->stream_id;
         call->row.flags |= CALL_NON_BLOCKING;
+    } else if (is_made) {
+        /* It may have the handle of an old queue, whose profiling was hidden. */
+        queue_remember(queue, facts);
     }
     call_record(call);
 }
@@ -92,15 +96,13 @@ cl_command_queue wrap_clCreateCommandQueueWithProperties(cl_context context, cl_
 static cl_int give_property_list(cl_command_queue queue, const struct queue_facts *facts,
                                  size_t capacity, void *answer, size_t *answer_bytes)
 {
-    cl_context context;
     cl_device_id device;
-    if (!ASK(clGetCommandQueueInfo, queue, CL_QUEUE_CONTEXT, &context) ||
-        !ASK(clGetCommandQueueInfo, queue, CL_QUEUE_DEVICE, &device))
+    if (!ASK(clGetCommandQueueInfo, queue, CL_QUEUE_DEVICE, &device))
         return CL_INVALID_COMMAND_QUEUE;
     cl_int status;
     int program_errno = errno;
     cl_command_queue twin = driver()->clCreateCommandQueueWithProperties(
-        context, device, facts->property_count ? facts->properties : NULL, &status);
+        facts->context, device, facts->property_count ? facts->properties : NULL, &status);
     if (twin) {
         status = driver()->clGetCommandQueueInfo(twin, CL_QUEUE_PROPERTIES_ARRAY, capacity, answer,
                                                  answer_bytes);
@@ -128,7 +130,9 @@ cl_int wrap_clGetCommandQueueInfo(cl_command_queue queue, cl_command_queue_info 
 
 cl_int wrap_clReleaseCommandQueue(cl_command_queue queue)
 {
-    pending_collect_if_idle();
+    struct queue_facts facts;
+    if (queue_recall(queue, &facts))
+        pending_collect_if_idle(facts.context);
     struct call call = call_begin(ID_clReleaseCommandQueue, OP_OTHER, false);
     return call_end_if_slow(&call, driver()->clReleaseCommandQueue(queue));
 }

@@ -58,7 +58,7 @@ cl_int wrap_clGetContextInfo(cl_context context, cl_context_info question, size_
 /* Most releases only drop one of many references. A slow one destroyed the context. */
 cl_int wrap_clReleaseContext(cl_context context)
 {
-    pending_collect_if_idle();
+    pending_collect_if_idle(context);
     struct call call = call_begin(ID_clReleaseContext, OP_TEAR_DOWN, false);
     return call_end_if_slow(&call, driver()->clReleaseContext(context));
 }

@@ -36,7 +36,10 @@ static const struct layout *layout_of(const char *version)
 /* Extension modules find the interpreter in the same way, be it in the executable or a library. */
 static void *symbol_named(const char *name)
 {
-    return dlsym(RTLD_DEFAULT, name);
+    void *symbol = dlsym(RTLD_DEFAULT, name);
+    if (!symbol)
+        dlerror(); /* not the program's error */
+    return symbol;
 }
 
 /* Each of these builds has larger objects or frames, and a function that only it exports. */

@@ -5,7 +5,7 @@ from collections import Counter
 
 import pytest
 
-from support import claims
+from support import analyzer, claims
 from support.opencl import PROGRAMS, check, claimer, needs_pocl, needs_recorder, record
 from support.tracefile import ABSENT, pb
 
@@ -70,13 +70,19 @@ def test_work_that_never_ran_is_counted_without_times(tmp_path):
     assert trace.end
 
 
+def test_cancelled_work_takes_no_time_and_is_no_loss(tmp_path):
+    trace = record(tmp_path, claimer("cancelled")).trace
+    assert [(work.operation, work.duration_ns) for work in trace.work] == [(pb.LAUNCH, 0)]
+    assert "Left out" not in analyzer.text("predict", "--scale", "10", tmp_path / "trace.pb")
+
+
 def test_beyond_the_limit_work_is_counted_but_not_timed(tmp_path):
     trace = record(tmp_path, claimer("flood")).trace
     assert Counter(work.start_ns != ABSENT for work in trace.work) == {True: 65536, False: 464}
 
 
 def test_program_sees_nothing_of_the_recorder(tmp_path):
-    command = [PROGRAMS / "observer"]
+    command = [PROGRAMS / "observer", "late"]
     record(tmp_path, command, LD_PRELOAD=None)  # compiling for the first time changes errno
     plain, recorded = record(tmp_path, command, LD_PRELOAD=None), record(tmp_path, command)
     assert "NULL) = -7" in plain.stdout and "is_destroyed = 1" in plain.stdout

@@ -247,6 +247,13 @@ static void unfinished(void)
     exit(0);
 }
 
+static void cancelled(void)
+{
+    cl_event gate = clCreateUserEvent(context, NULL);
+    launch(queue, kernel_on(data, 1), &gate, NULL, "main");
+    EXPECT(!clSetUserEventStatus(gate, CL_OUT_OF_RESOURCES));
+}
+
 /* Also the entry of the plugin that this file is built into. */
 int run_scenario(const char *name);
 
@@ -255,10 +262,10 @@ int run_scenario(const char *name)
     static const struct {
         const char *name;
         void (*run)(void);
-    } scenarios[] = {{"copies", copies},     {"images", images},        {"memory", memory},
-                     {"maps", maps},         {"events", events},        {"threads", threads},
-                     {"rounds", rounds},     {"forks", forks},          {"flood", flood},
-                     {"wasteful", wasteful}, {"unfinished", unfinished}};
+    } scenarios[] = {{"copies", copies},     {"images", images},         {"memory", memory},
+                     {"maps", maps},         {"events", events},         {"threads", threads},
+                     {"rounds", rounds},     {"forks", forks},           {"flood", flood},
+                     {"wasteful", wasteful}, {"unfinished", unfinished}, {"cancelled", cancelled}};
     set_up();
     queue = make_queue("main", 0);
     data = make_buffer("data");

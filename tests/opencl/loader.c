@@ -30,7 +30,9 @@ static void upload(void *library)
 {
     static char host[8192];
     cl_device_id device = find_device(library);
+    dlerror();
     cl_context context = FROM(library, clCreateContext)(NULL, 1, &device, NULL, NULL, NULL);
+    EXPECT(!dlerror());
     cl_command_queue queue = FROM(library, clCreateCommandQueue)(context, device, 0, NULL);
     CLAIM("clCreateCommandQueue STREAM_CREATE");
     cl_mem buffer = FROM(library, clCreateBuffer)(context, 0, sizeof host, NULL, NULL);

@@ -1,12 +1,14 @@
 /* Prints everything that a recorder could disturb. The output must not depend on whether one is
  * there. */
 #include <errno.h>
+#include <pthread.h>
 #include <stdatomic.h>
 #include <stdbool.h>
+#include <string.h>
 
 #include "tests/opencl/setup.h"
 
-enum { ITEMS = 2048, MARK = 4321, SETTLE_US = 30000 };
+enum { ITEMS = 2048, MARK = 4321, SETTLE_US = 30000, REUSED_QUEUES = 20 };
 
 #define SHOW(call)                                                                                 \
     do {                                                                                           \
@@ -86,9 +88,15 @@ static void note_destruction(cl_context gone, void *flag)
     *(atomic_bool *)flag = true;
 }
 
+/* Another context is busy meanwhile. */
 static void observe_context_end(void)
 {
     static atomic_bool is_destroyed;
+    cl_command_queue busy = clCreateCommandQueue(context, device, 0, NULL);
+    cl_mem target = clCreateBuffer(context, 0, sizeof host, NULL, NULL);
+    cl_event gate = clCreateUserEvent(context, NULL);
+    for (int i = 0; i < 40; i++)
+        EXPECT(!clEnqueueWriteBuffer(busy, target, CL_FALSE, 0, sizeof host, host, 1, &gate, NULL));
     cl_context other = clCreateContext(NULL, 1, &device, NULL, NULL, NULL);
     SHOW(clSetContextDestructorCallback(other, note_destruction, &is_destroyed));
     cl_command_queue queue = clCreateCommandQueue(other, device, 0, NULL);
@@ -98,6 +106,46 @@ static void observe_context_end(void)
     EXPECT(!clReleaseMemObject(buffer) && !clReleaseCommandQueue(queue) &&
            !clReleaseContext(other));
     SHOW(is_destroyed);
+    EXPECT(!clSetUserEventStatus(gate, CL_COMPLETE) && !clFinish(busy));
+}
+
+static void *open_and_release(void *gate)
+{
+    usleep(SETTLE_US);
+    EXPECT(!clSetUserEventStatus(gate, CL_COMPLETE) && !clReleaseEvent(gate));
+    return NULL;
+}
+
+static void observe_gate_freed_during_a_blocking_read(void)
+{
+    enum { BYTES = 32 << 20 };
+    static char data[BYTES];
+    cl_command_queue queue = clCreateCommandQueue(context, device, 0, NULL);
+    cl_mem buffer = clCreateBuffer(context, 0, BYTES, NULL, NULL);
+    cl_event gate = clCreateUserEvent(context, NULL);
+    pthread_t producer;
+    EXPECT(!pthread_create(&producer, NULL, open_and_release, gate));
+    SHOW(clEnqueueReadBuffer(queue, buffer, CL_TRUE, 0, BYTES, data, 1, &gate, NULL));
+    EXPECT(!pthread_join(producer, NULL));
+}
+
+/* Runs after the recorder has ended, when queues get the handles of those that it knew. */
+static void observe_queues_at_exit(void)
+{
+    for (int i = 0; i < REUSED_QUEUES; i++) {
+        cl_command_queue late =
+            clCreateCommandQueue(context, device, CL_QUEUE_PROFILING_ENABLE, NULL);
+        SHOW_INFO(clGetCommandQueueInfo, late, CL_QUEUE_PROPERTIES);
+    }
+}
+
+static void leave_handles_to_reuse(void)
+{
+    cl_command_queue queues[REUSED_QUEUES];
+    for (int i = 0; i < REUSED_QUEUES; i++)
+        queues[i] = clCreateCommandQueue(context, device, 0, NULL);
+    for (int i = 0; i < REUSED_QUEUES; i++)
+        EXPECT(!clReleaseCommandQueue(queues[i]));
 }
 
 static cl_command_queue queue_with(const cl_queue_properties *list)
@@ -105,10 +153,14 @@ static cl_command_queue queue_with(const cl_queue_properties *list)
     return clCreateCommandQueueWithProperties(context, device, list, NULL);
 }
 
-int main(void)
+/* `late` adds what only a driver that outlives the exit handlers can take. */
+int main(int argc, char **argv)
 {
     setvbuf(stdout, NULL, _IOLBF, 0);
+    if (argc > 1 && strcmp(argv[1], "late") == 0)
+        EXPECT(!atexit(observe_queues_at_exit));
     set_up();
+
     observe_queue("plain", clCreateCommandQueue(context, device, 0, NULL));
     observe_queue("profiled",
                   clCreateCommandQueue(context, device, CL_QUEUE_PROFILING_ENABLE, NULL));
@@ -120,5 +172,7 @@ int main(void)
     observe_queue("profiled by list", queue_with((cl_queue_properties[]){
                                           CL_QUEUE_PROPERTIES, CL_QUEUE_PROFILING_ENABLE, 0}));
     observe_context_end();
+    observe_gate_freed_during_a_blocking_read();
+    leave_handles_to_reuse();
     return 0;
 }
