@@ -139,14 +139,14 @@ class Workload:
                 print(f"{elapsed_ns / 1e9:7.2f} s  {' '.join(command)}")
 
 
-def choose(parser: argparse.ArgumentParser, names: list[str]) -> list[Json]:
-    manifest = json.loads(MANIFEST.read_text())
+def choose(parser: argparse.ArgumentParser, names: list[str], path: Path) -> list[Json]:
+    manifest = json.loads(path.read_text())
     entries = [manifest["defaults"] | entry for entry in manifest["workloads"]]
     chosen: dict[str, Json] = {}
     for name in names:
         matches = {e["name"]: e for e in entries if name in ("all", e["set"], e["name"])}
         if not matches:
-            parser.error(f"{MANIFEST.name} has no set or workload named {name!r}")
+            parser.error(f"{path} has no set or workload named {name!r}")
         chosen |= matches
     return list(chosen.values())
 
@@ -173,7 +173,7 @@ def main() -> int:
         help="record nothing; time one run at the largest training size and one at 10x",
     )
     options = parser.parse_args()
-    entries = choose(parser, options.names)
+    entries = choose(parser, options.names, MANIFEST)
     gpu = check_machine(parser, options.programs)
 
     failed = []

@@ -9,7 +9,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from record import INPUT_FOLDER, Json, Workload, check_machine, choose
+from record import INPUT_FOLDER, MANIFEST, Json, Workload, check_machine, choose
 
 LARGEST_SCALE = 10
 
@@ -40,10 +40,11 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("programs", type=Path, help="the folder that `make workloads` filled")
     parser.add_argument("output", type=Path, help="a new folder, for the traces and summary.json")
-    parser.add_argument("names", nargs="+", help="sets and workloads of manifest.json")
+    parser.add_argument("names", nargs="+", help="all, or sets and workloads of the manifest")
+    parser.add_argument("--manifest", type=Path, default=MANIFEST)
     parser.add_argument("--repeats", type=int, default=3)
     options = parser.parse_args()
-    entries = choose(parser, options.names)
+    entries = choose(parser, options.names, options.manifest)
     summary: Json = {"gpu": check_machine(parser, options.programs), "kernel_ns": {}}
     output = options.output.resolve()
     if output.exists():
