@@ -82,12 +82,24 @@ static bool load(const word_list *traces, struct studied *studied)
                     studied->study.samples.items[0].path);
 }
 
-static bool check_same_sizes(const struct study *study, const struct study *full)
+/* A size that was found in the command lines has no name of the user's. */
+static bool check_comparable(const struct study *study, const struct study *full)
 {
-    bool same = study->axes.count == full->axes.count;
-    for (size_t i = 0; same && study->axes.count > 1 && i < study->axes.count; i++)
-        same = strcmp(study->axes.items[i].name, full->axes.items[i].name) == 0;
-    return same || complain("the traces given with --full vary in other sizes than the rest");
+    if (strcmp(study->device.name, full->device.name) != 0)
+        return complain("the traces given with --full ran on %s, but the rest on %s; give the "
+                        "traces of one GPU",
+                        full->device.name, study->device.name);
+    if (study->axes.count != full->axes.count)
+        return complain("the traces given with --full vary in other sizes than the rest");
+    bool are_named = study->source != SIZE_FROM_COMMAND && full->source != SIZE_FROM_COMMAND;
+    for (size_t i = 0; are_named && i < study->axes.count; i++) {
+        const char *name = study->axes.items[i].name, *other = full->axes.items[i].name;
+        if (strcmp(name, other) != 0)
+            return complain("the traces given with --full vary in %s, but the rest in %s; if that "
+                            "is the same size, give each as TRACE:%s=SIZE",
+                            other, name, name);
+    }
+    return true;
 }
 
 static bool read_sizes(const struct predictor *predictor, const word_list *texts, size_list *sizes)
@@ -180,7 +192,7 @@ static int run_offload(int argc, char **argv)
     struct studied gpu = {0}, full = {0};
     bool ok = read_options(argc, argv, &options) && load(&options.traces, &gpu) &&
               (!options.full_traces.count ||
-               (load(&options.full_traces, &full) && check_same_sizes(&gpu.study, &full.study))) &&
+               (load(&options.full_traces, &full) && check_comparable(&gpu.study, &full.study))) &&
               answer(&gpu, &full, &options);
     studied_destroy(&full);
     studied_destroy(&gpu);

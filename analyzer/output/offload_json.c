@@ -92,18 +92,29 @@ static json_t *json_curves(const struct offload *offload)
                      "ends_at_device_memory", offload->fills_device);
 }
 
+/* Empty without a predictor. */
+static json_t *json_traced(const struct offload *offload, const struct predictor *predictor)
+{
+    json_t *array = json_array();
+    if (!predictor)
+        return array;
+    FOR_EACH (level, predictor->study->levels)
+        json_array_append_new(array,
+                              json_pack("{so so}", "params", json_params_at(offload, level->size),
+                                        "wall_ns", json_rounded(level_typical(level)->wall_ns)));
+    return array;
+}
+
 static json_t *json_measured(const struct offload *offload)
 {
-    json_t *cpu = json_array(), *gpu = json_array();
+    json_t *cpu = json_array();
     FOR_EACH (point, offload->contest->cpu->points)
         json_array_append_new(cpu,
                               json_pack("{so so}", "params", json_params_at(offload, point->size),
                                         "wall_ns", json_rounded(point->value)));
-    FOR_EACH (level, offload->contest->gpu.predictor->study->levels)
-        json_array_append_new(gpu,
-                              json_pack("{so so}", "params", json_params_at(offload, level->size),
-                                        "wall_ns", json_rounded(level_typical(level)->wall_ns)));
-    return json_pack("{so so}", "cpu", cpu, "gpu", gpu);
+    return json_pack("{so so so}", "cpu", cpu, "gpu",
+                     json_traced(offload, offload->contest->gpu.predictor), "full",
+                     json_traced(offload, offload->contest->full.predictor));
 }
 
 static json_t *json_difficulty(const struct difficulty *difficulty)
@@ -138,12 +149,13 @@ json_t *json_offload(const struct offload *offload)
     struct term growth = cpu_law_growth(contest->cpu);
     char *growth_text = term_text(&growth, axes);
     json_t *document = json_pack(
-        "{si ss so so ss ss so so so so so}", "schema", JSON_SCHEMA, "parameter",
+        "{si ss so so ss ss so so so so so sb}", "schema", JSON_SCHEMA, "parameter",
         axes->items[0].name, "break_even", json_break_evens(offload), "comparisons",
         json_answers(offload), "resident_source", contest->full.predictor ? "traces" : "model",
         "cpu_growth", growth_text, "difficulty", json_difficulty(&offload->difficulty), "ladder",
         json_ladder(&offload->ladder), "measured", json_measured(offload), "curves",
-        json_curves(offload), "notes", json_notes(&offload->notes));
+        json_curves(offload), "notes", json_notes(&offload->notes), "device_is_cpu",
+        contest->gpu.predictor->study->device.is_cpu);
     free(growth_text);
     return document;
 }

@@ -1,5 +1,7 @@
 #include "analyzer/output/offload_output.h"
 
+#include <string.h>
+
 #include "analyzer/output/offload_words.h"
 #include "analyzer/output/report_output.h"
 #include "analyzer/output/screen.h"
@@ -21,7 +23,12 @@ static void print_verdict(const struct offload *offload)
 /* Takes the cells. */
 static void print_row(const char *name, char *cells[START_UP_COUNT])
 {
-    printf("  %-*s  %-*s %s\n", FORM_COLUMNS, name, CELL_COLUMNS, cells[0], cells[1]);
+    int room = SCREEN_COLUMNS - (int)strlen(cells[1]) - 1;
+    int used = printf("  %-*s  %-*s", FORM_COLUMNS, name, CELL_COLUMNS, cells[0]);
+    if (used > room)
+        printf("\n%*s",
+               room < FORM_COLUMNS + CELL_COLUMNS + 4 ? room : FORM_COLUMNS + CELL_COLUMNS + 4, "");
+    printf(" %s\n", cells[1]);
     free(cells[0]);
     free(cells[1]);
 }
@@ -53,15 +60,17 @@ static void print_answer(const struct offload *offload, const struct comparison 
                     duration_text(at->cpu_ns.high).text,
                     predictor_fits(offload->contest->gpu.predictor, at->peak_device_bytes)
                         ? ""
-                        : " The data DOES NOT FIT the GPU's memory.");
+                        : " The data DOES NOT FIT the device's memory.");
     free(size);
-    print_heading("GPU time and speed-up");
+    print_heading(study_of(offload)->device.is_cpu ? "device time and speed-up"
+                                                   : "GPU time and speed-up");
     for (enum form form = 0; form < FORM_COUNT; form++) {
         if (form_is_shown(offload, form))
             print_row(form_names[form], (char *[]){speed_up_text(at, form, WITH_START_UP),
                                                    speed_up_text(at, form, WITHOUT_START_UP)});
     }
     char *gain = resident_gain_text(offload, at);
+    print_paragraph("  ", "%s", ceiling_text);
     print_paragraph("  ", "%s", gain);
     free(gain);
 }
@@ -99,26 +108,44 @@ static void print_ladder(const struct offload *offload)
     }
 }
 
+/* The caller frees these two. */
+static char *span_text(const struct offload *offload, struct size from, struct size to)
+{
+    struct label first = offload_size_text(offload, from.axes[0]);
+    return from.axes[0] == to.axes[0]
+               ? format_string("%s", first.text)
+               : format_string("%s to %s", first.text, offload_size_text(offload, to.axes[0]).text);
+}
+
+static char *traced_text(const struct offload *offload, const struct predictor *predictor)
+{
+    return span_text(offload, predictor->study->levels.items[0].size, predictor->level->size);
+}
+
 static void print_basis(const struct offload *offload)
 {
-    const struct study *study = study_of(offload);
-    const point_list *cpu = &offload->contest->cpu->points;
-    struct term growth = cpu_law_growth(offload->contest->cpu);
-    char *growth_text = term_text(&growth, &study->axes);
-    print_paragraph(
-        "", "Measured: the GPU at %s to %s; the CPU at %s to %s, growing as %s.",
-        offload_size_text(offload, study->levels.items[0].size.axes[0]).text,
-        offload_size_text(offload, offload->contest->gpu.predictor->level->size.axes[0]).text,
-        offload_size_text(offload, cpu->items[0].size.axes[0]).text,
-        offload_size_text(offload, cpu->items[cpu->count - 1].size.axes[0]).text, growth_text);
+    const struct contest *contest = offload->contest;
+    const struct predictor *full = contest->full.predictor;
+    const point_list *points = &contest->cpu->points;
+    struct term growth = cpu_law_growth(contest->cpu);
+    char *growth_text = term_text(&growth, &study_of(offload)->axes);
+    char *gpu = traced_text(offload, contest->gpu.predictor),
+         *full_sizes = full ? traced_text(offload, full) : NULL;
+    char *cpu = span_text(offload, points->items[0].size, points->items[points->count - 1].size);
+    print_paragraph("", "Measured: the %s at %s; %s%s%sthe CPU at %s, %s%s.", device_word(contest),
+                    gpu, full ? "the full form at " : "", full ? full_sizes : "", full ? "; " : "",
+                    cpu, term_is_constant(&growth) ? "not growing" : "growing as ",
+                    term_is_constant(&growth) ? "" : growth_text);
+    free(cpu);
+    free(full_sizes);
+    free(gpu);
     free(growth_text);
 }
 
 void print_offload(const struct offload *offload)
 {
     const struct contest *contest = offload->contest;
-    char *status = format_string("%zu GPU and %zu CPU runs", study_of(offload)->samples.count,
-                                 contest->cpu->run_count);
+    char *status = offload_runs_text(offload);
     print_title(contest->gpu.predictor->pattern.report->run, status);
     free(status);
     putchar('\n');

@@ -7,17 +7,20 @@ const char *const form_names[FORM_COUNT] = {[FORM_RECORDED] = "as recorded",
                                             [FORM_PINNED] = "pinned memory",
                                             [FORM_MAPPED] = "mapped memory",
                                             [FORM_RESIDENT] = "data kept on the device",
-                                            [FORM_HOST_ONLY] = "ceiling: host code alone"};
+                                            [FORM_HOST_ONLY] = "hot-spot offload ceiling"};
+
+const char ceiling_text[] =
+    "The ceiling is the host code alone, and holds only while that code stays on the host.";
 
 static const struct study *study_of(const struct offload *offload)
 {
     return offload->contest->gpu.predictor->study;
 }
 
-struct label offload_size_text(const struct offload *offload, double size)
+static struct label size_text(const struct param *axis, double size)
 {
     static const char *const suffixes[] = {"", "K", "M", "G", "T", "P"};
-    if (study_of(offload)->axes.items[0].in_bytes)
+    if (axis->in_bytes)
         return bytes_text(size);
     size_t chosen = 0;
     for (; size >= 999.5 && chosen + 1 < COUNT_OF(suffixes); chosen++)
@@ -25,6 +28,11 @@ struct label offload_size_text(const struct offload *offload, double size)
     struct label label;
     snprintf(label.text, sizeof label.text, "%.3g%s", size, suffixes[chosen]);
     return label;
+}
+
+struct label offload_size_text(const struct offload *offload, double size)
+{
+    return size_text(study_of(offload)->axes.items, size);
 }
 
 static struct label factor_text(double factor)
@@ -42,57 +50,99 @@ static char *range_text(const struct offload *offload, struct estimate size)
         isfinite(size.high) ? offload_size_text(offload, size.high).text : "never");
 }
 
-char *break_even_text(const struct offload *offload, const struct break_even *found)
+/* It has no range, so it gets two digits. */
+static struct label until_text(const struct offload *offload, double until)
 {
-    struct label until = offload_size_text(offload, isfinite(found->until) ? found->until : 0);
+    double unit = pow(10, floor(log10(until)) - 1);
+    return offload_size_text(offload, round(until / unit) * unit);
+}
+
+/* `name` comes before each size, as in "n=". */
+static char *outcome_text(const struct offload *offload, const struct break_even *found,
+                          const char *name)
+{
+    struct estimate size = found->size;
     if (found->outcome == OUTCOME_BELOW)
-        return format_string("only below %s", until.text);
+        return format_string("only below about %s%s", name, until_text(offload, found->until).text);
     if (found->outcome == OUTCOME_NEVER)
-        return !isfinite(found->size.low) ? format_string("never")
-               : found->size.low > 0
-                   ? format_string("never (at best from %s)",
-                                   offload_size_text(offload, found->size.low).text)
-                   : format_string("never, but within the ranges");
-    if (found->outcome == OUTCOME_ALWAYS)
-        return !isfinite(found->size.high) ? format_string("always, but within the ranges")
-               : found->size.high > 0
-                   ? format_string("always (at worst from %s)",
-                                   offload_size_text(offload, found->size.high).text)
-                   : format_string("always");
-    char *range = range_text(offload, found->size);
-    char *text = format_string("%s (%s)%s%s", offload_size_text(offload, found->size.value).text,
-                               range, isfinite(found->until) ? ", up to " : "",
-                               isfinite(found->until) ? until.text : "");
+        return !isfinite(size.low) ? format_string("never")
+               : size.low > 0      ? format_string("never (at best from %s%s)", name,
+                                                   offload_size_text(offload, size.low).text)
+                                   : format_string("never, but too close to be sure");
+    if (found->outcome == OUTCOME_ALWAYS) {
+        struct label smallest = offload_size_text(offload, offload->curve.items[0].size.axes[0]);
+        return !isfinite(size.high)
+                   ? format_string("always, down to %s%s (at worst never)", name, smallest.text)
+               : size.high > 0
+                   ? format_string("always, down to %s%s (at worst %s%s)", name, smallest.text,
+                                   name, offload_size_text(offload, size.high).text)
+                   : format_string("always, down to %s%s", name, smallest.text);
+    }
+    bool ends = isfinite(found->until);
+    char *range = range_text(offload, size);
+    char *text = format_string("%s%s (%s)%s%s%s", name, offload_size_text(offload, size.value).text,
+                               range, ends ? ", up to about " : "", ends ? name : "",
+                               ends ? until_text(offload, found->until).text : "");
     free(range);
     return text;
 }
 
+char *break_even_text(const struct offload *offload, const struct break_even *found)
+{
+    return outcome_text(offload, found, "");
+}
+
+/* Where the curve ends matters only if the device is full there, or if nothing was found on it. */
+static char *extent_text(const struct offload *offload, enum outcome outcome, const char *name)
+{
+    struct label last =
+        offload_size_text(offload, offload->curve.items[offload->curve.count - 1].size.axes[0]);
+    if (offload->fills_device)
+        return format_string(" Its memory is full at %s%s.", name, last.text);
+    return outcome == OUTCOME_NEVER || outcome == OUTCOME_ALWAYS
+               ? format_string(" Compared up to %s%s.", name, last.text)
+               : format_string("%s", "");
+}
+
 char *offload_verdict(const struct offload *offload)
 {
-    static const char *const openings[] = {[OUTCOME_NEVER] = "The GPU beats the CPU: ",
-                                           [OUTCOME_FROM] = "The GPU beats the CPU from ",
-                                           [OUTCOME_BELOW] = "The GPU beats the CPU ",
-                                           [OUTCOME_ALWAYS] = "The GPU beats the CPU: "};
+    static const char *const joints[] = {[OUTCOME_NEVER] = ":",
+                                         [OUTCOME_FROM] = " from",
+                                         [OUTCOME_BELOW] = "",
+                                         [OUTCOME_ALWAYS] = ":"};
     const struct break_even *found = &offload->break_evens[FORM_RECORDED][WITH_START_UP];
     const struct params *axes = &study_of(offload)->axes;
-    const struct comparison *last = &offload->curve.items[offload->curve.count - 1];
-    bool names_size = found->outcome == OUTCOME_FROM;
-    char *text = break_even_text(offload, found);
-    char *held = axes->count > 1
-                     ? format_string(", at %s=%.16g", axes->items[1].name, last->size.axes[1])
-                     : format_string("%s", "");
-    char *verdict =
-        format_string("%s%s%s%s%s. %s %s=%s.", openings[found->outcome],
-                      names_size ? axes->items[0].name : "", names_size ? "=" : "", text, held,
-                      offload->fills_device ? "Its memory is full at" : "Compared up to",
-                      axes->items[0].name, offload_size_text(offload, last->size.axes[0]).text);
+    char *name = format_string("%s=", axes->items[0].name);
+    char *text = outcome_text(offload, found, name),
+         *extent = extent_text(offload, found->outcome, name);
+    char *held =
+        axes->count > 1
+            ? format_string(", at %s=%s", axes->items[1].name,
+                            size_text(&axes->items[1], offload->curve.items[0].size.axes[1]).text)
+            : format_string("%s", "");
+    char *verdict = format_string("%s%s %s%s.%s",
+                                  study_of(offload)->device.is_cpu
+                                      ? "The device, itself a CPU, beats the CPU program"
+                                      : "The GPU beats the CPU",
+                                  joints[found->outcome], text, held, extent);
     free(held);
+    free(extent);
     free(text);
+    free(name);
     return verdict;
+}
+
+char *offload_runs_text(const struct offload *offload)
+{
+    size_t traced = study_of(offload)->samples.count, timed = offload->contest->cpu->run_count;
+    return format_string("%zu %s run%s and %zu CPU run%s", traced, device_word(offload->contest),
+                         plural((double)traced), timed, plural((double)timed));
 }
 
 bool form_is_shown(const struct offload *offload, enum form form)
 {
+    if (is_kind_of_memory(form))
+        return !study_of(offload)->device.is_cpu;
     return form != FORM_RESIDENT || offload->contest->full.predictor ||
            form_differs(offload->contest->forms, form);
 }

@@ -6,12 +6,14 @@
 #include "analyzer/findings/offload/offload.h"
 
 extern const char *const form_names[FORM_COUNT];
+extern const char ceiling_text[];
 
 bool form_is_shown(const struct offload *offload, enum form form);
 
 /* Three digits, with the suffixes that --at reads. */
 struct label offload_size_text(const struct offload *offload, double size);
 
+char *offload_runs_text(const struct offload *offload);
 char *offload_verdict(const struct offload *offload);
 char *break_even_text(const struct offload *offload, const struct break_even *found);
 char *speed_up_text(const struct comparison *at, enum form form, enum start_up start_up);

@@ -7,6 +7,7 @@ struct race {
     enum form form;
     enum start_up start_up;
     enum outlook outlook;
+    double from, until; /* the sizes between which wins are looked for */
 };
 
 /* Above 0 where the GPU wins. */
@@ -49,8 +50,9 @@ static ptrdiff_t nearest_win(const struct race *race, double size)
     ptrdiff_t nearest = -1;
     double least = INFINITY;
     for (ptrdiff_t i = 0; i < (ptrdiff_t)race->curve->count; i++) {
-        double distance = fabs(log(race->curve->items[i].size.axes[0] / size));
-        if (lead_ns(race, i) > 0 && distance < least) {
+        double place = race->curve->items[i].size.axes[0], distance = fabs(log(place / size));
+        if (place >= race->from && place <= race->until && lead_ns(race, i) > 0 &&
+            distance < least) {
             least = distance;
             nearest = i;
         }
@@ -69,19 +71,21 @@ static double first_win(struct race race, enum outlook outlook, double size)
 struct break_even break_even_of(const comparison_list *curve, enum form form,
                                 enum start_up start_up, double measured)
 {
-    struct race race = {curve, form, start_up, TYPICAL};
+    struct race race = {curve, form, start_up, TYPICAL, 0, INFINITY};
     ptrdiff_t index = nearest_win(&race, measured);
     if (index < 0)
         return (struct break_even){
             OUTCOME_NEVER, {INFINITY, first_win(race, OPTIMISTIC, measured), INFINITY}, INFINITY};
-    double from = next_change(&race, index, -1), until = next_change(&race, index, 1);
+    /* A sure win in another stretch says nothing about where this one begins. */
+    race.from = next_change(&race, index, -1);
+    race.until = next_change(&race, index, 1);
     double winning = curve->items[index].size.axes[0];
-    return (struct break_even){from > 0          ? OUTCOME_FROM
-                               : isfinite(until) ? OUTCOME_BELOW
-                                                 : OUTCOME_ALWAYS,
-                               {from, fmin(first_win(race, OPTIMISTIC, winning), from),
-                                fmax(first_win(race, PESSIMISTIC, winning), from)},
-                               until};
+    return (struct break_even){
+        race.from > 0          ? OUTCOME_FROM
+        : isfinite(race.until) ? OUTCOME_BELOW
+                               : OUTCOME_ALWAYS,
+        {race.from, first_win(race, OPTIMISTIC, winning), first_win(race, PESSIMISTIC, winning)},
+        race.until};
 }
 
 const char *outcome_key(enum outcome outcome)

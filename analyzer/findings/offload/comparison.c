@@ -116,7 +116,7 @@ static double size_holding(const struct comparison *fits, const struct compariso
                                     log(bytes / from) / log(overflows->peak_device_bytes / from));
 }
 
-comparison_list compare_along(const struct contest *contest, struct size through,
+comparison_list compare_along(const struct contest *contest, const comparison_list *asked,
                               bool *fills_device)
 {
     struct walk walk = walk_of(contest);
@@ -125,6 +125,11 @@ comparison_list compare_along(const struct contest *contest, struct size through
     /* Sizes count things, unless some that were measured are below 1. */
     double first = fmax(walk.smallest - furthest, walk.smallest < 0 ? -INFINITY : 0);
     double last = fmin(walk.largest + furthest, log2(MAX_SIZE));
+    FOR_EACH (at, *asked) {
+        first = fmin(first, log2(at->size.axes[0]));
+        last = fmax(last, log2(at->size.axes[0]));
+    }
+    struct size through = asked->items[0].size;
     comparison_list curve = {0};
     *fills_device = false;
     for (double place = first; !*fills_device;) {

@@ -22,6 +22,12 @@ struct contest {
     const struct forms *forms;
 };
 
+/* What the text calls the device, so that a CPU is not called a GPU. */
+static inline const char *device_word(const struct contest *contest)
+{
+    return contest->gpu.predictor->study->device.is_cpu ? "device" : "GPU";
+}
+
 struct comparison {
     struct size size;
     struct estimate cpu_ns, gpu_ns[FORM_COUNT][START_UP_COUNT];
@@ -32,9 +38,10 @@ typedef ARRAY(struct comparison) comparison_list;
 
 struct comparison compare_at(const struct contest *contest, struct size size);
 
-/* Along the first axis, with the other as in `through`: from far below the measured sizes to far
- * above them, or to the largest that fits the device, in which case `*fills_device` is set. */
-comparison_list compare_along(const struct contest *contest, struct size through,
+/* Along the first axis, with the other as in the first of `asked`: from far below the measured
+ * sizes to far above them, and to all of those asked for. It stops at the largest size that fits
+ * the device, in which case `*fills_device` is set. */
+comparison_list compare_along(const struct contest *contest, const comparison_list *asked,
                               bool *fills_device);
 
 struct estimate speed_up(const struct comparison *comparison, enum form form,

@@ -96,31 +96,37 @@ static struct rating rate_inherent_parallelism(const struct comparison *at)
                                          duration_text(host_ns).text, percent_text(serial).text)};
 }
 
-static struct rating rate_required_parallelism(const struct kernels *kernels)
+static struct rating rate_required_parallelism(const struct contest *contest,
+                                               const struct kernels *kernels)
 {
     if (kernels->shaped_ns <= 0)
         return (struct rating){GRADE_NOT_MEASURED,
                                format_string("the trace lacks grids or the device's limits")};
     double fill = kernels->fill_ns / kernels->shaped_ns;
     return (struct rating){grade_above(1 - fill, 0.25, 0.75),
-                           format_string("launches of %s threads fill %s of the GPU",
+                           format_string("launches of %s threads fill %s of the %s",
                                          count_text(kernels->threads_ns / kernels->shaped_ns).text,
-                                         percent_text(fill).text)};
+                                         percent_text(fill).text, device_word(contest))};
 }
 
-static struct rating rate_problem_size(const struct comparison *at,
-                                       const struct break_even *break_even, double memory_bytes)
+static struct rating rate_problem_size(const struct contest *contest, const struct comparison *at,
+                                       const struct break_even *break_even)
 {
-    double size = at->size.axes[0], filled = ratio_or(at->peak_device_bytes, memory_bytes, 0);
-    double margin = size > break_even->until ? 0 : size / fmax(break_even->size.value, size / 1e9);
+    double filled =
+        ratio_or(at->peak_device_bytes, (double)contest->gpu.predictor->memory_bytes, 0);
+    double size = at->size.axes[0], margin = ratio_or(size, break_even->size.value, INFINITY);
+    bool wins = speed_up(at, FORM_RECORDED, WITH_START_UP).value > 1;
+    /* The size may lie in another stretch of wins or losses than the break-even's. */
+    bool has_margin =
+        break_even->outcome == OUTCOME_FROM && size <= break_even->until && wins == (margin > 1);
+    margin = has_margin ? margin : wins ? INFINITY : 0;
     char *place =
-        margin == 0 ? format_string("the CPU wins at this size")
-        : break_even->outcome != OUTCOME_FROM
-            ? format_string("no size is too small")
-            : format_string("%.*fx the break-even size", margin < 1 ? 2 : margin < 10, margin);
-    char *evidence =
-        filled > 0 ? format_string("%s; %s of the GPU's memory", place, percent_text(filled).text)
-                   : format_string("%s", place);
+        !has_margin ? format_string("the %s wins at this size", wins ? device_word(contest) : "CPU")
+        : margin < 9.95 ? format_string("%#.2gx the break-even size", margin)
+                        : format_string("%sx the break-even size", count_text(margin).text);
+    char *evidence = filled > 0 ? format_string("%s; %s of the %s's memory", place,
+                                                percent_text(filled).text, device_word(contest))
+                                : format_string("%s", place);
     free(place);
     return (struct rating){margin < 1 || filled > 1     ? GRADE_HARD
                            : margin < 4 || filled > 0.5 ? GRADE_MODERATE
@@ -146,9 +152,11 @@ static struct rating rate_thread_cooperation(const struct kernels *kernels)
     int signs = (sharing > 0.25) + (per_copy > MANY_LAUNCHES && each_ns < SHORT_LAUNCH_NS);
     return (struct rating){
         GRADE_EASY + signs,
-        format_string("shared memory in %s of kernel time; %.*f launches of %s for each copy",
-                      percent_text(sharing).text, per_copy < 10, per_copy,
-                      duration_text(each_ns).text)};
+        format_string("shared memory in %s of kernel time; %s launch%s of %s, and %s cop%s",
+                      percent_text(sharing).text, count_text(kernels->launches).text,
+                      round(kernels->launches) == 1 ? "" : "es", duration_text(each_ns).text,
+                      count_text(kernels->transfers).text,
+                      round(kernels->transfers) == 1 ? "y" : "ies")};
 }
 
 static struct rating rate_supplied(enum attribute attribute, enum grade grade, const char *option)
@@ -164,12 +172,11 @@ struct difficulty difficulty_at(const struct contest *contest, const struct comp
                                 const struct break_even *break_even,
                                 struct supplied_grades supplied)
 {
-    const struct predictor *predictor = contest->gpu.predictor;
-    struct kernels kernels = kernels_at(predictor, at->size);
+    struct kernels kernels = kernels_at(contest->gpu.predictor, at->size);
     struct difficulty difficulty = {
-        .ratings = {rate_inherent_parallelism(at), rate_required_parallelism(&kernels),
-                    rate_problem_size(at, break_even, (double)predictor->memory_bytes),
-                    rate_transfer_overhead(at), rate_thread_cooperation(&kernels),
+        .ratings = {rate_inherent_parallelism(at), rate_required_parallelism(contest, &kernels),
+                    rate_problem_size(contest, at, break_even), rate_transfer_overhead(at),
+                    rate_thread_cooperation(&kernels),
                     rate_supplied(ATTRIBUTE_BRANCH_DIVERGENCE, supplied.divergence, "--divergence"),
                     rate_supplied(ATTRIBUTE_ACCESS_REGULARITY, supplied.access, "--access")}};
     int points = 0; /* 1 for each that is moderate, and 2 for each that is hard */

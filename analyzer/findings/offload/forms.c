@@ -177,6 +177,8 @@ void forms_destroy(struct forms *forms)
 bool form_differs(const struct forms *forms, enum form form)
 {
     const struct traffic *traffic = &forms->traffic;
+    if (is_kind_of_memory(form) && forms->predictor->study->device.is_cpu)
+        return false;
     switch (form) {
     case FORM_PAGEABLE:
         return traffic->pinned_bytes > 0;

@@ -12,9 +12,14 @@ enum form {
     FORM_PINNED,
     FORM_MAPPED,
     FORM_RESIDENT,  /* data stays on the device between kernels */
-    FORM_HOST_ONLY, /* the GPU and all calls take no time: the ceiling */
+    FORM_HOST_ONLY, /* the GPU and all calls take no time: the ceiling of hot-spot offload */
     FORM_COUNT
 };
+
+static inline bool is_kind_of_memory(enum form form)
+{
+    return form == FORM_PAGEABLE || form == FORM_PINNED || form == FORM_MAPPED;
+}
 
 struct forms {
     const struct predictor *predictor;
@@ -27,7 +32,8 @@ struct forms {
 struct forms forms_create(const struct predictor *predictor, const struct diagnosis *diagnosis);
 void forms_destroy(struct forms *forms);
 
-/* Whether the form changes anything in this program. */
+/* Whether the form changes anything in this program. Kinds of memory differ in how they cross the
+ * link, so on a device that is a CPU they do not. */
 bool form_differs(const struct forms *forms, enum form form);
 
 /* The form's wall time, given `recorded_ns`, that of the same forecast unchanged. `port_factor` is

@@ -16,6 +16,11 @@
 #define LEAST_LEADING_SHARE 0.25
 enum { FREE_POWERS = 70, KEPT_LAWS = 12 };
 
+/* The chi-squared under which a law is exact: with one size more than it has terms, and with
+ * several. Noise gives some law such a fit less than once in a hundred. */
+#define EXACT_WITH_ONE_SPARE 1e-8
+#define EXACT_WITH_SPARES 1e-4
+
 #define RANGE_IN_ERRORS 1.645
 
 static struct size size_of(const struct cpu_timing *run, size_t axis_count)
@@ -68,15 +73,30 @@ struct trial {
 
 typedef ARRAY(struct trial) trial_list;
 
+static void keep_if_exact(struct cpu_law *law, const struct trial *trial)
+{
+    size_t terms = trial->law.count, kept = law->exact.count;
+    bool is_exact = law->points.count > terms &&
+                    trial->residual <
+                        (law->points.count > terms + 1 ? EXACT_WITH_SPARES : EXACT_WITH_ONE_SPARE);
+    if (is_exact &&
+        (!kept || terms < kept || (terms == kept && trial->residual < law->exact_residual))) {
+        law->exact = trial->law;
+        law->exact_residual = trial->residual;
+    }
+}
+
 /* A negative part would make the time at small sizes negative. And a faster term that hardly shows
  * at the largest size only fits noise, yet would decide the time far beyond it. */
-static void try_terms(trial_list *trials, const point_list *points, const struct term *terms,
+static void try_terms(trial_list *trials, struct cpu_law *law, const struct term *terms,
                       size_t count, double penalty)
 {
+    const point_list *points = &law->points;
     struct trial trial = {.penalty = penalty + PER_TERM * (double)count};
     trial.residual = law_fit_terms(points, terms, count, &trial.law);
     for (size_t i = 0; i < count; i++)
         trial.residual = trial.law.coefficients[i] > 0 ? trial.residual : INFINITY;
+    keep_if_exact(law, &trial);
     struct size largest = points->items[points->count - 1].size;
     double leading_ns = trial.law.coefficients[0] * term_at(terms, largest);
     bool is_hidden = term_outgrows(terms, &(struct term){.powers = {1}}) && count > 1 &&
@@ -85,25 +105,24 @@ static void try_terms(trial_list *trials, const point_list *points, const struct
         APPEND(*trials) = trial;
 }
 
-static trial_list try_all(const struct cpu_law *law, struct term expected)
+static trial_list try_all(struct cpu_law *law, struct term expected)
 {
-    const point_list *points = &law->points;
     term_list candidates = term_candidates(law->axis_count);
     for (int i = 1; law->axis_count == 1 && i <= FREE_POWERS; i++)
         APPEND(candidates) =
             (struct candidate_term){{.powers = {FREE_POWER_STEP * i}}, FREE_POWER_RARITY};
     APPEND(candidates) = (struct candidate_term){expected, -UNEXPECTED};
     trial_list trials = {0};
-    try_terms(&trials, points, &(struct term){0}, 1, 2 * UNEXPECTED);
+    try_terms(&trials, law, &(struct term){0}, 1, 2 * UNEXPECTED);
     FOR_EACH (candidate, candidates) {
         struct term terms[LAW_COLUMNS] = {candidate->term, {{0}, {0}}, {.powers = {1}}};
         double penalty = candidate->rarity + UNEXPECTED;
         bool has_linear_part =
             term_outgrows(terms, &terms[2]) && candidate->rarity < FREE_POWER_RARITY;
         for (size_t count = 1; count <= 2u + has_linear_part; count++)
-            try_terms(&trials, points, terms, count, penalty);
+            try_terms(&trials, law, terms, count, penalty);
         if (has_linear_part)
-            try_terms(&trials, points, (struct term[]){terms[0], terms[2]}, 2, penalty + 1);
+            try_terms(&trials, law, (struct term[]){terms[0], terms[2]}, 2, penalty + 1);
     }
     free(candidates.items);
     return trials;
@@ -188,12 +207,14 @@ struct estimate cpu_law_at(const struct cpu_law *law, struct size size)
         mean_square += each->weight * value * value;
     }
     double drift = doublings * (law->points.count > 1 ? DRIFT_PER_DOUBLING : DRIFT_FROM_ONE_SIZE);
-    double width =
-        RANGE_IN_ERRORS * hypot(hypot(noise, drift), sqrt(fmax(mean_square - mean * mean, 0)));
-    return (struct estimate){exp(mean), exp(mean - width), exp(mean + width)};
+    double middle = law->exact.count ? bent_log(&law->exact, &law->points, size, doublings) : mean;
+    double variance = fmax(mean_square - mean * mean, 0) + (mean - middle) * (mean - middle);
+    double width = RANGE_IN_ERRORS * hypot(hypot(noise, drift), sqrt(variance));
+    return (struct estimate){exp(middle), exp(middle - width), exp(middle + width)};
 }
 
 struct term cpu_law_growth(const struct cpu_law *law)
 {
-    return law_leading_term(&law->laws.items[0].law, law->points.items[law->points.count - 1].size);
+    return law_leading_term(law->exact.count ? &law->exact : &law->laws.items[0].law,
+                            law->points.items[law->points.count - 1].size);
 }

@@ -18,6 +18,11 @@ struct cpu_law {
     point_list points; /* the median at each size, smallest first */
     size_t run_count, axis_count;
     ARRAY(struct weighed_law) laws; /* the likeliest first */
+
+    /* The simplest law that passes through all medians; it has no terms if none does. It gives the
+     * value, and the others only the range. */
+    struct law exact;
+    double exact_residual;
 };
 
 /* `expected` is how the GPU's work grows, which is preferred where the timings allow it. False,

@@ -109,7 +109,8 @@ void draw_contest(struct page *page, const struct offload *offload, const struct
     chart_begin(&chart);
     chart_key(&chart, "cpu", KEY_LINE | KEY_BAND | KEY_DOT, "CPU");
     chart_key(&chart, "wall", KEY_LINE | KEY_BAND | (start_up == WITH_START_UP ? KEY_DOT : 0),
-              "GPU as recorded");
+              offload->contest->gpu.predictor->study->device.is_cpu ? "device as recorded"
+                                                                    : "GPU as recorded");
     for (enum form form = FORM_RECORDED + 1; form < FORM_COUNT; form++) {
         if (is_drawn(offload, form))
             chart_key(&chart, form_styles[form], KEY_LINE, form_names[form]);

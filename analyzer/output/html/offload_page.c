@@ -21,10 +21,12 @@ static void write_contest(struct page *page, const struct offload *offload,
     draw_contest(page, offload, curve, WITH_START_UP);
     html(page, "</div>\n<div><h3>Without start-up</h3>\n");
     draw_contest(page, offload, curve, WITHOUT_START_UP);
+    char *runs = offload_runs_text(offload);
     html(page,
-         "</div>\n</div>\n<p class=\"faint\">Dots are measured, in %zu GPU and %zu CPU runs. "
-         "Shading is a 90%% range.</p>\n",
-         offload->contest->gpu.predictor->study->samples.count, offload->contest->cpu->run_count);
+         "</div>\n</div>\n<p class=\"faint\">Dots are measured, in %s. Shading is a 90%% "
+         "range.</p>\n",
+         runs);
+    free(runs);
     table_begin(page, "break-even (90% range)|with start-up|without start-up");
     for (enum form form = 0; form < FORM_COUNT; form++) {
         const struct break_even *both = offload->break_evens[form];
@@ -50,15 +52,17 @@ static void write_answer(struct page *page, const struct offload *offload,
          duration_text(at->cpu_ns.value).text, duration_text(at->cpu_ns.low).text,
          duration_text(at->cpu_ns.high).text);
     if (!predictor_fits(offload->contest->gpu.predictor, at->peak_device_bytes))
-        html(page, "<p class=\"warning\">The data DOES NOT FIT the GPU's memory.</p>\n");
-    table_begin(page, "GPU time and speed-up|with start-up|without start-up");
+        html(page, "<p class=\"warning\">The data DOES NOT FIT the device's memory.</p>\n");
+    table_begin(page, offload->contest->gpu.predictor->study->device.is_cpu
+                          ? "device time and speed-up|with start-up|without start-up"
+                          : "GPU time and speed-up|with start-up|without start-up");
     for (enum form form = 0; form < FORM_COUNT; form++) {
         if (form_is_shown(offload, form))
             write_form_row(page, form, speed_up_text(at, form, WITH_START_UP),
                            speed_up_text(at, form, WITHOUT_START_UP));
     }
     table_end(page, 0);
-    html(page, "<p>%s</p>\n", gain);
+    html(page, "<p>%s %s</p>\n", ceiling_text, gain);
     free(size);
     free(gain);
 }
@@ -110,7 +114,7 @@ bool write_offload_page(const char *path, const struct offload *offload,
     free(verdict);
     write_contest(&page, offload, curve);
     if (curve->points.count) {
-        html(&page, "<h2>The GPU program's time by class</h2>\n");
+        html(&page, "<h2>The %s program's time by class</h2>\n", device_word(offload->contest));
         struct chart chart =
             draw_size_curve(&page, curve, "wall time, with its 90% range", "measured");
         mark_break_even(&chart, offload, WITH_START_UP);
