@@ -6,7 +6,9 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "analyzer/input/timing_checks.h"
 #include "analyzer/input/timing_columns.h"
+#include "analyzer/input/timing_header.h"
 
 /* A year. */
 #define LONGEST_NS 3.2e16
@@ -16,49 +18,8 @@ struct table {
     struct sheet sheet;
     const struct sheet_row *header, *first, *end;
     struct timing_columns columns;
+    ARRAY(size_t) label_columns;
 };
-
-static bool is_number(const char *cell)
-{
-    struct spelling spelling;
-    return spelling_of(cell, &spelling) &&
-           (!*spelling.unit || unit_named(MEASURE_SIZE, spelling.unit) > 0 ||
-            unit_named(MEASURE_TIME, spelling.unit) > 0);
-}
-
-/* A title may hold a number too, as in "May 3, 2024". */
-static bool is_data(const struct sheet_row *row)
-{
-    size_t numbers = 0;
-    FOR_EACH (cell, row->cells)
-        numbers += is_number(*cell);
-    return *row->cells.items[0] != '#' && (numbers > 1 || is_number(row->cells.items[0]));
-}
-
-static size_t filled_cells(const struct sheet_row *row)
-{
-    size_t count = 0;
-    FOR_EACH (cell, row->cells)
-        count += **cell != '\0';
-    return count;
-}
-
-/* The header is the last row of several cells above the numbers. Any others are titles. */
-static bool find_rows(struct table *table)
-{
-    FOR_EACH (row, table->sheet.rows) {
-        if (filled_cells(row) < 2)
-            continue;
-        if (is_data(row)) {
-            table->first = row;
-            table->end = table->sheet.rows.items + table->sheet.rows.count;
-            return true;
-        }
-        table->header = row;
-    }
-    complain("%s has no row with a size and a time, such as 4096,0.25", table->path);
-    return false;
-}
 
 /* The decimal mark that some cell of the column proves, or 0. */
 static char decimal_in(const struct table *table, const struct timing_column *column)
@@ -151,10 +112,51 @@ static bool check_fixed(const struct table *table, const struct sheet_row *row,
     return true;
 }
 
+/* Where a column of text comes first, a spreadsheet's total would pass for the largest run. */
+static bool check_not_total(const struct table *table, const struct sheet_row *row)
+{
+    static const char words[] = "total totals sum average";
+    const char *label = sheet_cell(row, 0);
+    return strchr(label, ' ') || !shares_word(label, words) ||
+           shares_word(sheet_cell(table->first, 0), words) ||
+           complain("%s, line %zu: '%.40s' is not a run; remove that row", table->path, row->line,
+                    label);
+}
+
 static bool repeats_header(const struct table *table, const struct sheet_row *row)
 {
     size_t index = table->columns.time.index;
     return table->header && strcmp(sheet_cell(row, index), sheet_cell(table->header, index)) == 0;
+}
+
+/* Keeps the cells that may show the last run to be no repeat of another. */
+static void add_labels(const struct table *table, const struct sheet_row *row,
+                       struct cpu_timings *timings)
+{
+    FOR_EACH (index, table->label_columns) {
+        if (*index >= row->cells.count)
+            break;
+        if (*row->cells.items[*index])
+            APPEND(timings->labels) = (struct run_label){
+                timings->runs.count - 1, format_string("%.40s", sheet_cell(table->header, *index)),
+                format_string("%s", row->cells.items[*index])};
+    }
+}
+
+static bool choose_columns(struct table *table, struct cpu_timings *timings)
+{
+    struct timing_columns *columns = &table->columns;
+    table->end = table->sheet.rows.items + table->sheet.rows.count;
+    bool ok =
+        timing_header_find(table->path, &table->sheet, timings, &table->header, &table->first) &&
+        check_width(table, table->first) &&
+        timing_columns_choose(table->path, table->header, table->first, timings->axes,
+                              timings->fixed, columns);
+    for (size_t i = 0; ok && table->header && i < columns->other_count; i++) {
+        if (!differs_between_repeats(sheet_cell(table->header, columns->others[i])))
+            APPEND(table->label_columns) = columns->others[i];
+    }
+    return ok;
 }
 
 static bool read_rows(const struct table *table, struct cpu_timings *timings)
@@ -175,9 +177,10 @@ static bool read_rows(const struct table *table, struct cpu_timings *timings)
         bool ok = check_width(table, row) && check_fixed(table, row, timings->fixed);
         for (size_t i = 0; ok && i < axis_count; i++)
             ok = read_number(&sizes[i], row, &run.sizes[i]);
-        if (!ok || !read_number(&time, row, &run.ns))
+        if (!ok || !read_number(&time, row, &run.ns) || !check_not_total(table, row))
             return false;
         APPEND(timings->runs) = run;
+        add_labels(table, row, timings);
     }
     return true;
 }
@@ -202,14 +205,14 @@ static bool read_table(const char *path, struct cpu_timings *timings)
 {
     struct table table = {.path = path};
     size_t before = timings->runs.count;
-    bool ok =
-        sheet_read(path, &table.sheet) && find_rows(&table) && check_width(&table, table.first) &&
-        timing_columns_choose(path, table.header, table.first, timings->axes, &table.columns) &&
-        read_rows(&table, timings) && check_order(&table, timings, before) &&
-        (timings->runs.count > before || complain("%s has no row with a time", path));
+    bool ok = sheet_read(path, &table.sheet) && choose_columns(&table, timings) &&
+              read_rows(&table, timings) && check_order(&table, timings, before) &&
+              (timings->runs.count > before || complain("%s has no row with a time", path));
     if (ok && table.columns.assumes_seconds)
         notes_add(&timings->notes, "Plain numbers under '%.40s' are read as seconds.",
                   sheet_cell(table.header, table.columns.time.index));
+    free(table.columns.others);
+    free(table.label_columns.items);
     sheet_destroy(&table.sheet);
     return ok;
 }
@@ -219,7 +222,7 @@ static int is_table_name(const struct dirent *entry)
     return fnmatch("*.csv", entry->d_name, FNM_PERIOD) == 0;
 }
 
-bool cpu_timings_read(const char *path, struct cpu_timings *timings)
+static bool read_tables(const char *path, struct cpu_timings *timings)
 {
     struct dirent **entries = NULL;
     int count = scandir(path, &entries, is_table_name, versionsort);
@@ -238,8 +241,21 @@ bool cpu_timings_read(const char *path, struct cpu_timings *timings)
     return ok;
 }
 
+bool cpu_timings_read(const char *path, struct cpu_timings *timings)
+{
+    if (!read_tables(path, timings) || !check_repeats(path, timings))
+        return false;
+    note_falling_times(timings);
+    return true;
+}
+
 void cpu_timings_destroy(struct cpu_timings *timings)
 {
+    FOR_EACH (label, timings->labels) {
+        free(label->heading);
+        free(label->value);
+    }
+    free(timings->labels.items);
     free(timings->runs.items);
     notes_destroy(&timings->notes);
 }

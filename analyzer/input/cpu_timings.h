@@ -10,16 +10,23 @@ struct cpu_timing {
     double ns;
 };
 
+/* A cell that is neither size nor time, such as the 8 under "threads". */
+struct run_label {
+    size_t run;
+    char *heading, *value;
+};
+
 /* Starts zeroed but for the parameters. */
 struct cpu_timings {
     const struct params *axes,
         *fixed; /* those of the GPU's runs that vary, and those that do not */
     ARRAY(struct cpu_timing) runs;
+    ARRAY(struct run_label) labels;
     note_list notes;
 };
 
 /* Adds the runs of a file, or of each *.csv in a folder. False, with a message, if there are none,
- * or if a number could mean two things. */
+ * if a number could mean two things, or if runs of one size are plainly not repeats. */
 bool cpu_timings_read(const char *path, struct cpu_timings *timings);
 void cpu_timings_destroy(struct cpu_timings *timings);
 

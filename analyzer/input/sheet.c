@@ -31,11 +31,12 @@ static char *decoded(const struct file_bytes *file)
     return NULL;
 }
 
-/* The first that most lines have outside quotes. A comma may be a decimal one, so it comes last. */
+/* The first that most lines have outside quotes. A comma may be a decimal one, so it comes last.
+ * Only lines that start with a number count, unless the first column is text throughout. */
 static char delimiter_of(const char *text)
 {
     for (const char *candidate = "\t;|,"; *candidate; candidate++) {
-        size_t lines = 0, lines_with_it = 0;
+        size_t lines = 0, lines_with_it = 0, data = 0, data_with_it = 0;
         for (const char *at = text; *at; at += strspn(at, "\r\n")) {
             bool quoted = false, found = false,
                  is_data = isdigit(at[strspn(at, "\" \t;|,")] & 0xff);
@@ -43,10 +44,12 @@ static char delimiter_of(const char *text)
                 quoted ^= *at == '"';
                 found |= !quoted && *at == *candidate && !strchr("\r\n", at[1]);
             }
-            lines += is_data;
-            lines_with_it += is_data && found;
+            lines++;
+            lines_with_it += found;
+            data += is_data;
+            data_with_it += is_data && found;
         }
-        if (2 * lines_with_it > lines)
+        if (data ? 2 * data_with_it > data : 2 * lines_with_it > lines)
             return *candidate;
     }
     return strchr(text, ',') ? ',' : ' ';
@@ -121,7 +124,7 @@ static void read_row(struct cursor *cursor, struct sheet *sheet)
     bool is_blank = true;
     for (;; cursor->at++) {
         char *cell = read_cell(cursor, sheet->delimiter);
-        is_blank &= !*cell;
+        is_blank &= !cell[strspn(cell, "-=+:| ")];
         APPEND(row.cells) = cell;
         if (*cursor->at != sheet->delimiter)
             break;

@@ -10,7 +10,7 @@ struct sheet_row {
     ARRAY(char *) cells; /* trimmed, and not printable */
 };
 
-/* Starts zeroed. Blank rows are left out, and so are comments (#) after the first row. */
+/* Starts zeroed. Blank rows and rules (|---|) are left out, as are comments (#) after row one. */
 struct sheet {
     ARRAY(struct sheet_row) rows;
     char delimiter;

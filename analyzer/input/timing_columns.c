@@ -3,119 +3,12 @@
 #include <string.h>
 #include <strings.h>
 
-#define SECOND_NS 1e9
-
-static const struct {
-    enum measure measure;
-    double unit;
-    const char *words;
-} units[] = {
-    {MEASURE_TIME, 1, "ns nsec nanos nanosecond nanoseconds"},
-    /* The micro sign, the Greek letter, and the former in Windows-1252. */
-    {MEASURE_TIME, 1e3, "us \u00b5s \u03bcs \xb5s usec micros microsecond microseconds"},
-    {MEASURE_TIME, 1e6, "ms msec msecs millis millisecond milliseconds"},
-    {MEASURE_TIME, SECOND_NS, "s sec secs second seconds"},
-    {MEASURE_TIME, 60 * SECOND_NS, "min mins minute minutes"},
-    {MEASURE_TIME, 3600 * SECOND_NS, "h hr hrs hour hours"},
-    {MEASURE_SIZE, 1, "b byte bytes"},
-    {MEASURE_SIZE, 1e3, "k kb kilobytes thousand thousands"},
-    {MEASURE_SIZE, 1e6, "m mb megabytes million millions"},
-    {MEASURE_SIZE, 1e9, "g gb gigabytes billion billions"},
-    {MEASURE_SIZE, 1e12, "tb terabytes"},
-    {MEASURE_SIZE, 0x1p10, "ki kib"},
-    {MEASURE_SIZE, 0x1p20, "mi mib"},
-    {MEASURE_SIZE, 0x1p30, "gi gib"},
-};
-
-static const char time_words[] = "time runtime walltime wall elapsed duration real",
-                  size_words[] = "size n bytes count elements items length input",
-                  between_words[] = " _-/()[]#.,:\r\n";
-
-static bool has_word(const char *text, const char *word, size_t length)
-{
-    for (size_t own; *(text += strspn(text, between_words)); text += own) {
-        own = strcspn(text, between_words);
-        if (own == length && strncasecmp(text, word, length) == 0)
-            return true;
-    }
-    return false;
-}
-
-static bool shares_word(const char *text, const char *words)
-{
-    for (size_t length; *(words += strspn(words, " ")); words += length) {
-        length = strcspn(words, " ");
-        if (has_word(text, words, length))
-            return true;
-    }
-    return false;
-}
-
-static double unit_of_word(enum measure measure, const char *word, size_t length)
-{
-    for (size_t i = 0; i < COUNT_OF(units); i++) {
-        if (units[i].measure == measure && has_word(units[i].words, word, length))
-            return units[i].unit;
-    }
-    return 0;
-}
-
-double unit_named(enum measure measure, const char *word)
-{
-    return unit_of_word(measure, word, strlen(word));
-}
-
-/* A heading's first word is its name, where it is as short as the m of "m", or "min time". */
-static double unit_in_heading(enum measure measure, const char *heading)
-{
-    double unit = 0;
-    const char *first = heading + strspn(heading, between_words), *at = first;
-    for (size_t length; *(at += strspn(at, between_words)); at += length) {
-        length = strcspn(at, between_words);
-        bool is_name =
-            at == first &&
-            (measure == MEASURE_SIZE ? length == 1 : at[length] && has_word("min h", at, length));
-        double named = is_name ? 0 : unit_of_word(measure, at, length);
-        unit = named > 0 ? named : unit;
-    }
-    return unit;
-}
-
-static bool names_axis(const char *heading, const char *name)
-{
-    heading += strspn(heading, "# ");
-    size_t length = strlen(name);
-    return strncasecmp(heading, name, length) == 0 && strchr(" ([", heading[length]);
-}
-
-/* "items/s" is, but "time / s" and "ms per run" are not. */
-static bool is_rate(const char *heading)
-{
-    const char *per = strchr(heading, '/') ? strchr(heading, '/') : strcasestr(heading, " per ");
-    return per && !shares_word(heading, time_words) && unit_in_heading(MEASURE_TIME, per) > 0;
-}
-
-static bool names_time(const char *heading)
-{
-    return shares_word(heading, time_words) ||
-           (!is_rate(heading) && unit_in_heading(MEASURE_TIME, heading) > 0);
-}
-
-static bool names_cpu_time(const char *heading)
-{
-    return shares_word(heading, "cpu") && !shares_word(heading, "model name threads cores");
-}
-
-static bool names_size(const char *heading)
-{
-    return shares_word(heading, size_words) || unit_in_heading(MEASURE_SIZE, heading) > 0;
-}
-
 /* The columns that no one has taken yet. */
 struct choice {
     const char *path;
-    const struct sheet_row *header;
+    const struct sheet_row *header, *first;
     ARRAY(size_t) left;
+    bool has_gpu;
 };
 
 static const char *heading_of(const struct choice *choice, size_t index)
@@ -132,45 +25,94 @@ static void take(struct choice *choice, size_t *item, struct timing_column *colu
             (size_t)(choice->left.items + choice->left.count - item) * sizeof *item);
 }
 
-/* Takes the one column that fits, if there is one. False, with a message, if several do. */
-static bool take_only(struct choice *choice, bool (*fits)(const char *heading),
+/* Takes the column that fits best, if any fits above 0. False, with a message, on a tie. */
+static bool take_best(struct choice *choice, int (*fit_of)(const struct choice *, const char *),
                       struct timing_column *column)
 {
-    size_t *found = NULL;
+    size_t *found = NULL, *rival = NULL;
+    int best = 0;
     FOR_EACH (item, choice->left) {
-        if (column->is_named || !fits(heading_of(choice, *item)))
-            continue;
-        if (found)
-            return complain("%s: both '%s' and '%s' could be the %s; keep one of them",
-                            choice->path, heading_of(choice, *found), heading_of(choice, *item),
-                            column->measure == MEASURE_TIME ? "CPU's time" : "size");
-        found = item;
+        int fit = column->is_named ? 0 : fit_of(choice, heading_of(choice, *item));
+        if (fit > best) {
+            best = fit;
+            found = item;
+            rival = NULL;
+        } else if (found && !rival && fit == best) {
+            rival = item;
+        }
     }
+    if (rival)
+        return complain("%s: both '%s' and '%s' could be the %s; keep one of them", choice->path,
+                        heading_of(choice, *found), heading_of(choice, *rival),
+                        column->measure == MEASURE_TIME ? "CPU's time" : "size");
     if (found)
         take(choice, found, column, true);
     return true;
+}
+
+static int fit_as_size(const struct choice *choice, const char *heading)
+{
+    (void)choice;
+    return names_size(heading);
+}
+
+/* Beside "wall time", "CPU time" is the processors' summed time. Beside "GPU time" it is not. A
+ * bare "mean" may be the program's result, and "h" a height, so they yield to a clearer name. */
+static int fit_as_time(const struct choice *choice, const char *heading)
+{
+    enum statistic statistic = statistic_of(heading);
+    bool is_named = choice->has_gpu ? names_cpu_time(heading) : names_time(heading);
+    bool is_bare = !choice->has_gpu && statistic != STATISTIC_NONE && is_plain_time(heading);
+    if (statistic == STATISTIC_SPREAD || (!is_named && !is_bare))
+        return 0;
+    int fit = (int)(statistic == STATISTIC_NONE ? STATISTIC_MEAN : statistic);
+    return is_named && heading[1] ? fit + STATISTIC_MEDIAN : fit;
+}
+
+/* "cpu" beside "H100 time" is a time too, though beside "seconds" it is a load or a core. */
+static bool check_no_cpu_left(const struct choice *choice, const struct timing_column *time)
+{
+    const char *heading = heading_of(choice, time->index);
+    if (!time->is_named || names_cpu_time(heading) || is_plain_time(heading))
+        return true;
+    FOR_EACH (item, choice->left) {
+        struct spelling spelling;
+        if (strcasecmp(heading_of(choice, *item), "cpu") == 0 &&
+            spelling_of(sheet_cell(choice->first, *item), &spelling) && *spelling.unit != '%')
+            return complain("%s: both '%s' and '%s' could be the CPU's time; keep one of them",
+                            choice->path, heading_of(choice, *item), heading);
+    }
+    return true;
+}
+
+/* The exact name comes first, as n and N may both be parameters. */
+static void take_axis(struct choice *choice, const char *name, struct timing_column *column)
+{
+    size_t *found = NULL;
+    FOR_EACH (item, choice->left) {
+        const char *heading = heading_of(choice, *item);
+        if (found ? strcmp(heading, name) == 0 && strcmp(heading_of(choice, *found), name) != 0
+                  : names_axis(heading, name))
+            found = item;
+    }
+    if (found)
+        take(choice, found, column, true);
 }
 
 static bool take_named(struct choice *choice, const struct params *axes,
                        struct timing_columns *columns)
 {
     for (size_t i = 0; i < axes->count; i++) {
-        FOR_EACH (item, choice->left) {
-            if (!columns->sizes[i].is_named &&
-                names_axis(heading_of(choice, *item), axes->items[i].name))
-                take(choice, item, &columns->sizes[i], true);
-        }
+        take_axis(choice, axes->items[i].name, &columns->sizes[i]);
         if (axes->count > 1 && !columns->sizes[i].is_named)
             return complain("%s: the traces vary in two sizes, so it needs a column headed %s",
                             choice->path, axes->items[i].name);
     }
-    /* Beside "wall time", "CPU time" is the processors' summed time. Beside "GPU time" it is not.
-     */
-    bool has_gpu = false;
     FOR_EACH (item, choice->left)
-        has_gpu |= shares_word(heading_of(choice, *item), "gpu");
-    return take_only(choice, has_gpu ? names_cpu_time : names_time, &columns->time) &&
-           take_only(choice, names_size, &columns->sizes[0]);
+        choice->has_gpu |= names_gpu(heading_of(choice, *item));
+    return take_best(choice, fit_as_time, &columns->time) &&
+           check_no_cpu_left(choice, &columns->time) &&
+           take_best(choice, fit_as_size, &columns->sizes[0]);
 }
 
 static bool take_by_position(struct choice *choice, struct timing_columns *columns)
@@ -187,38 +129,71 @@ static bool take_by_position(struct choice *choice, struct timing_columns *colum
     return true;
 }
 
-static bool read_units(const struct choice *choice, size_t axis_count,
-                       struct timing_columns *columns)
+/* Traces of size_mb=64 count in megabytes themselves. */
+static double size_unit(const char *heading, const char *axis)
 {
-    for (size_t i = 0; i < axis_count; i++) {
-        double unit = unit_in_heading(MEASURE_SIZE, heading_of(choice, columns->sizes[i].index));
-        columns->sizes[i].unit = unit > 0 ? unit : 1;
+    double unit = unit_in_heading(MEASURE_SIZE, heading);
+    return unit > 0 && unit != unit_in_heading(MEASURE_SIZE, axis) ? unit : 1;
+}
+
+/* "min" is the minimum in "min time" and "min of 5", and beside a "max" that is written alike. */
+static bool is_minimum(const struct choice *choice, const char *heading)
+{
+    bool like_unit = says_minutes(heading);
+    bool found = !like_unit && strncasecmp(heading, "min", 3) == 0 && heading[3];
+    FOR_EACH (item, choice->left) {
+        const char *other = heading_of(choice, *item);
+        found |= shares_word(other, "max") && !shares_word(other, "min") && is_plain_time(other) &&
+                 (!like_unit || strcasestr(other, "(max)") || strcasestr(other, "[max]"));
     }
+    return found || strcasestr(heading, "min of");
+}
+
+static bool read_time_unit(const struct choice *choice, struct timing_columns *columns)
+{
     const char *heading = heading_of(choice, columns->time.index);
+    if (names_gpu(heading))
+        return complain("%s: '%s' is not the CPU's time", choice->path, heading);
+    if (is_rate(heading))
+        return complain("%s: '%s' is not the time of a whole run, but a rate", choice->path,
+                        heading);
     double unit = unit_in_heading(MEASURE_TIME, heading);
+    if (unit == 0 && shares_word(heading, "min") && !is_minimum(choice, heading)) {
+        if (!says_minutes(heading))
+            return complain("%s: is the 'min' of '%s' minutes or the minimum? Head the column "
+                            "with its unit: minutes, seconds or ms",
+                            choice->path, heading);
+        unit = MINUTE_NS;
+    }
     columns->time.unit = unit > 0 ? unit : SECOND_NS;
     columns->assumes_seconds = *heading && unit == 0;
-    if (shares_word(heading, "gpu") || is_rate(heading))
-        return complain("%s: '%s' is not the CPU's time", choice->path, heading);
-    return unit > 0 || !strpbrk(heading, "([") ||
+    const char *bracket = strpbrk(heading, "([");
+    return unit > 0 || !bracket ||
+           (is_plain_time(bracket) &&
+            (statistic_of(bracket) != STATISTIC_NONE || says_minutes(bracket))) ||
            complain("%s: '%s' names no unit of time; use ns, us, ms, s, min or h", choice->path,
                     heading);
 }
 
 bool timing_columns_choose(const char *path, const struct sheet_row *header,
                            const struct sheet_row *first, const struct params *axes,
-                           struct timing_columns *columns)
+                           const struct params *fixed, struct timing_columns *columns)
 {
     *columns = (struct timing_columns){.time.measure = MEASURE_TIME};
-    struct choice choice = {.path = path, .header = header};
+    struct choice choice = {.path = path, .header = header, .first = first};
     size_t width = header && header->cells.count > first->cells.count ? header->cells.count
                                                                       : first->cells.count;
     for (size_t i = 0; i < width; i++) {
-        if (*heading_of(&choice, i) || *sheet_cell(first, i))
+        const char *heading = heading_of(&choice, i);
+        if ((*heading || *sheet_cell(first, i)) && !params_find(fixed, heading))
             APPEND(choice.left) = i;
     }
     bool ok = take_named(&choice, axes, columns) && take_by_position(&choice, columns) &&
-              read_units(&choice, axes->count, columns);
-    free(choice.left.items);
+              read_time_unit(&choice, columns);
+    for (size_t i = 0; ok && i < axes->count; i++)
+        columns->sizes[i].unit =
+            size_unit(heading_of(&choice, columns->sizes[i].index), axes->items[i].name);
+    columns->others = choice.left.items;
+    columns->other_count = choice.left.count;
     return ok;
 }

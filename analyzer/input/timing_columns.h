@@ -3,9 +3,8 @@
 #define GPUANALYZE_TIMING_COLUMNS_H
 
 #include "analyzer/base/params.h"
+#include "analyzer/input/heading.h"
 #include "analyzer/input/sheet.h"
-
-enum measure { MEASURE_SIZE, MEASURE_TIME };
 
 struct timing_column {
     size_t index;
@@ -17,15 +16,13 @@ struct timing_column {
 struct timing_columns {
     struct timing_column sizes[MAX_PARAMS], time; /* a size for each of the axes */
     bool assumes_seconds;                         /* there is a header, and it names no unit */
+    size_t *others, other_count; /* the columns left over, in order; the caller frees them */
 };
 
 /* `header` is NULL if the table has none, and `first` is its first row of numbers. False, with a
  * message, if the choice is in doubt. */
 bool timing_columns_choose(const char *path, const struct sheet_row *header,
                            const struct sheet_row *first, const struct params *axes,
-                           struct timing_columns *columns);
-
-/* What "ms" or "MB" stands for; 0 if it is no unit of that measure. */
-double unit_named(enum measure measure, const char *word);
+                           const struct params *fixed, struct timing_columns *columns);
 
 #endif

@@ -9,14 +9,27 @@ from support.standin import PROCESS_PROGRAM
 
 TRUTH = [(1000, 125 * MS), (20_000, 2500 * MS), (3_000_000, 1_234_500 * MS)]
 CLEAN = "size,seconds\n1000,0.125\n20000,2.5\n3000000,1234.5\n"
+HYPERFINE = "command,mean,stddev,median,user,system,min,max,parameter_n\n"
+
+
+def rows(form):
+    """The true timings, a line for each."""
+    return "".join(
+        form.format(n=n, s=f"{ns / 1e9:.4f}", ms=ns // MS, minutes=f"{ns / 60e9:.14f}") + "\n"
+        for n, ns in TRUTH
+    )
+
+
+def trace_with(folder, params):
+    program = Program(params=params)
+    program.launch("work", MS)
+    program.synchronize()
+    return program.save(folder / "gpu.pb")
 
 
 @pytest.fixture
 def trace(tmp_path):
-    program = Program(params="n=1000,threads=4")
-    program.launch("work", MS)
-    program.synchronize()
-    return program.save(tmp_path / "gpu.pb")
+    return trace_with(tmp_path, "n=1000,threads=4")
 
 
 def table(trace, content):
@@ -25,9 +38,13 @@ def table(trace, content):
     return path
 
 
-def measured(trace, timings):
+def notes(trace, timings):
+    return " ".join(analyzer.data("offload", "--cpu", timings, trace)["notes"])
+
+
+def measured(trace, timings, name="n"):
     points = analyzer.data("offload", "--cpu", timings, trace)["measured"]["cpu"]
-    return [(point["params"]["n"], point["wall_ns"]) for point in points]
+    return [(point["params"][name], point["wall_ns"]) for point in points]
 
 
 @pytest.mark.parametrize(
@@ -44,6 +61,24 @@ def measured(trace, timings):
         "pc,threads,n,cpu_us,gpu_us\na,4,1e3,125000,1\nb,4,2E+04,2.5e6,1\n#\nc,4,3M,1234500000,1",
         "n,time\uff08ms\uff09\n1000,\uff11\uff12\uff15\n20000,2500\n3000000,1234500\n",
         "1K,125 ms\n20K,2.5s\n3M,20.575 min\n20K,1s\n20K,9s\n5M,\n",
+        HYPERFINE + rows("./app {n},7,0.1,{s},6,0.2,0.1,9,{n}"),
+        (HYPERFINE + rows("./app {n},7,0.1,{s},6,0.2,0.1,9,{n}")).replace(",", ";"),
+        "n,mean,min,max\n" + rows("{n},{s},0.1,9999"),
+        "n,time (min),time (max)\n" + rows("{n},{s},9999"),
+        "n,min_ms,median_ms,stddev_ms\n" + rows("{n},1,{ms},2"),
+        "n,mean,seconds\n" + rows("{n},7,{s}"),
+        "n,time (min of 5)\n" + rows("{n},{s}"),
+        "n,seconds (min of 5)\n" + rows("{n},{s}"),
+        "n,time (min)\n" + rows("{n},{minutes}"),
+        "| n | time (ms) |\n|---|--:|\n" + rows("| {n} | {ms} |"),
+        "Run time by input size\nn ms\n----- -----\n" + rows("{n} {ms}") + "----- -----\n",
+        "n,time (ms)\nXeon 6338,gcc -O2\n" + rows("{n},{ms}"),
+        "Run time, May\nGröße,Dauer\n" + rows("{n},{s}"),
+        "n,time\n,ms\n" + rows("{n},{ms}"),
+        "n,cpu,gpu\n(elements),(ms),(us)\n" + rows("{n},{ms},1"),
+        "n,cpu,cuda time\n" + rows("{n},{s},0.001"),
+        "size,ns/element,ms per run,MB/s\n" + rows("{n},3,{ms},4"),
+        "n,time w/o I/O (ms)\n" + rows("{n},{ms}"),
     ],
 )
 def test_tables_as_people_save_them(trace, content):
@@ -61,6 +96,19 @@ def test_tables_as_people_save_them(trace, content):
         ("n,time 1,time 2\n1000,1,2\n", "both 'time 1' and 'time 2'"),
         ("n,time (cycles)\n1000,1\n", "names no unit of time"),
         ("n,items/s\n1000,1\n", "'items/s' is not"),
+        ("n,ns/element\n1000,1\n", "'ns/element' is not the time of a whole run"),
+        ("n,ns per element\n1000,1\n", "'ns per element' is not the time of a whole run"),
+        ("n,time_per_item\n1000,1\n", "'time_per_item' is not the time of a whole run"),
+        ("n,cuda time\n1000,1\n", "'cuda time' is not the CPU's"),
+        ("n,cpu,H100 time\n1000,2,1\n", "both 'cpu' and 'H100 time'"),
+        ("n,time_min\n1000,1\n", "minutes or the minimum?"),
+        ("n,min\n1000,1\n", "minutes or the minimum?"),
+        ("n,time (ms)\nXeon,best time\n1000,1\n", "both line 1 and line 2 could be the header"),
+        ("n,device,seconds\n1000,cpu,2\n1000,gpu,1\n", "differ in 'device' (cpu and gpu)"),
+        ("n,on,seconds\n1000,cpu,2\n1000,cuda,1\n", "differ in 'on' (cpu and cuda)"),
+        ("n,cores,seconds\n1000,1,8\n2000,1,16\n1000,8,1\n", "differ in 'cores' (1 and 8)"),
+        (HYPERFINE + "a,1,1,1,1,1,1,1,8\nb,2,2,2,2,2,2,2,8\n", "differ in 'command' (a and b)"),
+        ("name,n,s\na,1,1\nb,2,2\nTotal,3,3\n", "line 4: 'Total' is not a run"),
         ("n,threads,s\n1000,8,1\n", "4 in every GPU run"),
         ("n,s\n1000,1\n2000,-2\n", "line 3: '-2' is not a time"),
         ("n,s\n1000,0:01:05\n", "'0:01:05' is not a time"),
@@ -73,6 +121,48 @@ def test_tables_as_people_save_them(trace, content):
 )
 def test_tables_that_are_refused(trace, content, message):
     assert message in analyzer.refusal("offload", table(trace, content), trace)
+
+
+def test_columns_that_differ_between_repeats_raise_no_doubt(trace):
+    header = ",n,run,timestamp,seconds,stddev,user,items/s,host\n"
+    repeats = rows("0,{n},1,10:00,{s},0.1,1,5,a") + rows("1,{n},2,10:05,{s},0.2,2,6,a")
+    clean = notes(trace, table(trace, CLEAN))
+    timings = table(trace, header + repeats)
+    assert measured(trace, timings) == TRUTH
+    assert notes(trace, timings) == clean
+
+
+def test_times_that_fall_get_a_note(trace):
+    assert "times fall" in notes(trace, table(trace, "n,seconds\n2M,0.4\n4M,0.2\n8M,0.1\n"))
+    level = "n,seconds\n2M,0.41\n2M,3\n2M,0.42\n8M,0.4\n"
+    assert "times fall" not in notes(trace, table(trace, level))
+
+
+def cpu_sweep(folder, *sizes):
+    names = ["{" + size.split("=")[0] + "}" for size in sizes]
+    analyzer.run("sweep", "--cpu", *sizes, "--repeats", 1, "--", "true", *names, cwd=folder)
+    return folder / "sweep"
+
+
+@pytest.mark.parametrize(
+    ("traced", "swept"),
+    [
+        ("size_mb=2", ["size_mb=2,4"]),
+        ("mb=2", ["mb=2,4"]),
+        ("w=2", ["w=2,4", "h=512"]),
+        ("w=2,duration=5", ["w=2,4", "duration=5"]),
+        ("n=2", ["N=7", "n=2,4"]),
+    ],
+)
+def test_a_sweep_is_read_back_whatever_its_parameters_are_called(tmp_path, traced, swept):
+    points = measured(
+        trace_with(tmp_path, traced), cpu_sweep(tmp_path, *swept), traced.split("=")[0]
+    )
+    assert [size for size, _ in points] == [2, 4]
+
+
+def test_a_sweep_of_a_parameter_that_the_traces_lack_gets_a_note(tmp_path, trace):
+    assert "differ in 't' (1 and 8)" in notes(trace, cpu_sweep(tmp_path, "n=2,4", "t=1,8"))
 
 
 def test_a_cpu_sweep_needs_no_recorder_and_resumes(tmp_path, trace):

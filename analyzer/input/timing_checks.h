@@ -1,0 +1,16 @@
+/* Signs that the rows read so far are not timings of one program at several sizes. */
+#ifndef GPUANALYZE_TIMING_CHECKS_H
+#define GPUANALYZE_TIMING_CHECKS_H
+
+#include "analyzer/input/cpu_timings.h"
+
+/* Whether such a column, like "run" or "stddev", says nothing of how the program was run. */
+bool differs_between_repeats(const char *heading);
+
+/* False, with a message, if runs of one size differ in a known setting, such as "threads". Any
+ * other label may be a run's number under a name that is not known here, so it only gets a note. */
+bool check_repeats(const char *path, struct cpu_timings *timings);
+
+void note_falling_times(struct cpu_timings *timings);
+
+#endif
