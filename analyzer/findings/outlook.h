@@ -9,6 +9,7 @@
 struct outlook {
     const char *id, *where;
     double saving_ns, recorded_saving_ns;
+    const struct finding *finding;
 };
 
 /* The largest saving first. free(list.items) releases it. */

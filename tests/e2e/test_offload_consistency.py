@@ -6,7 +6,9 @@ import pytest
 from test_offload import SIZES, offload, started, streaming, sweep, timings, wall_ns
 
 from support import analyzer
+from support.paths import TRACES
 from support.simulate import MB, MS, US
+from support.tracefile import pb
 
 
 def words(*arguments):
@@ -21,6 +23,31 @@ def words_of_last(folder, *options):
 
 def break_even(result):
     return result["break_even"]["recorded"]["with_start_up"]
+
+
+@pytest.mark.parametrize(("name", "size"), [("options", "n=200M"), ("editdistance", "n=30000")])
+def test_table_ladder_and_predict_save_the_same(tmp_path, name, size):
+    traces = TRACES / "validation" / name / "train"
+    result = analyzer.data("offload", timings(tmp_path, lambda n: n), traces, "--at", size)
+    rungs = {rung["id"]: rung for rung in result["ladder"]}
+    pinning_ns = wall_ns(result, "recorded") - wall_ns(result, "pinned")
+    assert rungs["pageable-transfer"]["saving_ns"] == pytest.approx(pinning_ns, rel=0.01)
+    assert not any(map(str.isdigit, rungs["pageable-transfer"]["advice"]))
+    assert rungs["first-touch"]["saving_ns"] < pinning_ns  # pinning touches the pages too
+    (prediction,) = analyzer.data("predict", "--at", size, traces)["predictions"]
+    for finding in prediction["findings"]:
+        assert finding["saving_at_size_ns"] == rungs[finding["id"]]["saving_ns"]
+
+
+def test_pinning_is_paid_for_at_the_size_asked(tmp_path):
+    n = 160 * MB
+    registering_ns = 0.06 * 20 * n  # the nominal price
+    truth = streaming(n).wall_ns - streaming(n, pb.PINNED).wall_ns - registering_ns
+    traces = sweep(tmp_path, streaming)
+    (prediction,) = analyzer.data("predict", "--at", f"n={n}", traces)["predictions"]
+    saved_ns = sum(finding["saving_at_size_ns"] for finding in prediction["findings"])
+    # Upload and download are two findings, and each alone has to pin the buffer.
+    assert truth - 1.2 * registering_ns < saved_ns < 1.02 * truth
 
 
 def test_the_curve_reaches_every_size_asked(tmp_path):

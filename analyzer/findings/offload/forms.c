@@ -9,14 +9,18 @@
 #define MAPPED_OVERLAP 0.5
 /* From the end of a blocking copy to the return of its call. */
 #define WAKE_UP_NS 2000.0
+/* The role that first_touch.c gives a download whose buffer no earlier one can replace. */
+enum { FIRST_USE = 1 };
 
 /* One replay of one form. */
 struct change {
     const struct forms *forms;
+    const struct finding *finding; /* instead of the forms, for the fix of one */
     const struct run *run;
     const struct costs *costs;
     enum outlook outlook;
     double port_factor, ported_ns; /* the latter is yet to run */
+    double unmapping_ns;           /* yet to be taken out of the host code */
 
     /* For mapped memory: what the uploads since the last kernel would have carried. */
     double unread_bytes, upload_count;
@@ -66,9 +70,28 @@ static double link_ns(const struct change *change, const struct step *step, doub
 static void use_pinned(void *context, struct step *step, double count)
 {
     const struct change *change = context;
-    if (is_bulk(change, step) && step->pageable)
+    if (step->pageable &&
+        (change->finding ? role_in_fix(change->finding, step) : is_bulk(change, step)))
         set_copy(change, step, count, link_ns(change, step, count),
                  !(step->call->flags & CALL_ASYNC));
+}
+
+/* A buffer's first use still has to touch its pages. Later ones neither touch nor unmap any. */
+static void use_touched_pages(void *context, struct step *step, double count)
+{
+    struct change *change = context;
+    double spared_ns = fmin(change->unmapping_ns, step->gap_ns);
+    change->unmapping_ns -= spared_ns;
+    step->gap_ns -= spared_ns;
+    unsigned role = role_in_fix(change->finding, step);
+    if (!role)
+        return;
+    double ns = cost_ns(change->costs, PRICE_PAGEABLE_DOWNLOAD, step->bytes);
+    if (role == FIRST_USE)
+        ns += cost_ns(change->costs, PRICE_TOUCH, step->bytes);
+    else
+        change->unmapping_ns = count * cost_ns(change->costs, PRICE_UNMAP, step->bytes);
+    set_copy(change, step, count, fmin(count * ns, own_ns(step)), true);
 }
 
 /* The first launch after an upload reads all of it over the link. Each later one reads it again, as
@@ -159,7 +182,7 @@ const char *form_key(enum form form)
 
 struct forms forms_create(const struct predictor *predictor, const struct diagnosis *diagnosis)
 {
-    struct forms forms = {predictor, diagnosis, traffic_of(predictor), 0};
+    struct forms forms = {predictor, diagnosis, traffic_of(predictor, NULL), 0};
     FOR_EACH (finding, diagnosis->candidates) {
         const struct fault *fault = (*finding)->search->fault;
         if (fault == &round_trip_fault || fault == &repeated_upload_fault ||
@@ -195,14 +218,14 @@ bool form_differs(const struct forms *forms, enum form form)
 
 /* Buffers that are used over and over grow as one copy does, and others as all copies together. A
  * pinned buffer takes the page faults that its first copy had taken. */
-static double pinning_ns(const struct forms *forms, const struct forecast *forecast)
+static double pinning_ns(const struct predictor *predictor, const struct traffic *traffic,
+                         const struct costs *costs, const struct forecast *forecast)
 {
-    const struct costs *costs = forms->diagnosis->costs;
     double ns = 0;
     for (uint32_t group = 0; group < forecast->count; group++) {
-        const struct buffers *buffers = &forms->traffic.buffers[group];
+        const struct buffers *buffers = &traffic->buffers[group];
         const struct estimate *wanted = forecast->groups[group].amounts;
-        const double *had = usage_at(forms->predictor->pattern.usage, group)->amounts;
+        const double *had = usage_at(predictor->pattern.usage, group)->amounts;
         double each = ratio_or(wanted[QUANTITY_BYTES].value, wanted[QUANTITY_COUNT].value, 0);
         if (buffers->bytes == 0 || each < SMALLEST_BULK_BYTES)
             continue;
@@ -230,7 +253,35 @@ static double replayed_ns(const struct forms *forms, enum form form,
     diagnosis_send_steps(forms->diagnosis, form == FORM_RESIDENT ? forms->resident_fixes : 0,
                          stretcher_add, stretcher);
     return stretcher_finish(stretcher).wall_ns +
-           (table[form].pins ? pinning_ns(forms, forecast) : 0);
+           (table[form].pins ? pinning_ns(forms->predictor, &forms->traffic, change.costs, forecast)
+                             : 0);
+}
+
+bool prepares_buffers(const struct finding *finding)
+{
+    const struct fault *fault = finding->search->fault;
+    return fault == &pageable_transfer_fault || fault == &first_touch_fault;
+}
+
+double wall_with_prepared_buffers_ns(const struct predictor *predictor,
+                                     const struct finding *finding, const struct forecast *forecast)
+{
+    const struct search *search = finding->search;
+    bool pins = search->fault == &pageable_transfer_fault;
+    struct change change = {.finding = finding, .run = search->run, .costs = search->costs};
+    struct stretcher *stretcher =
+        stretcher_create(&predictor->pattern, forecast, (struct scenario){0});
+    stretcher_change_steps(stretcher, pins ? use_pinned : use_touched_pages, &change);
+    struct schedule_walk *walk = schedule_walk(search->report->schedule, WITHOUT_RECORDER);
+    for (struct step step; schedule_next(walk, &step);)
+        stretcher_add(stretcher, &step);
+    double ns = stretcher_finish(stretcher).wall_ns;
+    if (pins) {
+        struct traffic traffic = traffic_of(predictor, finding);
+        ns += pinning_ns(predictor, &traffic, search->costs, forecast);
+        traffic_destroy(&traffic);
+    }
+    return ns;
 }
 
 struct estimate form_ns(const struct forms *forms, enum form form, const struct forecast *forecast,

@@ -41,6 +41,16 @@ bool form_differs(const struct forms *forms, enum form form);
 struct estimate form_ns(const struct forms *forms, enum form form, const struct forecast *forecast,
                         struct estimate recorded_ns, double port_factor);
 
+/* Whether the fix pins or touches the buffers of copies, which costs more the larger they are. */
+bool prepares_buffers(const struct finding *finding);
+
+/* The wall time with such a fix alone. Its repair prices buffers and copies at the recorded size,
+ * and stretching would grow those prices as the recorded call grows, which hardly does. So the run
+ * is stretched first and priced afterwards, as for the forms. */
+double wall_with_prepared_buffers_ns(const struct predictor *predictor,
+                                     const struct finding *finding,
+                                     const struct forecast *forecast);
+
 const char *form_key(enum form form); /* "pinned" */
 
 #endif

@@ -10,13 +10,20 @@
 
 /* Basic fixes change a line or two, intermediate ones how data moves, and advanced ones the
  * program's structure or its kernels. A fault that is not listed is intermediate. */
-static const struct {
+static const struct fault_rung {
     const struct fault *fault;
     enum tier tier;
-} fault_tiers[] = {{&slow_link_fault, TIER_BASIC},         {&alloc_in_loop_fault, TIER_BASIC},
-                   {&pinning_overhead_fault, TIER_BASIC},  {&first_touch_fault, TIER_BASIC},
-                   {&pageable_transfer_fault, TIER_BASIC}, {&repeated_upload_fault, TIER_BASIC},
-                   {&launch_bound_fault, TIER_ADVANCED},   {&missed_overlap_fault, TIER_ADVANCED}};
+    const char *advice; /* where the finding's own quotes figures of the recorded size */
+} fault_rungs[] = {
+    {&slow_link_fault, TIER_BASIC, NULL},
+    {&alloc_in_loop_fault, TIER_BASIC, NULL},
+    {&pinning_overhead_fault, TIER_BASIC, NULL},
+    {&first_touch_fault, TIER_BASIC, NULL},
+    {&pageable_transfer_fault, TIER_BASIC, "Pin each host buffer once (its cost is included)"},
+    {&repeated_upload_fault, TIER_BASIC, "Upload it once, and keep or restore it on the device"},
+    {&small_transfers_fault, TIER_INTERMEDIATE, "Merge the small copies into larger ones"},
+    {&launch_bound_fault, TIER_ADVANCED, NULL},
+    {&missed_overlap_fault, TIER_ADVANCED, NULL}};
 
 static const struct {
     enum attribute attribute;
@@ -35,32 +42,28 @@ static const struct {
     {ATTRIBUTE_BRANCH_DIVERGENCE, TIER_ADVANCED,
      "Group items that take the same branch into the same warps"}};
 
-static enum tier tier_of(const struct finding *finding)
+static struct rung rung_of(const struct outlook *item)
 {
-    for (size_t i = 0; i < COUNT_OF(fault_tiers); i++) {
-        if (fault_tiers[i].fault == finding->search->fault)
-            return fault_tiers[i].tier;
+    struct rung rung = {TIER_INTERMEDIATE, item->id,        item->finding->fix,
+                        item->where,       item->saving_ns, 0};
+    for (const struct fault_rung *row = fault_rungs; row < fault_rungs + COUNT_OF(fault_rungs);
+         row++) {
+        if (row->fault == item->finding->search->fault) {
+            rung.tier = row->tier;
+            rung.advice = row->advice ? row->advice : rung.advice;
+        }
     }
-    return TIER_INTERMEDIATE;
+    return rung;
 }
 
 /* Returns what those that keep data on the device save. */
 static double add_findings(ladder *rungs, const struct contest *contest, struct size size)
 {
     outlook_list list = findings_at_size(contest->forms->diagnosis, contest->gpu.predictor, size);
-    finding_set used = 0;
     double resident_ns = 0;
     FOR_EACH (item, list) {
-        FOR_EACH (entry, contest->forms->diagnosis->findings) {
-            const struct finding *finding = *entry;
-            if (finding->id != item->id || finding->where != item->where || used & finding->self ||
-                finding->saving_ns.value != item->recorded_saving_ns)
-                continue;
-            used |= finding->self;
-            resident_ns += finding->self & contest->forms->resident_fixes ? item->saving_ns : 0;
-            APPEND(*rungs) = (struct rung){tier_of(finding), finding->id,     finding->fix,
-                                           finding->where,   item->saving_ns, 0};
-        }
+        resident_ns += item->finding->self & contest->forms->resident_fixes ? item->saving_ns : 0;
+        APPEND(*rungs) = rung_of(item);
     }
     free(list.items);
     return resident_ns;

@@ -142,7 +142,16 @@ static void note_transfer(struct survey *survey, const struct step *step)
         note_download(survey, step, group);
 }
 
-struct traffic traffic_of(const struct predictor *predictor)
+unsigned role_in_fix(const struct finding *finding, const struct step *step)
+{
+    if (!step->call || step->continues_call)
+        return 0;
+    struct mark mark = mark_of(finding->search, step->call);
+    return mark.role && finding->search->findings.items[mark.finding]->whole == finding ? mark.role
+                                                                                        : 0;
+}
+
+struct traffic traffic_of(const struct predictor *predictor, const struct finding *only)
 {
     const struct report *report = predictor->pattern.report;
     size_t group_count = predictor->study->table.groups.count;
@@ -155,7 +164,7 @@ struct traffic traffic_of(const struct predictor *predictor)
     for (struct step step; schedule_next(walk, &step);) {
         if (step.engine == ENGINE_UPLOADS || step.engine == ENGINE_KERNELS)
             note_work(&survey, &step);
-        if (is_plain_transfer(report->run, &step))
+        if (is_plain_transfer(report->run, &step) && (!only || role_in_fix(only, &step)))
             note_transfer(&survey, &step);
     }
     free(survey.pinned.items);

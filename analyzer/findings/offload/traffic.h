@@ -2,6 +2,7 @@
 #ifndef GPUANALYZE_TRAFFIC_H
 #define GPUANALYZE_TRAFFIC_H
 
+#include "analyzer/findings/finding.h"
 #include "analyzer/model/growth/predictor.h"
 
 /* Smaller copies are all latency, whatever memory they use, and are left as they are. */
@@ -25,7 +26,11 @@ struct traffic {
     const char *exchange_where; /* the run's: the download of the first; or NULL */
 };
 
-struct traffic traffic_of(const struct predictor *predictor);
+/* The step's mark (fault.h) if the finding's fix changes it; otherwise 0. */
+unsigned role_in_fix(const struct finding *finding, const struct step *step);
+
+/* Of the transfers that `only` fixes; of all if that is NULL. */
+struct traffic traffic_of(const struct predictor *predictor, const struct finding *only);
 void traffic_destroy(struct traffic *traffic);
 
 #endif
