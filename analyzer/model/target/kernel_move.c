@@ -3,16 +3,18 @@
 #include <string.h>
 
 #include "analyzer/model/growth/kernel_law.h"
+#include "analyzer/model/target/memory_use.h"
 
-/* Starting a kernel, one trip to memory and ending it. No card shortens that by much. */
+/* Starting a kernel, one trip to memory and ending it. No card shortens that by much, but it
+ * differs by up to the second figure between machines. */
 #define LAUNCH_FLOOR_NS 1500.0
+#define FLOOR_DOUBT 1.25
 
-/* A kernel reads some data and writes it back, so it moves more than it touches. */
-#define TRAFFIC_OVER_FOOTPRINT 1.2
-/* Beyond this, a launch is too short to touch all that the run holds; how much it does touch is
- * then unknown, and its use of the bandwidth is taken to be the second figure. */
-#define MOST_PASS_SHARE 1.15
-#define UNKNOWN_MEMORY_USE 0.7
+/* Memory and arithmetic overlap, but not fully: their times add in this power. So a faster memory
+ * gives little until a kernel takes about 80% of the bandwidth. */
+#define OVERLAP_POWER 4.0
+/* A thread can have several loads under way, so memory needs fewer threads than arithmetic does. */
+#define MEMORY_SATURATION_SHARE 0.5
 
 /* How far a case may be off, as a factor: between like multiprocessors, between unlike ones, and
  * where the recorded card's rates are unknown. */
@@ -20,11 +22,15 @@
 #define UNLIKE_DOUBT 1.2
 #define UNKNOWN_DOUBT 2.0
 
+/* A launch whose grid the trace lacks is taken to fill any card. */
+#define UNKNOWN_GRID 1e9
+
 /* Launches with about the same grid, at the forecast's size. */
 struct launches {
     const struct card *from, *to;
     double blocks, saturation;
     double busy_ns; /* their time above the floor */
+    double each_ns; /* the whole time of one */
     double footprint_bytes;
 };
 
@@ -34,10 +40,16 @@ static double busiest_share(const struct launches *launches, const struct card *
     return fmax(ceil(launches->blocks / card->multiprocessors - 1e-9), 1);
 }
 
+static double saturation(const struct launches *launches, enum bound bound)
+{
+    return launches->saturation * (bound == BOUND_MEMORY ? MEMORY_SATURATION_SHARE : 1);
+}
+
 /* The part of the recorded card's bandwidth that so many blocks can draw. */
 static double most_memory_use(const struct launches *launches)
 {
-    return fmin(launches->blocks / launches->from->multiprocessors / launches->saturation, 1);
+    double share = launches->blocks / launches->from->multiprocessors;
+    return fmin(share / saturation(launches, BOUND_MEMORY), 1);
 }
 
 /* Launches take the longer of what their latencies and their throughput need. On a multiprocessor
@@ -48,12 +60,12 @@ static double busy_case_ns(const struct launches *launches, enum bound bound)
     double slowdown = bound_slowdown(from, to, bound, launches->footprint_bytes);
     double share = bound == BOUND_MEMORY ? launches->blocks / from->multiprocessors
                                          : busiest_share(launches, from);
-    double load = fmax(share, launches->saturation);
+    double load = fmax(share, saturation(launches, bound));
     double moved_share = bound == BOUND_MEMORY ? share
                                                : busiest_share(launches, to) * to->multiprocessors /
                                                      from->multiprocessors;
     return launches->busy_ns / load *
-           fmax(launches->saturation * clock_slowdown(from, to), moved_share * slowdown);
+           fmax(saturation(launches, bound) * clock_slowdown(from, to), moved_share * slowdown);
 }
 
 static double likely_arithmetic_ns(const struct launches *launches, const char *name)
@@ -63,26 +75,28 @@ static double likely_arithmetic_ns(const struct launches *launches, const char *
     return sqrt(busy_case_ns(launches, BOUND_FP32) * busy_case_ns(launches, BOUND_INT32));
 }
 
-/* A trace has no counters, but it has the time that one pass over the run's memory would take. A
- * kernel that takes little more is bound by memory, and one that takes far more hardly is. */
-static double memory_use(const struct card *card, double footprint_bytes, double launch_ns)
+static double overlapped_ns(const struct launches *launches, const char *name, double use)
 {
-    double rate = card_traffic_rate(card, footprint_bytes);
-    double share = ratio_or(footprint_bytes, rate * launch_ns, INFINITY);
-    return share == 0 || share > MOST_PASS_SHARE ? UNKNOWN_MEMORY_USE
-                                                 : fmin(TRAFFIC_OVER_FOOTPRINT * share, 1);
+    double slowdown =
+        bound_slowdown(launches->from, launches->to, BOUND_MEMORY, launches->footprint_bytes);
+    double memory = pow(use * launches->busy_ns * slowdown, OVERLAP_POWER);
+    double arithmetic =
+        (1 - pow(use, OVERLAP_POWER)) * pow(likely_arithmetic_ns(launches, name), OVERLAP_POWER);
+    return pow(memory + arithmetic, 1 / OVERLAP_POWER);
 }
 
-/* Memory and arithmetic overlap, but not fully: their times are taken to add in squares. */
-static void add_launches(struct moved_kernel *kernel, const struct launches *launches)
+/* A launch that is limited by starting its blocks gains nothing from a faster memory, but still
+ * has all its traffic to send through a slower one. */
+static void add_launches(struct moved_kernel *kernel, const struct launches *launches, double use)
 {
     for (enum bound bound = 0; bound < BOUND_COUNT; bound++)
         kernel->case_ns[bound] += busy_case_ns(launches, bound);
-    double use = fmin(kernel->memory_use, most_memory_use(launches));
-    double slowdown =
-        bound_slowdown(launches->from, launches->to, BOUND_MEMORY, launches->footprint_bytes);
-    kernel->ns.value += hypot(use * launches->busy_ns * slowdown,
-                              sqrt(1 - use * use) * likely_arithmetic_ns(launches, kernel->name));
+    double waiting =
+        launches->blocks < UNKNOWN_GRID
+            ? share_beside_dispatch(launches->from, launches->blocks, launches->each_ns)
+            : 1;
+    kernel->ns.value += fmax(overlapped_ns(launches, kernel->name, use),
+                             overlapped_ns(launches, kernel->name, fmin(use, waiting)));
 }
 
 static void settle_range(struct moved_kernel *kernel, const struct target *target, double floor_ns)
@@ -103,7 +117,21 @@ static void settle_range(struct moved_kernel *kernel, const struct target *targe
         : same_architecture(from, &target->to.card) ? LIKE_DOUBT
                                                     : UNLIKE_DOUBT;
     kernel->ns = (struct estimate){floor_ns + clamp(kernel->ns.value, low, high),
-                                   (floor_ns + low) / doubt, (floor_ns + high) * doubt};
+                                   floor_ns / fmax(doubt, FLOOR_DOUBT) + low / doubt,
+                                   floor_ns * fmax(doubt, FLOOR_DOUBT) + high * doubt};
+}
+
+static struct run_memory memory_of(const struct target *target, const struct forecast *forecast)
+{
+    struct run_memory memory = {.footprint_bytes = forecast->peak_device_bytes};
+    for (size_t group = 0; group < forecast->count; group++) {
+        int64_t direction = target->predictor->study->table.groups.items[group].key.direction;
+        const struct estimate *amounts = forecast->groups[group].amounts;
+        double bytes = amounts[QUANTITY_BYTES].value / fmax(amounts[QUANTITY_COUNT].value, 1);
+        memory.upload_bytes += direction == DIRECTION_UPLOAD ? bytes : 0;
+        memory.download_bytes += direction == DIRECTION_DOWNLOAD ? bytes : 0;
+    }
+    return memory;
 }
 
 struct moved_kernel kernel_move(const struct target *target, const struct forecast *forecast,
@@ -115,27 +143,33 @@ struct moved_kernel kernel_move(const struct target *target, const struct foreca
     double ns = wanted->amounts[QUANTITY_DEVICE_NS].value;
     double count = fmax(wanted->amounts[QUANTITY_COUNT].value, 1);
     double floor_ns = fmin(LAUNCH_FLOOR_NS * count, ns), recorded_ns = 0;
-    struct moved_kernel kernel = {
-        .name = target->kernels[group].name,
-        .where = target->predictor->study->table.groups.items[group].where,
-        .bounds = target->kernels[group].bounds,
-        .source_ns = ns,
-        .memory_use =
-            memory_use(&target->from.card, forecast->peak_device_bytes, (ns - floor_ns) / count),
-        .is_launch_bound = floor_ns > ns / 2};
+    struct moved_kernel kernel = {.name = target->kernels[group].name,
+                                  .where =
+                                      target->predictor->study->table.groups.items[group].where,
+                                  .bounds = target->kernels[group].bounds,
+                                  .source_ns = ns,
+                                  .is_launch_bound = floor_ns > ns / 2};
     double grid_factor =
         ratio_or(forecast_grid(wanted) * had[QUANTITY_COUNT], had[QUANTITY_BLOCKS], 1);
     FOR_EACH (bin, usage->bins)
         recorded_ns += bin->duration_ns;
+    struct run_memory memory = memory_of(target, forecast);
+    double likely_use =
+        likely_memory_use(&target->from.card, &memory, kernel.name, (ns - floor_ns) / count);
     FOR_EACH (bin, usage->bins) {
-        /* A launch whose grid the trace lacks is taken to fill any card. */
-        double blocks =
-            usage->block_threads > 0 ? fmax(grid_factor * bin->blocks / bin->count, 1) : 1e9;
-        add_launches(&kernel, &(struct launches){&target->from.card, &target->to.card, blocks,
-                                                 typical_saturation(usage),
-                                                 (ns - floor_ns) *
-                                                     ratio_or(bin->duration_ns, recorded_ns, 0),
-                                                 forecast->peak_device_bytes});
+        double part = ratio_or(bin->duration_ns, recorded_ns, 0);
+        struct launches launches = {
+            .from = &target->from.card,
+            .to = &target->to.card,
+            .blocks = usage->block_threads > 0 ? fmax(grid_factor * bin->blocks / bin->count, 1)
+                                               : UNKNOWN_GRID,
+            .saturation = typical_saturation(usage),
+            .busy_ns = part * (ns - floor_ns),
+            .each_ns = part * ns / (count * bin->count / had[QUANTITY_COUNT]),
+            .footprint_bytes = memory.footprint_bytes};
+        double use = fmin(likely_use, most_memory_use(&launches));
+        add_launches(&kernel, &launches, use);
+        kernel.memory_use += part * use;
     }
     settle_range(&kernel, target, floor_ns);
     return kernel;
