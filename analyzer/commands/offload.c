@@ -168,6 +168,7 @@ static bool answer(const struct studied *gpu, const struct studied *full,
                                   {full->report ? &full->predictor : NULL, &full->test},
                                   &forms};
         struct offload result = offload_create(&contest, &sizes, options->supplied);
+        note_profile_of_other_gpu(diagnosis, &result.notes);
         copy_notes(&result.notes, &timings.notes);
         copy_notes(&result.notes, &gpu->study.notes);
         copy_notes(&result.notes, &full->study.notes);

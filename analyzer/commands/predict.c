@@ -149,6 +149,10 @@ static bool answer(struct studied *studied, const struct predict_options *option
     struct diagnosis *diagnosis = diagnose(studied->report, options->machine_path);
     bool ok = diagnosis &&
               (!options->has_target || aim(&studied->predictor, diagnosis, options, &target));
+    if (ok) {
+        note_profile_of_other_gpu(diagnosis, &studied->study.notes);
+        note_cpu_device(studied->report->run, &studied->study.notes);
+    }
     struct predict_result result = {&studied->predictor, &studied->test, .target = target};
     struct size first = {0};
     for (size_t i = 0; ok && i < options->questions.count; i++) {

@@ -198,6 +198,7 @@ bool check_run(struct check *check, const struct examination *run,
         check_add_budget(check, baseline_defaults[i]);
 
     add_problems(&run->job, &check->problems);
+    note_cpu_device(run->job.slowest->run, &check->notes);
     check->passed = !check->problems.count;
     FOR_EACH (budget, check->budgets) {
         if (budget->is_relative && !baseline)

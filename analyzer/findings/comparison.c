@@ -115,6 +115,7 @@ static void add_notes(note_list *notes, const struct run *before, const struct r
             notes_add(notes, "%s is incomplete, so its figures are too low.", runs[i]->path);
         else if (runs[i]->signal != ABSENT || runs[i]->exit_status > 0)
             notes_add(notes, "The program failed in %s.", runs[i]->path);
+        note_cpu_device(runs[i], notes);
         if (!runs[i]->work.count)
             notes_add(notes, "%s has no GPU work.", runs[i]->path);
     }

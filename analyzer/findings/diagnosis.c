@@ -146,18 +146,25 @@ static void add_trace_caveats(struct diagnosis *diagnosis)
         notes_add(caveats, "Without content hashes, repeated uploads and round trips go unseen.");
 }
 
-static void add_profile_caveat(struct diagnosis *diagnosis)
+void note_profile_of_other_gpu(const struct diagnosis *diagnosis, note_list *notes)
 {
     const char *profiled = diagnosis->costs->profiled_device;
     const char *used = run_main_device(diagnosis->report->run)->name;
+    if (profiled && used && strcmp(profiled, used) != 0)
+        notes_add(
+            notes,
+            "The machine profile is of another GPU (%.60s), so its figures may not hold here.",
+            profiled);
+}
+
+static void add_profile_caveat(struct diagnosis *diagnosis)
+{
     if (diagnosis->costs->profile_lacks_prices)
         notes_add(&diagnosis->caveats,
                   "The machine profile prices no fix: like a data sheet, it has no timings of "
                   "copies, calls or pinning. gpuprof-calibrate measures those.");
-    else if (profiled && used && strcmp(profiled, used) != 0)
-        notes_add(&diagnosis->caveats,
-                  "The machine profile is of another GPU (%.60s), so its prices may not hold here.",
-                  profiled);
+    else
+        note_profile_of_other_gpu(diagnosis, &diagnosis->caveats);
 }
 
 static void describe(struct finding *finding)

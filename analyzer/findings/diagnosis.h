@@ -35,6 +35,9 @@ struct diagnosis {
 struct diagnosis *diagnose(const struct report *report, const char *machine_path);
 void diagnosis_destroy(struct diagnosis *diagnosis);
 
+/* Adds a note if the profile and the trace name different GPUs. */
+void note_profile_of_other_gpu(const struct diagnosis *diagnosis, note_list *notes);
+
 typedef void step_sink(void *context, const struct step *step);
 
 /* Sends the run's steps, without the recorder's cost and with the fixes of a set of findings at

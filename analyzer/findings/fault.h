@@ -57,6 +57,9 @@ struct mark {
     uint16_t role : 2, finding : 14;
 };
 
+/* first-touch's roles: whether an earlier download's buffer could take this one's place. */
+enum { FIRST_USE = 1, REPLACEABLE };
+
 struct charge {
     struct finding *finding;
     double ns;

@@ -2,8 +2,6 @@
  * the pages, and so does a buffer that is filled piece by piece: those faults only move. */
 #include "analyzer/findings/repair.h"
 
-enum { FIRST_USE = 1, REPLACEABLE };
-
 struct facts {
     int64_t next_address;
     double faults, copy_ns, first_uses;

@@ -86,6 +86,14 @@ static void rank_sites(struct report *report)
                 longer_on_device_first, times);
 }
 
+void note_cpu_device(const struct run *run, note_list *notes)
+{
+    if (run_main_device(run)->is_cpu)
+        notes_add(notes,
+                  "The device is a CPU, not a GPU: its kernels share cores with the program, "
+                  "and its copies cross no link.");
+}
+
 static void describe_recording(const struct run *run, note_list *notes)
 {
     if (run->unknown_interpreter)
@@ -93,11 +101,7 @@ static void describe_recording(const struct run *run, note_list *notes)
                   "The recorder cannot read the frames of this interpreter (%.60s), so sites name "
                   "native code, not script lines.",
                   run->unknown_interpreter);
-    const struct device *device = run_main_device(run);
-    if (device->is_cpu)
-        notes_add(notes,
-                  "The device is a CPU, not a GPU: its kernels share cores with the program, "
-                  "and its copies cross no link.");
+    note_cpu_device(run, notes);
 }
 
 static void add_notes(struct report *report)

@@ -44,4 +44,7 @@ void report_destroy(struct report *report);
 
 const char *verdict_key(enum verdict verdict); /* "transfer-bound" */
 
+/* Adds a note if the device is the host's own processor. */
+void note_cpu_device(const struct run *run, note_list *notes);
+
 #endif

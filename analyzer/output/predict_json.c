@@ -106,8 +106,9 @@ json_t *json_predictions(const struct predict_result *result)
                           ? json_null()
                           : json_pack("{sf sf}", "work_power", predictor->assumed.work_power,
                                       "host_power", predictor->assumed.host_power);
-    return json_pack("{si so so so so so so*}", "schema", JSON_SCHEMA, "predictions", answers,
+    return json_pack("{si so so so so so sb so*}", "schema", JSON_SCHEMA, "predictions", answers,
                      "size", json_size(predictor->study), "back_test", tested, "assumptions",
-                     assumed, "notes", json_notes(&predictor->study->notes), "target",
+                     assumed, "notes", json_notes(&predictor->study->notes), "device_is_cpu",
+                     predictor->study->device.is_cpu, "target",
                      result->target ? json_target(result->target) : NULL);
 }

@@ -27,7 +27,7 @@ void print_target(const struct target *target)
     char *link = link_text(target);
     char *name = changes_card(target)
                      ? format_string("%s (%s)", card->name, source_text(card->is_measured))
-                     : format_string("the recorded GPU");
+                     : format_string("the recorded device");
     print_paragraph("", "Target: %s on %s, with the same host, start-up and cost of calls.", name,
                     link);
     free(name);
@@ -41,6 +41,19 @@ static const char *bound_text(const struct moved_kernel *kernel)
             return bound_name(bound);
     }
     return kernel->bounds ? "as given" : kernel->is_launch_bound ? "launch" : "unknown";
+}
+
+/* A library's kernels differ only far into their names, so a long one gets a line of its own. */
+static void print_kernel_name(const char *name)
+{
+    struct short_name shown = shortened(name, SCREEN_COLUMNS - 2);
+    fputs("  ", stdout);
+    if (text_width(shown.text) <= NAME_COLUMNS) {
+        print_cell(shown.text, NAME_COLUMNS);
+        return;
+    }
+    print_last_cell(shown.text, SCREEN_COLUMNS - 2);
+    printf("  %*s", NAME_COLUMNS, "");
 }
 
 void print_move(const struct move *move, double wall_ns)
@@ -62,8 +75,7 @@ void print_move(const struct move *move, double wall_ns)
     for (size_t i = 0; i < move->kernels.count && i < MOST_KERNELS; i++) {
         const struct moved_kernel *kernel = &move->kernels.items[i];
         is_open |= !kernel->bounds && !kernel->is_launch_bound;
-        fputs("  ", stdout);
-        print_cell(bare_name(kernel->name).text, NAME_COLUMNS);
+        print_kernel_name(kernel->name);
         printf(" %9s %9s  %-8s", duration_text(kernel->source_ns).text,
                duration_text(kernel->ns.value).text, bound_text(kernel));
         for (size_t j = 0; j < COUNT_OF(shown); j++)

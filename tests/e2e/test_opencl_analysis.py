@@ -53,6 +53,18 @@ def test_prediction_grows_with_the_size(wasteful):
     assert prediction["copy_ns"]["value"] > 2 * analyzer.data(wasteful[-1])["totals"]["copy_ns"]
 
 
+def test_every_command_says_that_the_device_is_a_cpu(wasteful):
+    for command in [
+        ["predict", "--scale", "2"],
+        ["predict", "--target", "h200"],
+        ["diff", wasteful[0]],
+        ["check", "--max", "kernels=40"],
+    ]:
+        assert analyzer.prose(*command, wasteful[-1]).count("The device is a CPU") == 1
+    moved = analyzer.data("predict", "--target", "pcie3-x16", wasteful[-1])
+    assert moved["device_is_cpu"] and "Times on a CPU" in moved["target"]["notes"][0]
+
+
 def relabelled(path, folder, **labels):
     """A real CUDA recording that says that it is OpenCL's."""
     devices = [pb.Device(id=d.id, api=pb.OPENCL, **labels) for d in tracefile.read(path).devices]

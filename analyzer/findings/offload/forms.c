@@ -9,8 +9,6 @@
 #define MAPPED_OVERLAP 0.5
 /* From the end of a blocking copy to the return of its call. */
 #define WAKE_UP_NS 2000.0
-/* The role that first_touch.c gives a download whose buffer no earlier one can replace. */
-enum { FIRST_USE = 1 };
 
 /* One replay of one form. */
 struct change {

@@ -101,6 +101,20 @@ static void add_card_notes(struct target *target)
     }
 }
 
+static void add_run_notes(struct target *target)
+{
+    const struct report *report = target->predictor->pattern.report;
+    if (run_main_device(report->run)->is_cpu)
+        notes_add(&target->notes, "Times on a CPU say little about a GPU or its link. Record on "
+                                  "any GPU to predict for another.");
+    else if (changes_link(target) &&
+             (report->footprint.uses_mapped || report->footprint.uses_managed))
+        notes_add(
+            &target->notes,
+            "The program uses mapped or managed memory, whose traffic over the link a trace "
+            "cannot see. Kernels that use it also follow the link's speed, which is left out.");
+}
+
 struct target *target_create(struct predictor *predictor, const struct hardware *from,
                              const struct hardware *to)
 {
@@ -119,6 +133,7 @@ struct target *target_create(struct predictor *predictor, const struct hardware 
         add_card_notes(target);
         predictor->memory_bytes = round_i64(to->card.memory_bytes);
     }
+    add_run_notes(target);
     predictor->move = move_forecast;
     predictor->move_context = target;
     return target;

@@ -4,6 +4,8 @@
 #include "analyzer/output/predict_output.h"
 #include "analyzer/run/names.h"
 
+enum { KERNEL_NAME_WIDTH = 96 };
+
 enum { MOST_ANSWERS = 12, MOST_FINDINGS = 3 };
 
 static void write_verdict(struct page *page, const struct prediction *prediction)
@@ -23,7 +25,7 @@ static void write_target(struct page *page, const struct target *target)
     if (changes_card(target))
         html(page, "%s (%s)", to->card.name, to->card.is_measured ? "measured" : "data sheet");
     else
-        html(page, "the recorded GPU");
+        html(page, "the recorded device");
     if (changes_link(target))
         html(page, " on a link of %s (%s)", rate_text(to->link.upload_rate).text,
              to->link.is_measured ? "measured" : "data sheet");
@@ -115,7 +117,7 @@ static void write_moved_kernels(struct page *page, const struct move *move)
     table_begin(page, "kernel|>recorded|>target|range, which --bound narrows");
     for (size_t i = 0; i < rows; i++) {
         const struct moved_kernel *kernel = &move->kernels.items[i];
-        html(page, "<tr><td>%s</td>", bare_name(kernel->name).text);
+        html(page, "<tr><td>%s</td>", shortened(kernel->name, KERNEL_NAME_WIDTH).text);
         cell_duration(page, kernel->source_ns);
         cell_duration(page, kernel->ns.value);
         html(page, "<td>%s to %s</td></tr>\n", duration_text(kernel->ns.low).text,
