@@ -330,3 +330,12 @@ def test_bad_questions(tmp_path):
         ([cpu, trace, "--at", "rows=5"], "no size called rows"),
     ]:
         assert message in analyzer.refusal("offload", *arguments)
+
+
+@pytest.mark.parametrize("app", ["blowfish", "viterbi", "seqscan"])
+def test_break_even_of_a_real_app(app):
+    folder = TRACES / "offload/h100" / app
+    measured = json.loads((folder / "break-even.json").read_text())["break_even"]
+    result = analyzer.data("offload", "--cpu", folder / "cpu", folder / "gpu")
+    predicted = result["break_even"]["recorded"]["with_start_up"]
+    assert predicted["outcome"] == "from" and predicted["value"] == pytest.approx(measured, rel=0.2)

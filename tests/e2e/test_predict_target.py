@@ -10,6 +10,8 @@ from support.simulate import DEVICE, GB, MB, MS, US, Program
 from support.tracefile import pb
 
 RATES = dict(int32=30e12, fp16=120e12, fp32=60e12, fp64=30e12)
+# One pass over 10 GB, at the 92% of its rated bandwidth that a card is taken to reach.
+PASS_NS = round(10 * GB / (0.92 * DEVICE["memory_bytes_per_second"]) * 1e9)
 
 
 def profile(path, memory=1, rates=(), **changes):
@@ -24,11 +26,11 @@ def profile(path, memory=1, rates=(), **changes):
     return path
 
 
-def kernel(folder, ns, footprint=10 * GB, launches=1, **shape):
+def kernel(folder, ns, footprint=10 * GB, launches=1, name="void ns::work<float>(float*)", **shape):
     program = Program(params="n=1000")
     program.allocate(footprint, line=1)
     for _ in range(launches):
-        program.launch("void ns::work<float>(float*)", ns, line=2, **dict(blocks=80_000) | shape)
+        program.launch(name, ns, line=2, **dict(blocks=80_000) | shape)
     program.synchronize(line=3)
     return program.save(folder / "kernel.pb")
 
@@ -65,8 +67,36 @@ def test_the_range_spans_the_cases_and_a_bound_narrows_it(tmp_path):
 
 def test_the_likely_value_follows_the_time_of_one_pass_over_memory(tmp_path):
     target = profile(tmp_path / "other.json", memory=1.5)
-    assert slowdown(predict(kernel(tmp_path, 4 * MS), target)) == pytest.approx(2 / 3, rel=0.02)
-    assert slowdown(predict(kernel(tmp_path, 400 * MS), target)) == pytest.approx(1, rel=0.01)
+    for ns, factor in [(PASS_NS, 2 / 3), (2 * PASS_NS, 1), (400 * MS, 1)]:
+        assert slowdown(predict(kernel(tmp_path, ns), target)) == pytest.approx(factor, rel=0.02)
+
+
+@pytest.mark.parametrize(("downloads", "factor"), [([10 * GB], 2 / 3), ([100 * MB] * 100, 1)])
+def test_work_in_place_crosses_the_bus_twice(tmp_path, downloads, factor):
+    program = Program()
+    program.allocate(10 * GB, line=1)
+    program.upload(10 * GB, line=2)
+    program.launch("work", 2 * PASS_NS, line=3, blocks=80_000)
+    for size in downloads:
+        program.download(size, line=4)
+    moved = predict(program.save(tmp_path / "a.pb"), profile(tmp_path / "b.json", memory=1.5))
+    assert slowdown(moved) == pytest.approx(factor, rel=0.02)
+
+
+@pytest.mark.parametrize(
+    ("name", "factor"),
+    [("ampere_sgemm_128x64_nn", 1), ("nvjet_tst_128x8_64x12", 2 / 3), ("blur_5x5", 2 / 3)],
+)
+def test_a_product_in_large_tiles_is_arithmetic(tmp_path, name, factor):
+    moved = predict(kernel(tmp_path, PASS_NS, name=name), profile(tmp_path / "b.json", memory=1.5))
+    assert slowdown(moved) == pytest.approx(factor, rel=0.02)
+
+
+@pytest.mark.parametrize(("memory", "factor"), [(1.5, 1), (0.1, 10)])
+def test_tiny_blocks_gain_nothing_from_faster_memory_but_lose_by_slower(tmp_path, memory, factor):
+    trace = kernel(tmp_path, PASS_NS, blocks=4_700_000, threads=128)
+    moved = predict(trace, profile(tmp_path / "other.json", memory=memory))
+    assert slowdown(moved) == pytest.approx(factor, rel=0.02)
 
 
 @pytest.mark.parametrize(("blocks", "factor"), [(80_000, 2), (50, 1), (201, 5 / 3)])
@@ -132,6 +162,23 @@ def test_every_bundled_profile_on_a_real_recording():
     assert "NVIDIA L4 (data sheet) on PCIe 3 x16" in both
 
 
+def test_what_the_prediction_cannot_know_is_said(tmp_path):
+    def screen(name, *options):
+        return analyzer.prose("predict", "--target", "pcie3-x16", *options, TRACES / name)
+
+    assert "traffic over the link a trace cannot see" in screen("seqscan/1g-mapped.pb")
+    assert "Note" not in screen("seqscan/1g-pinned.pb").replace("Note: Wall", "")
+    other = ROOT / "analyzer/profiles/t4.json"
+    assert "of another GPU (Tesla T4)" in screen("seqscan/1g-pinned.pb", "--machine", other)
+
+
+def test_library_kernels_can_be_told_apart():
+    (trace,) = (TRACES / "cards/h100/transformer/1x").glob("*.pb")
+    screen = analyzer.text("predict", "--target", "h200", trace)
+    assert "  cutlass::Kernel2<cutlass_80_simt_sgemm_256x128_8x4_nt_align1>\n" in screen
+    assert max(map(len, screen.splitlines())) <= 100
+
+
 def test_bad_targets(tmp_path):
     trace = kernel(tmp_path, MS)
     (tmp_path / "empty.json").write_text("{}")
@@ -145,3 +192,13 @@ def test_bad_targets(tmp_path):
         (["--target", trace], "not JSON"),
     ]:
         assert message in analyzer.refusal("predict", *arguments, trace)
+
+
+@pytest.mark.parametrize("name", ["adam", "embedding", "transformer"])
+def test_an_h200_from_a_real_h100_recording(name):
+    (trace,) = (TRACES / "cards/h100" / name / "1x").glob("*.pb")
+    (truth,) = json.loads((TRACES / "cards/h200.json").read_text())["kernel_ns"][name]["1"]
+    (moved,) = analyzer.data("predict", "--target", "h200-measured", trace)["predictions"]
+    unchanged = moved["on_recorded_machine"]["kernel_ns"]
+    assert abs(moved["kernel_ns"]["value"] - truth) < abs(unchanged - truth) / 2
+    assert moved["kernel_ns"]["low"] < truth < moved["kernel_ns"]["high"]

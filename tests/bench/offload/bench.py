@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from bench.ask import ask, holds, verdict
-
 from support.paths import TRACES
 
 APPS = ["blowfish", "viterbi", "seqscan"]

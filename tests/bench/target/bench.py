@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from statistics import mean, median
 
 from bench.ask import ask, holds, verdict
-
 from support.paths import TRACES
 
 CARDS = TRACES / "cards"
@@ -30,9 +29,17 @@ class Case:
         return self.unchanged_ns / self.truth_ns - 1
 
 
+def read_manifest(path, group=None):
+    manifest = json.loads(path.read_text())
+    return {
+        entry["name"]: manifest["defaults"] | entry | {"group": group or entry["set"]}
+        for entry in manifest["workloads"]
+    }
+
+
 def cases_for(profile):
-    manifest = json.loads((TRACES / "validation/manifest.json").read_text())
-    workloads = {entry["name"]: manifest["defaults"] | entry for entry in manifest["workloads"]}
+    workloads = read_manifest(TRACES / "validation/manifest.json", "validation")
+    workloads |= read_manifest(CARDS / "manifest.json")
     for name, scales in json.loads((CARDS / "h200.json").read_text())["kernel_ns"].items():
         for scale, times in scales.items():
             (trace,) = (CARDS / "h100" / name / f"{scale}x").glob("*.pb")
@@ -67,14 +74,14 @@ def summarise(label, cases):
 
 def misses(profile, cases):
     print(f"\n--target {profile:25}{'median / mean / worst':>25}{'no change':>25}{'in range':>12}")
-    if summarise("all", cases)[0] > MAX_MEDIAN_ERROR:
-        yield f"{profile}: the median error is over {MAX_MEDIAN_ERROR:.0%}"
-    bound = [case for case in cases if case.workload["memory_bound"]]
-    ours, unchanged = summarise("bound by memory", bound)
-    if ours >= unchanged:
-        yield f"{profile}: no better than assuming no change, where memory is the bound"
-    summarise("bound by memory, at 10x", [case for case in bound if case.scale == "10"])
-    summarise("the others", [case for case in cases if not case.workload["memory_bound"]])
+    for group in "validation", "development", "held-out":
+        chosen = [case for case in cases if case.workload["group"] == group]
+        if summarise(group, chosen)[0] > MAX_MEDIAN_ERROR:
+            yield f"{profile}, {group}: the median error is over {MAX_MEDIAN_ERROR:.0%}"
+        bound = [case for case in chosen if case.workload["memory_bound"]]
+        ours, unchanged = summarise("  of these, bound by memory", bound)
+        if ours >= unchanged:
+            yield f"{profile}, {group}: no better than no change, where memory is the bound"
 
 
 def main():
