@@ -112,6 +112,7 @@ static bool aim(struct predictor *predictor, const struct diagnosis *diagnosis,
         if (!target_bind(*target, *bound))
             return false;
     }
+    target_add_notes(*target);
     return true;
 }
 

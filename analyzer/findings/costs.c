@@ -59,12 +59,22 @@ static int64_t likely_generation(const struct device *device)
                                                                   : 3;
 }
 
-static void price_link(struct costs *costs, const struct device *device)
+static double known_link_rate(const struct device *device)
 {
     double rate = link_rate(device->link_generation_loaded, device->link_width_loaded);
-    rate = rate > 0 ? rate : link_rate(device->link_generation_max, device->link_width_max);
-    double spread = rate > 0 ? KNOWN_LINK_SPREAD : UNKNOWN_LINK_SPREAD;
-    rate = rate > 0 ? rate : link_rate(likely_generation(device), 16);
+    return rate > 0 ? rate : link_rate(device->link_generation_max, device->link_width_max);
+}
+
+double likely_link_rate(const struct device *device)
+{
+    double rate = known_link_rate(device);
+    return rate > 0 ? rate : link_rate(likely_generation(device), 16);
+}
+
+static void price_link(struct costs *costs, const struct device *device)
+{
+    double rate = likely_link_rate(device);
+    double spread = known_link_rate(device) > 0 ? KNOWN_LINK_SPREAD : UNKNOWN_LINK_SPREAD;
     costs->curves[PRICE_PINNED_UPLOAD] = costs->curves[PRICE_PINNED_DOWNLOAD] =
         curve_line(COPY_LATENCY_NS, 1 / rate, SOURCE_NOMINAL, spread);
     for (enum price price = PRICE_PAGEABLE_UPLOAD; price <= PRICE_PAGEABLE_DOWNLOAD; price += 2) {

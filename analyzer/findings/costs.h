@@ -69,6 +69,9 @@ double break_even_bytes(const struct costs *costs, enum price price);
 /* What a PCIe link carries in one direction, in bytes per nanosecond; 0 if either is unknown. */
 double link_rate(int64_t generation, int64_t width);
 
+/* The same for a device's link, or for its likeliest one if the trace does not say. */
+double likely_link_rate(const struct device *device);
+
 /* The worst source among the prices; the trace if there are none. */
 enum cost_source costs_source(const struct costs *costs, price_set prices);
 

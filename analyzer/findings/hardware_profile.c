@@ -184,5 +184,9 @@ bool hardware_of_run(const struct run *run, const struct costs *costs, const cha
     take_known(&hardware->link.width,
                is_loaded ? device->link_width_loaded : device->link_width_max);
     take_rates(costs, &hardware->link);
+    /* A profile's copies ran alone, so its rates are the peak. */
+    hardware->link.peak_rate = hardware->link.is_measured
+                                   ? fmin(hardware->link.upload_rate, hardware->link.download_rate)
+                                   : likely_link_rate(device);
     return true;
 }

@@ -99,6 +99,20 @@ def test_tiny_blocks_gain_nothing_from_faster_memory_but_lose_by_slower(tmp_path
     assert slowdown(moved) == pytest.approx(factor, rel=0.02)
 
 
+@pytest.mark.parametrize(
+    ("name", "ns", "low", "high"),
+    [
+        ("scale(double*, int)", 400 * MS, 31, 33),
+        ("void scale<double>(Array)", 400 * MS, 31, 33),
+        ("void fill<float, normal(Tensor, double)::{lambda()#1}>(long)", 400 * MS, 0.99, 1.01),
+        ("scale(double*, int)", PASS_NS / 10, 1, 5),
+    ],
+)
+def test_slow_doubles_hold_up_only_kernels_that_compute_in_them(tmp_path, name, ns, low, high):
+    target = profile(tmp_path / "other.json", rates=dict(fp64=1 / 32))
+    assert low < slowdown(predict(kernel(tmp_path, ns, name=name), target)) < high
+
+
 @pytest.mark.parametrize(("blocks", "factor"), [(80_000, 2), (50, 1), (201, 5 / 3)])
 def test_waves_on_half_the_multiprocessors(tmp_path, blocks, factor):
     trace = kernel(tmp_path, 100 * MS, blocks=blocks, threads=1024)
@@ -147,6 +161,13 @@ def test_another_link(tmp_path, memory, link, low, high):
     assert low < slowdown(moved, key="copy_ns") < high and slowdown(moved) == 1
 
 
+@pytest.mark.parametrize("scale", ["1x", "10x"])
+def test_copies_that_share_the_link_are_no_faster_on_the_same_one(scale):
+    (trace,) = (TRACES / "cards/h100/pipeline" / scale).glob("*.pb")
+    (moved,) = analyzer.data("predict", "--target", "h100-sxm-measured", trace)["predictions"]
+    assert slowdown(moved, key="copy_ns") == pytest.approx(1, rel=0.03)
+
+
 def test_every_bundled_profile_on_a_real_recording():
     trace = next((TRACES / "validation/heat/target").glob("*.1.pb"))
     listing = analyzer.refusal("predict", "--target", "gtx1", trace)
@@ -154,7 +175,10 @@ def test_every_bundled_profile_on_a_real_recording():
     for path in (ROOT / "analyzer/profiles").glob("*.json"):
         assert f" {path.stem} " in listing
         result = analyzer.data("predict", "--target", path.stem, trace)
-        assert result["target"]["notes"] == []
+        slow_doubles = path.stem in ("t4", "l4", "l40s", "rtx4090")
+        assert [note[:16] for note in result["target"]["notes"]] == [
+            "Double precision"
+        ] * slow_doubles
         factors[path.stem] = slowdown(result["predictions"][0])
     assert factors["h200"] == pytest.approx(1, rel=0.02)
     assert factors["h200"] < factors["h100-sxm"] < factors["a100-sxm"] < factors["t4"]
@@ -177,6 +201,14 @@ def test_library_kernels_can_be_told_apart():
     screen = analyzer.text("predict", "--target", "h200", trace)
     assert "  cutlass::Kernel2<cutlass_80_simt_sgemm_256x128_8x4_nt_align1>\n" in screen
     assert max(map(len, screen.splitlines())) <= 100
+
+
+def test_tensor_cores_are_named_and_a_site_has_one_row():
+    folder = TRACES / "cards/h100/convolution/1x"
+    result = analyzer.data("predict", "--target", "a100-sxm", folder)
+    assert any("tensor cores" in note for note in result["target"]["notes"])
+    rows = [(kernel["name"], kernel["site"]) for kernel in result["predictions"][0]["kernels"]]
+    assert len(rows) == len(set(rows)) > 3
 
 
 def test_bad_targets(tmp_path):

@@ -27,6 +27,11 @@ double clock_slowdown(const struct card *from, const struct card *to)
     return from->clock_khz > 0 ? ratio_or(from->clock_khz, to->clock_khz, 1) : 1;
 }
 
+double size_slowdown(const struct card *from, const struct card *to)
+{
+    return clock_slowdown(from, to) * from->multiprocessors / to->multiprocessors;
+}
+
 static double reached_rate(const struct card *card, enum bound bound)
 {
     return card->rates[bound] * (card->is_measured ? 1 : REACHED_SHARE);
@@ -57,7 +62,7 @@ double card_traffic_rate(const struct card *card, double footprint_bytes)
 double bound_slowdown(const struct card *from, const struct card *to, enum bound bound,
                       double footprint_bytes)
 {
-    double by_size = clock_slowdown(from, to) * from->multiprocessors / to->multiprocessors;
+    double by_size = size_slowdown(from, to);
     if (bound == BOUND_MEMORY) {
         double from_rate = traffic_rate(from, to, footprint_bytes);
         return from_rate > 0 ? ratio_or(from_rate, traffic_rate(to, from, footprint_bytes), by_size)

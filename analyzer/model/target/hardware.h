@@ -30,6 +30,7 @@ struct link {
     bool is_measured;
     double generation, width;
     double upload_rate, download_rate; /* that large pinned copies reach, in bytes a nanosecond */
+    double peak_rate; /* of a recorded link: what they could reach with nothing beside them */
 };
 
 struct hardware {
@@ -46,6 +47,9 @@ double bound_slowdown(const struct card *from, const struct card *to, enum bound
 
 /* The same for work that waits on latencies. */
 double clock_slowdown(const struct card *from, const struct card *to);
+
+/* And for such work that fills both, so that every multiprocessor counts. */
+double size_slowdown(const struct card *from, const struct card *to);
 
 /* The bytes a nanosecond that kernels can draw on data of that size; 0 if unknown. */
 double card_traffic_rate(const struct card *card, double footprint_bytes);

@@ -1,8 +1,7 @@
 #include "analyzer/model/target/kernel_move.h"
 
-#include <string.h>
-
 #include "analyzer/model/growth/kernel_law.h"
+#include "analyzer/model/target/kernel_name.h"
 #include "analyzer/model/target/memory_use.h"
 
 /* Starting a kernel, one trip to memory and ending it. No card shortens that by much, but it
@@ -54,10 +53,9 @@ static double most_memory_use(const struct launches *launches)
 
 /* Launches take the longer of what their latencies and their throughput need. On a multiprocessor
  * with too few blocks the former set the recorded time, and otherwise the latter. */
-static double busy_case_ns(const struct launches *launches, enum bound bound)
+static double slowed_ns(const struct launches *launches, enum bound bound, double slowdown)
 {
     const struct card *from = launches->from, *to = launches->to;
-    double slowdown = bound_slowdown(from, to, bound, launches->footprint_bytes);
     double share = bound == BOUND_MEMORY ? launches->blocks / from->multiprocessors
                                          : busiest_share(launches, from);
     double load = fmax(share, saturation(launches, bound));
@@ -68,21 +66,33 @@ static double busy_case_ns(const struct launches *launches, enum bound bound)
            fmax(saturation(launches, bound) * clock_slowdown(from, to), moved_share * slowdown);
 }
 
+static double busy_case_ns(const struct launches *launches, enum bound bound)
+{
+    return slowed_ns(
+        launches, bound,
+        bound_slowdown(launches->from, launches->to, bound, launches->footprint_bytes));
+}
+
 static double likely_arithmetic_ns(const struct launches *launches, const char *name)
 {
-    if (strstr(name, "double") || strstr(name, "dgemm"))
+    if (names_double_precision(name))
         return busy_case_ns(launches, BOUND_FP64);
     return sqrt(busy_case_ns(launches, BOUND_FP32) * busy_case_ns(launches, BOUND_INT32));
 }
 
-static double overlapped_ns(const struct launches *launches, const char *name, double use)
+/* The shares are of the recorded card's peaks. What they leave is waiting on latencies. */
+static double overlapped_ns(const struct launches *launches, const char *name, double memory_share,
+                            double arithmetic_share)
 {
-    double slowdown =
-        bound_slowdown(launches->from, launches->to, BOUND_MEMORY, launches->footprint_bytes);
-    double memory = pow(use * launches->busy_ns * slowdown, OVERLAP_POWER);
-    double arithmetic =
-        (1 - pow(use, OVERLAP_POWER)) * pow(likely_arithmetic_ns(launches, name), OVERLAP_POWER);
-    return pow(memory + arithmetic, 1 / OVERLAP_POWER);
+    const struct card *from = launches->from, *to = launches->to;
+    double memory_ns =
+        launches->busy_ns * bound_slowdown(from, to, BOUND_MEMORY, launches->footprint_bytes);
+    double rest = 1 - pow(memory_share, OVERLAP_POWER) - pow(arithmetic_share, OVERLAP_POWER);
+    double rest_ns = slowed_ns(launches, BOUND_FP32, size_slowdown(from, to));
+    return pow(pow(memory_share * memory_ns, OVERLAP_POWER) +
+                   pow(arithmetic_share * likely_arithmetic_ns(launches, name), OVERLAP_POWER) +
+                   fmax(rest, 0) * pow(rest_ns, OVERLAP_POWER),
+               1 / OVERLAP_POWER);
 }
 
 /* A launch that is limited by starting its blocks gains nothing from a faster memory, but still
@@ -95,8 +105,10 @@ static void add_launches(struct moved_kernel *kernel, const struct launches *lau
         launches->blocks < UNKNOWN_GRID
             ? share_beside_dispatch(launches->from, launches->blocks, launches->each_ns)
             : 1;
-    kernel->ns.value += fmax(overlapped_ns(launches, kernel->name, use),
-                             overlapped_ns(launches, kernel->name, fmin(use, waiting)));
+    /* The nearer a kernel is to the memory's peak, the less it is likely to compute. */
+    double arithmetic = 1 - use * use;
+    kernel->ns.value += fmax(overlapped_ns(launches, kernel->name, use, arithmetic),
+                             overlapped_ns(launches, kernel->name, fmin(use, waiting), arithmetic));
 }
 
 static void settle_range(struct moved_kernel *kernel, const struct target *target, double floor_ns)

@@ -1,7 +1,6 @@
 #include "analyzer/model/target/memory_use.h"
 
-#include <ctype.h>
-#include <string.h>
+#include "analyzer/model/target/kernel_name.h"
 
 /* Beyond this, a launch is too short to touch all that the run holds, and how much it does touch
  * is unknown. Most such kernels are element-wise or reductions, and nearly fill the bandwidth. */
@@ -11,21 +10,6 @@
 /* A multiprocessor starts a block no more often, however little the block does: 0.6 ns a block
  * over a whole H100 or H200, with 32 to 256 threads. */
 #define CLOCKS_TO_START_BLOCK 157.0
-
-/* A tile of this side uses each value that it loads so often that arithmetic is the limit. */
-enum { LEAST_ARITHMETIC_TILE = 64 };
-
-/* Libraries name a matrix product or convolution after its tile: ampere_sgemm_128x64_nn. */
-static bool has_large_tile(const char *name)
-{
-    for (char *end; *(name += strcspn(name, "0123456789")); name = end) {
-        long rows = strtol(name, &end, 10);
-        if (end[0] == 'x' && isdigit((unsigned char)end[1]))
-            return rows >= LEAST_ARITHMETIC_TILE &&
-                   strtol(end + 1, NULL, 10) >= LEAST_ARITHMETIC_TILE;
-    }
-    return false;
-}
 
 /* What was uploaded is read, and what is downloaded was written. Where the two exceed the
  * footprint, the work is done in place and crosses the memory's bus twice. */
@@ -39,7 +23,7 @@ static double pass_bytes(const struct run_memory *memory)
 double likely_memory_use(const struct card *card, const struct run_memory *memory, const char *name,
                          double launch_ns)
 {
-    if (has_large_tile(name))
+    if (names_large_tile(name))
         return 0;
     double rate = card_traffic_rate(card, memory->footprint_bytes);
     double share = ratio_or(pass_bytes(memory), rate * launch_ns, INFINITY);

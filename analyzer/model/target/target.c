@@ -11,9 +11,15 @@
 /* The share of its change that a copy's time may be off by. */
 #define COPY_DOUBT 0.2
 
-enum { NAME_WIDTH = 40, MOST_LISTED_KERNELS = 12 };
+enum { MOST_LISTED_KERNELS = 12 };
 
-/* A pageable copy goes at about the speed of the slower of the link and the host's memcpy. */
+/* The time of copies that were held up both by a link and by something else, such as the host's
+ * memory, on another link. They go at about the speed of the slower of the two. */
+static double relinked_ns(double ns, double from_link_ns, double to_link_ns)
+{
+    return pow(pow(ns, 4) - pow(from_link_ns, 4) + pow(to_link_ns, 4), 0.25);
+}
+
 static double transfer_ns(const struct target *target, const struct usage *usage, bool uploads,
                           double bytes, double ns)
 {
@@ -24,9 +30,13 @@ static double transfer_ns(const struct target *target, const struct usage *usage
         return ns;
     double from_ns = fmin(bytes / (uploads ? from->upload_rate : from->download_rate), ns);
     double to_ns = bytes / (uploads ? to->upload_rate : to->download_rate);
-    if (!usage->uploads_pageable && !usage->downloads_pageable)
-        return ns - from_ns + to_ns;
-    return fmax(pow(pow(ns, 4) - pow(from_ns, 4) + pow(to_ns, 4), 0.25), ns / 2);
+    if (usage->uploads_pageable || usage->downloads_pageable)
+        return fmax(relinked_ns(ns, from_ns, to_ns), ns / 2);
+    /* Pinned copies that ran below the link's peak, as they do both ways at once, stay below it. */
+    double peak_ns = fmin(bytes / from->peak_rate, from_ns);
+    return ns - from_ns +
+           (to_ns > peak_ns ? relinked_ns(from_ns, peak_ns, to_ns)
+                            : from_ns * ratio_or(to_ns, peak_ns, 1));
 }
 
 static struct estimate moved_copy_ns(const struct target *target, const struct forecast *forecast,
@@ -79,42 +89,6 @@ static void move_forecast(const void *context, struct forecast *forecast, double
     }
 }
 
-static void add_card_notes(struct target *target)
-{
-    const struct card *from = &target->from.card, *to = &target->to.card;
-    if (from->rates[BOUND_FP32] == 0)
-        notes_add(&target->notes,
-                  "No profile has the arithmetic rates of %s, so its multiprocessors are taken to "
-                  "be like the target's, and the range is wider. Give its profile with --machine.",
-                  from->name);
-    else if (to->rates[BOUND_FP32] == 0)
-        notes_add(&target->notes, "The target's profile has no arithmetic rates, so its "
-                                  "multiprocessors are taken to be like the recorded card's.");
-    FOR_EACH (shape, target->predictor->pattern.report->run->shapes) {
-        if (shape->kernel && to->shared_bytes_per_multiprocessor > 0 &&
-            (double)shape->shared_bytes > to->shared_bytes_per_multiprocessor)
-            notes_add(
-                &target->notes,
-                "%s needs more shared memory than the target's %s, and would not launch as it is.",
-                shortened(shape->kernel, NAME_WIDTH).text,
-                bytes_text(to->shared_bytes_per_multiprocessor).text);
-    }
-}
-
-static void add_run_notes(struct target *target)
-{
-    const struct report *report = target->predictor->pattern.report;
-    if (run_main_device(report->run)->is_cpu)
-        notes_add(&target->notes, "Times on a CPU say little about a GPU or its link. Record on "
-                                  "any GPU to predict for another.");
-    else if (changes_link(target) &&
-             (report->footprint.uses_mapped || report->footprint.uses_managed))
-        notes_add(
-            &target->notes,
-            "The program uses mapped or managed memory, whose traffic over the link a trace "
-            "cannot see. Kernels that use it also follow the link's speed, which is left out.");
-}
-
 struct target *target_create(struct predictor *predictor, const struct hardware *from,
                              const struct hardware *to)
 {
@@ -129,11 +103,8 @@ struct target *target_create(struct predictor *predictor, const struct hardware 
     }
     if (target->from.card.multiprocessors == 0)
         target->from.card.multiprocessors = to->card.multiprocessors;
-    if (changes_card(target)) {
-        add_card_notes(target);
+    if (changes_card(target))
         predictor->memory_bytes = round_i64(to->card.memory_bytes);
-    }
-    add_run_notes(target);
     predictor->move = move_forecast;
     predictor->move_context = target;
     return target;
@@ -222,6 +193,26 @@ static int longer_first(const void *left, const void *right)
                    ((const struct moved_kernel *)left)->ns.value);
 }
 
+/* Several paths through the program can end in one site, which gets one row. */
+static void add_kernel(struct move *move, struct moved_kernel added)
+{
+    FOR_EACH (kernel, move->kernels) {
+        if (kernel->name != added.name || strcmp(kernel->where, added.where) != 0)
+            continue;
+        double part = added.source_ns / (kernel->source_ns + added.source_ns);
+        kernel->memory_use += part * (added.memory_use - kernel->memory_use);
+        kernel->is_launch_bound &= added.is_launch_bound;
+        kernel->source_ns += added.source_ns;
+        kernel->ns.value += added.ns.value;
+        kernel->ns.low += added.ns.low;
+        kernel->ns.high += added.ns.high;
+        for (enum bound bound = 0; bound < BOUND_COUNT; bound++)
+            kernel->case_ns[bound] += added.case_ns[bound];
+        return;
+    }
+    APPEND(move->kernels) = added;
+}
+
 struct move target_move_at(const struct target *target, struct size size)
 {
     struct predictor unmoved = *target->predictor;
@@ -231,7 +222,7 @@ struct move target_move_at(const struct target *target, struct size size)
     for (uint32_t group = 0; changes_card(target) && group < forecast.count; group++) {
         if (target->kernels[group].name &&
             forecast.groups[group].amounts[QUANTITY_DEVICE_NS].value > 0)
-            APPEND(move.kernels) = kernel_move(target, &forecast, group);
+            add_kernel(&move, kernel_move(target, &forecast, group));
     }
     SORT(move.kernels, longer_first);
     free(forecast.groups);

@@ -28,6 +28,9 @@ void target_destroy(struct target *target);
 /* Reads "KERNEL=fp64" or "KERNEL=fp32,memory". False, with a message, if it is wrong. */
 bool target_bind(struct target *target, const char *text);
 
+/* Fills `notes`. Call it once the bounds are given. */
+void target_add_notes(struct target *target);
+
 static inline bool changes_card(const struct target *target)
 {
     return target->to.card.multiprocessors > 0;
