@@ -69,7 +69,14 @@ static bool read_number(const struct column_reader *reader, const struct sheet_r
     *value = NAN;
     if (spelling_of(cell, &spelling)) {
         struct timing_column own = *column;
-        own.unit = *spelling.unit ? unit_named(column->measure, spelling.unit) : column->unit;
+        const struct timing_column *units = &reader->table->columns.unit;
+        own.unit = *spelling.unit ? unit_named(column->measure, spelling.unit)
+                   : is_time && units->is_named
+                       ? unit_named(MEASURE_TIME, sheet_cell(row, units->index))
+                       : column->unit;
+        if (own.unit == 0 && !*spelling.unit)
+            return complain("%s, line %zu: '%.40s' is no unit of time", path, row->line,
+                            sheet_cell(row, units->index));
         char decimal = !spelling.doubtful ? spelling.decimal
                                           : decimal_for(reader->table, &own, spelling.doubtful,
                                                         reader->own, reader->other);
@@ -206,11 +213,14 @@ static bool read_table(const char *path, struct cpu_timings *timings)
     struct table table = {.path = path};
     size_t before = timings->runs.count;
     bool ok = sheet_read(path, &table.sheet) && choose_columns(&table, timings) &&
+              check_title_unit(path, &table.sheet, table.header, table.first, &table.columns) &&
               read_rows(&table, timings) && check_order(&table, timings, before) &&
               (timings->runs.count > before || complain("%s has no row with a time", path));
     if (ok && table.columns.assumes_seconds)
         notes_add(&timings->notes, "Plain numbers under '%.40s' are read as seconds.",
                   sheet_cell(table.header, table.columns.time.index));
+    if (ok && table.header)
+        note_total_of_repeats(table.header, &table.columns, timings);
     free(table.columns.others);
     free(table.label_columns.items);
     sheet_destroy(&table.sheet);

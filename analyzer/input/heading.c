@@ -1,5 +1,6 @@
 #include "analyzer/input/heading.h"
 
+#include <ctype.h>
 #include <string.h>
 #include <strings.h>
 
@@ -41,6 +42,9 @@ static const char time_words[] = "time runtime walltime wall elapsed duration re
                   gpu_words[] = "gpu cuda opencl ocl hip rocm nvidia cublas cufft cupy thrust",
                   between_words[] = " _-/()[]#.,:\r\n";
 
+static const char rate_words[] =
+    "throughput bandwidth rate speed speedup flops mflops gflops tflops gcups mcups fps qps gbps";
+
 /* What benchmarks call one whole run. */
 static const char run_words[] = "run call op it iter iteration loop rep repeat trial";
 
@@ -50,11 +54,24 @@ struct word {
     size_t length;
 };
 
+/* Where the second word of timeMs or ElapsedMillis starts. KiB and OpenCL are one word each. */
+static size_t before_hump(struct word word)
+{
+    const unsigned char *at = (const unsigned char *)word.at;
+    for (size_t i = 3; i < word.length; i++) {
+        if (islower(at[i - 2]) && islower(at[i - 1]) && isupper(at[i]) &&
+            (islower(at[0]) || islower(at[i + 1])))
+            return i;
+    }
+    return word.length;
+}
+
 static bool next_word(struct word *word)
 {
     word->at += word->length;
     word->at += strspn(word->at, between_words);
     word->length = strcspn(word->at, between_words);
+    word->length = before_hump(*word);
     return word->length > 0;
 }
 
@@ -142,6 +159,9 @@ bool is_plain_time(const char *heading)
 bool is_rate(const char *heading)
 {
     bool has_time_word = shares_word(heading, time_words);
+    if (shares_word(heading, rate_words) && !has_time_word &&
+        unit_in_heading(MEASURE_TIME, heading) == 0)
+        return true;
     for (struct word before = {heading, 0}, word = before; next_word(&word); before = word) {
         bool has_per = is_among(before, "per");
         if (!has_per && !memchr(before.at, '/', (size_t)(word.at - before.at)))

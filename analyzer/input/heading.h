@@ -37,7 +37,7 @@ bool is_unit(const char *cell);
 /* Whether its words are all about time, so that it does not say whose: "mean wall time (ms)". */
 bool is_plain_time(const char *heading);
 
-/* "items/s" and "ns per element" are, but "time / s" and "ms per run" are not. */
+/* "items/s", "GFLOPS" and "ns per element" are, but "time / s" and "ms per run" are not. */
 bool is_rate(const char *heading);
 
 enum statistic statistic_of(const char *heading);

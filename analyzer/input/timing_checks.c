@@ -23,6 +23,40 @@ bool differs_between_repeats(const char *heading)
            (shares_word(heading, repeat_words) && !shares_word(heading, setting_words));
 }
 
+bool check_title_unit(const char *path, const struct sheet *sheet, const struct sheet_row *header,
+                      const struct sheet_row *first, const struct timing_columns *columns)
+{
+    struct spelling spelling;
+    bool is_plain =
+        spelling_of(sheet_cell(first, columns->time.index), &spelling) && !*spelling.unit;
+    if (!is_plain || (header && !columns->assumes_seconds))
+        return true;
+    for (const struct sheet_row *row = sheet->rows.items; row < first; row++) {
+        FOR_EACH (cell, row->cells) {
+            double unit = row == header ? 0 : unit_in_heading(MEASURE_TIME, *cell);
+            if (unit > 0 && unit < SECOND_NS)
+                return complain("%s, line %zu: is '%.40s' the unit of the times? Head their column "
+                                "with it, as in time (ms) or seconds",
+                                path, row->line, *cell);
+        }
+    }
+    return true;
+}
+
+void note_total_of_repeats(const struct sheet_row *header, const struct timing_columns *columns,
+                           struct cpu_timings *timings)
+{
+    const char *time = sheet_cell(header, columns->time.index);
+    for (size_t i = 0; shares_word(time, "total sum") && i < columns->other_count; i++) {
+        const char *other = sheet_cell(header, columns->others[i]);
+        if (shares_word(other, "iterations iters repeats repetitions reps runs trials loops"))
+            notes_add(&timings->notes,
+                      "'%.40s' is taken as the time of one run. If it is a sum over '%.40s' that "
+                      "the GPU's runs do not make, divide it first.",
+                      time, other);
+    }
+}
+
 static int compare_sizes(const struct cpu_timing *a, const struct cpu_timing *b)
 {
     int order = 0;

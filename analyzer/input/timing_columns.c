@@ -99,6 +99,18 @@ static void take_axis(struct choice *choice, const char *name, struct timing_col
         take(choice, found, column, true);
 }
 
+/* As Google Benchmark's time_unit. */
+static void take_unit(struct choice *choice, struct timing_column *column)
+{
+    FOR_EACH (item, choice->left) {
+        if (shares_word(heading_of(choice, *item), "unit units") &&
+            unit_named(MEASURE_TIME, sheet_cell(choice->first, *item)) > 0) {
+            take(choice, item, column, true);
+            return;
+        }
+    }
+}
+
 static bool take_named(struct choice *choice, const struct params *axes,
                        struct timing_columns *columns)
 {
@@ -108,6 +120,7 @@ static bool take_named(struct choice *choice, const struct params *axes,
             return complain("%s: the traces vary in two sizes, so it needs a column headed %s",
                             choice->path, axes->items[i].name);
     }
+    take_unit(choice, &columns->unit);
     FOR_EACH (item, choice->left)
         choice->has_gpu |= names_gpu(heading_of(choice, *item));
     return take_best(choice, fit_as_time, &columns->time) &&
@@ -166,7 +179,8 @@ static bool read_time_unit(const struct choice *choice, struct timing_columns *c
         unit = MINUTE_NS;
     }
     columns->time.unit = unit > 0 ? unit : SECOND_NS;
-    columns->assumes_seconds = *heading && unit == 0;
+    columns->unit.is_named &= unit == 0;
+    columns->assumes_seconds = *heading && unit == 0 && !columns->unit.is_named;
     const char *bracket = strpbrk(heading, "([");
     return unit > 0 || !bracket ||
            (is_plain_time(bracket) &&

@@ -15,7 +15,8 @@ struct timing_column {
 
 struct timing_columns {
     struct timing_column sizes[MAX_PARAMS], time; /* a size for each of the axes */
-    bool assumes_seconds;                         /* there is a header, and it names no unit */
+    struct timing_column unit;   /* if it is named, each row has the unit of its time there */
+    bool assumes_seconds;        /* there is a header, and it names no unit */
     size_t *others, other_count; /* the columns left over, in order; the caller frees them */
 };
 

@@ -79,6 +79,10 @@ def measured(trace, timings, name="n"):
         "n,cpu,cuda time\n" + rows("{n},{s},0.001"),
         "size,ns/element,ms per run,MB/s\n" + rows("{n},3,{ms},4"),
         "n,time w/o I/O (ms)\n" + rows("{n},{ms}"),
+        "n,timeMs\n" + rows("{n},{ms}"),
+        "inputSize,ElapsedMillis\n" + rows("{n},{ms}"),
+        "n,real_time,time_unit\n1000,125,ms\n20000,2.5000,s\n3000000,1234500000,us\n",
+        "All times in ms\nn,time (ms)\n" + rows("{n},{ms}"),
     ],
 )
 def test_tables_as_people_save_them(trace, content):
@@ -99,6 +103,10 @@ def test_tables_as_people_save_them(trace, content):
         ("n,ns/element\n1000,1\n", "'ns/element' is not the time of a whole run"),
         ("n,ns per element\n1000,1\n", "'ns per element' is not the time of a whole run"),
         ("n,time_per_item\n1000,1\n", "'time_per_item' is not the time of a whole run"),
+        ("n,GFLOPS\n1000,1\n", "'GFLOPS' is not the time of a whole run"),
+        ("All times in ms\nn,time\n1000,1\n", "line 1: is 'All times in ms' the unit"),
+        ("n,time,unit\n1000,1,ms\n2000,1,\n", "line 3: '' is no unit of time"),
+        ("n,OpenCL time\n1000,1\n", "'OpenCL time' is not the CPU's"),
         ("n,cuda time\n1000,1\n", "'cuda time' is not the CPU's"),
         ("n,cpu,H100 time\n1000,2,1\n", "both 'cpu' and 'H100 time'"),
         ("n,time_min\n1000,1\n", "minutes or the minimum?"),
@@ -130,6 +138,11 @@ def test_columns_that_differ_between_repeats_raise_no_doubt(trace):
     timings = table(trace, header + repeats)
     assert measured(trace, timings) == TRUTH
     assert notes(trace, timings) == clean
+
+
+def test_a_total_over_iterations_gets_a_note(trace):
+    timings = table(trace, "n,iterations,total time (s)\n" + rows("{n},10,{s}"))
+    assert "a sum over 'iterations'" in notes(trace, timings)
 
 
 def test_times_that_fall_get_a_note(trace):

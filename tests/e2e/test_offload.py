@@ -339,3 +339,9 @@ def test_break_even_of_a_real_app(app):
     result = analyzer.data("offload", "--cpu", folder / "cpu", folder / "gpu")
     predicted = result["break_even"]["recorded"]["with_start_up"]
     assert predicted["outcome"] == "from" and predicted["value"] == pytest.approx(measured, rel=0.2)
+
+
+def test_the_ladder_offers_pinning_beside_a_better_fix():
+    folder = TRACES / "offload/h100/viterbi"
+    result = analyzer.data("offload", folder / "cpu", "--at", "n=200M", folder / "gain-hot-spot")
+    assert {"repeated-upload", "pinned-memory"} <= {rung["id"] for rung in result["ladder"]}

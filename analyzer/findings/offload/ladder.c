@@ -8,6 +8,8 @@
 /* Of the wall time. A smaller saving is lost in the prediction's own error. */
 #define MATERIAL_SHARE 0.03
 
+#define PIN_ADVICE "Pin each host buffer once (its cost is included)"
+
 /* Basic fixes change a line or two, intermediate ones how data moves, and advanced ones the
  * program's structure or its kernels. A fault that is not listed is intermediate. */
 static const struct fault_rung {
@@ -19,7 +21,7 @@ static const struct fault_rung {
     {&alloc_in_loop_fault, TIER_BASIC, NULL},
     {&pinning_overhead_fault, TIER_BASIC, NULL},
     {&first_touch_fault, TIER_BASIC, NULL},
-    {&pageable_transfer_fault, TIER_BASIC, "Pin each host buffer once (its cost is included)"},
+    {&pageable_transfer_fault, TIER_BASIC, PIN_ADVICE},
     {&repeated_upload_fault, TIER_BASIC, "Upload it once, and keep or restore it on the device"},
     {&small_transfers_fault, TIER_INTERMEDIATE, "Merge the small copies into larger ones"},
     {&launch_bound_fault, TIER_ADVANCED, NULL},
@@ -76,6 +78,7 @@ static void add_forms(ladder *rungs, const struct contest *contest, const struct
     double least_ns = MATERIAL_SHARE * wall_ns;
     double start_up_ns = wall_ns - at->gpu_ns[FORM_RECORDED][WITHOUT_START_UP].value;
     double resident_ns = wall_ns - at->gpu_ns[FORM_RESIDENT][WITH_START_UP].value;
+    double pinned_ns = at->gpu_ns[FORM_PINNED][WITH_START_UP].value;
     double mapped_ns = at->gpu_ns[FORM_MAPPED][WITH_START_UP].value;
     if (start_up_ns > wall_ns / 4)
         APPEND(*rungs) = (struct rung){
@@ -85,7 +88,15 @@ static void add_forms(ladder *rungs, const struct contest *contest, const struct
             NULL,
             start_up_ns,
             0};
-    if (fmin(wall_ns, at->gpu_ns[FORM_PINNED][WITH_START_UP].value) - mapped_ns > least_ns)
+    /* A better fix of the same copies leaves pinning out of the findings, but it may be the only
+     * one whose precondition holds. */
+    bool offers_pinning = false;
+    FOR_EACH (rung, *rungs)
+        offers_pinning |= strcmp(rung->id, pageable_transfer_fault.id) == 0;
+    if (!offers_pinning && wall_ns - pinned_ns > least_ns)
+        APPEND(*rungs) =
+            (struct rung){TIER_BASIC, "pinned-memory", PIN_ADVICE, NULL, wall_ns - pinned_ns, 0};
+    if (fmin(wall_ns, pinned_ns) - mapped_ns > least_ns)
         APPEND(*rungs) =
             (struct rung){TIER_INTERMEDIATE,
                           "mapped-memory",
