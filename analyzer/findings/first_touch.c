@@ -71,10 +71,13 @@ static void describe(const struct search *search, struct finding *finding)
               "A download of %s takes %s; into touched pages it would take %s.",
               bytes_text(bytes).text, duration_text(facts->copy_ns / finding->calls).text,
               duration_text(cost_ns(search->costs, PRICE_PAGEABLE_DOWNLOAD, bytes)).text);
-    notes_add(&finding->arithmetic,
-              "The pages of %s of the %s must still be touched once; the others' are neither "
-              "touched nor unmapped.",
-              count_text(facts->first_uses).text, count_text(finding->calls).text);
+    if (facts->first_uses == finding->calls)
+        notes_add(&finding->arithmetic, "The pages must still be touched once, which is included.");
+    else
+        notes_add(&finding->arithmetic,
+                  "The pages of %s of the %s must still be touched once; the others' are neither "
+                  "touched nor unmapped.",
+                  count_text(facts->first_uses).text, count_text(finding->calls).text);
     if (finding->remedy == FIRST_USE) {
         finding->fix = format_string("Touch the buffer's pages before the download");
         finding->precondition = "no buffer that is already in use can take the data";

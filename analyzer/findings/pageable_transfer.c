@@ -9,7 +9,8 @@ enum { SMALLEST_BYTES = 32 << 10 };
 
 struct facts {
     range_set buffers;
-    double async_calls;
+    bool is_shared; /* by several sites */
+    double async_calls, uploads;
     double pinned_bytes, register_ns, allocate_ns; /* what either way to pin would add */
     double gain_ns;                                /* of the copies alone */
 };
@@ -38,13 +39,27 @@ static double faults_ns(const struct costs *costs, const struct step *step)
     return step->fresh_pages ? clamp(excess_ns, 0, cost_ns(costs, PRICE_TOUCH, step->bytes)) : 0;
 }
 
+/* Pinning a buffer serves every line that copies it, so those lines are one finding. The search's
+ * state is the buffers seen so far, each with its finding. */
+static struct finding *finding_of_buffer(struct search *search, const struct step *step)
+{
+    int64_t address = host_address(search->run, step);
+    if (address == ABSENT || step->bytes < SMALLEST_BYTES)
+        return finding_at(search, step->origin, NULL);
+    struct range *known = ranges_find(search->state, address);
+    bool is_same = known && !step->fresh_pages && known->start == address;
+    struct finding *finding = finding_at(search, step->origin, is_same ? known->value : NULL);
+    ranges_add(search->state, (struct range){address, address + round_i64(step->bytes), finding});
+    return finding;
+}
+
 static void observe(struct search *search, const struct step *step)
 {
     bool is_async = step->call->flags & CALL_ASYNC;
     if (!step->pageable || !is_plain_transfer(search->run, step) ||
         (step->bytes < SMALLEST_BYTES && !(is_async && step->engine == ENGINE_DOWNLOADS)))
         return;
-    struct finding *finding = finding_at(search, step->origin, NULL);
+    struct finding *finding = finding_of_buffer(search, step);
     struct facts *facts = finding->facts;
     double bytes = bytes_to_pin(&facts->buffers, search->run, step);
     if (bytes > 0) {
@@ -53,7 +68,9 @@ static void observe(struct search *search, const struct step *step)
             cost_ns(search->costs, PRICE_REGISTER, bytes) + faults_ns(search->costs, step);
         facts->allocate_ns += cost_ns(search->costs, PRICE_ALLOCATE_PINNED, bytes);
     }
+    facts->is_shared |= site_of(search->run, step->origin) != site_of(search->run, finding->origin);
     facts->async_calls += is_async;
+    facts->uploads += step->engine == ENGINE_UPLOADS;
     facts->gain_ns +=
         own_ns(step) - cost_ns(search->costs, price_of_copy(step, false), step->bytes);
     mark_call(search, finding, step->call, STAGED);
@@ -62,6 +79,7 @@ static void observe(struct search *search, const struct step *step)
 
 static void conclude(struct search *search)
 {
+    free(((range_set *)search->state)->items);
     FOR_EACH (finding, search->findings) {
         struct facts *facts = (*finding)->facts;
         free(facts->buffers.items);
@@ -75,7 +93,9 @@ static void merge(void *whole_facts, const void *other_facts)
 {
     struct facts *facts = whole_facts;
     const struct facts *other = other_facts;
+    facts->is_shared |= other->is_shared;
     facts->async_calls += other->async_calls;
+    facts->uploads += other->uploads;
     facts->pinned_bytes += other->pinned_bytes;
     facts->register_ns += other->register_ns;
     facts->allocate_ns += other->allocate_ns;
@@ -124,7 +144,9 @@ static void repair(struct repair *repair, struct step *step, unsigned role)
 static void describe(const struct search *search, struct finding *finding)
 {
     const struct facts *facts = finding->facts;
-    const char *name = transfer_name(search->run, finding);
+    const char *name = facts->uploads == finding->calls ? "upload"
+                       : facts->uploads == 0            ? "download"
+                                                        : "transfer";
     double bytes = finding->bytes / finding->calls;
     bool uploads = site_of(search->run, finding->origin)->direction == DIRECTION_UPLOAD;
     double pinned_ns = cost_ns(search->costs, copy_price(uploads, false), bytes);
@@ -147,6 +169,9 @@ static void describe(const struct search *search, struct finding *finding)
     notes_add(&finding->arithmetic,
               "These times include the call and its staging. The report's table of copies has the "
               "device's part alone, so its rate is higher.");
+    if (facts->is_shared)
+        notes_add(&finding->arithmetic,
+                  "Other lines copy the same buffer, and their copies are included.");
     if (!is_opencl(search))
         notes_add(&finding->arithmetic,
                   "They use %s%s of host memory, which is cheaper to %s than to %s.",
@@ -171,6 +196,7 @@ const struct fault pageable_transfer_fault = {.id = "pageable-transfer",
                                               .needs = &first_touch_fault,
                                               .skips_launches = true,
                                               .variation = COPY_VARIATION,
+                                              .search_bytes = sizeof(range_set),
                                               .facts_bytes = sizeof(struct facts),
                                               .observe = observe,
                                               .conclude = conclude,

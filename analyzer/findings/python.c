@@ -16,6 +16,8 @@ static const struct {
      "Call .pin_memory() or cupyx.empty_pinned() once, and copy into that."},
     {&pinning_overhead_fault, "", "Leave out .pin_memory() or cupyx.empty_pinned()."},
     {&first_touch_fault, "that is kept", "PyTorch: kept.copy_(tensor). CuPy: array.get(out=kept)."},
+    {&first_touch_fault, "",
+     "Fill an array early. PyTorch: ready.copy_(tensor). CuPy: array.get(out=ready)."},
     {&sync_in_loop_fault, "Wait once", "Look for synchronize(), .item() or .get() in the loop."},
     {&sync_in_loop_fault, "", "Each .item(), .get(), float() or `if tensor:` is such a read."},
     {&small_transfers_fault, "",

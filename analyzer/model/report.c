@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "analyzer/run/narrow.h"
+#include "analyzer/run/stack.h"
 
 const char *verdict_key(enum verdict verdict)
 {
@@ -84,6 +85,21 @@ static void rank_sites(struct report *report)
     if (report->kernels.count)
         qsort_r(report->kernels.items, report->kernels.count, sizeof(uint32_t),
                 longer_on_device_first, times);
+}
+
+/* A script starts its interpreter and imports before its first call, whose line is not to blame. */
+const char *busiest_host_place(const struct report *report)
+{
+    const struct run *run = report->run;
+    uint32_t site = report->busiest_host_site;
+    if (site == NONE)
+        return "the last call";
+    const struct call *first = run->calls.items;
+    bool is_start =
+        run_is_interpreted(run) && !run->narrowing.applied &&
+        run_site_of(run, first->origin) == site &&
+        first->start_ns - run->start_ns > report->accounting.sites[site].host_before_ns / 2;
+    return is_start ? "the first GPU call" : run->sites.items[site].where;
 }
 
 void note_cpu_device(const struct run *run, note_list *notes)

@@ -44,6 +44,9 @@ void report_destroy(struct report *report);
 
 const char *verdict_key(enum verdict verdict); /* "transfer-bound" */
 
+/* What busiest_host_site is called: its line, "the last call" or "the first GPU call". */
+const char *busiest_host_place(const struct report *report);
+
 /* Adds a note if the device is the host's own processor. */
 void note_cpu_device(const struct run *run, note_list *notes);
 

@@ -42,6 +42,9 @@ struct label after_text(const struct diagnosis *diagnosis, const struct finding 
     return label;
 }
 
+/* From this share of the wall time on, the headline would not add up without a word about it. */
+#define VISIBLE_RECORDER_SHARE 0.01
+
 char *findings_headline(const struct diagnosis *diagnosis)
 {
     size_t count = diagnosis->advised_count;
@@ -53,8 +56,13 @@ char *findings_headline(const struct diagnosis *diagnosis)
     char fixes[48] = "fix 1";
     if (count > 1)
         snprintf(fixes, sizeof fixes, "fixes 1 %s %zu", count == 2 ? "and" : "to", count);
-    return format_string(" With %s the run takes about %s (%.*fx faster).", fixes,
-                         duration_text(after_ns).text, speed_up < 1.5 ? 2 : 1, speed_up);
+    char unrecorded[96] = "";
+    if (before_ns < (1 - VISIBLE_RECORDER_SHARE) * (double)diagnosis->report->accounting.wall_ns)
+        snprintf(unrecorded, sizeof unrecorded, " than its %s without the recorder",
+                 duration_text(before_ns).text);
+    return format_string(" With %s the run takes about %s (%.*fx faster%s).", fixes,
+                         duration_text(after_ns).text, speed_up < 1.5 ? 2 : 1, speed_up,
+                         unrecorded);
 }
 
 /* Returns the lines that it printed, or one too few if long words broke them early. */
@@ -132,6 +140,8 @@ static size_t print_no_advice(const struct diagnosis *diagnosis)
     const struct report *report = diagnosis->report;
     bool notable = diagnosis->free_transfers_ns > NOTABLE_TRANSFER_SHARE * report->unrecorded_ns;
     putchar('\n');
+    if (!report->copies.count)
+        return 1 + print_counted("", "No fix to advise.");
     return 1 + print_counted("", "No fix %s. %s %stransfers would save %s%s.",
                              notable ? "was found that is worth making" : "to advise",
                              notable ? "Free" : "Even free",

@@ -17,11 +17,26 @@ static struct label rank_label(const struct process_summary *process)
     return label;
 }
 
+/* The file's name. Where others have it too, the path from the first folder that differs. */
+static const char *trace_name(const struct job *job, const char *trace)
+{
+    const char *file = file_name_of(trace), *name = file;
+    FOR_EACH (other, job->processes) {
+        if (strcmp(file_name_of(other->trace), file) != 0)
+            continue;
+        const char *folder = trace;
+        for (size_t i = 0; trace[i] && trace[i] == other->trace[i]; i++)
+            folder = trace[i] == '/' ? trace + i + 1 : folder;
+        name = folder < name ? folder : name;
+    }
+    return name;
+}
+
 /* One Nsight export may hold several processes. The caller frees the name. */
 static char *process_name(const struct job *job, size_t index)
 {
     const struct process_summary *process = &job->processes.items[index];
-    const char *file = file_name_of(process->trace);
+    const char *file = trace_name(job, process->trace);
     bool shares_file =
         (index > 0 && strcmp(process[-1].trace, process->trace) == 0) ||
         (index + 1 < job->processes.count && strcmp(process[1].trace, process->trace) == 0);

@@ -7,6 +7,7 @@
 #include "analyzer/output/screen.h"
 #include "analyzer/run/names.h"
 #include "analyzer/run/narrow.h"
+#include "analyzer/run/stack.h"
 
 enum { DETAIL_COLUMNS = 42, KERNEL_COLUMNS = 38, WHERE_COLUMNS = 32 };
 
@@ -136,8 +137,7 @@ static void describe_host(const struct report *report, char *text, size_t size)
         snprintf(text, size, "%s %s %s",
                  ns > accounting->classes[CLASS_HOST] / 2 ? "mostly"
                                                           : duration_text((double)ns).text,
-                 site == NONE ? "after" : "before",
-                 site == NONE ? "the last call" : report->run->sites.items[site].where);
+                 site == NONE ? "after" : "before", busiest_host_place(report));
 }
 
 /* The rest of the host time lies before the first CPU sample or after the last. */
@@ -166,8 +166,11 @@ static void print_classes(const struct report *report)
         } else if (order[i] == CLASS_COMPUTATION && report->kernels.count &&
                    !accounting->parts[PART_COMMUNICATION]) {
             uint32_t site = report->kernels.items[0];
-            snprintf(detail, sizeof detail, "%.32s %s",
-                     site_action(&report->run->sites.items[site], 32).text,
+            enum { NAME_COLUMNS = 32 };
+            struct short_name name = site_action(&report->run->sites.items[site], NAME_COLUMNS);
+            bool is_long = strlen(name.text) > NAME_COLUMNS;
+            snprintf(detail, sizeof detail, "%.*s%s %s", NAME_COLUMNS - 3 * is_long, name.text,
+                     is_long ? "..." : "",
                      duration_text((double)accounting->sites[site].exposed_ns).text);
         } else {
             describe_parts(accounting, order[i], detail, sizeof detail);
@@ -295,13 +298,17 @@ static void print_unfinished(const struct report *report, size_t top)
 
 static void print_first_guess(const struct report_result *result)
 {
-    printf("\nWith %dx the data: about %s, if kernels and host code grow in proportion. To measure "
+    printf("\nWith %dx the data: about %s, if GPU threads and host code grow in proportion. To "
+           "measure "
            "that:\n",
            FIRST_GUESS_SCALE, duration_text(result->first_guess_ns).text);
     const struct run *run = result->job.slowest->run;
     char *program =
         shell_quoted(run->command.count ? file_name_of(run->command.items[0]) : "COMMAND");
-    print_paragraph("  ", "gpuanalyze sweep n=A,B,C -- %s ... {n}", program);
+    char *script = run_script(run) ? shell_quoted(run_script(run)) : NULL;
+    print_paragraph("  ", "gpuanalyze sweep n=A,B,C -- %s%s%s ... {n}", program, script ? " " : "",
+                    script ? script : "");
+    free(script);
     free(program);
 }
 

@@ -1,5 +1,7 @@
 #include "analyzer/run/footprint.h"
 
+#include "analyzer/run/stack.h"
+
 struct footprint footprint_of(const struct run *run)
 {
     if (run->narrowing.applied)
@@ -10,7 +12,9 @@ struct footprint footprint_of(const struct run *run)
         if (call->flags & CALL_FAILED)
             continue;
         result.uses_managed |= call->operation == OP_ALLOCATE_MANAGED;
-        result.uses_mapped |= call->operation == OP_MAP || (call->flags & CALL_MAPPED);
+        /* cuDNN, for one, maps a few bytes that the program never sees. */
+        result.uses_mapped |= (call->operation == OP_MAP || (call->flags & CALL_MAPPED)) &&
+                              !stack_is_in_math_library(run, &run->origins.items[call->origin]);
         if (!is_memory_management(call->operation))
             continue;
         int64_t change = run_call_bytes(run, call) * (is_release(call->operation) ? -1 : 1);

@@ -93,6 +93,38 @@ void stack_classify_modules(struct run *run)
         claim_extensions(run, origin->frame);
 }
 
+bool run_is_interpreted(const struct run *run)
+{
+    return matches_any(file_name_of(run->executable      ? run->executable
+                                    : run->command.count ? run->command.items[0]
+                                                         : ""),
+                       interpreters);
+}
+
+const char *run_script(const struct run *run)
+{
+    for (size_t i = 1; i < run->command.count && run_is_interpreted(run); i++) {
+        if (*run->command.items[i] != '-')
+            return file_name_of(run->command.items[i]);
+    }
+    return NULL;
+}
+
+bool stack_is_in_math_library(const struct run *run, const struct origin *origin)
+{
+    enum { MOST_LEVELS = 16 };
+    static const char *const names[] = {"libcudnn*",    "libcublas*",   "libcufft*", "libcusolver*",
+                                        "libcusparse*", "libcutensor*", "libnccl*",  NULL};
+    uint32_t at = origin->frame;
+    for (int level = 0; at != NONE && level < MOST_LEVELS; level++) {
+        const struct frame *frame = &run->frames.items[at];
+        if (frame->module != NONE && matches_any(run->modules.items[frame->module].name, names))
+            return true;
+        at = frame->caller;
+    }
+    return false;
+}
+
 static bool is_library_position(const struct position *position)
 {
     if (matches_any(position->function, stub_functions))

@@ -3,9 +3,9 @@
 import pytest
 
 from support import analyzer
-from support.paths import ROOT
+from support.paths import TRACES
 
-FOLDER = ROOT / "traces/applications"
+FOLDER = TRACES / "applications"
 
 
 def test_a_kill_lists_the_unfinished_launches_with_their_lines():
@@ -45,3 +45,20 @@ def test_the_end_of_a_killed_run_holds_its_unfinished_work():
     assert [site["calls"] for site in end["unfinished"]] == [
         s["calls"] for s in whole["unfinished"]
     ]
+
+
+def test_a_scripts_imports_do_not_grow_and_blame_no_line():
+    folder = TRACES / "cards/h100/matvec/1x"
+    (larger,) = analyzer.data("predict", "--scale", "10", folder)["predictions"]
+    assert larger["wall_ns"]["value"] < 1.2 * analyzer.data(folder)["wall_ns"]
+    screen = analyzer.prose(folder)
+    assert "mostly before the first GPU call" in screen and "python3 tensors.py ... {n}" in screen
+
+
+def test_cudnns_mapped_bytes_are_not_the_programs():
+    assert "mapped" not in analyzer.prose(TRACES / "cards/h100/convolution/1x")
+
+
+def test_traces_of_one_name_are_told_apart():
+    folders = (TRACES / "cards/h100" / name / "1x" for name in ("adam", "decoding"))
+    assert "adam/1x" in analyzer.text(*folders).split("\n\n")[0]

@@ -50,8 +50,21 @@ def test_a_buffer_that_two_sites_share_is_pinned_once(report_of):
         program.upload(GB, line=10, content_hash=turn + 1, **UP)
         program.download(GB, line=11, content_hash=turn + 9, **DOWN)
     report = report_of(program)
-    together_ns = report["combined_saving_ns"]["value"]
-    assert together_ns - saving(report, 0) - saving(report, 1) == near(60 * MS)
+    assert advice(report) == [("pageable-transfer", 10)]
+    assert saving(report) == near(4 * (100 * MS - GB / 53) - 60 * MS)
+    assert report["findings"][0]["evidence"].startswith("Pageable transfers")
+
+
+@pytest.mark.parametrize(("module", "waits"), [("libcudnn_graph.so.9", True), ("app", False)])
+def test_a_librarys_own_mapped_memory_excuses_no_wait(report_of, module, waits):
+    program = Program()
+    stack = program.stack(("/home/user/app", ("main", "src/app.c", 1)), (f"/opt/{module}",))
+    program.call("cudaHostGetDevicePointer", pb.MAP, stack=stack)
+    for _ in range(2000):
+        program.launch("work", 10 * US, line=10)
+        program.synchronize(line=11)
+        program.host(5 * US)
+    assert (("sync-in-loop", 11) in advice(report_of(program))) == waits
 
 
 def test_pinning_that_cannot_pay_is_not_advised(report_of):
@@ -321,6 +334,7 @@ def test_a_small_fault_is_kept_for_larger_sizes(report_of):
 def test_managed_memory_is_never_taken_to_be_free(tmp_path):
     program = Program()
     program.allocate(GB, pb.ALLOCATE_MANAGED)
+    program.upload(KB)
     for _ in range(100):
         program.host(MS)
         program.launch("work", MS)

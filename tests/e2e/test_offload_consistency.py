@@ -45,9 +45,8 @@ def test_pinning_is_paid_for_at_the_size_asked(tmp_path):
     truth = streaming(n).wall_ns - streaming(n, pb.PINNED).wall_ns - registering_ns
     traces = sweep(tmp_path, streaming)
     (prediction,) = analyzer.data("predict", "--at", f"n={n}", traces)["predictions"]
-    saved_ns = sum(finding["saving_at_size_ns"] for finding in prediction["findings"])
-    # Upload and download are two findings, and each alone has to pin the buffer.
-    assert truth - 1.2 * registering_ns < saved_ns < 1.02 * truth
+    (pinning,) = (item for item in prediction["findings"] if item["id"] == "pageable-transfer")
+    assert pinning["saving_at_size_ns"] == pytest.approx(truth, rel=0.1)
 
 
 def test_the_curve_reaches_every_size_asked(tmp_path):

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "analyzer/model/growth/sizing.h"
+#include "analyzer/run/stack.h"
 
 static const char *unusable_because(const struct report *report)
 {
@@ -22,11 +23,8 @@ static char *program_of(const struct run *run)
     const char *name = file_name_of(run->executable      ? run->executable
                                     : run->command.count ? run->command.items[0]
                                                          : "");
-    for (size_t i = 1; i < run->command.count && run_is_interpreted(run); i++) {
-        if (*run->command.items[i] != '-')
-            return format_string("%s %s", name, file_name_of(run->command.items[i]));
-    }
-    return format_string("%s", name);
+    const char *script = run_script(run);
+    return script ? format_string("%s %s", name, script) : format_string("%s", name);
 }
 
 static const char *build_id_of(struct study *study, const struct run *run)

@@ -5,6 +5,7 @@
 #include "analyzer/model/occupancy.h"
 #include "analyzer/run/names.h"
 #include "analyzer/run/sites.h"
+#include "analyzer/run/stack.h"
 
 enum { BINS_PER_DOUBLING = 8, ACTION_WIDTH = 32 };
 
@@ -92,18 +93,6 @@ static void add_work(struct usage *usage, const struct run *run, const struct wo
         usage->resident_blocks = (double)resident_blocks(&run->devices.items[shape->device], shape);
         usage->block_threads = (double)shape->block_threads;
     }
-}
-
-bool run_is_interpreted(const struct run *run)
-{
-    const char *name = file_name_of(run->executable      ? run->executable
-                                    : run->command.count ? run->command.items[0]
-                                                         : "");
-    FOR_EACH (module, run->modules) {
-        if (module->is_library && strcmp(module->name, name) == 0)
-            return true;
-    }
-    return false;
 }
 
 usage_list usage_measure(struct group_table *table, const struct run *run,

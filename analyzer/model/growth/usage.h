@@ -63,9 +63,6 @@ uint32_t group_family(struct group_table *table, uint32_t group);
 
 void group_table_destroy(struct group_table *table);
 
-/* Whether its executable is an interpreter, and so no code of the user's. */
-bool run_is_interpreted(const struct run *run);
-
 /* Indexed by group. It may be shorter than the table: see usage_at. */
 usage_list usage_measure(struct group_table *table, const struct run *run,
                          const struct schedule *schedule);

@@ -52,7 +52,7 @@ static void write_host_detail(struct page *page, const struct report *report)
     if (site != NONE)
         html(page, "%s before %s",
              duration_text((double)accounting->sites[site].host_before_ns).text,
-             report->run->sites.items[site].where);
+             busiest_host_place(report));
     else if (accounting->host_after_last_ns && accounting->totals.calls)
         html(page, "%s after the last call",
              duration_text((double)accounting->host_after_last_ns).text);
@@ -138,10 +138,11 @@ static void write_sizes(struct page *page, const struct report_result *result,
     if (result->growth)
         write_growth(page, result->growth, result->job.slowest, top);
     else if (result->first_guess_ns > 0)
-        html(page,
-             "<h2>With more data</h2>\n<p>With %dx the data: about %s, if kernels and host code "
-             "grow in proportion. <code>gpuanalyze sweep</code> measures that.</p>\n",
-             FIRST_GUESS_SCALE, duration_text(result->first_guess_ns).text);
+        html(
+            page,
+            "<h2>With more data</h2>\n<p>With %dx the data: about %s, if GPU threads and host code "
+            "grow in proportion. <code>gpuanalyze sweep</code> measures that.</p>\n",
+            FIRST_GUESS_SCALE, duration_text(result->first_guess_ns).text);
 }
 
 bool write_report_page(const char *path, const struct report_result *result,
