@@ -107,8 +107,9 @@ int64_t device_address(const struct run *run, const struct step *step)
 const char *transfer_name(const struct run *run, const struct finding *finding)
 {
     int64_t direction = site_of(run, finding->origin)->direction;
-    FOR_EACH (part, finding->parts) {
-        if (site_of(run, part->origin)->direction != direction)
+    for (uint32_t origin = 0; origin < run->origins.count; origin++) {
+        const struct finding *charged = finding->search->charges[origin].finding;
+        if (charged && charged->whole == finding && site_of(run, origin)->direction != direction)
             return "transfer";
     }
     return direction == DIRECTION_UPLOAD ? "upload" : "download";

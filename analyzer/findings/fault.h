@@ -100,6 +100,16 @@ static inline struct mark mark_of(const struct search *search, const struct call
     return search->marks ? search->marks[call - search->run->calls.items] : (struct mark){0};
 }
 
+/* The step's role if the finding's fix changes it; otherwise 0. */
+static inline unsigned role_in_fix(const struct finding *finding, const struct step *step)
+{
+    if (!step->call || step->continues_call)
+        return 0;
+    const struct search *search = finding->search;
+    struct mark mark = mark_of(search, step->call);
+    return mark.role && search->findings.items[mark.finding]->whole == finding ? mark.role : 0;
+}
+
 static inline bool is_seam(const struct step *step)
 {
     return step->call->flags & CALL_SEAM;

@@ -27,11 +27,6 @@ static double saving_at_ns(const struct diagnosis *diagnosis, const struct predi
            fixed_wall_ns(diagnosis, predictor, forecast, finding->needs | finding->self);
 }
 
-static void replay_sink(void *replay, const struct step *step)
-{
-    replay_step(replay, step);
-}
-
 /* The report prices some fixes after others. One that is priced alone here is so at both sizes. */
 static double recorded_saving_ns(const struct diagnosis *diagnosis, const struct finding *finding)
 {

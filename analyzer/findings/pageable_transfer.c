@@ -10,7 +10,7 @@ enum { SMALLEST_BYTES = 32 << 10 };
 struct facts {
     range_set buffers;
     bool is_shared; /* by several sites */
-    double async_calls, uploads;
+    double async_calls;
     double pinned_bytes, register_ns, allocate_ns; /* what either way to pin would add */
     double gain_ns;                                /* of the copies alone */
 };
@@ -70,7 +70,6 @@ static void observe(struct search *search, const struct step *step)
     }
     facts->is_shared |= site_of(search->run, step->origin) != site_of(search->run, finding->origin);
     facts->async_calls += is_async;
-    facts->uploads += step->engine == ENGINE_UPLOADS;
     facts->gain_ns +=
         own_ns(step) - cost_ns(search->costs, price_of_copy(step, false), step->bytes);
     mark_call(search, finding, step->call, STAGED);
@@ -95,7 +94,6 @@ static void merge(void *whole_facts, const void *other_facts)
     const struct facts *other = other_facts;
     facts->is_shared |= other->is_shared;
     facts->async_calls += other->async_calls;
-    facts->uploads += other->uploads;
     facts->pinned_bytes += other->pinned_bytes;
     facts->register_ns += other->register_ns;
     facts->allocate_ns += other->allocate_ns;
@@ -144,9 +142,7 @@ static void repair(struct repair *repair, struct step *step, unsigned role)
 static void describe(const struct search *search, struct finding *finding)
 {
     const struct facts *facts = finding->facts;
-    const char *name = facts->uploads == finding->calls ? "upload"
-                       : facts->uploads == 0            ? "download"
-                                                        : "transfer";
+    const char *name = transfer_name(search->run, finding);
     double bytes = finding->bytes / finding->calls;
     bool uploads = site_of(search->run, finding->origin)->direction == DIRECTION_UPLOAD;
     double pinned_ns = cost_ns(search->costs, copy_price(uploads, false), bytes);

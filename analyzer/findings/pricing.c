@@ -1,10 +1,5 @@
 #include "analyzer/findings/pricing.h"
 
-static void replay_sink(void *replay, const struct step *step)
-{
-    replay_step(replay, step);
-}
-
 static struct trial *trial_of(struct pricing *pricing, finding_set fixes, enum outlook outlook)
 {
     FOR_EACH (trial, pricing->trials) {

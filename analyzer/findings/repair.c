@@ -33,12 +33,10 @@ void repairs_destroy(struct repairs *repairs)
 /* Also selects the state that goes with the step. */
 static unsigned role_for(struct repair *repair, const struct step *step)
 {
-    if (!step->call || step->added || step->continues_call)
+    if (step->added || !role_in_fix(repair->finding, step))
         return 0;
     const struct search *search = repair->finding->search;
     struct mark mark = mark_of(search, step->call);
-    if (!mark.role || search->findings.items[mark.finding]->whole != repair->finding)
-        return 0;
     repair->state = repair->states +
                     search->findings.items[mark.finding]->part_number * search->fault->repair_bytes;
     return mark.role;

@@ -19,6 +19,12 @@ struct replay *replay_create(const struct run *run);
 
 void replay_step(struct replay *replay, const struct step *step);
 
+/* The same, as a callback. */
+static inline void replay_sink(void *replay, const struct step *step)
+{
+    replay_step(replay, step);
+}
+
 /* Frees the replay. */
 struct replay_result replay_finish(struct replay *replay);
 

@@ -299,8 +299,7 @@ static void print_unfinished(const struct report *report, size_t top)
 static void print_first_guess(const struct report_result *result)
 {
     printf("\nWith %dx the data: about %s, if GPU threads and host code grow in proportion. To "
-           "measure "
-           "that:\n",
+           "measure that:\n",
            FIRST_GUESS_SCALE, duration_text(result->first_guess_ns).text);
     const struct run *run = result->job.slowest->run;
     char *program =

@@ -92,6 +92,13 @@ void run_describe_gaps(const struct run *run, note_list *notes)
         describe_count(notes, gaps->calls_without_work, "Calls whose device work never arrived");
 }
 
+const char *run_executable_name(const struct run *run)
+{
+    return file_name_of(run->executable      ? run->executable
+                        : run->command.count ? run->command.items[0]
+                                             : "");
+}
+
 const struct device *run_main_device(const struct run *run)
 {
     static const struct device unknown = {.numa_node = ABSENT, .process_numa_node = ABSENT};

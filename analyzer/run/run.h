@@ -216,6 +216,9 @@ bool run_is_complete(const struct run *run);
 /* Adds a sentence for each thing that the trace lacks. */
 void run_describe_gaps(const struct run *run, note_list *notes);
 
+/* Without its folder; "" if unknown. */
+const char *run_executable_name(const struct run *run);
+
 /* The device that did the most work, or one with nothing known if there is none. */
 const struct device *run_main_device(const struct run *run);
 

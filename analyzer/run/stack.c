@@ -95,10 +95,7 @@ void stack_classify_modules(struct run *run)
 
 bool run_is_interpreted(const struct run *run)
 {
-    return matches_any(file_name_of(run->executable      ? run->executable
-                                    : run->command.count ? run->command.items[0]
-                                                         : ""),
-                       interpreters);
+    return matches_any(run_executable_name(run), interpreters);
 }
 
 const char *run_script(const struct run *run)

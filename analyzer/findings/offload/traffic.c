@@ -142,15 +142,6 @@ static void note_transfer(struct survey *survey, const struct step *step)
         note_download(survey, step, group);
 }
 
-unsigned role_in_fix(const struct finding *finding, const struct step *step)
-{
-    if (!step->call || step->continues_call)
-        return 0;
-    struct mark mark = mark_of(finding->search, step->call);
-    return mark.role && finding->search->findings.items[mark.finding]->whole == finding ? mark.role
-                                                                                        : 0;
-}
-
 struct traffic traffic_of(const struct predictor *predictor, const struct finding *only)
 {
     const struct report *report = predictor->pattern.report;

@@ -26,9 +26,6 @@ struct traffic {
     const char *exchange_where; /* the run's: the download of the first; or NULL */
 };
 
-/* The step's mark (fault.h) if the finding's fix changes it; otherwise 0. */
-unsigned role_in_fix(const struct finding *finding, const struct step *step);
-
 /* Of the transfers that `only` fixes; of all if that is NULL. */
 struct traffic traffic_of(const struct predictor *predictor, const struct finding *only);
 void traffic_destroy(struct traffic *traffic);

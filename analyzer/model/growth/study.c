@@ -20,9 +20,7 @@ static const char *unusable_because(const struct report *report)
 /* An interpreter is not the program: its script is. */
 static char *program_of(const struct run *run)
 {
-    const char *name = file_name_of(run->executable      ? run->executable
-                                    : run->command.count ? run->command.items[0]
-                                                         : "");
+    const char *name = run_executable_name(run);
     const char *script = run_script(run);
     return script ? format_string("%s %s", name, script) : format_string("%s", name);
 }

@@ -2,7 +2,6 @@
 
 #include "analyzer/model/growth/kernel_law.h"
 #include "analyzer/model/target/kernel_name.h"
-#include "analyzer/model/target/memory_use.h"
 
 /* Starting a kernel, one trip to memory and ending it. No card shortens that by much, but it
  * differs by up to the second figure between machines. */
@@ -133,7 +132,7 @@ static void settle_range(struct moved_kernel *kernel, const struct target *targe
                                    floor_ns * fmax(doubt, FLOOR_DOUBT) + high * doubt};
 }
 
-static struct run_memory memory_of(const struct target *target, const struct forecast *forecast)
+struct run_memory forecast_memory(const struct target *target, const struct forecast *forecast)
 {
     struct run_memory memory = {.footprint_bytes = forecast->peak_device_bytes};
     for (size_t group = 0; group < forecast->count; group++) {
@@ -147,7 +146,7 @@ static struct run_memory memory_of(const struct target *target, const struct for
 }
 
 struct moved_kernel kernel_move(const struct target *target, const struct forecast *forecast,
-                                uint32_t group)
+                                const struct run_memory *memory, uint32_t group)
 {
     const struct group_forecast *wanted = &forecast->groups[group];
     const struct usage *usage = usage_at(target->predictor->pattern.usage, group);
@@ -165,9 +164,8 @@ struct moved_kernel kernel_move(const struct target *target, const struct foreca
         ratio_or(forecast_grid(wanted) * had[QUANTITY_COUNT], had[QUANTITY_BLOCKS], 1);
     FOR_EACH (bin, usage->bins)
         recorded_ns += bin->duration_ns;
-    struct run_memory memory = memory_of(target, forecast);
     double likely_use =
-        likely_memory_use(&target->from.card, &memory, kernel.name, (ns - floor_ns) / count);
+        likely_memory_use(&target->from.card, memory, kernel.name, (ns - floor_ns) / count);
     FOR_EACH (bin, usage->bins) {
         double part = ratio_or(bin->duration_ns, recorded_ns, 0);
         struct launches launches = {
@@ -178,7 +176,7 @@ struct moved_kernel kernel_move(const struct target *target, const struct foreca
             .saturation = typical_saturation(usage),
             .busy_ns = part * (ns - floor_ns),
             .each_ns = part * ns / (count * bin->count / had[QUANTITY_COUNT]),
-            .footprint_bytes = memory.footprint_bytes};
+            .footprint_bytes = memory->footprint_bytes};
         double use = fmin(likely_use, most_memory_use(&launches));
         add_launches(&kernel, &launches, use);
         kernel.memory_use += part * use;

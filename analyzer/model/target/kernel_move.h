@@ -2,10 +2,13 @@
 #ifndef GPUANALYZE_KERNEL_MOVE_H
 #define GPUANALYZE_KERNEL_MOVE_H
 
+#include "analyzer/model/target/memory_use.h"
 #include "analyzer/model/target/target.h"
 
-/* `forecast` is for the recorded card. */
+struct run_memory forecast_memory(const struct target *target, const struct forecast *forecast);
+
+/* `forecast` is for the recorded card, and `memory` is its forecast_memory(). */
 struct moved_kernel kernel_move(const struct target *target, const struct forecast *forecast,
-                                uint32_t group);
+                                const struct run_memory *memory, uint32_t group);
 
 #endif

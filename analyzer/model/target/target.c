@@ -77,12 +77,13 @@ static void move_forecast(const void *context, struct forecast *forecast, double
     const struct target *target = context;
     if (target->predictor->assumes)
         narrow_near_recorded_size(forecast, reach);
+    struct run_memory memory = forecast_memory(target, forecast);
     for (uint32_t group = 0; group < forecast->count; group++) {
         struct estimate *ns = &forecast->groups[group].amounts[QUANTITY_DEVICE_NS];
         bool is_kernel = target->kernels[group].name;
         if (ns->value <= 0 || (is_kernel && !changes_card(target)))
             continue;
-        struct estimate moved = is_kernel ? kernel_move(target, forecast, group).ns
+        struct estimate moved = is_kernel ? kernel_move(target, forecast, &memory, group).ns
                                           : moved_copy_ns(target, forecast, group);
         *ns = (struct estimate){moved.value, moved.low * ns->low / ns->value,
                                 moved.high * ns->high / ns->value};
@@ -219,10 +220,11 @@ struct move target_move_at(const struct target *target, struct size size)
     unmoved.move = NULL;
     struct forecast forecast = predictor_forecast(&unmoved, size);
     struct move move = {.source = predictor_times(&unmoved, &forecast)};
+    struct run_memory memory = forecast_memory(target, &forecast);
     for (uint32_t group = 0; changes_card(target) && group < forecast.count; group++) {
         if (target->kernels[group].name &&
             forecast.groups[group].amounts[QUANTITY_DEVICE_NS].value > 0)
-            add_kernel(&move, kernel_move(target, &forecast, group));
+            add_kernel(&move, kernel_move(target, &forecast, &memory, group));
     }
     SORT(move.kernels, longer_first);
     free(forecast.groups);

@@ -4,9 +4,7 @@
 #include "analyzer/output/predict_output.h"
 #include "analyzer/run/names.h"
 
-enum { KERNEL_NAME_WIDTH = 96 };
-
-enum { MOST_ANSWERS = 12, MOST_FINDINGS = 3 };
+enum { MOST_ANSWERS = 12, MOST_FINDINGS = 3, KERNEL_NAME_WIDTH = 96 };
 
 static void write_verdict(struct page *page, const struct prediction *prediction)
 {
