@@ -331,10 +331,12 @@ def test_a_small_fault_is_kept_for_larger_sizes(report_of):
     assert [finding["id"] for finding in report["minor_findings"]] == ["pageable-transfer"]
 
 
-def test_managed_memory_is_never_taken_to_be_free(tmp_path):
+@pytest.mark.parametrize("copies", [0, 1])
+def test_managed_memory_is_never_taken_to_be_free(tmp_path, copies):
     program = Program()
     program.allocate(GB, pb.ALLOCATE_MANAGED)
-    program.upload(KB)
+    for _ in range(copies):
+        program.upload(KB)
     for _ in range(100):
         program.host(MS)
         program.launch("work", MS)
@@ -342,7 +344,7 @@ def test_managed_memory_is_never_taken_to_be_free(tmp_path):
     path = program.save(tmp_path / "trace.pb")
     assert analyzer.data(path)["findings"] == []
     screen = analyzer.prose(path)
-    assert "free explicit transfers" in screen
+    assert ("free explicit transfers" in screen) == bool(copies) and "free transfers" not in screen
     assert "Findings leave out managed memory" in screen
 
 

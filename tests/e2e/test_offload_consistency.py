@@ -43,10 +43,11 @@ def test_pinning_is_paid_for_at_the_size_asked(tmp_path):
     n = 160 * MB
     registering_ns = 0.06 * 20 * n  # the nominal price
     truth = streaming(n).wall_ns - streaming(n, pb.PINNED).wall_ns - registering_ns
+    truth += 2 * 20 * n * (1 / 50 - 1 / 53)  # the nominal link is faster than the simulated one
     traces = sweep(tmp_path, streaming)
     (prediction,) = analyzer.data("predict", "--at", f"n={n}", traces)["predictions"]
     (pinning,) = (item for item in prediction["findings"] if item["id"] == "pageable-transfer")
-    assert pinning["saving_at_size_ns"] == pytest.approx(truth, rel=0.1)
+    assert pinning["saving_at_size_ns"] == pytest.approx(truth, rel=0.02)
 
 
 def test_the_curve_reaches_every_size_asked(tmp_path):

@@ -67,8 +67,9 @@ def test_the_range_spans_the_cases_and_a_bound_narrows_it(tmp_path):
 
 def test_the_likely_value_follows_the_time_of_one_pass_over_memory(tmp_path):
     target = profile(tmp_path / "other.json", memory=1.5)
-    for ns, factor in [(PASS_NS, 2 / 3), (2 * PASS_NS, 1), (400 * MS, 1)]:
+    for ns, factor in [(PASS_NS, 2 / 3), (2 * PASS_NS, 1)]:
         assert slowdown(predict(kernel(tmp_path, ns), target)) == pytest.approx(factor, rel=0.02)
+    assert slowdown(predict(kernel(tmp_path, 400 * MS), target)) == pytest.approx(1, rel=0.01)
 
 
 @pytest.mark.parametrize(("downloads", "factor"), [([10 * GB], 2 / 3), ([100 * MB] * 100, 1)])
@@ -191,7 +192,7 @@ def test_what_the_prediction_cannot_know_is_said(tmp_path):
         return analyzer.prose("predict", "--target", "pcie3-x16", *options, TRACES / name)
 
     assert "traffic over the link a trace cannot see" in screen("seqscan/1g-mapped.pb")
-    assert "Note" not in screen("seqscan/1g-pinned.pb").replace("Note: Wall", "")
+    assert "Note" not in screen("seqscan/1g-pinned.pb")
     other = ROOT / "analyzer/profiles/t4.json"
     assert "of another GPU (Tesla T4)" in screen("seqscan/1g-pinned.pb", "--machine", other)
 
