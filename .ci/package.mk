@@ -4,6 +4,8 @@ DIST_NAME := gpuprof-$(VERSION)-linux-$(shell uname -m)
 DIST_FOLDER := $(BUILD)/dist/$(DIST_NAME)
 # Under sudo the Toolkit may be out of sight, so this also takes what an earlier `make` built.
 SHIPPED = $(sort $(PRODUCTS) $(wildcard $(BUILD)/bin/* $(BUILD)/lib/*.so))
+# Linked statically or only headers, so ldd does not show them.
+COMPILED_IN := liblapack-dev libhts-dev libprotobuf-c-dev libxxhash-dev libzstd-dev uthash-dev
 STAGE = .ci/package/stage $(VERSION)
 bundle = .ci/package/bundle $(1) $(SHIPPED) $(DIST_LIBRARIES); \
          .ci/package/glibc-needed $(1) $(GLIBC_LIMIT)
@@ -30,6 +32,7 @@ dist: all
 	@rm -rf $(DIST_FOLDER)
 	@$(STAGE) $(DIST_FOLDER) $(SHIPPED)
 	@set -e; $(call bundle,$(DIST_FOLDER))
+	@.ci/package/licences $(DIST_FOLDER) $(COMPILED_IN)
 	@ln -s share/doc/gpuprof/README.md share/doc/gpuprof/docs share/doc/gpuprof/LICENSE $(DIST_FOLDER)
 	@tar -C $(BUILD)/dist --owner=0 --group=0 -czf $(BUILD)/$(DIST_NAME).tar.gz $(DIST_NAME)
 	@ls -sh $(BUILD)/$(DIST_NAME).tar.gz

@@ -1,6 +1,7 @@
 """Installing, uninstalling, man pages and completion. tests/install/ has the slow ones."""
 
 import re
+import shutil
 import stat
 
 import pytest
@@ -67,6 +68,19 @@ def test_a_glibc_limit_is_enforced(prefix):
     needed = re.search(r"glibc (2\.\d+)", run(*check).stdout)[1]
     run(*check, needed)
     assert "newer than 2.9" in run(*check, "2.9", status=1).stderr
+
+
+@pytest.mark.skipif(not shutil.which("dpkg-query"), reason="needs Debian's packages")
+def test_bundled_libraries_get_their_licences_or_are_named(prefix, tmp_path):
+    run(ROOT / ".ci/package/bundle", tmp_path, prefix / "bin/gpuanalyze")
+    (tmp_path / "lib/gpuprof/libjansson.so.4").write_text("another build")
+    done = run(ROOT / ".ci/package/licences", tmp_path, "uthash-dev", "no-such-package")
+    assert done.stderr.endswith("licences of: no-such-package libjansson.so.4\n")
+    licences = tmp_path / "share/doc/gpuprof/licences"
+    assert "Hanson" in (licences / "uthash-dev").read_text()
+    assert "Gailly" in (licences / "zlib1g").read_text()
+    assert "LESSER GENERAL PUBLIC" in (licences / "common-licenses/LGPL-3").read_text()
+    assert not (licences / "libjansson4").exists()
 
 
 def read_page(path):
