@@ -21,8 +21,6 @@ COPY_LOOPS = [f"{kind}-{size}" for kind in ("pageable", "pinned") for size in ("
 SLICES = 8  # of each round of a launch loop
 MAX_BYTES_PER_OPERATION = 12
 MAX_COPY_SHARE = 0.03
-# Below this size a copy costs mostly its latency, so the program is not bound by copying.
-COPY_BOUND_LOOPS = [loop for loop in COPY_LOOPS if not loop.endswith("K")]
 MAX_STEP_RATIO = 0.90
 MIN_SHARE_WITH_LINE = 0.95
 MAX_SEQSCAN_RATIO = 1.02
@@ -96,7 +94,7 @@ def bench_copies(options):
             if sum(call.content_hash != tracefile.ABSENT for call in calls) != timing.turns:
                 yield f"not every copy of {loop} was hashed"
         print(f"{loop:24}hashes and faults, %: {spread(shares, 1)}")
-        if median(shares) > 100 * MAX_COPY_SHARE and loop in COPY_BOUND_LOOPS:
+        if median(shares) > 100 * MAX_COPY_SHARE:
             yield f"hashing and fault counting add more than {MAX_COPY_SHARE:.0%} to {loop}"
     link = trace.devices[-1]
     if link.HasField("link_generation_loaded"):
