@@ -1,6 +1,7 @@
 #include "analyzer/commands/reporting.h"
 
 #include <string.h>
+#include <unistd.h>
 
 #include "analyzer/base/progress.h"
 
@@ -19,7 +20,12 @@ bool job_load(const trace_list *traces, struct job *job)
     bool ok = true;
     for (size_t i = 0; ok && i < traces->count; i++) {
         progress_set_trace(i + 1, traces->count);
-        ok = runs_load(traces->items[i].path, NULL, add_run, job);
+        const char *path = traces->items[i].path;
+        if (runs_load(path, NULL, add_run, job))
+            continue;
+        ok = access(path, F_OK) == 0;
+        if (!job->unreadable_count++)
+            job->first_unreadable = intern_string(&job->texts, file_name_of(path));
     }
     progress_set_trace(0, 0);
     return ok && job_settle(job);

@@ -42,6 +42,7 @@ static struct process_summary summary_of(struct job *job, const struct report *r
         .totals = accounting->totals,
         .verdict = report->verdict,
         .complete = run_is_complete(run),
+        .lacks_header = run->gaps.no_header,
         .lacks_selection = run->narrowing.problem != NULL};
     memcpy(summary.classes, accounting->classes, sizeof summary.classes);
     return summary;

@@ -22,7 +22,7 @@ struct process_summary {
     int64_t unfinished_calls;
     struct totals totals;
     enum verdict verdict;
-    bool complete, lacks_selection;
+    bool complete, lacks_selection, lacks_header;
 };
 
 struct spread {
@@ -41,6 +41,8 @@ struct job {
     ARRAY(struct process_summary) processes;
     struct totals totals;
     size_t incomplete_count;
+    size_t unreadable_count; /* files that were refused, each with a message */
+    const char *first_unreadable;
     struct interner texts;
 
     /* From job_settle. The traces are ranks if they name a world of several, or several ranks. */
@@ -56,9 +58,16 @@ struct job {
 /* Takes the report. */
 void job_add(struct job *job, struct report *report);
 
-/* Follows the last job_add. False, with a message, if the processes are ranks of several jobs. */
+/* Follows the last job_add. False, with a message, if the processes are ranks of several jobs, or
+ * if an unreadable file cannot be that of a missing rank. */
 bool job_settle(struct job *job);
 void job_destroy(struct job *job);
+
+/* Whether it was given more than one process. A single rank is reported by itself. */
+static inline bool job_has_several(const struct job *job)
+{
+    return job->processes.count + job->unreadable_count > 1;
+}
 
 const char *measure_name(enum measure measure); /* "collectives" */
 

@@ -68,7 +68,7 @@ static bool check_one_job(struct job *job)
     struct interner launches = {0};
     struct launch launch = {NULL, ABSENT};
     FOR_EACH (process, job->processes) {
-        if (is_bystander(process))
+        if (is_bystander(process) || process->lacks_header)
             continue;
         launch = launch_of(process);
         intern(&launches, &launch, sizeof launch);
@@ -167,17 +167,50 @@ static void note_lacking(struct job *job)
                   file_name_of(first->trace), count == 1 ? "s" : "");
 }
 
+static void note_unplaced(struct job *job)
+{
+    size_t count = 0;
+    const struct process_summary *first = NULL;
+    FOR_EACH (process, job->processes) {
+        if (process->lacks_header && !count++)
+            first = process;
+    }
+    if (first)
+        notes_add(&job->notes,
+                  "%zu of the traces, such as %s, lost the header with the rank. That rank is "
+                  "listed as missing, but its work is counted.",
+                  count, file_name_of(first->trace));
+}
+
+/* One rank's full disk must not hide the others. Any other unreadable file is bad input. */
+static bool excuse_unreadable(struct job *job)
+{
+    double missing = 0;
+    FOR_EACH (span, job->missing)
+        missing += (double)(span->last - span->first) + 1;
+    if (job->unreadable_count)
+        notes_add(&job->notes, "Left out: %zu file%s that cannot be read, such as %s.",
+                  job->unreadable_count, plural((double)job->unreadable_count),
+                  job->first_unreadable);
+    return (double)job->unreadable_count <= missing;
+}
+
 bool job_settle(struct job *job)
 {
     if (!job->processes.count)
-        return complain("none of the traces is of the job '%s'", job->wanted_id);
+        return !job->unreadable_count &&
+               complain("none of the traces is of the job '%s'", job->wanted_id);
     const struct run *slowest = job->slowest->run;
     if (slowest->narrowing.problem)
         return complain("%s: %s", slowest->path, slowest->narrowing.problem);
     if (!check_one_job(job))
         return false;
-    if (job->has_ranks)
+    if (job->has_ranks) {
         count_ranks(job);
+        note_unplaced(job);
+    }
+    if (!excuse_unreadable(job))
+        return false;
     for (enum measure measure = 0; measure < MEASURE_COUNT; measure++)
         job->spreads[measure] = spread_of(job, measure);
     find_straggler(job);

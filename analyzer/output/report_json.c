@@ -188,7 +188,7 @@ json_t *json_report(const struct report_result *result)
     const struct accounting *accounting = &report->accounting;
     json_t *object =
         json_pack("{si sb ss sI so so sI so}", "schema", JSON_SCHEMA, "complete",
-                  !job->incomplete_count && (job->processes.count == 1 || !job->missing.count),
+                  !job->incomplete_count && (!job_has_several(job) || !job->missing.count),
                   "verdict", verdict_key(report->verdict), "wall_ns", accounting->wall_ns,
                   "classes", json_classes(accounting->classes), "parts", json_parts(accounting),
                   "transfer_ns", accounting->transfer_ns, "totals", json_totals(&job->totals));

@@ -56,6 +56,32 @@ def test_a_job_is_complete_only_with_all_its_ranks(tmp_path):
     assert report["complete"] and report["job"]["waited_for_rank"] is None
 
 
+def test_an_unreadable_rank_does_not_hide_the_others(tmp_path):
+    save_job(tmp_path, [0], world_size=2)
+    (tmp_path / "rank1.pb").touch()
+    assert "rank1.pb: the file is empty" in analyzer.run(tmp_path).stderr
+    screen = analyzer.prose(tmp_path)
+    assert "1 of 2 ranks. MISSING: 1." in screen and "cannot be read, such as rank1.pb" in screen
+    assert not analyzer.data(tmp_path)["complete"]
+
+
+def test_an_unreadable_file_that_is_no_missing_rank_is_refused(tmp_path):
+    save_job(tmp_path, range(3))
+    assert "No such file" in analyzer.refusal(tmp_path, tmp_path / "typo.pb")
+    save_job(tmp_path, [3])
+    (tmp_path / "other.pb").touch()
+    assert "other.pb: the file is empty" in analyzer.refusal(tmp_path)
+
+
+def test_a_rank_that_lost_its_header_is_no_other_job(tmp_path):
+    save_job(tmp_path, range(4))
+    data = (tmp_path / "rank2.pb").read_bytes()
+    (tmp_path / "rank2.pb").write_bytes(data[:40] + b"????" + data[44:])
+    screen = analyzer.prose(tmp_path)
+    assert "MISSING: 2." in screen and "such as rank2.pb, lost the header" in screen
+    assert analyzer.data(tmp_path)["totals"]["kernels"] == 4 * 6
+
+
 def test_several_jobs_are_not_mixed(tmp_path):
     save_job(tmp_path, range(4))
     save_job(tmp_path, range(2), prefix="old", job_id=b"99", world_size=2)

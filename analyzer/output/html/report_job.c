@@ -74,7 +74,7 @@ static void write_processes(struct page *page, const struct job *job, size_t top
 
 void write_job(struct page *page, const struct job *job, size_t top)
 {
-    if (job->processes.count < 2)
+    if (!job_has_several(job))
         return;
     html(page, "<h2>All %s processes</h2>\n", count_text((double)job->processes.count).text);
     if (job->has_ranks) {
