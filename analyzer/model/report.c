@@ -87,6 +87,23 @@ static void rank_sites(struct report *report)
                 longer_on_device_first, times);
 }
 
+static void find_top_kernel(struct report *report)
+{
+    struct interner names = {0};
+    int64_t *sums_ns = allocate(report->kernels.count, sizeof *sums_ns);
+    FOR_EACH (index, report->kernels) {
+        const struct site *site = &report->run->sites.items[*index];
+        int64_t *sum_ns = &sums_ns[intern(&names, &site->kernel, sizeof site->kernel)];
+        *sum_ns += report->accounting.sites[*index].exposed_ns;
+        if (!report->top_kernel || *sum_ns > report->top_kernel_ns) {
+            report->top_kernel = site;
+            report->top_kernel_ns = *sum_ns;
+        }
+    }
+    free(sums_ns);
+    interner_destroy(&names);
+}
+
 /* A script starts its interpreter and imports before its first call, whose line is not to blame. */
 const char *busiest_host_place(const struct report *report)
 {
@@ -146,7 +163,7 @@ static void add_notes(struct report *report)
         notes_add(notes, "%s", *note);
     FOR_EACH (note, run->symbol_notes)
         notes_add(notes, "%s", *note);
-    if (!run->seen_by_parent && !run->gaps.no_end && run_is_whole(run))
+    if (!run->seen_by_parent && !run->gaps.no_end && !run->gaps.size_limit && run_is_whole(run))
         notes_add(notes,
                   "Wall time leaves out loading and tear-down; gpuanalyze record sees those too.");
 }
@@ -163,6 +180,7 @@ struct report *report_create(struct run *run)
     report->unrecorded_ns = schedule_replay(report->schedule, WITHOUT_RECORDER).wall_ns;
     judge(report);
     rank_sites(report);
+    find_top_kernel(report);
     add_notes(report);
     return report;
 }

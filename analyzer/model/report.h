@@ -32,6 +32,8 @@ struct report {
     int64_t verdict_ns;        /* the exposed time behind it */
     enum verdict busy_verdict; /* the same, but never idle or unfinished */
     site_ranking kernels, copies, sites;
+    const struct site *top_kernel;     /* a site of the one most exposed; NULL if there is none */
+    int64_t top_kernel_ns;             /* over all its sites */
     uint32_t busiest_host_site;        /* where most host time ends; NONE if that is the exit */
     double replayed_ns, unrecorded_ns; /* replayed unchanged, and without the recorder's cost */
     bool from_excerpts;                /* replays are estimates: excerpts.h */

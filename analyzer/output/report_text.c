@@ -91,14 +91,24 @@ static void print_verdict(const struct report *report, const struct diagnosis *d
                         duration_text(wall_ns).text);
         return;
     }
-    print_paragraph("",
-                    "No GPU work was recorded in these %s, so they say nothing about the GPU. "
-                    "Likely causes: %sthe program took a CPU path or failed before its first "
-                    "launch; or another process did the work, and has a trace of its own.",
-                    duration_text(wall_ns).text,
-                    run_is_complete(report->run)
-                        ? ""
-                        : "the work is in the part of the trace that is missing; ");
+    const struct narrowing *narrowing = &report->run->narrowing;
+    if (narrowing->paused_ns) {
+        print_paragraph("",
+                        "No GPU work was recorded. Recording was off for %s of %s, through a "
+                        "delay, a duration or --window profiler: the work probably fell there.",
+                        duration_text((double)narrowing->paused_ns).text,
+                        duration_text((double)narrowing->whole_ns).text);
+        return;
+    }
+    print_paragraph(
+        "",
+        "No GPU work was recorded in these %s, so they say nothing about the GPU. "
+        "Likely causes: %sthe program took a CPU path or failed before its first "
+        "launch; or another process did the work, and has a trace of its own.",
+        duration_text(wall_ns).text,
+        run_is_complete(report->run)
+            ? ""
+            : "the work is in the part of the trace that is missing, or a delay had not ended; ");
 }
 
 /* The largest parts of a class that fit, as "uploads 4.90 s, downloads 800 ms". */
@@ -163,15 +173,13 @@ static void print_classes(const struct report *report)
         char detail[256] = "";
         if (order[i] == CLASS_HOST) {
             describe_host(report, detail, sizeof detail);
-        } else if (order[i] == CLASS_COMPUTATION && report->kernels.count &&
+        } else if (order[i] == CLASS_COMPUTATION && report->top_kernel &&
                    !accounting->parts[PART_COMMUNICATION]) {
-            uint32_t site = report->kernels.items[0];
             enum { NAME_COLUMNS = 32 };
-            struct short_name name = site_action(&report->run->sites.items[site], NAME_COLUMNS);
+            struct short_name name = site_action(report->top_kernel, NAME_COLUMNS);
             bool is_long = strlen(name.text) > NAME_COLUMNS;
             snprintf(detail, sizeof detail, "%.*s%s %s", NAME_COLUMNS - 3 * is_long, name.text,
-                     is_long ? "..." : "",
-                     duration_text((double)accounting->sites[site].exposed_ns).text);
+                     is_long ? "..." : "", duration_text((double)report->top_kernel_ns).text);
         } else {
             describe_parts(accounting, order[i], detail, sizeof detail);
         }
@@ -304,10 +312,14 @@ static void print_first_guess(const struct report_result *result)
     const struct run *run = result->job.slowest->run;
     char *program =
         shell_quoted(run->command.count ? file_name_of(run->command.items[0]) : "COMMAND");
-    char *script = run_script(run) ? shell_quoted(run_script(run)) : NULL;
-    print_paragraph("  ", "gpuanalyze sweep n=A,B,C -- %s%s%s ... {n}", program, script ? " " : "",
-                    script ? script : "");
-    free(script);
+    struct script script = run_script(run);
+    char *text = script.text && script.option != 'c' ? shell_quoted(script.text) : NULL;
+    print_paragraph("  ", "gpuanalyze sweep n=A,B,C -- %s%s%s ... {n}", program,
+                    !text           ? ""
+                    : script.option ? " -m "
+                                    : " ",
+                    text ? text : "");
+    free(text);
     free(program);
 }
 
@@ -315,7 +327,7 @@ void print_report(const struct report_result *result, size_t top)
 {
     const struct job *job = &result->job;
     const struct report *report = job->slowest;
-    if (job->processes.count > 1)
+    if (job_has_several(job))
         print_job(job, top);
     print_title(report->run, run_is_complete(report->run) ? "trace complete" : "trace INCOMPLETE");
     putchar('\n');

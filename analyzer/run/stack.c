@@ -98,13 +98,20 @@ bool run_is_interpreted(const struct run *run)
     return matches_any(run_executable_name(run), interpreters);
 }
 
-const char *run_script(const struct run *run)
+struct script run_script(const struct run *run)
 {
+    const char *const *words = run->command.items;
     for (size_t i = 1; i < run->command.count && run_is_interpreted(run); i++) {
-        if (*run->command.items[i] != '-')
-            return file_name_of(run->command.items[i]);
+        if (*words[i] != '-')
+            return (struct script){words[i], 0};
+        /* Short options may be joined. The first that takes a value ends them. */
+        const char *option = words[i][1] == '-' ? NULL : strpbrk(words[i], "cmWX");
+        if (!option || (!option[1] && ++i == run->command.count))
+            continue;
+        if (*option == 'c' || *option == 'm')
+            return (struct script){option[1] ? option + 1 : words[i], *option};
     }
-    return NULL;
+    return (struct script){0};
 }
 
 bool stack_is_in_math_library(const struct run *run, const struct origin *origin)

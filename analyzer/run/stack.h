@@ -14,8 +14,13 @@ void stack_classify_positions(struct run *run);
 /* Whether the run's executable is an interpreter, and so no code of the user's. */
 bool run_is_interpreted(const struct run *run);
 
-/* The script or module that an interpreter was given, without its folder; or NULL. */
-const char *run_script(const struct run *run);
+/* What an interpreter was given to run. */
+struct script {
+    const char *text; /* NULL if nothing */
+    char option;      /* 'm' for a module, 'c' for code, 0 for a file */
+};
+
+struct script run_script(const struct run *run);
 
 /* Whether one of NVIDIA's numerical libraries made the call, for purposes of its own. */
 bool stack_is_in_math_library(const struct run *run, const struct origin *origin);

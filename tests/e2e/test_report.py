@@ -370,3 +370,38 @@ def test_the_manual_names_every_key(tmp_path):
     assert {"missing_ranks", "first_before_end_ns", "other_work_ns", "open_ns"} <= keys
     manual = "".join((ROOT / "docs" / page).read_text() for page in ("reports.md", "findings.md"))
     assert {key for key in keys if f"`{key}`" not in manual} == set()
+
+
+def test_the_class_line_sums_a_kernel_over_its_lines(tmp_path):
+    program = Program()
+    program.launch("once", 30 * MS)
+    for line in range(2, 6):
+        program.launch("often", 10 * MS, line=line)
+    program.synchronize()
+    assert " often 40.0 ms data-" in analyzer.prose(program.save(tmp_path / "trace.pb"))
+
+
+def test_a_captured_copy_moves_no_bytes(tmp_path):
+    program = Program()
+    program.call("cudaMemcpyAsync", pb.COPY, MS, flags=pb.CAPTURED, bytes=100 * MB)
+    assert report_of(program, tmp_path)["classes"]["data_linear_ns"] == 0
+
+
+@pytest.mark.parametrize(
+    ("arguments", "suggested"),
+    [
+        ("-u jobs/train.py 5", "jobs/train.py "),
+        ("-X dev -Wignore train.py", "train.py "),
+        ("-m jobs.train 5", "-m jobs.train "),
+        ("-umjobs.train", "-m jobs.train "),
+        ("-c pass", ""),
+        ("-m", ""),
+    ],
+)
+def test_the_suggested_sweep_runs_the_same_script(tmp_path, arguments, suggested):
+    program = Program(["python3", *arguments.split()])
+    program.upload(MB)
+    program.launch("work", MS)
+    program.synchronize()
+    screen = analyzer.prose(program.save(tmp_path / "trace.pb"))
+    assert f"-- python3 {suggested}... {{n}}" in screen

@@ -21,8 +21,8 @@ static const char *unusable_because(const struct report *report)
 static char *program_of(const struct run *run)
 {
     const char *name = run_executable_name(run);
-    const char *script = run_script(run);
-    return script ? format_string("%s %s", name, script) : format_string("%s", name);
+    const char *script = run_script(run).text;
+    return script ? format_string("%s %s", name, file_name_of(script)) : format_string("%s", name);
 }
 
 static const char *build_id_of(struct study *study, const struct run *run)

@@ -12,7 +12,7 @@ enum { NAME_WIDTH = 48 };
 
 static void write_selection(struct page *page, const struct job *job)
 {
-    if (job->processes.count < 2)
+    if (!job_has_several(job))
         return;
     bool has_gaps = job->incomplete_count || job->missing.count;
     html(page, "<p class=\"%s\">This is the slowest of %s processes.", has_gaps ? "warning" : "",
@@ -67,14 +67,13 @@ static void write_class_detail(struct page *page, const struct report *report,
     const struct accounting *accounting = &report->accounting;
     if (class == CLASS_HOST) {
         write_host_detail(page, report);
-    } else if (class == CLASS_COMPUTATION && report->kernels.count &&
+    } else if (class == CLASS_COMPUTATION && report->top_kernel &&
                !accounting->parts[PART_COMMUNICATION]) {
-        uint32_t site = report->kernels.items[0];
-        struct short_name name = site_action(&report->run->sites.items[site], NAME_WIDTH);
+        struct short_name name = site_action(report->top_kernel, NAME_WIDTH);
         bool is_long = strlen(name.text) > NAME_WIDTH;
         name.text[NAME_WIDTH] = '\0';
         html(page, "%s%s %s", name.text, is_long ? "…" : "",
-             duration_text((double)accounting->sites[site].exposed_ns).text);
+             duration_text((double)report->top_kernel_ns).text);
     } else {
         int shown = 0;
         for (enum part part = 0; part < PART_COUNT; part++) {
