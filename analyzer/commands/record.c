@@ -1,13 +1,48 @@
+#include <string.h>
+#include <sys/stat.h>
+
 #include "analyzer/commands/commands.h"
 #include "analyzer/commands/recording.h"
 
-/* The recorder reads and checks these. */
-static const char *variable_of(int option)
+/* Options that stand for the recorder's settings. */
+static const struct limit {
+    int option;
+    const char *variable, *rule;
+} limits[] = {
+    {'d', "GPUPROF_DELAY", "--delay takes a time, such as 2.5s, 500ms or 10min"},
+    {'u', "GPUPROF_DURATION", "--duration takes a time above 0, such as 2.5s, 500ms or 10min"},
+    {'w', "GPUPROF_WINDOW", "--window takes all or profiler"},
+    {'m', "GPUPROF_MAX_SIZE", "--max-size takes a size of at least 4K, such as 500M or 2G"}};
+
+/* The recorder would refuse a bad one only once the program runs, and so cost the whole run. */
+static bool set_limit(const struct limit *limit, const char *value)
 {
-    return option == 'd'   ? "GPUPROF_DELAY"
-           : option == 'u' ? "GPUPROF_DURATION"
-           : option == 'w' ? "GPUPROF_WINDOW"
-                           : "GPUPROF_MAX_SIZE";
+    if (!recording_accepts(limit->variable, value))
+        return complain("%s, not '%s'", limit->rule, value);
+    setenv(limit->variable, value, 1);
+    return true;
+}
+
+/* The recorder knows a folder only by its slash. The caller frees the result. */
+static char *output_pattern(const char *given)
+{
+    struct stat status;
+    bool lacks_slash =
+        stat(given, &status) == 0 && S_ISDIR(status.st_mode) && given[strlen(given) - 1] != '/';
+    return format_string("%s%s", given, lacks_slash ? "/" : "");
+}
+
+static int record(char *const *command, const char *output)
+{
+    char *pattern = output ? output_pattern(output) : NULL;
+    struct recording_request request = {.command = command, .output = pattern, .log = -1};
+    struct recording recording;
+    if (recording_make(&request, &recording) && !recording.trace_count)
+        complain("no trace was written: %s did not start CUDA or OpenCL, or the recorder said "
+                 "above why it could not record",
+                 command[0]);
+    free(pattern);
+    return recording.child.exit_status;
 }
 
 static int run_record(int argc, char **argv)
@@ -16,14 +51,14 @@ static int run_record(int argc, char **argv)
         {"output", required_argument, NULL, 'o'},   {"delay", required_argument, NULL, 'd'},
         {"duration", required_argument, NULL, 'u'}, {"window", required_argument, NULL, 'w'},
         {"max-size", required_argument, NULL, 'm'}, {0}};
-    struct recording_request request = {.log = -1};
+    const char *output = NULL, *values[COUNT_OF(limits)] = {0};
     for (int option; (option = next_option(argc, argv, "+o:", options)) != OPTIONS_END;) {
         if (option == OPTION_BAD)
             return EXIT_BAD_INPUT;
         if (option == 'o')
-            request.output = optarg;
-        else
-            setenv(variable_of(option), optarg, 1);
+            output = optarg;
+        for (size_t i = 0; i < COUNT_OF(limits); i++)
+            values[i] = option == limits[i].option ? optarg : values[i];
     }
     if (optind == argc) {
         complain("name the program to record: gpuanalyze record -- ./app");
@@ -31,14 +66,11 @@ static int run_record(int argc, char **argv)
     }
     if (!recording_prepare())
         return EXIT_BAD_INPUT;
-    request.command = argv + optind;
-    struct recording recording;
-    if (recording_make(&request, &recording) && !recording.trace_count)
-        complain("no trace was written: %s did not start CUDA or OpenCL, or the recorder said "
-                 "above why it "
-                 "could not record",
-                 request.command[0]);
-    return recording.child.exit_status;
+    for (size_t i = 0; i < COUNT_OF(limits); i++) {
+        if (values[i] && !set_limit(&limits[i], values[i]))
+            return EXIT_BAD_INPUT;
+    }
+    return record(argv + optind, output);
 }
 
 const struct command record_command = {
@@ -61,5 +93,6 @@ const struct command record_command = {
     "  gpuanalyze record -o job/ -- mpirun -n 4 ./app     on one machine\n"
     "  srun gpuanalyze record -o job/ -- ./app            on any number\n"
     "\n"
-    "Exit status: the program's (128 + N after signal N), or 2 if the recorder does not load.\n",
+    "Exit status: the program's (128 + N after signal N), or 2 if an option is wrong or the\n"
+    "recorder does not load.\n",
     run_record};

@@ -69,9 +69,43 @@ bool recording_prepare(void)
     return ready;
 }
 
+bool recording_accepts(const char *variable, const char *value)
+{
+    char *path = shim_path();
+    pid_t pid = path ? fork() : -1;
+    if (pid == 0) {
+        /* Alone, since a launcher may yet set what the other settings need. */
+        clearenv();
+        setenv(variable, value, 1);
+        close(STDERR_FILENO);
+        void *shim = dlopen(path, RTLD_NOW | RTLD_LOCAL);
+        bool (*check)(const char *) = shim ? dlsym(shim, "gpuprof_check") : NULL;
+        _exit(!check || check("settings") ? EXIT_SUCCESS : EXIT_BAD_INPUT);
+    }
+    free(path);
+    int status = 0;
+    return pid < 0 || waitpid(pid, &status, 0) < 0 || status == 0;
+}
+
+/* False if the command went on to exec the run's program. A script's #! line puts at most two
+ * words in front, and gives the script its whole path. */
+static bool is_run_of(const struct run *run, char *const *command)
+{
+    size_t count = 0;
+    while (command[count])
+        count++;
+    bool is_same = run->command.count >= count && run->command.count <= count + 2;
+    for (size_t i = 0; is_same && i < count; i++) {
+        char *given = printable(command[i], strlen(command[i]));
+        const char *seen = run->command.items[run->command.count - count + i];
+        is_same = strcmp(i ? given : file_name_of(given), i ? seen : file_name_of(seen)) == 0;
+        free(given);
+    }
+    return is_same;
+}
+
 static void describe_process(const struct child_result *child, Gpuprof__Process *process)
 {
-    SET_FIELD(process, spawn_ns, child->spawn_ns);
     SET_FIELD(process, exit_ns, child->exit_ns);
     SET_FIELD(process, peak_host_bytes, child->peak_host_bytes);
     if (child->signal)
@@ -81,8 +115,10 @@ static void describe_process(const struct child_result *child, Gpuprof__Process 
 }
 
 /* Stores symbols and what we saw of the process. Returns whether the trace is complete. */
-static bool finish_trace(const char *path, const struct params *params, struct child_result *child)
+static bool finish_trace(const char *path, const struct recording_request *request,
+                         struct child_result *child)
 {
+    const struct params *params = request->params;
     if (trace_is_being_written(path))
         return complain("%s is still being written; run gpuanalyze symbolize on it later", path);
     struct run *run = run_load(path, NULL);
@@ -100,6 +136,8 @@ static bool finish_trace(const char *path, const struct params *params, struct c
     /* Behind a script or a launcher, our times are those of another process. */
     if (run->pid == child->pid) {
         describe_process(child, &process);
+        if (is_run_of(run, request->command))
+            SET_FIELD(&process, spawn_ns, child->spawn_ns);
         child->pid = 0; /* any earlier trace with this pid ended at an exec */
     }
     bool complete = trace_store(run, &process) && run_is_complete(run);
@@ -108,7 +146,7 @@ static bool finish_trace(const char *path, const struct params *params, struct c
 }
 
 /* A path comes again when a later process has taken it, just after the earlier trace's new one. */
-static void finish_traces(FILE *announcements, const struct params *params,
+static void finish_traces(FILE *announcements, const struct recording_request *request,
                           struct recording *recording)
 {
     ARRAY(const char *) paths = {0};
@@ -122,7 +160,7 @@ static void finish_traces(FILE *announcements, const struct params *params,
     for (size_t i = paths.count; i-- > 0;) {
         if (intern(&finished, paths.items[i], strlen(paths.items[i])) < recording->trace_count)
             continue;
-        recording->complete &= finish_trace(paths.items[i], params, &child);
+        recording->complete &= finish_trace(paths.items[i], request, &child);
         recording->trace_count++;
     }
     free(path);
@@ -153,7 +191,7 @@ bool recording_make(const struct recording_request *request, struct recording *r
     }
     bool started = child_run(request->command, request->log, &recording->child);
     unlink(name);
-    finish_traces(announcements, request->params, recording);
+    finish_traces(announcements, request, recording);
     fclose(announcements);
     free(name);
     return started;

@@ -10,6 +10,9 @@
  * False, with a message, on failure. */
 bool recording_prepare(void);
 
+/* After that: whether the shim would take this value for one of its settings. */
+bool recording_accepts(const char *variable, const char *value);
+
 struct recording_request {
     char *const *command;
     const char *output;          /* GPUPROF_OUTPUT, or NULL to leave that as it is */

@@ -220,9 +220,12 @@ static void settle_bounds(struct run *run, struct extent extent)
         cover(&extent, run->cpu_samples.items[run->cpu_samples.count - 1].time_ns, 0);
     extent.first_ns = min_i64(extent.first_ns, extent.last_ns);
 
+    /* After an exec the parent saw only the exit. */
+    if (run->start_ns == ABSENT)
+        run->start_ns = extent.first_ns;
     /* Without an end, the time up to the exit is unrecorded, not tear-down: leave it out. */
-    run->seen_by_parent = run->start_ns != ABSENT && run->end_ns != ABSENT &&
-                          run->exiting_ns != ABSENT && run->start_ns <= extent.first_ns;
+    run->seen_by_parent =
+        run->end_ns != ABSENT && run->exiting_ns != ABSENT && run->start_ns <= extent.first_ns;
     run->start_ns = run->seen_by_parent ? run->start_ns : extent.first_ns;
     run->end_ns = max_i64(run->seen_by_parent ? run->end_ns : 0, extent.last_ns);
     run->loaded_ns = extent.first_ns;

@@ -67,6 +67,57 @@ def test_record_says_why_it_cannot_start(tmp_path):
     assert not (tmp_path / "ran").exists()
 
 
+@pytest.mark.parametrize(
+    "wrapper", [["sh", "-c", 'sleep 0.1; exec "$0" "$@"'], [PROCESS_PROGRAM, "sleep", 100, "exec"]]
+)
+def test_time_before_an_exec_is_not_start_up(tmp_path, wrapper):
+    run(tmp_path, "record", "--", *wrapper, PROCESS_PROGRAM, "launch", 1)
+    trace, report = tracefile.read(tmp_path / "trace.pb"), analyzer.data(tmp_path / "trace.pb")
+    assert report["includes_tear_down"]
+    assert report["wall_ns"] == trace.process.exit_ns - trace.header.start_ns
+
+
+@pytest.mark.parametrize("program", [PROCESS_PROGRAM, "./script"])
+def test_loading_is_part_of_the_run(tmp_path, program):
+    (tmp_path / "script").write_text(f"#!{PROCESS_PROGRAM} push\n")  # a range named ./script
+    (tmp_path / "script").chmod(0o755)
+    run(tmp_path, "record", "--", program, "launch", 1)
+    process = tracefile.read(tmp_path / "trace.pb").process
+    assert analyzer.data(tmp_path / "trace.pb")["wall_ns"] == process.exit_ns - process.spawn_ns
+
+
+@pytest.mark.parametrize(
+    "option", ["--delay banana", "--duration 0", "--window x", "--max-size 1", "--delay 1m"]
+)
+def test_record_refuses_a_bad_option_before_the_program_runs(tmp_path, option):
+    name, value = option.split()
+    message = run(tmp_path, "record", name, value, "touch", "ran", status=2).stderr
+    assert f"{name} takes" in message and f"not '{value}'" in message
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_record_leaves_variables_to_the_launcher_and_takes_a_folder_without_its_slash(tmp_path):
+    (tmp_path / "job").mkdir()
+    program = ["env", "LATER=job", PROCESS_PROGRAM, "launch", 1]
+    run(tmp_path, "record", "--delay", 0, *program, GPUPROF_OUTPUT="%q{LATER}/first.pb")
+    run(tmp_path, "record", "-o", "job", *program)
+    assert sorted(path.name for path in (tmp_path / "job").iterdir()) == ["first.pb", "trace.pb"]
+
+
+def test_the_report_blames_a_limit_for_what_it_left_out(tmp_path):
+    run(tmp_path, "record", "--delay", "1h", PROCESS_PROGRAM, "launch", 10)
+    screen = analyzer.prose(tmp_path / "trace.pb")
+    assert "Recording was off for" in screen and "CPU path" not in screen
+    run(tmp_path, "record", "--max-size", "8K", PROCESS_PROGRAM, "launch", 20000)
+    screen = analyzer.prose(tmp_path / "trace.pb")
+    assert "INCOMPLETE" in screen and "record sees those too" not in screen
+
+
+@pytest.mark.xfail(strict=True, reason="announce() writes with SIGXFSZ unblocked")
+def test_a_file_size_limit_of_0_does_not_end_the_program(tmp_path):
+    run(tmp_path, "record", PROCESS_PROGRAM, "limit-file-size", 0, "launch", 1)
+
+
 def wait_for_launches(path):
     deadline = time.monotonic() + 30
     while not (path.exists() and tracefile.read(path).calls):
