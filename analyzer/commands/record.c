@@ -15,9 +15,9 @@ static const struct limit {
     {'m', "GPUPROF_MAX_SIZE", "--max-size takes a size of at least 4K, such as 500M or 2G"}};
 
 /* The recorder would refuse a bad one only once the program runs, and so cost the whole run. */
-static bool set_limit(const struct limit *limit, const char *value)
+static bool set_limit(const char *shim, const struct limit *limit, const char *value)
 {
-    if (!recording_accepts(limit->variable, value))
+    if (!recording_accepts(shim, limit->variable, value))
         return complain("%s, not '%s'", limit->rule, value);
     setenv(limit->variable, value, 1);
     return true;
@@ -64,10 +64,11 @@ static int run_record(int argc, char **argv)
         complain("name the program to record: gpuanalyze record -- ./app");
         return EXIT_BAD_INPUT;
     }
-    if (!recording_prepare())
+    const char *shim = recording_prepare();
+    if (!shim)
         return EXIT_BAD_INPUT;
     for (size_t i = 0; i < COUNT_OF(limits); i++) {
-        if (values[i] && !set_limit(&limits[i], values[i]))
+        if (values[i] && !set_limit(shim, &limits[i], values[i]))
             return EXIT_BAD_INPUT;
     }
     return record(argv + optind, output);

@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/wait.h>
@@ -13,15 +14,16 @@
 #include "analyzer/input/trace_file.h"
 #include "proto/packet.h"
 
-static char *shim_path(void)
+static const char *shim_path(void)
 {
+    static char found[PATH_MAX];
     const char *chosen = getenv("GPUPROF_SHIM");
     char *self = realpath("/proc/self/exe", NULL);
     int folder_length = self ? (int)(file_name_of(self) - self) : 0;
     char *wanted = chosen
                        ? format_string("%s", chosen)
                        : format_string("%.*s../lib/libgpuprof.so", folder_length, self ? self : "");
-    char *path = realpath(wanted, NULL);
+    const char *path = realpath(wanted, found);
     if (!path)
         complain("cannot find the recorder at %s: %s. Build it with the CUDA Toolkit installed, or "
                  "set GPUPROF_SHIM to its path.",
@@ -31,60 +33,77 @@ static char *shim_path(void)
     return path;
 }
 
-/* A shim that cannot load would be ignored by the loader at best, and stop the program at worst.
- * It is tried in a child, since its constructor changes the environment. */
+/* The shim's constructor changes the environment, so it is loaded only in a child. Returns that
+ * child's wait status, which is 0 if the trial passed; or -1, with errno. */
+static int try_in_child(bool (*trial)(const void *), const void *argument)
+{
+    signal(SIGCHLD, SIG_DFL);
+    pid_t pid = fork();
+    if (pid == 0)
+        _exit(trial(argument) ? EXIT_SUCCESS : EXIT_BAD_INPUT);
+    int status = 0;
+    return pid < 0 || waitpid(pid, &status, 0) < 0 ? -1 : status;
+}
+
+static bool try_loading(const void *path)
+{
+    void *shim = dlopen(path, RTLD_NOW | RTLD_LOCAL);
+    return (shim && dlsym(shim, "InitializeInjection")) ||
+           complain("the recorder does not load: %s", dlerror());
+}
+
+/* A shim that cannot load would be ignored by the loader at best, and stop the program at worst. */
 static bool shim_loads(const char *path)
 {
     if (strpbrk(path, " :"))
         return complain(
             "the recorder's path, %s, has a space or a colon, which LD_PRELOAD cannot hold", path);
-    signal(SIGCHLD, SIG_DFL);
-    pid_t pid = fork();
-    if (pid == 0) {
-        void *shim = dlopen(path, RTLD_NOW | RTLD_LOCAL);
-        bool loads = (shim && dlsym(shim, "InitializeInjection")) ||
-                     complain("the recorder does not load: %s", dlerror());
-        _exit(loads ? EXIT_SUCCESS : EXIT_BAD_INPUT);
-    }
-    int status = 0;
-    if (pid < 0 || waitpid(pid, &status, 0) < 0)
+    int status = try_in_child(try_loading, path);
+    if (status < 0)
         return complain("cannot check the recorder: %s", strerror(errno));
     return WIFEXITED(status) ? WEXITSTATUS(status) == EXIT_SUCCESS
                              : complain("the recorder at %s crashes as it loads", path);
 }
 
-bool recording_prepare(void)
+const char *recording_prepare(void)
 {
-    char *path = shim_path();
-    bool ready = path && shim_loads(path);
-    if (ready) {
-        /* Last, because a sanitizer's runtime must stay first. */
-        const char *others = getenv("LD_PRELOAD");
-        char *preload =
-            others && *others ? format_string("%s:%s", others, path) : format_string("%s", path);
-        setenv("LD_PRELOAD", preload, 1);
-        free(preload);
-    }
-    free(path);
-    return ready;
+    const char *path = shim_path();
+    if (!path || !shim_loads(path))
+        return NULL;
+    /* Last, because a sanitizer's runtime must stay first. */
+    const char *others = getenv("LD_PRELOAD");
+    char *preload =
+        others && *others ? format_string("%s:%s", others, path) : format_string("%s", path);
+    setenv("LD_PRELOAD", preload, 1);
+    free(preload);
+    return path;
 }
 
-bool recording_accepts(const char *variable, const char *value)
+shim_check *recording_load_check(const char *shim)
 {
-    char *path = shim_path();
-    pid_t pid = path ? fork() : -1;
-    if (pid == 0) {
-        /* Alone, since a launcher may yet set what the other settings need. */
-        clearenv();
-        setenv(variable, value, 1);
-        close(STDERR_FILENO);
-        void *shim = dlopen(path, RTLD_NOW | RTLD_LOCAL);
-        bool (*check)(const char *) = shim ? dlsym(shim, "gpuprof_check") : NULL;
-        _exit(!check || check("settings") ? EXIT_SUCCESS : EXIT_BAD_INPUT);
-    }
-    free(path);
-    int status = 0;
-    return pid < 0 || waitpid(pid, &status, 0) < 0 || status == 0;
+    void *library = dlopen(shim, RTLD_NOW | RTLD_LOCAL);
+    return library ? dlsym(library, "gpuprof_check") : NULL;
+}
+
+struct setting {
+    const char *shim, *variable, *value;
+};
+
+static bool try_setting(const void *argument)
+{
+    const struct setting *setting = argument;
+    /* Alone, since a launcher may yet set what the other settings need. */
+    clearenv();
+    setenv(setting->variable, setting->value, 1);
+    close(STDERR_FILENO);
+    shim_check *check = recording_load_check(setting->shim);
+    return !check || check("settings");
+}
+
+bool recording_accepts(const char *shim, const char *variable, const char *value)
+{
+    int status = try_in_child(try_setting, &(struct setting){shim, variable, value});
+    return status <= 0; /* a trial that could not run refuses nothing */
 }
 
 /* False if the command went on to exec the run's program. A script's #! line puts at most two

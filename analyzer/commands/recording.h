@@ -7,11 +7,17 @@
 #include "analyzer/commands/child.h"
 
 /* Finds the shim, checks that it loads, and preloads it into every program started from now on.
- * False, with a message, on failure. */
-bool recording_prepare(void);
+ * Returns its path, in static storage; or NULL after a message. */
+const char *recording_prepare(void);
 
-/* After that: whether the shim would take this value for one of its settings. */
-bool recording_accepts(const char *variable, const char *value);
+/* The shim answers with the code that it records with: shim/check.c. */
+typedef bool shim_check(const char *question);
+
+/* Loads the shim into this process. NULL if it is from a version with no such function. */
+shim_check *recording_load_check(const char *shim);
+
+/* Whether the shim would take this value for one of its settings. */
+bool recording_accepts(const char *shim, const char *variable, const char *value);
 
 struct recording_request {
     char *const *command;

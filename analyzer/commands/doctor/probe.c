@@ -81,17 +81,9 @@ struct probe probe_run(const char *name)
     return probe;
 }
 
-/* The one that `record` would use, or NULL after its message. */
-static const char *find_recorder(void)
-{
-    const char *preload = recording_prepare() ? getenv("LD_PRELOAD") : NULL;
-    const char *colon = preload ? strrchr(preload, ':') : NULL;
-    return colon ? colon + 1 : preload;
-}
-
 static enum probe_outcome probe_recorder(void)
 {
-    const char *path = find_recorder();
+    const char *path = recording_prepare();
     return path && puts(path) >= 0 ? PROBE_PASSED : PROBE_FAILED;
 }
 
@@ -109,12 +101,10 @@ static enum probe_outcome probe_bare_name(void)
     return PROBE_PASSED;
 }
 
-/* The recorder answers these itself, with the code that it records with: shim/check.c. */
 static enum probe_outcome ask_recorder(const char *question)
 {
-    const char *path = find_recorder();
-    void *recorder = path ? dlopen(path, RTLD_NOW | RTLD_LOCAL) : NULL;
-    bool (*check)(const char *) = recorder ? dlsym(recorder, "gpuprof_check") : NULL;
+    const char *path = recording_prepare();
+    shim_check *check = path ? recording_load_check(path) : NULL;
     if (path && !check)
         complain("%s is from another version of gpuprof", path);
     return check && check(question) ? PROBE_PASSED : PROBE_FAILED;
