@@ -154,32 +154,47 @@ static void find_straggler(struct job *job)
         job->straggler = waiting->least;
 }
 
-static void note_lacking(struct job *job)
+typedef bool process_test(const struct job *job, const struct process_summary *process);
+
+/* Also gives the file of the first, if there is one. */
+static size_t count_traces(const struct job *job, process_test *passes, const char **first)
 {
     size_t count = 0;
-    const struct process_summary *first = NULL;
     FOR_EACH (process, job->processes) {
-        if (process->lacks_selection && !(job->has_ranks && is_bystander(process)) && !count++)
-            first = process;
+        if (passes(job, process) && !count++)
+            *first = file_name_of(process->trace);
     }
-    if (first)
+    return count;
+}
+
+static bool is_lacking(const struct job *job, const struct process_summary *process)
+{
+    return process->lacks_selection && !(job->has_ranks && is_bystander(process));
+}
+
+static void note_lacking(struct job *job)
+{
+    const char *first = NULL;
+    size_t count = count_traces(job, is_lacking, &first);
+    if (count)
         notes_add(&job->notes, "%zu of the traces, such as %s, lack%s the selected part.", count,
-                  file_name_of(first->trace), count == 1 ? "s" : "");
+                  first, count == 1 ? "s" : "");
+}
+
+static bool is_unplaced(const struct job *job, const struct process_summary *process)
+{
+    return job->has_ranks && process->lacks_header;
 }
 
 static void note_unplaced(struct job *job)
 {
-    size_t count = 0;
-    const struct process_summary *first = NULL;
-    FOR_EACH (process, job->processes) {
-        if (process->lacks_header && !count++)
-            first = process;
-    }
-    if (first)
+    const char *first = NULL;
+    size_t count = count_traces(job, is_unplaced, &first);
+    if (count)
         notes_add(&job->notes,
                   "%zu of the traces, such as %s, lost the header with the rank. That rank is "
                   "listed as missing, but its work is counted.",
-                  count, file_name_of(first->trace));
+                  count, first);
 }
 
 /* One rank's full disk must not hide the others. Any other unreadable file is bad input. */
@@ -205,10 +220,9 @@ bool job_settle(struct job *job)
         return complain("%s: %s", slowest->path, slowest->narrowing.problem);
     if (!check_one_job(job))
         return false;
-    if (job->has_ranks) {
+    if (job->has_ranks)
         count_ranks(job);
-        note_unplaced(job);
-    }
+    note_unplaced(job);
     if (!excuse_unreadable(job))
         return false;
     for (enum measure measure = 0; measure < MEASURE_COUNT; measure++)
