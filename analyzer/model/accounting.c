@@ -162,8 +162,7 @@ static void charge_call(struct sweep *sweep, struct cursor *cursor, int64_t ns)
     cursor->hashing_ns -= hashing_ns;
     sweep->result->parts[PART_RECORDER] += hashing_ns;
     sweep->result->sites[run_site_of(sweep->run, call->origin)].call_exposed_ns += ns - hashing_ns;
-    int64_t bytes = call->flags & CALL_CAPTURED ? 0 : run_call_bytes(sweep->run, call);
-    charge_operation(sweep, call->origin, bytes, ns - hashing_ns);
+    charge_operation(sweep, call->origin, run_handled_bytes(sweep->run, call), ns - hashing_ns);
 }
 
 static void split_host(struct sweep *sweep, int64_t start_ns, int64_t end_ns)
@@ -306,7 +305,7 @@ static void add_up(const struct run *run, struct accounting *result)
         site->calls++;
         site->call_ns += call->duration_ns;
         if (is_memory_management(call->operation))
-            site->bytes += run_call_bytes(run, call);
+            site->bytes += run_handled_bytes(run, call);
     }
     FOR_EACH (work, run->work) {
         const struct shape *shape = run_shape(run, work);

@@ -245,7 +245,7 @@ static void describe_call(struct schedule_walk *walk, const struct call *call, s
     struct thread_state *thread = &walk->threads[call->thread];
     step->call = call;
     step->origin = call->origin;
-    step->bytes = (double)run_call_bytes(run, call);
+    step->bytes = (double)run_handled_bytes(run, call);
     step->stream = detail->stream;
     step->event = detail->event;
     if (step->stream != NONE)

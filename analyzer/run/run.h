@@ -261,6 +261,12 @@ static inline int64_t run_call_bytes(const struct run *run, const struct call *c
     return max_i64(bytes, 0);
 }
 
+/* The same, but 0 for a call that only named its bytes: it failed, or was captured into a graph. */
+static inline int64_t run_handled_bytes(const struct run *run, const struct call *call)
+{
+    return call->flags & (CALL_FAILED | CALL_CAPTURED) ? 0 : run_call_bytes(run, call);
+}
+
 static inline uint32_t run_site_of(const struct run *run, uint32_t origin)
 {
     return run->origins.items[origin].site;

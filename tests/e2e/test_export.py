@@ -15,6 +15,7 @@ from support import analyzer
 from support.foreign import TorchTrace
 from support.paths import BUILD, ROOT, TRACES
 from support.simulate import MB, MS, Program
+from support.tracefile import pb
 
 
 def read_with(script, *arguments):
@@ -166,6 +167,20 @@ def test_extra_p_loads_and_models_the_export(tmp_path):
     (kernel,) = [s for name, s in loaded["series"].items() if name.endswith("->größe device_ns")]
     assert kernel["means"] == loaded["series"]["program kernel_ns"]["means"]
     assert kernel["modelled"] == pytest.approx(160 * 15 * MS)
+
+
+@pytest.mark.parametrize("flags", [pb.CAPTURED, pb.FAILED])
+def test_a_copy_that_did_not_run_adds_no_bytes_to_its_site(tmp_path, flags):
+    for size in (1, 2, 4, 8, 16):
+        made = program(size)
+        made.call("cudaMemcpyAsync", pb.COPY, MS, flags=flags, bytes=size * 100 * MB)
+        made.save(tmp_path / f"{size}.pb")
+    analyzer.run("export", "-o", tmp_path / "out.jsonl", tmp_path)
+    rows = map(json.loads, (tmp_path / "out.jsonl").read_text().splitlines())
+    moved = Counter()
+    for row in rows:
+        moved[row["metric"]] += row["value"]
+    assert moved["bytes"] == moved["copy_bytes"] > 0
 
 
 @pytest.mark.parametrize("alias", ["itself", "link", "hard link", "in a folder", "stdout"])
