@@ -25,8 +25,8 @@ void print_job(const struct job *job, size_t top);
 
 json_t *json_report(const struct report_result *result);
 
-/* "Compute-bound: kernels take", to be followed by "60% of 830 ms". */
-const char *verdict_opening(const struct report *report);
+/* "Compute-bound: kernels take 60% of 830 ms.", and what fixes would give. The caller frees it. */
+char *verdict_text(const struct diagnosis *diagnosis);
 
 /* The command and the device, with `status` after them, on one line. A second says how the run
  * was narrowed, if it was. */

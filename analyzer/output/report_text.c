@@ -55,60 +55,11 @@ void print_title(const struct run *run, const char *status)
     free(tail);
 }
 
-const char *verdict_opening(const struct report *report)
+static void print_verdict(const struct diagnosis *diagnosis)
 {
-    static const char *const openings[VERDICT_COUNT] = {
-        [VERDICT_NO_GPU_WORK] = "No GPU work:",
-        [VERDICT_COMPUTE] = "Compute-bound: kernels take",
-        [VERDICT_TRANSFER] = "Transfer-bound: copies hold up",
-        [VERDICT_HOST] = "Host-bound: the GPU is idle while host code runs for",
-        [VERDICT_START_UP] = "Start-up-bound: starting, loading and tearing down take",
-        [VERDICT_CALLS] = "Call-bound: the fixed cost of launches and other calls takes",
-        [VERDICT_MEMORY] = "Allocation-bound: allocating and pinning memory take",
-        [VERDICT_COMMUNICATION] = "Communication-bound: collectives take",
-        [VERDICT_IDLE] = "Idle: the process sleeps, or waits for input or another process, for",
-        [VERDICT_UNFINISHED] = "Unfinished: work whose times never came may have run for the last"};
-    if (report->verdict == VERDICT_HOST && run_main_device(report->run)->is_cpu)
-        return "Host-bound: no kernel runs while host code does for";
-    return openings[report->verdict];
-}
-
-static void print_verdict(const struct report *report, const struct diagnosis *diagnosis)
-{
-    double wall_ns = (double)report->accounting.wall_ns;
-    if (report->verdict != VERDICT_NO_GPU_WORK) {
-        char *fixes = findings_headline(diagnosis), rest[64] = "";
-        if (report->verdict != report->busy_verdict)
-            snprintf(rest, sizeof rest, " The rest is %s.", verdict_key(report->busy_verdict));
-        print_paragraph("", "%s %s of %s.%s%s", verdict_opening(report),
-                        percent_text(ratio_or((double)report->verdict_ns, wall_ns, 0)).text,
-                        duration_text(wall_ns).text, rest, fixes);
-        free(fixes);
-        return;
-    }
-    if (!run_is_whole(report->run)) {
-        print_paragraph("", "No GPU work belongs to this part of the run, which takes %s.",
-                        duration_text(wall_ns).text);
-        return;
-    }
-    const struct narrowing *narrowing = &report->run->narrowing;
-    if (narrowing->paused_ns) {
-        print_paragraph("",
-                        "No GPU work was recorded. Recording was off for %s of %s, through a "
-                        "delay, a duration or --window profiler: the work probably fell there.",
-                        duration_text((double)narrowing->paused_ns).text,
-                        duration_text((double)narrowing->whole_ns).text);
-        return;
-    }
-    print_paragraph(
-        "",
-        "No GPU work was recorded in these %s, so they say nothing about the GPU. "
-        "Likely causes: %sthe program took a CPU path or failed before its first "
-        "launch; or another process did the work, and has a trace of its own.",
-        duration_text(wall_ns).text,
-        run_is_complete(report->run)
-            ? ""
-            : "the work is in the part of the trace that is missing, or a delay had not ended; ");
+    char *text = verdict_text(diagnosis);
+    print_paragraph("", "%s", text);
+    free(text);
 }
 
 /* The largest parts of a class that fit, as "uploads 4.90 s, downloads 800 ms". */
@@ -331,7 +282,7 @@ void print_report(const struct report_result *result, size_t top)
         print_job(job, top);
     print_title(report->run, run_is_complete(report->run) ? "trace complete" : "trace INCOMPLETE");
     putchar('\n');
-    print_verdict(report, result->diagnosis);
+    print_verdict(result->diagnosis);
     print_classes(report);
     print_unfinished(report, top);
     size_t top_ranges = top;

@@ -106,8 +106,9 @@ def test_record_leaves_variables_to_the_launcher_and_takes_a_folder_without_its_
 
 def test_the_report_blames_a_limit_for_what_it_left_out(tmp_path):
     run(tmp_path, "record", "--delay", "1h", PROCESS_PROGRAM, "launch", 10)
-    screen = analyzer.prose(tmp_path / "trace.pb")
-    assert "Recording was off for" in screen and "CPU path" not in screen
+    screen = analyzer.prose("--html", tmp_path / "page.html", tmp_path / "trace.pb")
+    for text in (screen, (tmp_path / "page.html").read_text()):
+        assert "Recording was off for" in text and "CPU path" not in text
     run(tmp_path, "record", "--max-size", "8K", PROCESS_PROGRAM, "launch", 20000)
     screen = analyzer.prose(tmp_path / "trace.pb")
     assert "INCOMPLETE" in screen and "record sees those too" not in screen

@@ -24,25 +24,9 @@ static void write_selection(struct page *page, const struct job *job)
 
 static void write_verdict(struct page *page, const struct diagnosis *diagnosis)
 {
-    const struct report *report = diagnosis->report;
-    double wall_ns = (double)report->accounting.wall_ns;
-    if (report->verdict == VERDICT_NO_GPU_WORK) {
-        html(page, "<p class=\"verdict\">No GPU work was recorded in these %s.</p>\n",
-             duration_text(wall_ns).text);
-        if (run_is_whole(report->run))
-            html(page, "<p class=\"warning\">So they say nothing about the GPU. The program may "
-                       "have taken a CPU path or failed before its first launch, or another "
-                       "process did the work and has a trace of its own.</p>\n");
-        return;
-    }
-    html(page, "<p class=\"verdict\">%s %s of %s.", verdict_opening(report),
-         percent_text(ratio_or((double)report->verdict_ns, wall_ns, 0)).text,
-         duration_text(wall_ns).text);
-    if (report->verdict != report->busy_verdict)
-        html(page, " The rest is %s.", verdict_key(report->busy_verdict));
-    char *fixes = findings_headline(diagnosis);
-    html(page, "%s</p>\n", fixes);
-    free(fixes);
+    char *text = verdict_text(diagnosis);
+    html(page, "<p class=\"verdict\">%s</p>\n", text);
+    free(text);
 }
 
 static void write_host_detail(struct page *page, const struct report *report)

@@ -1,0 +1,61 @@
+/* The report's verdict, in the words that the screen and the HTML page share. */
+#include "analyzer/output/report_output.h"
+
+#include "analyzer/output/screen.h"
+
+/* "Compute-bound: kernels take", to be followed by "60% of 830 ms". */
+static const char *verdict_opening(const struct report *report)
+{
+    static const char *const openings[VERDICT_COUNT] = {
+        [VERDICT_NO_GPU_WORK] = "No GPU work:",
+        [VERDICT_COMPUTE] = "Compute-bound: kernels take",
+        [VERDICT_TRANSFER] = "Transfer-bound: copies hold up",
+        [VERDICT_HOST] = "Host-bound: the GPU is idle while host code runs for",
+        [VERDICT_START_UP] = "Start-up-bound: starting, loading and tearing down take",
+        [VERDICT_CALLS] = "Call-bound: the fixed cost of launches and other calls takes",
+        [VERDICT_MEMORY] = "Allocation-bound: allocating and pinning memory take",
+        [VERDICT_COMMUNICATION] = "Communication-bound: collectives take",
+        [VERDICT_IDLE] = "Idle: the process sleeps, or waits for input or another process, for",
+        [VERDICT_UNFINISHED] = "Unfinished: work whose times never came may have run for the last"};
+    if (report->verdict == VERDICT_HOST && run_main_device(report->run)->is_cpu)
+        return "Host-bound: no kernel runs while host code does for";
+    return openings[report->verdict];
+}
+
+static char *no_work_text(const struct run *run, double wall_ns)
+{
+    const struct narrowing *narrowing = &run->narrowing;
+    if (!run_is_whole(run))
+        return format_string("No GPU work belongs to this part of the run, which takes %s.",
+                             duration_text(wall_ns).text);
+    if (narrowing->paused_ns)
+        return format_string(
+            "No GPU work was recorded. Recording was off for %s of %s, through a "
+            "delay, a duration or --window profiler: the work probably fell there.",
+            duration_text((double)narrowing->paused_ns).text,
+            duration_text((double)narrowing->whole_ns).text);
+    return format_string(
+        "No GPU work was recorded in these %s, so they say nothing about the GPU. "
+        "Likely causes: %sthe program took a CPU path or failed before its first "
+        "launch; or another process did the work, and has a trace of its own.",
+        duration_text(wall_ns).text,
+        run_is_complete(run)
+            ? ""
+            : "the work is in the part of the trace that is missing, or a delay had not ended; ");
+}
+
+char *verdict_text(const struct diagnosis *diagnosis)
+{
+    const struct report *report = diagnosis->report;
+    double wall_ns = (double)report->accounting.wall_ns;
+    if (report->verdict == VERDICT_NO_GPU_WORK)
+        return no_work_text(report->run, wall_ns);
+    char *fixes = findings_headline(diagnosis), rest[64] = "";
+    if (report->verdict != report->busy_verdict)
+        snprintf(rest, sizeof rest, " The rest is %s.", verdict_key(report->busy_verdict));
+    char *text = format_string("%s %s of %s.%s%s", verdict_opening(report),
+                               percent_text(ratio_or((double)report->verdict_ns, wall_ns, 0)).text,
+                               duration_text(wall_ns).text, rest, fixes);
+    free(fixes);
+    return text;
+}
