@@ -95,6 +95,11 @@ static void deliver_buffers(bool only_full, bool is_forced)
     pthread_mutex_unlock(&delivery_lock);
 }
 
+void activity_deliver(void)
+{
+    deliver_buffers(false, false);
+}
+
 static void *deliver_full_buffers(void *unused)
 {
     while (!was_forced) {

@@ -20,6 +20,7 @@
 #include "tests/gpu/kernels.h"
 #include "tests/standin/standin.h"
 
+#pragma weak activity_deliver
 #pragma weak activity_traces_kernels
 #pragma weak callbacks_enabled_count
 #pragma weak disk_resize
@@ -165,6 +166,9 @@ static void set_device(const char *device)
 
 static void change_disk(const char *how)
 {
+    /* Device records lag the launches. Those of the stall must arrive while it lasts. */
+    if (strcmp(how, "answers") == 0)
+        activity_deliver();
     if (number(how))
         disk_resize(number(how));
     else

@@ -74,6 +74,9 @@ union record {
 
 bool activity_traces_kernels(void);
 
+/* Returns when the client has taken every buffer whose work has finished. */
+void activity_deliver(void);
+
 /* Queues the record, if its kind is enabled. It is unfinished until `end_ns`. */
 void activity_add(const union record *record, uint64_t end_ns);
 
