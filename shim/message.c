@@ -24,17 +24,19 @@ static bool stderr_is_unchanged(void)
            now.st_ino == first_stderr.st_ino;
 }
 
-/* A closed pipe or a file size limit would otherwise end the program. */
-static void write_without_signal(const char *line, size_t length)
+bool write_without_signal(int descriptor, const char *text, size_t length)
 {
     sigset_t fatal, previous;
     sigemptyset(&fatal);
     sigaddset(&fatal, SIGPIPE);
     sigaddset(&fatal, SIGXFSZ);
     pthread_sigmask(SIG_BLOCK, &fatal, &previous);
-    if (write(STDERR_FILENO, line, length) < 0 && (errno == EPIPE || errno == EFBIG))
+    int error = write(descriptor, text, length) < 0 ? errno : 0;
+    if (error == EPIPE || error == EFBIG)
         sigtimedwait(&fatal, NULL, &(struct timespec){0, 0});
     pthread_sigmask(SIG_SETMASK, &previous, NULL);
+    errno = error;
+    return !error;
 }
 
 __attribute__((format(printf, 2, 0))) static void say_line(const char *prefix, const char *format,
@@ -49,7 +51,7 @@ __attribute__((format(printf, 2, 0))) static void say_line(const char *prefix, c
     }
     line[length] = '\n';
     if (stderr_is_unchanged())
-        write_without_signal(line, length + 1);
+        write_without_signal(STDERR_FILENO, line, length + 1);
 }
 
 void say(const char *format, ...)

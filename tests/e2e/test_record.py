@@ -114,7 +114,6 @@ def test_the_report_blames_a_limit_for_what_it_left_out(tmp_path):
     assert "INCOMPLETE" in screen and "record sees those too" not in screen
 
 
-@pytest.mark.xfail(strict=True, reason="announce() writes with SIGXFSZ unblocked")
 def test_a_file_size_limit_of_0_does_not_end_the_program(tmp_path):
     run(tmp_path, "record", PROCESS_PROGRAM, "limit-file-size", 0, "launch", 1)
 
