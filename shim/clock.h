@@ -19,4 +19,11 @@ static inline int64_t now_ns(void)
     return clock_ns(CLOCK_MONOTONIC);
 }
 
+/* For the timed waits of pthreads, which count on CLOCK_REALTIME. */
+static inline struct timespec lock_deadline(int64_t patience_ms)
+{
+    int64_t ns = clock_ns(CLOCK_REALTIME) + patience_ms * NS_PER_MS;
+    return (struct timespec){ns / NS_PER_SECOND, ns % NS_PER_SECOND};
+}
+
 #endif

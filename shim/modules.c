@@ -14,15 +14,11 @@ static pthread_rwlock_t fork_lock = PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZ
 static _Thread_local bool is_forking;
 
 /* Either side may hold a lock of the program's that the other needs. */
-static struct timespec end_of_patience(void)
-{
-    int64_t ns = clock_ns(CLOCK_REALTIME) + NS_PER_SECOND;
-    return (struct timespec){ns / NS_PER_SECOND, ns % NS_PER_SECOND};
-}
+enum { FORK_PATIENCE_MS = 1000 };
 
 static void before_fork(void)
 {
-    struct timespec deadline = end_of_patience();
+    struct timespec deadline = lock_deadline(FORK_PATIENCE_MS);
     is_forking = pthread_rwlock_timedwrlock(&fork_lock, &deadline) == 0;
 }
 
@@ -45,7 +41,7 @@ bool modules_hold_forks(void)
 {
     if (pthread_rwlock_tryrdlock(&fork_lock) == 0)
         return true;
-    struct timespec deadline = end_of_patience();
+    struct timespec deadline = lock_deadline(FORK_PATIENCE_MS);
     return pthread_rwlock_timedrdlock(&fork_lock, &deadline) == 0;
 }
 

@@ -31,8 +31,7 @@ static struct pending *oldest, **list_end = &oldest;
 
 static bool take_lock(void)
 {
-    int64_t ns = clock_ns(CLOCK_REALTIME) + LOCK_PATIENCE_MS * NS_PER_MS;
-    struct timespec deadline = {ns / NS_PER_SECOND, ns % NS_PER_SECOND};
+    struct timespec deadline = lock_deadline(LOCK_PATIENCE_MS);
     return is_recording && pthread_mutex_timedlock(&lock, &deadline) == 0;
 }
 
@@ -68,10 +67,9 @@ static bool read_times(struct pending *command)
     return true;
 }
 
-/* Of all commands; or of one context's, giving up if it is busy. */
-static struct pending *take_done(cl_context only)
+/* Of all commands, or of one context's. It gives up after `patience` that are not done. */
+static struct pending *take_done(cl_context only, int patience)
 {
-    int patience = only ? BUSY_COMMANDS : INT_MAX;
     struct pending *done = NULL, **done_end = &done;
     append_newest();
     for (struct pending **link = &oldest; *link && patience > 0;) {
@@ -165,9 +163,12 @@ static void record_work(const struct work_row *work)
         losses.device_work++;
 }
 
-static void collect(cl_context only)
+/* Releasing an event can destroy its context, and so run the program's callback. The program's own
+ * threads therefore collect only for the context that they are using, which cannot go. */
+static void collect(cl_context only, int patience)
 {
-    struct pending *done = share_bounds_and_reverse(share_bounds_and_reverse(take_done(only)));
+    struct pending *done =
+        share_bounds_and_reverse(share_bounds_and_reverse(take_done(only, patience)));
     int64_t seen_ns = now_ns();
     for (struct pending *command = done, *next; command; command = next) {
         share_clock_bound(command);
@@ -202,31 +203,38 @@ void pending_add(const struct pending *command)
     if (++count < collect_at || pthread_mutex_trylock(&lock) != 0)
         return;
     int64_t start_ns = now_ns();
-    collect(NULL);
+    collect(command->context, INT_MAX);
     pthread_mutex_unlock(&lock);
     int64_t end_ns = now_ns();
     if (end_ns - start_ns >= MIN_SPAN_NS)
         record_span(PHASE_RECORDER, start_ns, end_ns);
 }
 
-static void lock_and_collect(cl_context only)
+static void lock_and_collect(cl_context only, int patience)
 {
     int saved_errno = errno;
     if (count && take_lock()) {
-        collect(only);
+        collect(only, patience);
         pthread_mutex_unlock(&lock);
     }
     errno = saved_errno;
 }
 
-void pending_collect(void)
+void pending_poll(void)
 {
-    lock_and_collect(NULL);
+    lock_and_collect(NULL, INT_MAX);
+}
+
+void pending_collect(cl_context context)
+{
+    if (context)
+        lock_and_collect(context, INT_MAX);
 }
 
 void pending_collect_if_idle(cl_context context)
 {
-    lock_and_collect(context);
+    if (context)
+        lock_and_collect(context, BUSY_COMMANDS);
 }
 
 void pending_finish(void)
@@ -235,7 +243,7 @@ void pending_finish(void)
         losses.device_work += count;
         return;
     }
-    collect(NULL);
+    collect(NULL, INT_MAX);
     for (const struct pending *command = oldest; command; command = command->next)
         record_work(&command->work);
     oldest = NULL;
@@ -247,8 +255,9 @@ cl_int pending_count_references(cl_event event, size_t capacity, void *answer, s
 {
     int saved_errno = errno;
     bool is_locked = take_lock();
-    if (is_locked)
-        collect(NULL);
+    cl_context context;
+    if (is_locked && ASK(clGetEventInfo, event, CL_EVENT_CONTEXT, &context))
+        collect(context, BUSY_COMMANDS);
     errno = saved_errno;
     cl_int status =
         driver()->clGetEventInfo(event, CL_EVENT_REFERENCE_COUNT, capacity, answer, answer_bytes);

@@ -23,9 +23,12 @@ struct pending {
 /* Takes over one reference to the event. */
 void pending_add(const struct pending *command);
 
-/* Records the commands that are done. An event keeps its queue and context alive, so this comes
- * before anything that shows the program their reference counts or lifetimes. Keeps errno. */
-void pending_collect(void);
+/* For the recorder's own thread: records all commands that are done. */
+void pending_poll(void);
+
+/* The same for one context. An event keeps its queue and context alive, so this comes before
+ * anything that shows the program their reference counts or lifetimes. Keeps errno. */
+void pending_collect(cl_context context);
 
 /* For releases. C++ and Python programs make them all the time, and must not pay for a look at
  * every command of a long queue; a busy context is not destroyed anyway. */

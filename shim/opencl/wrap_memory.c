@@ -185,8 +185,10 @@ cl_int wrap_clReleaseMemObject(cl_mem memory)
 cl_int wrap_clGetMemObjectInfo(cl_mem memory, cl_mem_info question, size_t capacity, void *answer,
                                size_t *answer_bytes)
 {
-    if (question == CL_MEM_REFERENCE_COUNT)
-        pending_collect();
+    cl_context context;
+    if (question == CL_MEM_REFERENCE_COUNT &&
+        ASK(clGetMemObjectInfo, memory, CL_MEM_CONTEXT, &context))
+        pending_collect(context);
     return driver()->clGetMemObjectInfo(memory, question, capacity, answer, answer_bytes);
 }
 

@@ -116,9 +116,9 @@ cl_int wrap_clGetCommandQueueInfo(cl_command_queue queue, cl_command_queue_info 
                                   size_t capacity, void *answer, size_t *answer_bytes)
 {
     struct queue_facts facts;
-    bool hides = queue_recall(queue, &facts) && facts.hides_profiling;
-    if (question == CL_QUEUE_REFERENCE_COUNT)
-        pending_collect();
+    bool is_known = queue_recall(queue, &facts), hides = is_known && facts.hides_profiling;
+    if (is_known && question == CL_QUEUE_REFERENCE_COUNT)
+        pending_collect(facts.context);
     if (hides && question == CL_QUEUE_PROPERTIES_ARRAY && facts.has_property_list)
         return give_property_list(queue, &facts, capacity, answer, answer_bytes);
     cl_int status =

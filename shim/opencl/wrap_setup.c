@@ -51,7 +51,7 @@ cl_int wrap_clGetContextInfo(cl_context context, cl_context_info question, size_
                              void *answer, size_t *answer_bytes)
 {
     if (question == CL_CONTEXT_REFERENCE_COUNT)
-        pending_collect();
+        pending_collect(context);
     return driver()->clGetContextInfo(context, question, capacity, answer, answer_bytes);
 }
 

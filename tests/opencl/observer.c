@@ -109,6 +109,39 @@ static void observe_context_end(void)
     EXPECT(!clSetUserEventStatus(gate, CL_COMPLETE) && !clFinish(busy));
 }
 
+static _Thread_local bool is_enqueuing;
+
+static void note_place_of_destruction(cl_context gone, void *flag)
+{
+    (void)gone;
+    *(atomic_bool *)flag = is_enqueuing;
+}
+
+/* The callback could want a lock that the program holds while it uses another context. */
+static void observe_context_end_during_other_work(void)
+{
+    static atomic_bool ended_in_other_call;
+    cl_command_queue busy = clCreateCommandQueue(context, device, 0, NULL);
+    cl_mem target = clCreateBuffer(context, 0, sizeof host, NULL, NULL);
+    cl_context other = clCreateContext(NULL, 1, &device, NULL, NULL, NULL);
+    clSetContextDestructorCallback(other, note_place_of_destruction, &ended_in_other_call);
+    cl_command_queue queue = clCreateCommandQueue(other, device, 0, NULL);
+    cl_event gate = clCreateUserEvent(other, NULL), written;
+    cl_mem buffer = clCreateBuffer(other, 0, sizeof host, NULL, NULL);
+    EXPECT(!clEnqueueWriteBuffer(queue, buffer, CL_FALSE, 0, 4, host, 1, &gate, &written));
+    EXPECT(!clFlush(queue) && !clReleaseMemObject(buffer) && !clReleaseCommandQueue(queue) &&
+           !clReleaseContext(other));
+    EXPECT(!clSetUserEventStatus(gate, CL_COMPLETE) && !clWaitForEvents(1, &written));
+    usleep(SETTLE_US / 10);
+    EXPECT(!clReleaseEvent(written) && !clReleaseEvent(gate));
+    is_enqueuing = true;
+    for (int i = 0; i < 1000; i++)
+        EXPECT(!clEnqueueWriteBuffer(busy, target, CL_FALSE, 0, 4, host, 0, NULL, NULL));
+    is_enqueuing = false;
+    EXPECT(!clFinish(busy));
+    SHOW(ended_in_other_call);
+}
+
 static void *open_and_release(void *gate)
 {
     usleep(SETTLE_US);
@@ -153,7 +186,8 @@ static cl_command_queue queue_with(const cl_queue_properties *list)
     return clCreateCommandQueueWithProperties(context, device, list, NULL);
 }
 
-/* `late` adds what only a driver that outlives the exit handlers can take. */
+/* `late` adds what only some drivers can take: calls after the exit handlers, and releasing a queue
+ * whose work must wait. */
 int main(int argc, char **argv)
 {
     setvbuf(stdout, NULL, _IOLBF, 0);
@@ -172,6 +206,8 @@ int main(int argc, char **argv)
     observe_queue("profiled by list", queue_with((cl_queue_properties[]){
                                           CL_QUEUE_PROPERTIES, CL_QUEUE_PROFILING_ENABLE, 0}));
     observe_context_end();
+    if (argc > 1 && strcmp(argv[1], "late") == 0)
+        observe_context_end_during_other_work();
     observe_gate_freed_during_a_blocking_read();
     leave_handles_to_reuse();
     return 0;
