@@ -42,8 +42,9 @@ void announce(const char *path)
     if (!list_path)
         return;
     int list = open(list_path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
-    if (list < 0 || !write_without_signal(list, path, strlen(path) + 1))
-        say("cannot add to GPUPROF_ANNOUNCE, %s: %s", list_path, strerror(errno));
+    int error = list < 0 ? errno : write_without_signal(list, path, strlen(path) + 1);
+    if (error)
+        say("cannot add to GPUPROF_ANNOUNCE, %s: %s", list_path, strerror(error));
     if (list >= 0)
         close(list);
 }

@@ -24,24 +24,38 @@ static bool stderr_is_unchanged(void)
            now.st_ino == first_stderr.st_ino;
 }
 
-bool write_without_signal(int descriptor, const char *text, size_t length)
+static int write_all(int descriptor, const char *text, size_t length)
 {
-    sigset_t fatal, previous;
+    for (ssize_t written; length; text += written, length -= (size_t)written) {
+        if ((written = write(descriptor, text, length)) <= 0)
+            return written ? errno : EIO;
+    }
+    return 0;
+}
+
+int write_without_signal(int descriptor, const char *text, size_t length)
+{
+    sigset_t fatal, previous, pending;
     sigemptyset(&fatal);
     sigaddset(&fatal, SIGPIPE);
     sigaddset(&fatal, SIGXFSZ);
     pthread_sigmask(SIG_BLOCK, &fatal, &previous);
-    int error = write(descriptor, text, length) < 0 ? errno : 0;
-    if (error == EPIPE || error == EFBIG)
+    sigpending(&pending);
+    int error = write_all(descriptor, text, length);
+    int raised = error == EPIPE ? SIGPIPE : error == EFBIG ? SIGXFSZ : 0;
+    /* One that was pending before is the program's. */
+    if (raised && !sigismember(&pending, raised)) {
+        sigdelset(&fatal, raised == SIGPIPE ? SIGXFSZ : SIGPIPE);
         sigtimedwait(&fatal, NULL, &(struct timespec){0, 0});
+    }
     pthread_sigmask(SIG_SETMASK, &previous, NULL);
-    errno = error;
-    return !error;
+    return error;
 }
 
 __attribute__((format(printf, 2, 0))) static void say_line(const char *prefix, const char *format,
                                                            va_list arguments)
 {
+    int saved_errno = errno;
     char line[LINE_MAX_BYTES];
     size_t length = (size_t)(stpcpy(line, prefix) - line);
     vsnprintf(line + length, sizeof line - length, format, arguments);
@@ -52,6 +66,7 @@ __attribute__((format(printf, 2, 0))) static void say_line(const char *prefix, c
     line[length] = '\n';
     if (stderr_is_unchanged())
         write_without_signal(STDERR_FILENO, line, length + 1);
+    errno = saved_errno;
 }
 
 void say(const char *format, ...)

@@ -5,15 +5,15 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-/* Writes one line to stderr, with control characters replaced. Raises no signal. */
+/* Writes one line to stderr, with control characters replaced. Keeps errno, raises no signal. */
 void say(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
 /* Says why nothing will be recorded, and returns false. */
 bool refuse(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
-/* One write, which fails and sets errno where a closed pipe or a file size limit would otherwise
- * end the program. */
-bool write_without_signal(int descriptor, const char *text, size_t length);
+/* Returns 0, or an errno value: also where a closed pipe or a file size limit would otherwise end
+ * the program. */
+int write_without_signal(int descriptor, const char *text, size_t length);
 
 /* Notes which file stderr is. Once descriptor 2 is another, it is the program's: we stay silent. */
 void message_remember_stderr(void);

@@ -16,6 +16,7 @@ enum {
     SLOT_BITS = 16,
     MAX_OPEN = 1 << SLOT_BITS,
     MAX_EARLY = 1 << 16,
+    LOCK_PATIENCE_MS = 1000,
     /* Some programs number every range's name, and each name is remembered for good. */
     MAX_NAMES = 1 << 17,
     MAX_EARLY_NAME_BYTES = 8 << 20, /* these wait in memory for a trace that may never come */
@@ -75,16 +76,20 @@ static void after_fork_in_child(void)
     pthread_mutex_unlock(&lock);
 }
 
-static void watch_forks(void)
+/* Handlers run before a fork in reverse order, so the program's take their locks before we do. */
+__attribute__((constructor)) static void watch_forks(void)
 {
     pthread_atfork(before_fork, after_fork, after_fork_in_child);
 }
 
+/* A library that was set up before this one may keep a fork waiting for a lock that our caller
+ * holds. */
 static bool take_lock(void)
 {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, watch_forks);
-    return !is_orphan && pthread_mutex_lock(&lock) == 0;
+    if (is_orphan || pthread_mutex_trylock(&lock) == 0)
+        return !is_orphan;
+    struct timespec deadline = lock_deadline(LOCK_PATIENCE_MS);
+    return pthread_mutex_timedlock(&lock, &deadline) == 0;
 }
 
 static int64_t add_name(uint64_t key, const char *text, size_t length)
@@ -163,8 +168,11 @@ static uint32_t *innermost(uintptr_t domain)
 
 int range_push(uintptr_t domain, int64_t name_id)
 {
-    if (!take_lock())
+    if (!take_lock()) {
+        self.uncounted++;
+        losses.unwritten++;
         return -1;
+    }
     int depth = -1;
     /* Above a push that has no slot, a pop would be taken for that one's. */
     uint32_t slot = self.uncounted ? 0 : open_slot(domain, name_id);

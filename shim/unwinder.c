@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <signal.h>
-#include <stdatomic.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/syscall.h>
@@ -14,10 +13,11 @@
 #include "shim/message.h"
 #include "shim/process.h"
 #include "shim/symbols.h"
+#include "shim/threads.h"
 
 enum {
     PAGE_BYTES = 4096,
-    KNOWN_PAGES = 256,
+    KNOWN_PAGES = 16,
     KERNEL_SIGSET_BYTES = 8,
     CALLEE_SAVED_WORDS = 6, /* that a function may push below its frame pointer */
 };
@@ -34,22 +34,25 @@ static struct {
 } libunwind;
 static bool is_loaded;
 
+/* Pages that this thread's current unwind has found readable; NULL outside one. They are kept no
+ * longer, since in code without unwind tables libunwind follows rbp, which may point at a buffer
+ * that the program frees next. */
+static THREAD_LOCAL uintptr_t *known_pages;
+
 /* The kernel reads the new mask before it rejects the operation, so this changes nothing. */
 static bool is_readable(uintptr_t address)
 {
-    static _Atomic uintptr_t known_pages[KNOWN_PAGES];
     uintptr_t page = address / PAGE_BYTES;
-    _Atomic uintptr_t *known = &known_pages[page % KNOWN_PAGES];
     if (!page)
         return false;
-    if (atomic_load_explicit(known, memory_order_relaxed) == page)
+    if (known_pages && known_pages[page % KNOWN_PAGES] == page)
         return true;
     int saved_errno = errno;
     syscall(SYS_rt_sigprocmask, ~0, page * PAGE_BYTES, NULL, KERNEL_SIGSET_BYTES);
     bool readable = errno != EFAULT;
     errno = saved_errno;
-    if (readable)
-        atomic_store_explicit(known, page, memory_order_relaxed);
+    if (readable && known_pages)
+        known_pages[page % KNOWN_PAGES] = page;
     return readable;
 }
 
@@ -59,7 +62,8 @@ static int access_memory(unw_addr_space_t space, unw_word_t address, unw_word_t 
                          int is_write, void *cursor)
 {
     (void)space, (void)cursor;
-    if (!is_readable(address) || !is_readable(address + sizeof *value - 1))
+    bool spans_pages = address % PAGE_BYTES > PAGE_BYTES - sizeof *value;
+    if (!is_readable(address) || (spans_pages && !is_readable(address + sizeof *value)))
         return -UNW_EINVAL;
     if (is_write)
         *(unw_word_t *)address = *value;
@@ -105,7 +109,9 @@ bool unwinder_load(void)
 
 size_t unwinder_backtrace(void **addresses, size_t capacity)
 {
+    known_pages = (uintptr_t[KNOWN_PAGES]){0};
     int depth = is_loaded ? libunwind.unw_backtrace(addresses, (int)capacity) : 0;
+    known_pages = NULL;
     return depth > 0 ? (size_t)depth : 0;
 }
 
@@ -160,8 +166,8 @@ static bool add_frame_pointer_words(struct word_list *list, const struct frame_s
     return true;
 }
 
-size_t unwinder_deciding_words(const uintptr_t *anchor, void *const *addresses, size_t depth,
-                               struct stack_word words[STACK_MAX_WORDS])
+static size_t list_words(const uintptr_t *anchor, void *const *addresses, size_t depth,
+                         struct stack_word words[STACK_MAX_WORDS])
 {
     unw_context_t context;
     unw_cursor_t cursor;
@@ -189,4 +195,13 @@ size_t unwinder_deciding_words(const uintptr_t *anchor, void *const *addresses, 
         frame = caller;
     }
     return list.count;
+}
+
+size_t unwinder_deciding_words(const uintptr_t *anchor, void *const *addresses, size_t depth,
+                               struct stack_word words[STACK_MAX_WORDS])
+{
+    known_pages = (uintptr_t[KNOWN_PAGES]){0};
+    size_t count = list_words(anchor, addresses, depth, words);
+    known_pages = NULL;
+    return count;
 }

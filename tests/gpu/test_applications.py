@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from e2e import test_shim_faults as faults
+from e2e import test_shim_hazards as hazards
 from e2e import test_shim_jobs as jobs
 from e2e import test_shim_windows as windows
 from support.paths import BUILD
@@ -26,6 +27,8 @@ test_pause_in_a_call = windows.test_a_call_that_outlasts_a_switch_hides_no_later
 test_samples = windows.test_samples_tell_running_from_sleeping
 test_sudden_end = faults.test_a_sudden_end_keeps_the_launches_behind_a_running_kernel
 test_full_queue = faults.test_a_kill_with_the_queue_full_costs_under_half_a_second
+test_no_unwind_tables = hazards.test_a_frame_without_unwind_tables_may_point_at_freed_memory
+test_fork_handler = hazards.test_a_range_may_open_under_a_lock_that_a_fork_waits_for
 test_mpirun = jobs.test_mpirun_gives_a_trace_for_each_rank
 
 

@@ -1,0 +1,41 @@
+"""The programs of tests/standin/hazards_program.c come through a recording unharmed."""
+
+import pytest
+
+from e2e.test_shim_windows import ranges
+from support import standin
+from support.standin import launch_counts
+
+pytestmark = standin.needs_recorder
+
+
+@pytest.fixture
+def machine(tmp_path):
+    return standin.machine(tmp_path)
+
+
+def run(machine, hazard, **variables):
+    return machine.run(hazard, program="hazards_program", **variables)
+
+
+def test_a_frame_without_unwind_tables_may_point_at_freed_memory(machine):
+    assert launch_counts(run(machine, "no-unwind-tables").trace) == (2, 2)
+
+
+def test_a_range_may_open_under_a_lock_that_a_fork_waits_for(machine):
+    trace = run(machine, "fork-handler").trace
+    assert sorted(ranges(trace)) == [("outer", 1), ("refill", 0)] and not trace.losses
+
+
+def test_a_fork_handler_that_precedes_ours_costs_only_the_range(machine):
+    trace = run(machine, "early-fork-handler").trace
+    assert ranges(trace) == [("outer", 1)] and trace.losses.unwritten == 1
+
+
+def test_a_line_at_exit_keeps_errno(machine):
+    assert "used no GPU" in run(machine, "errno-at-exit").stderr
+
+
+def test_a_failed_write_takes_only_its_own_signal(machine):
+    listing = machine.folder / "list"
+    assert "cannot add to" in run(machine, "pending-signal", GPUPROF_ANNOUNCE=listing).stderr
