@@ -1,3 +1,4 @@
+#include <signal.h>
 #include <string.h>
 #include <sys/stat.h>
 
@@ -32,8 +33,23 @@ static char *output_pattern(const char *given)
     return format_string("%s%s", given, lacks_slash ? "/" : "");
 }
 
+static void do_nothing(int number)
+{
+    (void)number;
+}
+
+/* The exit status is the program's, even if our own writes fail. Unlike an ignored signal, a
+ * handler is not passed on to the program. */
+static void survive(int number)
+{
+    if (signal(number, do_nothing) == SIG_IGN)
+        signal(number, SIG_IGN);
+}
+
 static int record(char *const *command, const char *output)
 {
+    survive(SIGPIPE);
+    survive(SIGXFSZ);
     char *pattern = output ? output_pattern(output) : NULL;
     struct recording_request request = {.command = command, .output = pattern, .log = -1};
     struct recording recording;

@@ -76,6 +76,11 @@ const char *recording_prepare(void)
         others && *others ? format_string("%s:%s", others, path) : format_string("%s", path);
     setenv("LD_PRELOAD", preload, 1);
     free(preload);
+    /* The shim's own way to tell AddressSanitizer this gives way to a program's default options. */
+    const char *given = getenv("ASAN_OPTIONS");
+    char *options = format_string("verify_asan_link_order=0:%s", given ? given : "");
+    setenv("ASAN_OPTIONS", options, 1);
+    free(options);
     return path;
 }
 
@@ -134,12 +139,10 @@ static void describe_process(const struct child_result *child, Gpuprof__Process 
 }
 
 /* Stores symbols and what we saw of the process. Returns whether the trace is complete. */
-static bool finish_trace(const char *path, const struct recording_request *request,
+static bool add_to_trace(const char *path, const struct recording_request *request,
                          struct child_result *child)
 {
     const struct params *params = request->params;
-    if (trace_is_being_written(path))
-        return complain("%s is still being written; run gpuanalyze symbolize on it later", path);
     struct run *run = run_load(path, NULL);
     if (!run)
         return false;
@@ -164,6 +167,17 @@ static bool finish_trace(const char *path, const struct recording_request *reque
     return complete;
 }
 
+static bool finish_trace(const char *path, const struct recording_request *request,
+                         struct child_result *child)
+{
+    int hold;
+    if (!trace_hold(path, &hold))
+        return complain("%s is still being written; run gpuanalyze symbolize on it later", path);
+    bool complete = add_to_trace(path, request, child);
+    trace_let_go(hold);
+    return complete;
+}
+
 /* A path comes again when a later process has taken it, just after the earlier trace's new one. */
 static void finish_traces(FILE *announcements, const struct recording_request *request,
                           struct recording *recording)
@@ -172,7 +186,8 @@ static void finish_traces(FILE *announcements, const struct recording_request *r
     struct interner texts = {0}, finished = {0};
     char *path = NULL;
     size_t capacity = 0;
-    while (getdelim(&path, &capacity, '\0', announcements) > 0)
+    /* An entry without its NUL was cut short, and the recorder has said so. */
+    while (getdelim(&path, &capacity, '\0', announcements) > 0 && !feof(announcements))
         APPEND(paths) = intern_string(&texts, path);
     recording->complete = true;
     struct child_result child = recording->child;

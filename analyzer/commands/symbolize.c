@@ -3,10 +3,8 @@
 #include "analyzer/input/load.h"
 #include "analyzer/input/trace_file.h"
 
-static bool symbolize(const char *path, const char *binaries_folder)
+static bool store_symbols(const char *path, const char *binaries_folder)
 {
-    if (trace_is_being_written(path))
-        return complain("%s: still being written; wait for the program to end", path);
     struct run *run = run_load(path, binaries_folder);
     if (!run)
         return false;
@@ -27,6 +25,16 @@ static bool symbolize(const char *path, const char *binaries_folder)
     FOR_EACH (note, run->symbol_notes)
         complain("%s: %s", path, *note);
     run_destroy(run);
+    return ok;
+}
+
+static bool symbolize(const char *path, const char *binaries_folder)
+{
+    int hold;
+    if (!trace_hold(path, &hold))
+        return complain("%s: still being written; wait for the program to end", path);
+    bool ok = store_symbols(path, binaries_folder);
+    trace_let_go(hold);
     return ok;
 }
 

@@ -26,14 +26,24 @@ struct symbol_writer {
     ARRAY(struct symbol_row) rows;
 };
 
-bool trace_is_being_written(const char *path)
+bool trace_hold(const char *path, int *descriptor)
 {
-    int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    if (descriptor < 0)
-        return false;
-    bool locked = flock(descriptor, LOCK_SH | LOCK_NB) != 0 && errno == EWOULDBLOCK;
-    close(descriptor);
-    return locked;
+    *descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (*descriptor < 0)
+        return true; /* loading it will say why */
+    bool is_taken = flock(*descriptor, LOCK_SH | LOCK_NB) != 0 && errno == EWOULDBLOCK;
+    struct stat held, named;
+    if (!is_taken && fstat(*descriptor, &held) == 0 && stat(path, &named) == 0 &&
+        held.st_ino == named.st_ino)
+        return true;
+    trace_let_go(*descriptor);
+    return false;
+}
+
+void trace_let_go(int descriptor)
+{
+    if (descriptor >= 0)
+        close(descriptor);
 }
 
 static bool write_bytes(FILE *file, ProtobufCBinaryData bytes)

@@ -5,6 +5,7 @@ import shutil
 import signal
 import subprocess
 import time
+from pathlib import Path
 
 import pytest
 
@@ -114,8 +115,52 @@ def test_the_report_blames_a_limit_for_what_it_left_out(tmp_path):
     assert "INCOMPLETE" in screen and "record sees those too" not in screen
 
 
-def test_a_file_size_limit_of_0_does_not_end_the_program(tmp_path):
-    run(tmp_path, "record", PROCESS_PROGRAM, "limit-file-size", 0, "launch", 1)
+@pytest.mark.parametrize("limit", [0, 10])
+def test_a_file_size_limit_does_not_end_the_program(tmp_path, limit):
+    done = run(tmp_path, "record", PROCESS_PROGRAM, "limit-file-size", limit, "launch", 1)
+    assert "File too large" in done.stderr and "No such file" not in done.stderr
+
+
+def test_the_status_outlives_a_file_size_limit_on_record_itself(tmp_path):
+    script = f"{PROCESS_PROGRAM} launch 1; prlimit --pid $PPID --fsize=100; exit 7"
+    done = run(tmp_path, "record", "--", "sh", "-c", script, status=7)
+    assert "cannot store symbols" in done.stderr and os.listdir(tmp_path) == ["trace.pb"]
+
+
+def test_the_status_outlives_a_closed_pipe_that_would_end_the_program(tmp_path):
+    reading, writing = os.pipe()
+    os.close(reading)
+    for script, status in (("exit 7", 7), ("echo >&2", 128 + signal.SIGPIPE)):
+        command = [analyzer.PROGRAM, "record", "--", "sh", "-c", script]
+        options = dict(cwd=tmp_path, env=os.environ | ENVIRONMENT, stderr=writing)
+        assert subprocess.run(command, **options).returncode == status
+    os.close(writing)
+
+
+def test_a_sanitized_program_with_default_options_of_its_own_starts(tmp_path):
+    source = 'const char *__asan_default_options(void) { return ""; } int main(void) { return 7; }'
+    build = ["cc", "-fsanitize=address", "-xc", "-", "-o", tmp_path / "app"]
+    subprocess.run(build, input=source, text=True, check=True)
+    run(tmp_path, "record", "./app", status=7)
+
+
+def test_a_run_that_starts_while_symbols_are_stored_keeps_its_trace(tmp_path):
+    run_steps(tmp_path, "launch 300000")
+    path = tmp_path / "trace.pb"
+    with subprocess.Popen([analyzer.PROGRAM, "symbolize", path]) as symbolizer:
+        while symbolizer.poll() is None and not has_mapped(symbolizer, path):
+            time.sleep(0.001)
+        symbolizer.send_signal(signal.SIGSTOP)
+        later = standin.start_steps(tmp_path, "launch 7 pause ready launch 70")
+        later.stdout.readline()
+        symbolizer.send_signal(signal.SIGCONT)
+    later.communicate()
+    counts = sorted(analyzer.data(each)["totals"]["kernels"] for each in tmp_path.glob("*.pb"))
+    assert counts[0] == 77 < counts[1] and symbolizer.returncode == 0
+
+
+def has_mapped(process, path):
+    return str(path) in Path(f"/proc/{process.pid}/maps").read_text()
 
 
 def wait_for_launches(path):
