@@ -215,14 +215,14 @@ static double doubt_about_trace(const struct report *report)
 }
 
 static struct estimate range_of(struct pricing *pricing, finding_set before, finding_set fixes,
-                                double variation)
+                                double variation, double doubt_ns)
 {
     const struct report *report = pricing->diagnosis->report;
     double value = saved_ns(pricing, before, fixes, TYPICAL);
     double worse_ns = fmax(value - saved_ns(pricing, before, fixes, PESSIMISTIC), 0);
     double better_ns = fmax(saved_ns(pricing, before, fixes, OPTIMISTIC) - value, 0);
     /* The prices and the recorded run err independently. */
-    double varying_ns = value * (variation + doubt_about_trace(report));
+    double varying_ns = hypot(value * (variation + doubt_about_trace(report)), doubt_ns);
     return (struct estimate){value, fmax(value - hypot(worse_ns, varying_ns), 0),
                              fmin(value + hypot(better_ns, varying_ns), report->unrecorded_ns)};
 }
@@ -240,11 +240,12 @@ static void price_ranges(struct diagnosis *diagnosis, struct pricing *pricing, f
     double varying_ns = 0, sum_ns = 0;
     for (size_t i = 0; i < diagnosis->advised_count; i++) {
         double variation = advised[i]->search->fault->variation;
-        advised[i]->saving_ns = range_of(pricing, advised[i]->needs, advised[i]->self, variation);
+        advised[i]->saving_ns = range_of(pricing, advised[i]->needs, advised[i]->self, variation,
+                                         advised[i]->tally.doubt_ns);
         varying_ns += variation * advised[i]->saving_ns.value;
         sum_ns += advised[i]->saving_ns.value;
     }
-    diagnosis->combined_ns = range_of(pricing, 0, chosen, ratio_or(varying_ns, sum_ns, 0));
+    diagnosis->combined_ns = range_of(pricing, 0, chosen, ratio_or(varying_ns, sum_ns, 0), 0);
 }
 
 static bool merge_small(struct diagnosis *diagnosis)

@@ -8,19 +8,34 @@ enum { NEEDLESS = 1 };
 /* Fewer are phases of a program, not a loop. */
 enum { LEAST_REPEATS = 3 };
 
-static void observe(struct search *search, const struct step *step)
+static void observe_allocation(struct search *search, const struct step *step)
 {
-    if (step->call->operation == OP_FREE_DEVICE)
-        reuse_release(search->state, search->run, step);
-    if (step->call->operation != OP_ALLOCATE_DEVICE)
-        return;
-    struct release release = reuse_allocate(search->state, search->run, step);
-    if (!release.call)
+    const struct call *needless = reuse_allocate(search->state, search->run, step);
+    if (!needless)
         return;
     struct finding *finding = finding_at(search, step->origin, NULL);
-    mark_call(search, finding, release.call, NEEDLESS);
-    mark_call(search, finding, step->call, NEEDLESS);
-    charge_call(search, finding, step, step->cost_ns + (double)release.call->duration_ns);
+    mark_call(search, finding, needless, NEEDLESS);
+    charge_call(search, finding, step,
+                needless == step->call ? step->cost_ns : (double)needless->duration_ns);
+}
+
+static void observe_release(struct search *search, const struct step *step)
+{
+    const struct call *needless;
+    uint32_t origin = reuse_release(search->state, search->run, step, &needless);
+    if (!needless)
+        return;
+    struct finding *finding = finding_at(search, origin, NULL);
+    mark_call(search, finding, needless, NEEDLESS);
+    finding->bound_ns += (double)needless->duration_ns;
+}
+
+static void observe(struct search *search, const struct step *step)
+{
+    if (step->call->operation == OP_ALLOCATE_DEVICE)
+        observe_allocation(search, step);
+    else if (step->call->operation == OP_FREE_DEVICE)
+        observe_release(search, step);
 }
 
 static void conclude(struct search *search)
@@ -39,7 +54,7 @@ static void describe(const struct search *search, struct finding *finding)
                                       count_text(finding->calls).text);
     finding->fix = format_string("Allocate before the loop and free after it");
     finding->precondition = "the largest size is known and fits";
-    notes_add(&finding->arithmetic, "%s pairs of calls at %s go; each block's first and last stay.",
+    notes_add(&finding->arithmetic, "%s pairs of calls at %s go; each block's largest stays.",
               count_text(finding->calls).text,
               duration_text(finding->tally.old_ns / finding->calls).text);
     if (!is_opencl(search))

@@ -3,6 +3,9 @@
 /* The spreads: between repeats on one machine, within a trace, and between machines. */
 #define TRACE_SPREAD 1.2
 #define NOMINAL_SPREAD 1.5
+/* Pageable copies have run at 5 to 20 GB/s on such servers, with their size and the host's caches.
+ */
+#define PAGEABLE_SPREAD 2.0
 #define KNOWN_LINK_SPREAD 1.15
 #define UNKNOWN_LINK_SPREAD 2.0
 
@@ -78,9 +81,9 @@ static void price_link(struct costs *costs, const struct device *device)
     costs->curves[PRICE_PINNED_UPLOAD] = costs->curves[PRICE_PINNED_DOWNLOAD] =
         curve_line(COPY_LATENCY_NS, 1 / rate, SOURCE_NOMINAL, spread);
     for (enum price price = PRICE_PAGEABLE_UPLOAD; price <= PRICE_PAGEABLE_DOWNLOAD; price += 2) {
-        if (nominal[price].unit_ns < 1 / rate)
-            costs->curves[price] =
-                curve_line(nominal[price].fixed_ns, 1 / rate, SOURCE_NOMINAL, NOMINAL_SPREAD);
+        costs->curves[price] =
+            curve_line(nominal[price].fixed_ns, fmax(nominal[price].unit_ns, 1 / rate),
+                       SOURCE_NOMINAL, PAGEABLE_SPREAD);
     }
 }
 

@@ -153,6 +153,9 @@ int64_t device_address(const struct run *run, const struct step *step);
 /* "upload", "download", or "transfer" if it has both. */
 const char *transfer_name(const struct run *run, const struct finding *finding);
 
+/* Whether the step's device has that much more than the run ever used. True if that is unknown. */
+bool device_has_room(const struct search *search, const struct step *step, double bytes);
+
 /* Says that equal hashes prove little, if they are sampled. */
 void note_sampled_hashes(const struct search *search, struct finding *finding);
 

@@ -11,8 +11,10 @@ typedef uint32_t finding_set;
 struct tally {
     double old_bytes, old_ns; /* of the steps that it got */
     double new_ns, added_ns;  /* of all that it passed on for them, and of those that it added */
-    price_set prices;         /* that it used */
-    int chunks;               /* 0 unless it splits work */
+    double added_bytes;
+    double doubt_ns;  /* by how much old_ns may be off, where an earlier fix's price set it */
+    price_set prices; /* that it used */
+    int chunks;       /* 0 unless it splits work */
 };
 
 /* A finding as its search made it, before any merging. */

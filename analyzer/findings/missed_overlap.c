@@ -1,6 +1,7 @@
 /* Uploads, kernels and downloads that run in turn. The fix cuts each such round into chunks on
  * several streams, so that one chunk's copy runs beside another's kernel. */
 #include "analyzer/findings/repair.h"
+#include "analyzer/model/occupancy.h"
 
 enum { IN_ROUND = 1, ENDS_ROUND };
 
@@ -29,6 +30,7 @@ struct round {
     struct step steps[MOST_STAGES]; /* the longest of the kernels stands for them all */
     size_t count, kernels;
     double longest_kernel_ns;
+    const struct work *longest_kernel;
     double engine_ns[ENGINE_COUNT];
     bool overflowed;
 };
@@ -59,6 +61,8 @@ static void add_to_round(struct round *round, const struct step *step)
         round->count += !joins;
         round->steps[round->count - 1] = *step;
         round->longest_kernel_ns = step->duration_ns;
+        if (is_kernel)
+            round->longest_kernel = step->work;
     }
 }
 
@@ -66,6 +70,7 @@ static void clear_round(struct round *round)
 {
     round->count = round->kernels = 0;
     round->overflowed = false;
+    round->longest_kernel = NULL;
     for (size_t i = 0; i < ENGINE_COUNT; i++)
         round->engine_ns[i] = 0;
 }
@@ -78,11 +83,30 @@ static double hideable_ns(const struct round *round)
            fmax(ns[ENGINE_KERNELS], fmax(ns[ENGINE_UPLOADS], ns[ENGINE_DOWNLOADS]));
 }
 
-/* With n chunks, 1/n of the hideable time stays exposed and n overheads are added for each
- * kernel. */
-static int best_chunks(const struct round *round)
+/* The longest kernel's blocks over the device's multiprocessors, and over the blocks that it holds
+ * at once. Infinite where the trace does not say. */
+struct grid_depth {
+    double blocks_each, waves;
+};
+
+static struct grid_depth grid_depth(const struct run *run, const struct round *round)
+{
+    if (!round->longest_kernel)
+        return (struct grid_depth){INFINITY, INFINITY};
+    const struct shape *shape = run_shape(run, round->longest_kernel);
+    const struct device *device = &run->devices.items[shape->device];
+    double waves = launch_waves(device, shape);
+    return waves > 0 ? (struct grid_depth){(double)shape->blocks / (double)device->multiprocessors,
+                                           ceil(waves)}
+                     : (struct grid_depth){INFINITY, INFINITY};
+}
+
+/* With n chunks, 1/n of the hideable time stays exposed and n overheads are added for each kernel.
+ * A chunk that leaves multiprocessors without a block would be no shorter than a larger one. */
+static int best_chunks(const struct run *run, const struct round *round)
 {
     double best = sqrt(hideable_ns(round) / (CHUNK_OVERHEAD_NS * fmax((double)round->kernels, 1)));
+    best = fmin(best, grid_depth(run, round).blocks_each);
     return 1 << round_i64(floor(log2(clamp(best, 1, MOST_CHUNKS))));
 }
 
@@ -94,13 +118,26 @@ static bool ran_alone(const struct run *run, const struct work *work)
            (work == last || work[1].start_ns > middle_ns);
 }
 
-static bool is_worth_splitting(const struct round *round)
+/* What the round's copies take once pageable-transfer's fix is made. */
+static double pinned_copy_ns(const struct costs *costs, const struct round *round)
+{
+    double ns = 0;
+    for (const struct step *step = round->steps; step < round->steps + round->count; step++) {
+        if (step->pageable)
+            ns += fmin(step->duration_ns, cost_ns(costs, price_of_copy(step, false), step->bytes));
+        else if (step->engine != ENGINE_KERNELS)
+            ns += step->duration_ns;
+    }
+    return ns;
+}
+
+static bool is_worth_splitting(const struct search *search, const struct round *round)
 {
     const double *ns = round->engine_ns;
-    double copy_ns = ns[ENGINE_UPLOADS] + ns[ENGINE_DOWNLOADS];
-    return !round->overflowed && copy_ns > 0 &&
-           ns[ENGINE_KERNELS] >= LEAST_KERNEL_SHARE * copy_ns &&
-           (round->kernels <= FEW_KERNELS || ns[ENGINE_UPLOADS] > 0) && best_chunks(round) >= 2;
+    return !round->overflowed && ns[ENGINE_UPLOADS] + ns[ENGINE_DOWNLOADS] > 0 &&
+           ns[ENGINE_KERNELS] >= LEAST_KERNEL_SHARE * pinned_copy_ns(search->costs, round) &&
+           (round->kernels <= FEW_KERNELS || ns[ENGINE_UPLOADS] > 0) &&
+           best_chunks(search->run, round) >= 2;
 }
 
 static void mark_round(struct search *search, const struct state *state)
@@ -127,7 +164,7 @@ static void mark_round(struct search *search, const struct state *state)
 static void end_round(struct search *search)
 {
     struct state *state = search->state;
-    if (is_worth_splitting(&state->round))
+    if (is_worth_splitting(search, &state->round))
         mark_round(search, state);
     clear_round(&state->round);
     state->call_count = 0;
@@ -208,6 +245,9 @@ static struct step chunk_of(struct repair *repair, const struct step *whole, int
     bool is_kernel = whole->engine == ENGINE_KERNELS;
     bool duplex = round->engine_ns[ENGINE_UPLOADS] > 0 && round->engine_ns[ENGINE_DOWNLOADS] > 0;
     double slowdown = duplex && !is_kernel ? pow(DUPLEX_SLOWDOWN, 1 - outlook_of(repair)) : 1;
+    /* At worst a block is no faster for having its multiprocessor to itself. */
+    if (is_kernel && outlook_of(repair) == PESSIMISTIC)
+        slowdown = fmax(chunks / (STREAMS * grid_depth(repair->run, round).waves), 1);
     struct step chunk = *whole;
     chunk.added = true;
     chunk.after_thread = chunk.thread;
@@ -238,7 +278,7 @@ static void emit_chunks(struct repair *repair)
     const struct round *round = repair->state;
     const struct step *first = round->steps, *last = first + round->count - 1;
     uint32_t new_streams = (uint32_t)repair->run->streams.count;
-    int chunks = best_chunks(round);
+    int chunks = best_chunks(repair->run, round);
     repair->tally.chunks = chunks;
     for (uint32_t i = 0; i < STREAMS; i++)
         order_streams(repair, first, first->stream, new_streams + i);

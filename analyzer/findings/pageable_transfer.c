@@ -2,7 +2,7 @@
  * pays for that once for each byte that the copies use. */
 #include "analyzer/findings/repair.h"
 
-enum { STAGED = 1 };
+enum { STAGED = 1, STAGED_AND_FRESH };
 
 /* Below this a blocking copy is all latency, pinned or not. */
 enum { SMALLEST_BYTES = 32 << 10 };
@@ -72,7 +72,7 @@ static void observe(struct search *search, const struct step *step)
     facts->async_calls += is_async;
     facts->gain_ns +=
         own_ns(step) - cost_ns(search->costs, price_of_copy(step, false), step->bytes);
-    mark_call(search, finding, step->call, STAGED);
+    mark_call(search, finding, step->call, step->fresh_pages ? STAGED_AND_FRESH : STAGED);
     charge_call(search, finding, step, is_async ? (double)step->call->duration_ns : own_ns(step));
 }
 
@@ -124,10 +124,19 @@ static void pin_buffer(struct repair *repair, struct step *step)
     emit(repair, &pin);
 }
 
+/* first-touch's fix has put a price in place of this copy's measured time. */
+static void doubt_old_time(struct repair *repair, const struct step *step)
+{
+    double spread = repair->finding->search->costs->curves[PRICE_PAGEABLE_DOWNLOAD].spread;
+    repair->tally.prices |= 1u << PRICE_PAGEABLE_DOWNLOAD;
+    repair->tally.doubt_ns += own_ns(step) * (1 - 1 / spread) * step_weight(step);
+}
+
 static void repair(struct repair *repair, struct step *step, unsigned role)
 {
-    (void)role;
     if (step->pageable) {
+        if (role == STAGED_AND_FRESH && !step->fresh_pages)
+            doubt_old_time(repair, step);
         double pinned_ns = pay_ns(repair, price_of_copy(step, false), step->bytes);
         pin_buffer(repair, step);
         step->pageable = step->fresh_pages = false;
@@ -148,8 +157,10 @@ static void describe(const struct search *search, struct finding *finding)
     double pinned_ns = cost_ns(search->costs, copy_price(uploads, false), bytes);
     double rate = ratio_or(finding->tally.old_bytes, finding->tally.old_ns, 0);
     bool is_async = facts->async_calls > finding->calls / 2;
-    finding->evidence = format_string(is_async ? "\"Async\" %ss block: calls get %s; pinned, %.0f"
-                                               : "Pageable %ss: %s with the call; pinned, %.0f",
+    bool is_assumed = finding->tally.doubt_ns > 0;
+    finding->evidence = format_string(is_assumed ? "Once touched, %ss may get %s; pinned, %.0f"
+                                      : is_async ? "\"Async\" %ss block: calls get %s; pinned, %.0f"
+                                                 : "Pageable %ss: %s with the call; pinned, %.0f",
                                       name, rate_text(rate).text, bytes / pinned_ns);
     const char *buffer = finding->other_lines.count ? "each buffer" : "the buffer";
     finding->fix = format_string(
@@ -171,7 +182,8 @@ static void describe(const struct search *search, struct finding *finding)
     if (!is_opencl(search))
         notes_add(&finding->arithmetic,
                   "They use %s%s of host memory, which is cheaper to %s than to %s.",
-                  finding->parts.count > 1 ? "up to " : "", bytes_text(facts->pinned_bytes).text,
+                  finding->parts.count > 1 ? "up to " : "",
+                  bytes_text(is_assumed ? finding->tally.added_bytes : facts->pinned_bytes).text,
                   allocates(finding) ? "allocate pinned" : "register",
                   allocates(finding) ? "register" : "allocate pinned");
     finding->before = "host = malloc(bytes);\n"

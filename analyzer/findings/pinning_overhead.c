@@ -15,7 +15,7 @@ struct facts {
     double repeats, copies;
     double pinning_ns, unpinned_ns; /* what pinning costs, and what doing without would */
     double releases;
-    bool mapped, pins_once;
+    bool mapped, registers, pins_once;
 };
 
 static void observe_pinning(struct search *search, const struct step *step)
@@ -23,12 +23,13 @@ static void observe_pinning(struct search *search, const struct step *step)
     struct state *state = search->state;
     struct finding *finding = finding_at(search, step->origin, NULL);
     struct facts *facts = finding->facts;
-    struct release release = reuse_allocate(&state->reuse, search->run, step);
-    if (release.call)
-        mark_call(search, finding, release.call, REPEATED);
-    mark_call(search, finding, step->call, release.call ? REPEATED : NEEDED_ONCE);
+    const struct call *needless = reuse_allocate(&state->reuse, search->run, step);
+    mark_call(search, finding, step->call, NEEDED_ONCE);
+    if (needless)
+        mark_call(search, finding, needless, REPEATED);
     charge_call(search, finding, step, step->cost_ns);
-    facts->repeats += release.call != NULL;
+    facts->repeats += needless != NULL;
+    facts->registers = step->call->operation == OP_PIN;
     facts->pinning_ns += step->cost_ns;
     facts->mapped |= (step->call->flags & CALL_MAPPED) != 0;
     if (step->call->operation == OP_ALLOCATE_PINNED)
@@ -41,11 +42,14 @@ static void observe_pinning(struct search *search, const struct step *step)
 static void observe_unpinning(struct search *search, const struct step *step)
 {
     struct state *state = search->state;
-    uint32_t origin = reuse_release(&state->reuse, search->run, step);
+    const struct call *needless;
+    uint32_t origin = reuse_release(&state->reuse, search->run, step, &needless);
     if (origin == NONE)
         return;
     struct finding *finding = finding_at(search, origin, NULL);
     mark_call(search, finding, step->call, NEEDED_ONCE);
+    if (needless)
+        mark_call(search, finding, needless, REPEATED);
     finding->bound_ns += (double)step->call->duration_ns;
     ((struct facts *)finding->facts)->pinning_ns += step->cost_ns;
     ((struct facts *)finding->facts)->releases++;
@@ -132,19 +136,26 @@ static void repair(struct repair *repair, struct step *step, unsigned role)
     emit(repair, step);
 }
 
-static void describe_pinning_once(struct finding *finding)
+#define COPY "cudaMemcpy(device, buffer, bytes, ...);\n"
+
+static void describe_pinning_once(struct finding *finding, bool registers)
 {
     finding->fix = format_string("Pin one buffer before the loop and reuse it");
     finding->precondition = "its copies end before it is written again";
-    finding->before = "for (...) {\n"
-                      "    cudaHostRegister(buffer, bytes, 0);\n"
-                      "    cudaMemcpy(device, buffer, bytes, ...);\n"
-                      "    cudaHostUnregister(buffer);\n"
-                      "}";
-    finding->after = "cudaHostRegister(buffer, bytes, 0);\n"
-                     "for (...)\n"
-                     "    cudaMemcpy(device, buffer, bytes, ...);\n"
-                     "cudaHostUnregister(buffer);";
+    finding->before = registers ? "for (...) {\n"
+                                  "    cudaHostRegister(buffer, bytes, 0);\n"
+                                  "    " COPY "    cudaHostUnregister(buffer);\n"
+                                  "}"
+                                : "for (...) {\n"
+                                  "    cudaMallocHost(&buffer, bytes);\n"
+                                  "    " COPY "    cudaFreeHost(buffer);\n"
+                                  "}";
+    finding->after = registers ? "cudaHostRegister(buffer, most_bytes, 0);\n"
+                                 "for (...)\n"
+                                 "    " COPY "cudaHostUnregister(buffer);"
+                               : "cudaMallocHost(&buffer, most_bytes);\n"
+                                 "for (...)\n"
+                                 "    " COPY "cudaFreeHost(buffer);";
 }
 
 static void describe(const struct search *search, struct finding *finding)
@@ -158,21 +169,23 @@ static void describe(const struct search *search, struct finding *finding)
     notes_add(&finding->arithmetic, "Pinning and unpinning take %s; copies served: %s.",
               duration_text(facts->pinning_ns).text, count_text(facts->copies).text);
     if (facts->pins_once) {
-        notes_add(&finding->arithmetic, "%s of the %s blocks could be one that is already pinned.",
-                  count_text(facts->repeats).text, count_text(finding->calls).text);
-        describe_pinning_once(finding);
+        notes_add(
+            &finding->arithmetic,
+            "%s of the %s blocks could share one with another; the largest is still paid for.",
+            count_text(facts->repeats).text, count_text(finding->calls).text);
+        describe_pinning_once(finding, facts->registers);
         return;
     }
     notes_add(&finding->arithmetic, "Without it, slower copies and page faults would add %s.",
               duration_text(fmax(facts->unpinned_ns, 0)).text);
     finding->fix = format_string("Copy from ordinary memory, without pinning it");
     finding->precondition = "no kernel reads it directly";
-    finding->before = "cudaMallocHost(&buffer, bytes);\n"
-                      "cudaMemcpy(device, buffer, bytes, ...);\n"
-                      "cudaFreeHost(buffer);";
-    finding->after = "buffer = malloc(bytes);\n"
-                     "cudaMemcpy(device, buffer, bytes, ...);\n"
-                     "free(buffer);";
+    finding->before = facts->registers ? "cudaHostRegister(buffer, bytes, 0);\n" COPY
+                                         "cudaHostUnregister(buffer);"
+                                       : "cudaMallocHost(&buffer, bytes);\n" COPY
+                                         "cudaFreeHost(buffer);";
+    finding->after = facts->registers ? "cudaMemcpy(device, buffer, bytes, ...);"
+                                      : "buffer = malloc(bytes);\n" COPY "free(buffer);";
 }
 
 const struct fault pinning_overhead_fault = {.id = "pinning-overhead",

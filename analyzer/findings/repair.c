@@ -74,6 +74,7 @@ void emit(struct repair *repair, const struct step *step)
 {
     repair->tally.new_ns += own_ns(step) * step_weight(step);
     repair->tally.added_ns += step->added ? own_ns(step) * step_weight(step) : 0;
+    repair->tally.added_bytes += step->added ? step->bytes : 0;
     feed_from(repair->all, repair + 1, step);
 }
 

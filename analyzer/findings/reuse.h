@@ -1,31 +1,41 @@
-/* Finds allocations that could take a block which the same stack allocated before and has freed. */
+/* Finds allocations that could take a block which the same stack allocated before and has freed.
+ * Of the calls that could share a block, the largest allocation and the largest release stay. */
 #ifndef GPUANALYZE_REUSE_H
 #define GPUANALYZE_REUSE_H
 
 #include "analyzer/model/step.h"
 
-struct release {
+struct staying_call {
     const struct call *call;
-    int64_t address;
-    double cost_ns;
+    int64_t bytes;
 };
 
-typedef ARRAY(struct release) release_stack;
+struct shared_block {
+    uint32_t origin;        /* that allocated it; NONE for no block */
+    int64_t address, bytes; /* of its latest use */
+    struct staying_call allocation, release;
+};
+
+typedef ARRAY(struct shared_block) block_list;
 
 /* Starts zeroed. */
 struct reuse {
     struct interner addresses;
-    ARRAY(uint32_t) owners; /* by address: the origin that allocated it, or NONE */
-    release_stack *freed;   /* by origin */
+    block_list in_use; /* by address */
+    block_list *freed; /* by origin */
     size_t origin_count;
 };
 
-/* Notes an allocation, and returns the release that it makes needless, if any (`call` is NULL if
- * not). Registered memory is the program's own, so there it must be the same block. */
-struct release reuse_allocate(struct reuse *reuse, const struct run *run, const struct step *step);
+/* Notes an allocation. If it can share a block, returns the allocation that becomes needless: this
+ * one or a smaller one. Registered memory is the program's own, so there it must be the same block.
+ */
+const struct call *reuse_allocate(struct reuse *reuse, const struct run *run,
+                                  const struct step *step);
 
-/* Notes a release, and returns the origin that allocated the block, or NONE. */
-uint32_t reuse_release(struct reuse *reuse, const struct run *run, const struct step *step);
+/* Notes a release, and returns the origin that allocated the block, or NONE. `needless` gets the
+ * release that can go, or NULL. */
+uint32_t reuse_release(struct reuse *reuse, const struct run *run, const struct step *step,
+                       const struct call **needless);
 
 void reuse_destroy(struct reuse *reuse);
 

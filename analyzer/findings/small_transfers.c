@@ -17,7 +17,7 @@ enum {
 struct batch {
     const struct call *last; /* NULL if there is none to join */
     struct finding *finding; /* NULL while it has one copy */
-    uint32_t origin;
+    uint32_t origin, device;
     enum engine engine;
     int64_t next_address;
     double bytes;
@@ -53,7 +53,7 @@ static bool is_small(struct search *search, const struct step *step)
 static bool can_join(const struct batch *batch, const struct step *step)
 {
     return batch->last && batch->last->thread == step->thread && batch->engine == step->engine &&
-           batch->bytes < LARGEST_BATCH_BYTES;
+           batch->device == step->device && batch->bytes < LARGEST_BATCH_BYTES;
 }
 
 static bool is_worth_packing(const struct search *search, const struct step *step)
@@ -109,6 +109,7 @@ static void observe(struct search *search, const struct step *step)
     struct batch *own = &state->by_site[run_site_of(search->run, step->origin)];
     struct batch next = {.last = step->call,
                          .origin = step->origin,
+                         .device = step->device,
                          .engine = step->engine,
                          .next_address = host_address(search->run, step) + round_i64(step->bytes),
                          .bytes = step->bytes};

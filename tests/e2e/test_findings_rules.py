@@ -187,6 +187,16 @@ def test_an_unhashed_round_trip_needs_the_host_to_have_had_no_time(report_of, ho
     assert advice(report_of(program)) == [("round-trip", 11)] * expected
 
 
+def test_pinning_after_touching_is_priced_from_a_guess_and_says_so(report_of):
+    program = Program()
+    for _ in range(4):
+        program.download(400 * MB, rate=2, line=10, page_faults=100000, **DOWN)
+    pinning = report_of(program)["findings"][1]
+    assert pinning["evidence"].startswith("Once touched, downloads may get")
+    at_twice_the_nominal_rate_ns = 4 * (24 * MS - 400 * MB / 53) - 24 * MS
+    assert pinning["saving_ns"]["low"] < at_twice_the_nominal_rate_ns
+
+
 def test_one_download_into_fresh_pages_is_a_first_touch(report_of):
     program = Program()
     program.download(GB, rate=1, line=10, page_faults=GB // 4096, **DOWN)
@@ -210,13 +220,28 @@ def test_overlap_gives_chunks_and_follows_pinning(report_of):
     assert report["combined_saving_ns"]["value"] == near(saving(report) + saving(report, 1), 0.001)
 
 
-def pipeline(rounds, kernels, uploads=True):
+def test_overlap_is_judged_by_the_copies_once_they_are_pinned(report_of):
+    program = Program()
+    for turn in range(20):
+        program.upload(200 * MB, line=10, content_hash=turn + 1, **UP)
+        program.launch("work", 1.5 * MS)
+        program.synchronize()
+    assert advice(report_of(program)) == [("pageable-transfer", 10), ("missed-overlap", 10)]
+
+
+@pytest.mark.parametrize(("blocks", "chunks"), [(1, []), (199, []), (400, [4]), (8000, [64])])
+def test_every_chunk_has_a_block_for_each_multiprocessor(report_of, blocks, chunks):
+    findings = report_of(pipeline(10, 1, blocks=blocks))["findings"]
+    assert [finding["chunks"] for finding in findings] == chunks
+
+
+def pipeline(rounds, kernels, uploads=True, blocks=8000):
     program = Program()
     for turn in range(rounds):
         if uploads:
             program.upload(GB, line=10, content_hash=turn + 1, **UP, **PINNED)
         for _ in range(kernels):
-            program.launch("layer", 20 * MS // kernels, line=11)
+            program.launch("layer", 20 * MS // kernels, blocks, line=11)
         program.download(GB, line=12, content_hash=turn + 1000, **DOWN, **PINNED)
     return program
 
@@ -270,6 +295,17 @@ def test_small_copies_from_several_lines_are_one_finding(report_of):
     (finding,) = report_of(program)["findings"]
     assert finding["id"] == "small-transfers"
     assert finding["fix"].startswith("Pack 10 at a time")
+
+
+def test_small_copies_to_different_gpus_are_not_merged(tmp_path):
+    program = Program()
+    for turn in range(4000):
+        program.upload(64, line=10, stream=20 + turn % 2, **UP)
+        program.work[-1]["device_id"] = turn % 2
+    packets = program.packets()
+    packets.insert(2, packet(device=pb.Device(id=1, name=b"Another GPU")))
+    (tmp_path / "trace.pb").write_bytes(b"".join(packets))
+    assert advice(analyzer.data(tmp_path / "trace.pb")) == []
 
 
 def test_pinning_for_one_small_copy_is_overhead(report_of):
