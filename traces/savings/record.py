@@ -20,6 +20,7 @@ SOURCES = HERE.parents[1] / "reference-apps/faults/pairs"
 MANIFEST = json.loads((HERE / "manifest.json").read_text())
 PROGRAMS = [*MANIFEST["pairs"], *MANIFEST["negatives"], *MANIFEST["pinning_loses"]]
 ROUNDS = 9
+SEQSCAN_ROUNDS = 25  # reading its database is far noisier than the fault programs are
 COMMAND_LIMIT_S = 20
 
 Json = dict[str, Any]
@@ -108,7 +109,7 @@ def record_seqscan(name: str, folder: Path) -> Json:
         with (folder / file).open("w") as output:
             run(command, folder, output)
     commands = {form: [name, "--stats", *extra, *inputs] for form, extra in case["forms"].items()}
-    forms = time_forms(commands, ROUNDS, read_seqscan_output, folder)
+    forms = time_forms(commands, SEQSCAN_ROUNDS, read_seqscan_output, folder)
     trace_forms(name, forms, ["default"], folder)
     return {"inputs": inputs, "forms": forms}
 

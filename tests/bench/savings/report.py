@@ -48,6 +48,9 @@ def print_pairs(score):
 
 def print_other_cases(score):
     print()
+    for pair in score.pairs:
+        if pair.others:
+            print(f"{pair.name + ' slow':<20}also, not scored: {'; '.join(pair.others)}")
     for name, findings in score.unwanted.items():
         print(f"{name:<20}{'ADVISED: ' + '; '.join(findings) if findings else 'no advice'}")
     for name, (loss, advised) in score.pinning.items():

@@ -40,6 +40,12 @@ class Comparison:
         return (self.predicted["value"] - self.measured.ns) / max(abs(self.measured.ns), 1)
 
     @property
+    def half_width(self):
+        """Of the range, as a share of the prediction."""
+        low, high, value = (self.predicted[key] for key in ("low", "high", "value"))
+        return (high - low) / 2 / max(value, 1)
+
+    @property
     def in_range(self):
         return self.predicted["low"] <= self.measured.ns <= self.predicted["high"]
 
@@ -51,13 +57,20 @@ class Pair(Comparison):
     whole_process: Difference
     first: str  # the finding that ranks first, and its site
     right_first: bool
+    finds_all: bool  # each fault on its line, and none with more than the fixes save together
+    others: list  # advice that is not for a listed fault
 
 
 @dataclass
 class Seqscan(Comparison):
+    first: str
     remedy: str
     gains: dict
     gains_without_reading: dict  # far less noisy, but blind to a remedy's effect on reading
+
+    @property
+    def without_reading(self):
+        return Comparison(self.predicted, self.gains_without_reading[self.remedy])
 
 
 @dataclass
@@ -115,6 +128,8 @@ def score_pair(name, entry, report):
     predicted = NO_SAVING
     if own:
         predicted = report["combined_saving_ns"] if len(faults) > 1 else own[0]
+    most_ns = 1.01 * report["combined_saving_ns"]["value"]
+    sound = [finding for finding in findings if finding["saving_ns"]["value"] <= most_ns]
     return Pair(
         predicted=predicted,
         measured=difference(entry, "slow", "fixed", "work_ns"),
@@ -123,6 +138,8 @@ def score_pair(name, entry, report):
         whole_process=difference(entry, "slow", "fixed", "wall_ns"),
         first=describe(findings[0]) if findings else "nothing",
         right_first=bool(findings) and points_at(findings[0], faults[0]),
+        finds_all=all(any(points_at(finding, fault) for finding in sound) for fault in faults),
+        others=[describe(f) for f in findings if not any(points_at(f, each) for each in faults)],
     )
 
 
@@ -134,7 +151,8 @@ def score_seqscan(entry, report):
     advised = {finding["id"] for finding in report["findings"]}
     remedy = "overlap" if advised & {"missed-overlap", "sync-in-loop"} else "registered"
     predicted = report["combined_saving_ns"] if advised else NO_SAVING
-    return Seqscan(predicted, gains[remedy], remedy, gains, rest)
+    first = describe(report["findings"][0]) if advised else "nothing"
+    return Seqscan(predicted, gains[remedy], first, remedy, gains, rest)
 
 
 def add_entry(score, name, entry, reports):
@@ -184,6 +202,15 @@ def _at_most(text, error, limit):
     return Target(text, error <= limit, f"{error:.1%}")
 
 
+def _seqscan_targets(case):
+    is_right = case.first.startswith("pageable-transfer at engine_cuda.c:")
+    return [
+        Target("seqscan is told to pin its uploads", is_right, case.first),
+        _at_most("seqscan gains what was promised, within 15%", abs(case.error), 0.15),
+        _at_most("and so it does outside reading the file", abs(case.without_reading.error), 0.15),
+    ]
+
+
 def targets(score):
     pairs, by_finding = score.pairs, errors_by_finding(score)
     covered = [len(by_finding.get(finding, [])) >= 2 for finding in FINDINGS]
@@ -192,7 +219,7 @@ def targets(score):
     worst = max(map(median, by_finding.values()), default=None)
     quiet = [not findings for findings in score.unwanted.values()]
     unpinned = [loss.ns > 0 and not advised for loss, advised in score.pinning.values()]
-    seqscan = abs(score.seqscan.error) if score.seqscan else None
+    width = median(pair.half_width for pair in pairs) if pairs else None
     return [
         Target("every case is recorded", not score.missing, f"{len(score.missing)} missing"),
         _share("two programs for each finding", covered, 1),
@@ -201,8 +228,10 @@ def targets(score):
         _at_most("median error at most 15%", overall, 0.15),
         _at_most("no finding's median error over 30%", worst, 0.30),
         _share("80% of the ranges hold the truth", [pair.in_range for pair in pairs], 0.8),
+        _at_most("the median range reaches at most 30% each way", width, 0.30),
+        _share("every fault is found, on its line", [pair.finds_all for pair in pairs], 1),
         _share("the right finding is first, on the right line", [p.right_first for p in pairs], 1),
         _share("no advice on fixed forms and negative cases", quiet, 1),
         _share("cudaMallocHost is not advised where it loses", unpinned, 1),
-        _at_most("seqscan gains what was promised, within 15%", seqscan, 0.15),
+        *(_seqscan_targets(score.seqscan) if score.seqscan else []),
     ]
