@@ -146,7 +146,29 @@ static void add_labels(const struct table *table, const struct sheet_row *row,
         if (*row->cells.items[*index])
             APPEND(timings->labels) = (struct run_label){
                 timings->runs.count - 1, format_string("%.40s", sheet_cell(table->header, *index)),
-                format_string("%s", row->cells.items[*index])};
+                format_string("%s", row->cells.items[*index]), 0};
+    }
+}
+
+/* The rows of text above a block of runs, joined. */
+struct title {
+    char text[160];
+    size_t line;
+    bool has_runs;
+};
+
+static void extend_title(const struct table *table, const struct sheet_row *row,
+                         struct title *title)
+{
+    if (*sheet_cell(row, table->columns.time.index) || *row->cells.items[0] == '#' ||
+        is_number(sheet_cell(row, table->columns.sizes[0].index)))
+        return;
+    if (title->has_runs || !title->line)
+        *title = (struct title){.line = row->line};
+    FOR_EACH (cell, row->cells) {
+        size_t used = strlen(title->text);
+        snprintf(title->text + used, sizeof title->text - used, "%s%s", used && **cell ? " " : "",
+                 *cell);
     }
 }
 
@@ -172,7 +194,11 @@ static bool read_rows(const struct table *table, struct cpu_timings *timings)
     size_t axis_count = timings->axes->count;
     for (size_t i = 0; i < axis_count; i++)
         sizes[i] = reader_of(table, &table->columns.sizes[i]);
-    for (const struct sheet_row *row = table->first; row < table->end; row++) {
+    struct title title = {0};
+    for (const struct sheet_row *row = table->sheet.rows.items; row < table->end; row++) {
+        extend_title(table, row, &title);
+        if (row < table->first)
+            continue;
         if (!*sheet_cell(row, time.column->index)) {
             notes_add(&timings->notes, "Left out line %zu of %s, which has no time.", row->line,
                       table->path);
@@ -188,6 +214,10 @@ static bool read_rows(const struct table *table, struct cpu_timings *timings)
             return false;
         APPEND(timings->runs) = run;
         add_labels(table, row, timings);
+        title.has_runs = true;
+        APPEND(timings->labels) =
+            (struct run_label){timings->runs.count - 1, format_string("%s", table->path),
+                               format_string("%s", title.text), title.line};
     }
     return true;
 }

@@ -10,10 +10,11 @@ struct cpu_timing {
     double ns;
 };
 
-/* A cell that is neither size nor time, such as the 8 under "threads". */
+/* A cell that is neither size nor time, such as the 8 under "threads"; or the title above a run. */
 struct run_label {
     size_t run;
-    char *heading, *value;
+    char *heading, *value; /* a title's heading is its file */
+    size_t title_line;     /* 0 for a cell, and for runs that have no title */
 };
 
 /* Starts zeroed but for the parameters. */

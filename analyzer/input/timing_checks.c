@@ -90,6 +90,11 @@ bool check_repeats(const char *path, struct cpu_timings *timings)
         const struct run_label *a = &labels[i - 1], *b = &labels[i];
         if (compare_places(a, b, timings->runs.items) || strcmp(a->value, b->value) == 0)
             continue;
+        if (b->title_line)
+            return complain("%s, line %zu: the runs under '%.60s' have sizes that came before "
+                            "under another title or none. Are they repeats, or another way to run "
+                            "the program? Remove that title, or keep only one table",
+                            b->heading, b->title_line, b->value);
         if (shares_word(a->heading, setting_words) || names_gpu(a->value) != names_gpu(b->value))
             return complain(
                 "%s: runs of one size differ in '%s' (%.40s and %.40s), so they are not "

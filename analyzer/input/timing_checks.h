@@ -8,8 +8,9 @@
 /* Whether such a column, like "run" or "stddev", says nothing of how the program was run. */
 bool differs_between_repeats(const char *heading);
 
-/* False, with a message, if runs of one size differ in a known setting, such as "threads". Any
- * other label may be a run's number under a name that is not known here, so it only gets a note. */
+/* False, with a message, if runs of one size differ in a known setting, such as "threads", or in
+ * their title. Any other label may be a run's number under a name that is not known here, so it
+ * only gets a note. */
 bool check_repeats(const char *path, struct cpu_timings *timings);
 
 void note_falling_times(struct cpu_timings *timings);

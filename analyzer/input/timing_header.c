@@ -4,7 +4,7 @@
 
 #include "analyzer/input/heading.h"
 
-static bool is_number(const char *cell)
+bool is_number(const char *cell)
 {
     struct spelling spelling;
     return spelling_of(cell, &spelling) &&

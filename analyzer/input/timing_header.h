@@ -10,4 +10,7 @@
 bool timing_header_find(const char *path, struct sheet *sheet, struct cpu_timings *timings,
                         const struct sheet_row **header, const struct sheet_row **first);
 
+/* "64K" and "250 ms" are, but "16 threads" is not. */
+bool is_number(const char *cell);
+
 #endif

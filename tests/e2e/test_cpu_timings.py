@@ -83,6 +83,10 @@ def measured(trace, timings, name="n"):
         "inputSize,ElapsedMillis\n" + rows("{n},{ms}"),
         "n,real_time,time_unit\n1000,125,ms\n20000,2.5000,s\n3000000,1234500000,us\n",
         "All times in ms\nn,time (ms)\n" + rows("{n},{ms}"),
+        CLEAN * 2,
+        ("# made by run.sh\nXeon\n1 thread,\n" + CLEAN) * 3,
+        "1 thread\n" + CLEAN + "5000,\n" + CLEAN,
+        "Small\nn,s\n1000,0.125\n20000,2.5\nLarge\nn,s\n3000000,1234.5\n",
     ],
 )
 def test_tables_as_people_save_them(trace, content):
@@ -116,6 +120,10 @@ def test_tables_as_people_save_them(trace, content):
         ("n,on,seconds\n1000,cpu,2\n1000,cuda,1\n", "differ in 'on' (cpu and cuda)"),
         ("n,cores,seconds\n1000,1,8\n2000,1,16\n1000,8,1\n", "differ in 'cores' (1 and 8)"),
         (HYPERFINE + "a,1,1,1,1,1,1,1,8\nb,2,2,2,2,2,2,2,8\n", "differ in 'command' (a and b)"),
+        (f"1 thread,\n{CLEAN},\n16 threads,\n{CLEAN}", "line 7: the runs under '16 threads' have"),
+        (f"CPU\n{CLEAN}\nGPU\n{CLEAN}", "line 7: the runs under 'GPU' have sizes that came"),
+        (f"-O0\nXeon\n{CLEAN}-O3\nXeon\n{CLEAN}", "line 7: the runs under '-O3 Xeon'"),
+        (CLEAN + "OpenMP\n20000,0.5\n", "line 5: the runs under 'OpenMP'"),
         ("name,n,s\na,1,1\nb,2,2\nTotal,3,3\n", "line 4: 'Total' is not a run"),
         ("n,threads,s\n1000,8,1\n", "4 in every GPU run"),
         ("n,s\n1000,1\n2000,-2\n", "line 3: '-2' is not a time"),
