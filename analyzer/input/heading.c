@@ -1,6 +1,8 @@
 #include "analyzer/input/heading.h"
 
 #include <ctype.h>
+#include <fnmatch.h>
+#include <stdio.h>
 #include <string.h>
 #include <strings.h>
 
@@ -119,6 +121,42 @@ double unit_in_heading(enum measure measure, const char *heading)
         unit = named > 0 ? named : unit;
     }
     return unit;
+}
+
+/* Whether the number that spans `at` to `end` scales the column. Most numbers in a time's heading
+ * do not: "gcc 10", "min of 10", "Xeon 6338 seconds". */
+static bool is_multiplier(enum measure measure, const char *heading, const char *at,
+                          const char *end)
+{
+    char number[24], before = at > heading ? (char)tolower((unsigned char)at[-1]) : ' ';
+    snprintf(number, sizeof number, "%.*s", (int)(end - at), at);
+    bool is_power =
+        fnmatch("*[0-9]@([eE^]|[*][*]|\u207b|\u00b3|\u2076|\u2079)*", number, FNM_EXTMATCH) == 0;
+    bool is_round = is_power || fnmatch("@(10|1024|*00|0[.,]*|1/*)", number, FNM_EXTMATCH) == 0;
+    struct word next = {end + strspn(end, " "), 0};
+    next.length = strcspn(next.at, between_words);
+    if (before == '=' || (isalpha((unsigned char)before) && before != 'x') ||
+        strcmp(number, "1") == 0)
+        return false;
+    if (unit_of_word(measure, next) > 0)
+        return is_round || strchr("([", before);
+    if (measure == MEASURE_SIZE)
+        return is_round && !is_among(next, "runs repeats trials iterations");
+    /* The last byte of a multiplication sign is 0x97. */
+    return is_round && !next.length && (is_power || strchr("([x*/\x97", before));
+}
+
+bool has_multiplier(enum measure measure, const char *heading)
+{
+    for (const char *at = heading, *end; (at = strpbrk(at, "0123456789")); at = end) {
+        end = at + strspn(at, "0123456789.,/^*+-eE\u2212\u207b\u00b3\u2076\u2079");
+        while (strchr(".,/*+-eE", end[-1]))
+            end--;
+        if (is_multiplier(measure, heading, at, end))
+            return true;
+    }
+    return shares_word(heading, "tens hundreds tenths hundredths thousandths millionths") ||
+           (measure == MEASURE_TIME && shares_word(heading, "thousands millions"));
 }
 
 bool says_minutes(const char *heading)

@@ -28,6 +28,9 @@ double unit_named(enum measure measure, const char *word);
 /* The same for a heading. "min" is left out, as it may be the minimum: see says_minutes. */
 double unit_in_heading(enum measure measure, const char *heading);
 
+/* Whether it scales its unit, as "time (1e-3 s)", "time (100 ns)" and "size (x1000)" do. */
+bool has_multiplier(enum measure measure, const char *heading);
+
 /* Whether "min" stands where a unit does: "time (min)", "time / min" or "time in min". */
 bool says_minutes(const char *heading);
 

@@ -189,6 +189,19 @@ static bool read_time_unit(const struct choice *choice, struct timing_columns *c
                     heading);
 }
 
+/* It is not applied, as "x1000" says both that the numbers were multiplied and that they are to be.
+ * The traces' own parameter may have any name. */
+static bool check_no_multiplier(const struct choice *choice, const struct timing_column *column,
+                                const char *axis)
+{
+    const char *heading = heading_of(choice, column->index);
+    return !has_multiplier(column->measure,
+                           heading + (names_axis(heading, axis) ? strlen(axis) : 0)) ||
+           complain("%s: '%s' has a multiplier; give the numbers in a plain unit, such as %s",
+                    choice->path, heading,
+                    column->measure == MEASURE_TIME ? "ns, us, ms or s" : "ones, K, M or MiB");
+}
+
 bool timing_columns_choose(const char *path, const struct sheet_row *header,
                            const struct sheet_row *first, const struct params *axes,
                            const struct params *fixed, struct timing_columns *columns)
@@ -203,10 +216,12 @@ bool timing_columns_choose(const char *path, const struct sheet_row *header,
             APPEND(choice.left) = i;
     }
     bool ok = take_named(&choice, axes, columns) && take_by_position(&choice, columns) &&
-              read_time_unit(&choice, columns);
-    for (size_t i = 0; ok && i < axes->count; i++)
+              read_time_unit(&choice, columns) && check_no_multiplier(&choice, &columns->time, "");
+    for (size_t i = 0; ok && i < axes->count; i++) {
         columns->sizes[i].unit =
             size_unit(heading_of(&choice, columns->sizes[i].index), axes->items[i].name);
+        ok = check_no_multiplier(&choice, &columns->sizes[i], axes->items[i].name);
+    }
     columns->others = choice.left.items;
     columns->other_count = choice.left.count;
     return ok;

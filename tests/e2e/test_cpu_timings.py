@@ -139,6 +139,36 @@ def test_tables_that_are_refused(trace, content, message):
     assert message in analyzer.refusal("offload", table(trace, content), trace)
 
 
+@pytest.mark.parametrize(
+    "heading",
+    [
+        *(f"time ({unit} s)" for unit in ["1e-3", "10^-3", "10⁻³", "1/1000", "0.001", "x10**-3"]),
+        *["time (100 ns)", "time [4 us]", "time_100ns", "seconds x1000", "ms (\u00d71000)"],
+        "time (hundredths of a second)",
+        *(f"size ({unit})" for unit in ["x1000", "1000s", "'000", "10^6 elements", "2^20", "4 KB"]),
+        *["size in 1,000s", "n/1024"],
+    ],
+)
+def test_a_multiplier_in_a_heading_is_refused(trace, heading):
+    header = f"{heading};seconds" if heading.startswith(("size", "n/")) else f"n;{heading}"
+    timings = table(trace, header + "\n1000;125\n2000;250\n")
+    assert f"'{heading}' has a multiplier" in analyzer.refusal("offload", timings, trace)
+
+
+@pytest.mark.parametrize(
+    "header",
+    [
+        "n;time (1 s)",
+        "n (float32);seconds (mean of 10)",
+        "n (k=100);time (s, 100 runs)",
+        "n (10 runs);Xeon 6338 seconds",
+        "n (64 bit words);seconds (x86) gcc 10",
+    ],
+)
+def test_other_numbers_in_a_heading_are_no_multipliers(trace, header):
+    assert measured(trace, table(trace, header + "\n" + rows("{n};{s}"))) == TRUTH
+
+
 def test_columns_that_differ_between_repeats_raise_no_doubt(trace):
     header = ",n,run,timestamp,seconds,stddev,user,items/s,host\n"
     repeats = rows("0,{n},1,10:00,{s},0.1,1,5,a") + rows("1,{n},2,10:05,{s},0.2,2,6,a")
@@ -170,6 +200,7 @@ def cpu_sweep(folder, *sizes):
     [
         ("size_mb=2", ["size_mb=2,4"]),
         ("mb=2", ["mb=2,4"]),
+        ("n_1000=2", ["n_1000=2,4"]),
         ("w=2", ["w=2,4", "h=512"]),
         ("w=2,duration=5", ["w=2,4", "duration=5"]),
         ("n=2", ["N=7", "n=2,4"]),
