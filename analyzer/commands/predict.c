@@ -125,7 +125,7 @@ static struct answer answer_at(const struct predict_result *result,
     if (result->target)
         answer.move = target_move_at(result->target, size);
     else
-        answer.findings = findings_at_size(diagnosis, result->predictor, size);
+        answer.findings = findings_at_size(diagnosis, result->predictor, size, WORTH_FIXING_NS);
     return answer;
 }
 

@@ -4,7 +4,6 @@
 
 /* Of the predicted wall time. A smaller saving is lost in the prediction's own error. */
 #define MATERIAL_SHARE 0.03
-#define MATERIAL_NS 20e6
 
 static double fixed_wall_ns(const struct diagnosis *diagnosis, const struct predictor *predictor,
                             const struct forecast *forecast, finding_set fixes)
@@ -44,7 +43,7 @@ static int larger_first(const void *left, const void *right)
 }
 
 outlook_list findings_at_size(const struct diagnosis *diagnosis, const struct predictor *predictor,
-                              struct size size)
+                              struct size size, double least_ns)
 {
     outlook_list list = {0};
     struct forecast forecast = predictor_forecast(predictor, size);
@@ -52,7 +51,7 @@ outlook_list findings_at_size(const struct diagnosis *diagnosis, const struct pr
     FOR_EACH (entry, diagnosis->findings) {
         const struct finding *finding = *entry;
         double saving_ns = saving_at_ns(diagnosis, predictor, finding, &forecast, wall_ns);
-        if (saving_ns >= fmax(MATERIAL_SHARE * wall_ns, MATERIAL_NS))
+        if (saving_ns >= fmax(MATERIAL_SHARE * wall_ns, least_ns))
             APPEND(list) = (struct outlook){finding->id, finding->where, saving_ns,
                                             recorded_saving_ns(diagnosis, finding), finding};
     }

@@ -5,6 +5,9 @@
 #include "analyzer/findings/diagnosis.h"
 #include "analyzer/model/growth/predictor.h"
 
+/* A smaller saving is not worth a line of a prediction. */
+#define WORTH_FIXING_NS 20e6
+
 /* The text is the diagnosis's. */
 struct outlook {
     const char *id, *where;
@@ -15,8 +18,8 @@ struct outlook {
 /* The largest saving first. free(list.items) releases it. */
 typedef ARRAY(struct outlook) outlook_list;
 
-/* `diagnosis` is of the run that the predictor stretches. */
+/* `diagnosis` is of the run that the predictor stretches. Savings under `least_ns` are left out. */
 outlook_list findings_at_size(const struct diagnosis *diagnosis, const struct predictor *predictor,
-                              struct size size);
+                              struct size size, double least_ns);
 
 #endif

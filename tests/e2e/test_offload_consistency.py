@@ -3,7 +3,7 @@
 import math
 
 import pytest
-from test_offload import SIZES, offload, started, streaming, sweep, timings, wall_ns
+from test_offload import SIZES, offload, started, stepping, streaming, sweep, timings, wall_ns
 
 from support import analyzer
 from support.paths import TRACES
@@ -152,3 +152,21 @@ def test_both_parameters_of_a_verdict_are_written_alike(tmp_path):
             rows.append(f"{n},{m},{n * m / 1e14}")
     (tmp_path / "cpu.txt").write_text("\n".join(rows))
     assert ", at m=40M." in words(tmp_path / "cpu.txt", tmp_path)
+
+
+@pytest.mark.parametrize("size", ["n=300K", "n=64M"])
+def test_porting_is_offered_only_where_the_host_changes_the_data(tmp_path, size):
+    def advice(form):
+        result = offload(tmp_path, stepping, lambda n: 545 * n, "--at", size, form=form)
+        return {rung["id"]: rung["advice"] for rung in result["ladder"]}
+
+    unchanged = advice("unchanged")
+    assert "round-trip" in unchanged and "keep-on-device" not in unchanged
+    assert "Port the host code" in advice("changed")["keep-on-device"]
+
+
+def test_a_faster_full_form_does_not_invent_host_code(tmp_path):
+    full = sweep(tmp_path / "full", streaming, memory=pb.PINNED)
+    result = offload(tmp_path, streaming, lambda n: 30 * n, "--full", full)
+    (rung,) = (rung for rung in result["ladder"] if rung["id"] == "keep-on-device")
+    assert "Port" not in rung["advice"]

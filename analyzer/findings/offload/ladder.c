@@ -61,7 +61,8 @@ static struct rung rung_of(const struct outlook *item)
 /* Returns what those that keep data on the device save. */
 static double add_findings(ladder *rungs, const struct contest *contest, struct size size)
 {
-    outlook_list list = findings_at_size(contest->forms->diagnosis, contest->gpu.predictor, size);
+    outlook_list list =
+        findings_at_size(contest->forms->diagnosis, contest->gpu.predictor, size, 0);
     double resident_ns = 0;
     FOR_EACH (item, list) {
         resident_ns += item->finding->self & contest->forms->resident_fixes ? item->saving_ns : 0;
@@ -104,14 +105,16 @@ static void add_forms(ladder *rungs, const struct contest *contest, const struct
                           NULL,
                           wall_ns - mapped_ns,
                           0};
+    bool ports = contest->forms->traffic.exchanges > 0;
     if (resident_ns - resident_findings_ns > least_ns)
-        APPEND(*rungs) =
-            (struct rung){TIER_ADVANCED,
-                          "keep-on-device",
-                          "Port the host code between kernels, and keep the data on the device",
-                          contest->forms->traffic.exchange_where,
-                          resident_ns,
-                          0};
+        APPEND(*rungs) = (struct rung){
+            ports || contest->full.predictor ? TIER_ADVANCED : TIER_INTERMEDIATE,
+            "keep-on-device",
+            ports ? "Port the host code between kernels, and keep the data on the device"
+                  : "Keep the data and its buffers on the device between kernels",
+            contest->forms->traffic.exchange_where,
+            resident_ns,
+            0};
 }
 
 static void add_remedies(ladder *rungs, const struct comparison *at,
