@@ -130,6 +130,7 @@ def test_wording(tmp_path):
         "hot-spot offload ceiling",
         "only while that code stays on the host",
         "1 launch of",
+        "and 2 copies",
     ]:
         assert expected in screen
     margin = (
