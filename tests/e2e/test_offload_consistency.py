@@ -171,3 +171,22 @@ def test_a_faster_full_form_does_not_invent_host_code(tmp_path):
     result = offload(tmp_path, streaming, lambda n: 30 * n, "--full", full)
     (rung,) = (rung for rung in result["ladder"] if rung["id"] == "keep-on-device")
     assert "Port" not in rung["advice"]
+
+
+@pytest.mark.parametrize(
+    ("device", "evidence"),
+    [
+        (dict(api=pb.OPENCL), "launches of 102,400 threads fill 50% of the GPU"),
+        (dict(api=pb.OPENCL, threads_per_multiprocessor=0), "how many threads the device holds"),
+        ({}, "lacks the sizes of the launches"),
+    ],
+)
+def test_launches_without_a_group_size(tmp_path, device, evidence):
+    def items(n):
+        program = started(n, **device)
+        program.launch("each", US + 10 * n, blocks=n, threads=0)
+        program.synchronize()
+        return program
+
+    result = offload(tmp_path, items, lambda n: 900 * n, sizes=[25_600, 51_200, 102_400])
+    assert evidence in result["difficulty"]["attributes"][1]["evidence"]

@@ -64,6 +64,7 @@ static struct kernels kernels_at(const struct predictor *predictor, struct size 
 {
     struct forecast forecast = predictor_forecast(predictor, size);
     bool *shares = groups_sharing_memory(predictor, forecast.count);
+    const struct device *device = &predictor->study->device;
     struct kernels kernels = {0};
     for (uint32_t group = 0; group < forecast.count; group++) {
         const struct group_key *key = &predictor->study->table.groups.items[group].key;
@@ -74,13 +75,17 @@ static struct kernels kernels_at(const struct predictor *predictor, struct size 
             continue;
         double ns = amounts[QUANTITY_DEVICE_NS].value;
         double grid = forecast_grid(&forecast.groups[group]);
-        double held = usage->resident_blocks * (double)predictor->study->device.multiprocessors;
+        /* Where OpenCL's driver chooses the group size, the grid counts work-items. */
+        bool counts_items = device->is_opencl && usage->block_threads == 0;
+        double held =
+            (counts_items ? (double)device->threads_per_multiprocessor : usage->resident_blocks) *
+            (double)device->multiprocessors;
         kernels.ns += ns;
         kernels.launches += amounts[QUANTITY_COUNT].value;
         kernels.sharing_ns += shares[group] ? ns : 0;
         kernels.shaped_ns += held > 0 ? ns : 0;
         kernels.fill_ns += held > 0 ? ns * fmin(grid / held, 1) : 0;
-        kernels.threads_ns += held > 0 ? ns * grid * usage->block_threads : 0;
+        kernels.threads_ns += held > 0 ? ns * grid * fmax(usage->block_threads, 1) : 0;
     }
     free(shares);
     free(forecast.groups);
@@ -99,9 +104,13 @@ static struct rating rate_inherent_parallelism(const struct comparison *at)
 static struct rating rate_required_parallelism(const struct contest *contest,
                                                const struct kernels *kernels)
 {
+    const struct device *device = &contest->gpu.predictor->study->device;
+    const char *reason = kernels->ns <= 0 ? "no kernel ran"
+                         : device->multiprocessors && device->threads_per_multiprocessor
+                             ? "the trace lacks the sizes of the launches"
+                             : "the trace lacks how many threads the device holds";
     if (kernels->shaped_ns <= 0)
-        return (struct rating){GRADE_NOT_MEASURED,
-                               format_string("the trace lacks grids or the device's limits")};
+        return (struct rating){GRADE_NOT_MEASURED, format_string("%s", reason)};
     double fill = kernels->fill_ns / kernels->shaped_ns;
     return (struct rating){grade_above(1 - fill, 0.25, 0.75),
                            format_string("launches of %s threads fill %s of the %s",
