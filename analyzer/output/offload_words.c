@@ -50,11 +50,16 @@ static char *range_text(const struct offload *offload, struct estimate size)
         isfinite(size.high) ? offload_size_text(offload, size.high).text : "never");
 }
 
+static double two_digits(double value)
+{
+    double unit = pow(10, floor(log10(value)) - 1);
+    return round(value / unit) * unit;
+}
+
 /* It has no range, so it gets two digits. */
 static struct label until_text(const struct offload *offload, double until)
 {
-    double unit = pow(10, floor(log10(until)) - 1);
-    return offload_size_text(offload, round(until / unit) * unit);
+    return offload_size_text(offload, two_digits(until));
 }
 
 /* `name` comes before each size, as in "n=". */
@@ -153,6 +158,12 @@ char *speed_up_text(const struct comparison *at, enum form form, enum start_up s
     struct label time = duration_text(at->gpu_ns[form][start_up].value);
     if (factor.value > 1e5)
         return format_string("%-8s over 100,000x", time.text);
+    if (factor.value < 1e-5)
+        return format_string("%-8s over 100,000x slower", time.text);
+    /* With its range, this would not fit the column. */
+    if (factor.value < 0.01)
+        return format_string("%-8s about %sx slower", time.text,
+                             count_text(two_digits(1 / factor.value)).text);
     return format_string("%-8s %sx (%s to %s)", time.text, factor_text(factor.value).text,
                          factor_text(factor.low).text, factor_text(factor.high).text);
 }

@@ -1,6 +1,7 @@
 """That the parts of offload's answer agree with each other, and say what they rest on."""
 
 import math
+import re
 
 import pytest
 from test_offload import SIZES, offload, started, stepping, streaming, sweep, timings, wall_ns
@@ -190,3 +191,14 @@ def test_launches_without_a_group_size(tmp_path, device, evidence):
 
     result = offload(tmp_path, items, lambda n: 900 * n, sizes=[25_600, 51_200, 102_400])
     assert evidence in result["difficulty"]["attributes"][1]["evidence"]
+
+
+def test_sizes_far_below_the_break_even_read_well(tmp_path):
+    result = offload(tmp_path, streaming, lambda n: 30 * n)
+    screen = analyzer.text("offload", tmp_path / "cpu.csv", tmp_path / "gpu", "--at", "n=50")
+    assert re.search(
+        r"recorded +20\d ms +over 100,000x slower +\S+ ms +about 1,\d00x slower", screen
+    )
+    assert re.search(r"host code keeps \S+ ms, 1,3\d\dx the CPU's time", screen)
+    assert f"1/{int(break_even(result)['value'] / 50_000)}," in screen
+    assert not re.search(r"\de-\d", screen)

@@ -96,9 +96,11 @@ static struct rating rate_inherent_parallelism(const struct comparison *at)
 {
     double host_ns = at->gpu_ns[FORM_HOST_ONLY][WITHOUT_START_UP].value;
     double serial = host_ns / at->cpu_ns.value;
-    return (struct rating){grade_above(serial, 0.05, 0.25),
-                           format_string("host code keeps %s, %s of the CPU's time",
-                                         duration_text(host_ns).text, percent_text(serial).text)};
+    return (struct rating){
+        grade_above(serial, 0.05, 0.25),
+        format_string("host code keeps %s, %s%s the CPU's time", duration_text(host_ns).text,
+                      (serial < 10 ? percent_text(serial) : count_text(serial)).text,
+                      serial < 10 ? " of" : "x")};
 }
 
 static struct rating rate_required_parallelism(const struct contest *contest,
@@ -131,6 +133,7 @@ static struct rating rate_problem_size(const struct contest *contest, const stru
     margin = has_margin ? margin : wins ? INFINITY : 0;
     char *place =
         !has_margin ? format_string("the %s wins at this size", wins ? device_word(contest) : "CPU")
+        : margin < 0.1  ? format_string("1/%s of the break-even size", count_text(1 / margin).text)
         : margin < 9.95 ? format_string("%#.2gx the break-even size", margin)
                         : format_string("%sx the break-even size", count_text(margin).text);
     char *evidence = filled > 0 ? format_string("%s; %s of the %s's memory", place,
