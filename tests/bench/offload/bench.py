@@ -71,8 +71,11 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("machines", nargs="*", type=Path, help="folders that record.py wrote")
     bundled = sorted(path.parent for path in TRACES.glob("offload/*/viterbi"))
+    machines = parser.parse_args().machines or bundled
+    if not machines:
+        sys.exit(f"no recordings in {TRACES / 'offload'}")
     missed = []
-    for machine in parser.parse_args().machines or bundled:
+    for machine in machines:
         print(f"\n{machine.name:46}{'measured':>10}{'predicted':>11}{'error':>8}  in range")
         for score in scores_of(machine):
             print(

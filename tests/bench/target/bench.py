@@ -86,6 +86,8 @@ def misses(profile, cases):
 
 def main():
     cases = {profile: list(cases_for(profile)) for profile in ("h200-measured", "h200")}
+    if not all(cases.values()):
+        sys.exit(f"no recordings are listed in {CARDS / 'h200.json'}")
     print_cases(cases["h200-measured"])
     return verdict([miss for profile in cases for miss in misses(profile, cases[profile])])
 
