@@ -76,7 +76,7 @@ static bool load(const word_list *traces, struct studied *studied)
     if (!studied_load(traces->items, traces->count, proportional_growth, studied))
         return false;
     studied->predictor.pattern.most_steps = MOST_CURVE_STEPS;
-    return studied->study.source != SIZE_FROM_UPLOADS ||
+    return studied->study.source < SIZE_FROM_UPLOADS ||
            complain("%s does not say its size, so it cannot be set against the CPU's; give it as "
                     "TRACE:n=SIZE",
                     studied->study.samples.items[0].path);

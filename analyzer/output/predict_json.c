@@ -71,7 +71,8 @@ static json_t *json_size(const struct study *study)
     static const char *const sources[] = {[SIZE_FROM_ARGUMENT] = "argument",
                                           [SIZE_FROM_TRACE] = "trace",
                                           [SIZE_FROM_COMMAND] = "command-line",
-                                          [SIZE_FROM_UPLOADS] = "bytes-uploaded"};
+                                          [SIZE_FROM_UPLOADS] = "bytes-uploaded",
+                                          [SIZE_UNKNOWN] = "unknown"};
     json_t *units = json_object(), *measured = json_array();
     for (size_t i = 0; i < study->axes.count; i++)
         json_object_set_new(units, study->axes.items[i].name,

@@ -12,7 +12,7 @@ static void print_basis(const struct predict_result *result)
     struct params ends[] = {study_params(study, study->levels.items[0].size),
                             study_params(study, predictor->level->size)};
     char *smallest = params_text(&ends[0]), *largest = params_text(&ends[1]);
-    const char *unit = study->source == SIZE_FROM_UPLOADS ? ""
+    const char *unit = study->source >= SIZE_FROM_UPLOADS ? ""
                        : study->axes.items[0].in_bytes    ? ", in bytes of the file"
                                                           : ", in the program's own unit";
     print_paragraph("", "Size: %s%s. Measured %s%s%s%s.", size_source_text(study->source), unit,

@@ -113,11 +113,16 @@ static bool size_from_commands(struct study *study)
 
 static char *size_from_uploads(struct study *study)
 {
+    if (study->samples.count == 1 && !study->samples.items[0].totals.upload_bytes) {
+        study->source = SIZE_UNKNOWN;
+        study->axes = (struct params){{{.name = "scale"}}, 1};
+        return NULL;
+    }
     FOR_EACH (sample, study->samples) {
-        if (!sample->totals.upload_bytes && study->samples.count > 1)
+        if (!sample->totals.upload_bytes)
             return format_string("%s has no size and uploads nothing; give it as TRACE:n=SIZE",
                                  sample->path);
-        sample->size.axes[0] = (double)max_i64(sample->totals.upload_bytes, 1);
+        sample->size.axes[0] = (double)sample->totals.upload_bytes;
     }
     /* Repeats of one input may upload a little more or less. */
     FOR_EACH (sample, study->samples) {
@@ -165,7 +170,7 @@ bool size_of_target(struct study *study, const char *text, struct size *size)
     const char *problem = params_parse(text, true, &wanted);
     if (problem)
         return complain("--at %s: %s", text, problem);
-    if (study->source == SIZE_FROM_UPLOADS && !study->samples.items[0].totals.upload_bytes)
+    if (study->source == SIZE_UNKNOWN)
         return complain("--at %s: the run has no size and uploads nothing; give it as "
                         "TRACE:n=SIZE, or use --scale",
                         text);

@@ -235,6 +235,7 @@ const char *size_source_text(enum size_source source)
         [SIZE_FROM_ARGUMENT] = "given after each trace's name",
         [SIZE_FROM_TRACE] = "recorded with each run (GPUPROF_PARAMS)",
         [SIZE_FROM_COMMAND] = "the one number that differs between the command lines",
-        [SIZE_FROM_UPLOADS] = "the bytes uploaded to the GPU"};
+        [SIZE_FROM_UPLOADS] = "the bytes uploaded to the GPU",
+        [SIZE_UNKNOWN] = "unknown, so scale counts multiples of the recorded run"};
     return texts[source];
 }

@@ -13,7 +13,13 @@ struct size {
     double axes[MAX_AXES];
 };
 
-enum size_source { SIZE_FROM_ARGUMENT, SIZE_FROM_TRACE, SIZE_FROM_COMMAND, SIZE_FROM_UPLOADS };
+enum size_source {
+    SIZE_FROM_ARGUMENT,
+    SIZE_FROM_TRACE,
+    SIZE_FROM_COMMAND,
+    SIZE_FROM_UPLOADS,
+    SIZE_UNKNOWN /* of a single run that uploads nothing */
+};
 
 struct sample {
     char *path;
