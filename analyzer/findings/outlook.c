@@ -27,9 +27,21 @@ static double saving_at_ns(const struct diagnosis *diagnosis, const struct predi
 }
 
 /* The report prices some fixes after others. One that is priced alone here is so at both sizes. */
+static bool is_repriced(const struct finding *finding)
+{
+    return finding->needs && prepares_buffers(finding);
+}
+
+const char *outlook_basis_text(const struct outlook *outlook)
+{
+    return is_repriced(outlook->finding)
+               ? " That is for this fix alone; the report prices it after other fixes."
+               : "";
+}
+
 static double recorded_saving_ns(const struct diagnosis *diagnosis, const struct finding *finding)
 {
-    if (!finding->needs || !prepares_buffers(finding))
+    if (!is_repriced(finding))
         return finding->saving_ns.value;
     struct replay *replay = replay_create(diagnosis->report->run);
     diagnosis_send_steps(diagnosis, finding->self, replay_sink, replay);

@@ -22,4 +22,7 @@ typedef ARRAY(struct outlook) outlook_list;
 outlook_list findings_at_size(const struct diagnosis *diagnosis, const struct predictor *predictor,
                               struct size size, double least_ns);
 
+/* A sentence, with a space before it, if the savings are not priced as the report's; or "". */
+const char *outlook_basis_text(const struct outlook *outlook);
+
 #endif

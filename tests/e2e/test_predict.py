@@ -367,3 +367,16 @@ def test_real_recordings(name):
     result = predict(folder / "train", at=f"n={target['params']['n']}")
     truth = statistics.median(target["wall_ns"])
     assert result["predictions"][0]["wall_ns"]["value"] == pytest.approx(truth, rel=0.08)
+
+
+def test_a_fix_that_is_priced_unlike_the_report_says_so(tmp_path):
+    trace, page = TRACES / "savings/snapshots-slow.pb", tmp_path / "page.html"
+    after = {finding["id"]: finding["after"] for finding in analyzer.data(trace)["findings"]}
+    assert after["pageable-transfer"] and not after["first-touch"]
+    screen = analyzer.prose("predict", "--scale", 100, "--html", page, trace)
+    for text in screen, page.read_text():
+        fixes = text.split("Worth fixing:")[1:]
+        assert ["fix alone" in fix for fix in fixes] == [
+            "pageable-transfer" in fix for fix in fixes
+        ]
+        assert "fix alone" in text
