@@ -138,9 +138,9 @@ bool machine_read_prices(const char *path, const json_t *profile, struct costs *
         return false;
     bool has_rates = json_is_object(json_object_get(profile, "throughput"));
     if (!reader->prices_read && !has_rates && has_text(profile, "source", "data sheet"))
-        return complain("%s is a data sheet, without the timings of copies, calls and pinning that "
-                        "price a fix; gpuprof-calibrate measures those. To predict for that "
-                        "hardware, use predict --target",
+        return complain("%s describes only a link, but --machine needs a card's rates or the "
+                        "timings that gpuprof-calibrate measures. To predict for that link, use "
+                        "predict --target",
                         path);
     costs->profile_lacks_prices = !reader->prices_read;
     if (!json_is_number(schema) || (!reader->prices_read && !has_rates))
