@@ -195,10 +195,11 @@ static bool check_no_multiplier(const struct choice *choice, const struct timing
                                 const char *axis)
 {
     const char *heading = heading_of(choice, column->index);
-    return !has_multiplier(column->measure,
-                           heading + (names_axis(heading, axis) ? strlen(axis) : 0)) ||
-           complain("%s: '%s' has a multiplier; give the numbers in a plain unit, such as %s",
-                    choice->path, heading,
+    const char *rest = heading + (names_axis(heading, axis) ? strlen(axis) : 0);
+    bool is_logarithm = shares_word(rest, "log log2 log10 ln lg") && !strstr(axis, "log");
+    return !(is_logarithm || has_multiplier(column->measure, rest)) ||
+           complain("%s: '%s' %s; give the numbers in a plain unit, such as %s", choice->path,
+                    heading, is_logarithm ? "is a logarithm" : "has a multiplier",
                     column->measure == MEASURE_TIME ? "ns, us, ms or s" : "ones, K, M or MiB");
 }
 

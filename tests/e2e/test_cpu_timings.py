@@ -155,6 +155,12 @@ def test_a_multiplier_in_a_heading_is_refused(trace, heading):
     assert f"'{heading}' has a multiplier" in analyzer.refusal("offload", timings, trace)
 
 
+@pytest.mark.parametrize("header", ["log2(n);seconds", "size (log10);seconds", "n;log(seconds)"])
+def test_a_logarithm_in_a_heading_is_refused(trace, header):
+    timings = table(trace, header + "\n10;1\n11;2\n")
+    assert "is a logarithm" in analyzer.refusal("offload", timings, trace)
+
+
 @pytest.mark.parametrize(
     "header",
     [
