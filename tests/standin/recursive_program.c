@@ -8,11 +8,13 @@
 
 #include "tests/gpu/claim.h"
 #include "tests/gpu/kernels.h"
+#include "tests/standin/standin.h"
 
-enum { PATIENCE_SECONDS = 20 };
+enum { PATIENCE_SECONDS = 20, LAUNCHES_PER_DELIVERY = 4096 };
 
 static atomic_bool is_over;
 static volatile int halves;
+static long launches;
 
 __attribute__((noinline)) static void split(long depth)
 {
@@ -20,6 +22,9 @@ __attribute__((noinline)) static void split(long depth)
         return;
     if (!depth) {
         launch_increment(NULL, 1, NULL);
+        /* The stand-in's buffers hold so few records that a backlog can outlast the exit. */
+        if (++launches % LAUNCHES_PER_DELIVERY == 0)
+            activity_deliver();
         return;
     }
     split(depth - 1);
