@@ -8,7 +8,7 @@ from test_predict import wave_ns as wave
 
 from support import analyzer
 from support.simulate import Program
-from support.tracefile import pb
+from support.tracefile import packet, pb
 
 
 def scan(n, blocks=None, kernel_ns=None, **options):
@@ -133,3 +133,25 @@ def test_a_run_without_size_or_uploads_can_only_be_scaled(tmp_path):
     assert "multiples of the recorded run" in screen and "bytes" not in screen
     assert "At scale=10 " in screen and "run out at about scale=1,00" in screen
     assert analyzer.data("predict", "--scale", 10, tmp_path)["size"]["source"] == "unknown"
+
+
+@pytest.mark.parametrize(
+    ("tear_downs_ms", "bytes_for_each", "grows"),
+    [((43, 44, 94), 0, False), ((43, 44, 94), 100, True), ((50, 70, 110), 0, True)],
+)
+def test_tear_down_grows_only_with_memory_or_at_every_step(
+    tmp_path, tear_downs_ms, bytes_for_each, grows
+):
+    for n, tear_down_ms in zip(SIZES, tear_downs_ms, strict=False):
+        for repeat in range(3):
+            program = started(n)
+            program.allocate(MB + bytes_for_each * n)
+            program.launch("work", MS)
+            program.synchronize()
+            seen = pb.Process(exit_ns=program.now + (tear_down_ms + repeat) * MS, exit_status=0)
+            *body, end = program.packets()
+            (tmp_path / f"{n}.{repeat}.pb").write_bytes(
+                b"".join([*body, packet(process=seen), end])
+            )
+    (prediction,) = predict(tmp_path)["predictions"]
+    assert (prediction["wall_ns"]["value"] > program.wall_ns + 200 * MS) == grows

@@ -4,6 +4,9 @@
 #include "analyzer/model/growth/copy_law.h"
 #include "analyzer/model/growth/kernel_law.h"
 
+/* Several times what unmapping or unpinning memory takes. */
+#define SLOWEST_RELEASE_NS_PER_BYTE 1.0
+
 /* What is measured from a sample: one group's quantity, or something about the whole run. */
 struct probe {
     double (*read)(const struct sample *sample, const struct probe *probe);
@@ -99,17 +102,36 @@ static struct law_pair fit_noisy(const struct growth_laws *laws, struct probe pr
     return pair;
 }
 
-/* Start-up is the noisiest part of a run and has no reason to grow, so all runs are pooled. */
-static struct law_pair fit_set_up(const struct growth_laws *laws, uint32_t group)
+/* A constant, from the runs of all sizes together. */
+static struct law_pair fit_pooled(const struct growth_laws *laws, struct probe probe)
 {
     const struct level *largest = largest_level(laws);
     const struct sample *samples = laws->study->samples.items;
     struct level all = {.samples = samples,
                         .count = (size_t)(largest->samples - samples) + largest->count};
-    struct observation pooled =
-        level_point(&all, (struct probe){read_amount, group, QUANTITY_SET_UP_NS});
+    struct observation pooled = level_point(&all, probe);
     return (struct law_pair){
         .best = {1, .coefficients = {pooled.value}, .covariance = {{pooled.noise * pooled.noise}}}};
+}
+
+static double held_bytes(const struct level *level)
+{
+    return level_typical(level)->peak_host_bytes + level_typical(level)->peak_device_bytes;
+}
+
+/* Tear-down can differ twofold between equal runs, which three sizes easily mistake for growth. It
+ * is believed if the memory to give back explains it, or if every step between sizes shows it. */
+static bool is_chance_growth(const struct growth_laws *laws, struct probe probe,
+                             const struct law_pair *law)
+{
+    const struct level *first = laws->study->levels.items, *last = largest_level(laws);
+    double rise_ns = law_pair_at(law, last->size).value - law_pair_at(law, first->size).value;
+    point_list points = points_of(laws, probe);
+    bool is_steady = law_constant_share(&law->best, last->size) == 1 ||
+                     law_shows_at_every_step(&points, &law->best);
+    free(points.items);
+    return !is_steady &&
+           rise_ns > SLOWEST_RELEASE_NS_PER_BYTE * (held_bytes(last) - held_bytes(first));
 }
 
 static void fit_group(const struct growth_laws *laws, uint32_t group, struct group_laws *fitted)
@@ -128,7 +150,12 @@ static void fit_group(const struct growth_laws *laws, uint32_t group, struct gro
     for (enum quantity quantity = QUANTITY_CALL_NS; quantity < QUANTITY_SET_UP_NS; quantity++)
         amounts[quantity] = fit_noisy(laws, (struct probe){read_amount, group, quantity}, expected,
                                       COUNT_OF(expected));
-    amounts[QUANTITY_SET_UP_NS] = fit_set_up(laws, group);
+    /* Start-up is the noisiest part of a run, and has no reason to grow. */
+    amounts[QUANTITY_SET_UP_NS] =
+        fit_pooled(laws, (struct probe){read_amount, group, QUANTITY_SET_UP_NS});
+    struct probe tear_down = {read_amount, EXIT_GROUP, QUANTITY_CALL_NS};
+    if (group == EXIT_GROUP && is_chance_growth(laws, tear_down, &amounts[QUANTITY_CALL_NS]))
+        amounts[QUANTITY_CALL_NS] = fit_pooled(laws, tear_down);
 }
 
 static struct term data_term(const struct growth_laws *laws)
