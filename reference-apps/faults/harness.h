@@ -1,7 +1,7 @@
 /* What the fault programs share: their command line, their clock and their checksums.
  *
  * A comment of the form "fault: ID" marks the statement below it as a place where that finding
- * should point. traces/savings/record.py reads these marks. */
+ * should point; "ID + ID" marks it for two. traces/savings/record.py reads these marks. */
 #ifndef REFERENCE_APPS_FAULTS_HARNESS_H
 #define REFERENCE_APPS_FAULTS_HARNESS_H
 

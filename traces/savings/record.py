@@ -80,9 +80,10 @@ def marked_faults(name: str) -> list[Json]:
     source = SOURCES / f"{name}.c"
     text = source.read_text()
     lines: dict[str, list[int]] = {}
-    for mark in re.finditer(r"/\* fault: (\S+) \*/\n([^;]*;)", text):
+    for mark in re.finditer(r"/\* fault: ([^*]+) \*/\n([^;]*;)", text):
         first, last = (text.count("\n", 0, position) + 1 for position in mark.span(2))
-        lines.setdefault(mark[1], []).extend(range(first, last + 1))
+        for fault in mark[1].split(" + "):
+            lines.setdefault(fault, []).extend(range(first, last + 1))
     expected = MANIFEST["pairs"][name]
     if set(lines) != set(expected):
         raise Failure(f"{source.name} marks {sorted(lines)}, but the manifest has {expected}")
