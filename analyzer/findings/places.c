@@ -25,26 +25,40 @@ static void remove_place(struct places *places, struct place *place)
     places->count--;
 }
 
-void places_forget(struct places *places)
+void places_destroy(struct places *places)
 {
     tdestroy(places->tree, free);
-    *places = (struct places){0};
+    free(places->blocks.items);
 }
 
 struct place place_of(int64_t address, double bytes, int64_t content)
 {
     int64_t end = 0;
     if (__builtin_add_overflow(address, max_i64(round_i64(bytes), 1), &end))
-        return (struct place){ABSENT, ABSENT + 1, content, false};
-    return (struct place){address, end, content, false};
+        return (struct place){ABSENT, ABSENT + 1, .content = content};
+    return (struct place){address, end, .content = content};
 }
 
-enum presence places_check(const struct places *places, struct place place)
+struct keeping places_check(const struct places *places, struct place place)
 {
     const struct place *old = overlapping(places, place.start, place.end);
     bool is_same =
         old && old->start == place.start && old->end == place.end && old->content == place.content;
-    return !is_same ? OVERWRITTEN : old->was_freed ? FREED : PRESENT;
+    double bytes = (double)(place.end - place.start);
+    if (!is_same)
+        return (struct keeping){OVERWRITTEN, bytes};
+    /* A block that is kept takes more only where something else would have had its memory. */
+    return old->was_freed
+               ? (struct keeping){FREED,
+                                  clamp(places->allocated_bytes - old->harmless_bytes, 0, bytes)}
+               : (struct keeping){PRESENT, 0};
+}
+
+bool places_enclose(const struct places *places, struct place place)
+{
+    const struct place *old = overlapping(places, place.start, place.end);
+    return old && !old->was_freed && old->content != ABSENT && old->start <= place.start &&
+           old->end >= place.end && old->end - old->start > place.end - place.start;
 }
 
 void places_write(struct places *places, struct place place)
@@ -58,8 +72,11 @@ void places_write(struct places *places, struct place place)
     }
     if (place.start == ABSENT || place.content == ABSENT)
         return;
-    if (places->count == REMEMBERED_COPIES)
-        places_forget(places);
+    if (places->count == REMEMBERED_COPIES) {
+        tdestroy(places->tree, free);
+        places->tree = NULL;
+        places->count = 0;
+    }
     struct place *kept = allocate(1, sizeof *kept);
     *kept = place;
     if (!tsearch(kept, &places->tree, by_address))
@@ -74,31 +91,41 @@ void places_read(struct places *places, struct place place)
         old->content = ABSENT;
 }
 
-/* A place that is handed out a second time has served something else in between. */
-static void note_allocation(struct places *places, int64_t start, int64_t end)
+/* A place that is freed a second time has served something else in between. */
+static void free_places(struct places *places, int64_t start, int64_t end, double harmless_bytes)
 {
     struct place *old = overlapping(places, start, end);
     if (!old)
         return;
-    int64_t old_start = old->start, old_end = old->end;
-    if (old->was_freed)
+    struct place freed = *old;
+    old->was_freed = true;
+    old->harmless_bytes = harmless_bytes;
+    if (freed.was_freed)
         remove_place(places, old);
-    else
-        old->was_freed = true;
-    note_allocation(places, start, old_start);
-    note_allocation(places, old_end, end);
+    free_places(places, start, freed.start, harmless_bytes);
+    free_places(places, freed.end, end, harmless_bytes);
+}
+
+static void note_release(struct places *places, int64_t address)
+{
+    struct range *block = ranges_find(&places->blocks, address);
+    if (!block)
+        return;
+    free_places(places, block->start, block->end,
+                places->allocated_bytes + (double)(block->end - block->start));
+    ranges_remove(&places->blocks, block);
 }
 
 void places_follow(struct places *places, const struct run *run, const struct step *step)
 {
-    bool allocates = step->call->operation == OP_ALLOCATE_DEVICE;
-    if (!places->count ||
-        !(allocates || step->engine == ENGINE_UPLOADS || step->engine == ENGINE_OTHER))
-        return;
-    double bytes = allocates ? (double)run_call_bytes(run, step->call) : step->bytes;
-    struct place place = place_of(run_detail(run, step->call)->address, bytes, ABSENT);
-    if (allocates)
-        note_allocation(places, place.start, place.end);
-    else
-        places_write(places, place);
+    if (step->call->operation == OP_ALLOCATE_DEVICE) {
+        double bytes = (double)run_call_bytes(run, step->call);
+        struct place block = place_of(run_detail(run, step->call)->address, bytes, ABSENT);
+        ranges_add(&places->blocks, (struct range){block.start, block.end, NULL});
+        places->allocated_bytes += bytes;
+    } else if (step->call->operation == OP_FREE_DEVICE) {
+        note_release(places, run_detail(run, step->call)->address);
+    } else if (places->count && (step->engine == ENGINE_UPLOADS || step->engine == ENGINE_OTHER)) {
+        places_write(places, place_of(run_detail(run, step->call)->address, step->bytes, ABSENT));
+    }
 }

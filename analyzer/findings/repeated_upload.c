@@ -22,15 +22,15 @@ struct facts {
 
 /* False if the device has no room for one more original. */
 static bool keep_original(struct search *search, struct content *content, const struct step *step,
-                          struct facts *facts)
+                          double bytes, struct facts *facts)
 {
     struct state *state = search->state;
-    if (content->kept)
+    if (content->kept || bytes == 0)
         return true;
-    if (!device_has_room(search, step, state->kept_bytes + step->bytes))
+    if (!device_has_room(search, step, state->kept_bytes + bytes))
         return false;
-    state->kept_bytes += step->bytes;
-    facts->kept_bytes += step->bytes;
+    state->kept_bytes += bytes;
+    facts->kept_bytes += bytes;
     return content->kept = true;
 }
 
@@ -38,7 +38,7 @@ static void observe_upload(struct search *search, const struct step *step, int64
 {
     struct state *state = search->state;
     struct place place = place_of(device_address(search->run, step), step->bytes, hash);
-    enum presence presence = places_check(&state->places, place);
+    struct keeping keeping = places_check(&state->places, place);
     places_write(&state->places, place);
     if (hash == ABSENT)
         return;
@@ -50,13 +50,14 @@ static void observe_upload(struct search *search, const struct step *step, int64
     }
     struct finding *finding = finding_at(search, step->origin, NULL);
     struct facts *facts = finding->facts;
-    if (presence != PRESENT && !keep_original(search, content, step, facts))
+    if (!keep_original(search, content, step, keeping.more_bytes, facts))
         return;
     facts->contents += !content->repeated;
-    facts->restored += presence == OVERWRITTEN;
-    facts->freed += presence == FREED;
+    facts->restored += keeping.presence == OVERWRITTEN;
+    facts->freed += keeping.presence == FREED;
     content->repeated = true;
-    mark_call(search, finding, step->call, presence == OVERWRITTEN ? RESTORED : STILL_THERE);
+    mark_call(search, finding, step->call,
+              keeping.presence == OVERWRITTEN ? RESTORED : STILL_THERE);
     charge_call(search, finding, step, own_ns(step) + DRAIN_NS);
 }
 
@@ -76,7 +77,7 @@ static void observe(struct search *search, const struct step *step)
 
 static void conclude(struct search *search)
 {
-    places_forget(&((struct state *)search->state)->places);
+    places_destroy(&((struct state *)search->state)->places);
     FOR_EACH (finding, search->findings) {
         const struct facts *facts = (*finding)->facts;
         (*finding)->remedy = facts->restored < (*finding)->calls / 2 ? STILL_THERE : RESTORED;

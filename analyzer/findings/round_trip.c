@@ -1,5 +1,5 @@
 /* Data that is downloaded and then uploaded unchanged. The fix leaves it on the device. The
- * download stays where the host had the time to read it. Data whose place is overwritten or freed
+ * download stays where the host had the time to read it. Data whose memory serves something else
  * meanwhile needs a buffer of its own, and room for that. */
 #include <stdio.h>
 
@@ -42,7 +42,7 @@ struct state {
 
 struct facts {
     uint32_t download_origin;
-    double read, unhashed, displaced, across_kernels;
+    double read, unhashed, displaced, freed, across_kernels;
 };
 
 /* An asynchronous copy to pinned memory has no hash, so it is known by its place. */
@@ -64,13 +64,13 @@ static struct download *find_download(struct search *search, const struct step *
 
 /* Trips that do not overlap in time share a buffer. False if the device has no room. */
 static bool take_spare(struct search *search, const struct download *download,
-                       const struct step *upload)
+                       const struct step *upload, double bytes)
 {
     struct state *state = search->state;
     bool shares = state->oldest_spare < state->spares.count &&
                   state->spares.items[state->oldest_spare].last_upload < download->call;
     double old_bytes = shares ? state->spares.items[state->oldest_spare].bytes : 0;
-    double more_bytes = fmax(upload->bytes - old_bytes, 0);
+    double more_bytes = fmax(bytes - old_bytes, 0);
     if (!device_has_room(search, upload, state->spare_bytes + more_bytes))
         return false;
     state->spare_bytes += more_bytes;
@@ -79,10 +79,12 @@ static bool take_spare(struct search *search, const struct download *download,
     return true;
 }
 
-static bool is_displaced(const struct state *state, const struct download *download)
+static struct keeping keeping_of(const struct state *state, const struct download *download)
 {
     struct place place = place_of(download->device_address, download->bytes, download->key);
-    return place.start != ABSENT && places_check(&state->places, place) != PRESENT;
+    return place.start == ABSENT || places_enclose(&state->places, place)
+               ? (struct keeping){PRESENT, 0}
+               : places_check(&state->places, place);
 }
 
 static void observe_upload(struct search *search, const struct step *step)
@@ -98,8 +100,9 @@ static void observe_upload(struct search *search, const struct step *step)
     bool hashed = run_detail(run, download->call)->content_hash != ABSENT;
     if (!hashed && host_ns > fmin(step->bytes / FASTEST_HOST_BYTES_PER_NS, BETWEEN_CALLS_NS))
         return;
-    bool displaced = is_displaced(state, download);
-    if (displaced && !take_spare(search, download, step))
+    struct keeping keeping = keeping_of(state, download);
+    bool displaced = keeping.more_bytes > 0;
+    if (displaced && !take_spare(search, download, step, keeping.more_bytes))
         return;
     struct finding *finding = finding_at(search, step->origin, NULL);
     struct facts *facts = finding->facts;
@@ -107,6 +110,7 @@ static void observe_upload(struct search *search, const struct step *step)
     facts->read += perhaps_read;
     facts->unhashed += !hashed;
     facts->displaced += displaced;
+    facts->freed += keeping.presence == FREED;
     facts->across_kernels += !displaced && state->launches > download->launches;
     bool in_place = !displaced && download->device_address == device_address(run, step);
     mark_call(search, finding, download->call, perhaps_read ? PERHAPS_READ : NEEDLESS);
@@ -124,7 +128,9 @@ static void observe_download(struct search *search, const struct step *step)
     state->downloads[memory_slot(key)] =
         (struct download){step->call,  key,          address,        step->device,
                           step->bytes, own_ns(step), state->host_ns, state->launches};
-    places_write(&state->places, place_of(address, step->bytes, key));
+    struct place place = place_of(address, step->bytes, key);
+    if (!places_enclose(&state->places, place))
+        places_write(&state->places, place);
 }
 
 static void observe(struct search *search, const struct step *step)
@@ -143,7 +149,7 @@ static void observe(struct search *search, const struct step *step)
 static void conclude(struct search *search)
 {
     struct state *state = search->state;
-    places_forget(&state->places);
+    places_destroy(&state->places);
     free(state->spares.items);
     FOR_EACH (finding, search->findings) {
         const struct facts *facts = (*finding)->facts;
@@ -158,6 +164,7 @@ static void merge(void *whole_facts, const void *other_facts)
     facts->read += other->read;
     facts->unhashed += other->unhashed;
     facts->displaced += other->displaced;
+    facts->freed += other->freed;
     facts->across_kernels += other->across_kernels;
 }
 
@@ -208,6 +215,8 @@ static void describe(const struct search *search, struct finding *finding)
     if (facts->displaced > 0)
         snprintf(where, sizeof where, "in a device buffer of its own (up to %s more)",
                  bytes_text(((const struct state *)search->state)->spare_bytes).text);
+    else if (facts->freed > 0)
+        snprintf(where, sizeof where, "on the device, in a block that is not freed");
     finding->fix = read ? format_string("Drop the upload and keep the data %s", where)
                         : format_string("Leave it %s, without the download at %s%s", where,
                                         download, elsewhere);

@@ -74,7 +74,7 @@ def test_a_kernel_during_a_round_trip_is_a_precondition(report_of, launches):
 
 @pytest.mark.parametrize(
     ("memory_gb", "other_gb", "fix"),
-    [(80, 0, "do not free its block"), (80, 12, "keep the original"), (16, 12, None)],
+    [(16, 0, "do not free its block"), (80, 12, "keep the original"), (16, 12, None)],
 )
 def test_a_table_that_is_freed_stays_only_if_there_is_room(report_of, memory_gb, other_gb, fix):
     program = Program(memory_bytes=memory_gb * GB)
@@ -87,3 +87,37 @@ def test_a_table_that_is_freed_stays_only_if_there_is_room(report_of, memory_gb,
             program.free(DEVICE)
     fixes = [finding["fix"] for finding in report_of(program)["findings"]]
     assert [fix in text for text in fixes] == ([True] if fix else [])
+
+
+@pytest.mark.parametrize(
+    ("memory_gb", "other_gb", "fix"),
+    [(16, 0, "in a block that is not freed"), (80, 12, "(up to 10.0 GB more)"), (16, 12, None)],
+)
+def test_a_result_that_is_freed_stays_only_if_there_is_room(report_of, memory_gb, other_gb, fix):
+    """No address comes twice, as in OpenCL."""
+    program = Program(memory_bytes=memory_gb * GB)
+    for turn in range(10):
+        block = program.allocate(10 * GB, line=9)
+        program.upload(10 * GB, content_hash=turn + 1, source_address=HOST, address=block, **PINNED)
+        program.launch("step", MS)
+        ends = dict(source_address=block, address=HOST)
+        program.download(10 * GB, content_hash=turn + 2, **ends, **PINNED)
+        program.free(block)
+        if other_gb:
+            program.free(program.allocate(other_gb * GB, line=19))
+    fixes = [finding["fix"] for finding in report_of(program)["findings"]]
+    assert [fix in text for text in fixes] == ([True] if fix else [])
+
+
+def test_reading_a_part_of_the_data_does_not_displace_it(report_of):
+    program = Program(memory_bytes=16 * GB)
+    block = program.allocate(10 * GB)
+    for turn in range(10):
+        program.launch("step", MS)
+        ends = dict(source_address=block, address=HOST)
+        program.download(10 * GB, content_hash=turn + 1, **ends, **PINNED)
+        ends = dict(source_address=block + GB, address=HOST + 20 * GB)
+        program.download(8192, content_hash=turn + 100, **ends, **PINNED)
+        program.upload(10 * GB, content_hash=turn + 1, source_address=HOST, address=block, **PINNED)
+    (finding,) = report_of(program)["findings"]
+    assert finding["fix"].startswith("Leave it on the device, without")
