@@ -137,11 +137,15 @@ def test_a_run_without_size_or_uploads_can_only_be_scaled(tmp_path):
 
 @pytest.mark.parametrize(
     ("tear_downs_ms", "bytes_for_each", "grows"),
-    [((43, 44, 94), 0, False), ((43, 44, 94), 100, True), ((50, 70, 110), 0, True)],
+    [
+        ((43, 44, 94), 0, False),
+        ((43, 44, 94), 100, True),
+        ((50, 70, 110), 0, True),
+        ((200, 357, 443, 900, 1700), 0, True),
+        ((200, 1700), 0, True),
+    ],
 )
-def test_tear_down_grows_only_with_memory_or_at_every_step(
-    tmp_path, tear_downs_ms, bytes_for_each, grows
-):
+def test_tear_down_grows_unless_chance_explains_it(tmp_path, tear_downs_ms, bytes_for_each, grows):
     for n, tear_down_ms in zip(SIZES, tear_downs_ms, strict=False):
         for repeat in range(3):
             program = started(n)
@@ -154,4 +158,4 @@ def test_tear_down_grows_only_with_memory_or_at_every_step(
                 b"".join([*body, packet(process=seen), end])
             )
     (prediction,) = predict(tmp_path)["predictions"]
-    assert (prediction["wall_ns"]["value"] > program.wall_ns + 200 * MS) == grows
+    assert (prediction["wall_ns"]["value"] > program.wall_ns + 2 * tear_down_ms * MS) == grows

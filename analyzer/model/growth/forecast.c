@@ -4,6 +4,8 @@
 #include "analyzer/model/growth/copy_law.h"
 #include "analyzer/model/growth/kernel_law.h"
 
+/* The driver's tear-down has taken from 43 to 128 ms in equal runs. */
+#define TEAR_DOWN_NOISE_NS 100e6
 /* Several times what unmapping or unpinning memory takes. */
 #define SLOWEST_RELEASE_NS_PER_BYTE 1.0
 
@@ -119,8 +121,8 @@ static double held_bytes(const struct level *level)
     return level_typical(level)->peak_host_bytes + level_typical(level)->peak_device_bytes;
 }
 
-/* Tear-down can differ twofold between equal runs, which three sizes easily mistake for growth. It
- * is believed if the memory to give back explains it, or if every step between sizes shows it. */
+/* A few sizes easily mistake tear-down's noise for growth. A rise that small is believed only if
+ * the memory to give back explains it, or if every step between sizes shows it. */
 static bool is_chance_growth(const struct growth_laws *laws, struct probe probe,
                              const struct law_pair *law)
 {
@@ -130,7 +132,7 @@ static bool is_chance_growth(const struct growth_laws *laws, struct probe probe,
     bool is_steady = law_constant_share(&law->best, last->size) == 1 ||
                      law_shows_at_every_step(&points, &law->best);
     free(points.items);
-    return !is_steady &&
+    return !is_steady && rise_ns < TEAR_DOWN_NOISE_NS &&
            rise_ns > SLOWEST_RELEASE_NS_PER_BYTE * (held_bytes(last) - held_bytes(first));
 }
 
