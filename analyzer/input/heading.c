@@ -132,17 +132,21 @@ static bool is_multiplier(enum measure measure, const char *heading, const char 
     snprintf(number, sizeof number, "%.*s", (int)(end - at), at);
     bool is_power =
         fnmatch("*[0-9]@([eE^]|[*][*]|\u207b|\u00b3|\u2076|\u2079)*", number, FNM_EXTMATCH) == 0;
-    bool is_round = is_power || fnmatch("@(10|1024|*00|0[.,]*|1/*)", number, FNM_EXTMATCH) == 0;
+    bool is_round =
+        is_power || fnmatch("@(1024|000|1+([0,.])|0[.,]*|1/*)", number, FNM_EXTMATCH) == 0;
     struct word next = {end + strspn(end, " "), 0};
     next.length = strcspn(next.at, between_words);
-    if (before == '=' || (isalpha((unsigned char)before) && before != 'x') ||
+    /* The last byte of a multiplication sign is 0x97. */
+    if (is_round && before == ' ' && at - heading > 2 && strchr("xX*\x97", at[-2]) &&
+        !isalpha((unsigned char)at[-3]))
+        return true;
+    if (before == '=' || before == '-' || (isalpha((unsigned char)before) && before != 'x') ||
         strcmp(number, "1") == 0)
         return false;
     if (unit_of_word(measure, next) > 0)
         return is_round || strchr("([", before);
     if (measure == MEASURE_SIZE)
         return is_round && !is_among(next, "runs repeats trials iterations");
-    /* The last byte of a multiplication sign is 0x97. */
     return is_round && !next.length && (is_power || strchr("([x*/\x97", before));
 }
 
@@ -157,6 +161,13 @@ bool has_multiplier(enum measure measure, const char *heading)
     }
     return shares_word(heading, "tens hundreds tenths hundredths thousandths millionths") ||
            (measure == MEASURE_TIME && shares_word(heading, "thousands millions"));
+}
+
+bool names_logarithm(const char *heading)
+{
+    return shares_word(heading, "log2 log10 logn log2n") ||
+           fnmatch("?(*[![:alpha:]])@(log|ln|lg)@([()]*| size*| n| time*)", heading,
+                   FNM_EXTMATCH | FNM_CASEFOLD) == 0;
 }
 
 bool says_minutes(const char *heading)

@@ -31,6 +31,9 @@ double unit_in_heading(enum measure measure, const char *heading);
 /* Whether it scales its unit, as "time (1e-3 s)", "time (100 ns)" and "size (x1000)" do. */
 bool has_multiplier(enum measure measure, const char *heading);
 
+/* As in "log2(n)", "logn" and "size (log)", but not "time from log". */
+bool names_logarithm(const char *heading);
+
 /* Whether "min" stands where a unit does: "time (min)", "time / min" or "time in min". */
 bool says_minutes(const char *heading);
 

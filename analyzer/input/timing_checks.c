@@ -1,5 +1,6 @@
 #include "analyzer/input/timing_checks.h"
 
+#include <fnmatch.h>
 #include <string.h>
 
 #include "analyzer/base/numbers.h"
@@ -79,6 +80,12 @@ static int by_place(const void *left, const void *right, void *runs)
     return order ? order : COMPARE(a->run, b->run);
 }
 
+static bool numbers_a_repeat(const char *title)
+{
+    return fnmatch("@(@(run|rep|repeat|trial)*([ #])+([0-9])|+([0-9])-+([0-9])-+([0-9]))*([ :])",
+                   title, FNM_EXTMATCH | FNM_CASEFOLD) == 0;
+}
+
 bool check_repeats(const char *path, struct cpu_timings *timings)
 {
     struct run_label *labels = timings->labels.items;
@@ -89,6 +96,8 @@ bool check_repeats(const char *path, struct cpu_timings *timings)
     for (size_t i = 1; i < timings->labels.count; i++) {
         const struct run_label *a = &labels[i - 1], *b = &labels[i];
         if (compare_places(a, b, timings->runs.items) || strcmp(a->value, b->value) == 0)
+            continue;
+        if (b->title_line && numbers_a_repeat(b->value))
             continue;
         if (b->title_line)
             return complain("%s, line %zu: the runs under '%.60s' have sizes that came before "

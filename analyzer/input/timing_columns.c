@@ -196,10 +196,11 @@ static bool check_no_multiplier(const struct choice *choice, const struct timing
 {
     const char *heading = heading_of(choice, column->index);
     const char *rest = heading + (names_axis(heading, axis) ? strlen(axis) : 0);
-    bool is_logarithm = shares_word(rest, "log log2 log10 ln lg") && !strstr(axis, "log");
+    bool is_logarithm = names_logarithm(rest) && !strstr(axis, "log");
     return !(is_logarithm || has_multiplier(column->measure, rest)) ||
-           complain("%s: '%s' %s; give the numbers in a plain unit, such as %s", choice->path,
-                    heading, is_logarithm ? "is a logarithm" : "has a multiplier",
+           complain("%s: '%s' %s; give the numbers in a plain unit, such as %s. If they are, "
+                    "rename the column",
+                    choice->path, heading, is_logarithm ? "is a logarithm" : "has a multiplier",
                     column->measure == MEASURE_TIME ? "ns, us, ms or s" : "ones, K, M or MiB");
 }
 

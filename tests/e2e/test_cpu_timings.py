@@ -144,6 +144,7 @@ def test_tables_that_are_refused(trace, content, message):
     [
         *(f"time ({unit} s)" for unit in ["1e-3", "10^-3", "10⁻³", "1/1000", "0.001", "x10**-3"]),
         *["time (100 ns)", "time [4 us]", "time_100ns", "seconds x1000", "ms (\u00d71000)"],
+        *["time (ms x 1000)", "time (ms) * 1000", "time x 1000 (s)"],
         "time (hundredths of a second)",
         *(f"size ({unit})" for unit in ["x1000", "1000s", "'000", "10^6 elements", "2^20", "4 KB"]),
         *["size in 1,000s", "n/1024"],
@@ -155,7 +156,9 @@ def test_a_multiplier_in_a_heading_is_refused(trace, heading):
     assert f"'{heading}' has a multiplier" in analyzer.refusal("offload", timings, trace)
 
 
-@pytest.mark.parametrize("header", ["log2(n);seconds", "size (log10);seconds", "n;log(seconds)"])
+@pytest.mark.parametrize(
+    "header", ["log2(n);seconds", "logn;seconds", "size (log10);seconds", "n;log(seconds)"]
+)
 def test_a_logarithm_in_a_heading_is_refused(trace, header):
     timings = table(trace, header + "\n10;1\n11;2\n")
     assert "is a logarithm" in analyzer.refusal("offload", timings, trace)
@@ -165,6 +168,9 @@ def test_a_logarithm_in_a_heading_is_refused(trace, header):
     "header",
     [
         "n;time (1 s)",
+        "n;Ryzen 7900 seconds",
+        "n;gcc-10 seconds",
+        "n;time (s) from log",
         "n (float32);seconds (mean of 10)",
         "n (k=100);time (s, 100 runs)",
         "n (10 runs);Xeon 6338 seconds",
@@ -173,6 +179,12 @@ def test_a_logarithm_in_a_heading_is_refused(trace, header):
 )
 def test_other_numbers_in_a_heading_are_no_multipliers(trace, header):
     assert measured(trace, table(trace, header + "\n" + rows("{n};{s}"))) == TRUTH
+
+
+@pytest.mark.parametrize("titles", [("Run 1", "Run 2"), ("2026-01-05", "2026-01-06")])
+def test_tables_under_run_numbers_or_dates_are_repeats(trace, titles):
+    content = "n,seconds\n" + "".join(f"{title}\n{rows('{n},{s}')}" for title in titles)
+    assert measured(trace, table(trace, content)) == TRUTH
 
 
 def test_columns_that_differ_between_repeats_raise_no_doubt(trace):
