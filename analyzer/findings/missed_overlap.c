@@ -30,7 +30,6 @@ struct round {
     struct step steps[MOST_STAGES]; /* the longest of the kernels stands for them all */
     size_t count, kernels;
     double longest_kernel_ns;
-    const struct work *longest_kernel;
     double engine_ns[ENGINE_COUNT];
     bool overflowed;
 };
@@ -61,8 +60,6 @@ static void add_to_round(struct round *round, const struct step *step)
         round->count += !joins;
         round->steps[round->count - 1] = *step;
         round->longest_kernel_ns = step->duration_ns;
-        if (is_kernel)
-            round->longest_kernel = step->work;
     }
 }
 
@@ -70,7 +67,6 @@ static void clear_round(struct round *round)
 {
     round->count = round->kernels = 0;
     round->overflowed = false;
-    round->longest_kernel = NULL;
     for (size_t i = 0; i < ENGINE_COUNT; i++)
         round->engine_ns[i] = 0;
 }
@@ -91,9 +87,14 @@ struct grid_depth {
 
 static struct grid_depth grid_depth(const struct run *run, const struct round *round)
 {
-    if (!round->longest_kernel)
+    const struct work *kernel = NULL;
+    for (size_t i = 0; i < round->count; i++) {
+        if (round->steps[i].engine == ENGINE_KERNELS)
+            kernel = round->steps[i].work;
+    }
+    if (!kernel)
         return (struct grid_depth){INFINITY, INFINITY};
-    const struct shape *shape = run_shape(run, round->longest_kernel);
+    const struct shape *shape = run_shape(run, kernel);
     const struct device *device = &run->devices.items[shape->device];
     double waves = launch_waves(device, shape);
     return waves > 0 ? (struct grid_depth){(double)shape->blocks / (double)device->multiprocessors,

@@ -25,10 +25,11 @@ static void remove_place(struct places *places, struct place *place)
     places->count--;
 }
 
-void places_destroy(struct places *places)
+void places_forget(struct places *places)
 {
     tdestroy(places->tree, free);
-    free(places->blocks.items);
+    places->tree = NULL;
+    places->count = 0;
 }
 
 struct place place_of(int64_t address, double bytes, int64_t content)
@@ -72,11 +73,8 @@ void places_write(struct places *places, struct place place)
     }
     if (place.start == ABSENT || place.content == ABSENT)
         return;
-    if (places->count == REMEMBERED_COPIES) {
-        tdestroy(places->tree, free);
-        places->tree = NULL;
-        places->count = 0;
-    }
+    if (places->count == REMEMBERED_COPIES)
+        places_forget(places);
     struct place *kept = allocate(1, sizeof *kept);
     *kept = place;
     if (!tsearch(kept, &places->tree, by_address))
@@ -106,26 +104,17 @@ static void free_places(struct places *places, int64_t start, int64_t end, doubl
     free_places(places, freed.end, end, harmless_bytes);
 }
 
-static void note_release(struct places *places, int64_t address)
-{
-    struct range *block = ranges_find(&places->blocks, address);
-    if (!block)
-        return;
-    free_places(places, block->start, block->end,
-                places->allocated_bytes + (double)(block->end - block->start));
-    ranges_remove(&places->blocks, block);
-}
-
 void places_follow(struct places *places, const struct run *run, const struct step *step)
 {
-    if (step->call->operation == OP_ALLOCATE_DEVICE) {
-        double bytes = (double)run_call_bytes(run, step->call);
-        struct place block = place_of(run_detail(run, step->call)->address, bytes, ABSENT);
-        ranges_add(&places->blocks, (struct range){block.start, block.end, NULL});
-        places->allocated_bytes += bytes;
-    } else if (step->call->operation == OP_FREE_DEVICE) {
-        note_release(places, run_detail(run, step->call)->address);
+    const struct call *call = step->call;
+    if (call->operation == OP_ALLOCATE_DEVICE) {
+        places->allocated_bytes += (double)run_call_bytes(run, call);
+    } else if (call->operation == OP_FREE_DEVICE) {
+        double bytes = (double)run_call_bytes(run, call);
+        struct place block = place_of(run_detail(run, call)->address, bytes, ABSENT);
+        if (bytes > 0)
+            free_places(places, block.start, block.end, places->allocated_bytes + bytes);
     } else if (places->count && (step->engine == ENGINE_UPLOADS || step->engine == ENGINE_OTHER)) {
-        places_write(places, place_of(run_detail(run, step->call)->address, step->bytes, ABSENT));
+        places_write(places, place_of(run_detail(run, call)->address, step->bytes, ABSENT));
     }
 }

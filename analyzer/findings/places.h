@@ -2,7 +2,6 @@
 #ifndef GPUANALYZE_PLACES_H
 #define GPUANALYZE_PLACES_H
 
-#include "analyzer/findings/ranges.h"
 #include "analyzer/model/step.h"
 
 struct place {
@@ -16,7 +15,6 @@ struct place {
 struct places {
     void *tree; /* of tsearch; no two overlap */
     size_t count;
-    range_set blocks;       /* that are allocated */
     double allocated_bytes; /* so far, whether freed or not */
 };
 
@@ -44,6 +42,7 @@ void places_read(struct places *places, struct place place);
 /* Notes any step's write, allocation or release. An upload's content is unknown. */
 void places_follow(struct places *places, const struct run *run, const struct step *step);
 
-void places_destroy(struct places *places);
+/* Also frees all that it holds. */
+void places_forget(struct places *places);
 
 #endif

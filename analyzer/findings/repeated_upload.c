@@ -77,7 +77,7 @@ static void observe(struct search *search, const struct step *step)
 
 static void conclude(struct search *search)
 {
-    places_destroy(&((struct state *)search->state)->places);
+    places_forget(&((struct state *)search->state)->places);
     FOR_EACH (finding, search->findings) {
         const struct facts *facts = (*finding)->facts;
         (*finding)->remedy = facts->restored < (*finding)->calls / 2 ? STILL_THERE : RESTORED;

@@ -149,7 +149,7 @@ static void observe(struct search *search, const struct step *step)
 static void conclude(struct search *search)
 {
     struct state *state = search->state;
-    places_destroy(&state->places);
+    places_forget(&state->places);
     free(state->spares.items);
     FOR_EACH (finding, search->findings) {
         const struct facts *facts = (*finding)->facts;
