@@ -166,7 +166,7 @@ def test_a_data_sheet_says_that_it_prices_nothing(trace):
     report = analyzer.data("--machine", "h200", trace)
     assert report["findings"] == analyzer.data(trace)["findings"]
     assert ["prices no fix" in caveat for caveat in report["caveats"]] == [True]
-    assert "describes only a link" in analyzer.refusal("--machine", "pcie4-x16", trace)
+    assert "pcie4-x16 describes only a link" in analyzer.refusal("--machine", "pcie4-x16", trace)
 
 
 def test_a_piped_profile_is_not_called_a_trace(trace, tmp_path):

@@ -162,11 +162,11 @@ def test_another_link(tmp_path, memory, link, low, high):
     assert low < slowdown(moved, key="copy_ns") < high and slowdown(moved) == 1
 
 
-def test_copies_that_share_the_link_are_no_faster_on_the_same_one():
-    """They ran both ways at once, and would take 19% less at the profile's rate for one way."""
-    trace = TRACES / "validation/pipeline/target/n-83886080.1.pb"
-    (moved,) = analyzer.data("predict", "--target", "h200-measured", trace)["predictions"]
-    assert slowdown(moved, key="copy_ns") == pytest.approx(1, rel=0.05)
+@pytest.mark.parametrize("scale", ["1x", "10x"])
+def test_copies_that_share_the_link_are_no_faster_on_the_same_one(scale):
+    trace = TRACES / f"cards/duplex/{scale}.pb"
+    (moved,) = analyzer.data("predict", "--target", "h100-sxm-measured", trace)["predictions"]
+    assert slowdown(moved, key="copy_ns") == pytest.approx(1, rel=0.03)
 
 
 def test_every_bundled_profile_on_a_real_recording():
