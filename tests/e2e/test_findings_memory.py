@@ -2,17 +2,11 @@
 
 import pytest
 
-from e2e.test_findings_rules import DEVICE, HOST, PINNED, UP, advice, near, saving
-from support import analyzer
+from e2e.test_findings_rules import DEVICE, DOWN, HOST, PINNED, UP, advice, near, saving
 from support.simulate import GB, MB, MS, US, Program
 from support.tracefile import pb
 
 DOUBLING = [16 * MB << power for power in range(7)]
-
-
-@pytest.fixture
-def report_of(tmp_path):
-    return lambda program: analyzer.data(program.save(tmp_path / "trace.pb"))
 
 
 @pytest.mark.parametrize("sizes", [DOUBLING, DOUBLING[::-1], DOUBLING[3:] + DOUBLING[:3]])
@@ -61,8 +55,7 @@ def test_data_that_is_swapped_out_needs_a_buffer_of_its_own(report_of):
 def test_a_kernel_during_a_round_trip_is_a_precondition(report_of, launches):
     program = Program()
     for turn in range(20):
-        ends = dict(source_address=DEVICE, address=HOST)
-        program.download(100 * MB, content_hash=turn + 1, **ends, **PINNED)
+        program.download(100 * MB, content_hash=turn + 1, **DOWN, **PINNED)
         for _ in range(launches):
             program.launch("other", 10 * US)
         program.upload(100 * MB, content_hash=turn + 1, **UP, **PINNED)

@@ -11,11 +11,6 @@ UP, DOWN = dict(source_address=HOST, address=DEVICE), dict(source_address=DEVICE
 PINNED = dict(memory=pb.PINNED)
 
 
-@pytest.fixture
-def report_of(tmp_path):
-    return lambda program: analyzer.data(program.save(tmp_path / "trace.pb"))
-
-
 def advice(report):
     return [(finding["id"], finding["line"]) for finding in report["findings"]]
 
@@ -28,10 +23,10 @@ def near(ns, share=0.03):
     return pytest.approx(ns, rel=share)
 
 
-def uploads(program, count=20, size=100 * MB, same=False, **options):
+def uploads(program, count=20, size=100 * MB, same=False, kernel_ns=10 * US, **options):
     for turn in range(count):
         program.upload(size, line=10, content_hash=1 if same else turn + 1, **UP | options)
-        program.launch("work", 10 * US, line=11)
+        program.launch("work", kernel_ns, line=11)
     program.synchronize(line=12)
     return program
 
@@ -207,12 +202,7 @@ def test_one_download_into_fresh_pages_is_a_first_touch(report_of):
 
 
 def test_overlap_gives_chunks_and_follows_pinning(report_of):
-    program = Program()
-    for turn in range(20):
-        program.upload(100 * MB, line=10, content_hash=turn + 1, **UP)
-        program.launch("work", 4 * MS)
-    program.synchronize()
-    report = report_of(program)
+    report = report_of(uploads(Program(), kernel_ns=4 * MS))
     assert advice(report) == [("pageable-transfer", 10), ("missed-overlap", 10)]
     overlap = report["findings"][1]
     assert (overlap["after"], overlap["chunks"]) == ([1], 16)
@@ -221,11 +211,7 @@ def test_overlap_gives_chunks_and_follows_pinning(report_of):
 
 
 def test_overlap_is_judged_by_the_copies_once_they_are_pinned(report_of):
-    program = Program()
-    for turn in range(20):
-        program.upload(200 * MB, line=10, content_hash=turn + 1, **UP)
-        program.launch("work", 1.5 * MS)
-        program.synchronize()
+    program = uploads(Program(), size=200 * MB, kernel_ns=1.5 * MS)
     assert advice(report_of(program)) == [("pageable-transfer", 10), ("missed-overlap", 10)]
 
 

@@ -14,12 +14,6 @@ from support.tracefile import ABSENT, pb
 pytestmark = standin.needs_recorder
 
 
-@pytest.fixture
-def machine(tmp_path):
-    """tests/gpu runs some of these tests again, with a real GPU in its place."""
-    return standin.machine(tmp_path)
-
-
 def unfinished_launches(trace):
     timed = {work.correlation_id for work in trace.work if work.duration_ns != ABSENT}
     return [c for c in trace.calls if c.operation == pb.LAUNCH and c.correlation_id not in timed]

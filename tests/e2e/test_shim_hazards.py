@@ -1,17 +1,10 @@
 """The programs of tests/standin/hazards_program.c come through a recording unharmed."""
 
-import pytest
-
 from e2e.test_shim_windows import ranges
 from support import standin
 from support.standin import launch_counts
 
 pytestmark = standin.needs_recorder
-
-
-@pytest.fixture
-def machine(tmp_path):
-    return standin.machine(tmp_path)
 
 
 def run(machine, hazard, **variables):

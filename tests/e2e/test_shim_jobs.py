@@ -13,12 +13,6 @@ from support.standin import launch_counts
 pytestmark = standin.needs_recorder
 
 
-@pytest.fixture
-def machine(tmp_path):
-    """tests/gpu runs some of these tests again, with a real GPU in its place."""
-    return standin.machine(tmp_path)
-
-
 def mpirun(ranks):
     path = shutil.which("mpiexec.hydra")
     if not path:

@@ -14,12 +14,6 @@ from support.tracefile import pb
 pytestmark = standin.needs_recorder
 
 
-@pytest.fixture
-def machine(tmp_path):
-    """tests/gpu runs some of these tests again, with a real GPU in its place."""
-    return standin.machine(tmp_path)
-
-
 def launches_in(trace, span):
     launches = [call for call in trace.calls if call.operation == pb.LAUNCH]
     return sum(span.start_ns <= call.start_ns < end_ns(span) for call in launches)

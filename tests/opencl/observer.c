@@ -190,8 +190,9 @@ static cl_command_queue queue_with(const cl_queue_properties *list)
  * whose work must wait. */
 int main(int argc, char **argv)
 {
+    bool is_late = argc > 1 && strcmp(argv[1], "late") == 0;
     setvbuf(stdout, NULL, _IOLBF, 0);
-    if (argc > 1 && strcmp(argv[1], "late") == 0)
+    if (is_late)
         EXPECT(!atexit(observe_queues_at_exit));
     set_up();
 
@@ -206,7 +207,7 @@ int main(int argc, char **argv)
     observe_queue("profiled by list", queue_with((cl_queue_properties[]){
                                           CL_QUEUE_PROPERTIES, CL_QUEUE_PROFILING_ENABLE, 0}));
     observe_context_end();
-    if (argc > 1 && strcmp(argv[1], "late") == 0)
+    if (is_late)
         observe_context_end_during_other_work();
     observe_gate_freed_during_a_blocking_read();
     leave_handles_to_reuse();
