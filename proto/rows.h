@@ -22,6 +22,7 @@ struct call_row {
     int64_t correlation_id, thread_id, start_ns, duration_ns, operation, flags, name_id, stack_id;
     int64_t stream_id, event_id, source_address, address, bytes;
     int64_t content_hash, page_faults, recorder_ns;
+    int64_t error, device_id, full_hash, changed_bytes, edited_bytes;
 };
 
 struct work_row {
@@ -36,7 +37,7 @@ struct phase_row {
 };
 
 struct sample_row {
-    int64_t time_ns, cpu_ns;
+    int64_t time_ns, cpu_ns, queued_ns;
 };
 
 enum operation {

@@ -5,6 +5,8 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
+#include "shim/settings.h"
+
 /* A sample is a cache miss or two, and a pinned copy moves BYTES_PER_GROUP in about 40 µs. */
 enum {
     SAMPLE_BYTES = 64,
@@ -44,9 +46,13 @@ static uint64_t sampled_hash(const unsigned char *data, size_t bytes)
     return group.hash;
 }
 
-int64_t content_hash(const void *data, size_t bytes, Gpuprof__Hashing mode)
+void content_hash_copy(struct call_row *call, const void *host, bool is_upload)
 {
-    uint64_t hash = mode == GPUPROF__HASHING__HASHING_FULL ? XXH3_64bits(data, bytes)
-                                                           : sampled_hash(data, bytes);
-    return (int64_t)(hash >> 1);
+    (void)is_upload;
+    if (settings.hashing == GPUPROF__HASHING__HASHING_OFF || call->bytes < CONTENT_MIN_BYTES)
+        return;
+    size_t bytes = (size_t)call->bytes;
+    uint64_t hash = settings.hashing == GPUPROF__HASHING__HASHING_FULL ? XXH3_64bits(host, bytes)
+                                                                       : sampled_hash(host, bytes);
+    call->content_hash = (int64_t)(hash >> 1);
 }

@@ -2,16 +2,15 @@
 #ifndef GPUPROF_CONTENT_H
 #define GPUPROF_CONTENT_H
 
-#include <stddef.h>
-#include <stdint.h>
+#include <stdbool.h>
 
-#include "trace.pb-c.h"
+#include "proto/rows.h"
 
 /* Smaller copies cost their latency, whatever they hold. */
 enum { CONTENT_MIN_BYTES = 4096 };
 
-/* Depends on the bytes and their number alone, and is never ABSENT. All of them must be readable,
- * and there must be at least CONTENT_MIN_BYTES. */
-int64_t content_hash(const void *data, size_t bytes, Gpuprof__Hashing mode);
+/* Hashes the host's side of a copy into its row, which has its bytes and its stack. All the bytes
+ * must be readable, and hold what the copy moves. */
+void content_hash_copy(struct call_row *call, const void *host, bool is_upload);
 
 #endif

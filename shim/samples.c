@@ -39,7 +39,7 @@ static enum pace pace_until(const struct sample_row *sample)
 void samples_start(int64_t (*own_cpu_ns)(void))
 {
     read_own_cpu_ns = own_cpu_ns;
-    latest = (struct sample_row){process.start_ns, process.start_cpu_ns};
+    latest = (struct sample_row){process.start_ns, process.start_cpu_ns, ABSENT};
     keep_latest();
     samples_take(true);
 }
@@ -50,7 +50,7 @@ void samples_take(bool must_keep)
     static int64_t stretch_start_ns;
     /* First, because reading a thread's clock brings its share of the process's up to date. */
     int64_t own_cpu_ns = read_own_cpu_ns();
-    struct sample_row sample = {now_ns(), clock_ns(CLOCK_PROCESS_CPUTIME_ID) - own_cpu_ns};
+    struct sample_row sample = {now_ns(), clock_ns(CLOCK_PROCESS_CPUTIME_ID) - own_cpu_ns, ABSENT};
     if (sample.cpu_ns < latest.cpu_ns)
         sample.cpu_ns = latest.cpu_ns;
     enum pace pace = pace_until(&sample);

@@ -7,7 +7,7 @@ bool examine(char *const *arguments, size_t count, const char *machine_path,
 {
     trace_list traces = {0};
     bool ok = traces_find(arguments, count, &traces) && job_load(&traces, &examination->job) &&
-              (examination->diagnosis = diagnose(examination->job.slowest, machine_path));
+              (examination->diagnosis = diagnose(examination->job.diagnosed, machine_path));
     traces_destroy(&traces);
     return ok;
 }

@@ -37,7 +37,7 @@ static bool read_options(int argc, char **argv, struct report_options *chosen)
 static struct growth_classes *growth_of(const trace_list *traces, const struct job *job,
                                         struct size_curve *curve)
 {
-    const struct report *report = job->slowest;
+    const struct report *report = job->diagnosed;
     if (traces->count < LEAST_SIZES_TO_CLASSIFY || report->run->rank != ABSENT)
         return NULL;
     struct study study = {0};
@@ -72,7 +72,7 @@ static bool work_out(const trace_list *traces, const struct report_options *opti
     result->job.wanted_id = options->job_id;
     if (!job_load(traces, &result->job))
         return false;
-    const struct report *report = result->job.slowest;
+    const struct report *report = result->job.diagnosed;
     result->growth = growth_of(traces, &result->job, curve);
     if (report->verdict != VERDICT_NO_GPU_WORK && report->verdict != VERDICT_IDLE &&
         run_is_complete(report->run) && !replay_misses_work(report))

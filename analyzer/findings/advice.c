@@ -21,12 +21,6 @@
 /* They are gathered up to twice, each time with half of a finding_set's bits to hand out. */
 enum { MAX_CANDIDATES = 16 };
 
-double replay_error(const struct report *report)
-{
-    double wall_ns = (double)report->accounting.wall_ns;
-    return ratio_or(fabs(report->replayed_ns - wall_ns), wall_ns, 0);
-}
-
 static double least_noted_ns(const struct report *report)
 {
     const int64_t *parts = report->accounting.parts;

@@ -8,7 +8,4 @@
  * saving. */
 void choose_advice(struct diagnosis *diagnosis);
 
-/* How far the unchanged replay is from the recorded wall time, as a share of it. */
-double replay_error(const struct report *report);
-
 #endif

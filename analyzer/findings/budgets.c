@@ -28,20 +28,20 @@ static double read_total(const struct subject *subject, size_t offset)
 
 static double read_slowest(const struct subject *subject, size_t offset)
 {
-    return (double)*(const int64_t *)((const char *)subject->job->slowest + offset);
+    return (double)*(const int64_t *)((const char *)subject->job->diagnosed + offset);
 }
 
 static double read_working(const struct subject *subject, size_t unused)
 {
     (void)unused;
-    return working_ns(subject->job->slowest);
+    return working_ns(subject->job->diagnosed);
 }
 
 /* NAN if the file does not say. */
 static double read_device_memory(const struct subject *subject, size_t unused)
 {
     (void)unused;
-    const struct report *report = subject->job->slowest;
+    const struct report *report = subject->job->diagnosed;
     return footprint_is_known(report->run, &report->footprint)
                ? (double)report->footprint.peak_device_bytes
                : NAN;
@@ -50,7 +50,7 @@ static double read_device_memory(const struct subject *subject, size_t unused)
 static double read_calls(const struct subject *subject, size_t operations)
 {
     double count = 0;
-    FOR_EACH (call, subject->job->slowest->run->calls)
+    FOR_EACH (call, subject->job->diagnosed->run->calls)
         count += (double)(operations >> call->operation & 1);
     return count;
 }
@@ -159,7 +159,7 @@ static void add_problems(const struct job *job, note_list *problems)
     }
     if (job->missing.count)
         notes_add(problems, "Some of the job's ranks have no trace.");
-    const struct run *run = job->slowest->run;
+    const struct run *run = job->diagnosed->run;
     if (run->signal != ABSENT || run->exit_status > 0)
         notes_add(problems, "The program failed in %s.", run->path);
 }
@@ -183,7 +183,7 @@ static double measured(const struct check *check, const struct budget *budget,
 static bool refuse_unknown(const struct budget *budget, const struct examination *examination)
 {
     return complain("%s does not record %s, so that limit cannot be checked",
-                    examination->job.slowest->run->path, budget->name);
+                    examination->job.diagnosed->run->path, budget->name);
 }
 
 bool check_run(struct check *check, const struct examination *run,
@@ -198,7 +198,7 @@ bool check_run(struct check *check, const struct examination *run,
         check_add_budget(check, baseline_defaults[i]);
 
     add_problems(&run->job, &check->problems);
-    note_cpu_device(run->job.slowest->run, &check->notes);
+    note_cpu_device(run->job.diagnosed->run, &check->notes);
     check->passed = !check->problems.count;
     FOR_EACH (budget, check->budgets) {
         if (budget->is_relative && !baseline)
@@ -209,7 +209,7 @@ bool check_run(struct check *check, const struct examination *run,
             return refuse_unknown(budget, run);
         if (baseline && isnan(budget->baseline))
             return refuse_unknown(budget, baseline);
-        if (budget->gauge->read == read_findings && run->job.slowest->run->is_foreign)
+        if (budget->gauge->read == read_findings && run->job.diagnosed->run->is_foreign)
             notes_add(&check->notes, "Another profiler's file has no content hashes or copy "
                                      "addresses, so some faults cannot be found.");
         budget->limit = budget->allowance * (budget->is_share ? budget->baseline / 100 : 1) +

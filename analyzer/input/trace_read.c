@@ -96,6 +96,7 @@ static enum outcome read_header(struct reader *reader, const Gpuprof__Header *he
     run->world_size =
         header->has_world_size && header->world_size > 0 ? header->world_size : ABSENT;
     run->job_id = optional_text(run, header->job_id);
+    run->run_id = optional_text(run, header->run_id);
     run->unknown_interpreter = optional_text(run, header->unknown_interpreter);
     run->loaded_ns = TIME_OF(header, start_ns);
     run->start_unix_ns = TIME_OF(header, start_unix_ns);
@@ -111,6 +112,7 @@ static void read_device(struct reader *reader, const Gpuprof__Device *recorded)
 #define TAKE(field)                                                                                \
     device->field = recorded->has_##field && recorded->field >= 0 ? recorded->field : device->field
     TAKE(compute_major);
+    TAKE(compute_minor);
     TAKE(multiprocessors);
     TAKE(threads_per_multiprocessor);
     TAKE(blocks_per_multiprocessor);
@@ -125,6 +127,7 @@ static void read_device(struct reader *reader, const Gpuprof__Device *recorded)
     TAKE(link_width_loaded);
     TAKE(numa_node);
     TAKE(process_numa_node);
+    TAKE(least_free_bytes);
     device->is_opencl |= recorded->api == GPUPROF__DEVICE_API__OPENCL;
     device->is_cpu |= recorded->is_cpu;
 #undef TAKE

@@ -65,10 +65,10 @@ void job_add(struct job *job, struct report *report)
     add_totals(&job->totals, &summary.totals);
     job->incomplete_count += !summary.complete;
 
-    bool is_slowest = !job->slowest || is_slower(report, job->slowest);
-    report_destroy(is_slowest ? job->slowest : report);
+    bool is_slowest = !job->diagnosed || is_slower(report, job->diagnosed);
+    report_destroy(is_slowest ? job->diagnosed : report);
     if (is_slowest)
-        job->slowest = report;
+        job->diagnosed = report;
 }
 
 void job_destroy(struct job *job)
@@ -79,5 +79,5 @@ void job_destroy(struct job *job)
     free(job->missing.items);
     notes_destroy(&job->notes);
     interner_destroy(&job->texts);
-    report_destroy(job->slowest);
+    report_destroy(job->diagnosed);
 }

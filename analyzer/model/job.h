@@ -37,7 +37,7 @@ struct rank_span {
 /* Starts zeroed. */
 struct job {
     const char *wanted_id; /* if set, processes of other jobs are passed over */
-    struct report *slowest;
+    struct report *diagnosed;
     ARRAY(struct process_summary) processes;
     struct totals totals;
     size_t incomplete_count;

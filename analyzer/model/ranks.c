@@ -215,7 +215,7 @@ bool job_settle(struct job *job)
     if (!job->processes.count)
         return !job->unreadable_count &&
                complain("none of the traces is of the job '%s'", job->wanted_id);
-    const struct run *slowest = job->slowest->run;
+    const struct run *slowest = job->diagnosed->run;
     if (slowest->narrowing.problem)
         return complain("%s: %s", slowest->path, slowest->narrowing.problem);
     if (!check_one_job(job))

@@ -6,6 +6,8 @@
 #include "analyzer/run/narrow.h"
 #include "analyzer/run/stack.h"
 
+#define MOST_REPLAY_ERROR 0.1
+
 const char *verdict_key(enum verdict verdict)
 {
     static const char *const keys[VERDICT_COUNT] = {
@@ -166,6 +168,17 @@ static void add_notes(struct report *report)
     if (!run->seen_by_parent && !run->gaps.no_end && !run->gaps.size_limit && run_is_whole(run))
         notes_add(notes,
                   "Wall time leaves out loading and tear-down; gpuanalyze record sees those too.");
+}
+
+double replay_error(const struct report *report)
+{
+    double wall_ns = (double)report->accounting.wall_ns;
+    return ratio_or(fabs(report->replayed_ns - wall_ns), wall_ns, 0);
+}
+
+bool replay_holds(const struct report *report)
+{
+    return replay_error(report) <= MOST_REPLAY_ERROR && !report->run->lost_context;
 }
 
 struct report *report_create(struct run *run)

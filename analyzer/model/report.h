@@ -44,6 +44,12 @@ struct report {
 struct report *report_create(struct run *run);
 void report_destroy(struct report *report);
 
+/* By how much the unchanged replay misses the recorded time, as a share of it. */
+double replay_error(const struct report *report);
+
+/* If not, no saving, prediction or time without the recorder may be given. */
+bool replay_holds(const struct report *report);
+
 const char *verdict_key(enum verdict verdict); /* "transfer-bound" */
 
 /* What busiest_host_site is called: its line, "the last call" or "the first GPU call". */

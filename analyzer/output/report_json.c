@@ -3,16 +3,6 @@
 #include "analyzer/run/footprint.h"
 #include "analyzer/run/names.h"
 
-static json_t *json_totals(const struct totals *totals)
-{
-    return json_pack("{sI sI sI sI sI sI sI sI sI sI sI}", "kernels", totals->kernels, "kernel_ns",
-                     totals->kernel_ns, "copies", totals->copies, "copy_bytes", totals->copy_bytes,
-                     "copy_ns", totals->copy_ns, "upload_bytes", totals->upload_bytes,
-                     "download_bytes", totals->download_bytes, "memsets", totals->memsets,
-                     "memset_bytes", totals->memset_bytes, "memset_ns", totals->memset_ns, "calls",
-                     totals->calls);
-}
-
 static json_t *json_parts(const struct accounting *accounting)
 {
     json_t *object = json_object();
@@ -69,48 +59,6 @@ static json_t *json_sites(const struct report *report, const site_ranking *ranki
     return array;
 }
 
-static json_t *json_processes(const struct job *job)
-{
-    json_t *array = json_array();
-    FOR_EACH (process, job->processes)
-        json_array_append_new(
-            array,
-            json_pack("{ss so so sb ss sI so so sI}", "trace", process->trace, "pid",
-                      json_unless_absent(process->pid), "rank", json_unless_absent(process->rank),
-                      "complete", process->complete, "verdict", verdict_key(process->verdict),
-                      "wall_ns", process->wall_ns, "classes", json_classes(process->classes),
-                      "totals", json_totals(&process->totals), "unfinished_calls",
-                      process->unfinished_calls));
-    return array;
-}
-
-static json_t *json_rank(const struct process_summary *process)
-{
-    return json_unless_absent(process ? process->rank : ABSENT);
-}
-
-static json_t *json_job(const struct job *job)
-{
-    if (!job->has_ranks)
-        return json_null();
-    json_t *missing = json_array(), *spreads = json_object();
-    FOR_EACH (span, job->missing)
-        json_array_append_new(missing,
-                              json_pack("{sI sI}", "first", span->first, "last", span->last));
-    for (enum measure measure = 0; measure < MEASURE_COUNT; measure++) {
-        const struct spread *spread = &job->spreads[measure];
-        json_object_set_new(spreads, measure_name(measure),
-                            json_pack("{sI sI sI so so}", "least_ns", spread->least_ns, "median_ns",
-                                      spread->median_ns, "most_ns", spread->most_ns, "least_rank",
-                                      json_rank(spread->least), "most_rank",
-                                      json_rank(spread->most)));
-    }
-    return json_pack("{ss? so sI so so so so}", "id", job->id, "world_size",
-                     json_unless_absent(job->world_size), "ranks", job->rank_count, "missing_ranks",
-                     missing, "slowest_rank", json_unless_absent(job->slowest->run->rank),
-                     "waited_for_rank", json_rank(job->straggler), "spread", spreads);
-}
-
 static json_t *json_unfinished(const struct report *report)
 {
     const struct run *run = report->run;
@@ -159,7 +107,7 @@ static json_t *json_host(const struct accounting *accounting)
 
 static json_t *json_all_notes(const struct job *job)
 {
-    json_t *notes = json_notes(&job->slowest->notes);
+    json_t *notes = json_notes(&job->diagnosed->notes);
     FOR_EACH (note, job->notes)
         json_array_append_new(notes, json_string(*note));
     return notes;
@@ -184,34 +132,31 @@ static json_t *json_run(const struct report *report)
 json_t *json_report(const struct report_result *result)
 {
     const struct job *job = &result->job;
-    const struct report *report = job->slowest;
+    const struct report *report = job->diagnosed;
     const struct accounting *accounting = &report->accounting;
-    json_t *object =
-        json_pack("{si sb ss sI so so sI so}", "schema", JSON_SCHEMA, "complete",
-                  !job->incomplete_count && (!job_has_several(job) || !job->missing.count),
-                  "verdict", verdict_key(report->verdict), "wall_ns", accounting->wall_ns,
-                  "classes", json_classes(accounting->classes), "parts", json_parts(accounting),
-                  "transfer_ns", accounting->transfer_ns, "totals", json_totals(&job->totals));
+    json_t *object = json_pack("{si ss sI so so sI}", "schema", JSON_SCHEMA, "verdict",
+                               verdict_key(report->verdict), "wall_ns", accounting->wall_ns,
+                               "classes", json_classes(accounting->classes), "parts",
+                               json_parts(accounting), "transfer_ns", accounting->transfer_ns);
     json_object_update_new(object, json_findings(result->diagnosis));
     json_object_update_new(object, json_run(report));
     json_object_update_new(
         object,
-        json_pack("{so so so s{so so sb} so so so}", "kernels",
-                  json_sites(report, &report->kernels), "copies",
-                  json_sites(report, &report->copies), "sites", json_sites(report, &report->sites),
-                  "replay", "wall_ns", json_rounded(report->replayed_ns), "without_recorder_ns",
+        json_pack("{so so so s{so so sb} so so}", "kernels", json_sites(report, &report->kernels),
+                  "copies", json_sites(report, &report->copies), "sites",
+                  json_sites(report, &report->sites), "replay", "wall_ns",
+                  json_rounded(report->replayed_ns), "without_recorder_ns",
                   json_rounded(report->unrecorded_ns), "from_excerpts", report->from_excerpts,
-                  "missing", json_gaps(&report->run->gaps), "notes", json_all_notes(job),
-                  "processes", json_processes(job)));
+                  "missing", json_gaps(&report->run->gaps), "notes", json_all_notes(job)));
     json_object_update_new(
-        object,
-        json_pack("{so sI so so so so sb}", "host", json_host(accounting), "paused_ns",
-                  report->run->narrowing.paused_ns, "narrowed", json_narrowing(report->run),
-                  "ranges", json_ranges(report->run), "unfinished", json_unfinished(report), "job",
-                  json_job(job), "device_is_cpu", run_main_device(report->run)->is_cpu));
+        object, json_pack("{so sI so so so sb}", "host", json_host(accounting), "paused_ns",
+                          report->run->narrowing.paused_ns, "narrowed", json_narrowing(report->run),
+                          "ranges", json_ranges(report->run), "unfinished", json_unfinished(report),
+                          "device_is_cpu", run_main_device(report->run)->is_cpu));
     json_object_set_new(object, "wall_ns_at_10x",
                         result->first_guess_ns > 0 ? json_rounded(result->first_guess_ns)
                                                    : json_null());
+    json_object_update_new(object, json_whole_job(job));
     if (result->growth)
         json_object_update_new(object, json_growth(result->growth, report));
     return object;

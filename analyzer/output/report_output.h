@@ -2,9 +2,9 @@
 #ifndef GPUANALYZE_REPORT_OUTPUT_H
 #define GPUANALYZE_REPORT_OUTPUT_H
 
-#include "analyzer/model/job.h"
 #include "analyzer/output/findings_output.h"
 #include "analyzer/output/growth_output.h"
+#include "analyzer/output/job_output.h"
 
 enum { DEFAULT_TOP_SITES = 3, FIRST_GUESS_SCALE = 10 };
 
@@ -19,9 +19,6 @@ struct report_result {
 
 /* `top` is the most rows in each table of sites. */
 void print_report(const struct report_result *result, size_t top);
-
-/* What goes above the slowest process's report, where there are several. */
-void print_job(const struct job *job, size_t top);
 
 json_t *json_report(const struct report_result *result);
 

@@ -260,7 +260,7 @@ static void print_first_guess(const struct report_result *result)
     printf("\nWith %dx the data: about %s, if GPU threads and host code grow in proportion. To "
            "measure that:\n",
            FIRST_GUESS_SCALE, duration_text(result->first_guess_ns).text);
-    const struct run *run = result->job.slowest->run;
+    const struct run *run = result->job.diagnosed->run;
     char *program =
         shell_quoted(run->command.count ? file_name_of(run->command.items[0]) : "COMMAND");
     struct script script = run_script(run);
@@ -277,7 +277,7 @@ static void print_first_guess(const struct report_result *result)
 void print_report(const struct report_result *result, size_t top)
 {
     const struct job *job = &result->job;
-    const struct report *report = job->slowest;
+    const struct report *report = job->diagnosed;
     if (job_has_several(job))
         print_job(job, top);
     print_title(report->run, run_is_complete(report->run) ? "trace complete" : "trace INCOMPLETE");

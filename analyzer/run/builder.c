@@ -224,8 +224,8 @@ static inline uint32_t device_index(struct builder *builder, int64_t id)
 {
     uint32_t index = number_repeated_id(&builder->devices, &builder->latest_device, id);
     if (index == builder->run->devices.count)
-        APPEND(builder->run->devices) =
-            (struct device){.id = id, .numa_node = ABSENT, .process_numa_node = ABSENT};
+        APPEND(builder->run->devices) = (struct device){
+            .id = id, .numa_node = ABSENT, .process_numa_node = ABSENT, .least_free_bytes = ABSENT};
     return index;
 }
 
@@ -246,21 +246,30 @@ static inline uint32_t stream_index(struct builder *builder, int64_t id)
 static uint32_t add_detail(struct builder *builder, const struct call_row *row)
 {
     struct run *run = builder->run;
-    if ((row->stream_id & row->event_id & row->source_address & row->address & row->bytes) ==
-        ABSENT)
+    if ((row->stream_id & row->event_id & row->source_address & row->address & row->bytes &
+         row->error & row->device_id) == ABSENT)
         return NONE;
     struct call_detail detail = {
         .stream = row->stream_id == ABSENT ? NONE : stream_index(builder, row->stream_id),
         .event = row->event_id == ABSENT ? NONE : number_id(&builder->events, row->event_id),
+        .device = row->device_id == ABSENT ? NONE : device_index(builder, row->device_id),
+        .error = (int32_t)enum_or_absent(row->error, INT32_MAX),
         .source_address = row->source_address,
         .address = row->address,
         .bytes = amount_or_absent(row->bytes),
         .content_hash = row->content_hash,
         .page_faults = amount_or_absent(row->page_faults),
-        .recorder_ns = min_i64(amount_or_absent(row->recorder_ns), row->duration_ns)};
-    if (row->operation == OP_STREAM_CREATE && detail.stream != NONE)
-        run->streams.items[detail.stream].is_blocking =
-            !(max_i64(row->flags, 0) & CALL_NON_BLOCKING);
+        .recorder_ns = min_i64(amount_or_absent(row->recorder_ns), row->duration_ns),
+        .full_hash =
+            run->hashing == GPUPROF__HASHING__HASHING_FULL ? row->content_hash : row->full_hash,
+        .changed_bytes =
+            min_i64(amount_or_absent(row->changed_bytes), amount_or_absent(row->bytes)),
+        .edited_bytes = min_i64(amount_or_absent(row->edited_bytes), amount_or_absent(row->bytes))};
+    if (row->operation == OP_STREAM_CREATE && detail.stream != NONE) {
+        struct stream *stream = &run->streams.items[detail.stream];
+        stream->is_blocking = !(max_i64(row->flags, 0) & CALL_NON_BLOCKING);
+        stream->is_known = true;
+    }
     APPEND(run->details) = detail;
     return (uint32_t)run->details.count - 1;
 }
@@ -398,7 +407,8 @@ void builder_add_phase(struct builder *builder, const struct phase_row *row)
 void builder_add_sample(struct builder *builder, const struct sample_row *row)
 {
     if (is_plausible_time(row->time_ns) && is_plausible_time(row->cpu_ns))
-        APPEND(builder->run->cpu_samples) = (struct cpu_sample){row->time_ns, row->cpu_ns, 0};
+        APPEND(builder->run->cpu_samples) =
+            (struct cpu_sample){row->time_ns, row->cpu_ns, amount_or_absent(row->queued_ns), 0};
 }
 
 #define INTERNERS_OF(builder)                                                                      \

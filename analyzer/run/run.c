@@ -4,8 +4,8 @@
 
 #include "analyzer/base/units.h"
 
-const struct call_detail absent_detail = {NONE,   NONE,   ABSENT, ABSENT,
-                                          ABSENT, ABSENT, ABSENT, ABSENT};
+const struct call_detail absent_detail = {NONE,   NONE,   NONE,   ABSENT, ABSENT, ABSENT, ABSENT,
+                                          ABSENT, ABSENT, ABSENT, ABSENT, ABSENT, ABSENT};
 
 struct run *run_create(const char *path)
 {
@@ -101,7 +101,8 @@ const char *run_executable_name(const struct run *run)
 
 const struct device *run_main_device(const struct run *run)
 {
-    static const struct device unknown = {.numa_node = ABSENT, .process_numa_node = ABSENT};
+    static const struct device unknown = {
+        .numa_node = ABSENT, .process_numa_node = ABSENT, .least_free_bytes = ABSENT};
     if (run->devices.count < 2)
         return run->devices.count ? run->devices.items : &unknown;
     int64_t *busy_ns = allocate(run->devices.count, sizeof *busy_ns);

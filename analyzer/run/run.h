@@ -31,7 +31,10 @@ enum seam_flag {
  * frees or unpins has the bytes of the call that it undoes. */
 struct call_detail {
     uint32_t stream, event; /* numbered from 0 */
+    uint32_t device;        /* into devices */
+    int32_t error;
     int64_t source_address, address, bytes, content_hash, page_faults, recorder_ns;
+    int64_t full_hash, changed_bytes, edited_bytes;
 };
 
 struct work {
@@ -55,6 +58,7 @@ struct stream {
     uint32_t device;
     bool is_default;  /* the legacy default stream */
     bool is_blocking; /* it was created to take turns with that one */
+    bool is_known;    /* its creation was recorded; otherwise is_blocking says nothing */
 };
 
 struct phase {
@@ -75,7 +79,8 @@ enum { MAIN_RANGES = 8 };
 
 struct cpu_sample {
     int64_t time_ns, cpu_ns;
-    double asleep; /* the share of the time outside calls, since the sample before */
+    int64_t queued_ns; /* may be ABSENT */
+    double asleep;     /* the share of the time outside calls, since the sample before */
 };
 
 struct module {
@@ -119,16 +124,16 @@ struct site {
     uint32_t origin;   /* its first */
 };
 
-/* Figures are 0 where unknown, except NUMA nodes, which are ABSENT. */
+/* Figures are 0 where unknown, except NUMA nodes and free memory, which are ABSENT. */
 struct device {
     int64_t id;
     const char *name; /* NULL if unknown */
-    int64_t compute_major;
+    int64_t compute_major, compute_minor;
     int64_t multiprocessors, threads_per_multiprocessor, blocks_per_multiprocessor;
     int64_t registers_per_multiprocessor, shared_bytes_per_multiprocessor;
     int64_t l2_bytes, memory_bytes, memory_bytes_per_second;
     int64_t link_generation_max, link_width_max, link_generation_loaded, link_width_loaded;
-    int64_t numa_node, process_numa_node;
+    int64_t numa_node, process_numa_node, least_free_bytes;
     bool is_opencl, is_cpu;
 };
 
@@ -165,9 +170,9 @@ struct narrowing {
 struct run {
     char *path; /* as given: not printable */
     ARRAY(const char *) command;
-    const char *executable, *host, *params;   /* NULL if unknown */
-    const char *job_id, *unknown_interpreter; /* likewise */
-    int64_t world_size;                       /* may be ABSENT */
+    const char *executable, *host, *params;            /* NULL if unknown */
+    const char *job_id, *run_id, *unknown_interpreter; /* likewise */
+    int64_t world_size;                                /* may be ABSENT */
     ARRAY(const char *) file_params;
     int64_t pid, rank, exit_status, signal, peak_host_bytes, start_unix_ns; /* may be ABSENT */
     Gpuprof__Hashing hashing;
@@ -178,6 +183,7 @@ struct run {
     bool seen_by_parent;
     bool replays_whole; /* however long it is: model/excerpts.h */
     bool is_foreign;    /* read from another profiler's file */
+    bool lost_context;  /* a fault killed a context, so what followed did not run */
     struct gaps gaps;
     struct narrowing narrowing;
     note_list symbol_notes;

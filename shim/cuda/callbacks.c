@@ -195,10 +195,10 @@ static void exit_call(struct thread *thread, const CUpti_CallbackData *data)
     call->flags = (api->traits & API_ASYNC ? CALL_ASYNC : 0) | (has_failed(data) ? CALL_FAILED : 0);
     if (*api->layout && data->functionReturnValue)
         add_arguments(call, api, data);
-    if (api->operation == OP_COPY)
-        copy_end(&open_call.copy, call, data->context);
     if (!may_wait(api))
         call->stack_id = stack_capture(&thread->stacks);
+    if (api->operation == OP_COPY)
+        copy_end(&open_call.copy, call, data->context);
     record_call(thread, call);
 }
 

@@ -154,9 +154,8 @@ void copy_end(const struct copy_watch *watch, struct call_row *call, CUcontext c
         return;
     if (watch->faults_before != ABSENT)
         call->page_faults = thread_page_faults() - watch->faults_before;
-    if (settings.hashing != GPUPROF__HASHING__HASHING_OFF && is_content_settled(watch, call))
-        call->content_hash =
-            content_hash((const void *)watch->host_address, (size_t)call->bytes, settings.hashing);
+    if (is_content_settled(watch, call))
+        content_hash_copy(call, (const void *)watch->host_address, watch->is_upload);
     link_note_copy(context, call->bytes);
     int64_t spent_ns = now_ns() - call->start_ns - call->duration_ns;
     call->recorder_ns += spent_ns;

@@ -159,7 +159,7 @@ void hash_content(struct call_row *call, const void *host)
 {
     if (settings.hashing == GPUPROF__HASHING__HASHING_OFF || call->bytes < CONTENT_MIN_BYTES)
         return;
-    call->content_hash = content_hash(host, (size_t)call->bytes, settings.hashing);
+    content_hash_copy(call, host, call->source_address == (intptr_t)host);
     call->recorder_ns = now_ns() - call->start_ns - call->duration_ns;
     call->duration_ns += call->recorder_ns;
 }

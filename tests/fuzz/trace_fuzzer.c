@@ -127,7 +127,7 @@ static void report_on(struct run *run)
 {
     struct report_result result = {0};
     job_add(&result.job, report_create(run));
-    const struct report *report = result.job.slowest;
+    const struct report *report = result.job.diagnosed;
     check_parts(&report->accounting);
     if (job_settle(&result.job)) {
         /* The guess replays a short run thousands of times over, so only some inputs get one. */

@@ -119,7 +119,7 @@ static void write_sizes(struct page *page, const struct report_result *result,
         chart_end(&chart);
     }
     if (result->growth)
-        write_growth(page, result->growth, result->job.slowest, top);
+        write_growth(page, result->growth, result->job.diagnosed, top);
     else if (result->first_guess_ns > 0)
         html(
             page,
@@ -131,7 +131,7 @@ static void write_sizes(struct page *page, const struct report_result *result,
 bool write_report_page(const char *path, const struct report_result *result,
                        const struct size_curve *curve, size_t top)
 {
-    const struct report *report = result->job.slowest;
+    const struct report *report = result->job.diagnosed;
     const struct run *run = report->run;
     struct page page;
     if (!page_open(&page, path, "Report", run))

@@ -1,4 +1,4 @@
-"""Measures the memory that recording adds to a long run of graph kernels (docs/recording.md).
+"""Measures the memory that recording adds to a long run of graph kernels (docs/recorder.md).
 
 A plain run, a bare CUPTI client and gpuprof run side by side; the first two are shorter. The bare
 client shows what CUPTI takes. Its buffers differ from ours, so subtracting it would mislead:

@@ -135,7 +135,7 @@ void print_job(const struct job *job, size_t top)
         print_traces(job, top);
     FOR_EACH (note, job->notes)
         print_paragraph("", "%s", *note);
-    const struct run *run = job->slowest->run;
+    const struct run *run = job->diagnosed->run;
     char *name = printable(run->path, strlen(run->path));
     if (job->has_ranks && run->rank != ABSENT)
         print_paragraph("", "The slowest is rank %" PRId64 ", in %s:", run->rank, name);
