@@ -176,6 +176,19 @@ static void describe(struct finding *finding)
     finding->in_python = fix_in_python(finding);
 }
 
+static char *reason_to_withhold(const struct report *report)
+{
+    if (report->run->lost_context)
+        return format_string("No advice: a fault stopped the GPU's work, so the run does not show "
+                             "what the program costs.");
+    if (!replay_holds(report))
+        return format_string("No advice: savings come from replaying the run, and replaying it "
+                             "unchanged misses its time by %s. It has dependencies that the trace "
+                             "does not show.",
+                             percent_text(replay_error(report)).text);
+    return NULL;
+}
+
 struct diagnosis *diagnose(const struct report *report, const char *machine_path)
 {
     struct costs *costs = costs_create(report->run);
@@ -184,7 +197,10 @@ struct diagnosis *diagnose(const struct report *report, const char *machine_path
         return NULL;
     }
     struct diagnosis *diagnosis = allocate(1, sizeof *diagnosis);
-    *diagnosis = (struct diagnosis){.report = report, .costs = costs};
+    *diagnosis = (struct diagnosis){
+        .report = report, .costs = costs, .withheld = reason_to_withhold(report)};
+    if (diagnosis->withheld)
+        return diagnosis;
     survey(diagnosis);
     diagnosis->free_transfers_ns =
         fmax(report->unrecorded_ns - wall_with_free_transfers_ns(report), 0);
@@ -200,8 +216,9 @@ void diagnosis_destroy(struct diagnosis *diagnosis)
 {
     if (!diagnosis)
         return;
-    for (size_t i = 0; i < fault_count; i++)
+    for (size_t i = 0; diagnosis->searches && i < fault_count; i++)
         search_destroy(&diagnosis->searches[i]);
+    free(diagnosis->withheld);
     free(diagnosis->searches);
     free(diagnosis->candidates.items);
     free(diagnosis->findings.items);

@@ -16,6 +16,9 @@ struct diagnosis {
     const struct report *report;
     struct costs *costs;
 
+    /* Why the run can get no advice, as a sentence; or NULL. Then the rest is empty. */
+    char *withheld;
+
     /* The advised ones come first, the largest saving first. The rest are too small at this size,
      * but may matter at a larger one. */
     ARRAY(struct finding *) findings;

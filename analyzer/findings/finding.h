@@ -43,6 +43,7 @@ struct finding {
 
     /* The calls that the fix changes. `bound_ns` is the most that it could save. */
     double calls, bytes, bound_ns;
+    double device_bytes; /* of memory that the fix takes, on top of the run's peak */
 
     /* The replay behind the saving. */
     struct tally tally;

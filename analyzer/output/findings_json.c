@@ -34,6 +34,7 @@ static json_t *json_finding(const struct diagnosis *diagnosis, const struct find
                           finding->in_python, "calls", json_rounded(finding->calls), "bytes",
                           json_rounded(finding->bytes), "cost_source",
                           source_key(costs_source(diagnosis->costs, finding->tally.prices))));
+    json_object_set_new(object, "device_bytes", json_rounded(finding->device_bytes));
     json_object_set_new(object, "after", json_needs(diagnosis, finding));
     if (finding->tally.chunks)
         json_object_set_new(object, "chunks", json_integer(finding->tally.chunks));
@@ -59,11 +60,14 @@ json_t *json_findings(const struct diagnosis *diagnosis)
     FOR_EACH (finding, diagnosis->findings)
         json_array_append_new((*finding)->advised ? advised : minor,
                               json_finding(diagnosis, *finding));
-    return json_pack("{so so so so so so}", "findings", advised, "combined_saving_ns",
-                     json_estimate(diagnosis->combined_ns), "free_transfers_saving_ns",
-                     json_rounded(diagnosis->free_transfers_ns), "minor_findings", minor,
-                     "not_transfer_problems", json_false_alarms(diagnosis), "caveats",
-                     json_notes(&diagnosis->caveats));
+    bool withheld = diagnosis->withheld;
+    return json_pack("{so ss? so so so so so}", "findings", advised, "findings_withheld",
+                     diagnosis->withheld, "combined_saving_ns",
+                     withheld ? json_null() : json_estimate(diagnosis->combined_ns),
+                     "free_transfers_saving_ns",
+                     withheld ? json_null() : json_rounded(diagnosis->free_transfers_ns),
+                     "minor_findings", minor, "not_transfer_problems", json_false_alarms(diagnosis),
+                     "caveats", json_notes(&diagnosis->caveats));
 }
 
 static json_t *json_stack(const struct run *run, uint32_t origin)
