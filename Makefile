@@ -10,6 +10,7 @@
 #   make deb        a Debian package
 #
 # WITH=conda or WITH=wheels builds without the system's libraries or CUDA Toolkit: docs/installing.md.
+# The install rules are in analyzer/packaging/build.mk, and the demo is reference-apps/demo.mk.
 BUILD ?= build$(WITH:%=/%)
 VERSION := $(shell sed -n 's/.*GPUPROF_VERSION "\(.*\)"/\1/p' proto/version.h)
 # The Toolkit's installer does not put nvcc on the PATH, and sudo takes it off.
@@ -40,21 +41,22 @@ ANALYZER_PACKAGES := gcc g++ libc6-dev
 CUDA_PACKAGES :=
 TEST_PACKAGES := python3-venv libcmocka-dev
 LINT_PACKAGES := clang-format clang-tidy python3-venv
+INSTALL_PACKAGES := analyzer/packaging/install-packages
 
 .DEFAULT_GOAL := all
 .DELETE_ON_ERROR:
 .SECONDARY:
 .PHONY: all packages clean
 
-include proto/build.mk $(WITH:%=.ci/with/%.mk)
+include proto/build.mk $(WITH:%=analyzer/packaging/with/%.mk)
 include $(wildcard analyzer/build.mk shim/build.mk reference-apps/*/build.mk tests/*/build.mk)
-include tests/build.mk .ci/lint.mk .ci/package.mk .ci/demo.mk
+include tests/build.mk analyzer/packaging/build.mk reference-apps/demo.mk .ci/lint.mk
 
 all: $(PRODUCTS)
 	@$(if $(SHIM),:,echo "No CUDA Toolkit (set CUDA_HOME, or try WITH=wheels): the recorder was not built." >&2)
 
 packages:
-	@.ci/install-packages $(BUILD_PACKAGES) $(if $(SHIM),$(SHIM_PACKAGES))
+	@$(INSTALL_PACKAGES) $(BUILD_PACKAGES) $(if $(SHIM),$(SHIM_PACKAGES))
 
 clean:
 	rm -rf $(BUILD)

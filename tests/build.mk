@@ -17,7 +17,7 @@ $(PYTHON_SCHEMA): proto/trace.proto
 test-programs: all $(TEST_PROGRAMS) $(UNIT_TESTS) $(VENV)/installed $(PYTHON_SCHEMA)
 
 test:
-	@.ci/install-packages $(BUILD_PACKAGES) $(TEST_PACKAGES)
+	@$(INSTALL_PACKAGES) $(BUILD_PACKAGES) $(TEST_PACKAGES)
 	@$(MAKE) --no-print-directory $(JOBS) test-programs
 	@set -e; for program in $(UNIT_TESTS); do $$program; done
 	GPUPROF_BUILD=$(BUILD) $(PYTHON) -m pytest tests/e2e $(PYTEST_FLAGS)

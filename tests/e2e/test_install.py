@@ -64,7 +64,7 @@ def test_plain_make_installs_nothing(tmp_path):
 
 
 def test_a_glibc_limit_is_enforced(prefix):
-    check = [ROOT / ".ci/package/glibc-needed", prefix]
+    check = [ROOT / "analyzer/packaging/glibc-needed", prefix]
     needed = re.search(r"glibc (2\.\d+)", run(*check).stdout)[1]
     run(*check, needed)
     assert "newer than 2.9" in run(*check, "2.9", status=1).stderr
@@ -72,9 +72,9 @@ def test_a_glibc_limit_is_enforced(prefix):
 
 @pytest.mark.skipif(not shutil.which("dpkg-query"), reason="needs Debian's packages")
 def test_bundled_libraries_get_their_licences_or_are_named(prefix, tmp_path):
-    run(ROOT / ".ci/package/bundle", tmp_path, prefix / "bin/gpuanalyze")
+    run(ROOT / "analyzer/packaging/bundle", tmp_path, prefix / "bin/gpuanalyze")
     (tmp_path / "lib/gpuprof/libjansson.so.4").write_text("another build")
-    done = run(ROOT / ".ci/package/licences", tmp_path, "uthash-dev", "no-such-package")
+    done = run(ROOT / "analyzer/packaging/licences", tmp_path, "uthash-dev", "no-such-package")
     assert done.stderr.endswith("licences of: no-such-package libjansson.so.4\n")
     licences = tmp_path / "share/doc/gpuprof/licences"
     assert "Hanson" in (licences / "uthash-dev").read_text()

@@ -8,7 +8,7 @@ $(BUILD)/fuzz/%: CC := clang
 
 .PHONY: fuzz
 fuzz:
-	@.ci/install-packages $(ANALYZER_PACKAGES) $(TEST_PACKAGES) clang libclang-rt-dev
+	@$(INSTALL_PACKAGES) $(ANALYZER_PACKAGES) $(TEST_PACKAGES) clang libclang-rt-dev
 	@$(MAKE) --no-print-directory -s $(JOBS) $(BUILD)/fuzz/trace_fuzzer $(VENV)/installed $(PYTHON_SCHEMA)
 	PYTHONPATH=tests GPUPROF_BUILD=$(BUILD) $(PYTHON) -m fuzz.seeds $(BUILD)/fuzz/corpus
 	ASAN_OPTIONS=malloc_context_size=2 \

@@ -37,7 +37,7 @@ gpu-test-programs: all $(GPU_TEST_PROGRAMS) $(BUILD)/generated/trace.desc \
     $(addprefix $(BUILD)/tests/opencl/,observer claimer)
 
 test-gpu:
-	@.ci/install-packages $(BUILD_PACKAGES) $(TEST_PACKAGES)
+	@$(INSTALL_PACKAGES) $(BUILD_PACKAGES) $(TEST_PACKAGES)
 	@$(MAKE) --no-print-directory $(JOBS) gpu-test-programs $(VENV)/installed
 	GPUPROF_BUILD=$(BUILD) $(PYTHON) -m pytest tests/gpu $(PYTEST_FLAGS)
 else

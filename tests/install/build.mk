@@ -5,7 +5,7 @@ TEST_PACKAGES += groff-base
 .PHONY: test-install test-conda test-wheels install-test-tools
 install-test-tools: packages
 	@$(if $(NVCC),:,echo "These tests' stand-in needs the CUDA Toolkit (set CUDA_HOME)." >&2; exit 2)
-	@.ci/install-packages $(TEST_PACKAGES) bubblewrap git mmdebstrap
+	@$(INSTALL_PACKAGES) $(TEST_PACKAGES) bubblewrap git mmdebstrap
 	@$(MAKE) --no-print-directory $(JOBS) $(SHIM) $(BUILD)/tests/standin/process_program \
 	    $(VENV)/installed $(PYTHON_SCHEMA)
 

@@ -23,7 +23,7 @@ def machine(tmp_path):
 
 def test_tarball_runs(machine):
     assert installed.unpack_tarball(CONDA, machine.root / "home/gpuprof").stat().st_size < 25 << 20
-    installed.run(ROOT / ".ci/package/glibc-needed", machine.root / "home/gpuprof", "2.28")
+    installed.run(ROOT / "analyzer/packaging/glibc-needed", machine.root / "home/gpuprof", "2.28")
     machine.use_prefix("/home/gpuprof")
     machine.check_main_job()
 

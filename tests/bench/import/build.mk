@@ -3,7 +3,7 @@
 IMPORT_BENCH := $(BUILD)/bench-import
 
 $(IMPORT_BENCH)/venv/installed: tests/bench/import/requirements.txt
-	@.ci/install-packages python3-venv
+	@$(INSTALL_PACKAGES) python3-venv
 	python3 -m venv $(@D)
 	$(@D)/bin/python -m pip install --quiet --disable-pip-version-check -r $<
 	@touch $@

@@ -12,7 +12,7 @@ memory-bench-programs: $(SHIM) $(MEMORY_WORKLOAD) $(BUILD)/generated/trace.desc 
                        $(BUILD)/tests/bench/overhead/libbare_client.so
 
 bench-memory:
-	@.ci/install-packages $(BUILD_PACKAGES) $(TEST_PACKAGES)
+	@$(INSTALL_PACKAGES) $(BUILD_PACKAGES) $(TEST_PACKAGES)
 	@$(MAKE) --no-print-directory $(JOBS) memory-bench-programs $(VENV)/installed
 	GPUPROF_BUILD=$(BUILD) PYTHONPATH=tests $(PYTHON) tests/bench/memory/bench.py $(BENCH_FLAGS)
 else

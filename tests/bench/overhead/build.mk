@@ -20,7 +20,7 @@ gpu-bench-programs: $(SHIM) $(OVERHEAD)/workload $(OVERHEAD)/libbare_client.so \
                     $(BUILD)/generated/trace.desc $(BUILD)/bin/gpuanalyze $(BUILD)/bin/seqscan
 
 bench-gpu:
-	@.ci/install-packages $(BUILD_PACKAGES) $(TEST_PACKAGES)
+	@$(INSTALL_PACKAGES) $(BUILD_PACKAGES) $(TEST_PACKAGES)
 	@$(MAKE) --no-print-directory $(JOBS) gpu-bench-programs $(VENV)/installed
 	GPUPROF_BUILD=$(BUILD) PYTHONPATH=tests $(PYTHON) tests/bench/overhead/bench.py $(BENCH_FLAGS)
 else

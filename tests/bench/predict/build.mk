@@ -4,7 +4,7 @@ PREDICT_BENCH := $(BUILD)/bench-predict
 
 # Extra-P brings Qt and scikit-learn with it, so it stays out of the tests' environment.
 $(PREDICT_BENCH)/venv/installed: tests/bench/predict/requirements.txt
-	@.ci/install-packages python3-venv
+	@$(INSTALL_PACKAGES) python3-venv
 	python3 -m venv $(@D)
 	$(@D)/bin/python -m pip install --quiet --disable-pip-version-check -r $<
 	@touch $@

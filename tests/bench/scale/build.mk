@@ -6,5 +6,5 @@ $(BUILD)/tests/generate-trace: $(BUILD)/obj/tests/bench/scale/generate.o $(PROTO
 
 .PHONY: bench-scale
 bench-scale: $(BUILD)/bin/gpuanalyze $(BUILD)/tests/generate-trace
-	@.ci/install-packages time
+	@$(INSTALL_PACKAGES) time
 	PYTHONPATH=tests GPUPROF_BUILD=$(BUILD) python3 -m bench.scale.bench $(BENCH_FLAGS)

@@ -11,7 +11,8 @@ PROTOC := $(CONDA_ENV)/bin/protoc --plugin=$(CONDA_ENV)/bin/protoc-gen-c
 NVCC :=
 CUDA_HEADERS := $(CONDA_ENV)/targets/x86_64-linux/include
 BASE_CPPFLAGS += -isystem $(CONDA_ENV)/include -isystem $(BUILD)/headers \
-                 -idirafter .ci/with/old-glibc -include .ci/with/old-glibc/later_functions.h
+                 -idirafter analyzer/packaging/with/old-glibc \
+                 -include analyzer/packaging/with/old-glibc/later_functions.h
 # These replace the flags of any activated environment. Before glibc 2.34, dlopen is in libdl.
 CPPFLAGS :=
 LDFLAGS := -L$(CONDA_ENV)/lib -Wl,-rpath-link,$(CONDA_ENV)/lib -pthread -ldl
@@ -23,7 +24,7 @@ SHIM_PROTOBUF := -lprotobuf-c -Wl,--enable-new-dtags,-rpath,'$$ORIGIN/gpuprof'
 
 # conda's compiler would make every binary search this folder, where the recorder would find a CUPTI
 # that may not suit the driver.
-$(CONDA_ENV)/installed: .ci/with/conda.txt
+$(CONDA_ENV)/installed: analyzer/packaging/with/conda.txt
 	rm -rf $(@D)
 	$(CONDA) create --quiet --yes --prefix $(@D) --override-channels --channel conda-forge --file $<
 	sed -i 's|-rpath [^ }]*||' $(@D)/lib/gcc/*/*/specs

@@ -1,10 +1,11 @@
+# `make demo` analyses seqscan: a new recording where there is a GPU, or else the bundled ones.
 EXAMPLES ?= /usr/share/doc/mmseqs2/example-data
 CAN_RECORD = $(and $(NVCC),$(shell nvidia-smi -L 2>/dev/null | grep -c '^GPU' | grep -vx 0))
 DEMO_TRACE := $(BUILD)/demo/trace.pb
 
 .PHONY: demo demo-recorded demo-bundled
 demo:
-	@.ci/install-packages $(ANALYZER_PACKAGES) $(if $(CAN_RECORD),$(CUDA_PACKAGES))
+	@$(INSTALL_PACKAGES) $(ANALYZER_PACKAGES) $(if $(CAN_RECORD),$(CUDA_PACKAGES))
 	@$(MAKE) --no-print-directory -s $(JOBS) $(if $(CAN_RECORD),demo-recorded,demo-bundled)
 
 # $(call show,ARGUMENTS) prints a gpuanalyze command, then runs it.

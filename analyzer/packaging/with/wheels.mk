@@ -5,7 +5,7 @@ PIP ?= python3 -m pip
 NVCC :=
 CUDA_HEADERS := $(WHEELS)/nvidia/cu13/include
 
-$(WHEELS)/installed: .ci/with/wheels.txt
+$(WHEELS)/installed: analyzer/packaging/with/wheels.txt
 	rm -rf $(@D)
 	$(PIP) install --quiet --disable-pip-version-check --no-deps --target $(@D) -r $<
 	@touch $@

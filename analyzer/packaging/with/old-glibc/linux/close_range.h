@@ -1,4 +1,5 @@
-/* For the headers of kernels before 5.9. Such a kernel fails the call, which the recorder expects. */
+/* For the headers of kernels before 5.9. Such a kernel fails the call, which the recorder expects.
+ */
 #ifndef GPUPROF_OLD_GLIBC_CLOSE_RANGE_H
 #define GPUPROF_OLD_GLIBC_CLOSE_RANGE_H
 
