@@ -48,10 +48,11 @@ static void add_sample(struct mean *own, struct mean *all, int64_t delay_ns)
     all->count++;
 }
 
-void delays_learn(struct delays *delays, const struct step *step, int64_t ready_ns)
+void delays_learn(struct delays *delays, const struct step *step, int64_t queued_ns,
+                  int64_t ready_ns)
 {
     struct origin_delays *own = &delays->origins[step->origin];
-    int64_t queued_ns = call_end_ns(step->call), start_ns = step->work->start_ns;
+    int64_t start_ns = step->work->start_ns;
     if (step->continues_call || ready_ns > queued_ns + SURELY_BUSY_NS)
         add_sample(&own->busy, &delays->all.busy, start_ns - ready_ns);
     else if (ready_ns < queued_ns)

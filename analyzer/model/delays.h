@@ -11,8 +11,10 @@
 struct delays *delays_create(const struct run *run);
 void delays_destroy(struct delays *delays);
 
-/* Takes in a step's recorded work, whose dependencies were done at `ready_ns`. */
-void delays_learn(struct delays *delays, const struct step *step, int64_t ready_ns);
+/* Takes in a step's recorded work, which was queued at `queued_ns` and free to start at `ready_ns`.
+ */
+void delays_learn(struct delays *delays, const struct step *step, int64_t queued_ns,
+                  int64_t ready_ns);
 void delays_settle(struct delays *delays);
 
 /* Sets the step's two delays. They are 0 until the delays are settled. */

@@ -178,6 +178,7 @@ void replay_step(struct replay *replay, const struct step *step)
             now_ns = max_ns(now_ns, queued_ns);
         }
     }
+    now_ns += step->hashing_ns;
     replay->thread_ns[step->thread] = now_ns;
     replay->result.wall_ns = max_ns(replay->result.wall_ns, now_ns);
 }

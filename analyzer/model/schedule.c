@@ -48,7 +48,7 @@ struct schedule_walk {
     } first_of_call;
     size_t work_count; /* of that call */
     size_t next_call, next_work;
-    int64_t call_work_end_ns;
+    int64_t return_ns, call_work_end_ns; /* of that call: driver_return_ns(), and its work so far */
     bool exited;
 };
 
@@ -122,10 +122,10 @@ static bool waited_to_load(struct schedule_walk *walk, const struct step *step)
 {
     const struct call *call = step->call;
     int64_t idle_ns = recorded_time(walk, walk->queues.devices[step->device].all_ns);
-    return idle_ns > call->start_ns + CLOCK_SLACK_NS && idle_ns <= call_end_ns(call) &&
+    return idle_ns > call->start_ns + CLOCK_SLACK_NS && idle_ns <= walk->return_ns &&
            (is_setup(call->operation) || is_memory_management(call->operation) ||
             spans_overlap_ns(&walk->schedule->start_up_or_recorder, call->start_ns,
-                             call_end_ns(call)));
+                             walk->return_ns));
 }
 
 /* The cost of a stretch is what is left of it once what it waited for was done. */
@@ -147,13 +147,13 @@ static bool blocks_on_copy(const struct run *run, const struct call *call, const
     if (call->operation != OP_COPY || !is_transfer(shape->direction) ||
         (call->flags & CALL_ASYNC && shape->memory != MEMORY_PAGEABLE))
         return false;
+    int64_t return_ns = driver_return_ns(run, call);
     /* An OpenCL program says whether a copy blocks, though a driver may finish one at once. */
     if (run->devices.items[shape->device].is_opencl)
-        return call->flags & CALL_ASYNC ? work_end_ns(work) <= call_end_ns(call)
-                                        : work->start_ns < call_end_ns(call) + CLOCK_SLACK_NS;
+        return call->flags & CALL_ASYNC ? work_end_ns(work) <= return_ns
+                                        : work->start_ns < return_ns + CLOCK_SLACK_NS;
     if (shape->direction == DIRECTION_UPLOAD && shape->memory == MEMORY_PAGEABLE)
-        return shape->bytes > INLINE_UPLOAD_BYTES &&
-               work->start_ns < call_end_ns(call) + CLOCK_SLACK_NS;
+        return shape->bytes > INLINE_UPLOAD_BYTES && work->start_ns < return_ns + CLOCK_SLACK_NS;
     return true;
 }
 
@@ -172,7 +172,7 @@ static void measure_blocking_copy(struct schedule_walk *walk, int64_t ready_ns, 
         step->cost_ns = lead_ns;
         step->busy_delay_ns = fmin(step->busy_delay_ns, max_ns(lead_ns, 0));
     }
-    step->tail_ns = (double)(call_end_ns(call) - walk->call_work_end_ns);
+    step->tail_ns = (double)(walk->return_ns - walk->call_work_end_ns);
 }
 
 /* A few faults are the driver's own. Fresh memory takes one for each page, small or huge. */
@@ -220,21 +220,16 @@ static void attach_work(struct schedule_walk *walk, struct step *step)
     if (blocks)
         measure_blocking_copy(walk, ready_ns, step);
     else if (walk->learning)
-        delays_learn(walk->learning, step, min_i64(ready_ns, work->start_ns));
+        delays_learn(walk->learning, step, walk->return_ns, min_i64(ready_ns, work->start_ns));
     queues_finish_work(&walk->queues, step, (double)(walk->call_work_end_ns - run->start_ns));
 }
 
-static void remove_recorder_cost(const struct run *run, struct step *step)
+static void remove_recorder_cost(struct step *step)
 {
     double per_call_ns = step->engine == ENGINE_NONE   ? RECORDER_PER_CALL_NS
                          : step->wait == WAIT_OWN_WORK ? RECORDER_PER_BLOCKING_COPY_NS
                                                        : RECORDER_PER_QUEUED_WORK_NS;
-    double hashing_ns = (double)max_i64(run_detail(run, step->call)->recorder_ns, 0);
-    /* A download is hashed after it has arrived, and an upload before it leaves. */
-    if (step->wait == WAIT_OWN_WORK && step->engine == ENGINE_DOWNLOADS)
-        step->tail_ns -= hashing_ns;
-    else
-        step->cost_ns -= clamp(hashing_ns, 0, max_ns(step->cost_ns, 0));
+    step->hashing_ns = 0;
     step->cost_ns -= clamp(per_call_ns, 0, max_ns(step->cost_ns, 0) / 2);
 }
 
@@ -243,6 +238,8 @@ static void describe_call(struct schedule_walk *walk, const struct call *call, s
     const struct run *run = walk->run;
     const struct call_detail *detail = run_detail(run, call);
     struct thread_state *thread = &walk->threads[call->thread];
+    walk->return_ns = driver_return_ns(run, call);
+    step->hashing_ns = (double)(call_end_ns(call) - walk->return_ns);
     step->call = call;
     step->origin = call->origin;
     step->bytes = (double)run_handled_bytes(run, call);
@@ -257,7 +254,7 @@ static void describe_call(struct schedule_walk *walk, const struct call *call, s
         step->signal = call->operation == OP_EVENT_RECORD        ? SIGNAL_RECORD_EVENT
                        : call->operation == OP_STREAM_WAIT_EVENT ? SIGNAL_AWAIT_EVENT
                                                                  : SIGNAL_NOTHING;
-    measure_after_wait(walk, call->start_ns, call_end_ns(call), step);
+    measure_after_wait(walk, call->start_ns, walk->return_ns, step);
     if (is_wait(call->operation))
         step->cost_ns = fmin(step->cost_ns, LONGEST_WAKE_UP_NS);
     if (is_setup(call->operation)) {
@@ -308,7 +305,7 @@ static void call_step(struct schedule_walk *walk, struct step *step)
     if (walk->next_work < count)
         attach_work(walk, step);
     if (walk->recorder_cost == WITHOUT_RECORDER)
-        remove_recorder_cost(run, step);
+        remove_recorder_cost(step);
     walk->first_of_call =
         (__typeof__(walk->first_of_call)){call, step->thread, step->device, step->stream};
 }

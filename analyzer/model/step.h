@@ -7,7 +7,8 @@
  *   3. works inside the call (load_ns, then cost_ns),
  *   4. records an event, or makes its stream wait for one,
  *   5. queues its device work, if it has an `engine`,
- *   6. with WAIT_OWN_WORK, waits for that work, and then for tail_ns.
+ *   6. with WAIT_OWN_WORK, waits for that work, and then for tail_ns,
+ *   7. sits out the recorder's hashing (hashing_ns), which is 0 in a walk without the recorder.
  *
  * A call that queues several operations, as a graph does, goes on in further steps that cost the
  * host nothing. The last step of a run is its exit, where cost_ns is the tear-down. */
@@ -70,7 +71,7 @@ struct step {
     enum signal signal;
     enum engine engine;
 
-    double gap_ns, start_up_ns, load_ns, cost_ns;
+    double gap_ns, start_up_ns, load_ns, cost_ns, hashing_ns;
     double tail_ns;        /* negative where a pageable upload returns once it has been staged */
     double per_byte_share; /* of cost, tail and a copy's duration: for the classes only */
 
@@ -81,6 +82,12 @@ struct step {
 };
 
 extern const struct step blank_step;
+
+/* When the driver returned. What is left of the call after that is the recorder's hashing. */
+static inline int64_t driver_return_ns(const struct run *run, const struct call *call)
+{
+    return call_end_ns(call) - max_i64(run_detail(run, call)->recorder_ns, 0);
+}
 
 static inline double step_weight(const struct step *step)
 {
