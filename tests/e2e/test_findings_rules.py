@@ -105,7 +105,8 @@ def test_a_copy_hidden_behind_a_kernel_saves_nothing(report_of):
 def test_hashing_is_not_a_saving(report_of):
     program = Program()
     for _ in range(101):
-        program.upload(100 * MB, ns=5 * MS, recorder_ns=5 * MS, content_hash=1, **UP, **PINNED)
+        program.upload(100 * MB, recorder_ns=5 * MS, content_hash=1, **UP, **PINNED)
+        program.block_until(program.now + 5 * MS)
     assert saving(report_of(program)) == near(100 * 2 * MS)
 
 
