@@ -133,8 +133,14 @@ static void read_device(struct reader *reader, const Gpuprof__Device *recorded)
 #undef TAKE
 }
 
-static void read_losses(struct gaps *totals, const Gpuprof__Losses *losses)
+static void read_losses(struct reader *reader, const Gpuprof__Losses *losses)
 {
+    struct gaps *totals = &reader->recorder_losses;
+    if (TIME_OF(losses, tracing_stopped_ns) > 0) {
+        const char *cause = optional_text(reader->run, losses->tracing_stopped_by);
+        totals->tracing_stopped_by = cause ? cause : "the cause is unknown";
+        totals->tracing_stopped_ns = losses->tracing_stopped_ns;
+    }
     totals->lost_calls = max_i64(totals->lost_calls, losses->calls);
     totals->lost_work = max_i64(totals->lost_work, losses->device_work);
     totals->lost_stacks = max_i64(totals->lost_stacks, losses->stacks);
@@ -183,7 +189,7 @@ static enum outcome read_packet(struct reader *reader, ProtobufCBinaryData messa
         read_device(reader, packet->device);
         break;
     case GPUPROF__PACKET__BODY_LOSSES:
-        read_losses(&reader->recorder_losses, packet->losses);
+        read_losses(reader, packet->losses);
         break;
     case GPUPROF__PACKET__BODY_PROCESS:
         read_process(reader->run, packet->process);
@@ -283,5 +289,8 @@ bool trace_read(struct run *run, const uint8_t *data, size_t size)
     run->gaps.lost_stacks = reader.recorder_losses.lost_stacks;
     run->gaps.unwritten_rows = reader.recorder_losses.unwritten_rows;
     run->gaps.flush_timeout = reader.recorder_losses.flush_timeout;
+    run->gaps.tracing_stopped_by = reader.recorder_losses.tracing_stopped_by;
+    run->gaps.tracing_stopped_ns =
+        max_i64(reader.recorder_losses.tracing_stopped_ns - run->start_ns, 0);
     return accepted;
 }

@@ -12,7 +12,8 @@ const char *verdict_key(enum verdict verdict)
 {
     static const char *const keys[VERDICT_COUNT] = {
         "no-gpu-work", "compute-bound",     "transfer-bound",      "host-bound", "start-up-bound",
-        "call-bound",  "memory-call-bound", "communication-bound", "idle",       "unfinished"};
+        "call-bound",  "memory-call-bound", "communication-bound", "idle",       "unfinished",
+        "failed"};
     return keys[verdict];
 }
 
@@ -34,10 +35,14 @@ static void judge(struct report *report)
         [VERDICT_COMMUNICATION] = parts[PART_COMMUNICATION],
         [VERDICT_IDLE] = idle_ns,
         [VERDICT_UNFINISHED] = accounting->blind_ns};
+    if (report->run->lost_context) {
+        report->verdict = report->busy_verdict = VERDICT_FAILED;
+        return;
+    }
     if (!totals->kernels && !totals->copies && !totals->memsets && !accounting->unfinished.calls)
         return;
     report->verdict = VERDICT_COMPUTE;
-    for (enum verdict verdict = VERDICT_COMPUTE; verdict < VERDICT_COUNT; verdict++) {
+    for (enum verdict verdict = VERDICT_COMPUTE; verdict < VERDICT_FAILED; verdict++) {
         if (exposed_ns[verdict] > exposed_ns[report->verdict])
             report->verdict = verdict;
         if (verdict < VERDICT_IDLE)

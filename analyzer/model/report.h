@@ -17,6 +17,7 @@ enum verdict {
     VERDICT_COMMUNICATION,
     VERDICT_IDLE,
     VERDICT_UNFINISHED,
+    VERDICT_FAILED, /* none: a fault killed the context */
     VERDICT_COUNT
 };
 

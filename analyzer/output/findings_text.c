@@ -164,6 +164,10 @@ size_t print_findings(const struct diagnosis *diagnosis)
 {
     if (diagnosis->report->verdict == VERDICT_NO_GPU_WORK)
         return 0;
+    if (diagnosis->withheld) {
+        putchar('\n');
+        return 1 + print_counted("", "%s", diagnosis->withheld);
+    }
     size_t lines = diagnosis->advised_count ? print_advice(diagnosis) : print_no_advice(diagnosis);
     if (diagnosis->advised_count && (diagnosis->false_alarms.count || diagnosis->caveats.count)) {
         putchar('\n');

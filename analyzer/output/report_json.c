@@ -13,13 +13,18 @@ static json_t *json_parts(const struct accounting *accounting)
 
 static json_t *json_gaps(const struct gaps *gaps)
 {
-    return json_pack("{sb sb sb sb sb sI sI sI sI sI sI sI sI}", "header", gaps->no_header, "end",
-                     gaps->no_end, "cut", gaps->cut, "flush_timeout", gaps->flush_timeout,
+    json_t *stopped = gaps->tracing_stopped_by
+                          ? json_pack("{sI ss}", "at_ns", gaps->tracing_stopped_ns, "by",
+                                      gaps->tracing_stopped_by)
+                          : json_null();
+    return json_pack("{sb sb sb sb sb sI sI sI sI sI sI sI sI sI so}", "header", gaps->no_header,
+                     "end", gaps->no_end, "cut", gaps->cut, "flush_timeout", gaps->flush_timeout,
                      "size_limit", gaps->size_limit, "damaged_bytes", gaps->damaged_bytes,
                      "lost_calls", gaps->lost_calls, "lost_work", gaps->lost_work, "lost_stacks",
                      gaps->lost_stacks, "unwritten_rows", gaps->unwritten_rows, "untimed_work",
                      gaps->untimed_work, "work_without_call", gaps->work_without_call,
-                     "calls_without_work", gaps->calls_without_work);
+                     "calls_without_work", gaps->calls_without_work, "calls_missing_work",
+                     gaps->calls_missing_work, "tracing_stopped", stopped);
 }
 
 static json_t *json_place(const struct site *site)
@@ -71,6 +76,32 @@ static json_t *json_unfinished(const struct report *report)
         json_array_append_new(array, object);
     }
     return array;
+}
+
+static json_t *json_failures(const struct run *run)
+{
+    const struct site *cause = &run->failures.cause;
+    json_t *array = json_array();
+    FOR_EACH (failure, run->failures.rows) {
+        json_t *object = json_place(&failure->site);
+        json_object_update_new(
+            object,
+            json_pack("{sI ss? sI sb so}", "count", failure->count, "error", failure->error,
+                      "first_ns", failure->first_ns, "follows_fault", failure->follows_fault,
+                      "probable_cause",
+                      failure->met_fault && cause->where ? json_place(cause) : json_null()));
+        json_array_append_new(array, object);
+    }
+    return json_pack("{so sb}", "failed_calls", array, "lost_context", run->lost_context);
+}
+
+static json_t *json_replay(const struct report *report)
+{
+    bool holds = replay_holds(report);
+    return json_pack("{so sb so sb}", "wall_ns", json_rounded(report->replayed_ns), "holds", holds,
+                     "without_recorder_ns",
+                     holds ? json_rounded(report->unrecorded_ns) : json_null(), "from_excerpts",
+                     report->from_excerpts);
 }
 
 static json_t *json_ranges(const struct run *run)
@@ -138,16 +169,14 @@ json_t *json_report(const struct report_result *result)
                                verdict_key(report->verdict), "wall_ns", accounting->wall_ns,
                                "classes", json_classes(accounting->classes), "parts",
                                json_parts(accounting), "transfer_ns", accounting->transfer_ns);
+    json_object_update_new(object, json_failures(report->run));
     json_object_update_new(object, json_findings(result->diagnosis));
     json_object_update_new(object, json_run(report));
     json_object_update_new(
-        object,
-        json_pack("{so so so s{so so sb} so so}", "kernels", json_sites(report, &report->kernels),
-                  "copies", json_sites(report, &report->copies), "sites",
-                  json_sites(report, &report->sites), "replay", "wall_ns",
-                  json_rounded(report->replayed_ns), "without_recorder_ns",
-                  json_rounded(report->unrecorded_ns), "from_excerpts", report->from_excerpts,
-                  "missing", json_gaps(&report->run->gaps), "notes", json_all_notes(job)));
+        object, json_pack("{so so so so so so}", "kernels", json_sites(report, &report->kernels),
+                          "copies", json_sites(report, &report->copies), "sites",
+                          json_sites(report, &report->sites), "replay", json_replay(report),
+                          "missing", json_gaps(&report->run->gaps), "notes", json_all_notes(job)));
     json_object_update_new(
         object, json_pack("{so sI so so so sb}", "host", json_host(accounting), "paused_ns",
                           report->run->narrowing.paused_ns, "narrowed", json_narrowing(report->run),

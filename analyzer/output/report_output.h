@@ -25,6 +25,13 @@ json_t *json_report(const struct report_result *result);
 /* "Compute-bound: kernels take 60% of 830 ms.", and what fixes would give. The caller frees it. */
 char *verdict_text(const struct diagnosis *diagnosis);
 
+/* What leads the report if a call failed; otherwise NULL. The caller frees it. */
+char *failures_text(const struct run *run);
+
+/* How many of the first rows of failures need a table: not those that a fault made fail, nor a
+ * single one, which that text names. */
+size_t failures_to_list(const struct run *run);
+
 /* The command and the device, with `status` after them, on one line. A second says how the run
  * was narrowed, if it was. */
 void print_title(const struct run *run, const char *status);

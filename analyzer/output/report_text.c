@@ -10,6 +10,7 @@
 #include "analyzer/run/stack.h"
 
 enum { DETAIL_COLUMNS = 42, KERNEL_COLUMNS = 38, WHERE_COLUMNS = 32 };
+enum { API_COLUMNS = 22, ERROR_COLUMNS = 34 };
 
 /* Sites below this share of the wall time are summed up in one row, unless more rows are asked for.
  */
@@ -53,6 +54,31 @@ void print_title(const struct run *run, const char *status)
     free(narrowed);
     free(command);
     free(tail);
+}
+
+static void print_failures(const struct run *run, size_t top)
+{
+    char *text = failures_text(run);
+    if (!text)
+        return;
+    print_paragraph("", "%s", text);
+    free(text);
+    size_t count = failures_to_list(run), rows = (size_t)min_i64((int64_t)count, (int64_t)top + 2);
+    if (rows)
+        printf("\n  %-*s %-*s %7s  where\n", API_COLUMNS, "failed calls", ERROR_COLUMNS, "error",
+               "count");
+    for (size_t i = 0; i < rows; i++) {
+        const struct failure *failure = &run->failures.rows.items[i];
+        printf("  ");
+        print_cell(failure->site.api, API_COLUMNS);
+        putchar(' ');
+        print_cell(failure->error ? failure->error : "not recorded", ERROR_COLUMNS);
+        printf(" %7s  ", count_text((double)failure->count).text);
+        print_last_cell(failure->site.where, WHERE_COLUMNS - 3);
+    }
+    if (rows < count)
+        printf("  and %s more\n", count_text((double)(count - rows)).text);
+    putchar('\n');
 }
 
 static void print_verdict(const struct diagnosis *diagnosis)
@@ -280,9 +306,14 @@ void print_report(const struct report_result *result, size_t top)
     const struct report *report = job->diagnosed;
     if (job_has_several(job))
         print_job(job, top);
-    print_title(report->run, run_is_complete(report->run) ? "trace complete" : "trace INCOMPLETE");
+    print_title(report->run, run_status_text(report->run));
     putchar('\n');
+    print_failures(report->run, top);
     print_verdict(result->diagnosis);
+    if (report->verdict == VERDICT_FAILED) {
+        print_notes(&report->notes);
+        return;
+    }
     print_classes(report);
     print_unfinished(report, top);
     size_t top_ranges = top;

@@ -2,6 +2,7 @@
 #include "analyzer/output/report_output.h"
 
 #include "analyzer/output/screen.h"
+#include "analyzer/run/failures.h"
 
 /* "Compute-bound: kernels take", to be followed by "60% of 830 ms". */
 static const char *verdict_opening(const struct report *report)
@@ -44,12 +45,49 @@ static char *no_work_text(const struct run *run, double wall_ns)
             : "the work is in the part of the trace that is missing, or a delay had not ended; ");
 }
 
+char *failures_text(const struct run *run)
+{
+    const struct failures *failures = &run->failures;
+    const struct failure *first = failures->rows.items;
+    if (!failures->rows.count)
+        return NULL;
+    const char *whole = run_is_whole(run) ? "" : " Failures are those of the whole run.";
+    if (run->lost_context) {
+        char later[96] = "";
+        double count = (double)failures->calls_after_fault;
+        if (count > 0)
+            snprintf(later, sizeof later, " %s later call%s failed too.", count_text(count).text,
+                     plural(count));
+        return format_string("%s%s%s", lost_context_reason(run), later, whole);
+    }
+    char times[64] = "", *failure = failure_text(first);
+    if (first->count > 1)
+        snprintf(times, sizeof times, ", %s times", count_text((double)first->count).text);
+    char *text = format_string("%s%s. The times below lack what failed calls should have done.%s",
+                               failure, times, whole);
+    free(failure);
+    return text;
+}
+
+size_t failures_to_list(const struct run *run)
+{
+    size_t count = 0;
+    while (count < run->failures.rows.count && !run->failures.rows.items[count].follows_fault)
+        count++;
+    return count > 1 ? count : 0;
+}
+
 char *verdict_text(const struct diagnosis *diagnosis)
 {
     const struct report *report = diagnosis->report;
     double wall_ns = (double)report->accounting.wall_ns;
     if (report->verdict == VERDICT_NO_GPU_WORK)
         return no_work_text(report->run, wall_ns);
+    if (report->verdict == VERDICT_FAILED)
+        return format_string(
+            "No verdict and no advice: work was lost in the fault, so these %s do not "
+            "show what the program costs.",
+            duration_text(wall_ns).text);
     char *fixes = findings_headline(diagnosis), rest[64] = "";
     if (report->verdict != report->busy_verdict)
         snprintf(rest, sizeof rest, " The rest is %s.", verdict_key(report->busy_verdict));

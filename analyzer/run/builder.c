@@ -247,7 +247,7 @@ static uint32_t add_detail(struct builder *builder, const struct call_row *row)
 {
     struct run *run = builder->run;
     if ((row->stream_id & row->event_id & row->source_address & row->address & row->bytes &
-         row->error & row->device_id) == ABSENT)
+         row->error & row->device_id & row->recorder_ns) == ABSENT)
         return NONE;
     struct call_detail detail = {
         .stream = row->stream_id == ABSENT ? NONE : stream_index(builder, row->stream_id),
@@ -269,6 +269,7 @@ static uint32_t add_detail(struct builder *builder, const struct call_row *row)
         struct stream *stream = &run->streams.items[detail.stream];
         stream->is_blocking = !(max_i64(row->flags, 0) & CALL_NON_BLOCKING);
         stream->is_known = true;
+        stream->device = detail.device == NONE ? stream->device : detail.device;
     }
     APPEND(run->details) = detail;
     return (uint32_t)run->details.count - 1;
@@ -312,15 +313,15 @@ void builder_add_call(struct builder *builder, const struct call_row *row)
     int64_t operation = max_i64(enum_or_absent(row->operation, OP_COUNT), OP_OTHER);
     uint32_t origin = origin_index(builder, row, operation);
     uint32_t detail = add_detail(builder, row);
-    APPEND(run->calls) =
-        (struct call){.start_ns = row->start_ns,
-                      .duration_ns = row->duration_ns,
-                      .origin = origin,
-                      .detail = detail,
-                      .first_work = (uint32_t)row->correlation_id,
-                      .thread = (uint16_t)thread,
-                      .operation = (uint8_t)operation,
-                      .flags = (uint8_t)(max_i64(row->flags, 0) & ~(CALL_SEAM | SEAM_HIDES))};
+    APPEND(run->calls) = (struct call){
+        .start_ns = row->start_ns,
+        .duration_ns = row->duration_ns,
+        .origin = origin,
+        .detail = detail,
+        .first_work = (uint32_t)row->correlation_id,
+        .thread = (uint16_t)thread,
+        .operation = (uint8_t)operation,
+        .flags = (uint8_t)(max_i64(row->flags, 0) & ~(CALL_SEAM | SEAM_HIDES | CALL_LACKS_WORK))};
 }
 
 static int64_t host_side_memory(const struct work_row *row)

@@ -28,7 +28,7 @@ void run_destroy(struct run *run)
                       run->shapes.items,      run->phases.items,      run->streams.items,
                       run->devices.items,     run->modules.items,     run->frames.items,
                       run->positions.items,   run->origins.items,     run->sites.items,
-                      run->cpu_samples.items, run->ranges.items};
+                      run->cpu_samples.items, run->ranges.items,      run->failures.rows.items};
     for (size_t i = 0; i < COUNT_OF(arrays); i++)
         free(arrays[i]);
     notes_destroy(&run->symbol_notes);
@@ -51,7 +51,15 @@ bool run_is_complete(const struct run *run)
     const struct gaps *gaps = &run->gaps;
     return !gaps->no_header && !gaps->no_end && !gaps->cut && !gaps->flush_timeout &&
            !gaps->size_limit && !gaps->damaged_places && !gaps->lost_calls && !gaps->lost_work &&
-           !gaps->unwritten_rows;
+           !gaps->unwritten_rows && !gaps->calls_missing_work && !gaps->tracing_stopped_by &&
+           !run->lost_context;
+}
+
+const char *run_status_text(const struct run *run)
+{
+    return run->lost_context      ? "run FAILED"
+           : run_is_complete(run) ? "trace complete"
+                                  : "trace INCOMPLETE";
 }
 
 static void describe_count(note_list *notes, int64_t count, const char *what)
@@ -80,6 +88,11 @@ void run_describe_gaps(const struct run *run, note_list *notes)
                   bytes_text((double)gaps->damaged_bytes).text,
                   count_text((double)gaps->damaged_places).text,
                   plural((double)gaps->damaged_places));
+    if (gaps->tracing_stopped_by)
+        notes_add(notes,
+                  "Recording of the GPU's work stopped %s into the run (%.200s), so the rest of "
+                  "the run is missing.",
+                  duration_text((double)gaps->tracing_stopped_ns).text, gaps->tracing_stopped_by);
     if (gaps->flush_timeout)
         notes_add(notes, "The recorder gave up waiting for the last device records at exit.");
     describe_count(notes, gaps->lost_calls, "Calls that the recorder lost");
@@ -88,8 +101,7 @@ void run_describe_gaps(const struct run *run, note_list *notes)
     describe_count(notes, gaps->lost_stacks, "Calls recorded without a stack");
     describe_count(notes, gaps->untimed_work, "Device operations counted but not timed");
     describe_count(notes, gaps->work_without_call, "Device operations whose call is missing");
-    if (!run_is_complete(run))
-        describe_count(notes, gaps->calls_without_work, "Calls whose device work never arrived");
+    describe_count(notes, gaps->calls_missing_work, "Calls whose device work never arrived");
 }
 
 const char *run_executable_name(const struct run *run)
@@ -117,6 +129,6 @@ const struct device *run_main_device(const struct run *run)
 
 bool run_queues_work(const struct run *run, const struct call *call)
 {
-    return call->operation >= OP_LAUNCH && call->operation <= OP_GRAPH_LAUNCH &&
-           !(call->flags & (CALL_FAILED | CALL_CAPTURED)) && run_detail(run, call)->bytes != 0;
+    return is_device_work(call->operation) && !(call->flags & (CALL_FAILED | CALL_CAPTURED)) &&
+           run_detail(run, call)->bytes != 0;
 }

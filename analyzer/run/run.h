@@ -27,6 +27,9 @@ enum seam_flag {
     SEAM_HIDES = 64, /* the program did things there; with CALL_ASYNC, it left a transfer going */
 };
 
+/* Another such flag: the call's device work should be in the trace, and is not (missing_work.h). */
+enum { CALL_LACKS_WORK = 32 };
+
 /* What only some calls have. A field may be NONE or ABSENT; trace.proto explains each. A call that
  * frees or unpins has the bytes of the call that it undoes. */
 struct call_detail {
@@ -143,6 +146,28 @@ struct gaps {
     int64_t damaged_bytes, damaged_places;
     int64_t lost_calls, lost_work, lost_stacks, unwritten_rows;
     int64_t untimed_work, work_without_call, calls_without_work;
+    int64_t calls_missing_work;     /* those of the last that should have had some */
+    const char *tracing_stopped_by; /* NULL unless something stopped the device's records */
+    int64_t tracing_stopped_ns;     /* then when, since the start of the whole run */
+};
+
+/* Calls of one function, on one line, that failed in the same way. */
+struct failure {
+    struct site site;  /* a copy, since narrowing may drop it; its `api` is never NULL */
+    const char *error; /* NULL if it was not recorded */
+    int64_t count;
+    int64_t first_ns;   /* since the start of the whole run */
+    bool met_fault;     /* one of them was the first to find the context dead */
+    bool follows_fault; /* all came after that one */
+};
+
+/* Of the whole run: failures.h. */
+struct failures {
+    ARRAY(struct failure) rows; /* the earliest first */
+    /* The rest is set along with `lost_context`. */
+    const char *fault_text;
+    struct site cause; /* the launch that probably faulted; its `where` is NULL if there is none */
+    int64_t unfinished_launches, calls_after_fault;
 };
 
 /* The most memory that the program held, and the kinds whose traffic cannot be seen. */
@@ -184,6 +209,7 @@ struct run {
     bool replays_whole; /* however long it is: model/excerpts.h */
     bool is_foreign;    /* read from another profiler's file */
     bool lost_context;  /* a fault killed a context, so what followed did not run */
+    struct failures failures;
     struct gaps gaps;
     struct narrowing narrowing;
     note_list symbol_notes;
@@ -216,8 +242,11 @@ void run_destroy(struct run *run);
 /* Printable, and alive as long as the run. */
 const char *run_text(struct run *run, const void *bytes, size_t size);
 
-/* Whether it ended properly and nothing was lost on the way. */
+/* Whether it ended properly, with its context alive, and nothing was lost on the way. */
 bool run_is_complete(const struct run *run);
+
+/* "trace complete", "trace INCOMPLETE" or "run FAILED". */
+const char *run_status_text(const struct run *run);
 
 /* Adds a sentence for each thing that the trace lacks. */
 void run_describe_gaps(const struct run *run, note_list *notes);
@@ -313,6 +342,12 @@ static inline bool run_has_timed_work(const struct run *run, const struct call *
 static inline int64_t work_end_ns(const struct work *work)
 {
     return work->start_ns + work->duration_ns;
+}
+
+/* Launching, copying and setting. */
+static inline bool is_device_work(int64_t operation)
+{
+    return operation >= OP_LAUNCH && operation <= OP_GRAPH_LAUNCH;
 }
 
 /* Allocating, freeing, pinning and unpinning. */

@@ -5,6 +5,8 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
+#include "analyzer/run/failures.h"
+#include "analyzer/run/missing_work.h"
 #include "analyzer/run/stack.h"
 
 static bool is_driver(const struct module *module)
@@ -68,6 +70,8 @@ void sites_build(struct run *run)
     }
     interner_destroy(&known);
     free(used);
+    failures_find(run);
+    missing_work_find(run);
 }
 
 static uint64_t hash_level(uint64_t hash, const struct stack_walk *walk, bool with_lines)

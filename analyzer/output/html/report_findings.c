@@ -56,6 +56,10 @@ void write_findings(struct page *page, const struct diagnosis *diagnosis)
     const struct report *report = diagnosis->report;
     if (report->verdict == VERDICT_NO_GPU_WORK)
         return;
+    if (diagnosis->withheld) {
+        html(page, "<p class=\"warning\">%s</p>\n", diagnosis->withheld);
+        return;
+    }
     html(page, "<h2>%s</h2>\n",
          diagnosis->advised_count ? "What to fix, by the time it saves"
                                   : "No fix was found that is worth making");

@@ -128,6 +128,21 @@ static void write_sizes(struct page *page, const struct report_result *result,
             FIRST_GUESS_SCALE, duration_text(result->first_guess_ns).text);
 }
 
+static void write_analysis(struct page *page, const struct report_result *result,
+                           const struct size_curve *curve, size_t top)
+{
+    const struct report *report = result->job.diagnosed;
+    const struct run *run = report->run;
+    write_classes(page, report);
+    write_findings(page, result->diagnosis);
+    html(page, "<h2>Timeline</h2>\n");
+    draw_timeline(page, run, run_wall_ns(run));
+    explain_timeline(page);
+    draw_copy_rates(page, &(struct priced_run){"", run, result->diagnosis->costs}, 1);
+    write_sizes(page, result, curve, top);
+    write_site_tables(page, report, top);
+}
+
 bool write_report_page(const char *path, const struct report_result *result,
                        const struct size_curve *curve, size_t top)
 {
@@ -138,15 +153,10 @@ bool write_report_page(const char *path, const struct report_result *result,
         return false;
     page_run_status(&page, run);
     write_selection(&page, &result->job);
+    write_failures(&page, run, top);
     write_verdict(&page, result->diagnosis);
-    write_classes(&page, report);
-    write_findings(&page, result->diagnosis);
-    html(&page, "<h2>Timeline</h2>\n");
-    draw_timeline(&page, run, run_wall_ns(run));
-    explain_timeline(&page);
-    draw_copy_rates(&page, &(struct priced_run){"", run, result->diagnosis->costs}, 1);
-    write_sizes(&page, result, curve, top);
-    write_site_tables(&page, report, top);
+    if (report->verdict != VERDICT_FAILED)
+        write_analysis(&page, result, curve, top);
     write_job(&page, &result->job, top);
     page_notes(&page, "Notes", &report->notes);
     return page_close(&page);

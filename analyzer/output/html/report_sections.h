@@ -6,6 +6,8 @@
 #include "analyzer/model/job.h"
 #include "analyzer/output/html/page.h"
 
+void write_failures(struct page *page, const struct run *run, size_t top);
+
 void write_findings(struct page *page, const struct diagnosis *diagnosis);
 
 /* Unfinished work, kernels, copies and ranges. */

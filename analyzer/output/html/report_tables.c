@@ -1,6 +1,7 @@
 #include "analyzer/output/html/report_sections.h"
 
 #include "analyzer/base/units.h"
+#include "analyzer/output/report_output.h"
 #include "analyzer/run/names.h"
 
 enum { NAME_WIDTH = 80 };
@@ -15,6 +16,26 @@ static void begin_site_row(struct page *page, const struct site *site, int64_t c
 static void end_site_row(struct page *page, const struct site *site)
 {
     html(page, "<td><code>%s</code></td></tr>\n", site->where);
+}
+
+void write_failures(struct page *page, const struct run *run, size_t top)
+{
+    char *text = failures_text(run);
+    if (text)
+        html(page, "<p class=\"warning\">%s</p>\n", text);
+    free(text);
+    size_t count = failures_to_list(run), rows = page_rows(count, top);
+    if (!rows)
+        return;
+    table_begin(page, "failed call|error|>count|where");
+    for (size_t i = 0; i < rows; i++) {
+        const struct failure *failure = &run->failures.rows.items[i];
+        html(page, "<tr><td>%s</td><td>%s</td><td class=\"n\">%s</td>", failure->site.api,
+             failure->error ? failure->error : "not recorded",
+             count_text((double)failure->count).text);
+        end_site_row(page, &failure->site);
+    }
+    table_end(page, count - rows);
 }
 
 static void write_unfinished(struct page *page, const struct report *report, size_t top)
