@@ -47,7 +47,9 @@ static const struct call *first_call_to_dead_context(const struct run *run, call
                 !(is_wait(call->operation) || is_about_work(run, call)))
                 continue;
             first = first ? first : call;
-            is_dead |= is_wait(call->operation) || !run_has_timed_work(run, launch);
+            bool is_lone_refusal = call == first && call->operation == OP_LAUNCH;
+            is_dead |=
+                is_wait(call->operation) || (!is_lone_refusal && !run_has_timed_work(run, launch));
         } else if (call->operation == OP_TEAR_DOWN && is_dead) {
             break;
         } else if (first && call->start_ns >= call_end_ns(first) && shows_live_context(run, call)) {
