@@ -1,7 +1,7 @@
 PROTO_HEADER := $(BUILD)/generated/trace.pb-c.h
 PROTOC ?= protoc
 # Relative to a variant's folder.
-PROTO_OBJECTS := proto/columns.o proto/packet.o trace.pb-c.o
+PROTO_OBJECTS := $(patsubst %.c,%.o,$(wildcard proto/*.c)) trace.pb-c.o
 ANALYZER_PACKAGES += protobuf-compiler protobuf-c-compiler libprotobuf-c-dev libzstd-dev libxxhash-dev
 
 $(PROTO_HEADER) $(PROTO_HEADER:.h=.c) &: proto/trace.proto

@@ -38,7 +38,7 @@ static bool check_output(void)
 
     char copy[PATH_MAX];
     char *folder = dirname(memcpy(copy, path, sizeof copy));
-    if (settings.names_folder && access(folder, F_OK) != 0)
+    if (destination_is_folder(&settings.destination) && access(folder, F_OK) != 0)
         folder = dirname(folder); /* in which recording would create it */
     struct statvfs disk;
     if (access(folder, W_OK | X_OK) != 0 || statvfs(folder, &disk) != 0)

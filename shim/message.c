@@ -1,6 +1,7 @@
 #include "shim/message.h"
 
 #include <errno.h>
+#include <limits.h>
 #include <signal.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -8,13 +9,28 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "proto/ancestors.h"
+#include "proto/announcements.h"
+
 enum { LINE_MAX_BYTES = 4096 };
 
 static struct stat first_stderr;
+static char success_mark[PATH_MAX];
 
-void message_remember_stderr(void)
+void message_prepare(void)
 {
     fstat(STDERR_FILENO, &first_stderr);
+    const char *list_path = setting(ANNOUNCE_VARIABLE);
+    if (list_path)
+        snprintf(success_mark, sizeof success_mark, "%s" SUCCESS_MARK_SUFFIX, list_path);
+}
+
+void note_failure(void)
+{
+    int saved_errno = errno;
+    if (*success_mark)
+        rmdir(success_mark);
+    errno = saved_errno;
 }
 
 static bool stderr_is_unchanged(void)
@@ -83,5 +99,6 @@ bool refuse(const char *format, ...)
     va_start(arguments, format);
     say_line("gpuprof: not recording: ", format, arguments);
     va_end(arguments);
+    note_failure();
     return false;
 }

@@ -13,7 +13,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "shim/aside.h"
+#include "proto/aside.h"
+#include "shim/announce.h"
 #include "shim/message.h"
 #include "shim/settings.h"
 
@@ -62,7 +63,8 @@ static int claim_open_file(int descriptor, bool name_is_shared)
         return ESTALE;
     if (named.st_size == 0)
         return hold_lock(descriptor);
-    int error = move_aside(trace.path, descriptor);
+    struct newcomer newcomer = {settings.launch, settings.destination, announce_move};
+    int error = move_aside(&newcomer, trace.path, descriptor);
     return error ? error : ESTALE;
 }
 
@@ -130,7 +132,7 @@ bool output_check(const char *path)
         return S_ISREG(existing.st_mode) || refuse_path(path, NOT_REGULAR);
     char folder[PATH_MAX];
     snprintf(folder, sizeof folder, "%.*s", (int)(basename(path) - path), path);
-    if (settings.names_folder && mkdir(folder, 0777) != 0 && errno != EEXIST)
+    if (destination_is_folder(&settings.destination) && mkdir(folder, 0777) != 0 && errno != EEXIST)
         return refuse_path(path, errno);
     return faccessat(AT_FDCWD, folder, W_OK, AT_EACCESS) == 0 || refuse_path(path, errno);
 }
@@ -219,6 +221,8 @@ int output_append(ProtobufCBinaryData packet, enum packet_place place)
         error = write_at_end(packet);
     if (!error && place != PLACE_NOTE)
         trace.size += (off_t)packet.len;
+    if (error && error != OUTPUT_AT_CAP)
+        note_failure();
     return error;
 }
 

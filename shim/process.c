@@ -6,14 +6,13 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/utsname.h>
 #include <unistd.h>
 
 #include "proto/packet.h"
 #include "proto/rows.h"
 #include "shim/clock.h"
-#include "shim/job.h"
 #include "shim/message.h"
+#include "shim/settings.h"
 
 enum { COMMAND_MAX_BYTES = 64 << 10, COMMAND_MAX_WORDS = 1024 };
 
@@ -36,26 +35,36 @@ static void note_start_time(void)
     process.start_cpu_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID);
 }
 
+/* A run begins with the first process that has this library, and anew with each typed command.
+ * An exec begins none. */
+static void join_run(void)
+{
+    const char *handed = setting(RUN_ID_VARIABLE);
+    if (handed && (!process_was_typed(getpid(), getppid()) || run_began_with(handed, getpid()))) {
+        snprintf(process.run_id, sizeof process.run_id, "%s", handed);
+        return;
+    }
+    launch_new_run_id(process.run_id);
+    /* bash has a setenv of its own, whose work it undoes as it starts. */
+    __typeof__(setenv) *set_variable = dlsym(RTLD_NEXT, "setenv");
+    if (set_variable)
+        set_variable(RUN_ID_VARIABLE, process.run_id, true);
+}
+
 /* Before the backends' constructors. It runs in every process, so it does next to nothing. */
 __attribute__((constructor(101))) static void note_start(void)
 {
     int saved_errno = errno;
     note_start_time();
     pthread_atfork(NULL, NULL, note_start_time);
-    message_remember_stderr();
+    message_prepare();
+    join_run();
     if (!getcwd(process.start_folder, sizeof process.start_folder))
         process.start_folder[0] = '\0';
     Dl_info self;
     if (!dladdr(&process, &self) || !realpath(self.dli_fname, process.shim_path))
         process.shim_path[0] = '\0';
     errno = saved_errno;
-}
-
-const char *process_host(void)
-{
-    static struct utsname system;
-    uname(&system);
-    return system.nodename;
 }
 
 const char *process_executable(void)
@@ -88,12 +97,15 @@ static void describe_command(Gpuprof__Header *header)
 
 static void describe_job(Gpuprof__Header *header)
 {
-    if (job.rank != ABSENT)
-        SET_FIELD(header, rank, job.rank);
-    if (job.world_size != ABSENT)
-        SET_FIELD(header, world_size, job.world_size);
-    if (job.id[0])
-        SET_FIELD(header, job_id, text_bytes(job.id));
+    const struct launch *launch = &settings.launch;
+    if (launch->rank != ABSENT)
+        SET_FIELD(header, rank, launch->rank);
+    if (launch->world_size != ABSENT)
+        SET_FIELD(header, world_size, launch->world_size);
+    if (launch->job_id[0])
+        SET_FIELD(header, job_id, text_bytes(launch->job_id));
+    if (launch->run_id[0])
+        SET_FIELD(header, run_id, text_bytes(launch->run_id));
 }
 
 void process_describe(Gpuprof__Header *header)

@@ -5,6 +5,7 @@
 #include <limits.h>
 #include <stdint.h>
 
+#include "proto/launch.h"
 #include "trace.pb-c.h"
 
 /* Written by the library's constructor and in a forked child, and read-only otherwise. */
@@ -12,9 +13,9 @@ extern struct process {
     int64_t start_ns, start_unix_ns, start_cpu_ns;
     char start_folder[PATH_MAX]; /* empty if it has no name */
     char shim_path[PATH_MAX];    /* absolute */
+    char run_id[RUN_ID_MAX_BYTES];
 } process;
 
-const char *process_host(void);
 const char *process_executable(void);
 
 /* Fills in the header's facts about the process. Call once: they live as long as the process. */

@@ -8,113 +8,37 @@
 #include <unistd.h>
 
 #include "proto/rows.h"
-#include "shim/job.h"
 #include "shim/message.h"
 #include "shim/process.h"
 
-enum { NAME_MAX_BYTES = 256, SMALLEST_CAP_BYTES = 4000 };
+enum { SMALLEST_CAP_BYTES = 4000 };
 
 struct settings settings;
 static bool are_valid;
 
-const char *setting(const char *name)
+static const char *setting_or(const char *name, const char *fallback)
 {
-    const char *value = getenv(name);
-    return value && *value ? value : NULL;
-}
-
-static bool append_text(char path[PATH_MAX], const char *text, size_t length)
-{
-    size_t used = strlen(path);
-    if (used + length >= PATH_MAX)
-        return refuse("GPUPROF_OUTPUT gives a path longer than %d bytes", PATH_MAX - 1);
-    *(char *)mempcpy(path + used, text, length) = '\0';
-    return true;
-}
-
-/* The value of "{NAME}" at *pattern, which moves past it. */
-static const char *variable_value(const char **pattern)
-{
-    const char *close = strchr(*pattern, '}');
-    if (**pattern != '{' || !close) {
-        refuse("GPUPROF_OUTPUT: %%q needs a variable's name in braces, as in %%q{USER}");
-        return NULL;
-    }
-    char name[NAME_MAX_BYTES];
-    snprintf(name, sizeof name, "%.*s", (int)(close - *pattern - 1), *pattern + 1);
-    *pattern = close + 1;
-    const char *value = getenv(name);
-    if (!value)
-        refuse("GPUPROF_OUTPUT names the variable %s, which is not set", name);
-    return value;
-}
-
-/* The text for the placeholder whose letter is at *pattern, which moves past it. */
-static const char *placeholder_value(const char **pattern, int64_t rank)
-{
-    static char number[24];
-    char letter = *(*pattern)++;
-    switch (letter) {
-    case 'p':
-        snprintf(number, sizeof number, "%d", getpid());
-        return number;
-    case 'r':
-        snprintf(number, sizeof number, "%lld", (long long)rank);
-        return number;
-    case 'h':
-        return process_host();
-    case 'q':
-        return variable_value(pattern);
-    case '%':
-        return "%";
-    default:
-        refuse("GPUPROF_OUTPUT: %%%.1s is none of %%p, %%h, %%r, %%q{VAR} and %%%%", &letter);
-        return NULL;
-    }
-}
-
-static bool append_pattern(char path[PATH_MAX], const char *pattern, int64_t rank)
-{
-    while (*pattern) {
-        const char *text = pattern++;
-        size_t length = 1;
-        if (*text == '%') {
-            if (!(text = placeholder_value(&pattern, rank)))
-                return false;
-            length = strlen(text);
-        }
-        if (!append_text(path, text, length))
-            return false;
-    }
-    return true;
-}
-
-static bool names_folder(const char *pattern)
-{
-    return pattern && pattern[strlen(pattern) - 1] == '/';
-}
-
-bool settings_output_of_rank(int64_t rank, char path[PATH_MAX])
-{
-    const char *pattern = setting("GPUPROF_OUTPUT"), *folder = process.start_folder;
-    /* Filled in first, since a variable may make it absolute, as in %q{SCRATCH}/run.pb. */
-    char given[PATH_MAX] = "";
-    if (pattern && !append_pattern(given, pattern, rank))
-        return false;
-    path[0] = '\0';
-    if (*given != '/' && *folder &&
-        !(append_text(path, folder, strlen(folder)) && append_text(path, "/", folder[1] != '\0')))
-        return false;
-    if (!append_text(path, given, strlen(given)))
-        return false;
-    return (pattern && !names_folder(pattern)) ||
-           append_pattern(path, job_has_peers() ? "trace.rank%r.pb" : "trace.pb", rank);
+    const char *value = setting(name);
+    return value ? value : fallback;
 }
 
 static bool read_output(void)
 {
-    settings.names_folder = names_folder(setting("GPUPROF_OUTPUT"));
-    return settings_output_of_rank(job.rank == ABSENT ? 0 : job.rank, settings.output);
+    settings.launch = launch_read(process.run_id);
+    /* A copy, since the program may change its environment before it makes a context. */
+    static char pattern[2 * PATH_MAX];
+    snprintf(pattern, sizeof pattern, "%s", setting_or("GPUPROF_OUTPUT", ""));
+    settings.destination = (struct destination){.pattern = *pattern ? pattern : NULL,
+                                                .folder = process.start_folder,
+                                                .has_peers = launch_has_peers(&settings.launch)};
+    char rank[24];
+    snprintf(rank, sizeof rank, "%lld",
+             settings.launch.rank == ABSENT ? 0 : (long long)settings.launch.rank);
+    struct trace_path path;
+    if (!destination_path(&settings.destination, rank, &path))
+        return refuse("%s", path.problem);
+    memcpy(settings.output, path.text, sizeof settings.output);
+    return true;
 }
 
 static const struct unit {
@@ -197,15 +121,8 @@ static bool read_params(const char *params)
     return true;
 }
 
-static const char *setting_or(const char *name, const char *fallback)
-{
-    const char *value = setting(name);
-    return value ? value : fallback;
-}
-
 static void read_all(void)
 {
-    job_read();
     are_valid = read_output() && read_limits() &&
                 read_window(setting_or("GPUPROF_WINDOW", "all")) &&
                 read_hashing(setting_or("GPUPROF_HASH", "sampled")) &&

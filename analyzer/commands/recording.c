@@ -12,6 +12,7 @@
 #include "analyzer/commands/commands.h"
 #include "analyzer/input/load.h"
 #include "analyzer/input/trace_file.h"
+#include "proto/launch.h"
 #include "proto/packet.h"
 
 static const char *shim_path(void)
@@ -216,6 +217,9 @@ bool recording_make(const struct recording_request *request, struct recording *r
         return false;
     }
     setenv("GPUPROF_ANNOUNCE", name, 1);
+    char run_id[RUN_ID_MAX_BYTES];
+    launch_new_run_id(run_id);
+    setenv(RUN_ID_VARIABLE, run_id, 1);
     if (request->output)
         setenv("GPUPROF_OUTPUT", request->output, 1);
     if (request->params) {

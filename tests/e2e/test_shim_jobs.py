@@ -1,29 +1,15 @@
 """One trace for each process of a job, and one job in a folder."""
 
-import shlex
-import shutil
 import sys
 
 import pytest
 
 from support import analyzer, standin
+from support.launchers import mpirun, script
 from support.recording import SHIM
 from support.standin import launch_counts
 
 pytestmark = standin.needs_recorder
-
-
-def mpirun(ranks):
-    path = shutil.which("mpiexec.hydra")
-    if not path:
-        pytest.skip("MPICH is not installed")
-    return [path, "-launcher", "fork", "-localhost", "127.0.0.1", "-iface", "lo", "-n", str(ranks)]
-
-
-def script(machine, *steps):
-    """Runs the program once for each of the steps, which may use the shell's variables."""
-    program = shlex.quote(machine.command("")[0])
-    return ["sh", "-c", "".join(f"{program} {some}; " for some in steps) + "true"]
 
 
 def ranks_of(traces):
