@@ -18,8 +18,10 @@ static const struct rule {
     {"cuLaunchKernel", OP_LAUNCH, "_.......q", 0},
     {"cuLaunchCooperativeKernel", OP_LAUNCH, "_.......q", 0},
     {"cuLaunchKernelEx", OP_LAUNCH, "l", 0},
-    {"cudaLaunchHostFunc", OP_OTHER, "q", 0},
-    {"cuLaunchHostFunc", OP_OTHER, "q", 0},
+    {"cudaLaunchHostFunc", OP_OTHER, "q", API_QUEUES_HOST_CODE},
+    {"cuLaunchHostFunc", OP_OTHER, "q", API_QUEUES_HOST_CODE},
+    {"cudaStreamAddCallback", OP_OTHER, "q", API_QUEUES_HOST_CODE},
+    {"cuStreamAddCallback", OP_OTHER, "q", API_QUEUES_HOST_CODE},
     /* The runtime launches through the driver. Two callbacks in place of four save 0.3 µs. */
     {"cudaLaunch*", IGNORED, "", 0},
     {"cuLaunch*", OP_LAUNCH, "", 0},

@@ -23,6 +23,7 @@ enum api_trait {
     API_DEVICE_DESTINATION = 1 << 11,
     API_STARTS_PROFILER = 1 << 12,
     API_STOPS_PROFILER = 1 << 13,
+    API_QUEUES_HOST_CODE = 1 << 14,
     /* A capture may outlast a pause, and its later calls must still be known as captured. */
     API_WATCHED_IN_PAUSE =
         API_STARTS_PROFILER | API_STOPS_PROFILER | API_BEGINS_CAPTURE | API_ENDS_CAPTURE,

@@ -191,7 +191,7 @@ static void read_field(struct arguments *arguments, struct reader *reader, char 
         arguments->event = (int64_t)value;
         break;
     case 'B':
-        arguments->is_scattered = true;
+        arguments->is_scattered = arguments->is_batch = true;
         read_batch(arguments, reader, has_succeeded ? (const int64_t *)value : NULL);
         break;
     default:

@@ -24,6 +24,7 @@ struct arguments {
     CUstream stream;
     bool has_stream;
     bool is_scattered;      /* the bytes are not one range at each address */
+    bool is_batch;          /* it has further addresses */
     bool is_external_event; /* its record becomes a node of a graph, and joins no stream to it */
     uint16_t traits;        /* the API's, and the direction that the arguments give */
     uint16_t call_flags;

@@ -136,9 +136,10 @@ static void add_arguments(struct call_row *call, const struct api *api,
     if (api->operation == OP_LAUNCH && !follows_capture)
         return;
     int result = *(const int *)data->functionReturnValue;
+    if (api->operation != OP_COPY || open_call.copy_arguments.is_scattered)
+        arguments_read(api, data->functionParams, result == CUDA_SUCCESS,
+                       &open_call.copy_arguments);
     struct arguments arguments = open_call.copy_arguments;
-    if (api->operation != OP_COPY || arguments.is_scattered)
-        arguments_read(api, data->functionParams, result == CUDA_SUCCESS, &arguments);
     call->flags |= arguments.call_flags;
     call->address = arguments.destination;
     call->source_address = arguments.source;
@@ -198,7 +199,9 @@ static void exit_call(struct thread *thread, const CUpti_CallbackData *data)
     if (!may_wait(api))
         call->stack_id = stack_capture(&thread->stacks);
     if (api->operation == OP_COPY)
-        copy_end(&open_call.copy, call, data->context);
+        copy_end(&open_call.copy, call, &open_call.copy_arguments, data->context);
+    else if (api->operation != OP_LAUNCH)
+        copies_follow(api, data->functionParams, call, data->context);
     record_call(thread, call);
 }
 

@@ -5,6 +5,7 @@
 
 #include "shim/clock.h"
 #include "shim/content.h"
+#include "shim/cuda/arrivals.h"
 #include "shim/cuda/libraries.h"
 #include "shim/cuda/link.h"
 #include "shim/settings.h"
@@ -15,48 +16,16 @@
 enum {
     UPLOAD_FAULTS_MIN_BYTES = 1 << 20,
     DOWNLOAD_FAULTS_MIN_BYTES = 128 << 10,
-    RANGE_SLOT_BITS = 8,
 };
 
 enum side { SIDE_UNKNOWN, SIDE_HOST, SIDE_DEVICE };
 
-/* Pinned memory that asynchronous downloads have been aimed at. When an asynchronous upload from
- * there is called, its data may not have arrived. Blocks that share a slot only widen its range. */
-static struct {
-    _Atomic uintptr_t inverted_start, end;
-} download_targets[1 << RANGE_SLOT_BITS];
-
 static _Atomic uintptr_t pinning_generation;
-
-static size_t slot_of(uintptr_t allocation)
-{
-    return allocation * 0x9e3779b97f4a7c15 >> (64 - RANGE_SLOT_BITS);
-}
-
-static void raise_to(_Atomic uintptr_t *bound, uintptr_t value)
-{
-    uintptr_t old = *bound;
-    while (old < value && !atomic_compare_exchange_weak(bound, &old, value))
-        continue;
-}
-
-static void note_download_target(const struct copy_watch *watch, size_t bytes)
-{
-    size_t slot = slot_of(watch->allocation);
-    raise_to(&download_targets[slot].inverted_start, ~watch->host_address);
-    raise_to(&download_targets[slot].end, watch->host_address + bytes);
-}
-
-static bool is_download_target(const struct copy_watch *watch, size_t bytes)
-{
-    size_t slot = slot_of(watch->allocation);
-    return watch->host_address < download_targets[slot].end &&
-           watch->host_address + bytes > ~download_targets[slot].inverted_start;
-}
 
 void copies_forget_pinned_blocks(void)
 {
     pinning_generation++;
+    arrivals_forget();
 }
 
 /* The driver is asked even where the call names a direction: it accepts a wrong one. Managed
@@ -134,30 +103,77 @@ void copy_begin(struct copy_watch *watch, struct call_row *call, const struct ar
     call->recorder_ns = now_ns() - call->start_ns;
 }
 
-/* Whether the host's side now holds what the copy moves. */
-static bool is_content_settled(const struct copy_watch *watch, const struct call_row *call)
+static void add_recorder_time(struct call_row *call)
 {
-    if (!(call->flags & CALL_ASYNC))
-        return true;
-    return watch->is_upload &&
-           !(watch->allocation && is_download_target(watch, (size_t)call->bytes));
+    int64_t spent_ns = now_ns() - call->start_ns - call->duration_ns;
+    call->recorder_ns = (call->recorder_ns == ABSENT ? 0 : call->recorder_ns) + spent_ns;
+    call->duration_ns += spent_ns;
+}
+
+/* The driver stages pageable memory, so even an asynchronous copy has read or filled it when its
+ * call returns. */
+static void hash_host_side(const struct copy_watch *watch, struct call_row *call,
+                           const struct arguments *arguments, CUcontext context)
+{
+    const void *host = (const void *)watch->host_address;
+    struct host_range range = {watch->host_address, (uintptr_t)call->bytes, watch->allocation};
+    if (!(call->flags & CALL_ASYNC) || !watch->allocation ||
+        (watch->is_upload && arrivals_are_over(range)))
+        content_hash_copy(call, host, watch->is_upload);
+    else if (watch->is_upload)
+        content_note_upload(call, host);
+    else if (content_expect(call, host))
+        arrivals_await(range, arguments, context);
+}
+
+/* Rows, layers and the later copies of a batch reach further than their bytes say. */
+static void note_queued_write(const struct arguments *arguments)
+{
+    struct host_range range = {(uintptr_t)arguments->destination, (uintptr_t)arguments->bytes, 0};
+    if (arguments->traits & (API_UPLOAD | API_DEVICE_DESTINATION))
+        return;
+    if (arguments->destination == ABSENT || arguments->is_batch) {
+        arrivals_note_write(NULL);
+    } else if (side_of(arguments->destination, &range.allocation) == SIDE_HOST &&
+               range.allocation) {
+        if (arguments->is_scattered || arguments->bytes == ABSENT)
+            range.bytes = INT64_MAX - range.start;
+        arrivals_note_write(&range);
+    }
 }
 
 /* Memory is read only after the driver has accepted the whole range. */
-void copy_end(const struct copy_watch *watch, struct call_row *call, CUcontext context)
+void copy_end(const struct copy_watch *watch, struct call_row *call,
+              const struct arguments *arguments, CUcontext context)
 {
-    if (!watch->host_address || call->flags & CALL_FAILED)
+    if (call->flags & CALL_FAILED)
         return;
-    if (call->flags & CALL_ASYNC && !watch->is_upload && watch->allocation)
-        note_download_target(watch, (size_t)call->bytes);
-    if (call->flags & CALL_CAPTURED)
+    if (call->flags & CALL_ASYNC && settings.hashing != GPUPROF__HASHING__HASHING_OFF &&
+        !(watch->host_address && (watch->is_upload || !watch->allocation)))
+        note_queued_write(arguments);
+    if (!watch->host_address || call->flags & CALL_CAPTURED)
         return;
     if (watch->faults_before != ABSENT)
         call->page_faults = thread_page_faults() - watch->faults_before;
-    if (is_content_settled(watch, call))
-        content_hash_copy(call, (const void *)watch->host_address, watch->is_upload);
+    hash_host_side(watch, call, arguments, context);
     link_note_copy(context, call->bytes);
-    int64_t spent_ns = now_ns() - call->start_ns - call->duration_ns;
-    call->recorder_ns += spent_ns;
-    call->duration_ns += spent_ns;
+    add_recorder_time(call);
+}
+
+void copies_follow(const struct api *api, const void *parameters, struct call_row *call,
+                   CUcontext context)
+{
+    if (call->flags & CALL_FAILED || settings.hashing == GPUPROF__HASHING__HASHING_OFF)
+        return;
+    bool sets_later = api->operation == OP_MEMSET && call->flags & CALL_ASYNC;
+    if (api->operation == OP_GRAPH_LAUNCH || api->traits & API_QUEUES_HOST_CODE) {
+        arrivals_note_write(NULL);
+    } else if (sets_later || (arrivals_are_awaited() && !(call->flags & CALL_CAPTURED))) {
+        struct arguments arguments;
+        arguments_read(api, parameters, true, &arguments);
+        if (sets_later)
+            note_queued_write(&arguments);
+        else if (arrivals_follow(api, &arguments, context))
+            add_recorder_time(call);
+    }
 }
