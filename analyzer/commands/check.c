@@ -34,12 +34,11 @@ static int run_check(int argc, char **argv)
 {
     struct check_options options = {0};
     struct check check = {0};
-    struct examination run = {0}, baseline = {0};
-    bool ok =
-        read_options(argc, argv, &options, &check) &&
-        examine(argv + optind, (size_t)(argc - optind), options.machine_path, &run) &&
-        (!options.baseline || examine(&options.baseline, 1, options.machine_path, &baseline)) &&
-        check_run(&check, &run, options.baseline ? &baseline : NULL);
+    bool ok = read_options(argc, argv, &options, &check);
+    struct examination run = {.machine_path = options.machine_path}, baseline = run;
+    ok = ok && examine(argv + optind, (size_t)(argc - optind), &run) &&
+         (!options.baseline || examine(&options.baseline, 1, &baseline)) &&
+         check_run(&check, &run.job, options.baseline ? &baseline.job : NULL);
     if (ok && options.json)
         json_print(json_check(&check));
     else if (ok)
@@ -53,11 +52,13 @@ static int run_check(int argc, char **argv)
 
 const struct command check_command = {
     "check",
-    "Holds a run to budgets, for CI. A trace that is incomplete, has no GPU work or is of a "
-    "program\n"
-    "that failed never passes.\n"
+    "Holds a run to budgets, for CI, over all its ranks. A run never passes if its program or its\n"
+    "GPU work failed, if a trace is missing, incomplete or has no GPU work, or if a figure is "
+    "unknown.\n"
     "\n"
     "Usage: gpuanalyze check [OPTIONS] TRACE...\n"
+    "\n"
+    "The traces must be of one run. Of several in a folder, FOLDER@last is the latest.\n"
     "\n"
     "  --max NAME=LIMIT  a budget; may be repeated. LIMIT is an amount (2.5s, 100MB, 500), or "
     "what\n"

@@ -34,14 +34,13 @@ static bool read_options(int argc, char **argv, struct diff_options *chosen)
 static int run_diff(int argc, char **argv)
 {
     struct diff_options options = {.top = DEFAULT_TOP_CHANGES};
-    struct examination before = {0}, after = {0};
-    bool ok = read_options(argc, argv, &options) &&
-              examine(argv + optind, 1, options.machine_path, &before) &&
-              examine(argv + optind + 1, 1, options.machine_path, &after);
+    bool ok = read_options(argc, argv, &options);
+    struct examination before = {.machine_path = options.machine_path}, after = before;
+    ok = ok && examine(argv + optind, 1, &before) && examine(argv + optind + 1, 1, &after) &&
+         examination_focus(&before, process_to_compare(&before.job, &before.job, &after.job)) &&
+         examination_focus(&after, process_to_compare(&after.job, &before.job, &after.job));
     if (ok) {
-        struct comparison comparison = comparison_of(before.diagnosis, after.diagnosis);
-        if (before.job.processes.count > 1 || after.job.processes.count > 1)
-            notes_add(&comparison.notes, "Of several processes, the slowest is compared.");
+        struct comparison comparison = comparison_of(&before, &after);
         ok = !options.html_path || write_diff_page(options.html_path, &comparison, options.top);
         if (ok && options.json)
             json_print(json_comparison(&comparison));
@@ -60,6 +59,8 @@ const struct command diff_command = {
     "old run's findings promised beside the one achieved. Sites match across rebuilds.\n"
     "\n"
     "Usage: gpuanalyze diff [OPTIONS] OLD NEW\n"
+    "\n"
+    "Each is one run: a file or a folder. Of several runs in a folder, FOLDER@2 is the second.\n"
     "\n"
     "  --json          print JSON, with times in nanoseconds\n"
     "  --html FILE     also write a page with the two runs side by side\n"

@@ -1,14 +1,156 @@
 #include "analyzer/commands/examining.h"
 
-#include "analyzer/commands/reporting.h"
+#include <string.h>
+#include <unistd.h>
 
-bool examine(char *const *arguments, size_t count, const char *machine_path,
-             struct examination *examination)
+#include "analyzer/base/progress.h"
+
+struct loading {
+    struct examination *examination;
+    size_t index_in_file; /* of the next process */
+    size_t wanted_index;  /* when reading one again */
+    bool lacks_machine;
+};
+
+static void summarise_findings(const struct diagnosis *diagnosis, struct process_summary *process,
+                               struct interner *texts)
 {
-    trace_list traces = {0};
-    bool ok = traces_find(arguments, count, &traces) && job_load(&traces, &examination->job) &&
-              (examination->diagnosis = diagnose(examination->job.diagnosed, machine_path));
-    traces_destroy(&traces);
+    const struct run *run = diagnosis->report->run;
+    process->withheld = diagnosis->withheld ? intern_string(texts, diagnosis->withheld) : NULL;
+    for (size_t i = 0; i < diagnosis->advised_count; i++) {
+        const struct finding *finding = diagnosis->findings.items[i];
+        const struct position *at = &run->sites.items[run_site_of(run, finding->origin)].position;
+        char *scope = format_string("%s %s", at->file ? file_name_of(at->file) : "",
+                                    at->function ? at->function : finding->where);
+        APPEND(process->findings) = (struct finding_summary){
+            intern_string(texts, finding->id), intern_string(texts, finding->where),
+            intern_string(texts, finding->places), intern_string(texts, scope), finding->saving_ns};
+        free(scope);
+    }
+}
+
+/* Takes both, which may be NULL. */
+static void hold(struct examination *examination, struct report *report,
+                 struct diagnosis *diagnosis)
+{
+    diagnosis_destroy(examination->diagnosis);
+    report_destroy(examination->job.diagnosed);
+    examination->diagnosis = diagnosis;
+    examination->job.diagnosed = report;
+}
+
+/* Holds on to the slowest, which is most often the one to be shown. */
+static bool add_process(struct run *run, void *context)
+{
+    struct loading *loading = context;
+    struct job *job = &loading->examination->job;
+    size_t index = loading->index_in_file++;
+    if (job->wanted_id && (!run->job_id || strcmp(run->job_id, job->wanted_id) != 0)) {
+        run_destroy(run);
+        return true;
+    }
+    struct report *report = report_create(run);
+    struct diagnosis *diagnosis = diagnose(report, loading->examination->machine_path);
+    loading->lacks_machine = !diagnosis;
+    if (diagnosis) {
+        struct process_summary *process = job_add(job, report);
+        process->index_in_file = index;
+        summarise_findings(diagnosis, process, &job->texts);
+        if (!job->diagnosed ||
+            process_is_slower(process, &job->all.items[loading->examination->held])) {
+            loading->examination->held = job->all.count - 1;
+            hold(loading->examination, report, diagnosis);
+            return true;
+        }
+    }
+    diagnosis_destroy(diagnosis);
+    report_destroy(report);
+    return !loading->lacks_machine;
+}
+
+static bool add_traces(const trace_list *traces, struct loading *loading)
+{
+    struct job *job = &loading->examination->job;
+    bool ok = true;
+    for (size_t i = 0; ok && i < traces->count; i++) {
+        progress_set_trace(i + 1, traces->count);
+        const char *path = traces->items[i].path;
+        loading->index_in_file = 0;
+        if (runs_load(path, NULL, add_process, loading))
+            continue;
+        ok = !loading->lacks_machine && access(path, F_OK) == 0;
+        if (!job->unreadable_count++)
+            job->first_unreadable = intern_string(&job->texts, file_name_of(path));
+    }
+    progress_set_trace(0, 0);
+    return ok;
+}
+
+static bool take_wanted(struct run *run, void *context)
+{
+    struct loading *loading = context;
+    if (loading->index_in_file++ != loading->wanted_index) {
+        run_destroy(run);
+        return true;
+    }
+    struct report *report = report_create(run);
+    hold(loading->examination, report, diagnose(report, loading->examination->machine_path));
+    return loading->examination->diagnosis != NULL;
+}
+
+/* The figures and findings on show must be those that the job was judged by. */
+static bool is_unchanged(const struct examination *examination,
+                         const struct process_summary *process)
+{
+    return (examination->diagnosis &&
+            examination->job.diagnosed->accounting.wall_ns == process->wall_ns &&
+            examination->diagnosis->advised_count == process->findings.count) ||
+           complain("%s changed while it was being read; try again", process->path);
+}
+
+bool examination_hold(struct examination *examination, const struct process_summary *process)
+{
+    size_t wanted = (size_t)(process->identity - examination->job.grouping.processes.items);
+    if (wanted == examination->held)
+        return true;
+    hold(examination, NULL, NULL);
+    examination->held = wanted;
+    struct loading loading = {examination, .wanted_index = process->index_in_file};
+    return runs_load(process->path, NULL, take_wanted, &loading) &&
+           is_unchanged(examination, process);
+}
+
+bool examination_focus(struct examination *examination, const struct process_summary *process)
+{
+    job_focus(&examination->job, process);
+    return examination_hold(examination, process);
+}
+
+/* A file that has the whole name is no choice of a run. */
+static const char *run_named_in(const char *argument)
+{
+    const char *at = access(argument, F_OK) == 0 ? NULL : strrchr(argument, '@');
+    const char *name = at && at != argument ? at + 1 : "";
+    bool is_number = *name && !name[strspn(name, "0123456789")];
+    return is_number || strcmp(name, "last") == 0 || strcmp(name, "all") == 0 ? name : NULL;
+}
+
+bool examine(char *const *arguments, size_t count, struct examination *examination)
+{
+    struct job *job = &examination->job;
+    ARRAY(char *) names = {0};
+    for (size_t i = 0; i < count; i++)
+        APPEND(names) = arguments[i];
+    const char *last = count ? arguments[count - 1] : "";
+    if ((job->wanted_run = run_named_in(last))) {
+        uint32_t name = intern(&job->texts, last, (size_t)(job->wanted_run - 1 - last));
+        last = names.items[count - 1] = (char *)interner_key(&job->texts, name);
+    }
+    struct loading loading = {.examination = examination};
+    bool ok = traces_find(names.items, count, &examination->traces) &&
+              add_traces(&examination->traces, &loading) && job_settle(job, last) &&
+              examination_focus(examination, job->choice.process);
+    free(names.items);
     return ok;
 }
 
@@ -16,4 +158,5 @@ void examination_destroy(struct examination *examination)
 {
     diagnosis_destroy(examination->diagnosis);
     job_destroy(&examination->job);
+    traces_destroy(&examination->traces);
 }

@@ -3,6 +3,7 @@
 #include "analyzer/commands/commands.h"
 #include "analyzer/commands/examining.h"
 #include "analyzer/output/findings_output.h"
+#include "analyzer/output/job_output.h"
 
 struct explain_options {
     bool json;
@@ -36,17 +37,29 @@ static bool read_options(int argc, char **argv, struct explain_options *chosen)
            complain("findings are numbered from 1, as in the report; '%s' is no such number", text);
 }
 
-static bool explain(const struct diagnosis *diagnosis, const struct explain_options *options)
+static bool explain(struct examination *run, const struct explain_options *options)
 {
-    if (options->number > diagnosis->advised_count)
+    const struct job *job = &run->job;
+    if (!job->findings.count && run->diagnosis->withheld)
+        return complain("there is no finding %s in %s. %s", options->number_text, job->focus->path,
+                        run->diagnosis->withheld);
+    if (options->number > job->findings.count)
         return complain("there is no finding %s: the report on %s has %s", options->number_text,
-                        diagnosis->report->run->path,
-                        diagnosis->advised_count ? count_text((double)diagnosis->advised_count).text
-                                                 : "none");
-    if (options->json)
-        json_print(json_explanation(diagnosis, options->number - 1));
-    else
-        print_explanation(diagnosis, options->number - 1);
+                        job_has_several(job) ? "these traces" : job->focus->path,
+                        job->findings.count ? count_text((double)job->findings.count).text
+                                            : "none");
+    const struct job_finding *finding = &job->findings.items[options->number - 1];
+    if (!examination_hold(run, finding->process))
+        return false;
+    if (options->json) {
+        json_t *explanation = json_explanation(run->diagnosis, job_finding_index(finding));
+        json_object_set_new(explanation, "number", json_integer((json_int_t)options->number));
+        json_place_in_job(explanation, job, finding);
+        json_print(explanation);
+    } else {
+        print_place_in_job(job, finding);
+        print_explanation(run->diagnosis, job_finding_index(finding));
+    }
     return true;
 }
 
@@ -54,9 +67,9 @@ static int run_explain(int argc, char **argv)
 {
     struct explain_options options = {0};
     bool ok = read_options(argc, argv, &options);
-    struct examination run = {.job.wanted_id = options.job_id};
-    ok = ok && examine(argv + optind, (size_t)(argc - optind - 1), options.machine_path, &run) &&
-         explain(run.diagnosis, &options);
+    struct examination run = {.machine_path = options.machine_path,
+                              .job = {.wanted_id = options.job_id, .may_choose_run = true}};
+    ok = ok && examine(argv + optind, (size_t)(argc - optind - 1), &run) && explain(&run, &options);
     examination_destroy(&run);
     return ok ? EXIT_SUCCESS : EXIT_BAD_INPUT;
 }

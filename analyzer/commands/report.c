@@ -1,8 +1,9 @@
 #include "analyzer/commands/commands.h"
-#include "analyzer/commands/reporting.h"
+#include "analyzer/commands/examining.h"
 #include "analyzer/commands/studying.h"
 #include "analyzer/model/growth/predictor.h"
 #include "analyzer/output/html/pages.h"
+#include "analyzer/output/job_words.h"
 #include "analyzer/output/report_output.h"
 
 struct report_options {
@@ -59,49 +60,66 @@ static double abridged_first_guess_ns(struct report report)
     return first_guess_ns(&report, FIRST_GUESS_SCALE);
 }
 
-/* Work whose call the trace lacks cannot be replayed, and so cannot be scaled. */
-static bool replay_misses_work(const struct report *report)
+/* The result borrows from the examination, but for its growth. */
+static struct report_result work_out(const struct examination *run, struct size_curve *curve)
 {
-    return report->run->gaps.work_without_call &&
-           report->replayed_ns < 0.9 * (double)report->accounting.wall_ns;
+    const struct report *report = run->job.diagnosed;
+    struct report_result result = {.job = run->job,
+                                   .diagnosis = run->diagnosis,
+                                   .growth = growth_of(&run->traces, &run->job, curve)};
+    if (report->verdict != VERDICT_NO_GPU_WORK && report->verdict != VERDICT_IDLE &&
+        run_is_complete(report->run) && replay_holds(report))
+        result.first_guess_ns = abridged_first_guess_ns(*report);
+    return result;
 }
 
-static bool work_out(const trace_list *traces, const struct report_options *options,
-                     struct report_result *result, struct size_curve *curve)
+/* Takes `report`. A script that finds no findings must be able to trust that no rank has any. */
+static bool print_with_all_findings(json_t *report, struct examination *run)
 {
-    result->job.wanted_id = options->job_id;
-    if (!job_load(traces, &result->job))
-        return false;
-    const struct report *report = result->job.diagnosed;
-    result->growth = growth_of(traces, &result->job, curve);
-    if (report->verdict != VERDICT_NO_GPU_WORK && report->verdict != VERDICT_IDLE &&
-        run_is_complete(report->run) && !replay_misses_work(report))
-        result->first_guess_ns = abridged_first_guess_ns(*report);
-    result->diagnosis = diagnose(report, options->machine_path);
-    return result->diagnosis != NULL;
+    const struct job *job = &run->job;
+    json_t *findings = json_object_get(report, "findings");
+    for (size_t i = 0; i < job->findings.count; i++) {
+        const struct job_finding *finding = &job->findings.items[i];
+        if (i >= first_other_finding(job)) {
+            if (!examination_hold(run, finding->process)) {
+                json_decref(report);
+                return false;
+            }
+            json_t *own = json_findings(run->diagnosis);
+            json_array_append(findings, json_array_get(json_object_get(own, "findings"),
+                                                       job_finding_index(finding)));
+            json_decref(own);
+        }
+        json_place_in_job(json_array_get(findings, i), job, finding);
+    }
+    json_print(report);
+    return true;
+}
+
+static bool present(struct examination *run, const struct report_options *options)
+{
+    struct size_curve curve = {0};
+    struct report_result result = work_out(run, &curve);
+    bool ok =
+        !options->html_path || write_report_page(options->html_path, &result, &curve,
+                                                 options->top ? options->top : DEFAULT_PAGE_ROWS);
+    if (ok && options->json)
+        ok = print_with_all_findings(json_report(&result), run);
+    else if (ok)
+        print_report(&result, options->top ? options->top : DEFAULT_TOP_SITES);
+    size_curve_destroy(&curve);
+    growth_classes_destroy(result.growth);
+    return ok;
 }
 
 static int run_report(int argc, char **argv)
 {
     struct report_options options = {0};
-    struct size_curve curve = {0};
-    trace_list traces = {0};
-    struct report_result result = {0};
-    bool ok =
-        read_options(argc, argv, &options) &&
-        traces_find(argv + optind, (size_t)(argc - optind), &traces) &&
-        work_out(&traces, &options, &result, &curve) &&
-        (!options.html_path || write_report_page(options.html_path, &result, &curve,
-                                                 options.top ? options.top : DEFAULT_PAGE_ROWS));
-    if (ok && options.json)
-        json_print(json_report(&result));
-    else if (ok)
-        print_report(&result, options.top ? options.top : DEFAULT_TOP_SITES);
-    size_curve_destroy(&curve);
-    diagnosis_destroy(result.diagnosis);
-    growth_classes_destroy(result.growth);
-    job_destroy(&result.job);
-    traces_destroy(&traces);
+    bool ok = read_options(argc, argv, &options);
+    struct examination run = {.machine_path = options.machine_path,
+                              .job = {.wanted_id = options.job_id, .may_choose_run = true}};
+    ok = ok && examine(argv + optind, (size_t)(argc - optind), &run) && present(&run, &options);
+    examination_destroy(&run);
     return ok ? EXIT_SUCCESS : EXIT_BAD_INPUT;
 }
 
@@ -111,7 +129,7 @@ const struct command report_command = {
     "\n"
     "Usage: gpuanalyze [OPTIONS] TRACE...\n"
     "\n"
-    "A TRACE is a file or a folder.\n"
+    "A TRACE is a file or a folder. Of several runs in a folder, FOLDER@2 is the second.\n"
     "\n"
     "  --json          print JSON, with times in nanoseconds\n"
     "  --html FILE     also write the report as a page with charts\n"

@@ -1,98 +1,37 @@
 #include "analyzer/findings/budgets.h"
 
 #include <ctype.h>
+#include <inttypes.h>
 #include <string.h>
 
 #include "analyzer/base/params.h"
-#include "analyzer/findings/comparison.h"
 #include "analyzer/findings/fault.h"
-#include "analyzer/run/footprint.h"
-
-struct subject {
-    const struct check *check;
-    const struct job *job;
-    const struct diagnosis *diagnosis;
-};
 
 struct gauge {
     const char *name;
     enum budget_unit unit;
-    double (*read)(const struct subject *subject, size_t argument);
-    size_t argument;
+    enum combining combining;
+    size_t offset; /* in struct process_figures */
 };
 
-static double read_total(const struct subject *subject, size_t offset)
-{
-    return (double)*(const int64_t *)((const char *)&subject->job->totals + offset);
-}
-
-static double read_slowest(const struct subject *subject, size_t offset)
-{
-    return (double)*(const int64_t *)((const char *)subject->job->diagnosed + offset);
-}
-
-static double read_working(const struct subject *subject, size_t unused)
-{
-    (void)unused;
-    return working_ns(subject->job->diagnosed);
-}
-
-/* NAN if the file does not say. */
-static double read_device_memory(const struct subject *subject, size_t unused)
-{
-    (void)unused;
-    const struct report *report = subject->job->diagnosed;
-    return footprint_is_known(report->run, &report->footprint)
-               ? (double)report->footprint.peak_device_bytes
-               : NAN;
-}
-
-static double read_calls(const struct subject *subject, size_t operations)
-{
-    double count = 0;
-    FOR_EACH (call, subject->job->diagnosed->run->calls)
-        count += (double)(operations >> call->operation & 1);
-    return count;
-}
-
-static bool counts(const struct check *check, const struct finding *finding)
-{
-    FOR_EACH (id, check->allowed_ids) {
-        if (strcmp(*id, finding->id) == 0)
-            return false;
-    }
-    return finding->advised;
-}
-
-static double read_findings(const struct subject *subject, size_t unused)
-{
-    (void)unused;
-    double count = 0;
-    FOR_EACH (finding, subject->diagnosis->findings)
-        count += counts(subject->check, *finding);
-    return count;
-}
-
-#define TOTAL(field) read_total, offsetof(struct totals, field)
-#define SLOWEST(field) read_slowest, offsetof(struct report, field)
+#define FIGURE(member) offsetof(struct process_figures, member)
+#define NO_FIGURE SIZE_MAX
 
 static const struct gauge gauges[] = {
-    {"wall", BUDGET_NS, SLOWEST(accounting.wall_ns)},
-    {"working-time", BUDGET_NS, read_working, 0},
-    {"transfer-time", BUDGET_NS, SLOWEST(accounting.transfer_ns)},
-    {"kernel-time", BUDGET_NS, TOTAL(kernel_ns)},
-    {"copy-time", BUDGET_NS, TOTAL(copy_ns)},
-    {"copy-bytes", BUDGET_BYTES, TOTAL(copy_bytes)},
-    {"upload-bytes", BUDGET_BYTES, TOTAL(upload_bytes)},
-    {"download-bytes", BUDGET_BYTES, TOTAL(download_bytes)},
-    {"device-memory", BUDGET_BYTES, read_device_memory, 0},
-    {"kernels", BUDGET_COUNT, TOTAL(kernels)},
-    {"copies", BUDGET_COUNT, TOTAL(copies)},
-    {"waits", BUDGET_COUNT, read_calls,
-     1 << OP_WAIT_DEVICE | 1 << OP_WAIT_STREAM | 1 << OP_WAIT_EVENT},
-    {"allocations", BUDGET_COUNT, read_calls,
-     1 << OP_ALLOCATE_DEVICE | 1 << OP_ALLOCATE_PINNED | 1 << OP_ALLOCATE_MANAGED | 1 << OP_PIN},
-    {"findings", BUDGET_COUNT, read_findings, 0},
+    {"wall", BUDGET_NS, COMBINE_ELAPSED, FIGURE(wall_ns)},
+    {"working-time", BUDGET_NS, COMBINE_ELAPSED, FIGURE(working_ns)},
+    {"transfer-time", BUDGET_NS, COMBINE_ELAPSED, FIGURE(transfer_ns)},
+    {"kernel-time", BUDGET_NS, COMBINE_SUM, FIGURE(kernel_ns)},
+    {"copy-time", BUDGET_NS, COMBINE_SUM, FIGURE(copy_ns)},
+    {"copy-bytes", BUDGET_BYTES, COMBINE_SUM, FIGURE(copy_bytes)},
+    {"upload-bytes", BUDGET_BYTES, COMBINE_SUM, FIGURE(upload_bytes)},
+    {"download-bytes", BUDGET_BYTES, COMBINE_SUM, FIGURE(download_bytes)},
+    {"device-memory", BUDGET_BYTES, COMBINE_LARGEST, FIGURE(device_bytes)},
+    {"kernels", BUDGET_COUNT, COMBINE_SUM, FIGURE(kernels)},
+    {"copies", BUDGET_COUNT, COMBINE_SUM, FIGURE(copies)},
+    {"waits", BUDGET_COUNT, COMBINE_SUM, FIGURE(waits)},
+    {"allocations", BUDGET_COUNT, COMBINE_SUM, FIGURE(allocations)},
+    {"findings", BUDGET_COUNT, COMBINE_SUM, NO_FIGURE},
 };
 
 /* Counts and bytes repeat exactly, and kernels almost; the rest moves with the host's load. */
@@ -148,79 +87,165 @@ bool check_allow(struct check *check, const char *finding_id)
                     finding_id, faults[0]->id);
 }
 
+static bool counts(const struct check *check, const struct job_finding *finding)
+{
+    FOR_EACH (id, check->allowed_ids) {
+        if (strcmp(*id, finding->finding->id) == 0)
+            return false;
+    }
+    return true;
+}
+
+static struct job_figure measure(const struct check *check, const struct gauge *gauge,
+                                 const struct job *job)
+{
+    if (gauge->offset != NO_FIGURE)
+        return job_figure_at(job, gauge->offset, gauge->combining);
+    FOR_EACH (process, job->processes) {
+        if (process->withheld)
+            return (struct job_figure){NAN, process};
+    }
+    double count = 0;
+    FOR_EACH (finding, job->findings)
+        count += counts(check, finding);
+    return (struct job_figure){count, NULL};
+}
+
+/* Such a figure is unknown for what the run did. Any other is one that the file lacks. */
+static bool needs_replay(const struct gauge *gauge)
+{
+    return gauge->offset == NO_FIGURE || gauge->offset == FIGURE(working_ns);
+}
+
+/* The caller frees it. */
+static char *unknown_text(const struct gauge *gauge, const struct process_summary *process)
+{
+    if (!needs_replay(gauge))
+        return format_string("%s does not record %s, so that limit cannot be checked.",
+                             process->trace, gauge->name);
+    return format_string("The limit on %s cannot be checked, since the replay of %s does not hold. "
+                         "Limits on wall time, device time, bytes and other counts need none.",
+                         gauge->name, process->trace);
+}
+
 /* A run that stopped early would meet every budget. */
 static void add_problems(const struct job *job, note_list *problems)
 {
-    FOR_EACH (process, job->processes) {
-        if (!process->complete)
-            notes_add(problems, "%s is incomplete.", process->trace);
-        if (process->verdict == VERDICT_NO_GPU_WORK)
-            notes_add(problems, "%s has no GPU work.", process->trace);
-    }
+    job_describe_troubles(job, TROUBLE_COUNT, NULL, problems);
     if (job->missing.count)
-        notes_add(problems, "Some of the job's ranks have no trace.");
-    const struct run *run = job->diagnosed->run;
-    if (run->signal != ABSENT || run->exit_status > 0)
-        notes_add(problems, "The program failed in %s.", run->path);
+        notes_add(problems,
+                  "Some of the job's ranks have no trace, the first being rank %" PRId64 ".",
+                  job->missing.items[0].first);
 }
 
-static bool is_usable(const struct examination *baseline)
+static bool is_usable(const struct job *baseline)
 {
     note_list problems = {0};
-    add_problems(&baseline->job, &problems);
+    add_problems(baseline, &problems);
     bool usable = !problems.count || complain("cannot use the baseline: %s", problems.items[0]);
     notes_destroy(&problems);
     return usable;
 }
 
-static double measured(const struct check *check, const struct budget *budget,
-                       const struct examination *examination)
+/* A run that was given less to do would meet every limit over a baseline. */
+static bool is_comparable(const struct job *run, const struct job *baseline)
 {
-    struct subject subject = {check, &examination->job, examination->diagnosis};
-    return budget->gauge->read(&subject, budget->gauge->argument);
+    const char *sizes[] = {baseline->slowest->identity->params, run->slowest->identity->params};
+    int64_t ranks[] = {max_i64(baseline->rank_count, 1), max_i64(run->rank_count, 1)};
+    if (sizes[0] && sizes[1] && strcmp(sizes[0], sizes[1]) != 0)
+        return complain("cannot use the baseline: its size is %s, and the run's is %s", sizes[0],
+                        sizes[1]);
+    if (ranks[0] != ranks[1])
+        return complain("cannot use the baseline: it has %" PRId64
+                        " rank%s, and the run has %" PRId64,
+                        ranks[0], plural((double)ranks[0]), ranks[1]);
+    return baseline->slowest->has_pauses == run->slowest->has_pauses ||
+           complain("cannot use the baseline: only one of the two was recorded from start to end");
 }
 
-static bool refuse_unknown(const struct budget *budget, const struct examination *examination)
+static void add_default_budgets(struct check *check, bool has_baseline)
 {
-    return complain("%s does not record %s, so that limit cannot be checked",
-                    examination->job.diagnosed->run->path, budget->name);
+    if (!has_baseline)
+        check_add_budget(check, "findings=0");
+    for (size_t i = 0; has_baseline && i < COUNT_OF(baseline_defaults); i++)
+        check_add_budget(check, baseline_defaults[i]);
 }
 
-bool check_run(struct check *check, const struct examination *run,
-               const struct examination *baseline)
+static bool set_limit(const struct check *check, struct budget *budget, const struct job *baseline)
+{
+    struct job_figure figure =
+        baseline ? measure(check, budget->gauge, baseline) : (struct job_figure){NAN, NULL};
+    budget->baseline = figure.value;
+    budget->limit = budget->allowance;
+    if (!budget->is_relative)
+        return true;
+    if (!baseline)
+        return complain("the limit on %s is relative, so it needs --baseline", budget->name);
+    if (isnan(figure.value)) {
+        char *text = unknown_text(budget->gauge, figure.process);
+        complain("cannot use the baseline: %s", text);
+        free(text);
+        return false;
+    }
+    budget->limit = figure.value + budget->allowance * (budget->is_share ? figure.value / 100 : 1);
+    return true;
+}
+
+/* An unknown figure never passes. In a run that went wrong, it needs no words of its own. */
+static bool hold_to_limit(struct check *check, struct budget *budget, const struct job *job,
+                          bool went_wrong)
+{
+    struct job_figure figure = measure(check, budget->gauge, job);
+    budget->value = figure.value;
+    budget->passed = figure.value <= budget->limit;
+    if (check->has_several && budget->gauge->combining == COMBINE_LARGEST)
+        budget->largest = figure.process;
+    if (!isnan(figure.value) || went_wrong)
+        return true;
+    char *text = unknown_text(budget->gauge, figure.process);
+    bool is_usable_input = needs_replay(budget->gauge) || complain("%s", text);
+    notes_add(&check->problems, "%s", text);
+    free(text);
+    return is_usable_input;
+}
+
+static void add_notes(struct check *check, const struct job *job)
+{
+    bool counts_findings = false;
+    FOR_EACH (budget, check->budgets)
+        counts_findings |= budget->gauge->offset == NO_FIGURE;
+    note_cpu_device(job->diagnosed->run, &check->notes);
+    FOR_EACH (process, job->processes) {
+        if (counts_findings && process->is_foreign)
+            notes_add(&check->notes, "Another profiler's file has no content hashes or copy "
+                                     "addresses, so some faults cannot be found.");
+        if (process->has_pauses)
+            notes_add(&check->notes, "Recording was paused, so the figures are those of a part.");
+    }
+}
+
+bool check_run(struct check *check, const struct job *run, const struct job *baseline)
 {
     if (baseline && !is_usable(baseline))
         return false;
-    if (!check->budgets.count && !baseline)
-        check_add_budget(check, "findings=0");
-    for (size_t i = check->budgets.count ? COUNT_OF(baseline_defaults) : 0;
-         i < COUNT_OF(baseline_defaults); i++)
-        check_add_budget(check, baseline_defaults[i]);
-
-    add_problems(&run->job, &check->problems);
-    note_cpu_device(run->job.diagnosed->run, &check->notes);
-    check->passed = !check->problems.count;
+    if (!check->budgets.count)
+        add_default_budgets(check, baseline != NULL);
+    add_problems(run, &check->problems);
+    bool went_wrong = check->problems.count > 0;
+    check->has_several = job_has_several(run);
+    check->passed = !went_wrong;
     FOR_EACH (budget, check->budgets) {
-        if (budget->is_relative && !baseline)
-            return complain("the limit on %s is relative, so it needs --baseline", budget->name);
-        budget->value = measured(check, budget, run);
-        budget->baseline = baseline ? measured(check, budget, baseline) : NAN;
-        if (isnan(budget->value))
-            return refuse_unknown(budget, run);
-        if (baseline && isnan(budget->baseline))
-            return refuse_unknown(budget, baseline);
-        if (budget->gauge->read == read_findings && run->job.diagnosed->run->is_foreign)
-            notes_add(&check->notes, "Another profiler's file has no content hashes or copy "
-                                     "addresses, so some faults cannot be found.");
-        budget->limit = budget->allowance * (budget->is_share ? budget->baseline / 100 : 1) +
-                        (budget->is_relative ? budget->baseline : 0);
-        budget->passed = budget->value <= budget->limit;
+        if (!set_limit(check, budget, baseline) ||
+            (budget->is_relative && !went_wrong && !is_comparable(run, baseline)) ||
+            !hold_to_limit(check, budget, run, went_wrong))
+            return false;
         check->passed &= budget->passed;
     }
-    FOR_EACH (finding, run->diagnosis->findings) {
-        if (counts(check, *finding))
-            APPEND(check->counted) = *finding;
+    FOR_EACH (finding, run->findings) {
+        if (counts(check, finding))
+            APPEND(check->counted) = finding;
     }
+    add_notes(check, run);
     return true;
 }
 

@@ -3,14 +3,7 @@
 #define GPUANALYZE_BUDGETS_H
 
 #include "analyzer/base/units.h"
-#include "analyzer/findings/diagnosis.h"
 #include "analyzer/model/job.h"
-
-/* A job, and the findings of its slowest process. */
-struct examination {
-    struct job job;
-    struct diagnosis *diagnosis;
-};
 
 enum budget_unit { BUDGET_NS, BUDGET_BYTES, BUDGET_COUNT };
 
@@ -22,8 +15,9 @@ struct budget {
     bool is_share;    /* it is in percent of that figure */
     double allowance;
 
-    /* Set by check_run. `baseline` is NAN without one. */
+    /* Set by check_run. `baseline` is NAN without one, and `value` if the run cannot give it. */
     double value, baseline, limit;
+    const struct process_summary *largest; /* of several; NULL where there is just one */
     bool passed;
 };
 
@@ -32,9 +26,10 @@ struct check {
     ARRAY(struct budget) budgets;
     ARRAY(const char *) allowed_ids;
 
-    ARRAY(const struct finding *) counted; /* the findings that count against the budget */
-    note_list problems;                    /* that fail the check whatever the budgets */
-    note_list notes;                       /* on what the check cannot see */
+    ARRAY(const struct job_finding *) counted; /* the findings that count against the budget */
+    note_list problems;                        /* that fail the check whatever the budgets */
+    note_list notes;                           /* on what the check cannot see */
+    bool has_several;                          /* processes */
     bool passed;
 };
 
@@ -44,8 +39,7 @@ bool check_allow(struct check *check, const char *finding_id);
 
 /* `baseline` may be NULL. A check without budgets gets the default ones. False, with a message, if
  * the check cannot be made. */
-bool check_run(struct check *check, const struct examination *run,
-               const struct examination *baseline);
+bool check_run(struct check *check, const struct job *run, const struct job *baseline);
 void check_destroy(struct check *check);
 
 #endif

@@ -6,10 +6,30 @@
 #include "analyzer/findings/pricing.h"
 #include "analyzer/model/matching.h"
 
-double working_ns(const struct report *report)
+/* Two recordings of the same program differ by about this share of its working time. */
+#define RUN_TO_RUN_SHARE 0.05
+
+static const struct process_summary *same_rank_in(const struct job *job,
+                                                  const struct process_summary *like)
 {
-    const int64_t *parts = report->accounting.parts;
-    return fmax(report->unrecorded_ns - (double)(parts[PART_START_UP] + parts[PART_TEAR_DOWN]), 0);
+    const struct process_summary *slowest = NULL;
+    FOR_EACH (process, job->processes) {
+        if (process->rank == like->rank && process_is_slower(process, slowest))
+            slowest = process;
+    }
+    return slowest;
+}
+
+/* Ranks may do different things, so a rank is compared with itself. A fix shows in the rank that
+ * held the old run up, and a regression in the one that holds up the new. */
+const struct process_summary *process_to_compare(const struct job *job, const struct job *old_job,
+                                                 const struct job *new_job)
+{
+    const struct process_summary *leader =
+        (job_straggler(old_job) && !job_straggler(new_job) ? old_job : new_job)->choice.process;
+    bool both_have_it = same_rank_in(old_job, leader) && same_rank_in(new_job, leader);
+    return both_have_it && job->choice.reason != CHOSEN_FAULTED ? same_rank_in(job, leader)
+                                                                : job->choice.process;
 }
 
 static struct site_state state_of(const struct report *report, uint32_t site)
@@ -88,12 +108,51 @@ static void compare_findings(struct comparison *comparison, const uint32_t *part
     comparison->promised_ns = promised_by(before, gone);
 }
 
+/* Lines move between builds, so findings at the very same site pair up first, and then the rest by
+ * their function. Returns for each of the old run's its partner in the new, or NONE. */
+static uint32_t *match_job_findings(const struct job *old_job, const struct job *new_job,
+                                    bool *is_taken)
+{
+    uint32_t *partners = allocate(old_job->findings.count, sizeof *partners);
+    memset(partners, 0xff, old_job->findings.count * sizeof *partners);
+    for (int by_scope = 0; by_scope < 2; by_scope++) {
+        for (size_t i = 0; i < old_job->findings.count; i++) {
+            const struct finding_summary *old = old_job->findings.items[i].finding;
+            for (uint32_t j = 0; partners[i] == NONE && j < new_job->findings.count; j++) {
+                const struct finding_summary *new = new_job->findings.items[j].finding;
+                if (!is_taken[j] && strcmp(old->id, new->id) == 0 &&
+                    (by_scope ? strcmp(old->scope, new->scope) : strcmp(old->where, new->where)) ==
+                        0)
+                    is_taken[partners[i] = j] = true;
+            }
+        }
+    }
+    return partners;
+}
+
+static void compare_other_findings(struct comparison *comparison)
+{
+    const struct job *old_job = comparison->old_job, *new_job = comparison->new_job;
+    bool *was_there = allocate(new_job->findings.count, sizeof *was_there);
+    uint32_t *partners = match_job_findings(old_job, new_job, was_there);
+    for (size_t i = old_job->focus->findings.count; i < old_job->findings.count; i++) {
+        if (partners[i] == NONE)
+            APPEND(comparison->other_fates) =
+                (struct other_fate){FATE_GONE, &old_job->findings.items[i]};
+    }
+    for (size_t i = new_job->focus->findings.count; i < new_job->findings.count; i++)
+        APPEND(comparison->other_fates) = (struct other_fate){
+            was_there[i] ? FATE_REMAINS : FATE_NEW, &new_job->findings.items[i]};
+    free(partners);
+    free(was_there);
+}
+
 static bool differ(const char *left, const char *right)
 {
     return left && right && strcmp(left, right) != 0;
 }
 
-static void add_notes(note_list *notes, const struct run *before, const struct run *after)
+static void note_unfairness(note_list *notes, const struct run *before, const struct run *after)
 {
     const char *names[] = {run_main_device(before)->name, run_main_device(after)->name};
     if (differ(names[0], names[1]))
@@ -109,27 +168,88 @@ static void add_notes(note_list *notes, const struct run *before, const struct r
         notes_add(notes,
                   "Only one of the runs is another profiler's. Its overhead and its sites differ, "
                   "and it hides some faults, so a finding may only seem gone or new.");
-    const struct run *runs[] = {before, after};
-    for (size_t i = 0; i < COUNT_OF(runs); i++) {
-        if (!run_is_complete(runs[i]))
-            notes_add(notes, "%s is incomplete, so its figures are too low.", runs[i]->path);
-        else if (runs[i]->signal != ABSENT || runs[i]->exit_status > 0)
-            notes_add(notes, "The program failed in %s.", runs[i]->path);
-        note_cpu_device(runs[i], notes);
-        if (!runs[i]->work.count)
-            notes_add(notes, "%s has no GPU work.", runs[i]->path);
-    }
+    note_cpu_device(before, notes);
+    note_cpu_device(after, notes);
 }
 
-struct comparison comparison_of(const struct diagnosis *before, const struct diagnosis *after)
+static void note_processes(note_list *notes, const struct job *old_job, const struct job *new_job)
 {
-    struct comparison comparison = {
-        before, after, .achieved_ns = working_ns(before->report) - working_ns(after->report)};
-    uint32_t *partners = sites_match(before->report, after->report);
+    if (!job_has_several(old_job) && !job_has_several(new_job))
+        return;
+    if (old_job->processes.count != new_job->processes.count)
+        notes_add(notes, "The runs have different numbers of processes: %zu and %zu.",
+                  old_job->processes.count, new_job->processes.count);
+    notes_add(notes,
+              "The verdict, the memory and the findings cover every process. The classes and "
+              "sites are those of %s and %s.",
+              old_job->focus->trace, new_job->focus->trace);
+}
+
+/* One rank's file may be compared by itself, and a helper process need not use the GPU. */
+static void add_problems(const struct job *job, note_list *problems)
+{
+    bool has_work = job->slowest->verdict != VERDICT_NO_GPU_WORK;
+    FOR_EACH (process, job->processes)
+        has_work &= process->verdict != VERDICT_NO_GPU_WORK || is_bystander(process);
+    job_describe_troubles(job, has_work ? TROUBLE_NO_WORK : TROUBLE_COUNT, NULL, problems);
+    if (job_has_several(job) && job->missing.count)
+        notes_add(problems, "Some ranks are missing from the job of %s.", job->focus->trace);
+}
+
+static void judge(struct comparison *comparison)
+{
+    const struct job *old_job = comparison->old_job, *new_job = comparison->new_job;
+    add_problems(old_job, &comparison->problems);
+    add_problems(new_job, &comparison->problems);
+    if (comparison->problems.count)
+        return;
+    double old_ns = JOB_FIGURE(old_job, working_ns, COMBINE_ELAPSED).value;
+    double new_ns = JOB_FIGURE(new_job, working_ns, COMBINE_ELAPSED).value;
+    comparison->achieved_ns = old_ns - new_ns;
+    if ((comparison->keeps_recorder = isnan(comparison->achieved_ns))) {
+        old_ns = JOB_FIGURE(old_job, recorded_working_ns, COMBINE_ELAPSED).value;
+        new_ns = JOB_FIGURE(new_job, recorded_working_ns, COMBINE_ELAPSED).value;
+    }
+    comparison->old_ns = old_ns;
+    comparison->new_ns = new_ns;
+    comparison->change = fabs(old_ns - new_ns) <= RUN_TO_RUN_SHARE * old_ns ? CHANGE_NONE
+                         : new_ns < old_ns                                  ? CHANGE_FASTER
+                                                                            : CHANGE_SLOWER;
+}
+
+/* Findings that are withheld are neither gone nor there. */
+static bool findings_are_known(const struct job *job, note_list *notes)
+{
+    FOR_EACH (process, job->processes) {
+        if (process->withheld) {
+            notes_add(notes, "Findings are not compared, since those of %s are unknown. %s",
+                      process->trace, process->withheld);
+            return false;
+        }
+    }
+    return true;
+}
+
+struct comparison comparison_of(const struct examination *before, const struct examination *after)
+{
+    struct comparison comparison = {&before->job,
+                                    &after->job,
+                                    before->diagnosis,
+                                    after->diagnosis,
+                                    .promised_ns = {NAN, NAN, NAN},
+                                    .achieved_ns = NAN};
+    const struct report *old = before->job.diagnosed, *new = after->job.diagnosed;
+    judge(&comparison);
+    uint32_t *partners = sites_match(old, new);
     compare_sites(&comparison, partners);
-    compare_findings(&comparison, partners);
+    if (!comparison.problems.count && findings_are_known(&before->job, &comparison.notes) &&
+        findings_are_known(&after->job, &comparison.notes)) {
+        compare_findings(&comparison, partners);
+        compare_other_findings(&comparison);
+    }
     free(partners);
-    add_notes(&comparison.notes, before->report->run, after->report->run);
+    note_unfairness(&comparison.notes, old->run, new->run);
+    note_processes(&comparison.notes, &before->job, &after->job);
     return comparison;
 }
 
@@ -138,5 +258,7 @@ void comparison_destroy(struct comparison *comparison)
     free(comparison->sites.items);
     free(comparison->promises.items);
     free(comparison->new_findings.items);
+    free(comparison->other_fates.items);
+    notes_destroy(&comparison->problems);
     notes_destroy(&comparison->notes);
 }

@@ -3,7 +3,7 @@
 #ifndef GPUANALYZE_COMPARISON_H
 #define GPUANALYZE_COMPARISON_H
 
-#include "analyzer/findings/diagnosis.h"
+#include "analyzer/findings/examination.h"
 
 /* A site in one run. `site` is NULL, and `time` all zero, where the run lacks it. */
 struct site_state {
@@ -21,24 +21,43 @@ struct promise {
     const struct finding *remaining; /* the same advice in the second run; NULL if it is gone */
 };
 
+enum fate { FATE_GONE, FATE_REMAINS, FATE_NEW };
+
+/* A finding of a process other than the two that are compared site by site. */
+struct other_fate {
+    enum fate fate;
+    const struct job_finding *finding; /* the new run's, unless it is gone */
+};
+
+enum change { CHANGE_UNKNOWN, CHANGE_NONE, CHANGE_FASTER, CHANGE_SLOWER };
+
 struct comparison {
-    const struct diagnosis *before, *after;
-    ARRAY(struct site_change) sites; /* the largest change first */
+    const struct job *old_job, *new_job;
+    const struct diagnosis *before, *after; /* of the process in focus in each */
+    ARRAY(struct site_change) sites;        /* the largest change first */
     ARRAY(struct promise) promises;
     ARRAY(const struct finding *) new_findings;
+    ARRAY(struct other_fate) other_fates;
+
+    /* A run that went wrong may seem faster, and its faults gone. So there is no verdict then. */
+    note_list problems;
+    enum change change;
+    bool keeps_recorder;   /* a replay does not hold, so the next two are as recorded */
+    double old_ns, new_ns; /* working times, over all processes */
 
     size_t gone_count;
-    struct estimate promised_ns; /* by the findings that are gone, together */
-    double achieved_ns;          /* the fall in working_ns */
+    struct estimate promised_ns; /* by the findings that are gone, together; NAN if unknown */
+    double achieved_ns; /* the fall in working time; NAN without the replays or a verdict */
     note_list notes;
 };
 
-/* The diagnoses must outlive the result. */
-struct comparison comparison_of(const struct diagnosis *before, const struct diagnosis *after);
-void comparison_destroy(struct comparison *comparison);
+/* Of `job`, which is one of the other two, the process to compare site by site. */
+const struct process_summary *process_to_compare(const struct job *job, const struct job *old_job,
+                                                 const struct job *new_job);
 
-/* Wall time without start-up, tear-down and the recorder: the part that repeats best. */
-double working_ns(const struct report *report);
+/* The examinations must outlive the result. */
+struct comparison comparison_of(const struct examination *before, const struct examination *after);
+void comparison_destroy(struct comparison *comparison);
 
 /* The wall time that a site holds up, with the host code before it. */
 static inline int64_t site_share_ns(const struct site_time *time)

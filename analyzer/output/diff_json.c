@@ -1,12 +1,16 @@
 #include "analyzer/output/diff_output.h"
+#include "analyzer/output/diff_words.h"
 #include "analyzer/run/names.h"
 
-static json_t *json_side(const struct report *report)
+static json_t *json_side(const struct job *job)
 {
-    return json_pack("{sI so so sb}", "wall_ns", report->accounting.wall_ns, "working_ns",
-                     json_rounded(working_ns(report)), "classes",
-                     json_classes(report->accounting.classes), "complete",
-                     run_is_complete(report->run));
+    return json_pack("{so so so sb so so ss}", "wall_ns",
+                     json_rounded(JOB_FIGURE(job, wall_ns, COMBINE_ELAPSED).value), "working_ns",
+                     json_unless_unknown(JOB_FIGURE(job, working_ns, COMBINE_ELAPSED).value),
+                     "classes", json_classes(job->focus->classes), "complete", job_is_complete(job),
+                     "peak_device_bytes",
+                     json_unless_unknown(JOB_FIGURE(job, device_bytes, COMBINE_LARGEST).value),
+                     "rank", json_unless_absent(job->focus->rank), "trace", job->focus->trace);
 }
 
 static json_t *json_state(const struct site_state *state)
@@ -32,25 +36,50 @@ static json_t *json_site_changes(const struct comparison *comparison)
     return array;
 }
 
-static json_t *json_fate(const char *fate, const struct finding *finding)
+static json_t *json_fate(enum fate fate, const char *id, const char *where,
+                         struct estimate saving_ns, const struct process_summary *process)
 {
-    return json_pack("{ss ss ss so}", "id", finding->id, "site", finding->where, "status", fate,
-                     "saving_ns", json_estimate(finding->saving_ns));
+    return json_pack("{ss ss ss so so}", "id", id, "site", where, "status", fate_name(fate),
+                     "saving_ns", json_estimate(saving_ns), "rank",
+                     json_unless_absent(process->rank));
+}
+
+static json_t *json_own_fate(const struct comparison *comparison, enum fate fate,
+                             const struct finding *finding)
+{
+    const struct job *job = fate == FATE_GONE ? comparison->old_job : comparison->new_job;
+    return json_fate(fate, finding->id, finding->where, finding->saving_ns, job->focus);
+}
+
+static json_t *json_fates(const struct comparison *comparison)
+{
+    json_t *array = json_array();
+    FOR_EACH (promise, comparison->promises)
+        json_array_append_new(
+            array, promise->remaining ? json_own_fate(comparison, FATE_REMAINS, promise->remaining)
+                                      : json_own_fate(comparison, FATE_GONE, promise->finding));
+    FOR_EACH (finding, comparison->new_findings)
+        json_array_append_new(array, json_own_fate(comparison, FATE_NEW, *finding));
+    FOR_EACH (other, comparison->other_fates) {
+        const struct finding_summary *finding = other->finding->finding;
+        json_array_append_new(array, json_fate(other->fate, finding->id, finding->where,
+                                               finding->saving_ns, other->finding->process));
+    }
+    return array;
 }
 
 json_t *json_comparison(const struct comparison *comparison)
 {
-    json_t *findings = json_array();
-    FOR_EACH (promise, comparison->promises)
-        json_array_append_new(findings, promise->remaining
-                                            ? json_fate("remains", promise->remaining)
-                                            : json_fate("gone", promise->finding));
-    FOR_EACH (finding, comparison->new_findings)
-        json_array_append_new(findings, json_fate("new", *finding));
-    return json_pack("{si so so so so so so so}", "schema", JSON_SCHEMA, "old",
-                     json_side(comparison->before->report), "new",
-                     json_side(comparison->after->report), "promised_ns",
-                     json_estimate(comparison->promised_ns), "achieved_ns",
-                     json_rounded(comparison->achieved_ns), "findings", findings, "sites",
-                     json_site_changes(comparison), "notes", json_notes(&comparison->notes));
+    static const char *const verdicts[] = {
+        [CHANGE_NONE] = "same", [CHANGE_FASTER] = "faster", [CHANGE_SLOWER] = "slower"};
+    json_t *notes = json_notes(&comparison->problems);
+    FOR_EACH (note, comparison->notes)
+        json_array_append_new(notes, json_string(*note));
+    return json_pack(
+        "{si ss? so so so so so so so}", "schema", JSON_SCHEMA, "verdict",
+        verdicts[comparison->change], "old", json_side(comparison->old_job), "new",
+        json_side(comparison->new_job), "promised_ns",
+        isnan(comparison->promised_ns.value) ? json_null() : json_estimate(comparison->promised_ns),
+        "achieved_ns", json_unless_unknown(comparison->achieved_ns), "findings",
+        json_fates(comparison), "sites", json_site_changes(comparison), "notes", notes);
 }

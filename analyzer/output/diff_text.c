@@ -3,10 +3,11 @@
 #include "analyzer/output/diff_output.h"
 #include "analyzer/output/diff_words.h"
 #include "analyzer/output/findings_output.h"
+#include "analyzer/output/job_words.h"
 #include "analyzer/output/screen.h"
 #include "analyzer/run/names.h"
 
-enum { WHAT_COLUMNS = 26, TIME_COLUMNS = 10, ID_COLUMNS = 19, SAVING_COLUMNS = 22 };
+enum { WHAT_COLUMNS = 26, TIME_COLUMNS = 10, ID_COLUMNS = 25, SAVING_COLUMNS = 22 };
 
 static void print_times(const char *name, const char *before, const char *after, const char *change)
 {
@@ -24,12 +25,14 @@ static void print_change(const char *name, double before_ns, double after_ns)
 
 static void print_verdict(const struct comparison *comparison)
 {
-    char *verdict = diff_verdict(comparison), *promise = promise_text(comparison);
-    print_paragraph("", "%s", verdict);
-    if (promise)
-        print_paragraph("", "%s", promise);
-    free(verdict);
-    free(promise);
+    char *texts[] = {diff_verdict(comparison), promise_text(comparison), memory_text(comparison)};
+    for (size_t i = 0; i < COUNT_OF(texts); i++) {
+        if (texts[i])
+            print_paragraph("", "%s", texts[i]);
+        free(texts[i]);
+    }
+    FOR_EACH (problem, comparison->problems)
+        print_paragraph("", "%s", *problem);
 }
 
 static void print_classes(const struct accounting *before, const struct accounting *after)
@@ -45,22 +48,37 @@ static void print_classes(const struct accounting *before, const struct accounti
     print_change("wall time, as recorded", (double)before->wall_ns, (double)after->wall_ns);
 }
 
-static void print_finding(const char *fate, const struct finding *finding)
+static void print_fate(enum fate fate, const char *id, struct estimate saving_ns,
+                       const char *places)
 {
-    printf("  %-9s%-*s%-*s", fate, ID_COLUMNS, finding->id, SAVING_COLUMNS,
-           saving_text(finding->saving_ns).text);
-    print_last_cell(finding->places, SCREEN_COLUMNS - 11 - ID_COLUMNS - SAVING_COLUMNS);
+    printf("  %-9s%-*s%-*s", fate_name(fate), ID_COLUMNS, id, SAVING_COLUMNS,
+           saving_text(saving_ns).text);
+    print_last_cell(places, SCREEN_COLUMNS - 11 - ID_COLUMNS - SAVING_COLUMNS);
+}
+
+static void print_finding(enum fate fate, const struct finding *finding)
+{
+    print_fate(fate, finding->id, finding->saving_ns, finding->places);
 }
 
 static void print_finding_changes(const struct comparison *comparison)
 {
-    if (comparison->promises.count || comparison->new_findings.count)
+    if (comparison->promises.count || comparison->new_findings.count ||
+        comparison->other_fates.count)
         printf("\n  %-*s%-*swhere\n", 9 + ID_COLUMNS, "findings", SAVING_COLUMNS, "saving");
     FOR_EACH (promise, comparison->promises)
-        print_finding(promise->remaining ? "remains" : "gone",
+        print_finding(promise->remaining ? FATE_REMAINS : FATE_GONE,
                       promise->remaining ? promise->remaining : promise->finding);
     FOR_EACH (finding, comparison->new_findings)
-        print_finding("new", *finding);
+        print_finding(FATE_NEW, *finding);
+    FOR_EACH (other, comparison->other_fates) {
+        const struct finding_summary *finding = other->finding->finding;
+        char *holders = holders_text(other->finding);
+        char *places = format_string("%s: %s", holders, finding->places);
+        print_fate(other->fate, finding->id, finding->saving_ns, places);
+        free(places);
+        free(holders);
+    }
 }
 
 static void print_sites(const struct comparison *comparison, size_t top)

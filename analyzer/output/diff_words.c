@@ -4,9 +4,6 @@
 
 #include "analyzer/output/findings_output.h"
 
-/* Two recordings of the same program differ by about this share of its working time. */
-#define RUN_TO_RUN_SHARE 0.05
-
 struct label change_text(double ns)
 {
     struct label label;
@@ -23,16 +20,38 @@ struct label share_text(const struct site_state *state)
     return state->site ? duration_text((double)site_share_ns(&state->time)) : (struct label){"-"};
 }
 
+const char *fate_name(enum fate fate)
+{
+    static const char *const names[] = {
+        [FATE_GONE] = "gone", [FATE_REMAINS] = "remains", [FATE_NEW] = "new"};
+    return names[fate];
+}
+
 char *diff_verdict(const struct comparison *comparison)
 {
-    double before_ns = working_ns(comparison->before->report);
-    double after_ns = working_ns(comparison->after->report);
-    bool is_clear = fabs(comparison->achieved_ns) > RUN_TO_RUN_SHARE * before_ns;
-    return format_string("%s: %s became %s, leaving out start-up, tear-down and the recorder.",
-                         !is_clear              ? "About the same"
-                         : after_ns < before_ns ? "Faster"
-                                                : "Slower",
-                         duration_text(before_ns).text, duration_text(after_ns).text);
+    static const char *const words[] = {
+        [CHANGE_NONE] = "About the same", [CHANGE_FASTER] = "Faster", [CHANGE_SLOWER] = "Slower"};
+    if (comparison->change == CHANGE_UNKNOWN)
+        return format_string("No verdict: the runs may not have done the same work.");
+    return format_string("%s: %s became %s, leaving out %s.", words[comparison->change],
+                         duration_text(comparison->old_ns).text,
+                         duration_text(comparison->new_ns).text,
+                         comparison->keeps_recorder
+                             ? "start-up and tear-down. The recorder's cost is left in, since a "
+                               "replay does not hold"
+                             : "start-up, tear-down and the recorder");
+}
+
+char *memory_text(const struct comparison *comparison)
+{
+    struct job_figure old = JOB_FIGURE(comparison->old_job, device_bytes, COMBINE_LARGEST);
+    struct job_figure new = JOB_FIGURE(comparison->new_job, device_bytes, COMBINE_LARGEST);
+    bool has_several = job_has_several(comparison->old_job) || job_has_several(comparison->new_job);
+    if (!has_several || !(old.value + new.value > 0))
+        return NULL;
+    return format_string("The most device memory: %s in %s became %s in %s.",
+                         bytes_text(old.value).text, old.process->name, bytes_text(new.value).text,
+                         new.process->name);
 }
 
 char *promise_text(const struct comparison *comparison)

@@ -10,18 +10,53 @@ static json_t *json_totals(const struct totals *totals)
                      totals->calls);
 }
 
+static json_t *json_process_findings(const struct job *job, const struct process_summary *process)
+{
+    if (process->withheld || job->choice.reason == CHOSEN_FAULTED)
+        return json_null();
+    json_t *array = json_array();
+    FOR_EACH (finding, process->findings)
+        json_array_append_new(array, json_pack("{sI ss ss so}", "number",
+                                               (json_int_t)job_finding_number(job, finding), "id",
+                                               finding->id, "site", finding->where, "saving_ns",
+                                               json_estimate(finding->saving_ns)));
+    return array;
+}
+
+static json_t *json_process(const struct job *job, const struct process_summary *process)
+{
+    json_t *object =
+        json_pack("{ss so so sb ss sI so so sI}", "trace", process->trace, "pid",
+                  json_unless_absent(process->pid), "rank", json_unless_absent(process->rank),
+                  "complete", process->complete, "verdict", verdict_key(process->verdict),
+                  "wall_ns", process->wall_ns, "classes", json_classes(process->classes), "totals",
+                  json_totals(&process->totals), "unfinished_calls", process->unfinished_calls);
+    json_object_update_new(
+        object, json_pack("{so sI so so}", "exit_status", json_unless_absent(process->exit_status),
+                          "failed_call_count", process->failed_calls, "peak_device_bytes",
+                          json_unless_unknown(process->figures.device_bytes), "findings",
+                          json_process_findings(job, process)));
+    return object;
+}
+
 static json_t *json_processes(const struct job *job)
 {
     json_t *array = json_array();
     FOR_EACH (process, job->processes)
-        json_array_append_new(
-            array,
-            json_pack("{ss so so sb ss sI so so sI}", "trace", process->trace, "pid",
-                      json_unless_absent(process->pid), "rank", json_unless_absent(process->rank),
-                      "complete", process->complete, "verdict", verdict_key(process->verdict),
-                      "wall_ns", process->wall_ns, "classes", json_classes(process->classes),
-                      "totals", json_totals(&process->totals), "unfinished_calls",
-                      process->unfinished_calls));
+        json_array_append_new(array, json_process(job, process));
+    return array;
+}
+
+static json_t *json_runs(const struct job *job)
+{
+    json_t *array = json_array();
+    FOR_EACH (run, job->runs)
+        json_array_append_new(array, json_pack("{s[] sI sb}", "traces", "wall_ns",
+                                               run->slowest->wall_ns, "reported", run == job->run));
+    FOR_EACH (process, job->all) {
+        json_t *run = json_array_get(array, process->identity->run);
+        json_array_append_new(json_object_get(run, "traces"), json_string(process->trace));
+    }
     return array;
 }
 
@@ -32,6 +67,9 @@ static json_t *json_rank(const struct process_summary *process)
 
 static json_t *json_job(const struct job *job)
 {
+    static const char *const reasons[CHOICE_REASON_COUNT] = {
+        "slowest",  "slowest-not-waiting", "fault", "collectives", "late-start", "gpu-time",
+        "host-time"};
     if (!job->has_ranks)
         return json_null();
     json_t *missing = json_array(), *spreads = json_object();
@@ -46,16 +84,38 @@ static json_t *json_job(const struct job *job)
                                       json_rank(spread->least), "most_rank",
                                       json_rank(spread->most)));
     }
-    return json_pack("{ss? so sI so so so so}", "id", job->id, "world_size",
-                     json_unless_absent(job->world_size), "ranks", job->rank_count, "missing_ranks",
-                     missing, "slowest_rank", json_unless_absent(job->diagnosed->run->rank),
-                     "waited_for_rank", json_rank(job->straggler), "spread", spreads);
+    return json_pack(
+        "{ss? so sI so so so so ss so so}", "id", job->id, "world_size",
+        json_unless_absent(job->world_size), "ranks", job->rank_count, "missing_ranks", missing,
+        "slowest_rank", json_rank(job->slowest), "waited_for_rank", json_rank(job_straggler(job)),
+        "diagnosed_rank", json_rank(job->choice.process), "reason", reasons[job->choice.reason],
+        "wait_ns", json_unless_absent(job_straggler(job) ? job->choice.wait_ns : ABSENT), "spread",
+        spreads);
 }
 
 json_t *json_whole_job(const struct job *job)
 {
-    return json_pack("{sb so so so}", "complete",
-                     !job->incomplete_count && (!job_has_several(job) || !job->missing.count),
-                     "totals", json_totals(&job->totals), "processes", json_processes(job), "job",
-                     json_job(job));
+    return json_pack("{sb so so so so so so}", "complete", job_is_complete(job), "totals",
+                     json_totals(&job->totals), "peak_device_bytes",
+                     json_unless_unknown(JOB_FIGURE(job, device_bytes, COMBINE_LARGEST).value),
+                     "peak_pinned_bytes",
+                     json_unless_unknown(JOB_FIGURE(job, pinned_bytes, COMBINE_LARGEST).value),
+                     "processes", json_processes(job), "job", json_job(job), "runs",
+                     json_runs(job));
+}
+
+void json_place_in_job(json_t *object, const struct job *job, const struct job_finding *finding)
+{
+    const struct process_summary *process = finding->process;
+    json_t *after = json_object_get(object, "after");
+    for (size_t i = 0; i < json_array_size(after); i++) {
+        json_t *number = json_array_get(after, i);
+        const struct finding_summary *needed =
+            &process->findings.items[json_integer_value(number) - 1];
+        json_integer_set(number, (json_int_t)job_finding_number(job, needed));
+    }
+    if (job_has_several(job))
+        json_object_update_new(object, json_pack("{so ss sI}", "rank", json_rank(process), "trace",
+                                                 process->trace, "process_count",
+                                                 (json_int_t)finding->process_count));
 }

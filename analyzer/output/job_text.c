@@ -5,9 +5,12 @@
 #include <string.h>
 
 #include "analyzer/base/units.h"
+#include "analyzer/model/job_runs.h"
+#include "analyzer/output/job_words.h"
 #include "analyzer/output/screen.h"
 
 enum { TRACE_COLUMNS = 38, LEAST_ROWS = 8, LISTED_SPANS = 8 };
+enum { ID_COLUMNS = 24, SAVING_COLUMNS = 20, HOLDERS_COLUMNS = 20 };
 
 static struct label rank_label(const struct process_summary *process)
 {
@@ -85,18 +88,20 @@ static void list_ranks(struct rank_list *list, int64_t first, int64_t last)
 
 static void print_roll_call(const struct job *job)
 {
-    struct rank_list missing = {0}, incomplete = {0};
+    struct rank_list missing = {0}, incomplete = {0}, failed = {0};
     FOR_EACH (span, job->missing)
         list_ranks(&missing, span->first, span->last);
     FOR_EACH (process, job->processes) {
-        if (!process->complete && process->rank != ABSENT)
-            list_ranks(&incomplete, process->rank, process->rank);
+        if (process->rank != ABSENT && (process_failed(process) || !process->complete))
+            list_ranks(process_failed(process) ? &failed : &incomplete, process->rank,
+                       process->rank);
     }
     char world[64] = "";
     if (job->world_size != ABSENT)
         snprintf(world, sizeof world, " of %s", count_text((double)job->world_size).text);
-    print_paragraph("", "Job%s%.60s: %s%s ranks.%s%s%s%s%s%s", job->id ? " " : "",
+    print_paragraph("", "Job%s%.60s: %s%s ranks.%s%s%s%s%s%s%s%s%s", job->id ? " " : "",
                     job->id ? job->id : "", count_text((double)job->rank_count).text, world,
+                    failed.count ? " FAILED: " : "", failed.text, failed.count ? "." : "",
                     missing.count ? " MISSING: " : "", missing.text, missing.count ? "." : "",
                     incomplete.count ? " INCOMPLETE: " : "", incomplete.text,
                     incomplete.count ? "." : "");
@@ -114,33 +119,85 @@ static void print_spreads(const struct job *job)
                    duration_text((double)spread->median_ns).text,
                    duration_text((double)spread->most_ns).text, rank_label(spread->most).text);
     }
+    struct job_figure memory = JOB_FIGURE(job, device_bytes, COMBINE_LARGEST);
+    if (memory.value > 0)
+        printf("  %-14s %9s %9s %9s  %s\n", "device memory", "", "", bytes_text(memory.value).text,
+               rank_label(memory.process).text);
     putchar('\n');
-    if (!job->straggler)
+}
+
+/* Takes `text`. */
+static void print_block(char *text)
+{
+    print_paragraph("", "%s", text);
+    putchar('\n');
+    free(text);
+}
+
+static void print_runs(const struct job *job, size_t top)
+{
+    size_t rows = (size_t)max_i64((int64_t)top, LEAST_ROWS);
+    size_t first = job->runs.count > rows ? job->runs.count - rows : 0;
+    for (size_t i = 0; i < job->runs.count; i++) {
+        if (i < first && &job->runs.items[i] != job->run)
+            continue;
+        char *text = run_summary_text(&job->runs.items[i]);
+        printf("  @%-4zu", i + 1);
+        print_last_cell(text, SCREEN_COLUMNS - 7);
+        free(text);
+    }
+    putchar('\n');
+    print_block(run_choice_text(job));
+}
+
+static void print_other_findings(const struct job *job, size_t top)
+{
+    size_t first = first_other_finding(job), count = job->findings.count - first;
+    size_t rows = (size_t)min_i64((int64_t)count, max_i64((int64_t)top, LEAST_ROWS));
+    if (!count)
         return;
-    const struct spread *waiting = &job->spreads[MEASURE_COLLECTIVES];
-    print_paragraph("",
-                    "The others probably wait for %s, which spends %s in collectives against a "
-                    "median of %s. Its own report is gpuanalyze %s",
-                    rank_label(job->straggler).text, duration_text((double)waiting->least_ns).text,
-                    duration_text((double)waiting->median_ns).text, job->straggler->trace);
+    printf("  %-*s %-*s %-*s where\n", ID_COLUMNS + 4, "findings elsewhere", SAVING_COLUMNS,
+           "saving there", HOLDERS_COLUMNS, "in");
+    for (size_t i = first; i < first + rows; i++) {
+        const struct finding_summary *finding = job->findings.items[i].finding;
+        char *holders = holders_text(&job->findings.items[i]);
+        printf("  %2zu. %-*s %-*s ", i + 1, ID_COLUMNS, finding->id, SAVING_COLUMNS,
+               saving_text(finding->saving_ns).text);
+        print_cell(holders, HOLDERS_COLUMNS);
+        putchar(' ');
+        print_last_cell(finding->places,
+                        SCREEN_COLUMNS - 9 - ID_COLUMNS - SAVING_COLUMNS - HOLDERS_COLUMNS);
+        free(holders);
+    }
+    if (rows < count)
+        printf("  and %zu more\n", count - rows);
+    puts("  gpuanalyze explain takes these numbers too, after the same traces.\n");
 }
 
 void print_job(const struct job *job, size_t top)
 {
+    if (job_chose_run(job))
+        print_runs(job, top);
+    if (!job_has_several(job))
+        return;
     if (job->has_ranks) {
         print_roll_call(job);
         print_spreads(job);
     }
     if (!job->has_ranks || top != DEFAULT_TOP_SITES)
         print_traces(job, top);
+    print_other_findings(job, top);
     FOR_EACH (note, job->notes)
         print_paragraph("", "%s", *note);
-    const struct run *run = job->diagnosed->run;
-    char *name = printable(run->path, strlen(run->path));
-    if (job->has_ranks && run->rank != ABSENT)
-        print_paragraph("", "The slowest is rank %" PRId64 ", in %s:", run->rank, name);
-    else
-        print_paragraph("", "The slowest of the %zu traces is %s:", job->processes.count, name);
-    putchar('\n');
-    free(name);
+    print_block(choice_text(job));
+}
+
+void print_place_in_job(const struct job *job, const struct job_finding *finding)
+{
+    if (!job_has_several(job) && !job_chose_run(job))
+        return;
+    char *holders = holders_text(finding);
+    print_block(format_string("This is in %s. The figures and numbers below are those of %s.",
+                              holders, finding->process->trace));
+    free(holders);
 }

@@ -10,6 +10,11 @@ json_t *json_unless_absent(int64_t value)
     return value == ABSENT ? json_null() : json_integer(value);
 }
 
+json_t *json_unless_unknown(double value)
+{
+    return isnan(value) ? json_null() : json_rounded(value);
+}
+
 json_t *json_estimate(struct estimate estimate)
 {
     return json_pack("{so so so}", "value", json_rounded(estimate.value), "low",

@@ -12,6 +12,7 @@ enum { JSON_SCHEMA = 1 };
 
 json_t *json_rounded(double value);
 json_t *json_unless_absent(int64_t value); /* null for ABSENT */
+json_t *json_unless_unknown(double value); /* rounded, or null for NAN */
 json_t *json_estimate(struct estimate estimate);
 json_t *json_classes(const int64_t classes[CLASS_COUNT]);
 json_t *json_notes(const note_list *notes);

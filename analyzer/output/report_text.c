@@ -304,8 +304,7 @@ void print_report(const struct report_result *result, size_t top)
 {
     const struct job *job = &result->job;
     const struct report *report = job->diagnosed;
-    if (job_has_several(job))
-        print_job(job, top);
+    print_job(job, top);
     print_title(report->run, run_status_text(report->run));
     putchar('\n');
     print_failures(report->run, top);

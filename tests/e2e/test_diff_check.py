@@ -1,10 +1,9 @@
 """Comparing two runs, and holding a run to budgets."""
 
-import json
-
 import pytest
 
 from support import analyzer
+from support.jobs import check
 from support.paths import TRACES
 from support.simulate import MB, MS, Program
 from support.tracefile import pb
@@ -86,12 +85,6 @@ def test_a_real_fix_gives_what_was_promised():
     assert [finding["status"] for finding in result["findings"]] == ["gone", "gone"]
     assert result["achieved_ns"] == pytest.approx(result["promised_ns"]["value"], rel=0.1)
     assert max(map(len, analyzer.text("diff", slow, fixed).splitlines())) <= 100
-
-
-def check(*arguments, passes):
-    result = json.loads(analyzer.text("check", "--json", *arguments, status=0 if passes else 1))
-    assert result["passed"] == passes
-    return result
 
 
 @pytest.mark.parametrize(

@@ -22,7 +22,8 @@ def save_job(folder, ranks, prefix="rank", **options):
 
 def test_256_ranks_with_the_slowest_the_late_and_the_missing(tmp_path):
     save_job(tmp_path, set(range(256)) - {3, 17, 18, 19, 255}, world_size=256)
-    rank_program(40, 256, kernel_ns=29 * MS).save(tmp_path / "rank40.pb")
+    late = rank_program(40, 256, kernel_ns=29 * MS)
+    late.save(tmp_path / "rank40.pb")
     slowest = rank_program(200, 256)
     slowest.host(5 * MS)
     slowest.save(tmp_path / "rank200.pb")
@@ -34,7 +35,7 @@ def test_256_ranks_with_the_slowest_the_late_and_the_missing(tmp_path):
     missing = [(span["first"], span["last"]) for span in job["missing_ranks"]]
     assert missing == [(3, 3), (17, 19), (255, 255)]
     assert (job["slowest_rank"], job["waited_for_rank"]) == (200, 40)
-    assert (report["wall_ns"], report["totals"]["kernels"]) == (slowest.wall_ns, 251 * 6)
+    assert (report["wall_ns"], report["totals"]["kernels"]) == (late.wall_ns, 251 * 6)
     kernels = job["spread"]["kernels"]
     assert (kernels["median_ns"], kernels["most_ns"], kernels["most_rank"]) == (
         30 * MS,
@@ -44,7 +45,7 @@ def test_256_ranks_with_the_slowest_the_late_and_the_missing(tmp_path):
     screen = analyzer.prose(tmp_path)
     assert "Job 1234: 251 of 256 ranks. MISSING: 3, 17-19, 255. INCOMPLETE: 9." in screen
     assert "kernels 30.0 ms 30.0 ms 87.0 ms rank 40" in screen
-    assert "probably wait for rank 40" in screen and "The slowest is rank 200" in screen
+    assert "probably wait for rank 40" in screen and "rank40.pb." in screen
 
 
 def test_a_job_is_complete_only_with_all_its_ranks(tmp_path):
@@ -89,12 +90,6 @@ def test_several_jobs_are_not_mixed(tmp_path):
     assert "of 2 jobs" in message and "job '99' of 2 ranks (2 traces, such as old0.pb)" in message
     assert analyzer.data(tmp_path, "--job", "99")["job"]["ranks"] == 2
     assert "none of the traces is of the job '5'" in analyzer.refusal(tmp_path, "--job", "5")
-
-
-def test_a_rank_that_comes_twice_is_pointed_out(tmp_path):
-    save_job(tmp_path, range(4))
-    save_job(tmp_path, [2], prefix="again")
-    assert "5 traces are of only 4 ranks" in analyzer.prose(tmp_path)
 
 
 def test_a_parent_without_gpu_work_is_not_the_slowest(tmp_path):

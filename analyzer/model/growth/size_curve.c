@@ -11,7 +11,7 @@ static const struct process_summary *process_of(const struct job *job, const str
 {
     char *trace = printable(sample->path, strlen(sample->path));
     const struct process_summary *slowest = NULL;
-    FOR_EACH (process, job->processes) {
+    FOR_EACH (process, job->all) {
         if (strcmp(process->trace, trace) == 0 && (!slowest || process->wall_ns > slowest->wall_ns))
             slowest = process;
     }

@@ -3,6 +3,7 @@
 #include "analyzer/output/diff_words.h"
 #include "analyzer/output/findings_output.h"
 #include "analyzer/output/html/pictures.h"
+#include "analyzer/output/job_words.h"
 #include "analyzer/output/screen.h"
 #include "analyzer/run/names.h"
 
@@ -23,12 +24,14 @@ static void write_runs(struct page *page, const struct priced_run runs[2])
 
 static void write_verdict(struct page *page, const struct comparison *comparison)
 {
-    char *verdict = diff_verdict(comparison), *promise = promise_text(comparison);
-    html(page, "<p class=\"verdict\">%s</p>\n", verdict);
-    if (promise)
-        html(page, "<p>%s</p>\n", promise);
-    free(verdict);
-    free(promise);
+    char *texts[] = {diff_verdict(comparison), promise_text(comparison), memory_text(comparison)};
+    for (size_t i = 0; i < COUNT_OF(texts); i++) {
+        if (texts[i])
+            html(page, "<p class=\"%s\">%s</p>\n", i ? "" : "verdict", texts[i]);
+        free(texts[i]);
+    }
+    FOR_EACH (problem, comparison->problems)
+        html(page, "<p class=\"warning\">%s</p>\n", *problem);
 }
 
 static void write_change(struct page *page, const char *name, const char *style, int64_t before_ns,
@@ -61,27 +64,41 @@ static void write_classes(struct page *page, const struct accounting *before,
     table_end(page, 0);
 }
 
-static void write_finding(struct page *page, const char *fate, const struct finding *finding)
+static void write_fate(struct page *page, enum fate fate, const char *id, struct estimate saving_ns,
+                       const char *why, const char *places)
 {
     html(page,
          "<tr><td class=\"word\"><b>%s</b></td><td class=\"word\">%s</td><td class=\"n\">%s</td>"
          "<td>%s</td><td><code>%s</code></td></tr>\n",
-         fate, finding->id, saving_text(finding->saving_ns).text, finding->evidence,
-         finding->places);
+         fate_name(fate), id, saving_text(saving_ns).text, why, places);
 }
 
-static void write_findings(struct page *page, const struct comparison *comparison)
+static void write_finding(struct page *page, enum fate fate, const struct finding *finding)
 {
-    if (!comparison->promises.count && !comparison->new_findings.count)
+    write_fate(page, fate, finding->id, finding->saving_ns, finding->evidence, finding->places);
+}
+
+static void write_findings(struct page *page, const struct comparison *comparison, size_t top)
+{
+    size_t others = page_rows(comparison->other_fates.count, top);
+    if (!comparison->promises.count && !comparison->new_findings.count && !others)
         return;
     html(page, "<h2>Findings</h2>\n");
     table_begin(page, "now|finding|>saving|why|where");
     FOR_EACH (promise, comparison->promises)
-        write_finding(page, promise->remaining ? "remains" : "gone",
+        write_finding(page, promise->remaining ? FATE_REMAINS : FATE_GONE,
                       promise->remaining ? promise->remaining : promise->finding);
     FOR_EACH (finding, comparison->new_findings)
-        write_finding(page, "new", *finding);
-    table_end(page, 0);
+        write_finding(page, FATE_NEW, *finding);
+    for (size_t i = 0; i < others; i++) {
+        const struct other_fate *other = &comparison->other_fates.items[i];
+        const struct finding_summary *finding = other->finding->finding;
+        char *holders = holders_text(other->finding), *why = format_string("In %s", holders);
+        write_fate(page, other->fate, finding->id, finding->saving_ns, why, finding->places);
+        free(why);
+        free(holders);
+    }
+    table_end(page, comparison->other_fates.count - others);
 }
 
 static void write_sites(struct page *page, const struct comparison *comparison, size_t top)
@@ -128,7 +145,7 @@ bool write_diff_page(const char *path, const struct comparison *comparison, size
     write_runs(&page, runs);
     write_verdict(&page, comparison);
     write_classes(&page, &before->accounting, &after->accounting);
-    write_findings(&page, comparison);
+    write_findings(&page, comparison, top);
     write_timelines(&page, before->run, after->run);
     draw_copy_rates(&page, runs, COUNT_OF(runs));
     write_sites(&page, comparison, top);

@@ -1,6 +1,9 @@
 #include "analyzer/output/html/report_sections.h"
 
+#include "analyzer/model/job_runs.h"
+#include "analyzer/output/findings_output.h"
 #include "analyzer/output/html/pictures.h"
+#include "analyzer/output/job_words.h"
 
 static void write_process_name(struct page *page, const struct process_summary *process)
 {
@@ -47,17 +50,12 @@ static void write_spreads(struct page *page, const struct job *job)
         html(page, "</td></tr>\n");
     }
     table_end(page, 0);
-    if (!job->straggler)
-        return;
-    html(page, "<p class=\"warning\">The others probably wait for ");
-    write_process_name(page, job->straggler);
-    html(page, ", which spends the least time in collectives.</p>\n");
 }
 
 static void write_processes(struct page *page, const struct job *job, size_t top)
 {
     size_t rows = page_rows(job->processes.count, top);
-    table_begin(page, "trace|>wall|>kernels|>copies|verdict");
+    table_begin(page, "trace|>wall|>kernels|>copies|>device memory|verdict");
     for (size_t i = 0; i < rows; i++) {
         const struct process_summary *process = &job->processes.items[i];
         html(page, "<tr><td>");
@@ -66,10 +64,63 @@ static void write_processes(struct page *page, const struct job *job, size_t top
         cell_duration(page, (double)process->wall_ns);
         cell_duration(page, (double)process->totals.kernel_ns);
         cell_duration(page, (double)process->totals.copy_ns);
+        double bytes = process->figures.device_bytes;
+        html(page, "<td class=\"n\">%s</td>", isnan(bytes) ? "-" : bytes_text(bytes).text);
         html(page, "<td>%s%s</td></tr>\n", verdict_key(process->verdict),
              process->complete ? "" : ", INCOMPLETE");
     }
     table_end(page, job->processes.count - rows);
+}
+
+static void write_runs(struct page *page, const struct job *job)
+{
+    char *choice = run_choice_text(job), *run = run_summary_text(job->run);
+    html(page, "<p>%s This one: %s.</p>\n", choice, run);
+    free(choice);
+    free(run);
+}
+
+void write_selection(struct page *page, const struct job *job)
+{
+    if (job_chose_run(job))
+        write_runs(page, job);
+    if (!job_has_several(job))
+        return;
+    size_t failed = 0, elsewhere = job->findings.count - first_other_finding(job);
+    FOR_EACH (process, job->processes)
+        failed += process_failed(process);
+    bool has_gaps = failed || job->incomplete_count || job->missing.count;
+    char *choice = choice_text(job);
+    html(page, "<p class=\"%s\">This is %s of %s processes. %s", has_gaps ? "warning" : "",
+         job->choice.reason == CHOSEN_SLOWEST ? "the slowest" : "one",
+         count_text((double)job->processes.count).text, choice);
+    free(choice);
+    if (elsewhere)
+        html(page, " Findings in the others, listed at the end: %zu.", elsewhere);
+    if (failed)
+        html(page, " FAILED processes: %zu.", failed);
+    if (job->incomplete_count)
+        html(page, " INCOMPLETE traces: %zu.", job->incomplete_count);
+    html(page, "%s</p>\n", job->missing.count ? " Some ranks are MISSING." : "");
+}
+
+static void write_other_findings(struct page *page, const struct job *job, size_t top)
+{
+    size_t first = first_other_finding(job), count = job->findings.count - first;
+    size_t rows = page_rows(count, top);
+    if (!rows)
+        return;
+    table_begin(page, ">number|finding elsewhere|>saving there|in|where");
+    for (size_t i = first; i < first + rows; i++) {
+        const struct finding_summary *finding = job->findings.items[i].finding;
+        char *holders = holders_text(&job->findings.items[i]);
+        html(page,
+             "<tr><td class=\"n\">%zu</td><td class=\"word\">%s</td><td class=\"n\">%s</td>"
+             "<td>%s</td><td><code>%s</code></td></tr>\n",
+             i + 1, finding->id, saving_text(finding->saving_ns).text, holders, finding->places);
+        free(holders);
+    }
+    table_end(page, count - rows);
 }
 
 void write_job(struct page *page, const struct job *job, size_t top)
@@ -81,6 +132,11 @@ void write_job(struct page *page, const struct job *job, size_t top)
         write_roll_call(page, job);
         write_spreads(page, job);
     }
+    struct job_figure memory = JOB_FIGURE(job, device_bytes, COMBINE_LARGEST);
+    if (memory.value > 0)
+        html(page, "<p>The most device memory is %s, in %s.</p>\n", bytes_text(memory.value).text,
+             memory.process->name);
+    write_other_findings(page, job, top);
     write_processes(page, job, top);
     page_notes(page, NULL, &job->notes);
 }

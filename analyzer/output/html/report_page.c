@@ -10,18 +10,6 @@
 
 enum { NAME_WIDTH = 48 };
 
-static void write_selection(struct page *page, const struct job *job)
-{
-    if (!job_has_several(job))
-        return;
-    bool has_gaps = job->incomplete_count || job->missing.count;
-    html(page, "<p class=\"%s\">This is the slowest of %s processes.", has_gaps ? "warning" : "",
-         count_text((double)job->processes.count).text);
-    if (job->incomplete_count)
-        html(page, " INCOMPLETE traces: %zu.", job->incomplete_count);
-    html(page, "%s</p>\n", job->missing.count ? " Some ranks are MISSING." : "");
-}
-
 static void write_verdict(struct page *page, const struct diagnosis *diagnosis)
 {
     char *text = verdict_text(diagnosis);

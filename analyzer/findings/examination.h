@@ -1,0 +1,17 @@
+/* A run, and the whole diagnosis of one of its processes. */
+#ifndef GPUANALYZE_EXAMINATION_H
+#define GPUANALYZE_EXAMINATION_H
+
+#include "analyzer/findings/diagnosis.h"
+#include "analyzer/input/load.h"
+#include "analyzer/model/job.h"
+
+struct examination {
+    const char *machine_path; /* may be NULL */
+    trace_list traces;        /* of every run that was given */
+    struct job job;
+    struct diagnosis *diagnosis; /* of job.diagnosed */
+    size_t held;                 /* into job.all: the process that those two are of */
+};
+
+#endif

@@ -1,0 +1,16 @@
+/* Chooses one of the runs that a job's traces are of: the first step of job_settle. */
+#ifndef GPUANALYZE_JOB_RUNS_H
+#define GPUANALYZE_JOB_RUNS_H
+
+#include "analyzer/model/job.h"
+
+/* Sets `runs`, `run` and `processes`. False, after listing the runs, if the user must choose. */
+bool job_take_one_run(struct job *job, const char *given);
+
+/* Whether the runs are of different sizes, as a sweep's are. */
+bool job_runs_differ_in_size(const struct job *job);
+
+/* "job '99', 2 of 2 ranks, such as old0.pb, 2026-03-01 14:05:09, 1.20 s". The caller frees it. */
+char *run_summary_text(const struct run_summary *run);
+
+#endif
