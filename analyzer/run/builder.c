@@ -345,7 +345,7 @@ static uint32_t intern_shape(struct builder *builder, const struct work_row *row
                           .copy_count = max_i64(amount_or_zero(row->copy_count), 1),
                           .direction =
                               is_copy ? enum_or_absent(row->direction, DIRECTION_COUNT) : ABSENT,
-                          .memory = is_copy ? host_side_memory(row) : ABSENT};
+                          .memory = is_kernel ? ABSENT : host_side_memory(row)};
     struct run *run = builder->run;
     uint32_t index = intern(&builder->shapes, &shape, sizeof shape);
     if (index == run->shapes.count)

@@ -2,6 +2,7 @@
 
 #include "analyzer/base/merge_sort.h"
 #include "analyzer/run/sleep.h"
+#include "analyzer/run/streams.h"
 
 static int calls_by_start(const void *left_call, const void *right_call)
 {
@@ -247,6 +248,7 @@ void join_run(struct run *run)
     interner_destroy(&join.addresses);
     interner_destroy(&join.specific_origins);
     index_counted_work(run);
+    streams_settle(run);
     settle_bounds(run, join.extent);
     sleep_measure(run);
 }
