@@ -1,6 +1,8 @@
 #include "analyzer/model/accounting.h"
 
+#include "analyzer/model/copy_rates.h"
 #include "analyzer/model/spans.h"
+#include "analyzer/model/step.h"
 #include "analyzer/run/names.h"
 
 static const struct {
@@ -52,7 +54,7 @@ enum layer {
 struct cursor {
     size_t next;
     int64_t start_ns, end_ns;
-    int64_t hashing_ns; /* of the current call, not yet charged */
+    int64_t ready_ns; /* of the current call, from waits_until_ns(); ABSENT until it is needed */
 };
 
 struct sweep {
@@ -88,7 +90,7 @@ static inline bool next_call(struct sweep *sweep, bool waiting, struct cursor *c
         const struct call *call = &sweep->run->calls.items[cursor->next++];
         prefetch_ahead(call);
         if (is_wait(call->operation) == waiting) {
-            cursor->hashing_ns = max_i64(run_detail(sweep->run, call)->recorder_ns, 0);
+            cursor->ready_ns = ABSENT;
             return take(cursor, call->start_ns, call_end_ns(call));
         }
     }
@@ -155,14 +157,59 @@ static void charge_work(struct sweep *sweep, enum layer layer, int64_t ns)
     result->sites[run_site_of(run, work->origin)].exposed_ns += ns;
 }
 
-static void charge_call(struct sweep *sweep, struct cursor *cursor, int64_t ns)
+/* A copy that blocks may first sit out work that was queued before it, and the device's idle time
+ * within that work is no transfer. An upload is staged while other streams run; a download has
+ * nothing to do until it starts, and may wait for any stream through an event. */
+static int64_t waits_until_ns(const struct run *run, const struct call *call)
 {
-    const struct call *call = &sweep->run->calls.items[cursor->next - 1];
-    int64_t hashing_ns = min_i64(ns, cursor->hashing_ns);
-    cursor->hashing_ns -= hashing_ns;
-    sweep->result->parts[PART_RECORDER] += hashing_ns;
-    sweep->result->sites[run_site_of(sweep->run, call->origin)].call_exposed_ns += ns - hashing_ns;
-    charge_operation(sweep, call->origin, run_handled_bytes(sweep->run, call), ns - hashing_ns);
+    if (call->operation != OP_COPY || !run_has_timed_work(run, call))
+        return 0;
+    const struct work *own = run_work_of(run, call, 0);
+    bool is_download = run_shape(run, own)->direction == DIRECTION_DOWNLOAD;
+    if (own->start_ns > call_end_ns(call))
+        return 0;
+    for (const struct work *work = own;
+         work-- > run->work.items && work->start_ns > call->start_ns;) {
+        bool was_queued = work->call == NONE || work->call < own->call;
+        if (work->stream == own->stream ||
+            (is_download && was_queued && work_end_ns(work) <= own->start_ns))
+            return work_end_ns(work);
+    }
+    return 0;
+}
+
+static void charge_call(struct sweep *sweep, struct cursor *cursor, int64_t start_ns,
+                        int64_t end_ns)
+{
+    const struct run *run = sweep->run;
+    struct accounting *result = sweep->result;
+    const struct call *call = &run->calls.items[cursor->next - 1];
+    if (cursor->ready_ns == ABSENT)
+        cursor->ready_ns = waits_until_ns(run, call);
+    int64_t returned_ns = clamp_i64(driver_return_ns(run, call), start_ns, end_ns);
+    int64_t ready_ns = clamp_i64(cursor->ready_ns, start_ns, returned_ns);
+    result->parts[PART_RECORDER] += end_ns - returned_ns;
+    if (call->start_ns >= result->unfinished.blind_from_ns &&
+        (is_wait(call->operation) || is_device_work(call->operation))) {
+        result->blind_waiting_ns += returned_ns - start_ns;
+        ready_ns = returned_ns;
+    }
+    result->parts[PART_CALLS] += ready_ns - start_ns;
+    result->sites[run_site_of(run, call->origin)].call_exposed_ns += returned_ns - ready_ns;
+    charge_operation(sweep, call->origin, run_handled_bytes(run, call), returned_ns - ready_ns);
+}
+
+static void add_sampled(struct accounting *result, const struct cpu_sample *sample, int64_t ns,
+                        bool is_blind)
+{
+    int64_t idle_before_ns = host_idle_ns(result), left_ns = ns;
+    for (enum host_state state = HOST_RUNNING + 1; state < HOST_STATE_COUNT; state++) {
+        int64_t state_ns = min_i64((int64_t)((double)ns * sample->shares[state]), left_ns);
+        result->host_ns[state] += state_ns;
+        left_ns -= state_ns;
+    }
+    result->host_ns[HOST_RUNNING] += left_ns;
+    result->blind_idle_ns += is_blind ? host_idle_ns(result) - idle_before_ns : 0;
 }
 
 static void split_host(struct sweep *sweep, int64_t start_ns, int64_t end_ns)
@@ -174,12 +221,8 @@ static void split_host(struct sweep *sweep, int64_t start_ns, int64_t end_ns)
     for (; sweep->next_sample < sweep->run->cpu_samples.count; sweep->next_sample++) {
         const struct cpu_sample *sample = &samples[sweep->next_sample];
         int64_t ns = min_i64(sample->time_ns, end_ns) - max_i64(sample[-1].time_ns, start_ns);
-        if (ns > 0) {
-            int64_t sleeping_ns = (int64_t)((double)ns * sample->asleep);
-            result->host_sleeping_ns += sleeping_ns;
-            result->host_running_ns += ns - sleeping_ns;
-            result->blind_sleeping_ns += start_ns >= blind_from_ns ? sleeping_ns : 0;
-        }
+        if (ns > 0)
+            add_sampled(result, sample, ns, start_ns >= blind_from_ns);
         if (sample->time_ns >= end_ns)
             break;
     }
@@ -218,7 +261,7 @@ static void charge(struct sweep *sweep, enum layer layer, int64_t start_ns, int6
         break;
     case LAYER_WORKING_CALLS:
     case LAYER_WAITING_CALLS:
-        charge_call(sweep, &sweep->cursors[layer], ns);
+        charge_call(sweep, &sweep->cursors[layer], start_ns, start_ns + ns);
         break;
     case LAYER_TEAR_DOWN:
         sweep->result->parts[PART_TEAR_DOWN] += ns;
@@ -250,9 +293,9 @@ static void note_blocked_calls(struct sweep *sweep, int64_t start_ns, int64_t en
         for (int64_t now_ns = start_ns;
              now_ns < end_ns && (cursor = cursor_at(sweep, layer, now_ns))->start_ns < end_ns;
              now_ns = cursor->end_ns) {
-            uint32_t site = run_site_of(run, run->calls.items[cursor->next - 1].origin);
-            sweep->result->sites[site].blocked_by_kernels_ns +=
-                min_i64(cursor->end_ns, end_ns) - max_i64(cursor->start_ns, now_ns);
+            const struct call *call = &run->calls.items[cursor->next - 1];
+            sweep->result->sites[run_site_of(run, call->origin)].blocked_by_kernels_ns += max_i64(
+                min_i64(driver_return_ns(run, call), end_ns) - max_i64(call->start_ns, now_ns), 0);
         }
     }
 }
@@ -303,7 +346,7 @@ static void add_up(const struct run *run, struct accounting *result)
         result->totals.calls++;
         struct site_time *site = &result->sites[run_site_of(run, call->origin)];
         site->calls++;
-        site->call_ns += call->duration_ns;
+        site->call_ns += driver_return_ns(run, call) - call->start_ns;
         if (is_memory_management(call->operation))
             site->bytes += run_handled_bytes(run, call);
     }
@@ -314,7 +357,10 @@ static void add_up(const struct run *run, struct accounting *result)
         site->operations += shape->copy_count;
         site->device_ns += ns;
         site->bytes += shape->bytes;
-        site->timed_bytes += work_is_timed(work) ? shape->bytes : 0;
+        if (copy_has_rate(run, work)) {
+            site->rated_bytes += shape->bytes;
+            site->rated_ns += ns;
+        }
         add_to_totals(&result->totals, shape, ns);
     }
 }
@@ -344,6 +390,14 @@ struct accounting accounting_of(const struct run *run)
     free(sweep.recorder.items);
     free(sweep.start_up.items);
     return result;
+}
+
+int64_t host_unsampled_ns(const struct accounting *accounting)
+{
+    int64_t ns = accounting->classes[CLASS_HOST];
+    for (enum host_state state = 0; state < HOST_STATE_COUNT; state++)
+        ns -= accounting->host_ns[state];
+    return ns;
 }
 
 void accounting_destroy(struct accounting *accounting)

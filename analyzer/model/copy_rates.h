@@ -17,6 +17,10 @@ struct copy_group {
 /* Some hundreds at most. free(groups.items) releases it. */
 typedef ARRAY(struct copy_group) copy_group_list;
 
+/* Whether the work is a copy whose size is known, and whose time can be that of moving it. A copy
+ * timed as faster than the link was partly moved before its clock started. */
+bool copy_has_rate(const struct run *run, const struct work *work);
+
 copy_group_list copy_rates_of(const struct run *run, enum direction direction);
 
 #endif

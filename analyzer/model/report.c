@@ -24,17 +24,17 @@ static void judge(struct report *report)
     const int64_t *parts = accounting->parts;
     int64_t fixed_transfer_ns =
         accounting->transfer_ns - parts[PART_UPLOADS] - parts[PART_DOWNLOADS];
-    int64_t idle_ns = accounting->host_sleeping_ns - accounting->blind_sleeping_ns;
+    int64_t idle_ns = host_idle_ns(accounting) - accounting->blind_idle_ns;
     int64_t exposed_ns[VERDICT_COUNT] = {
         [VERDICT_COMPUTE] = parts[PART_KERNELS],
         [VERDICT_TRANSFER] = accounting->transfer_ns + parts[PART_DEVICE_MEMORY],
         [VERDICT_HOST] = parts[PART_HOST] - idle_ns - accounting->blind_ns,
         [VERDICT_START_UP] = parts[PART_START_UP] + parts[PART_TEAR_DOWN],
-        [VERDICT_CALLS] = parts[PART_CALLS] - fixed_transfer_ns,
+        [VERDICT_CALLS] = parts[PART_CALLS] - fixed_transfer_ns - accounting->blind_waiting_ns,
         [VERDICT_MEMORY] = parts[PART_ALLOCATION],
         [VERDICT_COMMUNICATION] = parts[PART_COMMUNICATION],
         [VERDICT_IDLE] = idle_ns,
-        [VERDICT_UNFINISHED] = accounting->blind_ns};
+        [VERDICT_UNFINISHED] = accounting->blind_ns + accounting->blind_waiting_ns};
     if (report->run->lost_context) {
         report->verdict = report->busy_verdict = VERDICT_FAILED;
         return;
@@ -179,6 +179,12 @@ double replay_error(const struct report *report)
 {
     double wall_ns = (double)report->accounting.wall_ns;
     return ratio_or(fabs(report->replayed_ns - wall_ns), wall_ns, 0);
+}
+
+double wall_without_recorder_ns(const struct report *report)
+{
+    double wall_ns = (double)report->accounting.wall_ns;
+    return clamp(wall_ns - (report->replayed_ns - report->unrecorded_ns), 0, wall_ns);
 }
 
 bool replay_holds(const struct report *report)

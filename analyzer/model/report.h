@@ -51,6 +51,10 @@ double replay_error(const struct report *report);
 /* If not, no saving, prediction or time without the recorder may be given. */
 bool replay_holds(const struct report *report);
 
+/* The figure to show. `unrecorded_ns` is for comparing with other replays: it carries their error,
+ * and so may even exceed the recorded time. */
+double wall_without_recorder_ns(const struct report *report);
+
 const char *verdict_key(enum verdict verdict); /* "transfer-bound" */
 
 /* What busiest_host_site is called: its line, "the last call" or "the first GPU call". */

@@ -1,13 +1,25 @@
 #include "analyzer/model/unfinished.h"
 
+static bool was_cut_short(const struct run *run)
+{
+    return run->gaps.no_end || run->gaps.flush_timeout || run->gaps.size_limit;
+}
+
+static bool is_unfinished(const struct run *run, const struct call *call)
+{
+    return call->flags & CALL_LACKS_WORK ||
+           (was_cut_short(run) && run_work_count(run, call) && !run_has_timed_work(run, call));
+}
+
 /* Where records were lost on the way, only what follows the last timed call is surely unfinished.
  */
 static size_t first_candidate(const struct run *run)
 {
     const struct gaps *gaps = &run->gaps;
-    if (!gaps->no_end && !gaps->flush_timeout && !gaps->size_limit)
+    if (!was_cut_short(run) && !gaps->calls_missing_work)
         return run->calls.count;
-    if (!gaps->damaged_places && !gaps->lost_work && !gaps->unwritten_rows && !gaps->untimed_work)
+    if (was_cut_short(run) && !gaps->damaged_places && !gaps->lost_work && !gaps->unwritten_rows &&
+        !gaps->untimed_work)
         return 0;
     size_t first = run->calls.count;
     while (first && !run_has_timed_work(run, &run->calls.items[first - 1]))
@@ -29,7 +41,7 @@ struct unfinished unfinished_of(const struct run *run)
     struct interner rows = {0};
     for (size_t i = first_candidate(run); i < run->calls.count; i++) {
         const struct call *call = &run->calls.items[i];
-        if (!run_queues_work(run, call) || run_has_timed_work(run, call))
+        if (!is_unfinished(run, call))
             continue;
         uint32_t site = run_site_of(run, call->origin), row = intern(&rows, &site, sizeof site);
         if (row >= result.sites.count)

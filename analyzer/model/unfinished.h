@@ -1,5 +1,5 @@
 /* Launches and copies whose device times never came, because the program ended while they ran or
- * stood in the queue. */
+ * stood in the queue, or because the device's records stopped coming. */
 #ifndef GPUANALYZE_UNFINISHED_H
 #define GPUANALYZE_UNFINISHED_H
 

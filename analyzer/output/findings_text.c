@@ -50,14 +50,20 @@ char *findings_headline(const struct diagnosis *diagnosis)
     size_t count = diagnosis->advised_count;
     if (!count)
         return format_string("%s", "");
-    double before_ns = diagnosis->report->unrecorded_ns;
+    const struct report *report = diagnosis->report;
+    double before_ns = wall_without_recorder_ns(report);
     double after_ns = before_ns - diagnosis->combined_ns.value;
     double speed_up = ratio_or(before_ns, after_ns, 1);
     char fixes[48] = "fix 1";
     if (count > 1)
         snprintf(fixes, sizeof fixes, "fixes 1 %s %zu", count == 2 ? "and" : "to", count);
+    /* The saving is a replay's, so what is left is known no better than the replay is right. */
+    double miss_ns = replay_error(report) * (double)report->accounting.wall_ns;
+    if (after_ns <= miss_ns)
+        return format_string(" With %s the run takes at most about %s.", fixes,
+                             duration_text(fmax(after_ns, 0) + miss_ns).text);
     char unrecorded[96] = "";
-    if (before_ns < (1 - VISIBLE_RECORDER_SHARE) * (double)diagnosis->report->accounting.wall_ns)
+    if (before_ns < (1 - VISIBLE_RECORDER_SHARE) * (double)report->accounting.wall_ns)
         snprintf(unrecorded, sizeof unrecorded, " than its %s without the recorder",
                  duration_text(before_ns).text);
     return format_string(" With %s the run takes about %s (%.*fx faster%s).", fixes,

@@ -45,9 +45,7 @@ static json_t *json_site(const struct site *site, const struct site_time *time)
                           time->exposed_ns, "call_exposed_ns", time->call_exposed_ns,
                           "host_before_ns", time->host_before_ns, "bytes", time->bytes));
     if (site->operation == OP_COPY) {
-        json_t *rate = time->device_ns
-                           ? json_rounded(1e9 * (double)time->timed_bytes / (double)time->device_ns)
-                           : json_null();
+        json_t *rate = time->rated_ns ? json_rounded(1e9 * site_copy_rate(time)) : json_null();
         json_object_update_new(
             object, json_pack("{ss ss so}", "direction", direction_name(site->direction), "memory",
                               memory_name(site->memory), "bytes_per_second", rate));
@@ -100,8 +98,8 @@ static json_t *json_replay(const struct report *report)
     bool holds = replay_holds(report);
     return json_pack("{so sb so sb}", "wall_ns", json_rounded(report->replayed_ns), "holds", holds,
                      "without_recorder_ns",
-                     holds ? json_rounded(report->unrecorded_ns) : json_null(), "from_excerpts",
-                     report->from_excerpts);
+                     holds ? json_rounded(wall_without_recorder_ns(report)) : json_null(),
+                     "from_excerpts", report->from_excerpts);
 }
 
 static json_t *json_ranges(const struct run *run)
@@ -128,12 +126,17 @@ static json_t *json_narrowing(const struct run *run)
 
 static json_t *json_host(const struct accounting *accounting)
 {
-    int64_t sampled_ns = accounting->host_running_ns + accounting->host_sleeping_ns;
-    return json_pack("{so so sI}", "running_ns",
-                     json_unless_absent(sampled_ns ? accounting->host_running_ns : ABSENT),
-                     "sleeping_ns",
-                     json_unless_absent(sampled_ns ? accounting->host_sleeping_ns : ABSENT),
-                     "unsampled_ns", accounting->classes[CLASS_HOST] - sampled_ns);
+    static const char *const keys[HOST_STATE_COUNT] = {"running_ns", "waiting_for_core_ns",
+                                                       "sleeping_ns", "off_core_ns"};
+    int64_t unsampled_ns = host_unsampled_ns(accounting);
+    bool is_sampled = unsampled_ns < accounting->classes[CLASS_HOST];
+    json_t *object = json_pack("{sI}", "unsampled_ns", unsampled_ns);
+    for (enum host_state state = 0; state < HOST_STATE_COUNT; state++) {
+        int64_t ns = accounting->host_ns[state];
+        if (ns || state == HOST_RUNNING || state == HOST_ASLEEP)
+            json_object_set_new(object, keys[state], json_unless_absent(is_sampled ? ns : ABSENT));
+    }
+    return object;
 }
 
 static json_t *json_all_notes(const struct job *job)

@@ -25,6 +25,12 @@ json_t *json_report(const struct report_result *result);
 /* "Compute-bound: kernels take 60% of 830 ms.", and what fixes would give. The caller frees it. */
 char *verdict_text(const struct diagnosis *diagnosis);
 
+/* "running 1.20 s, sleeping 300 ms", or NULL if host time is slight or was not sampled. The caller
+ * frees it. */
+char *host_states_text(const struct accounting *accounting);
+
+struct label copy_rate_text(const struct site_time *time);
+
 /* What leads the report if a call failed; otherwise NULL. The caller frees it. */
 char *failures_text(const struct run *run);
 

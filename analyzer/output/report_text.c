@@ -127,18 +127,12 @@ static void describe_host(const struct report *report, char *text, size_t size)
                  site == NONE ? "after" : "before", busiest_host_place(report));
 }
 
-/* The rest of the host time lies before the first CPU sample or after the last. */
 static void print_host_split(const struct accounting *accounting)
 {
-    int64_t host_ns = accounting->classes[CLASS_HOST];
-    int64_t unsampled_ns = host_ns - accounting->host_running_ns - accounting->host_sleeping_ns;
-    if (unsampled_ns == host_ns || host_ns < accounting->wall_ns / 50)
-        return;
-    printf("    running %s, sleeping %s", duration_text((double)accounting->host_running_ns).text,
-           duration_text((double)accounting->host_sleeping_ns).text);
-    if (unsampled_ns > host_ns / 50)
-        printf(", not sampled %s", duration_text((double)unsampled_ns).text);
-    putchar('\n');
+    char *text = host_states_text(accounting);
+    if (text)
+        printf("    %s\n", text);
+    free(text);
 }
 
 static void print_classes(const struct report *report)
@@ -223,9 +217,7 @@ static void print_copies(const struct report *report, size_t top)
         const struct site *site = &report->run->sites.items[report->copies.items[i]];
         const struct site_time *time = &report->accounting.sites[report->copies.items[i]];
         printf("  %-17s %8s %10s %9s %8s %8s  ", site_action(site, 17).text,
-               bytes_text((double)time->bytes).text,
-               time->device_ns ? rate_text((double)time->timed_bytes / (double)time->device_ns).text
-                               : "untimed",
+               bytes_text((double)time->bytes).text, copy_rate_text(time).text,
                count_text((double)time->operations).text,
                duration_text((double)time->device_ns).text,
                duration_text((double)(time->exposed_ns + time->call_exposed_ns)).text);

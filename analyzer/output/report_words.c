@@ -4,6 +4,15 @@
 #include "analyzer/output/screen.h"
 #include "analyzer/run/failures.h"
 
+/* Percentages of the host time from which a state of the process is listed, and is named in the
+ * verdict. */
+enum { LISTED_PERCENT = 2, NAMED_PERCENT = 10 };
+
+static bool is_notable(const struct accounting *accounting, int64_t ns, int percent)
+{
+    return ns > accounting->classes[CLASS_HOST] / 100 * percent;
+}
+
 /* "Compute-bound: kernels take", to be followed by "60% of 830 ms". */
 static const char *verdict_opening(const struct report *report)
 {
@@ -20,7 +29,44 @@ static const char *verdict_opening(const struct report *report)
         [VERDICT_UNFINISHED] = "Unfinished: work whose times never came may have run for the last"};
     if (report->verdict == VERDICT_HOST && run_main_device(report->run)->is_cpu)
         return "Host-bound: no kernel runs while host code does for";
+    const struct accounting *accounting = &report->accounting;
+    if (report->verdict == VERDICT_HOST &&
+        is_notable(accounting, accounting->host_ns[HOST_QUEUED], NAMED_PERCENT))
+        return "Host-bound: the GPU is idle while host code runs, or waits for a core, for";
+    if (report->verdict == VERDICT_IDLE &&
+        is_notable(accounting, accounting->host_ns[HOST_OFF_CORE], NAMED_PERCENT))
+        return "Idle: the process is blocked or waits for a core (the trace cannot tell which) for";
     return openings[report->verdict];
+}
+
+char *host_states_text(const struct accounting *accounting)
+{
+    const int64_t *ns = accounting->host_ns, host_ns = accounting->classes[CLASS_HOST];
+    const struct {
+        const char *name;
+        int64_t ns;
+    } states[] = {{"running", ns[HOST_RUNNING]},
+                  {"waiting for a core", ns[HOST_QUEUED]},
+                  {"sleeping", ns[HOST_ASLEEP]},
+                  {"blocked or waiting for a core", ns[HOST_OFF_CORE]},
+                  {"not sampled", host_unsampled_ns(accounting)}};
+    if (host_unsampled_ns(accounting) == host_ns || host_ns < accounting->wall_ns / 50)
+        return NULL;
+    char *text = format_string("%s", "");
+    for (size_t i = 0; i < COUNT_OF(states); i++) {
+        if (i && !is_notable(accounting, states[i].ns, LISTED_PERCENT))
+            continue;
+        char *longer = format_string("%s%s%s %s", text, *text ? ", " : "", states[i].name,
+                                     duration_text((double)states[i].ns).text);
+        free(text);
+        text = longer;
+    }
+    return text;
+}
+
+struct label copy_rate_text(const struct site_time *time)
+{
+    return time->rated_ns ? rate_text(site_copy_rate(time)) : (struct label){"unknown"};
 }
 
 static char *no_work_text(const struct run *run, double wall_ns)

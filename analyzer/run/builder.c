@@ -409,7 +409,7 @@ void builder_add_sample(struct builder *builder, const struct sample_row *row)
 {
     if (is_plausible_time(row->time_ns) && is_plausible_time(row->cpu_ns))
         APPEND(builder->run->cpu_samples) =
-            (struct cpu_sample){row->time_ns, row->cpu_ns, amount_or_absent(row->queued_ns), 0};
+            (struct cpu_sample){row->time_ns, row->cpu_ns, amount_or_absent(row->queued_ns), {0}};
 }
 
 #define INTERNERS_OF(builder)                                                                      \

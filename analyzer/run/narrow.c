@@ -193,13 +193,16 @@ void narrow_run(struct run *run, const struct selection *selection)
 {
     run->replays_whole = selection->exact;
     span_list paused = paused_spans(run);
-    if (!selection->range && !selection->by_time && !paused.count)
+    if (!selection->range && !selection->by_time && !paused.count && !run->gaps.tracing_stopped_by)
         return;
     run->narrowing = narrowing_of(run, selection);
     struct splice splice = {.keeps_call = allocate(run->calls.count, sizeof(bool)),
                             .keeps_work = allocate(run->work.count, sizeof(bool))};
     struct stretch stretch = {run->start_ns + selection->from_ns,
                               selection->to_ns ? run->start_ns + selection->to_ns : INT64_MAX};
+    /* The device's work after that is unknown, so the time would pass for the host's. */
+    if (run->gaps.tracing_stopped_by)
+        stretch.to_ns = min_i64(stretch.to_ns, run->start_ns + run->gaps.tracing_stopped_ns);
     span_list open = selection->range ? select_range(run, stretch, &splice)
                                       : select_time(run, &stretch, &splice);
     select_spans(run, open, &paused, selection->range ? (struct stretch){0, INT64_MAX} : stretch,

@@ -80,10 +80,18 @@ struct named_range {
 
 enum { MAIN_RANGES = 8 };
 
+enum host_state {
+    HOST_RUNNING,
+    HOST_QUEUED, /* it waits for a core */
+    HOST_ASLEEP,
+    HOST_OFF_CORE, /* one of those two: the trace cannot tell */
+    HOST_STATE_COUNT
+};
+
 struct cpu_sample {
     int64_t time_ns, cpu_ns;
-    int64_t queued_ns; /* may be ABSENT */
-    double asleep;     /* the share of the time outside calls, since the sample before */
+    int64_t queued_ns;               /* may be ABSENT */
+    double shares[HOST_STATE_COUNT]; /* of the time outside calls, since the sample before */
 };
 
 struct module {

@@ -79,6 +79,10 @@ static void keep(struct splicer *splicer, const struct call *call)
     }
     struct call moved = *call;
     move(splicer, &moved.start_ns, &moved.duration_ns);
+    int64_t hashing_ns = run_detail(run, call)->recorder_ns;
+    if (hashing_ns > 0)
+        run->details.items[call->detail].recorder_ns =
+            call_end_ns(&moved) - moved_ns(splicer, call_end_ns(call) - hashing_ns);
     splicer->calls_end_ns = max_i64(splicer->calls_end_ns, call_end_ns(&moved));
     APPEND(splicer->calls) = moved;
 }

@@ -28,9 +28,10 @@ static void write_host_detail(struct page *page, const struct report *report)
     else if (accounting->host_after_last_ns && accounting->totals.calls)
         html(page, "%s after the last call",
              duration_text((double)accounting->host_after_last_ns).text);
-    if (accounting->host_sleeping_ns > accounting->wall_ns / 50)
-        html(page, " (asleep for %s in all)",
-             duration_text((double)accounting->host_sleeping_ns).text);
+    char *states = host_states_text(accounting);
+    if (states)
+        html(page, " (%s)", states);
+    free(states);
 }
 
 static void write_class_detail(struct page *page, const struct report *report,

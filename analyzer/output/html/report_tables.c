@@ -66,8 +66,7 @@ static void write_copy_cells(struct page *page, const struct site_time *time)
 {
     double ns = (double)time->device_ns;
     html(page, "<td class=\"n\">%s</td><td class=\"n\">%s</td>",
-         bytes_text((double)time->bytes).text,
-         ns > 0 ? rate_text((double)time->timed_bytes / ns).text : "untimed");
+         bytes_text((double)time->bytes).text, copy_rate_text(time).text);
     cell_duration(page, ns);
     cell_duration(page, (double)(time->exposed_ns + time->call_exposed_ns));
 }
