@@ -166,8 +166,9 @@ static void read_end(struct run *run, const Gpuprof__End *end)
 {
     run->gaps.no_end = false;
     run->exiting_ns = TIME_OF(end, end_ns);
-    if (run->exit_status == ABSENT)
-        run->exit_status = VALUE_OR(end, exit_status, ABSENT);
+    /* This is what the program gave to exit(), of which a parent sees the low byte. */
+    if (run->exit_status == ABSENT && end->has_exit_status)
+        run->exit_status = end->exit_status & 0xff;
     if (run->peak_host_bytes == ABSENT)
         run->peak_host_bytes = VALUE_OR(end, peak_host_bytes, ABSENT);
 }

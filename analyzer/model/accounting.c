@@ -145,15 +145,30 @@ static inline void charge_operation(struct sweep *sweep, uint32_t origin_index, 
     result->transfer_ns += is_transfer(origin->direction) ? ns : 0;
 }
 
-static void charge_work(struct sweep *sweep, enum layer layer, int64_t ns)
+/* A blocking upload returns once it is staged, so the end of its transfer runs on while the
+ * recorder hashes. It would not have held the program up. */
+static int64_t hashing_within_ns(const struct run *run, const struct work *work, int64_t start_ns,
+                                 int64_t end_ns)
+{
+    const struct call *call = work->call == NONE ? NULL : &run->calls.items[work->call];
+    if (!call || call->flags & CALL_ASYNC)
+        return 0;
+    return max_i64(min_i64(end_ns, call_end_ns(call)) - max_i64(start_ns, driver_return_ns(run, call)), 0);
+}
+
+static void charge_work(struct sweep *sweep, enum layer layer, int64_t start_ns, int64_t ns)
 {
     const struct run *run = sweep->run;
     struct accounting *result = sweep->result;
     const struct work *work = &run->work.items[sweep->cursors[layer].next - 1];
-    if (layer == LAYER_COPIES)
+    if (layer == LAYER_COPIES) {
+        int64_t hashing_ns = hashing_within_ns(run, work, start_ns, start_ns + ns);
+        result->parts[PART_RECORDER] += hashing_ns;
+        ns -= hashing_ns;
         charge_operation(sweep, work->origin, run_shape(run, work)->bytes, ns);
-    else
+    } else {
         result->parts[layer == LAYER_KERNELS ? PART_KERNELS : PART_COMMUNICATION] += ns;
+    }
     result->sites[run_site_of(run, work->origin)].exposed_ns += ns;
 }
 
@@ -250,7 +265,7 @@ static void charge(struct sweep *sweep, enum layer layer, int64_t start_ns, int6
     case LAYER_KERNELS:
     case LAYER_COMMUNICATION:
     case LAYER_COPIES:
-        charge_work(sweep, layer, ns);
+        charge_work(sweep, layer, start_ns, ns);
         break;
 
     case LAYER_RECORDER:

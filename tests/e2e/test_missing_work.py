@@ -1,5 +1,7 @@
 """Calls whose device work never came, and recordings that something else stopped."""
 
+import html
+
 import pytest
 
 from support import analyzer
@@ -45,7 +47,8 @@ def test_the_report_says_when_and_why_recording_stopped_and_ends_there(tmp_path,
     assert report["wall_ns"] == stopped_ns
     screen = analyzer.prose(path, *part, "--html", tmp_path / "page.html")
     assert "stopped 200 ms into the run (<torch>)" in screen
-    assert "stopped 200 ms into the run (&lt;torch&gt;)" in (tmp_path / "page.html").read_text()
+    page = (tmp_path / "page.html").read_text()
+    assert "<torch>" not in page and "stopped 200 ms into the run (<torch>)" in html.unescape(page)
 
 
 def copy(source, target, size=MB):

@@ -120,7 +120,7 @@ def with_hidden_dependency(delay_ns):
 def test_a_replay_that_misses_a_little_is_not_taken_for_the_recorders_cost(tmp_path):
     report, screen, _ = check(with_hidden_dependency(10 * MS).save(tmp_path / "trace.pb"), tmp_path)
     assert report["replay"]["wall_ns"] < 0.95 * report["wall_ns"]
-    assert report["replay"]["without_recorder_ns"] == report["wall_ns"]
+    assert report["replay"]["without_recorder_ns"] == pytest.approx(report["wall_ns"], rel=0.005)
     assert "faster)" in screen
 
 
