@@ -147,7 +147,7 @@ struct process_summary process_summarise(const struct report *report, struct int
         .measures_ns = {accounting->wall_ns, accounting->parts[PART_KERNELS],
                         accounting->parts[PART_COMMUNICATION], accounting->transfer_ns,
                         accounting->parts[PART_HOST]},
-        .sleeping_ns = accounting->host_sleeping_ns,
+        .sleeping_ns = host_idle_ns(accounting),
         .collectives = count_collectives(report),
         .unfinished_calls = accounting->unfinished.calls,
         .exit_status = run->exit_status,
