@@ -150,7 +150,8 @@ static bool is_usable(const struct job *baseline)
 /* A run that was given less to do would meet every limit over a baseline. */
 static bool is_comparable(const struct job *run, const struct job *baseline)
 {
-    const char *sizes[] = {baseline->slowest->identity->params, run->slowest->identity->params};
+    const char *sizes[] = {baseline->run->first->identity->params,
+                           run->run->first->identity->params};
     int64_t ranks[] = {max_i64(baseline->rank_count, 1), max_i64(run->rank_count, 1)};
     if (sizes[0] && sizes[1] && strcmp(sizes[0], sizes[1]) != 0)
         return complain("cannot use the baseline: its size is %s, and the run's is %s", sizes[0],

@@ -46,9 +46,9 @@ static bool overlap(identity one, identity other)
            apart_ns <= (one->host == other->host ? 0 : HOST_CLOCK_SKEW_NS);
 }
 
-static bool share_run_id(identity one, identity other)
+static bool differ(const char *one, const char *other)
 {
-    return one->run_id && one->run_id == other->run_id;
+    return one && other && one != other;
 }
 
 /* A rank may start GPU processes of its own. One that comes again after its end is a second run,
@@ -71,12 +71,12 @@ static bool exclude_each_other(identity one, identity other)
         return false;
     if (is_copy(one, other))
         return true;
-    return is_rank(one) && is_rank(other) &&
-           (one->job_id != other->job_id || one->world_size != other->world_size ||
-            one->params != other->params ||
-            (one->host == other->host && one->run_id && other->run_id &&
-             one->run_id != other->run_id) ||
-            (one->rank == other->rank && !may_share_rank(one, other)));
+    /* Each rank may name the size of its own share. */
+    if (!is_rank(one) || !is_rank(other))
+        return !is_rank(one) && !is_rank(other) && differ(one->params, other->params);
+    return one->job_id != other->job_id || one->world_size != other->world_size ||
+           (one->host == other->host && differ(one->run_id, other->run_id)) ||
+           (one->rank == other->rank && !may_share_rank(one, other));
 }
 
 /* Ranks on other hosts have run ids of their own, and job ids get used again. So what ties them is
@@ -84,8 +84,7 @@ static bool exclude_each_other(identity one, identity other)
 static bool are_tied(identity process, identity member, enum undated_traces undated)
 {
     bool may_guess = undated == UNDATED_ARE_ONE_RUN;
-    if (process->trace == member->trace ||
-        (share_run_id(process, member) && process->params == member->params))
+    if (process->trace == member->trace || (process->run_id && process->run_id == member->run_id))
         return true;
     if (process->lacks_header || member->lacks_header)
         return may_guess && (is_rank(member) || !member->is_dated);
@@ -96,7 +95,7 @@ static bool are_tied(identity process, identity member, enum undated_traces unda
     if (is_rank(member))
         return process->is_idle; /* the launcher */
     return !process->run_id && !member->run_id && process->job_id == member->job_id &&
-           process->params == member->params && (process->is_dated || may_guess);
+           (process->is_dated || may_guess);
 }
 
 static bool belongs(const member_list *members, identity process, enum undated_traces undated)

@@ -70,6 +70,7 @@ ONE_RUN = {
         process(n, 2, run_id="a", at_ns=n * SECOND) for n in range(2)
     ],
     "a rank's child": lambda: [*job(2, job_id="81"), process(1, 2, job_id="81", at_ns=MS)],
+    "ranks with sizes of their own": lambda: [process(n, 2, params=f"n={n + 5}") for n in range(2)],
     "a job's parent": lambda: [*job(2, run_id="a"), process(run_id="a")],
     "workers in turn": lambda: [process(run_id="a", at_ns=n * SECOND) for n in range(3)],
     "workers without a run id": lambda: [process(at_ns=n * 60 * MS) for n in range(3)],
@@ -115,7 +116,7 @@ def test_a_later_run_without_gpu_work_does_not_hide_behind_a_job(tmp_path):
 
 
 def test_of_several_sizes_the_report_is_on_the_slowest(tmp_path):
-    sizes = [compute(process(params=f"n={n}", at_ns=-n * SECOND), n) for n in (5, 10)]
+    sizes = [compute(process(params=f"n={n}", run_id="a", at_ns=-n * SECOND), n) for n in (5, 10)]
     assert analyzer.data(save_all(tmp_path, sizes))["totals"]["kernels"] == 10
 
 
