@@ -24,20 +24,28 @@ enum api_trait {
     API_STARTS_PROFILER = 1 << 12,
     API_STOPS_PROFILER = 1 << 13,
     API_QUEUES_HOST_CODE = 1 << 14,
-    /* A capture may outlast a pause, and its later calls must still be known as captured. */
-    API_WATCHED_IN_PAUSE =
-        API_STARTS_PROFILER | API_STOPS_PROFILER | API_BEGINS_CAPTURE | API_ENDS_CAPTURE,
+    API_ONLY_IF_FAILED = 1 << 15, /* the calls inside it count as outermost */
+    API_OPAQUE_CONTEXT =
+        1 << 16, /* only the driver's call inside it shows which context it names */
 };
 
 enum { API_NAME_MAX_BYTES = 96 };
 
 struct api {
     const char *layout; /* of its parameters: see arguments.h */
-    uint16_t operation, traits;
+    uint32_t operation, traits;
 };
 
 /* `callback_name` is CUPTI's, such as "cudaMemcpy_ptds_v7000". False if it is not recorded. */
 bool api_describe(const char *callback_name, struct api *api);
+
+/* A stream or a capture may outlast a pause, and later calls cannot be read without it. */
+static inline bool api_is_watched_in_pause(const struct api *api)
+{
+    return api->operation == OP_STREAM_CREATE ||
+           api->traits &
+               (API_STARTS_PROFILER | API_STOPS_PROFILER | API_BEGINS_CAPTURE | API_ENDS_CAPTURE);
+}
 
 /* The name as programs write it, such as "cudaMemcpy". */
 void api_plain_name(const char *callback_name, char name[API_NAME_MAX_BYTES]);

@@ -190,6 +190,12 @@ static void read_field(struct arguments *arguments, struct reader *reader, char 
     case 'e':
         arguments->event = (int64_t)value;
         break;
+    case 'c':
+        arguments->context = (CUcontext)value;
+        break;
+    case 'g':
+        arguments->green_context = (void *)value;
+        break;
     case 'B':
         arguments->is_scattered = arguments->is_batch = true;
         read_batch(arguments, reader, has_succeeded ? (const int64_t *)value : NULL);

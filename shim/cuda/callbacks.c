@@ -4,6 +4,7 @@
 
 #include "shim/clock.h"
 #include "shim/cuda/capture.h"
+#include "shim/cuda/contexts.h"
 #include "shim/cuda/copies.h"
 #include "shim/cuda/libraries.h"
 #include "shim/definitions.h"
@@ -37,6 +38,13 @@ static THREAD_LOCAL struct {
     struct copy_watch copy;
     bool has_inner_call;
 } open_call;
+
+/* The thread's latest outermost call of those that are recorded only if they fail. The calls inside
+ * it share its correlation id. */
+static THREAD_LOCAL struct {
+    const struct function *function;
+    uint32_t correlation_id;
+} watched_call;
 
 static void end_driver_start(void)
 {
@@ -99,6 +107,25 @@ static bool may_unpin(const struct api *api)
            (api->operation == OP_OTHER && !(api->traits & API_ONLY_IF_SLOW));
 }
 
+/* Launches, copies and the waits for a stream or an event need no device: their stream has it. */
+static bool needs_device(const struct api *api)
+{
+    switch (api->operation) {
+    case OP_EVENT_RECORD:
+    case OP_STREAM_WAIT_EVENT:
+        return !strchr(api->layout, 'q');
+    case OP_OTHER:
+    case OP_QUERY:
+    case OP_WAIT_STREAM:
+    case OP_WAIT_EVENT:
+    case OP_EVENT_CREATE:
+    case OP_EVENT_DESTROY:
+        return false;
+    default:
+        return !queues_work(api->operation);
+    }
+}
+
 static void enter_call(struct thread *thread, struct function *function,
                        const CUpti_CallbackData *data)
 {
@@ -111,6 +138,9 @@ static void enter_call(struct thread *thread, struct function *function,
     memset(call, 0xff, sizeof *call);
     call->correlation_id = data->correlationId;
     call->operation = api->operation;
+    call->flags = api->traits & API_ASYNC ? CALL_ASYNC : 0;
+    if (api->operation == OP_TEAR_DOWN)
+        call->device_id = contexts_device(data->context);
     if (may_unpin(api))
         copies_forget_pinned_blocks();
     if (may_wait(api))
@@ -122,10 +152,22 @@ static void enter_call(struct thread *thread, struct function *function,
     }
 }
 
-/* The runtime's and the driver's results are both an int that is 0 for success. */
-static bool has_failed(const CUpti_CallbackData *data)
+/* The runtime's and the driver's results are both an int that is 0 for success, and they have the
+ * same code for work that is not done yet. */
+static int result_of(const CUpti_CallbackData *data)
 {
-    return data->functionReturnValue && *(const int *)data->functionReturnValue;
+    return data->functionReturnValue ? *(const int *)data->functionReturnValue : CUDA_SUCCESS;
+}
+
+static void add_result(struct call_row *call, int result)
+{
+    if (result == CUDA_SUCCESS)
+        return;
+    call->flags |= CALL_FAILED;
+    if (result != CUDA_ERROR_NOT_READY || call->operation != OP_QUERY) {
+        call->error = result;
+        contexts_note_error(result);
+    }
 }
 
 static void add_arguments(struct call_row *call, const struct api *api,
@@ -135,7 +177,7 @@ static void add_arguments(struct call_row *call, const struct api *api,
                            api->traits & API_BEGINS_CAPTURE;
     if (api->operation == OP_LAUNCH && !follows_capture)
         return;
-    int result = *(const int *)data->functionReturnValue;
+    int result = result_of(data);
     if (api->operation != OP_COPY || open_call.copy_arguments.is_scattered)
         arguments_read(api, data->functionParams, result == CUDA_SUCCESS,
                        &open_call.copy_arguments);
@@ -145,6 +187,8 @@ static void add_arguments(struct call_row *call, const struct api *api,
     call->source_address = arguments.source;
     call->bytes = arguments.bytes;
     call->event_id = arguments.event;
+    if (result == CUDA_SUCCESS && (arguments.context || arguments.green_context))
+        call->device_id = contexts_named_device(arguments.context, arguments.green_context);
 
     /* CUPTI follows a stream's handle, so it gets none that the driver may have refused. */
     bool is_stream_valid = result == CUDA_SUCCESS || result == CUDA_ERROR_NOT_READY ||
@@ -158,44 +202,64 @@ static void add_arguments(struct call_row *call, const struct api *api,
         call->flags |= CALL_CAPTURED;
 }
 
+static void follow_in_pause(struct call_row *call, const struct api *api,
+                            const CUpti_CallbackData *data)
+{
+    add_arguments(call, api, data);
+    if (api->operation != OP_STREAM_CREATE || call->stream_id == ABSENT)
+        return;
+    enum phase_kind kind =
+        call->flags & CALL_NON_BLOCKING ? PHASE_NON_BLOCKING_STREAM : PHASE_BLOCKING_STREAM;
+    record_phase(&(struct phase_row){kind, ABSENT, ABSENT, ABSENT, ABSENT, call->stream_id});
+}
+
 /* Whether a call of the few kinds that are not always recorded is left out. */
 static bool is_left_out(const struct api *api, const CUpti_CallbackData *data)
 {
     struct call_row *call = &open_call.row;
+    bool has_failed = call->flags & CALL_FAILED;
     if (api->traits & (API_STARTS_PROFILER | API_STOPS_PROFILER)) {
         bool was_paused = is_paused;
         window_request(api->traits & API_STARTS_PROFILER);
         if (was_paused || is_paused)
             return true;
     }
+    /* A launch speaks for the runtime's call around it. Any other failure in there is the runtime's
+     * own affair. */
+    if (has_failed && watched_call.function && watched_call.correlation_id == data->correlationId) {
+        if (!queues_work(api->operation))
+            return true;
+        watched_call.function = NULL;
+    }
     if (api->traits & API_ONLY_IF_SLOW) {
         /* Start-up and loading inside a launch of the runtime's must not claim its work. */
         if (api->operation != OP_OTHER)
             call->correlation_id = ABSENT;
-        return call->duration_ns < SLOW_CALL_NS && !open_call.has_inner_call;
+        return call->duration_ns < SLOW_CALL_NS && !open_call.has_inner_call && !has_failed;
     }
-    if (!is_paused)
+    if (!api_is_watched_in_pause(api) || !is_paused)
         return false;
-    call->flags = has_failed(data) ? CALL_FAILED : 0;
-    add_arguments(call, api, data);
+    follow_in_pause(call, api, data);
     return true;
 }
 
-static void exit_call(struct thread *thread, const CUpti_CallbackData *data)
+static void exit_call(struct thread *thread, struct function *function,
+                      const CUpti_CallbackData *data)
 {
-    struct function *function = open_call.function;
     const struct api *api = &function->api;
     struct call_row *call = &open_call.row;
     call->duration_ns = now_ns() - call->start_ns;
     if (may_unpin(api))
         copies_forget_pinned_blocks();
-    if (api->traits & (API_ONLY_IF_SLOW | API_WATCHED_IN_PAUSE) && is_left_out(api, data))
+    add_result(call, result_of(data));
+    if (is_left_out(api, data))
         return;
     call->thread_id = thread->id;
     call->name_id = name_id(function);
-    call->flags = (api->traits & API_ASYNC ? CALL_ASYNC : 0) | (has_failed(data) ? CALL_FAILED : 0);
     if (*api->layout && data->functionReturnValue)
         add_arguments(call, api, data);
+    if (call->device_id == ABSENT && needs_device(api))
+        call->device_id = contexts_device(data->context);
     if (!may_wait(api))
         call->stack_id = stack_capture(&thread->stacks);
     if (api->operation == OP_COPY)
@@ -211,33 +275,69 @@ static bool is_in_call(void)
            open_call.row.start_ns > atomic_load_explicit(&switched_ns, memory_order_relaxed);
 }
 
-static void on_api(struct function *function, const CUpti_CallbackData *data)
+static void pass_call(void (*step)(struct thread *, struct function *, const CUpti_CallbackData *),
+                      struct function *function, const CUpti_CallbackData *data)
 {
-    bool is_entry = data->callbackSite == CUPTI_API_ENTER;
-    if (is_entry && is_in_call()) {
-        open_call.has_inner_call |= queues_work(function->api.operation);
-        return;
-    }
-    if (!is_entry &&
-        (open_call.function != function || open_call.row.correlation_id != data->correlationId))
-        return;
     int saved_errno = errno;
     struct thread *thread = thread_self();
-    if (!thread)
-        losses.calls++;
-    else if (is_entry)
-        enter_call(thread, function, data);
+    if (thread)
+        step(thread, function, data);
     else
-        exit_call(thread, data);
-    if (!is_entry)
-        open_call.function = NULL;
+        losses.calls++;
     errno = saved_errno;
+}
+
+/* Its start was not timed, so its row takes no time. */
+static void record_failure(struct thread *thread, struct function *function,
+                           const CUpti_CallbackData *data)
+{
+    enter_call(thread, function, data);
+    exit_call(thread, function, data);
+    open_call.function = NULL;
+}
+
+static void on_watched_call(struct function *function, const CUpti_CallbackData *data)
+{
+    if (is_in_call() || contexts_is_probing)
+        return;
+    bool is_inside = watched_call.function && watched_call.correlation_id == data->correlationId;
+    if (data->callbackSite == CUPTI_API_ENTER && !is_inside) {
+        watched_call.function = function;
+        watched_call.correlation_id = data->correlationId;
+    } else if (data->callbackSite == CUPTI_API_EXIT && is_inside &&
+               watched_call.function == function) {
+        watched_call.function = NULL;
+        if (result_of(data) != CUDA_SUCCESS)
+            pass_call(record_failure, function, data);
+    }
+}
+
+static void on_api(struct function *function, const CUpti_CallbackData *data)
+{
+    const struct api *api = &function->api;
+    if (api->traits & API_ONLY_IF_FAILED) {
+        on_watched_call(function, data);
+    } else if (data->callbackSite == CUPTI_API_ENTER) {
+        if (is_in_call())
+            open_call.has_inner_call |= queues_work(api->operation);
+        else
+            pass_call(enter_call, function, data);
+    } else if (!open_call.function || open_call.row.correlation_id != data->correlationId) {
+        return;
+    } else if (open_call.function == function) {
+        pass_call(exit_call, function, data);
+        open_call.function = NULL;
+    } else if (open_call.function->api.traits & API_OPAQUE_CONTEXT &&
+               api->operation == open_call.row.operation) {
+        add_arguments(&open_call.row, api, data);
+    }
 }
 
 /* A context's creation has no call of its own: it fills the start of the call that needed it. */
 static void on_context_created(CUcontext context)
 {
     recorder_open();
+    contexts_add(context);
     int64_t end_ns = now_ns();
     /* In a pause the phase is empty, but still names the default stream. */
     int64_t start_ns = is_in_call() && !is_paused ? open_call.row.start_ns : end_ns;
@@ -255,6 +355,8 @@ static void on_resource(CUpti_CallbackId id, const CUpti_ResourceData *data)
     end_driver_start();
     if (id == CUPTI_CBID_RESOURCE_CONTEXT_CREATED)
         on_context_created(data->context);
+    if (id == CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING)
+        contexts_remove(data->context);
     /* Before this the handle may be invalid, and after it the stream is gone. */
     if (id == CUPTI_CBID_RESOURCE_STREAM_DESTROY_STARTING && open_call.function &&
         open_call.row.operation == OP_STREAM_DESTROY)
@@ -304,7 +406,7 @@ static void enable_functions(CUpti_CallbackDomain domain, struct function *funct
             !api_describe(name, &function->api))
             continue;
         function->callback_name = name;
-        if (function->api.traits & API_WATCHED_IN_PAUSE)
+        if (api_is_watched_in_pause(&function->api))
             cuda.cuptiEnableCallback(true, subscriber, domain, id);
     }
 }
@@ -314,7 +416,7 @@ static void switch_functions(CUpti_CallbackDomain domain, const struct function 
 {
     for (CUpti_CallbackId id = 1; id < MAX_CALLBACK_ID; id++) {
         /* This fails only for a function that has been retired. */
-        if (functions[id].callback_name && !(functions[id].api.traits & API_WATCHED_IN_PAUSE))
+        if (functions[id].callback_name && !api_is_watched_in_pause(&functions[id].api))
             cuda.cuptiEnableCallback(is_on, subscriber, domain, id);
     }
 }
@@ -336,6 +438,7 @@ bool callbacks_enable(void)
     enable_functions(CUPTI_CB_DOMAIN_RUNTIME_API, runtime_functions);
     return enable(CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_CU_INIT_FINISHED) &&
            enable(CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_CONTEXT_CREATED) &&
+           enable(CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING) &&
            enable(CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_STREAM_DESTROY_STARTING);
 }
 

@@ -7,6 +7,7 @@
 #include "shim/clock.h"
 #include "shim/cuda/activity.h"
 #include "shim/cuda/callbacks.h"
+#include "shim/cuda/contexts.h"
 #include "shim/cuda/libraries.h"
 #include "shim/cuda/link.h"
 #include "shim/message.h"
@@ -58,6 +59,7 @@ static void poll_cuda(void)
 static void finish_cuda(void)
 {
     activity_flush(true);
+    contexts_find_faults();
 }
 
 /* The device is traced for longer than the calls at both ends, so that no call lacks its work. */

@@ -8,7 +8,8 @@
 #include "shim/modules.h"
 #include "shim/settings.h"
 
-enum { OLDEST_MAJOR = 12, NEWEST_MAJOR = 13, CUPTI_VERSION_12_0 = 18, CUPTI_VERSION_14_0 = 140000 };
+enum { OLDEST_MAJOR = 12, NEWEST_MAJOR = 13 };
+enum { CUPTI_VERSION_12_0 = 18, CUPTI_VERSION_13_0 = 130000, CUPTI_VERSION_14_0 = 140000 };
 
 struct cuda_libraries cuda;
 
@@ -97,26 +98,56 @@ static void *open_cupti(void)
     return library;
 }
 
-bool libraries_load(void)
+/* Where the driver withholds this table, every function of CUPTI 13.2 reports the error through
+ * another that fails likewise, until the stack overflows. CUPTI 12.1 to 13.3 all hold this id. */
+static bool driver_serves_cupti(void)
+{
+    static const CUuuid table_id = {
+        "\x7c\xb6\x3f\x9b\x9c\xa4\x8e\x42\xa4\x84\xbe\xb6\x6e\x6a\xed\x7f"};
+    const void *table = NULL;
+    return cuda.cuGetExportTable(&table, &table_id) == CUDA_SUCCESS && table;
+}
+
+static bool load_driver(void)
 {
     void *driver = loaded_driver();
-    if (!driver || !LOAD_SYMBOL(cuda, driver, cuDriverGetVersion) ||
-        !LOAD_SYMBOL(cuda, driver, cuPointerGetAttributes))
+    if (!driver)
         return refuse("the CUDA driver, libcuda.so.1, is not loaded");
-    cuda.cuDriverGetVersion(&cuda.driver_version);
+#define REQUIRE_OF_DRIVER(name)                                                                    \
+    if (!LOAD_SYMBOL(cuda, driver, name))                                                          \
+        return refuse("this is not NVIDIA's CUDA driver: %s", dlerror());
+    DRIVER_FUNCTIONS(REQUIRE_OF_DRIVER)
+    (void)LOAD_SYMBOL(cuda, driver, cuCtxFromGreenCtx);
+    if (cuda.cuDriverGetVersion(&cuda.driver_version) != CUDA_SUCCESS || !driver_serves_cupti())
+        return refuse("this libcuda.so.1 does not serve CUPTI: it is a stub, or too old");
+    return true;
+}
 
-    void *cupti = open_cupti();
+static bool check_cupti_version(void)
+{
+    CUptiResult result = cuda.cuptiGetVersion(&cuda.cupti_version);
+    if (result != CUPTI_SUCCESS)
+        return refuse("CUPTI could not give its version: error %d", result);
+    if (cuda.cupti_version < CUPTI_VERSION_12_0 || cuda.cupti_version >= CUPTI_VERSION_14_0)
+        return refuse("CUPTI's API version is %u, which is not that of CUDA 12 or 13",
+                      cuda.cupti_version);
+    int major = cuda.cupti_version < CUPTI_VERSION_13_0 ? OLDEST_MAJOR : NEWEST_MAJOR;
+    if (cuda.driver_version / 1000 < major)
+        return refuse("CUPTI %d needs a newer driver than this one, which is for CUDA %d.%d", major,
+                      cuda.driver_version / 1000, cuda.driver_version % 1000 / 10);
+    return true;
+}
+
+bool libraries_load(void)
+{
+    void *cupti = load_driver() ? open_cupti() : NULL;
     if (!cupti)
         return false;
 #define REQUIRE(name)                                                                              \
     if (!LOAD_SYMBOL(cuda, cupti, name))                                                           \
         return refuse("this is not CUPTI 12 or 13: %s", dlerror());
     CUPTI_FUNCTIONS(REQUIRE)
-    cuda.cuptiGetVersion(&cuda.cupti_version);
-    if (cuda.cupti_version < CUPTI_VERSION_12_0 || cuda.cupti_version >= CUPTI_VERSION_14_0)
-        return refuse("CUPTI's API version is %u, which is not that of CUDA 12 or 13",
-                      cuda.cupti_version);
-    return true;
+    return check_cupti_version();
 }
 
 bool cupti_succeeded(CUptiResult result, const char *what)

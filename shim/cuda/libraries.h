@@ -28,12 +28,20 @@
     X(cuptiActivityGetNextRecord)                                                                  \
     X(cuptiActivityGetNumDroppedRecords)
 
+#define DRIVER_FUNCTIONS(X)                                                                        \
+    X(cuDriverGetVersion)                                                                          \
+    X(cuGetExportTable)                                                                            \
+    X(cuPointerGetAttributes)                                                                      \
+    X(cuCtxPushCurrent)                                                                            \
+    X(cuCtxPopCurrent)                                                                             \
+    X(cuCtxGetLimit)
+
 #define DECLARE_MEMBER(name) SYMBOL_MEMBER(name);
 
 extern struct cuda_libraries {
     CUPTI_FUNCTIONS(DECLARE_MEMBER)
-    SYMBOL_MEMBER(cuDriverGetVersion);
-    SYMBOL_MEMBER(cuPointerGetAttributes);
+    DRIVER_FUNCTIONS(DECLARE_MEMBER)
+    CUresult (*cuCtxFromGreenCtx)(CUcontext *context, void *green_context); /* NULL before 12.4 */
     uint32_t cupti_version;
     int driver_version;
 } cuda;

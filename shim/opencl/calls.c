@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <pthread.h>
+#include <stdlib.h>
 
 #include "shim/clock.h"
 #include "shim/definitions.h"
@@ -14,7 +15,7 @@ enum { SLOW_CALL_NS = 20000, MAX_DRIVER_STARTS = 16 };
 
 #define NAME_FUNCTION(name, version) #name,
 static const char *const function_names[FUNCTION_COUNT] = {
-    WRAPPED_FUNCTIONS(NAME_FUNCTION) "clEnqueue:wait-list", "clEnqueue:event"};
+    WRAPPED_FUNCTIONS(NAME_FUNCTION) "clEnqueue:wait-list", "clEnqueue:event", "clEnqueue:status"};
 
 static atomic_bool has_started;
 static struct {
@@ -66,8 +67,10 @@ bool call_stop(struct call *call, cl_int status)
 {
     call->row.duration_ns = now_ns() - call->row.start_ns;
     call->driver_errno = errno;
-    if (status != CL_SUCCESS)
+    if (status != CL_SUCCESS) {
         call->row.flags |= CALL_FAILED;
+        call->row.error = llabs(status);
+    }
     return status == CL_SUCCESS;
 }
 
@@ -95,10 +98,25 @@ cl_int call_end(struct call *call, cl_int status)
 
 cl_int call_end_if_slow(struct call *call, cl_int status)
 {
-    call_stop(call, status);
-    if (call->row.duration_ns >= SLOW_CALL_NS)
+    if (!call_stop(call, status) || call->row.duration_ns >= SLOW_CALL_NS)
         call_record(call);
     return status;
+}
+
+cl_int call_record_if_failed(enum function_id function, cl_int status)
+{
+    if (status == CL_SUCCESS)
+        return status;
+    struct call call = call_begin(function, OP_OTHER, false);
+    return call_end(&call, status);
+}
+
+void call_record_late_failure(int64_t stack_id, cl_int status)
+{
+    struct call call = call_begin(ID_STATUS, OP_OTHER, false);
+    call.is_recorded = is_recording;
+    call.row.stack_id = stack_id;
+    call_end(&call, status);
 }
 
 void call_record_extra(struct call *call, enum function_id name, enum operation operation,

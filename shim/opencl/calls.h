@@ -27,8 +27,15 @@ void call_record(struct call *call);
 /* Stops and records a call that has nothing to add. Returns `status`. */
 cl_int call_end(struct call *call, cl_int status);
 
-/* The same for a function that is usually trivial: it is recorded only if it was slow. */
+/* The same for a function that is usually trivial: it is recorded only if it was slow, or failed.
+ */
 cl_int call_end_if_slow(struct call *call, cl_int status);
+
+/* For a function that is not even timed, once it has returned. Returns `status`. */
+cl_int call_record_if_failed(enum function_id function, cl_int status);
+
+/* For a command that was queued from that stack, and has ended with an error. */
+void call_record_late_failure(int64_t stack_id, cl_int status);
 
 /* Records a row that takes no time, at `time_ns`, for one more thing that `call` did. */
 void call_record_extra(struct call *call, enum function_id name, enum operation operation,

@@ -88,6 +88,7 @@ static void await_work(struct command *command)
         .device = device,
         .call_start_ns = call->start_ns,
         .call_end_ns = call->start_ns + call->duration_ns - hashing_ns,
+        .stack_id = call->stack_id,
         /* A blocking write may return as soon as the driver has a copy of the data. */
         .ended_in_call =
             command->ordering.is_blocking && command->work.direction == DIRECTION_DOWNLOAD,

@@ -50,6 +50,11 @@
     X(clGetMemObjectInfo, "1.0")                                                                   \
     X(clSVMAlloc, "2.0")                                                                           \
     X(clSVMFree, "2.0")                                                                            \
+    X(clEnqueueSVMFree, "2.0")                                                                     \
+    X(clSetKernelArgSVMPointer, "2.0")                                                             \
+    X(clSetKernelExecInfo, "2.0")                                                                  \
+    X(clEnqueueNativeKernel, "1.0")                                                                \
+    X(clEnqueueSVMMigrateMem, "2.1")                                                               \
     X(clSetKernelArg, "1.0")                                                                       \
     X(clEnqueueNDRangeKernel, "1.0")                                                               \
     X(clEnqueueTask, "1.0")                                                                        \
@@ -88,8 +93,13 @@
 WRAPPED_FUNCTIONS(DECLARE_WRAPPER)
 
 #define NUMBER_FUNCTION(name, version) ID_##name,
-/* The last two name the rows that stand for a command's wait list and for its event. */
-enum function_id { WRAPPED_FUNCTIONS(NUMBER_FUNCTION) ID_WAIT_LIST, ID_EVENT, FUNCTION_COUNT };
+/* The last three name the rows that stand for a command's wait list, its event and its failure. */
+enum function_id {
+    WRAPPED_FUNCTIONS(NUMBER_FUNCTION) ID_WAIT_LIST,
+    ID_EVENT,
+    ID_STATUS,
+    FUNCTION_COUNT
+};
 
 /* The real functions: at least those of the two lists. Any thread may call. Keeps errno. */
 const cl_icd_dispatch *driver(void);

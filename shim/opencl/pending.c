@@ -7,6 +7,7 @@
 
 #include "shim/clock.h"
 #include "shim/map.h"
+#include "shim/opencl/calls.h"
 #include "shim/recorder.h"
 #include "shim/threads.h"
 
@@ -55,7 +56,7 @@ static bool read_times(struct pending *command)
     if (ASK(clGetEventInfo, event, CL_EVENT_COMMAND_EXECUTION_STATUS, &status) &&
         status > CL_COMPLETE)
         return false;
-    command->has_failed = status < CL_COMPLETE;
+    command->status = status;
     cl_ulong queued = 0;
     if (!ASK(clGetEventProfilingInfo, event, CL_PROFILING_COMMAND_QUEUED, &queued) ||
         !ASK(clGetEventProfilingInfo, event, CL_PROFILING_COMMAND_START, &command->started) ||
@@ -176,9 +177,11 @@ static void collect(cl_context only, int patience)
             set_work_times(command, seen_ns);
             record_compilation(command);
             command->device->busy_until_ns = command->work.start_ns + command->work.duration_ns;
-        } else if (command->has_failed) {
+        } else if (command->status < CL_COMPLETE) {
             set_cancelled(command);
         }
+        if (command->status < CL_COMPLETE)
+            call_record_late_failure(command->stack_id, command->status);
         record_work(&command->work);
         driver()->clReleaseEvent(command->event);
         next = command->next;

@@ -11,13 +11,13 @@ struct pending {
     cl_event event;
     cl_context context;
     struct device *device;
-    int64_t call_start_ns, call_end_ns;
+    int64_t call_start_ns, call_end_ns, stack_id;
     bool ended_in_call;
     struct work_row work;
     /* pending.c's: times on the device's clock, and what makes them the host's. */
     cl_ulong started, ended;
     int64_t clock_offset_ns;
-    bool has_failed;
+    cl_int status;
 };
 
 /* Takes over one reference to the event. */

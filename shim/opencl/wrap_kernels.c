@@ -15,7 +15,33 @@ cl_int wrap_clSetKernelArg(cl_kernel kernel, cl_uint index, size_t bytes, const 
         memcpy(&memory, value, bytes);
         memory_use(memory);
     }
-    return status;
+    return call_record_if_failed(ID_clSetKernelArg, status);
+}
+
+cl_int wrap_clSetKernelArgSVMPointer(cl_kernel kernel, cl_uint index, const void *address)
+{
+    return call_record_if_failed(ID_clSetKernelArgSVMPointer,
+                                 driver()->clSetKernelArgSVMPointer(kernel, index, address));
+}
+
+cl_int wrap_clSetKernelExecInfo(cl_kernel kernel, cl_kernel_exec_info name, size_t bytes,
+                                const void *value)
+{
+    return call_record_if_failed(ID_clSetKernelExecInfo,
+                                 driver()->clSetKernelExecInfo(kernel, name, bytes, value));
+}
+
+/* A host function in the queue, which may write to any of the host's memory. */
+cl_int wrap_clEnqueueNativeKernel(cl_command_queue queue, void (*function)(void *), void *arguments,
+                                  size_t bytes, cl_uint memory_count, const cl_mem *memories,
+                                  const void **places, ORDERING_PARAMETERS)
+{
+    struct command command;
+    command_begin(&command, ID_clEnqueueNativeKernel, OP_OTHER, ORDERING(false));
+    note_download_target(NULL, SIZE_MAX);
+    return command_end_plain(
+        &command, driver()->clEnqueueNativeKernel(queue, function, arguments, bytes, memory_count,
+                                                  memories, places, wait_count, wait_list, event));
 }
 
 /* Asked at every launch: a handle may belong to another kernel by the next. */

@@ -134,3 +134,14 @@ cl_int wrap_clEnqueueMigrateMemObjects(cl_command_queue queue, cl_uint count, co
                              driver()->clEnqueueMigrateMemObjects(queue, count, objects, flags,
                                                                   wait_count, wait_list, event));
 }
+
+cl_int wrap_clEnqueueSVMMigrateMem(cl_command_queue queue, cl_uint count, const void **addresses,
+                                   const size_t *sizes, cl_mem_migration_flags flags,
+                                   ORDERING_PARAMETERS)
+{
+    struct command command;
+    command_begin(&command, ID_clEnqueueSVMMigrateMem, OP_OTHER, ORDERING(false));
+    return command_end_plain(&command,
+                             driver()->clEnqueueSVMMigrateMem(queue, count, addresses, sizes, flags,
+                                                              wait_count, wait_list, event));
+}

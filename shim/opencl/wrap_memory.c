@@ -165,7 +165,7 @@ cl_int wrap_clRetainMemObject(cl_mem memory)
     cl_int status = driver()->clRetainMemObject(memory);
     if (status == CL_SUCCESS)
         memory_retain(memory);
-    return status;
+    return call_record_if_failed(ID_clRetainMemObject, status);
 }
 
 /* The object is forgotten first: once it is gone, another thread may be given its handle. */
@@ -173,7 +173,7 @@ cl_int wrap_clReleaseMemObject(cl_mem memory)
 {
     struct memory_facts facts;
     if (!memory_release(memory, &facts) || facts.is_view)
-        return driver()->clReleaseMemObject(memory);
+        return call_record_if_failed(ID_clReleaseMemObject, driver()->clReleaseMemObject(memory));
     bool is_on_host = facts.flags & CL_MEM_ALLOC_HOST_PTR;
     struct call call =
         call_begin(ID_clReleaseMemObject, is_on_host ? OP_FREE_PINNED : OP_FREE_DEVICE, false);
@@ -189,7 +189,9 @@ cl_int wrap_clGetMemObjectInfo(cl_mem memory, cl_mem_info question, size_t capac
     if (question == CL_MEM_REFERENCE_COUNT &&
         ASK(clGetMemObjectInfo, memory, CL_MEM_CONTEXT, &context))
         pending_collect(context);
-    return driver()->clGetMemObjectInfo(memory, question, capacity, answer, answer_bytes);
+    return call_record_if_failed(
+        ID_clGetMemObjectInfo,
+        driver()->clGetMemObjectInfo(memory, question, capacity, answer, answer_bytes));
 }
 
 void *wrap_clSVMAlloc(cl_context context, cl_svm_mem_flags flags, size_t bytes, cl_uint alignment)
@@ -198,7 +200,8 @@ void *wrap_clSVMAlloc(cl_context context, cl_svm_mem_flags flags, size_t bytes, 
     void *address = driver()->clSVMAlloc(context, flags, bytes, alignment);
     call.row.address = address ? (intptr_t)address : ABSENT;
     call.row.bytes = (int64_t)bytes;
-    call_end(&call, address ? CL_SUCCESS : CL_OUT_OF_RESOURCES);
+    call.row.flags = address ? 0 : CALL_FAILED; /* it gives no code */
+    call_end(&call, CL_SUCCESS);
     return address;
 }
 
@@ -209,4 +212,30 @@ void wrap_clSVMFree(cl_context context, void *address)
     call.row.address = (intptr_t)address;
     call.row.flags = CALL_ASYNC;
     call_end(&call, CL_SUCCESS);
+}
+
+typedef void svm_releaser(cl_command_queue queue, cl_uint count, void **addresses, void *data);
+
+/* A row for each block. Where the program gives a function, that decides what is freed. */
+cl_int wrap_clEnqueueSVMFree(cl_command_queue queue, cl_uint count, void **addresses,
+                             svm_releaser *release, void *data, ORDERING_PARAMETERS)
+{
+    struct command command;
+    command_begin(&command, ID_clEnqueueSVMFree, release ? OP_OTHER : OP_FREE_DEVICE,
+                  ORDERING(false));
+    struct call_row *row = &command.call.row;
+    row->flags = CALL_ASYNC;
+    cl_int status = driver()->clEnqueueSVMFree(queue, count, addresses, release, data, wait_count,
+                                               wait_list, event);
+    cl_uint freed = command_stop(&command, status) && !release ? count : 0;
+    if (freed)
+        row->address = (intptr_t)addresses[0];
+    command_end(&command, status);
+    row->start_ns += row->duration_ns;
+    row->duration_ns = 0;
+    for (cl_uint i = 1; i < freed; i++) {
+        row->address = (intptr_t)addresses[i];
+        call_record(&command.call);
+    }
+    return status;
 }

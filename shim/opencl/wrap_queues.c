@@ -125,7 +125,7 @@ cl_int wrap_clGetCommandQueueInfo(cl_command_queue queue, cl_command_queue_info 
         driver()->clGetCommandQueueInfo(queue, question, capacity, answer, answer_bytes);
     if (hides && question == CL_QUEUE_PROPERTIES && answer && status == CL_SUCCESS)
         *(cl_command_queue_properties *)answer &= ~CL_QUEUE_PROFILING_ENABLE;
-    return status;
+    return call_record_if_failed(ID_clGetCommandQueueInfo, status);
 }
 
 cl_int wrap_clReleaseCommandQueue(cl_command_queue queue)
@@ -194,7 +194,9 @@ cl_int wrap_clGetEventInfo(cl_event event, cl_event_info question, size_t capaci
     if (question == CL_EVENT_REFERENCE_COUNT)
         return pending_count_references(event, capacity, answer, answer_bytes);
     if (question != CL_EVENT_COMMAND_EXECUTION_STATUS || !answer)
-        return driver()->clGetEventInfo(event, question, capacity, answer, answer_bytes);
+        return call_record_if_failed(
+            ID_clGetEventInfo,
+            driver()->clGetEventInfo(event, question, capacity, answer, answer_bytes));
     struct call call = call_begin(ID_clGetEventInfo, OP_QUERY, false);
     cl_int status = driver()->clGetEventInfo(event, question, capacity, answer, answer_bytes);
     if (call_stop(&call, status) && *(cl_int *)answer > CL_COMPLETE)
@@ -211,8 +213,10 @@ cl_int wrap_clGetEventProfilingInfo(cl_event event, cl_profiling_info question, 
     struct queue_facts facts;
     if (event && ASK(clGetEventInfo, event, CL_EVENT_COMMAND_QUEUE, &queue) &&
         queue_recall(queue, &facts) && facts.hides_profiling)
-        return CL_PROFILING_INFO_NOT_AVAILABLE;
-    return driver()->clGetEventProfilingInfo(event, question, capacity, answer, answer_bytes);
+        return call_record_if_failed(ID_clGetEventProfilingInfo, CL_PROFILING_INFO_NOT_AVAILABLE);
+    return call_record_if_failed(
+        ID_clGetEventProfilingInfo,
+        driver()->clGetEventProfilingInfo(event, question, capacity, answer, answer_bytes));
 }
 
 cl_int wrap_clSetUserEventStatus(cl_event event, cl_int new_status)

@@ -52,7 +52,9 @@ cl_int wrap_clGetContextInfo(cl_context context, cl_context_info question, size_
 {
     if (question == CL_CONTEXT_REFERENCE_COUNT)
         pending_collect(context);
-    return driver()->clGetContextInfo(context, question, capacity, answer, answer_bytes);
+    return call_record_if_failed(
+        ID_clGetContextInfo,
+        driver()->clGetContextInfo(context, question, capacity, answer, answer_bytes));
 }
 
 /* Most releases only drop one of many references. A slow one destroyed the context. */

@@ -133,7 +133,7 @@ def test_a_call_that_outlasts_a_switch_hides_no_later_ones(machine):
 def test_a_pause_leaves_cupti_next_to_nothing_to_do(machine):
     steps = "launch 1 tracing off profiler start tracing on profiler stop tracing off"
     off, on, again = machine.run(steps, GPUPROF_WINDOW="profiler").stdout.splitlines()
-    assert off == again and re.fullmatch(r"off [12]?\d 0", off) and re.fullmatch(r"on \d{3} 1", on)
+    assert off == again and re.fullmatch(r"off [12]?\d 0", off) and re.fullmatch(r"on \d{4} 1", on)
 
 
 @pytest.mark.parametrize(

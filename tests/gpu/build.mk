@@ -19,17 +19,18 @@ $(GPU_TESTS)/runtime-static $(GPU_TESTS)/runtime-shared: \
 $(GPU_TESTS)/runtime-per-thread: \
     $(GPU_TEST_OBJECTS)/runtime_program.per-thread.o $(GPU_TEST_OBJECTS)/kernels.per-thread.o
 $(GPU_TESTS)/driver: $(GPU_TEST_OBJECTS)/driver_program.o
-$(GPU_TESTS)/content_program: $(GPU_TEST_OBJECTS)/content_program.o $(GPU_TEST_OBJECTS)/kernels.cu.o
+$(addprefix $(GPU_TESTS)/,content_program mishaps_program): $(GPU_TESTS)/%: \
+    $(GPU_TEST_OBJECTS)/%.o $(GPU_TEST_OBJECTS)/kernels.cu.o
 $(BUILD)/obj/tests/standin/%.o: CPPFLAGS += $(CUDA_CPPFLAGS)
 $(addprefix $(GPU_TESTS)/,process_program ranges_program hazards_program): $(GPU_TESTS)/%: \
     $(BUILD)/obj/tests/standin/%.o $(GPU_TEST_OBJECTS)/kernels.cu.o
-$(GPU_TESTS)/process_program $(GPU_TESTS)/hazards_program: \
+$(addprefix $(GPU_TESTS)/,process_program hazards_program mishaps_program): \
     LINKING := -L$(CUDA_LIBRARY_FOLDER)/stubs -lcuda
 $(GPU_TESTS)/runtime-shared: LINKING := -cudart shared -Xlinker -rpath,$(CUDA_LIBRARY_FOLDER)
 $(GPU_TESTS)/driver: LINKING := -cudart none -L$(CUDA_LIBRARY_FOLDER)/stubs -lcuda
 
 GPU_TEST_PROGRAMS := $(addprefix $(GPU_TESTS)/,runtime-static runtime-shared runtime-per-thread \
-    content_program driver process_program ranges_program hazards_program)
+    content_program mishaps_program driver process_program ranges_program hazards_program)
 $(GPU_TEST_PROGRAMS):
 	@mkdir -p $(@D)
 	$(NVCC) $(CUDA_ARCH) $^ $(LINKING) -o $@

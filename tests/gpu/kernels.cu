@@ -22,6 +22,16 @@ extern "C" __global__ void spin(int milliseconds)
         continue;
 }
 
+extern "C" __global__ void stray_write(int *nowhere)
+{
+    *nowhere = 1;
+}
+
+void launch_stray_write(cudaStream_t stream)
+{
+    stray_write<<<1, 1, 0, stream>>>(nullptr);
+}
+
 void launch_increment(int *values, int blocks, cudaStream_t stream)
 {
     increment<<<blocks, BLOCK_THREADS, DYNAMIC_SHARED_BYTES, stream>>>(values);

@@ -14,6 +14,9 @@ enum { BLOCK_THREADS = 128, DYNAMIC_SHARED_BYTES = 256, TABLE_BYTES = 8192 };
 void launch_increment(int *values, int blocks, cudaStream_t stream);
 void launch_spin(int milliseconds, cudaStream_t stream);
 
+/* Writes to an address that is not mapped, which kills the context. */
+void launch_stray_write(cudaStream_t stream);
+
 /* What the runtime's C functions take for the first kernel, and for a device variable. */
 const void *increment_kernel(void);
 const void *table_symbol(void);

@@ -58,7 +58,9 @@ static void copies(void)
     CALL(clEnqueueWriteBuffer, (queue, second, CL_FALSE, 0, BYTES, other_host, 0, NULL, NULL),
          "COPY content_hash=absent " UPLOADED);
     EXPECT(clEnqueueWriteBuffer(queue, data, CL_TRUE, 4, BYTES, (void *)8, 0, NULL, NULL));
-    CLAIM("clEnqueueWriteBuffer COPY flags=FAILED content_hash=absent");
+    CLAIM("clEnqueueWriteBuffer COPY flags=FAILED error=%d content_hash=absent", -CL_INVALID_VALUE);
+    EXPECT(clSetKernelArg(kernel_on(data, 1), 9, 4, host) == CL_INVALID_ARG_INDEX);
+    CLAIM("clSetKernelArg OTHER flags=FAILED error=%d stack_id=counted", -CL_INVALID_ARG_INDEX);
     CALL(clFinish, (queue), "WAIT_STREAM " ON);
 
     const size_t region[] = {100, 7, 2};
@@ -160,7 +162,7 @@ static void events(void)
     CLAIM_EVENT(both[1], "stream_id=$loose");
     cl_int state;
     CALL(clGetEventInfo, (both[1], CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof state, &state, NULL),
-         "QUERY flags=FAILED event_id=%lld", NUMBER(both[1]));
+         "QUERY flags=FAILED error=absent event_id=%lld", NUMBER(both[1]));
     CALL(clSetUserEventStatus, (gate, CL_COMPLETE), "OTHER");
     CALL(clWaitForEvents, (2, both), "WAIT_EVENT event_id=%lld", NUMBER(both[1]));
     CLAIM("clWaitForEvents WAIT_EVENT duration_ns=0 event_id=%lld", NUMBER(both[0]));

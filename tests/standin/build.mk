@@ -35,7 +35,8 @@ $(STANDIN)/libplugin.so: tests/standin/plugin.cpp $(STANDIN)/libcuda.so.1
 	$(CXX) -Wall -Wextra $(WERROR) $(CFLAGS) -I. $(CUDA_CPPFLAGS) -shared -fPIC -pthread $^ -o $@
 
 STANDIN_PROGRAMS := $(addprefix $(STANDIN)/,runtime_program driver_program process_program \
-    content_program hazards_program ranges_program recursive_program stacks_program libplugin.so \
+    content_program hazards_program mishaps_program ranges_program recursive_program \
+    stacks_program libplugin.so \
     tsan/ranges_program tsan/runtime_program tsan/process_program tsan/libgpuprof.so)
 TEST_PACKAGES += mpich
 TEST_PROGRAMS += $(STANDIN_PROGRAMS)

@@ -23,6 +23,7 @@ static const char *const runtime_names[MAX_ID] = {
 static CUpti_CallbackFunc subscriber;
 static atomic_bool is_enabled[CUPTI_CB_DOMAIN_SIZE][MAX_ID];
 static pid_t driver_pid;
+static atomic_bool has_shut_down;
 static _Thread_local uint32_t correlation_id, depth;
 
 bool standin_has(const char *quirk)
@@ -49,9 +50,21 @@ static void notify(CUpti_CallbackDomain domain, CUpti_CallbackId id, const void 
         subscriber(NULL, domain, id, data);
 }
 
+static void shut_down(void)
+{
+    has_shut_down = true;
+}
+
+bool driver_has_shut_down(void)
+{
+    return has_shut_down;
+}
+
 static void start_driver(void)
 {
     driver_pid = getpid();
+    if (standin_has("shuts-down"))
+        atexit(shut_down);
     const char *path = getenv("CUDA_INJECTION64_PATH");
     void *tool = path ? dlopen(path, RTLD_NOW) : NULL;
     int (*initialize)(void) = tool ? (int (*)(void))dlsym(tool, "InitializeInjection") : NULL;
@@ -87,6 +100,8 @@ void call_enter(struct traced_call *call, bool needs_context)
     /* The call that starts the driver is already under way when the tool subscribes. */
     if (call->domain != CUPTI_CB_DOMAIN_DRIVER_API || call->id != CUPTI_DRIVER_TRACE_CBID_cuInit)
         notify_call(call, CUPTI_API_ENTER);
+    if (needs_context)
+        call->result = has_shut_down ? CUDA_ERROR_DEINITIALIZED : device_lasting_error();
     if (!needs_context || device_has_context())
         return;
     if (call->domain == CUPTI_CB_DOMAIN_DRIVER_API)
@@ -118,6 +133,9 @@ int callbacks_enabled_count(void)
 
 CUptiResult cuptiGetVersion(uint32_t *version)
 {
+    standin_require(!standin_has("no-tools"), "CUPTI 13.2 would overflow the stack here");
+    if (standin_has("no-version"))
+        return CUPTI_ERROR_UNKNOWN;
     *version = standin_has("cupti-12") ? 19 : 130001;
     return CUPTI_SUCCESS;
 }
@@ -172,7 +190,7 @@ CUptiResult cuptiGetStreamIdEx(CUcontext context, CUstream stream, uint8_t is_pe
 
 CUptiResult cuptiGetDeviceId(CUcontext context, uint32_t *id)
 {
-    standin_require(context == CONTEXT, "not the context");
-    *id = current_device;
+    standin_require(context == CONTEXT_OF(0) || context == CONTEXT_OF(1), "not a context");
+    *id = context == CONTEXT_OF(1);
     return CUPTI_SUCCESS;
 }

@@ -24,6 +24,7 @@ static struct block blocks[MAX_BLOCKS];
 static _Atomic uint32_t last_stream_id = 6, default_stream_ids[2];
 _Thread_local int current_device;
 static _Atomic uint64_t busy_until_ns;
+static atomic_bool has_faulted[2];
 static bool is_capturing[MAX_STREAMS];
 static CUevent captured_event;
 static union record graph[MAX_NODES];
@@ -73,12 +74,40 @@ void device_create_context(void)
 
 void device_reset(void)
 {
+    if (device_has_context())
+        report_resource(CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING, NULL);
     default_stream_ids[current_device] = 0;
+    has_faulted[current_device] = false;
+}
+
+void device_fault(void)
+{
+    has_faulted[current_device] = true;
+}
+
+int device_lasting_error(void)
+{
+    return has_faulted[current_device] ? CUDA_ERROR_ILLEGAL_ADDRESS : CUDA_SUCCESS;
+}
+
+size_t device_used_bytes(void)
+{
+    size_t bytes = 0;
+    pthread_mutex_lock(&lock);
+    for (int i = 0; i < MAX_BLOCKS; i++)
+        bytes += blocks[i].kind == CUPTI_ACTIVITY_MEMORY_KIND_DEVICE ? blocks[i].bytes : 0;
+    pthread_mutex_unlock(&lock);
+    return bytes;
+}
+
+bool device_is_busy(void)
+{
+    return standin_now_ns() <= busy_until_ns;
 }
 
 void device_wait(void)
 {
-    while (standin_now_ns() <= busy_until_ns)
+    while (device_is_busy())
         continue;
 }
 

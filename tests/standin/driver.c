@@ -13,8 +13,14 @@
 
 CUresult cuDriverGetVersion(int *version)
 {
-    *version = standin_has("cupti-12") ? 12000 : 13000;
+    *version = standin_has("cupti-12") || standin_has("old-driver") ? 12000 : 13000;
     return CUDA_SUCCESS;
+}
+
+CUresult cuGetExportTable(const void **table, const CUuuid *id)
+{
+    *table = standin_has("no-tools") ? NULL : id;
+    return *table ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
 }
 
 CUresult cuGetErrorString(CUresult error, const char **text)
@@ -71,6 +77,59 @@ CUresult cuCtxSetCurrent(CUcontext context)
     DRIVER(cuCtxSetCurrent, (context), );
 }
 
+static _Thread_local int device_before_push;
+
+CUresult cuCtxPushCurrent(CUcontext context)
+{
+    if (driver_has_shut_down())
+        return CUDA_ERROR_DEINITIALIZED;
+    device_before_push = current_device;
+    current_device = context == CONTEXT_OF(1);
+    standin_require(device_has_context(), "a destroyed context was made current");
+    return CUDA_SUCCESS;
+}
+
+CUresult cuCtxPopCurrent(CUcontext *context)
+{
+    *context = CONTEXT;
+    current_device = device_before_push;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuCtxGetLimit(size_t *value, CUlimit limit)
+{
+    DRIVER(cuCtxGetLimit, (value, limit), *value = 1024);
+}
+
+CUresult cuFuncSetAttribute(CUfunction function, CUfunction_attribute attribute, int value)
+{
+    DRIVER(cuFuncSetAttribute, (function, attribute, value),
+           call.result = function ? CUDA_SUCCESS : CUDA_ERROR_INVALID_HANDLE);
+}
+
+CUresult cuCtxGetCurrent(CUcontext *context)
+{
+    *context = CONTEXT;
+    return CUDA_SUCCESS;
+}
+
+#if CUDA_VERSION >= 13000
+CUresult cuCtxSynchronize_v2(CUcontext context)
+{
+    DRIVER(cuCtxSynchronize_v2, (context), device_wait());
+}
+
+CUresult cuCtxRecordEvent(CUcontext context, CUevent event)
+{
+    DRIVER(cuCtxRecordEvent, (context, event), );
+}
+
+CUresult cuCtxWaitEvent(CUcontext context, CUevent event)
+{
+    DRIVER(cuCtxWaitEvent, (context, event), );
+}
+#endif
+
 CUresult cuCtxSynchronize(void)
 {
     TRACE(CUPTI_CB_DOMAIN_DRIVER_API, CUPTI_DRIVER_TRACE_CBID_cuCtxSynchronize, NULL, true,
@@ -110,7 +169,8 @@ CUresult cuLaunchKernel(CUfunction kernel, unsigned grid_x, unsigned grid_y, uns
     DRIVER(cuLaunchKernel,
            (kernel, grid_x, grid_y, grid_z, block_x, block_y, block_z, shared_bytes, stream,
             arguments, extra),
-           device_launch(&launch, ID(stream)));
+           call.result = grid_x ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
+           if (grid_x) device_launch(&launch, ID(stream)));
 }
 
 CUresult cuLaunchKernelEx(const CUlaunchConfig *shape, CUfunction kernel, void **arguments,

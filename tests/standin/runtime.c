@@ -27,8 +27,9 @@ static int launch(const char *name, dim3 grid, dim3 block, size_t shared_bytes, 
                   uint64_t duration_ns)
 {
     RUNTIME(cudaLaunchKernel_v7000, (name, grid, block, NULL, shared_bytes, stream),
-            cuLaunchKernel((CUfunction)name, grid.x, grid.y, grid.z, block.x, block.y, block.z,
-                           shared_bytes, stream, NULL, (void **)duration_ns));
+            call.result =
+                cuLaunchKernel((CUfunction)name, grid.x, grid.y, grid.z, block.x, block.y, block.z,
+                               shared_bytes, stream, NULL, (void **)duration_ns));
 }
 
 void launch_increment(int *values, int blocks, cudaStream_t stream)
@@ -44,6 +45,12 @@ void launch_spin(int milliseconds, cudaStream_t stream)
     launch("spin", (dim3){1, 1, 1}, (dim3){1, 1, 1}, 0, stream, milliseconds * 1000000ULL);
 }
 
+void launch_stray_write(cudaStream_t stream)
+{
+    launch("stray_write", (dim3){1, 1, 1}, (dim3){1, 1, 1}, 0, stream, 0);
+    device_fault();
+}
+
 cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t *config, const void *name,
                                 void **arguments)
 {
@@ -51,13 +58,20 @@ cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t *config, const void *na
     CUlaunchConfig shape = {grid.x,  grid.y, grid.z,         block.x, block.y,
                             block.z, 0,      config->stream, NULL,    0};
     RUNTIME(cudaLaunchKernelExC_v11060, (config, name, arguments),
-            cuLaunchKernelEx(&shape, (CUfunction)name, arguments, NULL));
+            call.result = name ? (int)cuLaunchKernelEx(&shape, (CUfunction)name, arguments, NULL)
+                               : (int)cudaErrorInvalidDeviceFunction);
 }
 
 cudaError_t cudaSetDevice(int device)
 {
-    current_device = device;
-    RUNTIME(cudaSetDevice_v3020, (device), );
+    current_device = device < 2 ? device : current_device;
+    RUNTIME(cudaSetDevice_v3020, (device), call.result = device < 2 ? 0 : cudaErrorInvalidDevice);
+}
+
+cudaError_t cudaDeviceGetAttribute(int *value, enum cudaDeviceAttr attribute, int device)
+{
+    RUNTIME(cudaDeviceGetAttribute_v5000, (value, attribute, device), *value = 1,
+            call.result = device < 2 ? 0 : cudaErrorInvalidDevice);
 }
 
 cudaError_t cudaProfilerStart(void)
@@ -246,7 +260,8 @@ cudaError_t cudaStreamSynchronize(cudaStream_t stream)
 
 cudaError_t cudaStreamQuery(cudaStream_t stream)
 {
-    RUNTIME(cudaStreamQuery_v3020, (stream), );
+    RUNTIME(cudaStreamQuery_v3020, (stream),
+            call.result = device_is_busy() ? cudaErrorNotReady : 0);
 }
 
 cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsigned flags)

@@ -12,7 +12,11 @@
 
 /* Whether STANDIN_QUIRKS names it:
  *   cupti-12       an old version, with shorter records
+ *   old-driver     a driver for CUDA 12, under CUPTI 13
+ *   no-tools       the driver withholds the table that CUPTI needs
+ *   no-version     cuptiGetVersion fails
  *   no-device      the driver finds no GPU
+ *   shuts-down     the driver stops in an exit handler, as NVIDIA's does
  *   taken          another profiler has subscribed
  *   hanging-flush  flushes never return
  *   dropping       seven records are dropped
@@ -42,18 +46,22 @@ struct traced_call {
     int result;
 };
 
-/* The first call starts the driver. One that `needs_context` creates it if there is none. */
+/* The first call starts the driver. One that `needs_context` creates it if there is none, and gets
+ * its result here if the context has faulted or the driver has shut down. */
 void call_enter(struct traced_call *call, bool needs_context);
 int call_exit(struct traced_call *call);
 uint32_t current_correlation_id(void);
 int callbacks_enabled_count(void);
+bool driver_has_shut_down(void);
 void report_resource(CUpti_CallbackIdResource id, CUstream stream);
 
 /* Runs the statements between a function's two callbacks, with its parameters in CUPTI's struct. */
 #define TRACE(domain, id, parameters, needs_context, ...)                                          \
     struct traced_call call = {domain, id, parameters, 0};                                         \
     call_enter(&call, needs_context);                                                              \
-    __VA_ARGS__;                                                                                   \
+    if (!call.result) {                                                                            \
+        __VA_ARGS__;                                                                               \
+    }                                                                                              \
     return call_exit(&call)
 #define LIST(...) __VA_ARGS__
 
@@ -102,7 +110,11 @@ void device_start(void);
 bool device_has_context(void);
 void device_create_context(void);
 void device_reset(void);
+bool device_is_busy(void);
 void device_wait(void);
+void device_fault(void);
+int device_lasting_error(void);
+size_t device_used_bytes(void);
 
 /* `kind` is a CUpti_ActivityMemoryKind. The CPU cannot read device memory. */
 void *memory_allocate(size_t bytes, int kind);
