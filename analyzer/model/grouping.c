@@ -126,9 +126,13 @@ static int founders_first(const void *left_pointer, const void *right_pointer)
     return order ? order : earlier_first(left_pointer, right_pointer);
 }
 
-static int earlier_run_first(const void *left, const void *right)
+/* A trace that lost its header may be the latest, so no other may pass for that. */
+static int earlier_run_first(const void *left_run, const void *right_run)
 {
-    return earlier_first(((const member_list *)left)->items, ((const member_list *)right)->items);
+    const identity *left = ((const member_list *)left_run)->items;
+    const identity *right = ((const member_list *)right_run)->items;
+    int order = COMPARE((*left)->lacks_header, (*right)->lacks_header);
+    return order ? order : earlier_first(left, right);
 }
 
 void grouping_settle(struct grouping *grouping, enum undated_traces undated)

@@ -40,7 +40,20 @@ static void describe_start(const struct process_identity *identity, FILE *text)
         fprintf(text, ", from %s", date);
 }
 
-char *run_summary_text(const struct run_summary *run)
+/* Without the folders that all runs share. */
+static const char *short_name(const struct job *job, const struct run_summary *run)
+{
+    const char *trace = run->first->trace, *name = file_name_of(trace);
+    FOR_EACH (other, job->runs) {
+        while (strncmp(trace, other->first->trace, (size_t)(name - trace)) != 0) {
+            const char *slash = memrchr(trace, '/', (size_t)(name - 1 - trace));
+            name = slash ? slash + 1 : trace;
+        }
+    }
+    return name;
+}
+
+char *run_summary_text(const struct job *job, const struct run_summary *run)
 {
     const struct process_identity *identity = run->first->identity;
     char *result = NULL;
@@ -53,9 +66,9 @@ char *run_summary_text(const struct run_summary *run)
         if (identity->world_size != ABSENT)
             fprintf(text, " of %" PRId64 " ranks", identity->world_size);
         fprintf(text, " (%zu trace%s, such as %s)", run->process_count,
-                plural((double)run->process_count), file_name_of(identity->trace));
+                plural((double)run->process_count), short_name(job, run));
     } else {
-        fputs(identity->trace, text);
+        fputs(short_name(job, run), text);
         if (run->process_count > 1)
             fprintf(text, " and %zu more", run->process_count - 1);
     }
@@ -92,13 +105,13 @@ static bool refuse_runs(const struct job *job, const char *given)
     complain("these traces are of %zu %s%s%s:", count, count_jobs(job) == count ? "job" : "run",
              plural((double)count), first ? ", the last of which are" : "");
     for (size_t i = first; i < count; i++) {
-        char *text = run_summary_text(&job->runs.items[i]);
+        char *text = run_summary_text(job, &job->runs.items[i]);
         complain("  @%zu  %s", i + 1, text);
         free(text);
     }
     char *name = shell_quoted(given);
-    complain("choose one: type %s@last for the latest, or its number after the @. If they are one "
-             "run after all, use @all",
+    complain("choose one at the end of the last name: %s@last is the latest, and @1 the first. If "
+             "they are one run after all, use @all",
              name);
     free(name);
     return false;

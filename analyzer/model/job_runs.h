@@ -10,7 +10,7 @@ bool job_take_one_run(struct job *job, const char *given);
 /* Whether the runs are of different sizes, as a sweep's are. */
 bool job_runs_differ_in_size(const struct job *job);
 
-/* "job '99', 2 of 2 ranks, such as old0.pb, 2026-03-01 14:05:09, 1.20 s". The caller frees it. */
-char *run_summary_text(const struct run_summary *run);
+/* "a.pb and 2 more, n=100, 1.20 s, from 2026-03-01 14:05:09". The caller frees it. */
+char *run_summary_text(const struct job *job, const struct run_summary *run);
 
 #endif

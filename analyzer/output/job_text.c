@@ -141,7 +141,7 @@ static void print_runs(const struct job *job, size_t top)
     for (size_t i = 0; i < job->runs.count; i++) {
         if (i < first && &job->runs.items[i] != job->run)
             continue;
-        char *text = run_summary_text(&job->runs.items[i]);
+        char *text = run_summary_text(job, &job->runs.items[i]);
         printf("  @%-4zu", i + 1);
         print_last_cell(text, SCREEN_COLUMNS - 7);
         free(text);

@@ -115,6 +115,18 @@ def test_a_later_run_without_gpu_work_does_not_hide_behind_a_job(tmp_path):
     check(f"{tmp_path}@last", passes=False)
 
 
+def test_a_run_that_lost_its_header_does_not_hide_behind_an_earlier_one(tmp_path):
+    compute(process()).save(tmp_path / "trace.1.pb")
+    (tmp_path / "trace.pb").write_bytes(b"".join(compute(process(**LATER)).packets()[1:]))
+    assert "trace.pb is incomplete" in check(f"{tmp_path}@last", passes=False)["problems"][0]
+
+
+def test_runs_in_several_folders_are_named_by_those(tmp_path):
+    folders = [save_all(tmp_path / f"j{n}", job(2, job_id=f"{n}")) for n in (1, 2)]
+    assert "such as j2/rank0.pb" in analyzer.refusal(*folders)
+    assert analyzer.data(folders[0], f"{folders[1]}@1")["job"]["id"] == "1"
+
+
 def test_of_several_sizes_the_report_is_on_the_slowest(tmp_path):
     sizes = [compute(process(params=f"n={n}", run_id="a", at_ns=-n * SECOND), n) for n in (5, 10)]
     assert analyzer.data(save_all(tmp_path, sizes))["totals"]["kernels"] == 10

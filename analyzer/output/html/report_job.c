@@ -74,7 +74,7 @@ static void write_processes(struct page *page, const struct job *job, size_t top
 
 static void write_runs(struct page *page, const struct job *job)
 {
-    char *choice = run_choice_text(job), *run = run_summary_text(job->run);
+    char *choice = run_choice_text(job), *run = run_summary_text(job, job->run);
     html(page, "<p>%s This one: %s.</p>\n", choice, run);
     free(choice);
     free(run);
