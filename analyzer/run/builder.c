@@ -243,6 +243,12 @@ static inline uint32_t stream_index(struct builder *builder, int64_t id)
     return index;
 }
 
+static void know_stream(struct stream *stream, bool is_blocking)
+{
+    stream->is_blocking = is_blocking;
+    stream->is_known = true;
+}
+
 static uint32_t add_detail(struct builder *builder, const struct call_row *row)
 {
     struct run *run = builder->run;
@@ -267,8 +273,7 @@ static uint32_t add_detail(struct builder *builder, const struct call_row *row)
         .edited_bytes = min_i64(amount_or_absent(row->edited_bytes), amount_or_absent(row->bytes))};
     if (row->operation == OP_STREAM_CREATE && detail.stream != NONE) {
         struct stream *stream = &run->streams.items[detail.stream];
-        stream->is_blocking = !(max_i64(row->flags, 0) & CALL_NON_BLOCKING);
-        stream->is_known = true;
+        know_stream(stream, !(max_i64(row->flags, 0) & CALL_NON_BLOCKING));
         stream->device = detail.device == NONE ? stream->device : detail.device;
     }
     APPEND(run->details) = detail;
@@ -389,9 +394,12 @@ void builder_add_work(struct builder *builder, const struct work_row *row)
 void builder_add_phase(struct builder *builder, const struct phase_row *row)
 {
     struct run *run = builder->run;
-    if (row->kind == PHASE_CONTEXT_START && row->stream_id != ABSENT) {
-        uint32_t stream = stream_index(builder, row->stream_id);
-        run->streams.items[stream].is_default = true;
+    if (row->stream_id != ABSENT) {
+        uint32_t index = stream_index(builder, row->stream_id);
+        struct stream *stream = &run->streams.items[index];
+        stream->is_default |= row->kind == PHASE_CONTEXT_START;
+        if (row->kind == PHASE_BLOCKING_STREAM || row->kind == PHASE_NON_BLOCKING_STREAM)
+            know_stream(stream, row->kind == PHASE_BLOCKING_STREAM);
     }
     if (enum_or_absent(row->kind, PHASE_COUNT) == ABSENT ||
         !is_plausible_span(row->start_ns, row->duration_ns))

@@ -11,11 +11,12 @@
 #define FAILED_COMMAND "clEnqueue:status"
 
 enum error_kind {
-    ERROR_REFUSAL,  /* this call did nothing, and later ones can work */
-    ERROR_HARMLESS, /* an answer: not ready yet, so already, or the process is ending */
-    ERROR_STALE,    /* what the call names is gone, as after a reset */
-    ERROR_FATAL,    /* the context is dead */
-    ERROR_UNCLEAR,  /* it may be: only what follows can tell */
+    ERROR_REFUSAL,    /* this call did nothing, and later ones can work */
+    ERROR_HARMLESS,   /* an answer: not ready yet, so already, or the process is ending */
+    ERROR_STALE,      /* what the call names is gone, as after a reset */
+    ERROR_NO_CONTEXT, /* the context was destroyed, or none is current */
+    ERROR_FATAL,      /* the context is dead */
+    ERROR_UNCLEAR,    /* it may be: only what follows can tell */
 };
 
 /* An ABSENT code is unclear. */

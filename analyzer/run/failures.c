@@ -32,33 +32,54 @@ static bool shows_live_context(const struct run *run, const struct call *call)
            (is_wait(call->operation) || run_has_timed_work(run, call));
 }
 
-/* Without a code that says so, a context is dead from an unclear failure on if nothing shows it
- * alive until it is torn down, and either a wait fails too, which has no arguments to get wrong, or
- * the last kernel never finished. */
+/* What the calls so far say of a context, where no code does. */
+struct suspicion {
+    const struct call *launch; /* the latest, unless it was seen to finish */
+    const struct call *first;  /* of the unclear failures since the context last showed life */
+    bool is_dead;
+};
+
+/* A wait has no arguments to get wrong. A copy or a second launch that fails has, so there the
+ * kernel must also lack an end. */
+static void suspect(const struct run *run, const struct call *call, struct suspicion *suspicion)
+{
+    if (!suspicion->launch || kind_of(run, call) != ERROR_UNCLEAR ||
+        !(is_wait(call->operation) || is_about_work(run, call)))
+        return;
+    bool is_lone_launch = !suspicion->first && call->operation == OP_LAUNCH;
+    suspicion->first = suspicion->first ? suspicion->first : call;
+    suspicion->is_dead |= is_wait(call->operation) ||
+                          (!is_lone_launch && !run_has_timed_work(run, suspicion->launch));
+}
+
+static void reassure(const struct run *run, const struct call *call, struct suspicion *suspicion)
+{
+    if (suspicion->first) {
+        if (call->start_ns < call_end_ns(suspicion->first) || !shows_live_context(run, call))
+            return;
+        suspicion->first = NULL;
+        suspicion->is_dead = false;
+    }
+    if (is_accepted_launch(run, call))
+        suspicion->launch = call;
+    else if (is_wait(call->operation) && !(call->flags & CALL_FAILED) && suspicion->launch &&
+             run_has_timed_work(run, suspicion->launch))
+        suspicion->launch = NULL;
+}
+
+/* A context is dead from an unclear failure on if nothing shows it alive until it is torn down. */
 static const struct call *first_call_to_dead_context(const struct run *run, call_list wrong)
 {
-    const struct call *first = NULL, *launch = NULL;
-    bool is_dead = false;
+    struct suspicion suspicion = {0};
     for (size_t i = 0, next = 0; i < run->calls.count; i++) {
         const struct call *call = &run->calls.items[i];
-        if (next < wrong.count && wrong.items[next] == i) {
-            next++;
-            if (!launch || kind_of(run, call) != ERROR_UNCLEAR ||
-                !(is_wait(call->operation) || is_about_work(run, call)))
-                continue;
-            first = first ? first : call;
-            bool is_lone_refusal = call == first && call->operation == OP_LAUNCH;
-            is_dead |=
-                is_wait(call->operation) || (!is_lone_refusal && !run_has_timed_work(run, launch));
-        } else if (call->operation == OP_TEAR_DOWN && is_dead) {
+        if (call->operation == OP_TEAR_DOWN && suspicion.is_dead)
             break;
-        } else if (first && call->start_ns >= call_end_ns(first) && shows_live_context(run, call)) {
-            first = NULL;
-            is_dead = false;
-        }
-        launch = !first && is_accepted_launch(run, call) ? call : launch;
+        bool went_wrong = next < wrong.count && wrong.items[next] == i;
+        next += went_wrong;
+        (went_wrong ? suspect : reassure)(run, call, &suspicion);
     }
-    return is_dead ? first : NULL;
+    return suspicion.is_dead ? suspicion.first : NULL;
 }
 
 /* The call that met the fault, or NULL. */
@@ -77,37 +98,80 @@ static uint32_t stream_of(const struct run *run, const struct call *call)
                                      : run_detail(run, call)->stream;
 }
 
-static bool drains_its_stream(const struct run *run, const struct call *call)
+/* What later calls saw finish, for a walk from a fault backwards. */
+struct finished {
+    bool *streams, *events;
+    bool any_stream, everything;
+};
+
+static void note_finished(const struct run *run, const struct call *call, struct finished *finished)
 {
-    return call->operation == OP_WAIT_STREAM ||
-           (call->operation == OP_COPY && !(call->flags & CALL_ASYNC) &&
-            run->origins.items[call->origin].direction == DIRECTION_DOWNLOAD);
+    uint32_t stream = stream_of(run, call), event = run_detail(run, call)->event;
+    bool blocks = !(call->flags & CALL_ASYNC);
+    bool waits = is_wait(call->operation) || call->operation == OP_QUERY;
+    if (call->operation == OP_WAIT_DEVICE) {
+        finished->everything = true;
+    } else if (waits && event != NONE) {
+        finished->events[event] = true;
+    } else if (waits ||
+               (call->operation == OP_EVENT_RECORD && event != NONE && finished->events[event]) ||
+               (call->operation == OP_COPY && blocks &&
+                run->origins.items[call->origin].direction == DIRECTION_DOWNLOAD)) {
+        finished->everything = stream == NONE && call->operation == OP_WAIT_STREAM;
+        if (stream != NONE)
+            finished->streams[stream] = finished->any_stream = true;
+        if (event != NONE)
+            finished->events[event] = false; /* earlier records of it are other ones */
+    }
 }
 
-/* A fault surfaces in a later call. It lies in one of the launches that no wait saw finish: the
- * first of them that has no end time or, if all have one, the last. */
-static void find_cause(struct run *run, const struct call *fault)
+/* The launches before the fault that no call saw finish, the latest first. */
+static call_list open_launches(const struct run *run, const struct call *fault)
 {
-    bool *is_drained = allocate(run->streams.count, sizeof *is_drained), any_is_drained = false;
-    const struct call *cause = NULL;
-    for (const struct call *call = fault; call-- > run->calls.items;) {
-        uint32_t stream = stream_of(run, call);
+    struct finished finished = {.streams = allocate(run->streams.count, sizeof(bool)),
+                                .events = allocate(run->event_count, sizeof(bool))};
+    call_list open = {0};
+    for (size_t i = (size_t)(fault - run->calls.items); i-- > 0 && !finished.everything;) {
+        const struct call *call = &run->calls.items[i];
         if (call->flags & (CALL_FAILED | CALL_CAPTURED))
             continue;
-        if (call->operation == OP_WAIT_DEVICE || (drains_its_stream(run, call) && stream == NONE))
-            break;
-        if (drains_its_stream(run, call))
-            is_drained[stream] = any_is_drained = true;
-        if (!is_accepted_launch(run, call) ||
-            (stream == NONE ? any_is_drained : is_drained[stream]))
-            continue;
-        bool has_ended = run_has_timed_work(run, call);
-        cause = !cause || !has_ended ? call : cause;
-        run->failures.unfinished_launches += !has_ended;
+        note_finished(run, call, &finished);
+        uint32_t stream = stream_of(run, call);
+        if (is_accepted_launch(run, call) &&
+            !(stream == NONE ? finished.any_stream : finished.streams[stream]))
+            APPEND(open) = (uint32_t)i;
     }
-    if (cause)
-        run->failures.cause = run->sites.items[run_site_of(run, cause->origin)];
-    free(is_drained);
+    free(finished.streams);
+    free(finished.events);
+    return open;
+}
+
+/* A fault surfaces in a later call, and takes the times of all kernels not yet delivered with it.
+ * Of the open launches without a time, the first is blamed whose kernel never finished from that
+ * line; failing that, the first. If all have times, the last one was cut short. */
+static void find_cause(struct run *run, const struct call *fault)
+{
+    call_list open = open_launches(run, fault);
+    int64_t *finished_count = allocate(run->sites.count, sizeof *finished_count);
+    for (const struct call *call = run->calls.items; call < fault; call++)
+        finished_count[run_site_of(run, call->origin)] += is_accepted_launch(run, call);
+    FOR_EACH (index, open) {
+        const struct call *call = &run->calls.items[*index];
+        finished_count[run_site_of(run, call->origin)] -= !run_has_timed_work(run, call);
+    }
+    uint32_t cause = NONE;
+    FOR_EACH (index, open) {
+        const struct call *call = &run->calls.items[*index];
+        uint32_t site = run_site_of(run, call->origin);
+        bool is_untimed = !run_has_timed_work(run, call);
+        if (cause == NONE || (is_untimed && (!finished_count[site] || finished_count[cause])))
+            cause = site;
+        run->failures.unfinished_launches += is_untimed;
+    }
+    if (cause != NONE)
+        run->failures.cause = run->sites.items[cause];
+    free(finished_count);
+    free(open.items);
 }
 
 static void list_failures(struct run *run, call_list wrong, const struct call *fault)
@@ -142,7 +206,7 @@ static char *cause_text(const struct failures *failures)
         return format_string("%s", "");
     char others[128] = "";
     if (failures->unfinished_launches > 1)
-        snprintf(others, sizeof others, ", the first of %s launches that were not seen to finish",
+        snprintf(others, sizeof others, ", one of %s launches that were not seen to finish",
                  count_text((double)failures->unfinished_launches).text);
     return format_string(" The probable cause is %s at %.200s%s.",
                          cause->kernel ? shortened(cause->kernel, KERNEL_WIDTH).text : "the launch",

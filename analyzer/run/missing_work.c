@@ -40,7 +40,7 @@ static bool is_on_device(const struct evidence *evidence, int64_t address)
     return spans_overlap_ns(&evidence->device_memory, address, address + 1) > 0;
 }
 
-/* The host itself copies and sets host and managed memory. */
+/* The driver may copy or set host and managed memory without the device. */
 static bool needs_device(const struct evidence *evidence, const struct call *call)
 {
     const struct call_detail *detail = run_detail(evidence->run, call);

@@ -83,13 +83,27 @@ static bool is_retried(struct sequel *sequel, const struct call *call)
            traits_of(sequel, call)->path == traits_of(sequel, next)->path;
 }
 
+static bool launches_later(const struct sequel *sequel)
+{
+    return sequel->succeeds[OP_LAUNCH] || sequel->succeeds[OP_GRAPH_LAUNCH];
+}
+
 /* Libraries look for symbols, images and features that may not be there. They check each result,
  * so one that mattered would have stopped the program. */
 static bool is_library_probe(struct sequel *sequel, const struct call *call)
 {
-    bool went_on = sequel->succeeds[OP_LAUNCH] || sequel->succeeds[OP_GRAPH_LAUNCH] ||
-                   sequel->run->exit_status == 0;
+    bool went_on = launches_later(sequel) || sequel->run->exit_status == 0;
     return went_on && traits_of(sequel, call)->is_in_library;
+}
+
+/* Destructors and profilers release, and wait for, what a reset or the exit has taken already. */
+static bool is_late_clean_up(const struct sequel *sequel, const struct call *call,
+                             enum error_kind kind)
+{
+    if (kind == ERROR_NO_CONTEXT)
+        return !launches_later(sequel);
+    return kind != ERROR_REFUSAL &&
+           (size_t)(call - sequel->run->calls.items) >= sequel->first_after_reset;
 }
 
 static bool is_meant_to_fail(struct sequel *sequel, const struct call *call)
@@ -97,16 +111,13 @@ static bool is_meant_to_fail(struct sequel *sequel, const struct call *call)
     const struct run *run = sequel->run;
     int32_t code = run_detail(run, call)->error;
     enum error_kind kind = error_kind_of(run->origins.items[call->origin].api, code);
-    if (kind == ERROR_FATAL || kind == ERROR_HARMLESS)
-        return kind == ERROR_HARMLESS;
-    if (traits_of(sequel, call)->is_question)
+    if (kind == ERROR_FATAL || is_about_work(run, call))
+        return false;
+    if (kind == ERROR_HARMLESS || traits_of(sequel, call)->is_question)
         return true;
     if (is_allocation(call->operation))
         return is_retried(sequel, call);
-    if (is_about_work(run, call))
-        return false;
-    /* Destructors release, and wait for, what a reset has taken already. */
-    if ((size_t)(call - run->calls.items) >= sequel->first_after_reset && kind != ERROR_REFUSAL)
+    if (is_late_clean_up(sequel, call, kind))
         return true;
     switch (call->operation) {
     case OP_QUERY:

@@ -70,7 +70,7 @@ def test_a_fault_leaves_no_verdict_and_no_advice(tmp_path, code, name, part):
     assert "run FAILED" in screen
     for output in (screen, (tmp_path / "page.html").read_text()):
         assert f"cudaMemcpy at app.c:23 main failed with {name or 'an error that was'}" in output
-        assert "guilty at app.c:21 main, the first of 2 launches" in output
+        assert "guilty at app.c:21 main, one of 2 launches" in output
         assert output.index("A fault killed") < output.index("No verdict")
         assert "-bound" not in output and "would save" not in output
 
@@ -83,6 +83,25 @@ def test_a_launch_that_a_wait_saw_finish_is_not_blamed(report_of):
     fail(program, "cuStreamSynchronize", pb.WAIT_STREAM, 710, stream_id=8)
     (row,) = report_of(program)["failed_calls"]
     assert (row["error"], row["probable_cause"]["line"]) == ("CUDA_ERROR_ASSERT", 20)
+
+
+def test_a_kernel_that_has_finished_before_is_less_likely_the_cause(report_of):
+    program = working()
+    launch_that_never_ends(program, "seen_by_event", line=19)
+    program.record_event(1, 7)
+    launch_that_never_ends(program, "healthy", line=11)
+    launch_that_never_ends(program, "new", line=20)
+    launch_that_never_ends(program, "healthy", line=11)
+    program.call("cudaEventSynchronize", pb.WAIT_EVENT, event_id=1)
+    fail(program, "cudaDeviceSynchronize", pb.WAIT_DEVICE, ILLEGAL_ADDRESS)
+    assert report_of(program)["failed_calls"][0]["probable_cause"]["name"] == "new"
+
+
+def test_a_download_that_came_after_the_runtime_unloaded_was_lost(report_of):
+    program = working()
+    fail(program, "cudaMemcpy", pb.COPY, 4, line=30, bytes=MB)
+    fail(program, "cudaFree", pb.FREE_DEVICE, 4, line=31)
+    assert rows(report_of(program)) == [("cudaMemcpy", 30, 1, "cudaErrorCudartUnloading")]
 
 
 def test_a_fault_that_the_program_never_checked_for(tmp_path):
@@ -98,6 +117,7 @@ def test_a_fault_that_the_program_never_checked_for(tmp_path):
 @pytest.mark.parametrize("recovers", [False, True])
 def test_opencl_has_lost_its_context_only_if_nothing_runs_afterwards(report_of, recovers):
     program = working()
+    program.launch("guilty", MS)
     fail(program, "clFinish", pb.WAIT_STREAM, 5, line=30)
     program.call("clReleaseMemObject", pb.FREE_DEVICE)
     if recovers:
@@ -140,6 +160,7 @@ def test_a_refused_call_leads_a_report_that_keeps_its_verdict(tmp_path, code):
         ("cudaHostRegister", pb.PIN, 712),
         ("cudaGraphExecUpdate", pb.OTHER, 910),
         ("cudaFree", pb.FREE_DEVICE, 4),
+        ("cuCtxSynchronize", pb.WAIT_DEVICE, 709),
         ("clGetDeviceIDs", pb.START_UP, 1),
     ],
 )
@@ -202,6 +223,16 @@ def test_destructors_may_free_what_a_reset_took(report_of, was_reset):
         program.call("cudaDeviceReset", pb.TEAR_DOWN)
     fail(program, "cudaFree", pb.FREE_DEVICE, INVALID_VALUE, line=40)
     assert len(report_of(program)["failed_calls"]) == (not was_reset)
+
+
+def test_without_a_code_a_failed_wait_is_no_fault_if_all_kernels_had_finished(report_of):
+    program = working()
+    fail(program, "cudaStreamSynchronize", pb.WAIT_STREAM, line=30)
+    report = report_of(program)
+    assert (rows(report), report["lost_context"]) == (
+        [("cudaStreamSynchronize", 30, 1, None)],
+        False,
+    )
 
 
 @pytest.mark.skipif(not CASES.is_dir(), reason="the cases are not in ../shared/cases")
