@@ -153,7 +153,8 @@ static int64_t hashing_within_ns(const struct run *run, const struct work *work,
     const struct call *call = work->call == NONE ? NULL : &run->calls.items[work->call];
     if (!call || call->flags & CALL_ASYNC)
         return 0;
-    return max_i64(min_i64(end_ns, call_end_ns(call)) - max_i64(start_ns, driver_return_ns(run, call)), 0);
+    return max_i64(
+        min_i64(end_ns, call_end_ns(call)) - max_i64(start_ns, driver_return_ns(run, call)), 0);
 }
 
 static void charge_work(struct sweep *sweep, enum layer layer, int64_t start_ns, int64_t ns)

@@ -57,8 +57,10 @@ static span_list select_range(struct run *run, struct stretch stretch, struct sp
     if (!has_range(run, narrowing->range))
         set_problem(run, unknown_range_text(run, narrowing->range));
     else if (!scope.instances)
-        set_problem(run, format_string("the range '%s' never opens between --from and --to",
-                                       narrowing->range));
+        set_problem(run, format_string("the range '%s' never opens %s", narrowing->range,
+                                       stretch.to_ns < run->start_ns + narrowing->to_ns
+                                           ? "before the recording of the GPU's work stopped"
+                                           : "between --from and --to"));
     for (size_t i = 0; i < run->calls.count; i++) {
         const struct call *call = &run->calls.items[i];
         splice->keeps_call[i] = scope_holds(&scope, call);

@@ -51,6 +51,18 @@ def test_the_report_says_when_and_why_recording_stopped_and_ends_there(tmp_path,
     assert "<torch>" not in page and "stopped 200 ms into the run (<torch>)" in html.unescape(page)
 
 
+def test_a_recording_that_stopped_at_once_says_so(tmp_path):
+    program = Program()
+    program.start_up()
+    with program.range("loop"):
+        steps(program, 3).work.clear()
+    losses = pb.Losses(tracing_stopped_ns=START_NS - MS, tracing_stopped_by=b"another profiler")
+    path = tmp_path / "trace.pb"
+    path.write_bytes(b"".join([*program.packets(), packet(losses=losses)]))
+    assert "stopped 0 s into the run (another profiler)" in analyzer.prose(path)
+    assert "never opens before the recording" in analyzer.refusal(path, "--range", "loop")
+
+
 def copy(source, target, size=MB):
     return dict(operation=pb.COPY, source_address=source, address=target, bytes=size)
 
