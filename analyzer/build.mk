@@ -1,11 +1,12 @@
 ANALYZER_OBJECTS := $(patsubst %.c,%.o,$(wildcard analyzer/*/*.c analyzer/*/*/*.c)) $(PROTO_OBJECTS) \
                     bundled_profiles.o page_style.o
 ANALYZER_PACKAGES += libdw-dev libjansson-dev uthash-dev liblapacke-dev liblapack-dev libblas-dev \
-                     libsqlite3-dev libyajl-dev zlib1g-dev
+                     libcsv-dev libsqlite3-dev libyajl-dev zlib1g-dev
 # The reference LAPACK, linked in: the fits are tiny, and a tuned one would start a thread per core.
 LAPACK_LIBS ?= $(addprefix -L/usr/lib/$(shell $(CC) -print-multiarch)/,lapack blas) \
                -l:liblapacke.a -l:liblapack.a -l:libblas.a -l:libgfortran.so.5
-ANALYZER_LIBS := -lprotobuf-c -lzstd -ldw -ljansson -lsqlite3 -lyajl -lz -lsupc++ $(LAPACK_LIBS) -lm
+ANALYZER_LIBS := -lprotobuf-c -lzstd -ldw -ljansson -lcsv -lsqlite3 -lyajl -lz -lsupc++ \
+                 $(LAPACK_LIBS) -lm
 
 # A damaged trace can make a sum overflow. That may give a wrong figure, but nothing undefined.
 $(BUILD)/obj/analyzer/%.o $(BUILD)/asan/analyzer/%.o: WARNINGS += -fwrapv

@@ -10,7 +10,7 @@ typedef ARRAY(char *) word_list;
 struct offload_options {
     word_list traces, full_traces, timings, sizes;
     struct supplied_grades supplied;
-    const char *machine_path, *html_path;
+    const char *machine_path, *html_path, *columns;
     bool json;
 };
 
@@ -38,6 +38,8 @@ static bool read_option(int option, struct offload_options *options)
                           &options->supplied.divergence);
     else if (option == 'r')
         return read_grade("--access", ATTRIBUTE_ACCESS_REGULARITY, &options->supplied.access);
+    else if (option == 'C')
+        options->columns = optarg;
     else if (option == 'm')
         options->machine_path = optarg;
     else if (option == 'P')
@@ -49,6 +51,7 @@ static bool read_option(int option, struct offload_options *options)
 static bool read_options(int argc, char **argv, struct offload_options *chosen)
 {
     static const struct option options[] = {{"cpu", required_argument, NULL, 'c'},
+                                            {"columns", required_argument, NULL, 'C'},
                                             {"full", required_argument, NULL, 'f'},
                                             {"at", required_argument, NULL, 'a'},
                                             {"divergence", required_argument, NULL, 'd'},
@@ -119,7 +122,7 @@ static bool read_timings(const word_list *paths, struct cpu_timings *timings)
         if (!cpu_timings_read(*path, timings))
             return false;
     }
-    return true;
+    return cpu_timings_check(timings);
 }
 
 static void copy_notes(note_list *to, const note_list *from)
@@ -153,7 +156,8 @@ static bool answer(const struct studied *gpu, const struct studied *full,
                    const struct offload_options *options)
 {
     const struct predictor *predictor = &gpu->predictor;
-    struct cpu_timings timings = {.axes = &gpu->study.axes, .fixed = &gpu->study.fixed};
+    struct cpu_timings timings = {
+        .axes = &gpu->study.axes, .fixed = &gpu->study.fixed, .columns = options->columns};
     struct cpu_law cpu = {0};
     size_list sizes = {0};
     struct diagnosis *diagnosis = NULL;
@@ -214,14 +218,15 @@ const struct command offload_command = {
     "of\n"
     "gpuanalyze sweep --cpu, or a CSV of size and seconds.\n"
     "\n"
-    "  --cpu TIMINGS       the same work on the CPU; may be repeated\n"
-    "  --at NAME=SIZE      compare at this size; may be repeated (default: the largest traced)\n"
-    "  --full TRACE        runs of a fully offloaded form, instead of a model of one\n"
-    "  --divergence LEVEL  of the kernels' branches: low, medium or high\n"
-    "  --access KIND       of the kernels to memory: regular, mixed or irregular\n"
-    "  --machine FILE      price other kinds of memory with this profile from gpuprof-calibrate\n"
-    "  --html FILE         also write a page with charts of time against size\n"
-    "  --json              print JSON, with times in nanoseconds, and the curves\n"
+    "  --cpu TIMINGS        the same work on the CPU; may be repeated\n"
+    "  --columns SIZE,TIME  a table's columns, by heading or number, with any unit: rows,3:ms\n"
+    "  --at NAME=SIZE       compare at this size; may be repeated (default: the largest traced)\n"
+    "  --full TRACE         runs of a fully offloaded form, instead of a model of one\n"
+    "  --divergence LEVEL   of the kernels' branches: low, medium or high\n"
+    "  --access KIND        of the kernels to memory: regular, mixed or irregular\n"
+    "  --machine FILE       price other kinds of memory with this profile from gpuprof-calibrate\n"
+    "  --html FILE          also write a page with charts of time against size\n"
+    "  --json               print JSON, with times in nanoseconds, and the curves\n"
     "\n"
     "Examples:\n"
     "  gpuanalyze sweep n=1M,2M,4M,8M -o gpu -- ./app {n}\n"

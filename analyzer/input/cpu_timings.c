@@ -6,255 +6,167 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "analyzer/input/timing_checks.h"
+#include "analyzer/base/numbers.h"
 #include "analyzer/input/timing_columns.h"
-#include "analyzer/input/timing_header.h"
 
 /* A year. */
 #define LONGEST_NS 3.2e16
 
-struct table {
-    const char *path;
-    struct sheet sheet;
-    const struct sheet_row *header, *first, *end;
-    struct timing_columns columns;
-    ARRAY(size_t) label_columns;
+/* Its words are looked up for each row, so this bounds the time that a file can take. */
+enum { LONGEST_HEADING = 40 };
+
+struct reading {
+    struct timing_table table;
+    struct cpu_timings *timings;
+    const struct sheet_row *row;
+    char decimals[MAX_PARAMS + 1]; /* the mark that each column is known to use, or 0 */
 };
 
-/* The decimal mark that some cell of the column proves, or 0. */
-static char decimal_in(const struct table *table, const struct timing_column *column)
+static bool refuse(const struct reading *reading, const char *cell, const char *problem)
 {
-    struct spelling spelling;
-    for (const struct sheet_row *row = table->first; row < table->end; row++) {
-        if (spelling_of(sheet_cell(row, column->index), &spelling) && spelling.decimal)
-            return spelling.decimal;
+    return complain("%s, line %zu: '%.40s' %s", reading->table.sheet.path, reading->row->line, cell,
+                    problem);
+}
+
+static bool may_have_thousands(const char *cell)
+{
+    static const char form[] = "[1-9]?([0-9])?([0-9])[.,][0-9][0-9][0-9]?([!0-9eE]*)";
+    return is_number(cell) && fnmatch(form, cell, FNM_EXTMATCH) == 0;
+}
+
+/* A number such as 2,5 or 0.125 proves it. Between commas or spaces, a time's point is decimal. */
+static char decimal_mark(const struct timing_table *table, const struct timing_column *column)
+{
+    FOR_EACH (row, table->sheet.rows) {
+        const char *cell = sheet_cell(row, column->index), *mark = strpbrk(cell, ".,");
+        if (row >= table->first && !row->is_comment && mark && is_number(cell) &&
+            !may_have_thousands(cell))
+            return *mark;
     }
-    return 0;
+    return column->measure == MEASURE_TIME && strchr(", ", table->sheet.separator) ? '.' : '\0';
 }
 
-/* For cells like 1,234 and 1.234: the decimal mark, or 0 if the table does not settle it. */
-static char decimal_for(const struct table *table, const struct timing_column *column, char mark,
-                        char own, char other)
+static bool read_number(const struct reading *reading, size_t which, double *value)
 {
-    if (own)
-        return own;
-    bool is_count = column->measure == MEASURE_SIZE && column->unit == 1;
-    char usual = other ? other : table->sheet.delimiter == ',' ? '.' : 0;
-    if (is_count)
-        return usual == mark ? 0 : mark == '.' ? ',' : '.';
-    return other || usual == mark ? usual : 0;
-}
-
-struct column_reader {
-    const struct table *table;
-    const struct timing_column *column;
-    char own, other; /* the decimal marks that this column and the other one prove */
-};
-
-static struct column_reader reader_of(const struct table *table, const struct timing_column *column)
-{
-    const struct timing_columns *all = &table->columns;
-    return (struct column_reader){
-        table, column, decimal_in(table, column),
-        decimal_in(table, column == &all->time ? all->sizes : &all->time)};
-}
-
-static bool read_number(const struct column_reader *reader, const struct sheet_row *row,
-                        double *value)
-{
-    const struct timing_column *column = reader->column;
-    const char *path = reader->table->path, *cell = sheet_cell(row, column->index);
+    const struct timing_table *table = &reading->table;
+    const struct timing_column *column = &table->columns[which];
+    const char *cell = sheet_cell(reading->row, column->index), *unit = NULL;
     bool is_time = column->measure == MEASURE_TIME;
-    struct spelling spelling;
-    *value = NAN;
-    if (spelling_of(cell, &spelling)) {
-        struct timing_column own = *column;
-        const struct timing_column *units = &reader->table->columns.unit;
-        own.unit = *spelling.unit ? unit_named(column->measure, spelling.unit)
-                   : is_time && units->is_named
-                       ? unit_named(MEASURE_TIME, sheet_cell(row, units->index))
-                       : column->unit;
-        if (own.unit == 0 && !*spelling.unit)
-            return complain("%s, line %zu: '%.40s' is no unit of time", path, row->line,
-                            sheet_cell(row, units->index));
-        char decimal = !spelling.doubtful ? spelling.decimal
-                                          : decimal_for(reader->table, &own, spelling.doubtful,
-                                                        reader->own, reader->other);
-        if (spelling.doubtful && !decimal)
-            return complain("%s, line %zu: is the '%c' of %.40s a decimal mark or does it separate "
-                            "thousands? Save the numbers without separators, or with four decimals",
-                            path, row->line, spelling.doubtful, cell);
-        *value = own.unit * spelling_value(&spelling, decimal);
-    }
-    return (*value >= (is_time ? 1 : 1 / MAX_SIZE) &&
-            *value <= (is_time ? LONGEST_NS : MAX_SIZE)) ||
-           complain("%s, line %zu: '%.40s' is not %s", path, row->line, cell,
-                    is_time ? "a time from 1 ns to a year, such as 0.25 or 250 ms"
-                            : "a size above 0 and up to 9e15, such as 4096 or 64K");
+    *value = cell_number(cell, &unit);
+    *value *= *unit ? unit_named(column->measure, unit) : column->unit ? column->unit : SECOND_NS;
+    if (is_time && !(*value >= 1 && *value <= LONGEST_NS))
+        return refuse(reading, cell,
+                      "is not a time from 1 ns to a year, such as 0.25 or 250 ms" NO_THOUSANDS);
+    if (!is_time && !(*value >= 1 / MAX_SIZE && *value <= MAX_SIZE))
+        return refuse(reading, cell,
+                      "is not a size above 0 and up to 9e15, such as 4096 or 64K" NO_THOUSANDS);
+    if (may_have_thousands(cell) && *strpbrk(cell, ".,") != reading->decimals[which])
+        return refuse(reading, cell,
+                      "may have decimals or a separator of thousands; save the "
+                      "numbers without such separators, or with four decimals");
+    if (*unit)
+        return true;
+    if (column->doubt)
+        return complain("%s: '%.60s' leaves the unit of the %s open; give it, as in --columns %s",
+                        table->sheet.path, column->doubt, is_time ? "times" : "sizes",
+                        is_time ? "SIZE,TIME:ms" : "SIZE:ones,TIME or SIZE:MiB,TIME");
+    if (column->unit == 0 && table->header)
+        notes_add(&reading->timings->notes, "Plain numbers under '%.40s' are read as seconds.",
+                  sheet_cell(table->header, column->index));
+    return is_time || table->header || reading->timings->columns || fmod(*value, 1) == 0 ||
+           refuse(reading, cell, "looks like a time; give --columns 2,1 if it is, or else 1,2");
+}
+
+/* A column may tell runs of one size apart, as "threads" does, unless its heading shows otherwise.
+ */
+static bool is_setting(const char *heading)
+{
+    if (strnlen(heading, LONGEST_HEADING) == LONGEST_HEADING)
+        return true;
+    unsigned says = meaning_of(heading).says;
+    return *heading && strcasecmp(heading, "run") != 0 &&
+           (says & SAYS_UNKNOWN || !(says & ~SAYS_SIZE));
 }
 
 /* A comma in a number that is not quoted moves every later cell along. */
-static bool check_width(const struct table *table, const struct sheet_row *row)
+static bool read_other_cell(const struct reading *reading, size_t index, FILE *settings)
 {
+    const struct timing_table *table = &reading->table;
     const struct sheet_row *model = table->header ? table->header : table->first;
-    for (size_t i = model->cells.count; i < row->cells.count; i++) {
-        if (*row->cells.items[i])
-            return complain("%s, line %zu has more cells than line %zu; a number that holds a "
-                            "'%c' needs quotes",
-                            table->path, row->line, model->line, table->sheet.delimiter);
-    }
-    return true;
-}
-
-static bool check_fixed(const struct table *table, const struct sheet_row *row,
-                        const struct params *fixed)
-{
-    for (size_t i = 0; table->header && i < table->header->cells.count; i++) {
-        const struct param *param = params_find(fixed, table->header->cells.items[i]);
+    const char *cell = sheet_cell(reading->row, index), *heading = sheet_cell(table->header, index);
+    const struct params *fixed = reading->timings->fixed;
+    if (index >= model->cells.count || (index && !*sheet_cell(model, index) && is_number(cell)))
+        return refuse(reading, cell,
+                      "is in no column; a cell that holds the separator needs quotes");
+    if (fnmatch("@(total|totals|sum|average)", cell, FNM_EXTMATCH | FNM_CASEFOLD) == 0 && !index &&
+        strcmp(cell, sheet_cell(table->first, 0)) != 0)
+        return refuse(reading, cell, "is not a run; remove that row");
+    for (const struct param *param = fixed->items; param < fixed->items + fixed->count; param++) {
+        const char *rest = after_name(heading, param->name);
         double value = 0;
-        if (param && size_parse(sheet_cell(row, i), &value) && value != param->value)
+        if (rest && !*rest && size_parse(cell, &value) && value != param->value)
             return complain("%s, line %zu: %s is %.16g, but it is %.16g in every GPU run",
-                            table->path, row->line, param->name, value, param->value);
+                            table->sheet.path, reading->row->line, param->name, value,
+                            param->value);
     }
+    if (is_setting(heading))
+        fprintf(settings, " %.40s=%s", heading, cell);
     return true;
 }
 
-/* Where a column of text comes first, a spreadsheet's total would pass for the largest run. */
-static bool check_not_total(const struct table *table, const struct sheet_row *row)
+static bool read_row(const struct reading *reading)
 {
-    static const char words[] = "total totals sum average";
-    const char *label = sheet_cell(row, 0);
-    return strchr(label, ' ') || !shares_word(label, words) ||
-           shares_word(sheet_cell(table->first, 0), words) ||
-           complain("%s, line %zu: '%.40s' is not a run; remove that row", table->path, row->line,
-                    label);
-}
-
-static bool repeats_header(const struct table *table, const struct sheet_row *row)
-{
-    size_t index = table->columns.time.index;
-    return table->header && strcmp(sheet_cell(row, index), sheet_cell(table->header, index)) == 0;
-}
-
-/* Keeps the cells that may show the last run to be no repeat of another. */
-static void add_labels(const struct table *table, const struct sheet_row *row,
-                       struct cpu_timings *timings)
-{
-    FOR_EACH (index, table->label_columns) {
-        if (*index >= row->cells.count)
-            break;
-        if (*row->cells.items[*index])
-            APPEND(timings->labels) = (struct run_label){
-                timings->runs.count - 1, format_string("%.40s", sheet_cell(table->header, *index)),
-                format_string("%s", row->cells.items[*index]), 0};
-    }
-}
-
-/* The rows of text above a block of runs, joined. */
-struct title {
-    char text[160];
-    size_t line;
-    bool has_runs;
-};
-
-static void extend_title(const struct table *table, const struct sheet_row *row,
-                         struct title *title)
-{
-    if (*sheet_cell(row, table->columns.time.index) || *row->cells.items[0] == '#' ||
-        is_number(sheet_cell(row, table->columns.sizes[0].index)))
-        return;
-    if (title->has_runs || !title->line)
-        *title = (struct title){.line = row->line};
-    FOR_EACH (cell, row->cells) {
-        size_t used = strlen(title->text);
-        snprintf(title->text + used, sizeof title->text - used, "%s%s", used && **cell ? " " : "",
-                 *cell);
-    }
-}
-
-static bool choose_columns(struct table *table, struct cpu_timings *timings)
-{
-    struct timing_columns *columns = &table->columns;
-    table->end = table->sheet.rows.items + table->sheet.rows.count;
-    bool ok =
-        timing_header_find(table->path, &table->sheet, timings, &table->header, &table->first) &&
-        check_width(table, table->first) &&
-        timing_columns_choose(table->path, table->header, table->first, timings->axes,
-                              timings->fixed, columns);
-    for (size_t i = 0; ok && table->header && i < columns->other_count; i++) {
-        if (!differs_between_repeats(sheet_cell(table->header, columns->others[i])))
-            APPEND(table->label_columns) = columns->others[i];
-    }
-    return ok;
-}
-
-static bool read_rows(const struct table *table, struct cpu_timings *timings)
-{
-    struct column_reader time = reader_of(table, &table->columns.time), sizes[MAX_PARAMS];
-    size_t axis_count = timings->axes->count;
-    for (size_t i = 0; i < axis_count; i++)
-        sizes[i] = reader_of(table, &table->columns.sizes[i]);
-    struct title title = {0};
-    for (const struct sheet_row *row = table->sheet.rows.items; row < table->end; row++) {
-        extend_title(table, row, &title);
-        if (row < table->first)
-            continue;
-        if (!*sheet_cell(row, time.column->index)) {
-            notes_add(&timings->notes, "Left out line %zu of %s, which has no time.", row->line,
-                      table->path);
-            continue;
-        }
-        if (repeats_header(table, row))
-            continue;
-        struct cpu_timing run = {0};
-        bool ok = check_width(table, row) && check_fixed(table, row, timings->fixed);
-        for (size_t i = 0; ok && i < axis_count; i++)
-            ok = read_number(&sizes[i], row, &run.sizes[i]);
-        if (!ok || !read_number(&time, row, &run.ns) || !check_not_total(table, row))
-            return false;
-        APPEND(timings->runs) = run;
-        add_labels(table, row, timings);
-        title.has_runs = true;
-        APPEND(timings->labels) =
-            (struct run_label){timings->runs.count - 1, format_string("%s", table->path),
-                               format_string("%s", title.text), title.line};
-    }
-    return true;
-}
-
-/* With nothing but their order to go by, whole times beside sizes with fractions are suspect. */
-static bool check_order(const struct table *table, const struct cpu_timings *timings, size_t from)
-{
-    if (table->columns.time.is_named || table->columns.sizes[0].is_named)
+    const struct timing_table *table = &reading->table;
+    const struct sheet_row *row = reading->row;
+    bool repeats_header = table->header;
+    for (size_t i = 0; repeats_header && i < row->cells.count; i++)
+        repeats_header = strcasecmp(row->cells.items[i], sheet_cell(table->header, i)) == 0;
+    bool is_title = table->header ? row < table->header : row < table->first && !row->number_count;
+    if (is_title || row->is_comment || repeats_header)
         return true;
-    bool whole_sizes = true, whole_times = true;
-    for (size_t i = from; i < timings->runs.count; i++) {
-        whole_sizes &= fmod(timings->runs.items[i].sizes[0], 1) == 0;
-        whole_times &= fmod(timings->runs.items[i].ns, 1e9) == 0;
+    if (!row->number_count)
+        return refuse(
+            reading, sheet_cell(row, !*row->cells.items[0]),
+            "is not a run; keep one table, with units in its header and # before comments");
+    if (table->sheet.separator == ' ' && table->header && row->cells.count > 1 &&
+        row->cells.count < table->header->cells.count)
+        return refuse(reading, row->cells.items[0],
+                      "starts a row with fewer words than the header");
+    if (!*sheet_cell(row, table->columns[table->count - 1].index)) {
+        notes_add(&reading->timings->notes, "Left out the rows of %s that have no time.",
+                  table->sheet.path);
+        return true;
     }
-    return whole_sizes || !whole_times ||
-           complain("%s: the first column looks like the time and the second like the size; add "
-                    "the header seconds,size or size,seconds",
-                    table->path);
+    struct cpu_timing *run = &APPEND(reading->timings->runs);
+    size_t size = 0;
+    *run = (struct cpu_timing){0};
+    FILE *settings = open_memstream(&run->settings, &size);
+    if (!settings)
+        out_of_memory();
+    bool ok = true;
+    for (size_t i = 0; ok && i < row->cells.count; i++)
+        ok = !*row->cells.items[i] || timing_column_is_read(table, i) ||
+             read_other_cell(reading, i, settings);
+    for (size_t i = 0; ok && i < table->count; i++)
+        ok = read_number(reading, i, i + 1 < table->count ? &run->sizes[i] : &run->ns);
+    fclose(settings);
+    return ok;
 }
 
 static bool read_table(const char *path, struct cpu_timings *timings)
 {
-    struct table table = {.path = path};
+    struct reading reading = {.table.sheet.path = path, .timings = timings};
+    struct timing_table *table = &reading.table;
     size_t before = timings->runs.count;
-    bool ok = sheet_read(path, &table.sheet) && choose_columns(&table, timings) &&
-              check_title_unit(path, &table.sheet, table.header, table.first, &table.columns) &&
-              read_rows(&table, timings) && check_order(&table, timings, before) &&
-              (timings->runs.count > before || complain("%s has no row with a time", path));
-    if (ok && table.columns.assumes_seconds)
-        notes_add(&timings->notes, "Plain numbers under '%.40s' are read as seconds.",
-                  sheet_cell(table.header, table.columns.time.index));
-    if (ok && table.header)
-        note_total_of_repeats(table.header, &table.columns, timings);
-    free(table.columns.others);
-    free(table.label_columns.items);
-    sheet_destroy(&table.sheet);
-    return ok;
+    bool ok = sheet_read(&table->sheet) && timing_columns_choose(table, timings);
+    for (size_t i = 0; ok && i < table->count; i++)
+        reading.decimals[i] = decimal_mark(table, &table->columns[i]);
+    FOR_EACH (row, table->sheet.rows) {
+        reading.row = row;
+        ok = ok && read_row(&reading);
+    }
+    sheet_destroy(&table->sheet);
+    return ok && (timings->runs.count > before || complain("%s has no row with a time", path));
 }
 
 static int is_table_name(const struct dirent *entry)
@@ -262,7 +174,7 @@ static int is_table_name(const struct dirent *entry)
     return fnmatch("*.csv", entry->d_name, FNM_PERIOD) == 0;
 }
 
-static bool read_tables(const char *path, struct cpu_timings *timings)
+bool cpu_timings_read(const char *path, struct cpu_timings *timings)
 {
     struct dirent **entries = NULL;
     int count = scandir(path, &entries, is_table_name, versionsort);
@@ -281,21 +193,41 @@ static bool read_tables(const char *path, struct cpu_timings *timings)
     return ok;
 }
 
-bool cpu_timings_read(const char *path, struct cpu_timings *timings)
+static int compare_sizes(const struct cpu_timing *a, const struct cpu_timing *b)
 {
-    if (!read_tables(path, timings) || !check_repeats(path, timings))
-        return false;
-    note_falling_times(timings);
+    int order = COMPARE(a->sizes[0], b->sizes[0]);
+    return order ? order : COMPARE(a->sizes[1], b->sizes[1]);
+}
+
+static int compare_runs(const void *left, const void *right)
+{
+    const struct cpu_timing *a = left, *b = right;
+    int order = compare_sizes(a, b);
+    return order ? order : strcmp(a->settings, b->settings);
+}
+
+bool cpu_timings_check(struct cpu_timings *timings)
+{
+    SORT(timings->runs, compare_runs);
+    for (size_t i = 1; i < timings->runs.count; i++) {
+        const struct cpu_timing *run = &timings->runs.items[i - 1];
+        const char *one = run[0].settings, *other = run[1].settings;
+        if (compare_sizes(run, run + 1) || !*one || strcmp(one, other) == 0)
+            continue;
+        if (!timings->columns)
+            return complain("CPU runs of one size have%.60s and%.60s. Keep those of one kind; or "
+                            "if they are repeats, give --columns SIZE,TIME",
+                            one, other);
+        notes_add(&timings->notes, "CPU runs with%.60s and%.60s are taken as repeats.", one, other);
+        break;
+    }
     return true;
 }
 
 void cpu_timings_destroy(struct cpu_timings *timings)
 {
-    FOR_EACH (label, timings->labels) {
-        free(label->heading);
-        free(label->value);
-    }
-    free(timings->labels.items);
+    FOR_EACH (run, timings->runs)
+        free(run->settings);
     free(timings->runs.items);
     notes_destroy(&timings->notes);
 }

@@ -8,27 +8,25 @@
 struct cpu_timing {
     double sizes[MAX_PARAMS]; /* one for each axis */
     double ns;
+    char *settings; /* its other cells that may set it apart from a repeat: " threads=8" */
 };
 
-/* A cell that is neither size nor time, such as the 8 under "threads"; or the title above a run. */
-struct run_label {
-    size_t run;
-    char *heading, *value; /* a title's heading is its file */
-    size_t title_line;     /* 0 for a cell, and for runs that have no title */
-};
-
-/* Starts zeroed but for the parameters. */
+/* Starts zeroed but for the parameters and the columns. */
 struct cpu_timings {
     const struct params *axes,
-        *fixed; /* those of the GPU's runs that vary, and those that do not */
+        *fixed;          /* those of the GPU's runs that vary, and those that do not */
+    const char *columns; /* as given to --columns, or NULL */
     ARRAY(struct cpu_timing) runs;
-    ARRAY(struct run_label) labels;
     note_list notes;
 };
 
 /* Adds the runs of a file, or of each *.csv in a folder. False, with a message, if there are none,
- * if a number could mean two things, or if runs of one size are plainly not repeats. */
+ * or if a column or a number could mean two things. */
 bool cpu_timings_read(const char *path, struct cpu_timings *timings);
+
+/* Sorts the runs, once all are read. False, with a message, if those of one size may be no repeats.
+ */
+bool cpu_timings_check(struct cpu_timings *timings);
 void cpu_timings_destroy(struct cpu_timings *timings);
 
 /* Whether it is named like a table, or is a folder with tables and no traces. */

@@ -1,230 +1,177 @@
 #include "analyzer/input/timing_columns.h"
 
+#include <math.h>
 #include <string.h>
-#include <strings.h>
 
-/* The columns that no one has taken yet. */
-struct choice {
-    const char *path;
-    const struct sheet_row *header, *first;
-    ARRAY(size_t) left;
-    bool has_gpu;
-};
+#define NAME_THEM "; name the columns with --columns SIZE,TIME"
 
-static const char *heading_of(const struct choice *choice, size_t index)
+const char *after_name(const char *heading, const char *name)
 {
-    return choice->header ? sheet_cell(choice->header, index) : "";
+    static const char prefix[] = "parameter_";
+    size_t length = strlen(name);
+    if (strncasecmp(heading, prefix, strlen(prefix)) == 0 && !starts_with(name, prefix))
+        heading += strlen(prefix);
+    bool is_named = strncasecmp(heading, name, length) == 0 && strchr(" \n([", heading[length]);
+    return is_named ? heading + length : NULL;
 }
 
-static void take(struct choice *choice, size_t *item, struct timing_column *column, bool is_named)
+bool timing_column_is_read(const struct timing_table *table, size_t index)
 {
-    column->index = *item;
-    column->is_named = is_named;
-    choice->left.count--;
-    memmove(item, item + 1,
-            (size_t)(choice->left.items + choice->left.count - item) * sizeof *item);
+    bool is_read = false;
+    for (size_t i = 0; i < table->count; i++)
+        is_read |= table->columns[i].index == index;
+    return is_read;
 }
 
-/* Takes the column that fits best, if any fits above 0. False, with a message, on a tie. */
-static bool take_best(struct choice *choice, int (*fit_of)(const struct choice *, const char *),
-                      struct timing_column *column)
+/* Above 0 if the heading has that name, or if all its words are of the kinds that it `may_say`. The
+ * exact name fits best, as n and N may both be parameters. */
+static int fit_of(const char *heading, const char *name, unsigned may_say)
 {
-    size_t *found = NULL, *rival = NULL;
+    if (name && after_name(heading, name))
+        return strcmp(heading, name) == 0 ? 4 : 3;
+    unsigned says = meaning_of(heading).says;
+    return !says || says & ~may_say ? 0 : says & SAYS_MEDIAN ? 2 : 1;
+}
+
+static bool is_header(const struct sheet_row *row, const char *axis)
+{
+    bool has_size = false, has_time = false;
+    FOR_EACH (cell, row->cells) {
+        has_size |= fit_of(*cell, axis, SAYS_SIZE) > 0;
+        has_time |= fit_of(*cell, NULL, SAYS_TIME | SAYS_MEDIAN) > 0;
+    }
+    return has_size && has_time;
+}
+
+/* The header is the first row that names a size and a time, or else the last of several words.
+ * Between spaces a title has many cells, so a header has no more than the runs do. */
+static bool find_header(struct timing_table *table, const char *axis)
+{
+    const struct sheet *sheet = &table->sheet;
+    FOR_EACH (row, sheet->rows) {
+        if (!table->first && row->filled_count > 1 &&
+            row->number_count + (row->number_count && is_number(row->cells.items[0])) > 1)
+            table->first = row;
+    }
+    if (!table->first)
+        return complain("%s has no row with a size and a time, such as 4096,0.25" NO_THOUSANDS,
+                        sheet->path);
+    for (const struct sheet_row *row = sheet->rows.items; row < table->first; row++) {
+        bool is_named = is_header(row, axis) &&
+                        (sheet->separator != ' ' || row->cells.count <= table->first->cells.count);
+        if (is_named || (row->filled_count > 1 && !row->number_count && !row->is_comment))
+            table->header = row;
+        if (is_named && !row->is_comment)
+            break;
+    }
+    return true;
+}
+
+/* Sets the column that fits best among those that are neither read nor a fixed parameter's. */
+static bool choose_by_heading(const struct timing_table *table, const struct params *fixed,
+                              const char *name, unsigned may_say, size_t *index)
+{
+    const char *rival = NULL, *what = name ? name : "the CPU's time for a whole run";
     int best = 0;
-    FOR_EACH (item, choice->left) {
-        int fit = column->is_named ? 0 : fit_of(choice, heading_of(choice, *item));
-        if (fit > best) {
-            best = fit;
-            found = item;
-            rival = NULL;
-        } else if (found && !rival && fit == best) {
-            rival = item;
-        }
+    for (size_t i = 0; table->header && i < table->header->cells.count; i++) {
+        const char *heading = sheet_cell(table->header, i);
+        bool is_free = !timing_column_is_read(table, i) && !params_find(fixed, heading);
+        int fit = is_free ? fit_of(heading, name, may_say) : 0;
+        rival = fit > best ? NULL : fit && fit == best ? heading : rival;
+        *index = fit > best ? i : *index;
+        best = fit > best ? fit : best;
     }
     if (rival)
-        return complain("%s: both '%s' and '%s' could be the %s; keep one of them", choice->path,
-                        heading_of(choice, *found), heading_of(choice, *rival),
-                        column->measure == MEASURE_TIME ? "CPU's time" : "size");
-    if (found)
-        take(choice, found, column, true);
-    return true;
+        return complain("%s: both '%.40s' and '%.40s' could be %s" NAME_THEM, table->sheet.path,
+                        sheet_cell(table->header, *index), rival, what);
+    return best || complain("%s: no column is plainly headed %s%s" NAME_THEM, table->sheet.path,
+                            name ? "" : "as ", what);
 }
 
-static int fit_as_size(const struct choice *choice, const char *heading)
+/* An item of --columns: a heading or a number from 1, and after a colon perhaps a unit. */
+static bool choose_as_asked(const struct timing_table *table, char *item,
+                            struct timing_column *column)
 {
-    (void)choice;
-    return names_size(heading);
+    char *name = strsep(&item, ":"), *end = NULL;
+    if (item && (column->unit = unit_named(column->measure, item)) == 0)
+        return complain("--columns: '%s' is no unit such as %s", item,
+                        column->measure == MEASURE_TIME ? "ms or s" : "ones or MiB");
+    column->index = strtoul(name, &end, 10) - 1;
+    if (*end)
+        return choose_by_heading(table, &(struct params){0}, name, 0, &column->index);
+    return (column->index < table->first->cells.count &&
+            !timing_column_is_read(table, column->index)) ||
+           complain("--columns: '%s' is not one more of the columns 1 to %zu of %s", name,
+                    table->first->cells.count, table->sheet.path);
 }
 
-/* Beside "wall time", "CPU time" is the processors' summed time. Beside "GPU time" it is not. A
- * bare "mean" may be the program's result, and "h" a height, so they yield to a clearer name. */
-static int fit_as_time(const struct choice *choice, const char *heading)
+/* With no header, the two cells of a row are its size and its time. */
+static bool choose_by_position(const struct timing_table *table, size_t *index)
 {
-    enum statistic statistic = statistic_of(heading);
-    bool is_named = choice->has_gpu ? names_cpu_time(heading) : names_time(heading);
-    bool is_bare = !choice->has_gpu && statistic != STATISTIC_NONE && is_plain_time(heading);
-    if (statistic == STATISTIC_SPREAD || (!is_named && !is_bare))
-        return 0;
-    int fit = (int)(statistic == STATISTIC_NONE ? STATISTIC_MEAN : statistic);
-    return is_named && heading[1] ? fit + STATISTIC_MEDIAN : fit;
+    while (!*sheet_cell(table->first, *index) || timing_column_is_read(table, *index))
+        ++*index;
+    return table->first->filled_count == 2 ||
+           complain("%s has no header, and more than two columns" NAME_THEM, table->sheet.path);
 }
 
-/* "cpu" beside "H100 time" is a time too, though beside "seconds" it is a load or a core. */
-static bool check_no_cpu_left(const struct choice *choice, const struct timing_column *time)
+/* Other text that may give the unit of plain numbers: "All times in ms", or a column of units. Most
+ * mentions of a size are about something else: "64 GB of memory", "MB/s". */
+static const char *unit_elsewhere(const struct timing_table *table, enum measure measure)
 {
-    const char *heading = heading_of(choice, time->index);
-    if (!time->is_named || names_cpu_time(heading) || is_plain_time(heading))
-        return true;
-    FOR_EACH (item, choice->left) {
-        struct spelling spelling;
-        if (strcasecmp(heading_of(choice, *item), "cpu") == 0 &&
-            spelling_of(sheet_cell(choice->first, *item), &spelling) && *spelling.unit != '%')
-            return complain("%s: both '%s' and '%s' could be the CPU's time; keep one of them",
-                            choice->path, heading_of(choice, *item), heading);
-    }
-    return true;
-}
-
-/* The exact name comes first, as n and N may both be parameters. */
-static void take_axis(struct choice *choice, const char *name, struct timing_column *column)
-{
-    size_t *found = NULL;
-    FOR_EACH (item, choice->left) {
-        const char *heading = heading_of(choice, *item);
-        if (found ? strcmp(heading, name) == 0 && strcmp(heading_of(choice, *found), name) != 0
-                  : names_axis(heading, name))
-            found = item;
-    }
-    if (found)
-        take(choice, found, column, true);
-}
-
-/* As Google Benchmark's time_unit. */
-static void take_unit(struct choice *choice, struct timing_column *column)
-{
-    FOR_EACH (item, choice->left) {
-        if (shares_word(heading_of(choice, *item), "unit units") &&
-            unit_named(MEASURE_TIME, sheet_cell(choice->first, *item)) > 0) {
-            take(choice, item, column, true);
-            return;
+    FOR_EACH (row, table->sheet.rows) {
+        FOR_EACH (cell, row->cells) {
+            bool is_word = row != table->header && strlen(*cell) > 1;
+            double alone = is_word ? unit_named(measure, *cell) : 0;
+            double unit = fmax(meaning_of(*cell).units[measure], alone);
+            if (measure == MEASURE_TIME
+                    ? (unit > 0 && unit != SECOND_NS) || strcasestr(*cell, "in min")
+                    : alone > 1 || (unit > 1 && strcasestr(*cell, " in ")))
+                return *cell;
         }
     }
-}
-
-static bool take_named(struct choice *choice, const struct params *axes,
-                       struct timing_columns *columns)
-{
-    for (size_t i = 0; i < axes->count; i++) {
-        take_axis(choice, axes->items[i].name, &columns->sizes[i]);
-        if (axes->count > 1 && !columns->sizes[i].is_named)
-            return complain("%s: the traces vary in two sizes, so it needs a column headed %s",
-                            choice->path, axes->items[i].name);
-    }
-    take_unit(choice, &columns->unit);
-    FOR_EACH (item, choice->left)
-        choice->has_gpu |= names_gpu(heading_of(choice, *item));
-    return take_best(choice, fit_as_time, &columns->time) &&
-           check_no_cpu_left(choice, &columns->time) &&
-           take_best(choice, fit_as_size, &columns->sizes[0]);
-}
-
-static bool take_by_position(struct choice *choice, struct timing_columns *columns)
-{
-    size_t wanted = !columns->sizes[0].is_named + !columns->time.is_named;
-    if (wanted && choice->left.count != wanted)
-        return complain("%s: cannot tell which columns hold the size and the time; give it two, "
-                        "under the header size,seconds",
-                        choice->path);
-    if (!columns->sizes[0].is_named)
-        take(choice, choice->left.items, &columns->sizes[0], false);
-    if (!columns->time.is_named)
-        take(choice, choice->left.items, &columns->time, false);
-    return true;
+    return NULL;
 }
 
 /* Traces of size_mb=64 count in megabytes themselves. */
-static double size_unit(const char *heading, const char *axis)
+static void settle_unit(const struct timing_table *table, const char *axis,
+                        struct timing_column *column)
 {
-    double unit = unit_in_heading(MEASURE_SIZE, heading);
-    return unit > 0 && unit != unit_in_heading(MEASURE_SIZE, axis) ? unit : 1;
+    const char *heading = sheet_cell(table->header, column->index);
+    const char *rest = axis ? after_name(heading, axis) : NULL;
+    struct meaning meaning = meaning_of(rest ? rest : heading);
+    double unit = meaning.units[column->measure];
+    double own = axis ? meaning_of(axis).units[MEASURE_SIZE] : 0;
+    bool is_clear = !(meaning.says & ~(axis ? SAYS_SIZE : SAYS_TIME | SAYS_MEDIAN)) ||
+                    (axis && !strpbrk(heading, " ([0123456789"));
+    column->unit = axis && (unit == 0 || unit == own) ? 1 : unit;
+    column->doubt = !is_clear || (own > 1 && column->unit > 1) ? heading
+                    : unit == 0 && own == 0 ? unit_elsewhere(table, column->measure)
+                                            : NULL;
 }
 
-/* "min" is the minimum in "min time" and "min of 5", and beside a "max" that is written alike. */
-static bool is_minimum(const struct choice *choice, const char *heading)
+bool timing_columns_choose(struct timing_table *table, const struct cpu_timings *timings)
 {
-    bool like_unit = says_minutes(heading);
-    bool found = !like_unit && strncasecmp(heading, "min", 3) == 0 && heading[3];
-    FOR_EACH (item, choice->left) {
-        const char *other = heading_of(choice, *item);
-        found |= shares_word(other, "max") && !shares_word(other, "min") && is_plain_time(other) &&
-                 (!like_unit || strcasestr(other, "(max)") || strcasestr(other, "[max]"));
+    size_t axis_count = timings->axes->count;
+    char *asked = timings->columns ? format_string("%s", timings->columns) : NULL, *rest = asked;
+    bool ok = find_header(table, timings->axes->items[0].name);
+    for (; ok && table->count <= axis_count; table->count++) {
+        struct timing_column *column = &table->columns[table->count];
+        const char *axis =
+            table->count < axis_count ? timings->axes->items[table->count].name : NULL;
+        unsigned may_say = !axis ? SAYS_TIME | SAYS_MEDIAN : axis_count == 1 ? SAYS_SIZE : 0;
+        char *item = strsep(&rest, ",");
+        column->measure = axis ? MEASURE_SIZE : MEASURE_TIME;
+        if (asked && !rest != !axis)
+            ok = complain("--columns takes %sSIZE,TIME here", axis_count > 1 ? "SIZE," : "");
+        else if (asked)
+            ok = choose_as_asked(table, item, column);
+        else if (table->header || axis_count > 1)
+            ok = choose_by_heading(table, timings->fixed, axis, may_say, &column->index);
+        else
+            ok = choose_by_position(table, &column->index);
+        if (ok && column->unit == 0)
+            settle_unit(table, axis, column);
     }
-    return found || strcasestr(heading, "min of");
-}
-
-static bool read_time_unit(const struct choice *choice, struct timing_columns *columns)
-{
-    const char *heading = heading_of(choice, columns->time.index);
-    if (names_gpu(heading))
-        return complain("%s: '%s' is not the CPU's time", choice->path, heading);
-    if (is_rate(heading))
-        return complain("%s: '%s' is not the time of a whole run, but a rate", choice->path,
-                        heading);
-    double unit = unit_in_heading(MEASURE_TIME, heading);
-    if (unit == 0 && shares_word(heading, "min") && !is_minimum(choice, heading)) {
-        if (!says_minutes(heading))
-            return complain("%s: is the 'min' of '%s' minutes or the minimum? Head the column "
-                            "with its unit: minutes, seconds or ms",
-                            choice->path, heading);
-        unit = MINUTE_NS;
-    }
-    columns->time.unit = unit > 0 ? unit : SECOND_NS;
-    columns->unit.is_named &= unit == 0;
-    columns->assumes_seconds = *heading && unit == 0 && !columns->unit.is_named;
-    const char *bracket = strpbrk(heading, "([");
-    return unit > 0 || !bracket ||
-           (is_plain_time(bracket) &&
-            (statistic_of(bracket) != STATISTIC_NONE || says_minutes(bracket))) ||
-           complain("%s: '%s' names no unit of time; use ns, us, ms, s, min or h", choice->path,
-                    heading);
-}
-
-/* It is not applied, as "x1000" says both that the numbers were multiplied and that they are to be.
- * The traces' own parameter may have any name. */
-static bool check_no_multiplier(const struct choice *choice, const struct timing_column *column,
-                                const char *axis)
-{
-    const char *heading = heading_of(choice, column->index);
-    const char *rest = heading + (names_axis(heading, axis) ? strlen(axis) : 0);
-    bool is_logarithm = names_logarithm(rest) && !strstr(axis, "log");
-    return !(is_logarithm || has_multiplier(column->measure, rest)) ||
-           complain("%s: '%s' %s; give the numbers in a plain unit, such as %s. If they are, "
-                    "rename the column",
-                    choice->path, heading, is_logarithm ? "is a logarithm" : "has a multiplier",
-                    column->measure == MEASURE_TIME ? "ns, us, ms or s" : "ones, K, M or MiB");
-}
-
-bool timing_columns_choose(const char *path, const struct sheet_row *header,
-                           const struct sheet_row *first, const struct params *axes,
-                           const struct params *fixed, struct timing_columns *columns)
-{
-    *columns = (struct timing_columns){.time.measure = MEASURE_TIME};
-    struct choice choice = {.path = path, .header = header, .first = first};
-    size_t width = header && header->cells.count > first->cells.count ? header->cells.count
-                                                                      : first->cells.count;
-    for (size_t i = 0; i < width; i++) {
-        const char *heading = heading_of(&choice, i);
-        if ((*heading || *sheet_cell(first, i)) && !params_find(fixed, heading))
-            APPEND(choice.left) = i;
-    }
-    bool ok = take_named(&choice, axes, columns) && take_by_position(&choice, columns) &&
-              read_time_unit(&choice, columns) && check_no_multiplier(&choice, &columns->time, "");
-    for (size_t i = 0; ok && i < axes->count; i++) {
-        columns->sizes[i].unit =
-            size_unit(heading_of(&choice, columns->sizes[i].index), axes->items[i].name);
-        ok = check_no_multiplier(&choice, &columns->sizes[i], axes->items[i].name);
-    }
-    columns->others = choice.left.items;
-    columns->other_count = choice.left.count;
+    free(asked);
     return ok;
 }

@@ -1,29 +1,33 @@
-/* Which columns of a table of timings hold the size and the time, and in what units. */
+/* Which columns of a table of timings hold the sizes and the time, and in what units. */
 #ifndef GPUANALYZE_TIMING_COLUMNS_H
 #define GPUANALYZE_TIMING_COLUMNS_H
 
-#include "analyzer/base/params.h"
-#include "analyzer/input/heading.h"
+#include "analyzer/input/cell.h"
+#include "analyzer/input/cpu_timings.h"
 #include "analyzer/input/sheet.h"
 
-struct timing_column {
-    size_t index;
-    enum measure measure;
-    double unit;   /* in ones, or in nanoseconds */
-    bool is_named; /* the header says that it is this column */
+#define NO_THOUSANDS ", with no separator of thousands"
+
+/* Starts zeroed but for the sheet. */
+struct timing_table {
+    struct sheet sheet;
+    const struct sheet_row *header, *first; /* the header may be NULL */
+    size_t count;                           /* of columns: a size for each axis, then the time */
+    struct timing_column {
+        size_t index;
+        enum measure measure;
+        double unit;       /* of plain numbers, in ones or nanoseconds; 0 if a time names none */
+        const char *doubt; /* the text that leaves their unit open, if any does */
+    } columns[MAX_PARAMS + 1];
 };
 
-struct timing_columns {
-    struct timing_column sizes[MAX_PARAMS], time; /* a size for each of the axes */
-    struct timing_column unit;   /* if it is named, each row has the unit of its time there */
-    bool assumes_seconds;        /* there is a header, and it names no unit */
-    size_t *others, other_count; /* the columns left over, in order; the caller frees them */
-};
+/* Whether the column is one of those chosen. */
+bool timing_column_is_read(const struct timing_table *table, size_t index);
 
-/* `header` is NULL if the table has none, and `first` is its first row of numbers. False, with a
- * message, if the choice is in doubt. */
-bool timing_columns_choose(const char *path, const struct sheet_row *header,
-                           const struct sheet_row *first, const struct params *axes,
-                           const struct params *fixed, struct timing_columns *columns);
+/* What follows the name in a heading such as "n (K)" or hyperfine's "parameter_n", or NULL. */
+const char *after_name(const char *heading, const char *name);
+
+/* False, with a message, if the choice is in doubt. */
+bool timing_columns_choose(struct timing_table *table, const struct cpu_timings *timings);
 
 #endif

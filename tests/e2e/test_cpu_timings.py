@@ -38,12 +38,12 @@ def table(trace, content):
     return path
 
 
-def notes(trace, timings):
-    return " ".join(analyzer.data("offload", "--cpu", timings, trace)["notes"])
+def notes(trace, timings, *options):
+    return " ".join(analyzer.data("offload", "--cpu", timings, trace, *options)["notes"])
 
 
-def measured(trace, timings, name="n"):
-    points = analyzer.data("offload", "--cpu", timings, trace)["measured"]["cpu"]
+def measured(trace, timings, *options, name="n"):
+    points = analyzer.data("offload", "--cpu", timings, trace, *options)["measured"]["cpu"]
     return [(point["params"][name], point["wall_ns"]) for point in points]
 
 
@@ -51,42 +51,35 @@ def measured(trace, timings, name="n"):
     "content",
     [
         CLEAN,
+        CLEAN.upper(),
         CLEAN.replace("\n", "\r\n").encode("utf-8-sig"),
-        CLEAN.replace(",", "\t").encode("utf-16"),
+        CLEAN.encode("utf-8-sig") * 2,
+        CLEAN.replace(",", "\t").replace("\n", "\r\n").encode("utf-16"),
+        b"\xfe\xff" + CLEAN.encode("utf-16-be"),
         CLEAN.split("\n", 1)[1].replace(",", "   ").replace("\n", "\r").encode("utf-8-sig"),
-        "sep=;\nGröße;Dauer\n1.000;0,125\n20.000;2,5\n3.000.000;1.234,5\n".encode("cp1252"),
-        "n;s\n1\u202f000;0,125\n20\u00a0000;2,5\n3 000 000;1 234,5\n",
-        '"n","Time (s)"\n"1,000",0.125\n"20,000",2.5\n"3,000,000","1,234.5"\n',
+        CLEAN.split("\n", 1)[1].replace(",", " ").replace(".", ","),
+        "sep=;\nGrößen\nn;Time (µs)\n1000;125000\n20000;2,5e6\n3000000;1234500000\n".encode(
+            "cp1252"
+        ),
+        "n;s\n1000;0,125\n20000;2,500\n3000000;1234,500\n",
+        '"n","Time\r\n(s)"\r\n"1000","0,125"\r\n"20000","2,5"\r\n"3000000","1234,5"\r\n',
         "Runs of 3 May, 2024,,\n,,\n,Time [ms],Size (K)\n,125,1\n,,\n,2500,20\n,1234500,3000\n,,\n",
         "pc,threads,n,cpu_us,gpu_us\na,4,1e3,125000,1\nb,4,2E+04,2.5e6,1\n#\nc,4,3M,1234500000,1",
-        "n,time\uff08ms\uff09\n1000,\uff11\uff12\uff15\n20000,2500\n3000000,1234500\n",
         "1K,125 ms\n20K,2.5s\n3M,20.575 min\n20K,1s\n20K,9s\n5M,\n",
         HYPERFINE + rows("./app {n},7,0.1,{s},6,0.2,0.1,9,{n}"),
+        HYPERFINE + rows("cd /; gen {n} | ./app 1 2,7,0.1,{s},6,0.2,0.1,9,{n}"),
         (HYPERFINE + rows("./app {n},7,0.1,{s},6,0.2,0.1,9,{n}")).replace(",", ";"),
         "n,mean,min,max\n" + rows("{n},{s},0.1,9999"),
-        "n,time (min),time (max)\n" + rows("{n},{s},9999"),
         "n,min_ms,median_ms,stddev_ms\n" + rows("{n},1,{ms},2"),
-        "n,mean,seconds\n" + rows("{n},7,{s}"),
-        "n,time (min of 5)\n" + rows("{n},{s}"),
-        "n,seconds (min of 5)\n" + rows("{n},{s}"),
-        "n,time (min)\n" + rows("{n},{minutes}"),
+        "n,minutes\n" + rows("{n},{minutes}"),
         "| n | time (ms) |\n|---|--:|\n" + rows("| {n} | {ms} |"),
-        "Run time by input size\nn ms\n----- -----\n" + rows("{n} {ms}") + "----- -----\n",
-        "n,time (ms)\nXeon 6338,gcc -O2\n" + rows("{n},{ms}"),
-        "Run time, May\nGröße,Dauer\n" + rows("{n},{s}"),
-        "n,time\n,ms\n" + rows("{n},{ms}"),
-        "n,cpu,gpu\n(elements),(ms),(us)\n" + rows("{n},{ms},1"),
+        "Run time by input size\nn time (ms)\n----- -----\n" + rows("{n} {ms}") + "----- -----\n",
+        "# made by run.sh\n# ms n\n" + rows('{ms} {n}\n  # "size 1, 2'),
         "n,cpu,cuda time\n" + rows("{n},{s},0.001"),
         "size,ns/element,ms per run,MB/s\n" + rows("{n},3,{ms},4"),
-        "n,time w/o I/O (ms)\n" + rows("{n},{ms}"),
-        "n,timeMs\n" + rows("{n},{ms}"),
         "inputSize,ElapsedMillis\n" + rows("{n},{ms}"),
-        "n,real_time,time_unit\n1000,125,ms\n20000,2.5000,s\n3000000,1234500000,us\n",
-        "All times in ms\nn,time (ms)\n" + rows("{n},{ms}"),
-        CLEAN * 2,
-        ("# made by run.sh\nXeon\n1 thread,\n" + CLEAN) * 3,
-        "1 thread\n" + CLEAN + "5000,\n" + CLEAN,
-        "Small\nn,s\n1000,0.125\n20000,2.5\nLarge\nn,s\n3000000,1234.5\n",
+        "All times in ms\nXeon, 64 GB\nn,time (ms)\n" + rows("{n},{ms}"),
+        ("# made by run.sh\n" + CLEAN) * 3,
     ],
 )
 def test_tables_as_people_save_them(trace, content):
@@ -96,42 +89,45 @@ def test_tables_as_people_save_them(trace, content):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        ("n;s\n1000;1.234\n2000;2.468\n", "line 2: is the '.' of 1.234 a decimal mark"),
-        ('n,ms\n1000,"1,234"\n', "line 2: is the ',' of 1,234 a decimal mark"),
-        ("n,s\n1000,0,125\n", "needs quotes"),
-        ("1,000,0.125\n", "cannot tell which columns"),
-        ("0.125,1000\n2.5,20000\n", "looks like the time"),
-        ("n,time 1,time 2\n1000,1,2\n", "both 'time 1' and 'time 2'"),
-        ("n,time (cycles)\n1000,1\n", "names no unit of time"),
-        ("n,items/s\n1000,1\n", "'items/s' is not"),
-        ("n,ns/element\n1000,1\n", "'ns/element' is not the time of a whole run"),
-        ("n,ns per element\n1000,1\n", "'ns per element' is not the time of a whole run"),
-        ("n,time_per_item\n1000,1\n", "'time_per_item' is not the time of a whole run"),
-        ("n,GFLOPS\n1000,1\n", "'GFLOPS' is not the time of a whole run"),
-        ("All times in ms\nn,time\n1000,1\n", "line 1: is 'All times in ms' the unit"),
-        ("n,time,unit\n1000,1,ms\n2000,1,\n", "line 3: '' is no unit of time"),
-        ("n,OpenCL time\n1000,1\n", "'OpenCL time' is not the CPU's"),
-        ("n,cuda time\n1000,1\n", "'cuda time' is not the CPU's"),
-        ("n,cpu,H100 time\n1000,2,1\n", "both 'cpu' and 'H100 time'"),
-        ("n,time_min\n1000,1\n", "minutes or the minimum?"),
-        ("n,min\n1000,1\n", "minutes or the minimum?"),
-        ("n,time (ms)\nXeon,best time\n1000,1\n", "both line 1 and line 2 could be the header"),
-        ("n,device,seconds\n1000,cpu,2\n1000,gpu,1\n", "differ in 'device' (cpu and gpu)"),
-        ("n,on,seconds\n1000,cpu,2\n1000,cuda,1\n", "differ in 'on' (cpu and cuda)"),
-        ("n,cores,seconds\n1000,1,8\n2000,1,16\n1000,8,1\n", "differ in 'cores' (1 and 8)"),
-        (HYPERFINE + "a,1,1,1,1,1,1,1,8\nb,2,2,2,2,2,2,2,8\n", "differ in 'command' (a and b)"),
-        (f"1 thread,\n{CLEAN},\n16 threads,\n{CLEAN}", "line 7: the runs under '16 threads' have"),
-        (f"CPU\n{CLEAN}\nGPU\n{CLEAN}", "line 7: the runs under 'GPU' have sizes that came"),
-        (f"-O0\nXeon\n{CLEAN}-O3\nXeon\n{CLEAN}", "line 7: the runs under '-O3 Xeon'"),
-        (CLEAN + "OpenMP\n20000,0.5\n", "line 5: the runs under 'OpenMP'"),
+        ("n;s\n1000;1.234\n2000;2.468\n", "line 2: '1.234' may have decimals or a separator"),
+        ('n,ms\n1000,"1,234"\n2000,0.5\n', "line 2: '1,234' may have decimals or a separator"),
+        ("n,s\n1.000,0.5\n", "line 2: '1.000' may have decimals or a separator"),
+        ("n;s\n1000;1,5\n2000;1.234,5\n", "or 250 ms, with no separator of thousands"),
+        ("1 000;1,5\n500;1\n", "line 1: '1 000' is not a size"),
+        ("n,problem,s\n1,sparse,1\n1,dense,9\n", "have problem=dense and problem=sparse"),
+        ("n;s\n1000;1,5\n1 000 000;2\n", "line 3: '1 000 000' is not a size"),
+        ("n,s\n1000,0,125\n", "line 2: '125' is in no column"),
+        ("n,s,\n1000,0,125\n", "line 2: '125' is in no column"),
+        ("n time\n1000 125 ms\n", "line 2: 'ms' is in no column"),
+        ("n cpu gpu\n1 2 3\n1000 125\n", "line 3: '1000' starts a row with fewer words"),
+        ("1,000,0.125\n", "no header, and more than two columns"),
+        ("0.125,1000\n2.5,20000\n", "line 1: '0.125' looks like a time"),
+        ("n,real_time,cpu_time\n1000,1,2\n", "both 'real_time' and 'cpu_time'"),
+        ("n,mean,seconds\n1000,1,2\n", "both 'mean' and 'seconds'"),
+        ("All times in ms\nn,time\n1000,1\n", "'All times in ms' leaves the unit of the times"),
+        ("# times in min\n1000,1\n", "'times in min' leaves the unit of the times"),
+        ("Sizes in MB\nn,s\n1000,1\n", "'Sizes in MB' leaves the unit of the sizes"),
+        ("n,time,unit\n1000,1,ms\n", "'ms' leaves the unit of the times"),
+        ("n,time,unit\n1000,1,s\n2000,900,ms\n", "'ms' leaves the unit of the times"),
+        ("n,unit,s\n1,MB,1\n", "'MB' leaves the unit of the sizes"),
+        ("n,time\n1000,1\n2000,900 ms\n", "'900 ms' leaves the unit of the times"),
+        ("n (x1000),s\n1,1\n", "'n (x1000)' leaves the unit of the sizes"),
+        ("n,time\n,ms\n1000,1\n", "line 2: 'ms' is not a run"),
+        ("n,device,seconds\n1000,cpu,2\n1000,gpu,1\n", "have device=cpu and device=gpu"),
+        ("n,cores,seconds\n1000,1,8\n2000,1,16\n1000,8,1\n", "have cores=1 and cores=8"),
+        (HYPERFINE + "a,1,1,1,1,1,1,1,8\nb,2,2,2,2,2,2,2,8\n", "have command=a and command=b"),
+        (f"1 thread,\n{CLEAN},\n16 threads,\n{CLEAN}", "line 7: '16 threads' is not a run"),
+        (CLEAN + "size,ms\n20000,500\n", "line 5: 'size' is not a run"),
         ("name,n,s\na,1,1\nb,2,2\nTotal,3,3\n", "line 4: 'Total' is not a run"),
-        ("n,threads,s\n1000,8,1\n", "4 in every GPU run"),
+        ("n,Threads,s\n1000,8,1\n", "4 in every GPU run"),
         ("n,s\n1000,1\n2000,-2\n", "line 3: '-2' is not a time"),
         ("n,s\n1000,0:01:05\n", "'0:01:05' is not a time"),
+        ("n,s\n1000,5 MB\n", "'5 MB' is not a time"),
         ("n,s\n1000,1\nTotal,1\n", "line 3: 'Total' is not a size"),
         ('n,s\n1000,1\n"2000,2\n', "line 3: a quote is never closed"),
         ("n,s\n", "no row with a size and a time"),
         ("", "it is empty"),
+        (CLEAN.encode("utf-16")[:-1], "it is not text"),
         pytest.param("1,1\n" * 300_000, "over 1 MiB", id="large"),
     ],
 )
@@ -142,49 +138,79 @@ def test_tables_that_are_refused(trace, content, message):
 @pytest.mark.parametrize(
     "heading",
     [
-        *(f"time ({unit} s)" for unit in ["1e-3", "10^-3", "10⁻³", "1/1000", "0.001", "x10**-3"]),
-        *["time (100 ns)", "time [4 us]", "time_100ns", "seconds x1000", "ms (\u00d71000)"],
-        *["time (ms x 1000)", "time (ms) * 1000", "time x 1000 (s)"],
-        "time (hundredths of a second)",
-        *(f"size ({unit})" for unit in ["x1000", "1000s", "'000", "10^6 elements", "2^20", "4 KB"]),
-        *["size in 1,000s", "n/1024"],
+        *["items/s", "ns/element", "ns per element", "time_per_item", "GFLOPS", "time (cycles)"],
+        *["OpenCL time", "cuda time", "time_min", "time (min)", "total time", "log(seconds)"],
+        *["time (1e-3 s)", "time (100 ns)", "seconds x1000", "time_ms (s)", "h", "Dauer"],
     ],
 )
-def test_a_multiplier_in_a_heading_is_refused(trace, heading):
-    header = f"{heading};seconds" if heading.startswith(("size", "n/")) else f"n;{heading}"
-    timings = table(trace, header + "\n1000;125\n2000;250\n")
-    assert f"'{heading}' has a multiplier" in analyzer.refusal("offload", timings, trace)
+def test_a_time_whose_heading_is_not_understood_needs_its_column_and_unit(trace, heading):
+    timings = table(trace, f"n;{heading}\n" + rows("{n};{ms}"))
+    assert "no column is plainly headed as the CPU's time" in analyzer.refusal(
+        "offload", timings, trace
+    )
+    assert "leaves the unit" in analyzer.refusal("offload", timings, trace, "--columns", "1,2")
+    assert measured(trace, timings, "--columns", f"n,{heading}:ms") == TRUTH
+
+
+@pytest.mark.parametrize("heading", ["size (x1000)", "n/1024", "log2(n)", "logn", "threads"])
+def test_a_size_whose_heading_is_not_understood_is_refused(trace, heading):
+    timings = table(trace, f"{heading};seconds\n10;1\n11;2\n")
+    assert "no column is plainly headed n; name the" in analyzer.refusal("offload", timings, trace)
 
 
 @pytest.mark.parametrize(
-    "header", ["log2(n);seconds", "logn;seconds", "size (log10);seconds", "n;log(seconds)"]
-)
-def test_a_logarithm_in_a_heading_is_refused(trace, header):
-    timings = table(trace, header + "\n10;1\n11;2\n")
-    assert "is a logarithm" in analyzer.refusal("offload", timings, trace)
-
-
-@pytest.mark.parametrize(
-    "header",
+    ("content", "columns"),
     [
-        "n;time (1 s)",
-        "n;Ryzen 7900 seconds",
-        "n;gcc-10 seconds",
-        "n;time (s) from log",
-        "n (float32);seconds (mean of 10)",
-        "n (k=100);time (s, 100 runs)",
-        "n (10 runs);Xeon 6338 seconds",
-        "n (64 bit words);seconds (x86) gcc 10",
+        ("Größe;Dauer\n" + rows("{n};{s}"), "Größe,dauer:s"),
+        ("n,real_time,cpu_time\n" + rows("{n},{s},9"), "n,REAL_TIME"),
+        ("rows,n,setup (s),time (ms)\n" + rows("{n},7,1,{ms}"), "rows,time"),
+        (rows("{s},7,{n}"), "3,1"),
+        ("n (x1000),time\n1,125\n20,2500\n3000,1234500\n", "1:K,2:ms"),
+        ("All times in ms\nn,time\n" + rows("{n},{ms}"), "n,time:ms"),
     ],
 )
-def test_other_numbers_in_a_heading_are_no_multipliers(trace, header):
-    assert measured(trace, table(trace, header + "\n" + rows("{n};{s}"))) == TRUTH
+def test_columns_by_name_or_number(trace, content, columns):
+    assert measured(trace, table(trace, content), "--columns", columns) == TRUTH
 
 
-@pytest.mark.parametrize("titles", [("Run 1", "Run 2"), ("2026-01-05", "2026-01-06")])
-def test_tables_under_run_numbers_or_dates_are_repeats(trace, titles):
-    content = "n,seconds\n" + "".join(f"{title}\n{rows('{n},{s}')}" for title in titles)
-    assert measured(trace, table(trace, content)) == TRUTH
+@pytest.mark.parametrize(
+    ("columns", "message"),
+    [
+        ("size", "takes SIZE,TIME"),
+        ("size,seconds,3", "takes SIZE,TIME"),
+        ("size,wall", "no column is plainly headed wall"),
+        ("1,1", "'1' is not one more of the columns 1 to 2"),
+        ("0,2", "'0' is not one more"),
+        ("1,3", "'3' is not one more"),
+        (",", "'' is not one more"),
+        ("1,2:MB", "'MB' is no unit"),
+    ],
+)
+def test_columns_that_cannot_be_taken(trace, columns, message):
+    assert message in analyzer.refusal("offload", table(trace, CLEAN), trace, "--columns", columns)
+
+
+def test_a_size_is_in_the_unit_that_its_parameter_names(tmp_path):
+    trace = trace_with(tmp_path, "size_mb=2")
+    assert measured(trace, table(trace, "Size (MB),s\n2,1\n"), name="size_mb") == [(2, 1000 * MS)]
+    assert "leaves the unit" in analyzer.refusal("offload", table(trace, "GB,s\n2,1\n"), trace)
+
+
+def test_two_sizes_need_their_names_or_columns(tmp_path):
+    traces = []
+    for width, height in [(1, 1), (2, 1), (2, 4)]:
+        folder = tmp_path / f"{width}-{height}"
+        folder.mkdir()
+        traces.append(trace_with(folder, f"w={width},h={height}"))
+
+    def points(content, *options):
+        result = analyzer.data("offload", table(traces[0], content), *traces, *options)
+        return [(point["params"], point["wall_ns"]) for point in result["measured"]["cpu"]]
+
+    truth = [({"w": 2, "h": 3}, 5 * MS)]
+    assert points("ms,H,W\n5,3,2\n") == points("5,3,2\n", "--columns", "3,2,1:ms") == truth
+    timings = table(traces[0], "size,h,s\n1,2,3\n")
+    assert "no column is plainly headed w" in analyzer.refusal("offload", timings, *traces)
 
 
 def test_columns_that_differ_between_repeats_raise_no_doubt(trace):
@@ -196,15 +222,9 @@ def test_columns_that_differ_between_repeats_raise_no_doubt(trace):
     assert notes(trace, timings) == clean
 
 
-def test_a_total_over_iterations_gets_a_note(trace):
-    timings = table(trace, "n,iterations,total time (s)\n" + rows("{n},10,{s}"))
-    assert "a sum over 'iterations'" in notes(trace, timings)
-
-
-def test_times_that_fall_get_a_note(trace):
-    assert "times fall" in notes(trace, table(trace, "n,seconds\n2M,0.4\n4M,0.2\n8M,0.1\n"))
-    level = "n,seconds\n2M,0.41\n2M,3\n2M,0.42\n8M,0.4\n"
-    assert "times fall" not in notes(trace, table(trace, level))
+def test_what_is_assumed_or_left_out_gets_a_note(trace):
+    said = notes(trace, table(trace, "n,time\n1000,1\n2000,\n"))
+    assert "under 'time' are read as seconds" in said and "that have no time" in said
 
 
 def cpu_sweep(folder, *sizes):
@@ -226,13 +246,15 @@ def cpu_sweep(folder, *sizes):
 )
 def test_a_sweep_is_read_back_whatever_its_parameters_are_called(tmp_path, traced, swept):
     points = measured(
-        trace_with(tmp_path, traced), cpu_sweep(tmp_path, *swept), traced.split("=")[0]
+        trace_with(tmp_path, traced), cpu_sweep(tmp_path, *swept), name=traced.split("=")[0]
     )
     assert [size for size, _ in points] == [2, 4]
 
 
-def test_a_sweep_of_a_parameter_that_the_traces_lack_gets_a_note(tmp_path, trace):
-    assert "differ in 't' (1 and 8)" in notes(trace, cpu_sweep(tmp_path, "n=2,4", "t=1,8"))
+def test_runs_that_differ_in_a_setting_are_repeats_only_when_asked(tmp_path, trace):
+    sweep = cpu_sweep(tmp_path, "n=2,4", "t=1,8")
+    assert "have t=1 and t=8" in analyzer.refusal("offload", "--cpu", sweep, trace)
+    assert "t=1 and t=8 are taken as repeats" in notes(trace, sweep, "--columns", "n,seconds")
 
 
 def test_a_cpu_sweep_needs_no_recorder_and_resumes(tmp_path, trace):

@@ -78,6 +78,7 @@ def test_bundled_libraries_get_their_licences_or_are_named(prefix, tmp_path):
     assert done.stderr.endswith("licences of: no-such-package libjansson.so.4\n")
     licences = tmp_path / "share/doc/gpuprof/licences"
     assert "Hanson" in (licences / "uthash-dev").read_text()
+    assert "Gamble" in (licences / "libcsv3").read_text()
     assert "Gailly" in (licences / "zlib1g").read_text()
     assert "LESSER GENERAL PUBLIC" in (licences / "common-licenses/LGPL-3").read_text()
     assert not (licences / "libjansson4").exists()

@@ -24,3 +24,18 @@ $(BUILD)/fuzz/%.o: $(BUILD)/generated/%.c
 
 $(BUILD)/fuzz/trace_fuzzer: $(FUZZ_OBJECTS:%=$(BUILD)/fuzz/%)
 	$(CC) $(LDFLAGS) -fsanitize=fuzzer,address,undefined $^ $(ANALYZER_LIBS) -o $@
+
+# `make fuzz-timings` does the same for the reader of CPU timings.
+TIMINGS_FUZZ_OBJECTS = $(filter analyzer/base/%,$(ANALYZER_OBJECTS)) tests/fuzz/timings_fuzzer.o \
+                       $(patsubst %,analyzer/input/%.o,cell sheet timing_columns cpu_timings)
+
+.PHONY: fuzz-timings
+fuzz-timings:
+	@$(INSTALL_PACKAGES) $(ANALYZER_PACKAGES) clang libclang-rt-dev
+	@$(MAKE) --no-print-directory -s $(JOBS) $(BUILD)/fuzz/timings_fuzzer
+	@mkdir -p $(BUILD)/fuzz/timings
+	nice $(BUILD)/fuzz/timings_fuzzer -max_total_time=$(FUZZ_SECONDS) -max_len=512 -timeout=20 \
+	    -dict=tests/fuzz/timings.dict -close_fd_mask=2 -artifact_prefix=$(BUILD)/fuzz/ $(BUILD)/fuzz/timings
+
+$(BUILD)/fuzz/timings_fuzzer: $(TIMINGS_FUZZ_OBJECTS:%=$(BUILD)/fuzz/%)
+	$(CC) $(LDFLAGS) -fsanitize=fuzzer,address,undefined $^ $(ANALYZER_LIBS) -o $@

@@ -31,14 +31,21 @@ $(CONDA_ENV)/installed: analyzer/packaging/with/conda.txt
 	@touch $@
 
 # With this link, the programs find their libraries in the build folder as they do when installed.
-$(BUILD)/lib/gpuprof: | $(CONDA_ENV)/installed
+$(BUILD)/lib/gpuprof: | $(CONDA_ENV)/lib/libcsv.so
 	@mkdir -p $(@D)
 	ln -sfn ../env/lib $@
 
-# Two hash tables that are only headers, which conda-forge lacks. They are copied, because the system's
-# other headers must stay out of this build.
+# conda-forge lacks libcsv. Debian's build asks only for the oldest glibc, which glibc-needed checks.
+LIBCSV ?= /usr/lib/x86_64-linux-gnu/libcsv.so.3
+$(CONDA_ENV)/lib/libcsv.so: $(CONDA_ENV)/installed
+	@test -f "$(LIBCSV)" || { echo "$(LIBCSV) is missing: see docs/installing.md." >&2; exit 1; }
+	cp -L "$(LIBCSV)" $@.3
+	ln -sf $(@F).3 $@
+
+# Its header, and two hash tables that are only headers and that conda-forge lacks too. They are
+# copied, because the system's other headers must stay out of this build.
 HEADERS ?= /usr/include
-BORROWED_HEADERS := $(addprefix $(BUILD)/headers/,uthash.h htslib)
+BORROWED_HEADERS := $(addprefix $(BUILD)/headers/,csv.h uthash.h htslib)
 $(BORROWED_HEADERS): $(BUILD)/headers/%:
 	@test -e "$(HEADERS)/$*" || { echo "$(HEADERS)/$* is missing: see docs/installing.md." >&2; exit 1; }
 	@mkdir -p $(@D)
