@@ -4,7 +4,8 @@
 
 #include "analyzer/run/run.h"
 
-/* Blocks of this shape that one multiprocessor holds at once; 0 if the trace does not say. */
+/* Blocks of this shape that one multiprocessor holds at once, with all of its shared memory
+ * on offer; 0 if the trace does not say. */
 int64_t resident_blocks(const struct device *device, const struct shape *shape);
 
 /* The launch's blocks over those that the whole device holds at once; 0 if unknown. */

@@ -2,6 +2,8 @@
 # archive of the analyzer.
 UNIT_TESTS += $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
 
+$(BUILD)/asan/tests/unit/test_occupancy.o: CPPFLAGS += $(CUDA_CPPFLAGS)
+
 $(BUILD)/asan/analyzer.a: $(ANALYZER_OBJECTS:%=$(BUILD)/asan/%)
 	@rm -f $@
 	$(AR) rcsT $@ $(filter-out %/main.o,$^)
