@@ -167,8 +167,9 @@ static void describe_devices(struct import *import)
             if (device->id != used->id)
                 continue;
             *used = *device;
-            used->numa_node = used->process_numa_node = ABSENT;
+            used->numa_node = used->process_numa_node = used->least_free_bytes = ABSENT;
             int64_t *figures[] = {&used->compute_major,
+                                  &used->compute_minor,
                                   &used->multiprocessors,
                                   &used->threads_per_multiprocessor,
                                   &used->blocks_per_multiprocessor,
@@ -191,8 +192,7 @@ static void note_work_without_calls(struct run *run)
         ns += work->call == NONE && work_is_timed(work) ? (double)work->duration_ns : 0;
     if (ns > NOTABLE_SHARE * (double)run_wall_ns(run))
         notes_add(&run->format_notes,
-                  "Work without a call (%s) is in the totals, but not in savings or predicted wall "
-                  "time.",
+                  "Work without a call (%s) is in the totals, but no finding covers it.",
                   duration_text(ns).text);
 }
 

@@ -11,7 +11,7 @@ struct import_call {
     int64_t thread_id, start_ns, duration_ns, correlation_id;
     int64_t frame_id; /* of its native stack, or ABSENT */
     uint32_t api;     /* from import_api */
-    bool failed;
+    int64_t error;    /* what it returned; not above 0 if it succeeded or the file does not say */
 };
 
 /* The stream and event of the call with this correlation id. Either may be ABSENT. */

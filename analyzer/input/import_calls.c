@@ -26,15 +26,15 @@ static const struct {
     {"?(Mem)HostRegister", OP_PIN},
     {"?(Mem)HostUnregister", OP_UNPIN},
     {"?(Mem)HostGetDevicePointer", OP_MAP},
-    {"@(Device|Thread|Ctx)Synchronize", OP_WAIT_DEVICE},
+    {"@(Device|Thread|*Ctx)Synchronize", OP_WAIT_DEVICE},
     {"StreamSynchronize", OP_WAIT_STREAM},
     {"EventSynchronize", OP_WAIT_EVENT},
     {"@(Stream|Event)Query", OP_QUERY},
-    {"?(GreenCtx)StreamCreate*", OP_STREAM_CREATE},
+    {"?(*Ctx)StreamCreate*", OP_STREAM_CREATE},
     {"StreamDestroy", OP_STREAM_DESTROY},
-    {"StreamWaitEvent", OP_STREAM_WAIT_EVENT},
+    {"@(Stream|*Ctx)WaitEvent", OP_STREAM_WAIT_EVENT},
     {"EventCreate*", OP_EVENT_CREATE},
-    {"EventRecord*", OP_EVENT_RECORD},
+    {"@(EventRecord*|*CtxRecordEvent)", OP_EVENT_RECORD},
     {"EventDestroy", OP_EVENT_DESTROY},
     {"@(Init|InitDevice|?(Green)CtxCreate|DevicePrimaryCtxRetain)", OP_START_UP},
     {"@(DeviceReset|ThreadExit|CtxDestroy|DevicePrimaryCtxReset)", OP_TEAR_DOWN},
@@ -114,11 +114,12 @@ static void attach_block(const struct import *import, struct call_row *row)
 }
 
 struct thread_state {
-    int64_t id, stream_id, event_id;
+    int64_t id, stream_id;
     const struct import_call *outer;
 };
 
-/* Where the file does not say what a wait was for, it is the thread's latest stream or event. */
+/* An event that the file gives no stream is recorded on its thread's latest. A wait is left without
+ * what the file does not say, for the schedule to infer. */
 static void attach_stream(struct import *import, struct thread_state *thread,
                           struct interner *recorded_events, struct call_row *row)
 {
@@ -131,24 +132,20 @@ static void attach_stream(struct import *import, struct thread_state *thread,
         row->stream_id = link->stream_id;
         row->event_id = link->event_id;
     }
-    bool is_assumed = false;
     if (row->operation == OP_EVENT_RECORD) {
         row->stream_id = row->stream_id == ABSENT ? thread->stream_id : row->stream_id;
         /* Negative, so as not to meet the file's own ids. */
-        thread->event_id = row->event_id =
-            row->event_id == ABSENT ? -2 - thread->id : row->event_id;
-    } else if (row->operation == OP_WAIT_STREAM && row->stream_id == ABSENT) {
-        row->stream_id = thread->stream_id;
-        is_assumed = row->stream_id != ABSENT;
-    } else if (row->operation == OP_WAIT_EVENT &&
-               interner_find(recorded_events, &row->event_id, sizeof row->event_id) == NONE) {
-        row->event_id = thread->event_id;
-        is_assumed = row->event_id != ABSENT;
+        row->event_id = row->event_id == ABSENT ? -2 - thread->id : row->event_id;
+    } else if (interner_find(recorded_events, &row->event_id, sizeof row->event_id) == NONE) {
+        row->event_id = ABSENT;
     }
+    bool names_event = row->operation == OP_WAIT_EVENT || row->operation == OP_STREAM_WAIT_EVENT;
+    bool is_assumed = names_event ? row->event_id == ABSENT
+                                  : row->operation == OP_WAIT_STREAM && row->stream_id == ABSENT;
     if (is_assumed && !import->assumes_waits) {
         import->assumes_waits = true;
-        notes_add(&import->run->format_notes,
-                  "Waits that name no stream or event are taken to be for their thread's latest.");
+        notes_add(&import->run->format_notes, "Some waits name no stream or event, so what they "
+                                              "were for is inferred from their timing.");
     }
 }
 
@@ -172,7 +169,8 @@ static struct call_row row_of(struct import *import, const struct import_call *c
     row.start_ns = call->start_ns;
     row.duration_ns = call->duration_ns;
     row.operation = api->operation;
-    row.flags = api->flags | (call->failed ? CALL_FAILED : 0);
+    row.flags = api->flags | (call->error > 0 ? CALL_FAILED : 0);
+    row.error = call->error > 0 ? call->error : ABSENT;
     row.name_id = api->name_id;
     row.stack_id = import_stack_at(&import->stacks, call->thread_id, call->start_ns,
                                    call->duration_ns, call->frame_id);
@@ -199,7 +197,7 @@ void import_emit_calls(struct import *import)
     struct thread_state thread = {0};
     FOR_EACH (call, import->calls) {
         if (call == import->calls.items || call->thread_id != thread.id)
-            thread = (struct thread_state){call->thread_id, ABSENT, ABSENT, NULL};
+            thread = (struct thread_state){call->thread_id, ABSENT, NULL};
         if (is_inner(import, thread.outer, call) ||
             (import->apis.items[call->api].is_trivial && call->duration_ns < SLOW_CALL_NS))
             continue;

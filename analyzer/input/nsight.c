@@ -109,9 +109,17 @@ static int64_t entry_or_absent(const int8_t *table, size_t count, int64_t index)
     return index >= 0 && (size_t)index < count ? table[index] : ABSENT;
 }
 
+static int64_t memory_kind(int64_t kind)
+{
+    /* In the order of the export's ENUM_CUDA_MEM_KIND. */
+    static const int8_t kinds[] = {MEMORY_PAGEABLE, MEMORY_PINNED, MEMORY_DEVICE, MEMORY_DEVICE,
+                                   MEMORY_MANAGED,  MEMORY_DEVICE, MEMORY_MANAGED};
+    return entry_or_absent(kinds, COUNT_OF(kinds), kind);
+}
+
 static void read_copies(struct reader *reader)
 {
-    /* In the order of the export's ENUM_CUDA_MEMCPY_OPER and ENUM_CUDA_MEM_KIND. */
+    /* In the order of the export's ENUM_CUDA_MEMCPY_OPER. */
     static const int8_t directions[] = {ABSENT,
                                         DIRECTION_UPLOAD,
                                         DIRECTION_DOWNLOAD,
@@ -126,8 +134,6 @@ static void read_copies(struct reader *reader)
                                         DIRECTION_UPLOAD,
                                         DIRECTION_DOWNLOAD,
                                         DIRECTION_PEER};
-    static const int8_t kinds[] = {MEMORY_PAGEABLE, MEMORY_PINNED, MEMORY_DEVICE, MEMORY_DEVICE,
-                                   MEMORY_MANAGED,  MEMORY_DEVICE, MEMORY_MANAGED};
     enum { FIRST_MIGRATION_KIND = 11 };
     enum { BYTES = FIRST_OWN_COLUMN, KIND, SOURCE, DESTINATION, COUNT };
     const char *columns = WORK_COLUMNS "bytes! copyKind srcKind dstKind copyCount";
@@ -137,8 +143,8 @@ static void read_copies(struct reader *reader)
         struct work_row row = work_of(values, OP_COPY);
         row.bytes = values[BYTES];
         row.direction = entry_or_absent(directions, COUNT_OF(directions), values[KIND]);
-        row.source_kind = entry_or_absent(kinds, COUNT_OF(kinds), values[SOURCE]);
-        row.destination_kind = entry_or_absent(kinds, COUNT_OF(kinds), values[DESTINATION]);
+        row.source_kind = memory_kind(values[SOURCE]);
+        row.destination_kind = memory_kind(values[DESTINATION]);
         if (values[KIND] >= FIRST_MIGRATION_KIND && row.direction != ABSENT)
             row.source_kind = row.destination_kind = MEMORY_MANAGED;
         row.copy_count = values[COUNT];
@@ -149,10 +155,11 @@ static void read_copies(struct reader *reader)
 static void read_memsets(struct reader *reader)
 {
     for (struct nsight_rows rows =
-             own_rows(reader, memset_table, WORK_COLUMNS "bytes", "globalPid");
+             own_rows(reader, memset_table, WORK_COLUMNS "bytes memKind", "globalPid");
          nsight_next(&rows);) {
         struct work_row row = work_of(rows.values, OP_MEMSET);
         row.bytes = rows.values[FIRST_OWN_COLUMN];
+        row.destination_kind = memory_kind(rows.values[FIRST_OWN_COLUMN + 1]);
         import_work(&reader->import, &row);
     }
 }
@@ -201,7 +208,7 @@ static void read_calls(struct reader *reader)
             .correlation_id = values[CORRELATION],
             .frame_id = chain == NONE ? ABSENT : reader->chain_frames.items[chain],
             .api = import_api(&reader->import, nsight_string(&reader->file, values[NAME])),
-            .failed = values[RESULT] > 0};
+            .error = values[RESULT]};
         import_call(&reader->import, &call);
     }
 }

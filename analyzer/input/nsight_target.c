@@ -66,12 +66,26 @@ static int64_t cuda_id_of(struct nsight_file *file, int64_t pid, int64_t gpu_id,
 
 static void read_devices(struct nsight_file *file, struct import *import)
 {
-    enum { ID, CUDA_ID, NAME, SMS, WARPS, BLOCKS, REGISTERS, SHARED, L2, MEMORY, BANDWIDTH, MAJOR };
+    enum {
+        ID,
+        CUDA_ID,
+        NAME,
+        SMS,
+        WARPS,
+        BLOCKS,
+        REGISTERS,
+        SHARED,
+        L2,
+        MEMORY,
+        BANDWIDTH,
+        MAJOR,
+        MINOR
+    };
     enum { WARP_THREADS = 32 };
     struct nsight_query query = {"TARGET_INFO_GPU",
                                  "id cuDevice|id name smCount maxWarpsPerSm maxBlocksPerSm "
                                  "maxRegistersPerSm maxShmemPerSm l2CacheSize totalMemory "
-                                 "memoryBandwidth computeMajor",
+                                 "memoryBandwidth computeMajor computeMinor",
                                  NULL, NULL};
     for (struct nsight_rows rows = nsight_select(file, query); nsight_next(&rows);) {
         const int64_t *values = rows.values;
@@ -81,6 +95,7 @@ static void read_devices(struct nsight_file *file, struct import *import)
                                     cuda_id_of(file, import->run->pid, values[ID], values[CUDA_ID]),
                                 .name = kept_text(import->run, nsight_text(&rows, NAME)),
                                 .compute_major = values[MAJOR],
+                                .compute_minor = values[MINOR],
                                 .multiprocessors = values[SMS],
                                 .threads_per_multiprocessor = values[WARPS] * WARP_THREADS,
                                 .blocks_per_multiprocessor = values[BLOCKS],
@@ -96,7 +111,7 @@ static void read_devices(struct nsight_file *file, struct import *import)
 static void read_streams(struct nsight_file *file, struct import *import)
 {
     enum { STREAM, PID, FLAG };
-    enum { FLAG_BLOCKING = 1, FLAG_NULL_STREAM = 3 };
+    enum { FLAG_BLOCKING = 1, FLAG_NON_BLOCKING, FLAG_NULL_STREAM };
     static const struct nsight_query queries[] = {
         {"TARGET_INFO_CUDA_CONTEXT_INFO", "nullStreamId processId", NULL, NULL},
         {"TARGET_INFO_CUDA_NULL_STREAM", "streamId processId", NULL, NULL},
@@ -107,7 +122,9 @@ static void read_streams(struct nsight_file *file, struct import *import)
             if (rows.values[PID] == import->run->pid)
                 import_stream(import, rows.values[STREAM],
                               (struct stream){.is_default = flag == FLAG_NULL_STREAM,
-                                              .is_blocking = flag == FLAG_BLOCKING});
+                                              .is_blocking = flag == FLAG_BLOCKING,
+                                              .is_known = flag == FLAG_BLOCKING ||
+                                                          flag == FLAG_NON_BLOCKING});
         }
     }
 }

@@ -41,7 +41,7 @@ struct reader {
     ARRAY(char) name;
 
     int64_t rank, world_size, base_ns, schema_version;
-    bool has_events, is_pytorch, has_several_pids, lost_records;
+    bool has_events, is_pytorch, is_rocm, has_several_pids, lost_records;
 };
 
 /* A table of words ends with one that has no text. */
@@ -78,6 +78,7 @@ static const struct word device_keys[] = {
     NUMBER("id", FIELD_INTEGER, device.id),
     WORD("name", FIELD_NAME),
     NUMBER("computeMajor", FIELD_INTEGER, device.compute_major),
+    NUMBER("computeMinor", FIELD_INTEGER, device.compute_minor),
     NUMBER("numSms", FIELD_INTEGER, device.multiprocessors),
     NUMBER("maxThreadsPerMultiprocessor", FIELD_INTEGER, device.threads_per_multiprocessor),
     NUMBER("regsPerMultiprocessor", FIELD_INTEGER, device.registers_per_multiprocessor),
@@ -259,6 +260,7 @@ static void end_event(struct reader *reader)
     if (reader->category == CATEGORY_CALL) {
         reader->has_several_pids |= run->pid != ABSENT && run->pid != reader->event.pid;
         run->pid = reader->event.pid;
+        reader->is_rocm |= starts_with(reader->name.items, "hip");
     }
     pytorch_import_event(&reader->import, reader->category, reader->name.items, &reader->event);
 }
@@ -309,6 +311,10 @@ static bool check_whole(struct reader *reader)
     if (!reader->is_pytorch && !(reader->has_events && reader->schema_version != ABSENT))
         return complain("%s: this JSON is not a trace of PyTorch's profiler, which "
                         "prof.export_chrome_trace() writes",
+                        path);
+    if (reader->is_rocm)
+        return complain("%s: this trace has ROCm's (HIP) calls, and only CUDA's can be read: their "
+                        "copies and waits follow other rules",
                         path);
     if (reader->has_several_pids && import_has_clashing_calls(&reader->import))
         return complain("%s: several processes are merged in this trace, and their device work "

@@ -103,6 +103,8 @@ static void add_work(struct import *import, enum category category, const char *
         row.name_id = import_text(import, name, strlen(name));
     else if (category == CATEGORY_COPY)
         describe_copy(name, &row);
+    else if (starts_with(name, "Memset ("))
+        row.destination_kind = memory_kind(name + strlen("Memset ("));
     import_work(import, &row);
 }
 
@@ -138,7 +140,7 @@ void pytorch_import_event(struct import *import, enum category category, const c
     case CATEGORY_CALL:
         import_call(import, &(struct import_call){event->thread_id, event->start_ns,
                                                   event->duration_ns, event->correlation_id, ABSENT,
-                                                  import_api(import, name), false});
+                                                  import_api(import, name), ABSENT});
         break;
     case CATEGORY_KERNEL:
     case CATEGORY_COPY:

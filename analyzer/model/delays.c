@@ -4,9 +4,6 @@ enum {
     /* Work that was ready only this long after its call returned was surely held up by the device.
      */
     SURELY_BUSY_NS = 10000,
-    /* A longer delay has a cause that the model lacks, and must not be averaged in as if typical.
-     */
-    LONGEST_DELAY_NS = 50000,
     /* On an H100, for runs that never show one or the other. */
     DEFAULT_IDLE_DELAY_NS = 2000,
     DEFAULT_BUSY_DELAY_NS = 1000,

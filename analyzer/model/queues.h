@@ -7,6 +7,8 @@
 
 struct device_queues {
     double all_ns, blocking_ns, default_ns;
+    double held_ns;   /* by an event that the whole device awaits */
+    double waited_ns; /* all_ns at the last device-wide wait; only the schedule keeps it */
 };
 
 typedef ARRAY(double) queue_times;
@@ -14,7 +16,7 @@ typedef ARRAY(double) queue_times;
 /* Times count from the start of the run. */
 struct queues {
     const struct run *run;
-    queue_times streams, events;
+    queue_times streams, events, marks;
     struct device_queues *devices;
 };
 
@@ -23,11 +25,20 @@ void queues_destroy(struct queues *queues);
 
 void queues_signal(struct queues *queues, const struct step *step);
 
+/* Before a step's wait and work, and after them. */
+void queues_await_mark(struct queues *queues, const struct step *step);
+void queues_set_mark(struct queues *queues, const struct step *step);
+
 double *queue_times_extend(queue_times *times, uint32_t index);
 
 static inline double *queue_time(queue_times *times, uint32_t index)
 {
     return index < times->count ? &times->items[index] : queue_times_extend(times, index);
+}
+
+static inline double queue_time_or_zero(const queue_times *times, uint32_t index)
+{
+    return index < times->count ? times->items[index] : 0;
 }
 
 static inline struct stream queues_stream_of(const struct queues *queues, const struct step *step)
@@ -47,7 +58,7 @@ static inline double queues_stream_ready_ns(struct queues *queues, const struct 
     double others_ns = stream.is_default    ? device->blocking_ns
                        : stream.is_blocking ? device->default_ns
                                             : 0;
-    return max_ns(*queue_time(&queues->streams, step->stream), others_ns);
+    return max_ns(*queue_time(&queues->streams, step->stream), max_ns(others_ns, device->held_ns));
 }
 
 /* When the device, stream or event that the step waits for is done; 0 for any other step. */
@@ -57,9 +68,11 @@ static inline double queues_wait_over_ns(struct queues *queues, const struct ste
     case WAIT_DEVICE:
         return queues->devices[step->device].all_ns;
     case WAIT_STREAM:
-        return queues_stream_ready_ns(queues, step);
+        return max_ns(queues_stream_ready_ns(queues, step),
+                      queue_time_or_zero(&queues->marks, step->awaited_mark));
     case WAIT_EVENT:
-        return step->event == NONE ? 0 : *queue_time(&queues->events, step->event);
+        return max_ns(queue_time_or_zero(&queues->events, step->event),
+                      queue_time_or_zero(&queues->marks, step->awaited_mark));
     default:
         return 0;
     }

@@ -120,8 +120,9 @@ static double queue_work(struct replay *replay, const struct step *step, double 
     if (!step->continues_call)
         *now_ns = max_ns(*now_ns, *slot_ns);
 
-    double start_ns = max_ns(*now_ns + step->idle_delay_ns,
-                             queues_stream_ready_ns(&replay->queues, step) + step->busy_delay_ns);
+    double start_ns = max_ns(*now_ns + step->idle_delay_ns + max_ns(step->stall_ns, 0),
+                             queues_stream_ready_ns(&replay->queues, step) + step->busy_delay_ns +
+                                 step->stall_ns);
     start_ns = book(&device->engines[step->engine], step, start_ns);
     double end_ns = start_ns + step->duration_ns;
     queues_finish_work(&replay->queues, step, end_ns);
@@ -166,6 +167,8 @@ void replay_step(struct replay *replay, const struct step *step)
     double now_ns = replay->thread_ns[step->after_thread];
     spend(replay, &now_ns, step->gap_ns, CLASS_HOST, 1);
     now_ns = max_ns(now_ns + step->start_up_ns, replay->thread_ns[step->thread]);
+    if (step->awaited_mark != NONE)
+        queues_await_mark(&replay->queues, step);
     now_ns = max_ns(now_ns, queues_wait_over_ns(&replay->queues, step)) + step->load_ns;
     spend(replay, &now_ns, step->cost_ns, CLASS_LINEAR, step->per_byte_share);
     if (step->signal != SIGNAL_NOTHING)
@@ -178,6 +181,8 @@ void replay_step(struct replay *replay, const struct step *step)
             now_ns = max_ns(now_ns, queued_ns);
         }
     }
+    if (step->mark != NONE)
+        queues_set_mark(&replay->queues, step);
     now_ns += step->hashing_ns;
     replay->thread_ns[step->thread] = now_ns;
     replay->result.wall_ns = max_ns(replay->result.wall_ns, now_ns);

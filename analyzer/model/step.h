@@ -11,14 +11,23 @@
  *   7. sits out the recorder's hashing (hashing_ns), which is 0 in a walk without the recorder.
  *
  * A call that queues several operations, as a graph does, goes on in further steps that cost the
- * host nothing. The last step of a run is its exit, where cost_ns is the tear-down. */
+ * host nothing. Work that was queued before the recording comes first, in such steps of the first
+ * call. The last step of a run is its exit, where cost_ns is the tear-down. */
 #ifndef GPUANALYZE_STEP_H
 #define GPUANALYZE_STEP_H
 
 #include "analyzer/run/run.h"
 
 enum wait { WAIT_NOTHING, WAIT_DEVICE, WAIT_STREAM, WAIT_EVENT, WAIT_OWN_WORK };
-enum signal { SIGNAL_NOTHING, SIGNAL_RECORD_EVENT, SIGNAL_AWAIT_EVENT };
+
+/* An event is recorded in, or awaited by, one stream or all the streams of a device. */
+enum signal {
+    SIGNAL_NOTHING,
+    SIGNAL_RECORD_EVENT,
+    SIGNAL_AWAIT_EVENT,
+    SIGNAL_RECORD_DEVICE,
+    SIGNAL_DEVICE_AWAITS
+};
 
 /* Work on one engine of a device takes turns; work on different engines can overlap. */
 enum engine {
@@ -67,6 +76,9 @@ struct step {
     uint32_t after_thread; /* the gap counts from this thread's last call, which is often its own */
     uint32_t device, event;
     uint32_t stream; /* a number past the run's streams makes a new, non-blocking one */
+    /* For unnamed_waits.h, indexes into the run's work, or NONE: its own, and that which its stream
+     * or its wait also waits for. */
+    uint32_t mark, awaited_mark;
     enum wait wait;
     enum signal signal;
     enum engine engine;
@@ -79,6 +91,7 @@ struct step {
     double hold_ns;       /* how long it keeps other streams off its engine */
     double idle_delay_ns; /* from being queued to starting, on an idle device */
     double busy_delay_ns; /* from the end of what it had to wait for to starting */
+    double stall_ns;      /* a pause of its own after both; negative if it overlaps earlier work */
 };
 
 extern const struct step blank_step;

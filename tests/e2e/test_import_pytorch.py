@@ -251,7 +251,7 @@ def test_a_wait_that_names_nothing_is_for_the_latest_work(tmp_path, wait):
         trace.call("cudaEventRecord", start + 10)
         trace.call(wait, start + 20, 49_990)
     report = report_of(trace, tmp_path)
-    assert replay_error(report) < 0.01 and "their thread's latest" in notes_of(report)
+    assert replay_error(report) < 0.01 and "inferred from their timing" in notes_of(report)
 
 
 def test_synchronization_records_order_the_streams(tmp_path):

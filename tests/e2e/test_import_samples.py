@@ -39,7 +39,8 @@ def test_two_processes_in_one_export():
         (112, "transfer-bound"),
     ]
     assert report["missing"]["work_without_call"] > 1000
-    assert "not in savings" in " ".join(report["notes"])
+    assert "no finding covers it" in " ".join(report["notes"])
+    assert report["replay"]["wall_ns"] == pytest.approx(report["wall_ns"], rel=0.001)
 
 
 def test_nccl_shows_as_communication():

@@ -1,5 +1,9 @@
 """How the report names the sites and processes of an imported file."""
 
+import re
+
+import pytest
+
 from support import analyzer
 from support.foreign import OUTSIDE, NsightExport, TorchTrace, needs_samples
 
@@ -60,7 +64,14 @@ def test_symbolize_says_why_there_is_nothing_to_store(tmp_path):
 def test_the_screen_tells_the_processes_of_one_file_apart():
     screen = analyzer.text(OUTSIDE / "nsys/two-gpus.sqlite")
     assert "pid 111, two-gpus.sqlite" in screen and "pid 112, two-gpus.sqlite" in screen
-    assert "With 10x the data" not in screen  # half of the work has no call to be scaled by
+
+
+@needs_samples
+def test_work_from_before_the_recording_grows_too():
+    """The GPU is busy throughout, half of the time with work whose calls are not in the file."""
+    screen = analyzer.text(OUTSIDE / "nsys/two-gpus.sqlite")
+    seconds = re.search(r"With 10x the data: about ([\d.]+) s", screen)[1]
+    assert float(seconds) == pytest.approx(10 * 0.969, rel=0.05)
 
 
 @needs_samples

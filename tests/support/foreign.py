@@ -80,7 +80,8 @@ class NsightExport:
 
     def call(self, name, start, duration=5000, **columns):
         self.correlation += 1
-        columns |= dict(nameId=self.string(name), correlationId=self.correlation, returnValue=0)
+        columns |= dict(nameId=self.string(name), correlationId=self.correlation)
+        columns.setdefault("returnValue", 0)
         self.thread_row("CUPTI_ACTIVITY_KIND_RUNTIME", start, start + duration, **columns)
 
     def work(self, kind, start, duration, **columns):
