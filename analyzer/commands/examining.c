@@ -135,22 +135,25 @@ static const char *run_named_in(const char *argument)
     return is_number || strcmp(name, "last") == 0 || strcmp(name, "all") == 0 ? name : NULL;
 }
 
+/* The name before any @, which lives as long as the job: traces point into it. */
+static char *take_wanted_run(struct job *job, const char *argument)
+{
+    job->wanted_run = run_named_in(argument);
+    size_t length = job->wanted_run ? (size_t)(job->wanted_run - 1 - argument) : strlen(argument);
+    return (char *)interner_key(&job->texts, intern(&job->texts, argument, length));
+}
+
 bool examine(char *const *arguments, size_t count, struct examination *examination)
 {
     struct job *job = &examination->job;
-    ARRAY(char *) names = {0};
+    char **names = allocate(count, sizeof *names);
     for (size_t i = 0; i < count; i++)
-        APPEND(names) = arguments[i];
-    const char *last = count ? arguments[count - 1] : "";
-    if ((job->wanted_run = run_named_in(last))) {
-        uint32_t name = intern(&job->texts, last, (size_t)(job->wanted_run - 1 - last));
-        last = names.items[count - 1] = (char *)interner_key(&job->texts, name);
-    }
+        names[i] = i + 1 < count ? arguments[i] : take_wanted_run(job, arguments[i]);
     struct loading loading = {.examination = examination};
-    bool ok = traces_find(names.items, count, &examination->traces) &&
-              add_traces(&examination->traces, &loading) && job_settle(job, last) &&
+    bool ok = traces_find(names, count, &examination->traces) &&
+              add_traces(&examination->traces, &loading) && job_settle(job, names[count - 1]) &&
               examination_focus(examination, job->choice.process);
-    free(names.items);
+    free(names);
     return ok;
 }
 

@@ -108,7 +108,7 @@ static struct job_figure measure(const struct check *check, const struct gauge *
     double count = 0;
     FOR_EACH (finding, job->findings)
         count += counts(check, finding);
-    return (struct job_figure){count, NULL};
+    return (struct job_figure){count, job->focus};
 }
 
 /* Such a figure is unknown for what the run did. Any other is one that the file lacks. */
@@ -237,7 +237,7 @@ bool check_run(struct check *check, const struct job *run, const struct job *bas
     check->passed = !went_wrong;
     FOR_EACH (budget, check->budgets) {
         if (!set_limit(check, budget, baseline) ||
-            (budget->is_relative && !went_wrong && !is_comparable(run, baseline)) ||
+            (baseline && budget->is_relative && !went_wrong && !is_comparable(run, baseline)) ||
             !hold_to_limit(check, budget, run, went_wrong))
             return false;
         check->passed &= budget->passed;

@@ -44,8 +44,8 @@ static void describe_start(const struct process_identity *identity, FILE *text)
 static const char *short_name(const struct job *job, const struct run_summary *run)
 {
     const char *trace = run->first->trace, *name = file_name_of(trace);
-    FOR_EACH (other, job->runs) {
-        while (strncmp(trace, other->first->trace, (size_t)(name - trace)) != 0) {
+    for (size_t i = 0; i < job->runs.count; i++) {
+        while (strncmp(trace, job->runs.items[i].first->trace, (size_t)(name - trace)) != 0) {
             const char *slash = memrchr(trace, '/', (size_t)(name - 1 - trace));
             name = slash ? slash + 1 : trace;
         }

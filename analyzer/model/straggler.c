@@ -59,19 +59,19 @@ static int ascending(const void *left, const void *right)
  * sleep may be reading a file while the others spin, so there it takes a majority. */
 static struct split typical_split(const struct contest *contest, enum place place)
 {
-    ARRAY(int64_t) waits_ns = {0}, works = {0};
-    FOR_EACH (rank, contest->ranks) {
-        struct split split = split_of(contest, *rank, place);
-        APPEND(waits_ns) = split.waiting_ns;
-        APPEND(works) = split.work;
+    size_t count = contest->ranks.count, lower = (count - 1) / 2, upper = count / 2;
+    int64_t *waits_ns = allocate(count, sizeof *waits_ns), *works = allocate(count, sizeof *works);
+    for (size_t i = 0; i < count; i++) {
+        struct split split = split_of(contest, contest->ranks.items[i], place);
+        waits_ns[i] = split.waiting_ns;
+        works[i] = split.work;
     }
-    SORT(waits_ns, ascending);
-    SORT(works, ascending);
-    size_t lower = (contest->ranks.count - 1) / 2, upper = contest->ranks.count / 2;
-    struct split typical = {waits_ns.items[place == ASLEEP ? lower : upper],
-                            works.items[place == IN_COLLECTIVES ? upper : lower]};
-    free(waits_ns.items);
-    free(works.items);
+    qsort(waits_ns, count, sizeof *waits_ns, ascending);
+    qsort(works, count, sizeof *works, ascending);
+    struct split typical = {waits_ns[place == ASLEEP ? lower : upper],
+                            works[place == IN_COLLECTIVES ? upper : lower]};
+    free(waits_ns);
+    free(works);
     return typical;
 }
 

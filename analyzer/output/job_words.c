@@ -20,7 +20,7 @@ static char *waiting_text(const struct job *job)
 char *choice_text(const struct job *job)
 {
     const struct process_summary *process = job->choice.process;
-    if (job_straggler(job))
+    if (job->choice.reason >= CHOSEN_COLLECTIVES)
         return waiting_text(job);
     if (job->choice.reason == CHOSEN_FAULTED)
         return format_string("A fault stopped %s, so this report is on %s.", process->name,

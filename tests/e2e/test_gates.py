@@ -28,6 +28,7 @@ def no_work(program, path):
 MISHAPS = {
     "killed the GPU context": lambda program, path: fault(program).save(path),
     "exit status 3": lambda program, path: program.save(path, exit_status=3),
+    "exit status 255": lambda program, path: program.save(path, exit_status=-1),
     "signal 9": killed,
     "cudaLaunchKernel failed at app.c:40": refused_launch,
     "is incomplete": lambda program, path: path.write_bytes(b"".join(program.packets()[:-1])),
