@@ -20,7 +20,18 @@ struct predict_options {
     bool has_target;
     struct hardware target;
     ARRAY(const char *) bounds;
+    char *const *traces;
+    size_t trace_count;
 };
+
+/* What answers come from. A job needs one for each rank that is the slowest at a size asked for. */
+struct basis {
+    struct studied studied;
+    struct diagnosis *diagnosis;
+    struct target *target;
+};
+
+typedef ARRAY(struct basis *) basis_list;
 
 static bool read_scale(struct predict_options *options)
 {
@@ -91,6 +102,8 @@ static bool read_options(int argc, char **argv, struct predict_options *chosen)
         if (!read_option(option, chosen))
             return false;
     }
+    chosen->traces = argv + optind;
+    chosen->trace_count = (size_t)(argc - optind);
     if (chosen->bounds.count && !chosen->has_target)
         return complain("--bound narrows a prediction for another GPU; name that with --target");
     if (chosen->has_target && !chosen->questions.count)
@@ -116,56 +129,106 @@ static bool aim(struct predictor *predictor, const struct diagnosis *diagnosis,
     return true;
 }
 
-/* Fixes are priced for the recorded machine, so an answer for another has none. */
-static struct answer answer_at(const struct predict_result *result,
-                               const struct diagnosis *diagnosis, struct size size)
+/* NULL, with a message, if the traces cannot be used. */
+static struct basis *add_basis(basis_list *bases, const struct predict_options *options,
+                               uint32_t process)
 {
-    struct answer answer = {.prediction =
-                                prediction_at(result->predictor, result->back_test, size)};
-    if (result->target)
-        answer.move = target_move_at(result->target, size);
+    struct basis *basis = APPEND(*bases) = allocate(1, sizeof *basis);
+    struct studied *studied = &basis->studied;
+    if (!studied_load_following(options->traces, options->trace_count, options->assumed, process,
+                                studied))
+        return NULL;
+    if (options->changes_assumptions && !studied->predictor.assumes) {
+        complain(
+            "--work and --host are assumptions for one size; with several, growth is measured");
+        return NULL;
+    }
+    basis->diagnosis = diagnose(studied->report, options->machine_path);
+    if (!basis->diagnosis || (options->has_target &&
+                              !aim(&studied->predictor, basis->diagnosis, options, &basis->target)))
+        return NULL;
+    note_profile_of_other_gpu(basis->diagnosis, &studied->study.notes);
+    note_cpu_device(studied->report->run, &studied->study.notes);
+    return basis;
+}
+
+static const struct basis *basis_at(basis_list *bases, const struct predict_options *options,
+                                    struct size size)
+{
+    const struct predictor *first = &bases->items[0]->studied.predictor;
+    uint32_t process =
+        first->assumes ? first->study->followed : slowest_process_at(&first->laws, size);
+    FOR_EACH (basis, *bases) {
+        if ((*basis)->studied.study.followed == process)
+            return *basis;
+    }
+    return add_basis(bases, options, process);
+}
+
+static void bases_destroy(basis_list *bases)
+{
+    FOR_EACH (basis, *bases) {
+        target_destroy((*basis)->target);
+        diagnosis_destroy((*basis)->diagnosis);
+        studied_destroy(&(*basis)->studied);
+        free(*basis);
+    }
+    free(bases->items);
+}
+
+/* Fixes are priced for the recorded machine, so an answer for another has none. */
+static struct answer answer_at(const struct basis *basis, const struct predictor *first,
+                               struct size size)
+{
+    const struct predictor *predictor = &basis->studied.predictor;
+    struct answer answer = {.prediction = prediction_at(predictor, &basis->studied.test, size)};
+    /* Sizes were asked for in the first's terms. */
+    answer.prediction.params = study_params(first->study, size);
+    answer.prediction.reach = predictor_reach(first, size);
+    if (basis->target)
+        answer.move = target_move_at(basis->target, size);
     else
-        answer.findings = findings_at_size(diagnosis, result->predictor, size, WORTH_FIXING_NS);
+        answer.findings = findings_at_size(basis->diagnosis, predictor, size, WORTH_FIXING_NS);
     return answer;
 }
 
 /* With two axes, the curve goes through the first answer. */
-static bool write_page(const char *path, const struct predict_result *result, struct size first)
+static bool write_page(const char *path, const struct predict_result *result,
+                       const struct studied *drawn, struct size first)
 {
     double least = first.axes[0];
     FOR_EACH (entry, result->answers) {
         least = fmin(least, entry->prediction.params.items[0].value);
         first.axes[0] = fmax(first.axes[0], entry->prediction.params.items[0].value);
     }
-    struct size_curve curve =
-        size_curve_predicted(result->predictor, result->back_test, least, first);
+    struct size_curve curve = size_curve_predicted(&drawn->predictor, &drawn->test, least, first);
     bool ok = write_predict_page(path, result, &curve);
     size_curve_destroy(&curve);
     return ok;
 }
 
-static bool answer(struct studied *studied, const struct predict_options *options)
+static bool answer(basis_list *bases, const struct predict_options *options)
 {
-    struct target *target = NULL;
-    struct diagnosis *diagnosis = diagnose(studied->report, options->machine_path);
-    bool ok = diagnosis &&
-              (!options->has_target || aim(&studied->predictor, diagnosis, options, &target));
-    if (ok) {
-        note_profile_of_other_gpu(diagnosis, &studied->study.notes);
-        note_cpu_device(studied->report->run, &studied->study.notes);
-    }
-    struct predict_result result = {&studied->predictor, &studied->test, .target = target};
+    const struct basis *usual = bases->items[0], *drawn = usual;
+    struct predict_result result = {&usual->studied.predictor, &usual->studied.test,
+                                    .target = usual->target};
     struct size first = {0};
+    bool ok = true;
     for (size_t i = 0; ok && i < options->questions.count; i++) {
         const struct question *question = &options->questions.items[i];
+        const struct basis *basis = NULL;
         struct size size;
-        if ((ok = size_asked(result.predictor, question->at, question->scale, &size))) {
-            struct answer entry = answer_at(&result, diagnosis, size);
+        ok = size_asked(result.predictor, question->at, question->scale, &size) &&
+             (basis = basis_at(bases, options, size));
+        if (ok) {
+            struct answer entry = answer_at(basis, result.predictor, size);
             APPEND(result.answers) = entry;
             first = i ? first : size;
+            drawn = i ? drawn : basis;
         }
     }
-    ok = ok && (!options->html_path || write_page(options->html_path, &result, first));
+    ok = ok &&
+         (!options->html_path || write_page(options->html_path, &result, &drawn->studied, first));
     if (ok && options->json)
         json_print(json_predictions(&result));
     else if (ok)
@@ -176,23 +239,16 @@ static bool answer(struct studied *studied, const struct predict_options *option
         free(entry->move.kernels.items);
     }
     free(result.answers.items);
-    target_destroy(target);
-    diagnosis_destroy(diagnosis);
     return ok;
 }
 
 static int run_predict(int argc, char **argv)
 {
     struct predict_options options = {.assumed = proportional_growth};
-    struct studied studied = {0};
-    bool ok =
-        read_options(argc, argv, &options) &&
-        studied_load(argv + optind, (size_t)(argc - optind), options.assumed, &studied) &&
-        (!options.changes_assumptions || studied.predictor.assumes ||
-         complain(
-             "--work and --host are assumptions for one size; with several, growth is measured")) &&
-        answer(&studied, &options);
-    studied_destroy(&studied);
+    basis_list bases = {0};
+    bool ok = read_options(argc, argv, &options) && add_basis(&bases, &options, NONE) &&
+              answer(&bases, &options);
+    bases_destroy(&bases);
     free(options.questions.items);
     free(options.bounds.items);
     return ok ? EXIT_SUCCESS : EXIT_BAD_INPUT;

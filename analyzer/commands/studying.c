@@ -5,16 +5,35 @@
 /* Beyond this, nothing that was measured has any bearing on the answer. */
 #define MOST_REACH 1e9
 
+struct adding {
+    struct study *study;
+    const char *params;
+    uint32_t count;
+    char *lack; /* why a process lacks the selected part */
+    bool has_selection;
+};
+
+static bool add_process(struct run *run, void *context)
+{
+    struct adding *adding = context;
+    adding->has_selection |= !run->narrowing.problem;
+    if (run->narrowing.problem && !adding->lack)
+        adding->lack = format_string("%s", run->narrowing.problem);
+    struct report *report = report_create(run);
+    bool ok = study_add(adding->study, report, adding->params, adding->count++);
+    report_destroy(report);
+    return ok;
+}
+
 static bool add_traces(const trace_list *traces, struct study *study)
 {
     bool ok = true;
     for (size_t i = 0; ok && i < traces->count; i++) {
-        struct run *run = run_load(traces->items[i].path, NULL);
-        if (!run)
-            return false;
-        struct report *report = report_create(run);
-        ok = study_add(study, report, traces->items[i].params);
-        report_destroy(report);
+        const struct trace_argument *trace = &traces->items[i];
+        struct adding adding = {.study = study, .params = trace->params};
+        ok = runs_load(trace->path, NULL, add_process, &adding) &&
+             (adding.has_selection || complain("%s: %s", trace->path, adding.lack));
+        free(adding.lack);
     }
     return ok;
 }
@@ -30,9 +49,9 @@ bool study_load(const trace_list *traces, struct study *study)
     return add_traces(traces, study);
 }
 
-static bool settle(struct study *study)
+static bool settle(struct study *study, uint32_t process)
 {
-    char *problem = study_settle(study);
+    char *problem = study_settle_following(study, process);
     if (!problem)
         return true;
     FOR_EACH (note, study->notes)
@@ -42,11 +61,31 @@ static bool settle(struct study *study)
     return false;
 }
 
+struct picking {
+    uint32_t place_in_file;
+    struct run *run;
+};
+
+static bool pick_process(struct run *run, void *context)
+{
+    struct picking *picking = context;
+    if (picking->place_in_file-- == 0)
+        picking->run = run;
+    else
+        run_destroy(run);
+    return true;
+}
+
 /* NULL, with a message, if the file is no longer there to be read. */
 static struct report *typical_report(const struct study *study, size_t level_count)
 {
-    struct run *run = run_load(level_typical(&study->levels.items[level_count - 1])->path, NULL);
-    return run ? report_create(run) : NULL;
+    const struct sample *sample = level_typical(&study->levels.items[level_count - 1]);
+    struct picking picking = {sample->place_in_file, NULL};
+    if (runs_load(sample->path, NULL, pick_process, &picking) &&
+        (picking.run || complain("%s changed while it was being read", sample->path)))
+        return report_create(picking.run);
+    run_destroy(picking.run);
+    return NULL;
 }
 
 /* With two sizes, the smaller alone would be tested under assumptions that the answer does not use.
@@ -67,18 +106,24 @@ static bool run_back_test(struct study *study, struct back_test *test)
     return true;
 }
 
-bool studied_load(char *const *arguments, size_t count, struct scaling assumed,
-                  struct studied *studied)
+bool studied_load_following(char *const *arguments, size_t count, struct scaling assumed,
+                            uint32_t process, struct studied *studied)
 {
     trace_list traces = {0};
     struct study *study = &studied->study;
     bool ok = traces_find(arguments, count, &traces) && study_load(&traces, study) &&
-              settle(study) && run_back_test(study, &studied->test) &&
+              settle(study, process) && run_back_test(study, &studied->test) &&
               (studied->report = typical_report(study, study->levels.count));
     if (ok)
         studied->predictor = predictor_create(study, study->levels.count, studied->report, assumed);
     traces_destroy(&traces);
     return ok;
+}
+
+bool studied_load(char *const *arguments, size_t count, struct scaling assumed,
+                  struct studied *studied)
+{
+    return studied_load_following(arguments, count, assumed, NONE, studied);
 }
 
 void studied_destroy(struct studied *studied)

@@ -20,6 +20,10 @@ struct studied {
  * it must be destroyed either way. */
 bool studied_load(char *const *arguments, size_t count, struct scaling assumed,
                   struct studied *studied);
+
+/* The same, but goes by this one of each job's processes instead of the slowest. */
+bool studied_load_following(char *const *arguments, size_t count, struct scaling assumed,
+                            uint32_t process, struct studied *studied);
 void studied_destroy(struct studied *studied);
 
 /* The size that --at names, or with `at` NULL, that of --scale. False, with a message, if it is

@@ -49,17 +49,21 @@ static json_t *json_answer(const struct answer *answer)
         others_ns += classes[class] = round_i64(floor(times->classes[class]));
     classes[CLASS_CONSTANT] = round_i64(times->wall_ns.value) - others_ns;
     json_t *object =
-        json_pack("{so sf so so so so so}", "params", json_params(&prediction->params), "scale",
-                  prediction->reach, "wall_ns", json_estimate(times->wall_ns), "kernel_ns",
-                  json_estimate(times->kernel_ns), "copy_ns", json_estimate(times->copy_ns),
-                  "device_ns", json_estimate(times->device_ns), "classes", json_classes(classes));
+        json_pack("{so sf so so so so so so}", "params", json_params(&prediction->params), "scale",
+                  prediction->reach, "rank", json_unless_absent(prediction->rank), "wall_ns",
+                  json_estimate(times->wall_ns), "kernel_ns", json_estimate(times->kernel_ns),
+                  "copy_ns", json_estimate(times->copy_ns), "device_ns",
+                  json_estimate(times->device_ns), "classes", json_classes(classes));
     json_object_update_new(
         object,
-        json_pack("{so so so so sb so so so so}", "sites", json_contributions(prediction),
+        json_pack("{so so so so so sb so so so so}", "sites", json_contributions(prediction),
                   "bottleneck_changes", json_changes(prediction), "peak_host_bytes",
                   json_peak(prediction->peak_host_bytes), "peak_device_bytes",
-                  json_peak(prediction->peak_device_bytes), "fits_device", prediction->fits_device,
-                  "device_full_at",
+                  json_peak(prediction->peak_device_bytes.value), "peak_device_range",
+                  prediction->peak_device_bytes.value > 0
+                      ? json_estimate(prediction->peak_device_bytes)
+                      : json_null(),
+                  "fits_device", prediction->fits_device, "device_full_at",
                   prediction->runs_out ? json_params(&prediction->runs_out_at) : json_null(),
                   "time_limit_ns", json_rounded(prediction->time_limit_ns), "findings",
                   json_outlook(&answer->findings), "notes", json_notes(&prediction->cautions)));
@@ -98,11 +102,14 @@ json_t *json_predictions(const struct predict_result *result)
             json_object_update_new(object, json_move(&answer->move));
         json_array_append_new(answers, object);
     }
-    json_t *tested = !test->is_done
-                         ? json_null()
-                         : json_pack("{so sf sf sf}", "params", json_params(&test->params),
-                                     "wall_error", test->wall_error, "kernel_error",
-                                     test->kernel_error, "copy_error", test->copy_error);
+    json_t *tested =
+        !test->is_done
+            ? json_null()
+            : json_pack("{so sf sf sf so}", "params", json_params(&test->params), "wall_error",
+                        test->wall_error, "kernel_error", test->kernel_error, "copy_error",
+                        test->copy_error, "peak_device_error",
+                        isnan(test->peak_device_error) ? json_null()
+                                                       : json_real(test->peak_device_error));
     json_t *assumed = !predictor->assumes
                           ? json_null()
                           : json_pack("{sf sf}", "work_power", predictor->assumed.work_power,

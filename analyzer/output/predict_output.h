@@ -19,6 +19,12 @@ struct predict_result {
     ARRAY(struct answer) answers;
 };
 
+/* "20.0 GB (18.5 GB to 21.5 GB) on the device", and whether that fits. The caller frees it. */
+char *device_memory_text(const struct prediction *prediction);
+
+/* ", and by +1.5% in device memory", or "" if that was not measured. The caller frees it. */
+char *memory_error_text(const struct back_test *test);
+
 void print_predictions(const struct predict_result *result);
 json_t *json_predictions(const struct predict_result *result);
 

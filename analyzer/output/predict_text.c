@@ -1,9 +1,33 @@
 #include "analyzer/output/predict_output.h"
 
+#include <string.h>
+
 #include "analyzer/output/report_output.h"
 #include "analyzer/output/screen.h"
 
 enum { MOST_CONTRIBUTIONS = 6, MOST_FINDINGS = 3 };
+
+char *memory_error_text(const struct back_test *test)
+{
+    return isnan(test->peak_device_error)
+               ? format_string("%s", "")
+               : format_string(", and by %+.1f%% in device memory", 100 * test->peak_device_error);
+}
+
+char *device_memory_text(const struct prediction *prediction)
+{
+    static const char *const fits[2][2] = {
+        {", which probably DOES NOT FIT", ", which DOES NOT FIT"}, {", which may not fit", ""}};
+    struct estimate bytes = prediction->peak_device_bytes;
+    const char *fit = fits[prediction->fits_device][prediction->is_fit_certain];
+    struct label low = bytes_text(bytes.low), high = bytes_text(bytes.high);
+    if (bytes.value <= 0)
+        return format_string("not measured on the device");
+    if (strcmp(low.text, high.text) == 0)
+        return format_string("%s on the device%s", bytes_text(bytes.value).text, fit);
+    return format_string("%s (%s to %s) on the device%s", bytes_text(bytes.value).text, low.text,
+                         high.text, fit);
+}
 
 static void print_basis(const struct predict_result *result)
 {
@@ -29,12 +53,15 @@ static void print_basis(const struct predict_result *result)
                             : "the same calls are made, on buffers and grids n times as large",
                         predictor->assumed.work_power, predictor->assumed.host_power);
     const struct back_test *test = result->back_test;
+    char *memory_error = memory_error_text(test);
     if (test->is_done)
         print_paragraph("",
                         "Back-test: the largest size, predicted from the others, is off by %+.1f%% "
                         "in wall time, "
-                        "%+.1f%% in kernels and %+.1f%% in copies.",
-                        100 * test->wall_error, 100 * test->kernel_error, 100 * test->copy_error);
+                        "%+.1f%% in kernels and %+.1f%% in copies%s.",
+                        100 * test->wall_error, 100 * test->kernel_error, 100 * test->copy_error,
+                        memory_error);
+    free(memory_error);
     free(smallest);
     free(largest);
 }
@@ -94,19 +121,18 @@ static void print_changes(const struct prediction *prediction)
 static void print_memory(const struct prediction *prediction, int64_t memory_bytes)
 {
     char *size = params_text(&prediction->runs_out_at);
-    bool is_measured = prediction->peak_device_bytes > 0;
+    char *device = device_memory_text(prediction);
     char *capacity =
         prediction->runs_out
             ? format_string(" The device's %s run out at about %s.",
                             bytes_text((double)memory_bytes).text, size)
-            : format_string("%s", memory_bytes && is_measured && prediction->fits_device
-                                      ? " The device does not run out."
-                                      : "");
-    print_paragraph("", "Memory: %s on the host, %s on the device%s.%s",
+            : format_string("%s",
+                            prediction->never_runs_out ? " The device does not run out." : "");
+    print_paragraph("", "Memory: %s on the host, %s.%s",
                     prediction->peak_host_bytes > 0 ? bytes_text(prediction->peak_host_bytes).text
                                                     : "not measured",
-                    is_measured ? bytes_text(prediction->peak_device_bytes).text : "not measured",
-                    prediction->fits_device ? "" : ", which DOES NOT FIT", capacity);
+                    device, capacity);
+    free(device);
     free(capacity);
     free(size);
 }

@@ -63,7 +63,8 @@ struct comparison compare_at(const struct contest *contest, struct size size)
                                 .cpu_ns = cpu_law_at(contest->cpu, size),
                                 .kernel_ns = times->kernel_ns.value,
                                 .copy_ns = times->copy_ns.value,
-                                .peak_device_bytes = parted.forecast.peak_device_bytes};
+                                .peak_device_bytes =
+                                    predictor_device_bytes(contest->gpu.predictor, size).value};
     /* Code that is ported is taken to gain as much as that which has been. */
     double ported_ns = result.cpu_ns.value - times->classes[CLASS_HOST];
     double port_factor = fmin(ratio_or(result.kernel_ns, ported_ns, 1), 1);

@@ -37,7 +37,7 @@ static struct law through(const struct observation *point, struct term term)
     return (struct law){1, {term}, .coefficients = {point->value / term_at(&term, point->size)}};
 }
 
-static double common_divisor(const point_list *points)
+double common_divisor(const point_list *points)
 {
     double divisor = 0;
     FOR_EACH (point, *points) {
@@ -79,7 +79,8 @@ static double odd_part(double value)
 }
 
 /* Sizes that double fit a padded program as well as a plain one. The factors of the values tell
- * them apart: they are those of the power of two, and not those of the size. */
+ * them apart: they are those of the power of two, and not those of the size. A fixed part spoils
+ * the factors of the values, but not those of their differences. */
 static bool looks_padded(const point_list *points)
 {
     bool lost_a_factor = false;
@@ -87,7 +88,9 @@ static bool looks_padded(const point_list *points)
         double twos = point->value / odd_part(fmax(point->value, 1));
         if (twos * LARGEST_TILE < size_padded(point->size).axes[0] || twos < 8)
             return false;
-        lost_a_factor |= fmod(point->value, odd_part(point->size.axes[0])) != 0;
+        double factor = odd_part(point->size.axes[0]);
+        lost_a_factor |= fmod(point->value, factor) != 0 &&
+                         fmod(point->value - points->items[0].value, factor) != 0;
     }
     return lost_a_factor;
 }

@@ -12,6 +12,9 @@ struct amount_prior {
     bool has_one_axis;
 };
 
+/* The greatest, of the points' values. */
+double common_divisor(const point_list *points);
+
 /* Points are smallest first. */
 struct law amount_law_fit(const point_list *points, const struct amount_prior *prior);
 

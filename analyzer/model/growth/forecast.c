@@ -1,6 +1,5 @@
 #include "analyzer/model/growth/forecast.h"
 
-#include "analyzer/model/growth/amount_law.h"
 #include "analyzer/model/growth/copy_law.h"
 #include "analyzer/model/growth/kernel_law.h"
 
@@ -8,12 +7,15 @@
 #define TEAR_DOWN_NOISE_NS 100e6
 /* Several times what unmapping or unpinning memory takes. */
 #define SLOWEST_RELEASE_NS_PER_BYTE 1.0
+/* Beyond this share of the device's memory, what is left to grow may be a workspace. */
+#define MOSTLY_FIXED 0.8
 
 /* What is measured from a sample: one group's quantity, or something about the whole run. */
 struct probe {
     double (*read)(const struct sample *sample, const struct probe *probe);
     uint32_t group;
     enum quantity quantity;
+    uint32_t process;
 };
 
 static double read_amount(const struct sample *sample, const struct probe *probe)
@@ -39,6 +41,17 @@ static double read_peak_device(const struct sample *sample, const struct probe *
     return sample->peak_device_bytes;
 }
 
+static double read_process_peak(const struct sample *sample, const struct probe *probe)
+{
+    return probe->process == NONE ? sample->fullest_device_bytes
+                                  : sample->processes[probe->process].peak_device_bytes;
+}
+
+static double read_process_wall(const struct sample *sample, const struct probe *probe)
+{
+    return sample->processes[probe->process].wall_ns;
+}
+
 /* The median, and as its noise the mean distance of the repeats from it. */
 static struct observation level_point(const struct level *level, struct probe probe)
 {
@@ -54,7 +67,7 @@ static struct observation level_point(const struct level *level, struct probe pr
 
 double level_amount(const struct level *level, uint32_t group, enum quantity quantity)
 {
-    return level_point(level, (struct probe){read_amount, group, quantity}).value;
+    return level_point(level, (struct probe){read_amount, group, quantity, NONE}).value;
 }
 
 /* Three repeats say little about the noise of one size, so none is taken to be quieter than the
@@ -81,16 +94,51 @@ static const struct level *largest_level(const struct growth_laws *laws)
     return &laws->study->levels.items[laws->level_count - 1];
 }
 
-static struct law fit_exact(const struct growth_laws *laws, struct probe probe)
+static struct amount_prior prior_of(const struct growth_laws *laws)
+{
+    return (struct amount_prior){.candidates = &laws->candidates,
+                                 .data = laws->data,
+                                 .lonely = laws->data,
+                                 .has_one_axis = laws->study->axes.count == 1};
+}
+
+static struct law fit_exact(const struct growth_laws *laws, uint32_t group, enum quantity quantity)
+{
+    point_list points = points_of(laws, (struct probe){read_amount, group, quantity, NONE});
+    struct amount_prior prior = prior_of(laws);
+    if (quantity == QUANTITY_COUNT)
+        prior.lonely = (struct term){0};
+    struct law law = amount_law_fit(&points, &prior);
+    free(points.items);
+    return law;
+}
+
+static double mean_bytes(const struct level *level, uint32_t group)
+{
+    return ratio_or(level_amount(level, group, QUANTITY_BYTES),
+                    level_amount(level, group, QUANTITY_COUNT), 0);
+}
+
+/* Whether the copies of some line grew at the last step between sizes, by nearer the size's factor
+ * than 1. Those of a loop over batches only vary. */
+static bool buffers_grow(const struct growth_laws *laws)
+{
+    const struct level *last = largest_level(laws), *before = last - 1;
+    double factor =
+        last->size.axes[0] * last->size.axes[1] / (before->size.axes[0] * before->size.axes[1]);
+    for (uint32_t group = 0; group < laws->study->table.groups.count; group++) {
+        if (laws->study->table.groups.items[group].key.operation == OP_COPY &&
+            ratio_or(mean_bytes(last, group), mean_bytes(before, group), 0) > sqrt(factor))
+            return true;
+    }
+    return false;
+}
+
+static struct peak_law fit_peak(const struct growth_laws *laws, struct probe probe)
 {
     point_list points = points_of(laws, probe);
-    bool is_count = probe.read == read_amount && probe.quantity == QUANTITY_COUNT;
-    struct term lonely = is_count ? (struct term){0} : laws->data;
-    struct amount_prior prior = {.candidates = &laws->candidates,
-                                 .data = laws->data,
-                                 .lonely = lonely,
-                                 .has_one_axis = laws->study->axes.count == 1};
-    struct law law = amount_law_fit(&points, &prior);
+    struct amount_prior prior = prior_of(laws);
+    struct peak_law law = peak_law_fit(&points, &prior, buffers_grow(laws));
     free(points.items);
     return law;
 }
@@ -144,43 +192,51 @@ static void fit_group(const struct growth_laws *laws, uint32_t group, struct gro
     if (!fitted->is_used)
         return;
     for (enum quantity quantity = QUANTITY_COUNT; quantity <= QUANTITY_BLOCKS; quantity++)
-        amounts[quantity].best = fit_exact(laws, (struct probe){read_amount, group, quantity});
+        amounts[quantity].best = fit_exact(laws, group, quantity);
 
     struct term expected[] = {law_leading_term(&amounts[QUANTITY_COUNT].best, largest->size),
                               law_leading_term(&amounts[QUANTITY_BYTES].best, largest->size),
                               laws->data};
     for (enum quantity quantity = QUANTITY_CALL_NS; quantity < QUANTITY_SET_UP_NS; quantity++)
-        amounts[quantity] = fit_noisy(laws, (struct probe){read_amount, group, quantity}, expected,
-                                      COUNT_OF(expected));
+        amounts[quantity] = fit_noisy(laws, (struct probe){read_amount, group, quantity, NONE},
+                                      expected, COUNT_OF(expected));
     /* Start-up is the noisiest part of a run, and has no reason to grow. */
     amounts[QUANTITY_SET_UP_NS] =
-        fit_pooled(laws, (struct probe){read_amount, group, QUANTITY_SET_UP_NS});
-    struct probe tear_down = {read_amount, EXIT_GROUP, QUANTITY_CALL_NS};
+        fit_pooled(laws, (struct probe){read_amount, group, QUANTITY_SET_UP_NS, NONE});
+    struct probe tear_down = {read_amount, EXIT_GROUP, QUANTITY_CALL_NS, NONE};
     if (group == EXIT_GROUP && is_chance_growth(laws, tear_down, &amounts[QUANTITY_CALL_NS]))
         amounts[QUANTITY_CALL_NS] = fit_pooled(laws, tear_down);
 }
 
-static struct term data_term(const struct growth_laws *laws)
+/* The data is what grows of the device's memory, or where that is little, of the bytes copied. */
+static void fit_data(struct growth_laws *laws)
 {
-    struct size size = largest_level(laws)->size;
-    struct term term = law_leading_term(&laws->peak_device_bytes, size);
-    double constant_share = law_constant_share(&laws->peak_device_bytes, size);
-    if (term_is_constant(&term) || constant_share > 0.8) {
-        struct law copied = fit_exact(laws, (struct probe){.read = read_copied});
-        term = law_leading_term(&copied, size);
-    }
-    return term_is_constant(&term) ? laws->candidates.items[0].term : term;
+    /* Until it is known, the data is taken to grow with every parameter. */
+    laws->data = (struct term){.powers = {1, laws->study->axes.count > 1}};
+    struct peak_law copies = fit_peak(laws, (struct probe){.read = read_copied});
+    struct term copied = peak_law_term(&copies);
+    peak_law_destroy(&copies);
+    if (!term_is_constant(&copied))
+        laws->data = copied;
+    laws->peak_device_bytes = fit_peak(laws, (struct probe){.read = read_peak_device});
+    const struct study *study = laws->study;
+    size_t count = study->followed == NONE ? 1 : study->samples.items[0].process_count;
+    for (uint32_t i = 0; i < count; i++)
+        APPEND(laws->fullest) = fit_peak(
+            laws, (struct probe){read_process_peak, .process = study->followed == NONE ? NONE : i});
+    struct term held = peak_law_term(&laws->peak_device_bytes);
+    if (term_is_constant(&copied))
+        laws->data = term_is_constant(&held) ? laws->candidates.items[0].term : held;
+    else if (!term_is_constant(&held) &&
+             peak_law_fixed_share(&laws->peak_device_bytes) <= MOSTLY_FIXED)
+        laws->data = held;
 }
 
 struct growth_laws growth_laws_fit(const struct study *study, size_t level_count)
 {
     struct growth_laws laws = {study, level_count, term_candidates(study->axes.count),
                                .groups = allocate(study->table.groups.count, sizeof *laws.groups)};
-    /* Until it is known, the data is taken to grow with every parameter. */
-    laws.data = (struct term){.powers = {1, study->axes.count > 1}};
-    laws.peak_device_bytes = fit_exact(&laws, (struct probe){.read = read_peak_device});
-    laws.data = data_term(&laws);
-
+    fit_data(&laws);
     laws.peak_host_bytes =
         fit_noisy(&laws, (struct probe){.read = read_peak_host}, &laws.data, 1).best;
     for (uint32_t group = 0; group < study->table.groups.count; group++)
@@ -192,6 +248,34 @@ void growth_laws_destroy(struct growth_laws *laws)
 {
     free(laws->candidates.items);
     free(laws->groups);
+    peak_law_destroy(&laws->peak_device_bytes);
+    FOR_EACH (law, laws->fullest)
+        peak_law_destroy(law);
+    free(laws->fullest.items);
+}
+
+static struct estimate process_wall_at(const struct growth_laws *laws, uint32_t process,
+                                       struct size size)
+{
+    struct law_pair pair =
+        fit_noisy(laws, (struct probe){read_process_wall, .process = process}, &laws->data, 1);
+    return law_pair_at(&pair, size);
+}
+
+uint32_t slowest_process_at(const struct growth_laws *laws, struct size size)
+{
+    uint32_t slowest = laws->study->followed;
+    if (slowest == NONE)
+        return NONE;
+    double most_ns = process_wall_at(laws, slowest, size).value;
+    for (uint32_t i = 0; i < laws->study->samples.items[0].process_count; i++) {
+        struct estimate ns = process_wall_at(laws, i, size);
+        if (ns.low > most_ns) {
+            most_ns = ns.low;
+            slowest = i;
+        }
+    }
+    return slowest;
 }
 
 /* Blocks or bytes that follow no exact law, as in a loop that runs until it converges, leave the
@@ -267,7 +351,7 @@ struct forecast forecast_at(const struct growth_laws *laws, struct size size)
     const struct study *study = laws->study;
     struct forecast forecast = {allocate(study->table.groups.count, sizeof *forecast.groups),
                                 study->table.groups.count, law_at(&laws->peak_host_bytes, size),
-                                law_at(&laws->peak_device_bytes, size)};
+                                peak_law_at(&laws->peak_device_bytes, size).value};
     for (uint32_t group = 0; group < forecast.count; group++) {
         const struct group_laws *fitted = &laws->groups[group];
         struct group_forecast *result = &forecast.groups[group];

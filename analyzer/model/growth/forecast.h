@@ -2,7 +2,7 @@
 #ifndef GPUANALYZE_FORECAST_H
 #define GPUANALYZE_FORECAST_H
 
-#include "analyzer/model/growth/law.h"
+#include "analyzer/model/growth/peak_law.h"
 
 struct group_forecast {
     struct estimate amounts[QUANTITY_LIMIT];
@@ -35,7 +35,9 @@ struct growth_laws {
     size_t level_count; /* the smallest so many of the study's levels: a back-test leaves one out */
     term_list candidates;
     struct term data; /* how the program's data grows with its size */
-    struct law peak_host_bytes, peak_device_bytes;
+    struct law peak_host_bytes;
+    struct peak_law peak_device_bytes; /* of the process that the study follows */
+    ARRAY(struct peak_law) fullest;    /* of each rank; or if they vary, of each run's fullest */
     struct group_laws *groups;
 };
 
@@ -44,6 +46,10 @@ struct growth_laws growth_laws_fit(const struct study *study, size_t level_count
 void growth_laws_destroy(struct growth_laws *laws);
 
 struct forecast forecast_at(const struct growth_laws *laws, struct size size);
+
+/* The one of a job's processes that ends last at that size: the one that the study follows, unless
+ * another has clearly overtaken it. */
+uint32_t slowest_process_at(const struct growth_laws *laws, struct size size);
 
 /* The median over a level's repeats. */
 double level_amount(const struct level *level, uint32_t group, enum quantity quantity);

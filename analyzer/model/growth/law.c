@@ -285,8 +285,7 @@ double law_at(const struct law *law, struct size size)
     return law->cap > 0 ? fmin(sum, law->cap) : sum;
 }
 
-/* The standard error that the points' noise leaves in law_at. */
-static double law_error_at(const struct law *law, struct size size)
+double law_error_at(const struct law *law, struct size size)
 {
     if (law_is_capped_at(law, size))
         return 0;

@@ -57,6 +57,9 @@ struct size size_padded(struct size size);
 /* Never negative. */
 double law_at(const struct law *law, struct size size);
 
+/* The standard error that the points' noise leaves in law_at. */
+double law_error_at(const struct law *law, struct size size);
+
 static inline bool law_is_capped_at(const struct law *law, struct size size)
 {
     return law->cap > 0 && law_at(law, size) >= law->cap;

@@ -49,6 +49,11 @@ static double copies_of(const struct sample *sample)
     return (double)sample->totals.copy_ns;
 }
 
+static double device_bytes_of(const struct sample *sample)
+{
+    return sample->fullest_device_bytes;
+}
+
 struct back_test back_test_run(const struct predictor *smaller)
 {
     const struct study *study = smaller->study;
@@ -63,7 +68,10 @@ struct back_test back_test_run(const struct predictor *smaller)
                               ratio_or(times.wall_ns.value, measured(level, wall_of), 1) - 1,
                               ratio_or(times.kernel_ns.value, kernel_ns, 1) - 1,
                               ratio_or(times.copy_ns.value, copy_ns, 1) - 1,
-                              ratio_or(times.device_ns.value, kernel_ns + copy_ns, 1) - 1};
+                              ratio_or(times.device_ns.value, kernel_ns + copy_ns, 1) - 1,
+                              ratio_or(predictor_device_bytes(smaller, level->size).value,
+                                       measured(level, device_bytes_of), NAN) -
+                                  1};
 }
 
 static void widen(struct estimate *estimate, struct doubt doubt, double doublings, double tested,
@@ -199,6 +207,9 @@ static void add_cautions(struct prediction *prediction, const struct predictor *
                           count_text(reach).text));
     if (reach > 1)
         add_kernel_cautions(prediction, predictor, forecast);
+    if (prediction->rank != ABSENT)
+        notes_add(&prediction->cautions, "The slowest rank at this size is rank %lld.",
+                  (long long)prediction->rank);
     double replay_error = level_typical(predictor->level)->replay_error;
     if (fabs(replay_error) > 0.02)
         notes_add(&prediction->cautions,
@@ -217,9 +228,12 @@ struct prediction prediction_at(const struct predictor *predictor, const struct 
     struct forecast forecast = predictor_forecast(predictor, size);
     struct prediction prediction = {.params = study_params(predictor->study, size),
                                     .reach = predictor_reach(predictor, size),
+                                    .rank = level_typical(predictor->level)->rank,
                                     .peak_host_bytes = forecast.peak_host_bytes,
-                                    .peak_device_bytes = forecast.peak_device_bytes};
-    prediction.fits_device = predictor_fits(predictor, forecast.peak_device_bytes);
+                                    .peak_device_bytes = predictor_device_bytes(predictor, size)};
+    prediction.fits_device = predictor_fits(predictor, prediction.peak_device_bytes.value);
+    prediction.is_fit_certain = predictor_fits(predictor, prediction.peak_device_bytes.low) ==
+                                predictor_fits(predictor, prediction.peak_device_bytes.high);
     prediction.times = widened_times(predictor, test, &forecast, prediction.reach);
     prediction.time_limit_ns =
         MINUTE_NS * ceil(TIME_LIMIT_MARGIN * prediction.times.wall_ns.high / MINUTE_NS);

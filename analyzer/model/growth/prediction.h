@@ -10,6 +10,7 @@ struct back_test {
     struct params params;
     double reach;
     double wall_error, kernel_error, copy_error, device_error;
+    double peak_device_error; /* NAN if the memory was not measured */
 };
 
 /* `smaller` knows all but the study's largest level. */
@@ -43,11 +44,15 @@ struct bottleneck_change {
 struct prediction {
     struct params params;
     double reach; /* times the data of the largest run */
+    int64_t rank; /* of a job, whose times these are; or ABSENT */
     struct times times;
     ARRAY(struct contribution) contributions; /* largest first */
     ARRAY(struct bottleneck_change) changes;
-    double peak_host_bytes, peak_device_bytes;
+    double peak_host_bytes;
+    struct estimate peak_device_bytes;
     bool fits_device;
+    bool is_fit_certain;       /* the same holds for all of the range */
+    bool never_runs_out;       /* even at the high end of the range */
     bool runs_out;             /* the device's memory, at... */
     struct params runs_out_at; /* ...this size */
     double time_limit_ns;

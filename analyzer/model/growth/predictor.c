@@ -29,7 +29,10 @@ double predictor_reach(const struct predictor *predictor, struct size size)
     double reach = 1;
     for (size_t i = 0; i < MAX_AXES; i++) {
         double power = predictor->laws.data.powers[i];
-        reach *= pow(size.axes[i] / predictor->level->size.axes[i], power > 0 ? power : 1);
+        double fixed = i ? 0 : predictor->study->fixed_size;
+        reach *= pow(fmax(size.axes[i] - fixed, fixed ? 1 : 0) /
+                         (predictor->level->size.axes[i] - fixed),
+                     power > 0 ? power : 1);
     }
     return reach;
 }
@@ -38,7 +41,8 @@ struct size predictor_scaled_size(const struct predictor *predictor, double fact
 {
     struct size size = predictor->level->size;
     double power = predictor->laws.data.powers[0];
-    size.axes[0] *= pow(factor, power > 0 ? 1 / power : 1);
+    double fixed = predictor->study->fixed_size;
+    size.axes[0] = fixed + (size.axes[0] - fixed) * pow(factor, power > 0 ? 1 / power : 1);
     size.axes[0] = size.axes[0] > 100 ? round(size.axes[0]) : size.axes[0];
     return size;
 }
@@ -54,6 +58,22 @@ struct forecast predictor_forecast(const struct predictor *predictor, struct siz
     if (predictor->move)
         predictor->move(predictor->move_context, &forecast, scaling.factor);
     return forecast;
+}
+
+struct estimate predictor_device_bytes(const struct predictor *predictor, struct size size)
+{
+    const struct sample *run = level_typical(predictor->level);
+    size_t count = predictor->assumes ? run->process_count : predictor->laws.fullest.count;
+    struct estimate most = {0};
+    for (size_t i = 0; i < count; i++) {
+        struct estimate bytes =
+            predictor->assumes
+                ? device_bytes_scaled(&run->processes[i], predictor_reach(predictor, size))
+                : peak_law_at(&predictor->laws.fullest.items[i], size);
+        most = (struct estimate){fmax(most.value, bytes.value), fmax(most.low, bytes.low),
+                                 fmax(most.high, bytes.high)};
+    }
+    return most;
 }
 
 static struct estimate device_total(const struct study *study, const struct forecast *forecast,
@@ -100,6 +120,8 @@ struct times predictor_times(const struct predictor *predictor, const struct for
 
 double first_guess_ns(const struct report *report, double factor)
 {
+    if (!replay_holds(report))
+        return 0;
     struct study study = {.device = *run_main_device(report->run)};
     struct sample sample = {.usage = usage_measure(&study.table, report->run, report->schedule),
                             .totals = report->accounting.totals,

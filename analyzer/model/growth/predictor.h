@@ -32,6 +32,9 @@ void predictor_destroy(struct predictor *predictor);
 
 struct forecast predictor_forecast(const struct predictor *predictor, struct size size);
 
+/* The most memory that any process of the run holds on its device. */
+struct estimate predictor_device_bytes(const struct predictor *predictor, struct size size);
+
 static inline bool predictor_fits(const struct predictor *predictor, double device_bytes)
 {
     return !predictor->memory_bytes || device_bytes <= (double)predictor->memory_bytes;
@@ -40,7 +43,8 @@ static inline bool predictor_fits(const struct predictor *predictor, double devi
 /* The ranges cover only what the forecast knows to be uncertain: see prediction.h. */
 struct times predictor_times(const struct predictor *predictor, const struct forecast *forecast);
 
-/* The wall time of one run with `factor` times the data, under the default assumptions. */
+/* The wall time of one run with `factor` times the data, under the default assumptions; 0 if
+ * its replay does not hold. */
 double first_guess_ns(const struct report *report, double factor);
 
 /* The data at `size` over that of the largest level. */

@@ -97,18 +97,30 @@ static void scale_buffers(const struct study *study, const struct group *group,
     }
 }
 
+static double growing_bytes(const struct sample *sample)
+{
+    return works_in_batches(sample) ? 0
+                                    : fmax(sample->peak_device_bytes - sample->library_bytes, 0);
+}
+
+struct estimate device_bytes_scaled(const struct sample *sample, double factor)
+{
+    double peak = sample->peak_device_bytes;
+    return (struct estimate){peak + growing_bytes(sample) * (factor - 1), peak * fmin(factor, 1),
+                             peak * fmax(factor, 1)};
+}
+
 struct forecast forecast_scaled(const struct study *study, const struct sample *sample,
                                 struct scaling scaling)
 {
     size_t count = study->table.groups.count;
     bool in_batches = works_in_batches(sample);
-    double memory_factor = in_batches ? 1 : scaling.factor;
     /* Much of a small run's host memory is the driver's. Count as data only what the device held.
      */
-    double data_bytes = fmin(sample->peak_device_bytes, sample->peak_host_bytes);
+    double data_bytes = fmin(growing_bytes(sample), sample->peak_host_bytes);
     struct forecast forecast = {allocate(count, sizeof *forecast.groups), count,
-                                sample->peak_host_bytes + data_bytes * (memory_factor - 1),
-                                sample->peak_device_bytes * memory_factor};
+                                sample->peak_host_bytes + data_bytes * (scaling.factor - 1),
+                                device_bytes_scaled(sample, scaling.factor).value};
     for (uint32_t i = 0; i < count; i++) {
         const struct usage *usage = usage_at(&sample->usage, i);
         forecast.groups[i].fill = 1;

@@ -17,6 +17,9 @@ struct scaling {
 
 static const struct scaling proportional_growth = {.work_power = 1, .host_power = 1};
 
+/* One run does not show which of its memory is fixed, so the range is from all to none of it. */
+struct estimate device_bytes_scaled(const struct sample *sample, double factor);
+
 struct forecast forecast_scaled(const struct study *study, const struct sample *sample,
                                 struct scaling scaling);
 

@@ -113,16 +113,16 @@ static bool size_from_commands(struct study *study)
 
 static char *size_from_uploads(struct study *study)
 {
-    if (study->samples.count == 1 && !study->samples.items[0].totals.upload_bytes) {
+    if (study->samples.count == 1 && study->samples.items[0].run_upload_bytes == 0) {
         study->source = SIZE_UNKNOWN;
         study->axes = (struct params){{{.name = "scale"}}, 1};
         return NULL;
     }
     FOR_EACH (sample, study->samples) {
-        if (!sample->totals.upload_bytes)
+        if (sample->run_upload_bytes == 0)
             return format_string("%s has no size and uploads nothing; give it as TRACE:n=SIZE",
                                  sample->path);
-        sample->size.axes[0] = (double)sample->totals.upload_bytes;
+        sample->size.axes[0] = sample->run_upload_bytes;
     }
     /* Repeats of one input may upload a little more or less. */
     FOR_EACH (sample, study->samples) {
@@ -139,6 +139,7 @@ static char *size_from_uploads(struct study *study)
 char *size_samples(struct study *study)
 {
     const struct sample *named = NULL;
+    study->axes = study->fixed = (struct params){0};
     FOR_EACH (sample, study->samples) {
         sample->size = (struct size){{1, 1}};
         named = !named && sample->params.count ? sample : named;
@@ -146,6 +147,23 @@ char *size_samples(struct study *study)
     if (named)
         return size_from_params(study, named);
     return size_from_commands(study) ? NULL : size_from_uploads(study);
+}
+
+double fixed_size_of(const struct study *study)
+{
+    if (study->source != SIZE_FROM_UPLOADS || study->levels.count < 2)
+        return 0;
+    const struct sample *least = level_typical(study->levels.items),
+                        *most = level_typical(&study->levels.items[study->levels.count - 1]);
+    double fixed_bytes = 0;
+    for (uint32_t group = 0; group < study->table.groups.count; group++) {
+        double bytes = usage_at(&most->usage, group)->amounts[QUANTITY_BYTES];
+        if (study->table.groups.items[group].key.direction == DIRECTION_UPLOAD &&
+            bytes == usage_at(&least->usage, group)->amounts[QUANTITY_BYTES])
+            fixed_bytes += bytes;
+    }
+    double size = most->size.axes[0] * ratio_or(fixed_bytes, (double)most->totals.upload_bytes, 0);
+    return size < least->size.axes[0] ? size : 0;
 }
 
 static bool check_known(const struct study *study, const char *text, const struct param *param)

@@ -8,6 +8,10 @@
  * that is impossible, which the caller frees. */
 char *size_samples(struct study *study);
 
+/* Where the size is the bytes uploaded, those of them that every size has, such as a model's
+ * weights; otherwise 0. It needs the study's levels. */
+double fixed_size_of(const struct study *study);
+
 /* Reads "n=1e9" or "input=big.fa". False, with a message, unless it names the study's axes. An axis
  * that no one has named takes the user's name for it. */
 bool size_of_target(struct study *study, const char *text, struct size *size);

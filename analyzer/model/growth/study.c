@@ -1,20 +1,30 @@
 #include "analyzer/model/growth/study.h"
 
+#include <ctype.h>
 #include <string.h>
 
+#include "analyzer/model/growth/runs.h"
 #include "analyzer/model/growth/sizing.h"
+#include "analyzer/run/failures.h"
 #include "analyzer/run/stack.h"
 
-static const char *unusable_because(const struct report *report)
+/* A clause, without a full stop; or NULL. */
+static const char *unusable_because(struct study *study, const struct run *run)
 {
-    const struct run *run = report->run;
+    if (run->lost_context) {
+        char *clause = format_string("%s", lost_context_reason(run));
+        size_t length = strlen(clause);
+        clause[length - (clause[length - 1] == '.')] = '\0';
+        clause[0] = (char)tolower((unsigned char)clause[0]);
+        const char *kept = intern_string(&study->table.texts, clause);
+        free(clause);
+        return kept;
+    }
     if (run->signal != ABSENT || run->exit_status > 0)
         return "the program failed";
     if (run->gaps.no_end || run->gaps.cut)
         return "the trace is incomplete";
-    if (!run_is_complete(run) || run->gaps.untimed_work)
-        return "records were lost";
-    return report->verdict == VERDICT_NO_GPU_WORK ? "it has no GPU work" : NULL;
+    return !run_is_complete(run) || run->gaps.untimed_work ? "records were lost" : NULL;
 }
 
 /* An interpreter is not the program: its script is. */
@@ -35,6 +45,26 @@ static const char *build_id_of(struct study *study, const struct run *run)
     return intern_string(&study->table.texts, "");
 }
 
+/* JAX and TensorFlow reserve most of the card in one block, whatever the data. */
+static bool reserves_card(const struct run *run, const struct call *call, int64_t memory_bytes)
+{
+    return memory_bytes && run_call_bytes(run, call) >= memory_bytes / 2 && run_is_interpreted(run);
+}
+
+static double library_bytes_of(const struct run *run)
+{
+    int64_t held_bytes = 0, most_bytes = 0, memory_bytes = run_main_device(run)->memory_bytes;
+    FOR_EACH (call, run->calls) {
+        if ((call->operation != OP_ALLOCATE_DEVICE && call->operation != OP_FREE_DEVICE) ||
+            !(stack_is_in_math_library(run, &run->origins.items[call->origin]) ||
+              reserves_card(run, call, memory_bytes)))
+            continue;
+        held_bytes += run_handled_bytes(run, call) * (is_release(call->operation) ? -1 : 1);
+        most_bytes = max_i64(most_bytes, held_bytes);
+    }
+    return (double)most_bytes;
+}
+
 static bool read_params(const struct run *run, const char *argument, struct sample *sample)
 {
     const char *text = argument ? argument : run->params;
@@ -51,50 +81,80 @@ static bool read_params(const struct run *run, const char *argument, struct samp
     return true;
 }
 
-bool study_add(struct study *study, const struct report *report, const char *params)
+static void measure(struct study *study, const struct report *report, struct sample *sample)
 {
     const struct run *run = report->run;
-    const char *reason = unusable_because(report);
-    if (reason) {
-        notes_add(&study->notes, "Left out %s: %s.", run->path, reason);
-        return true;
-    }
-    struct sample sample = {.totals = report->accounting.totals,
-                            .wall_ns = report->unrecorded_ns,
-                            .replay_error =
-                                ratio_or(report->replayed_ns, (double)run_wall_ns(run), 1) - 1,
-                            .peak_host_bytes = (double)max_i64(run->peak_host_bytes, 0),
-                            .peak_device_bytes = (double)report->footprint.peak_device_bytes,
-                            .includes_tear_down = run->seen_by_parent};
-    if (!read_params(run, params, &sample))
-        return false;
+    sample->totals = report->accounting.totals;
+    sample->wall_ns = report->unrecorded_ns;
+    sample->own_ns = sample->wall_ns - (double)report->accounting.parts[PART_COMMUNICATION];
+    sample->replay_error = ratio_or(report->replayed_ns, (double)report->accounting.wall_ns, 1) - 1;
+    sample->replay_holds = replay_holds(report);
+    sample->peak_host_bytes = (double)max_i64(run->peak_host_bytes, 0);
+    sample->peak_device_bytes = (double)report->footprint.peak_device_bytes;
+    sample->library_bytes = library_bytes_of(run);
+    sample->includes_tear_down = run->seen_by_parent;
+    sample->usage = usage_measure(&study->table, run, report->schedule);
     if (run->is_foreign)
         notes_add(&study->notes, "Times from another profiler's file include its overhead. The "
                                  "report on the file says what else it lacks.");
     if (run->is_foreign && run->gaps.work_without_call)
-        notes_add(&study->notes, "Work without a call is in the sums, but not in the wall time.");
+        notes_add(&study->notes, "Work without a call is in the sums. Only what was queued before "
+                                 "the recording is in the wall time.");
+}
+
+static void identify(struct study *study, const struct run *run, struct sample *sample)
+{
     struct interner *texts = &study->table.texts;
-    study->device = *run_main_device(run);
-    sample.device_name = study->device.name =
-        intern_string(texts, study->device.name ? study->device.name : "an unknown GPU");
-    sample.host = intern_string(texts, run->host ? run->host : "");
-    sample.build_id = build_id_of(study, run);
+    sample->number = (uint32_t)study->processes.count;
+    if (sample->label == study->groupings.count)
+        APPEND(study->groupings) = (struct grouping){0};
+    struct grouping *grouping = &study->groupings.items[sample->label];
+    sample->place_in_grouping = (uint32_t)grouping->processes.count;
+    grouping_add(grouping, run);
+    bool has_rank = is_rank(&grouping->processes.items[sample->place_in_grouping]);
+    sample->rank = has_rank ? run->rank : ABSENT;
+    sample->world_size = has_rank ? run->world_size : ABSENT;
+    sample->device = *run_main_device(run);
+    sample->device.name =
+        intern_string(texts, sample->device.name ? sample->device.name : "an unknown GPU");
+    sample->host = intern_string(texts, run->host ? run->host : "");
+    sample->build_id = build_id_of(study, run);
     char *program = program_of(run);
-    sample.program = intern_string(texts, program);
+    sample->program = intern_string(texts, program);
     free(program);
     FOR_EACH (word, run->command)
-        APPEND(sample.command) = intern_string(texts, *word);
-    sample.path = format_string("%s", run->path);
-    sample.usage = usage_measure(&study->table, run, report->schedule);
-    APPEND(study->samples) = sample;
+        APPEND(sample->command) = intern_string(texts, *word);
+    sample->path = format_string("%s", run->path);
+}
+
+bool study_add(struct study *study, const struct report *report, const char *params,
+               uint32_t place_in_file)
+{
+    const struct run *run = report->run;
+    const char *label = params ? params : "";
+    struct sample sample = {.place_in_file = place_in_file,
+                            .label = intern(&study->labels, label, strlen(label)),
+                            .problem = unusable_because(study, run),
+                            .is_idle = report->verdict == VERDICT_NO_GPU_WORK};
+    if (!sample.problem && !sample.is_idle) {
+        if (!read_params(run, params, &sample))
+            return false;
+        measure(study, report, &sample);
+    }
+    identify(study, run, &sample);
+    APPEND(study->processes) = sample;
     return true;
 }
 
 bool study_mixes_builds(const struct study *study)
 {
-    FOR_EACH (sample, study->samples) {
-        if (sample->build_id != study->samples.items[0].build_id)
+    const char *build_id = NULL;
+    FOR_EACH (process, study->processes) {
+        if (process->problem || process->is_idle)
+            continue;
+        if (build_id && process->build_id != build_id)
             return true;
+        build_id = process->build_id;
     }
     return false;
 }
@@ -107,10 +167,10 @@ static char *check_alike(struct study *study)
             return format_string(
                 "%s is a run of %s, but %s is a run of %s; give the traces of one program",
                 first->path, first->program, sample->path, sample->program);
-        if (sample->device_name != first->device_name)
+        if (sample->device.name != first->device.name)
             return format_string("%s ran on %s, but %s ran on %s; give the traces of one GPU",
-                                 first->path, first->device_name, sample->path,
-                                 sample->device_name);
+                                 first->path, first->device.name, sample->path,
+                                 sample->device.name);
         if (sample->host != first->host)
             notes_add(&study->notes,
                       "The runs come from several hosts, whose copy rates can differ by 30%%.");
@@ -135,14 +195,18 @@ static int smaller_first(const void *left_sample, const void *right_sample)
     return order ? order : COMPARE(left->wall_ns, right->wall_ns);
 }
 
+static bool is_same_size(struct size one, struct size other)
+{
+    return one.axes[0] == other.axes[0] && one.axes[1] == other.axes[1];
+}
+
 static void form_levels(struct study *study)
 {
     SORT(study->samples, smaller_first);
     FOR_EACH (sample, study->samples) {
         struct level *last =
             study->levels.count ? &study->levels.items[study->levels.count - 1] : NULL;
-        if (last && last->size.axes[0] == sample->size.axes[0] &&
-            last->size.axes[1] == sample->size.axes[1])
+        if (last && is_same_size(last->size, sample->size))
             last->count++;
         else
             APPEND(study->levels) = (struct level){sample->size, sample, 1};
@@ -194,26 +258,87 @@ static void doubt_size(struct study *study)
                   study->axes.items[0].name);
 }
 
-char *study_settle(struct study *study)
+static const struct sample *unreplayable_process(const struct sample *sample)
 {
-    if (!study->samples.count)
+    for (size_t i = 0; i < sample->process_count; i++) {
+        if (!sample->processes[i].replay_holds)
+            return &sample->processes[i];
+    }
+    return NULL;
+}
+
+/* What the replay misses at the largest size may be what grows, so the smaller sizes do not stand
+ * in for it. */
+static char *drop_unreplayable(struct study *study)
+{
+    struct size largest = study->samples.items[study->samples.count - 1].size;
+    size_t kept = 0;
+    bool has_largest = false;
+    FOR_EACH (sample, study->samples) {
+        const struct sample *process = unreplayable_process(sample);
+        if (process) {
+            notes_add(&study->notes,
+                      "Left out %s%s: replayed unchanged, it misses its own wall time by %+.0f%%.",
+                      sample->process_count > 1 ? "the run of " : "", process->path,
+                      100 * process->replay_error);
+            continue;
+        }
+        has_largest |= is_same_size(sample->size, largest);
+        study->samples.items[kept++] = *sample;
+    }
+    study->samples.count = kept;
+    return has_largest
+               ? NULL
+               : format_string("a prediction replays a run of the largest size, and none of "
+                               "those can be replayed");
+}
+
+static char *order_by_size(struct study *study)
+{
+    char *problem = size_samples(study);
+    if (!problem)
+        SORT(study->samples, smaller_first);
+    return problem;
+}
+
+char *study_settle_following(struct study *study, uint32_t process)
+{
+    gather_runs(study);
+    size_t count = study->samples.count;
+    if (!count)
         return format_string("no usable trace is left");
     char *problem = check_alike(study);
-    if (problem || (problem = size_samples(study)))
+    if (problem || (problem = order_by_size(study)) || (problem = drop_unreplayable(study)) ||
+        (study->samples.count < count && (problem = order_by_size(study))))
         return problem;
+    follow_processes(study, process);
     form_levels(study);
+    study->device = level_typical(&study->levels.items[study->levels.count - 1])->device;
+    study->fixed_size = fixed_size_of(study);
     merge_changing_kernels(study);
     doubt_size(study);
     return NULL;
 }
 
+char *study_settle(struct study *study)
+{
+    return study_settle_following(study, NONE);
+}
+
 void study_destroy(struct study *study)
 {
-    FOR_EACH (sample, study->samples) {
-        free(sample->path);
-        free(sample->command.items);
-        usage_destroy(&sample->usage);
+    FOR_EACH (process, study->processes) {
+        free(process->path);
+        free(process->command.items);
+        usage_destroy(&process->usage);
     }
+    FOR_EACH (sample, study->samples)
+        usage_destroy(&sample->usage);
+    FOR_EACH (grouping, study->groupings)
+        grouping_destroy(grouping);
+    free(study->groupings.items);
+    interner_destroy(&study->labels);
+    free(study->processes.items);
     free(study->samples.items);
     free(study->levels.items);
     notes_destroy(&study->notes);

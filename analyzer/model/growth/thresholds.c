@@ -70,15 +70,14 @@ static void add_changes(struct prediction *prediction, const struct line *line, 
     }
 }
 
+static struct estimate device_bytes_on(const struct line *line, double doublings)
+{
+    return predictor_device_bytes(line->predictor, size_on(line, doublings));
+}
+
 static bool fits_device(const struct line *line, double doublings)
 {
-    const struct predictor *predictor = line->predictor;
-    const struct sample *sample = level_typical(predictor->level);
-    double bytes =
-        !predictor->assumes
-            ? law_at(&predictor->laws.peak_device_bytes, size_on(line, doublings))
-            : sample->peak_device_bytes * (works_in_batches(sample) ? 1 : exp2(doublings));
-    return predictor_fits(predictor, bytes);
+    return predictor_fits(line->predictor, device_bytes_on(line, doublings).value);
 }
 
 void add_thresholds(struct prediction *prediction, const struct predictor *predictor,
@@ -91,6 +90,9 @@ void add_thresholds(struct prediction *prediction, const struct predictor *predi
     double least = predictor->move && !fits_device(&line, 0) ? -MOST_DOUBLINGS : 0;
     prediction->runs_out =
         !fits_device(&line, MOST_DOUBLINGS) && (least == 0 || fits_device(&line, least));
+    struct estimate furthest = device_bytes_on(&line, MOST_DOUBLINGS);
+    prediction->never_runs_out =
+        predictor->memory_bytes && furthest.value > 0 && predictor_fits(predictor, furthest.high);
     if (prediction->runs_out) {
         double low = least, high = MOST_DOUBLINGS;
         for (int i = 0; i < MEMORY_HALVINGS; i++)
@@ -99,6 +101,9 @@ void add_thresholds(struct prediction *prediction, const struct predictor *predi
         last = fmin(last, fmax(low, log2(prediction->reach)));
     }
     double first =
-        study->axes.count > 1 ? 0 : log2(predictor_reach(predictor, study->levels.items[0].size));
+        study->axes.count > 1
+            ? 0
+            : log2(study->levels.items[0].size.axes[0] / predictor->level->size.axes[0]) /
+                  line.slopes[0];
     add_changes(prediction, &line, first, predictor->move ? fmax(last, first) : last);
 }

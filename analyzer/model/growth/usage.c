@@ -103,6 +103,8 @@ usage_list usage_measure(struct group_table *table, const struct run *run,
     uint32_t *groups = groups_of_origins(table, run);
     struct schedule_walk *walk = schedule_walk(schedule, WITHOUT_RECORDER);
     for (struct step step; schedule_next(walk, &step);) {
+        if (step.work && step.work->call == NONE)
+            continue;
         struct usage *usage = usage_slot(&list, step.call ? groups[step.origin] : EXIT_GROUP);
         double *amounts = usage->amounts;
         if (amounts[QUANTITY_COUNT]++ == 0)
@@ -117,7 +119,7 @@ usage_list usage_measure(struct group_table *table, const struct run *run,
         if (step.work)
             add_work(usage, run, step.work);
     }
-    /* Work whose call is missing cannot be replayed, but counts towards the totals. */
+    /* Work whose call is missing counts too. */
     for (size_t i = 0; run->work_by_call.count < run->work.count && i < run->work.count; i++) {
         const struct work *work = &run->work.items[i];
         if (work->call != NONE || !work_is_timed(work))

@@ -12,7 +12,9 @@ static void write_verdict(struct page *page, const struct prediction *prediction
     char *size = params_text(&prediction->params);
     html(page, "<p class=\"verdict\">At %s: about %s (%s to %s)%s.</p>\n", size,
          duration_text(ns.value).text, duration_text(ns.low).text, duration_text(ns.high).text,
-         prediction->fits_device ? "" : ", but it DOES NOT FIT the device's memory");
+         prediction->fits_device      ? ""
+         : prediction->is_fit_certain ? ", but it DOES NOT FIT the device's memory"
+                                      : ", but it probably DOES NOT FIT the device's memory");
     free(size);
 }
 
@@ -38,12 +40,14 @@ static void write_basis(struct page *page, const struct predict_result *result)
          study->samples.count, plural((double)study->samples.count), study->levels.count,
          plural((double)study->levels.count), size_source_text(study->source));
     const struct back_test *test = result->back_test;
+    char *memory_error = memory_error_text(test);
     if (test->is_done)
         html(page,
              " Predicted from the others, the largest size is off by %.1f%% in wall time, %.1f%% "
-             "in kernels and %.1f%% in copies.",
+             "in kernels and %.1f%% in copies%s.",
              100 * fabs(test->wall_error), 100 * fabs(test->kernel_error),
-             100 * fabs(test->copy_error));
+             100 * fabs(test->copy_error), memory_error);
+    free(memory_error);
     html(page, "</p>\n");
     if (predictor->assumes)
         html(page,
@@ -149,12 +153,12 @@ static void write_limits(struct page *page, const struct prediction *prediction)
              class_name(change->to), size);
         free(size);
     }
-    html(page, "<p>Memory: %s on the device",
-         prediction->peak_device_bytes > 0 ? bytes_text(prediction->peak_device_bytes).text
-                                           : "not measured");
+    char *device = device_memory_text(prediction);
+    html(page, "<p>Memory: %s", device);
+    free(device);
     if (prediction->runs_out) {
         char *size = params_text(&prediction->runs_out_at);
-        html(page, ", which is full at about %s", size);
+        html(page, "; the device is full at about %s", size);
         free(size);
     }
     if (prediction->peak_host_bytes > 0)
