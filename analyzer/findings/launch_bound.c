@@ -24,8 +24,15 @@ struct chain {
     int length;
 };
 
-struct state {
+/* Each thread would launch graphs of its own, whatever the others do meanwhile. */
+struct thread {
     struct chain chain;
+    int64_t returned_ns; /* from its latest call */
+};
+
+struct state {
+    struct thread *threads;
+    const struct call *seam; /* the latest, which ends the chains of all threads */
     double *idle_ns; /* by site: how much longer the host has taken than the kernels, so far */
 };
 
@@ -58,12 +65,34 @@ static bool ends_chain(const struct step *step)
            step->call->operation == OP_GRAPH_LAUNCH || is_memory_management(step->call->operation);
 }
 
+/* A step's gap counts from the latest call of any thread. */
+static double own_gap_ns(const struct thread *thread, const struct step *step)
+{
+    return step->after_thread == step->thread
+               ? step->gap_ns
+               : (double)(step->call->start_ns - thread->returned_ns);
+}
+
+/* The chain that the step may join. */
+static struct chain *follow_thread(struct search *search, const struct step *step)
+{
+    struct state *state = search->state;
+    if (!state->threads)
+        state->threads = allocate(search->run->thread_count, sizeof *state->threads);
+    state->seam = is_seam(step) ? step->call : state->seam;
+    struct thread *thread = &state->threads[step->thread];
+    struct chain *chain = &thread->chain;
+    if (ends_chain(step) || chain->length == LARGEST_GRAPH ||
+        own_gap_ns(thread, step) > DISPATCH_NS ||
+        (chain->last && state->seam && chain->last < state->seam))
+        *chain = (struct chain){0};
+    thread->returned_ns = call_end_ns(step->call);
+    return chain;
+}
+
 static void observe(struct search *search, const struct step *step)
 {
-    struct chain *chain = &((struct state *)search->state)->chain;
-    if (ends_chain(step) || chain->length == LARGEST_GRAPH || step->gap_ns > DISPATCH_NS ||
-        (chain->last && chain->last->thread != step->thread))
-        *chain = (struct chain){0};
+    struct chain *chain = follow_thread(search, step);
     if (step->call->operation != OP_LAUNCH || !step->work || !starves_device(search, step))
         return;
     struct finding *finding = finding_at(search, step->origin, chain->finding);
@@ -83,7 +112,9 @@ static void observe(struct search *search, const struct step *step)
 
 static void conclude(struct search *search)
 {
-    free(((struct state *)search->state)->idle_ns);
+    struct state *state = search->state;
+    free(state->threads);
+    free(state->idle_ns);
 }
 
 static void merge(void *whole_facts, const void *other_facts)

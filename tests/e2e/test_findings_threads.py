@@ -1,0 +1,45 @@
+"""Threads that launch side by side get the advice that each would get alone."""
+
+import pytest
+
+from support import analyzer
+from support.jobs import case
+from support.simulate import MS, US, Program
+
+
+def launch_from(program, thread, line, count=1):
+    program.thread = thread
+    for _ in range(count):
+        program.launch("tiny", US, blocks=1, line=line)
+
+
+def launch_bound(report):
+    return [finding for finding in report["findings"] if finding["id"] == "launch-bound"]
+
+
+def test_threads_that_take_turns_are_launch_bound_as_one_is(report_of):
+    savings_ns = []
+    for thread_count in (1, 2, 4):
+        program = Program()
+        for turn in range(4000):
+            launch_from(program, 1 + turn % thread_count, line=10)
+        program.synchronize()
+        (finding,) = launch_bound(report_of(program))
+        assert finding["line"] == 10
+        savings_ns.append(finding["saving_ns"]["value"])
+    assert savings_ns == pytest.approx([savings_ns[0]] * 3, rel=0.1)
+
+
+def test_a_thread_that_seldom_launches_has_no_chain(tmp_path):
+    program = Program()
+    for _ in range(50):
+        launch_from(program, 1, line=10, count=MS // (5 * US))
+        launch_from(program, 2, line=20)
+    program.synchronize()
+    report = analyzer.data(program.save(tmp_path / "trace.pb"))
+    assert [finding["line"] for finding in report["findings"] + report["minor_findings"]] == [10]
+
+
+def test_the_case_of_two_threads():
+    (finding,) = launch_bound(analyzer.data(case("two-threads-launch.pb")))
+    assert finding["line"] == 5
