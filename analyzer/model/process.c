@@ -74,7 +74,8 @@ static struct process_figures figures_of(const struct report *report)
         .transfer_ns = (double)accounting->transfer_ns,
         .kernel_ns = (double)totals->kernel_ns,
         .copy_ns = (double)totals->copy_ns,
-        .working_ns = replay_holds(report) ? fmax(report->unrecorded_ns - fixed_ns, 0) : NAN,
+        .working_ns =
+            replay_holds(report) ? fmax(wall_without_recorder_ns(report) - fixed_ns, 0) : NAN,
         .recorded_working_ns = (double)accounting->wall_ns - fixed_ns,
         .copy_bytes = (double)totals->copy_bytes,
         .upload_bytes = (double)totals->upload_bytes,
@@ -99,10 +100,17 @@ static char *failed_program_text(const struct run *run, const char *trace)
     return NULL;
 }
 
+/* A program that is out of device memory and goes on has skipped some work, or moved it. */
+static bool costs_work(int64_t failed_operation)
+{
+    return is_device_work(failed_operation) || failed_operation == OP_ALLOCATE_DEVICE ||
+           failed_operation == OP_ALLOCATE_MANAGED;
+}
+
 static char *failed_work_text(const struct run *run, const char *trace)
 {
     FOR_EACH (failure, run->failures.rows) {
-        if (is_device_work(failure->site.operation))
+        if (costs_work(failure->site.operation))
             return format_string("GPU work did not run in %s: %s failed at %s%s%s.", trace,
                                  failure->site.api, failure->site.where,
                                  failure->error ? ", with " : "",

@@ -15,6 +15,11 @@ def refused_launch(program, path):
     program.save(path)
 
 
+def out_of_memory(program, path):
+    program.call("cudaMalloc", pb.ALLOCATE_DEVICE, flags=pb.FAILED, error=2, line=41)
+    program.save(path)
+
+
 def killed(program, path):
     path.write_bytes(b"".join([*program.packets(), packet(process=pb.Process(signal=9))]))
 
@@ -31,6 +36,7 @@ MISHAPS = {
     "exit status 255": lambda program, path: program.save(path, exit_status=-1),
     "signal 9": killed,
     "cudaLaunchKernel failed at app.c:40": refused_launch,
+    "cudaMalloc failed at app.c:41": out_of_memory,
     "is incomplete": lambda program, path: path.write_bytes(b"".join(program.packets()[:-1])),
     "has no GPU work": no_work,
 }
