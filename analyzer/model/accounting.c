@@ -1,6 +1,7 @@
 #include "analyzer/model/accounting.h"
 
 #include "analyzer/model/copy_rates.h"
+#include "analyzer/model/delays.h"
 #include "analyzer/model/spans.h"
 #include "analyzer/model/step.h"
 #include "analyzer/run/names.h"
@@ -64,6 +65,7 @@ struct sweep {
     span_list recorder, start_up;
     struct cursor cursors[LAYER_COUNT];
     size_t next_call, next_sample;
+    int64_t worked_until_ns; /* on any device */
 };
 
 static bool take(struct cursor *cursor, int64_t start_ns, int64_t end_ns)
@@ -162,6 +164,7 @@ static void charge_work(struct sweep *sweep, enum layer layer, int64_t start_ns,
     const struct run *run = sweep->run;
     struct accounting *result = sweep->result;
     const struct work *work = &run->work.items[sweep->cursors[layer].next - 1];
+    sweep->worked_until_ns = start_ns + ns;
     if (layer == LAYER_COPIES) {
         int64_t hashing_ns = hashing_within_ns(run, work, start_ns, start_ns + ns);
         result->parts[PART_RECORDER] += hashing_ns;
@@ -194,6 +197,17 @@ static int64_t waits_until_ns(const struct run *run, const struct call *call)
     return 0;
 }
 
+/* Whether the stretch lies in a pause of the device that is too long to be a launch's delay, and
+ * that ends before the call does. */
+static bool is_in_stall(const struct sweep *sweep, const struct call *call)
+{
+    int64_t resumed_ns = INT64_MAX;
+    for (enum layer layer = 0; layer <= LAYER_COPIES; layer++)
+        resumed_ns = min_i64(resumed_ns, sweep->cursors[layer].start_ns);
+    return resumed_ns < call_end_ns(call) &&
+           resumed_ns - max_i64(sweep->worked_until_ns, call->start_ns) > LONGEST_DELAY_NS;
+}
+
 static void charge_call(struct sweep *sweep, struct cursor *cursor, int64_t start_ns,
                         int64_t end_ns)
 {
@@ -210,6 +224,8 @@ static void charge_call(struct sweep *sweep, struct cursor *cursor, int64_t star
         result->blind_waiting_ns += returned_ns - start_ns;
         ready_ns = returned_ns;
     }
+    int64_t waited_ns = (is_wait(call->operation) ? returned_ns : ready_ns) - start_ns;
+    result->stalled_ns += waited_ns && is_in_stall(sweep, call) ? waited_ns : 0;
     result->parts[PART_CALLS] += ready_ns - start_ns;
     result->sites[run_site_of(run, call->origin)].call_exposed_ns += returned_ns - ready_ns;
     charge_operation(sweep, call->origin, run_handled_bytes(run, call), returned_ns - ready_ns);

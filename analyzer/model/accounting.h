@@ -54,8 +54,9 @@ static inline double site_copy_rate(const struct site_time *time)
 
 struct accounting {
     int64_t wall_ns, classes[CLASS_COUNT], parts[PART_COUNT];
-    int64_t transfer_ns;        /* exposed time of uploads and downloads, fixed parts included */
-    int64_t host_after_last_ns; /* exposed host time after the last call */
+    int64_t transfer_ns; /* exposed time of uploads and downloads, fixed parts included */
+    int64_t stalled_ns;  /* of PART_CALLS: long pauses in queued work, which a call sat out */
+    int64_t host_after_last_ns;        /* exposed host time after the last call */
     int64_t host_ns[HOST_STATE_COUNT]; /* the parts of host time that CPU samples cover */
     /* From unfinished.blind_from_ns on, the GPU may have been busy: the host time since, its idle
      * part, and the exposed time of waits. */

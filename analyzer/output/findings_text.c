@@ -134,11 +134,12 @@ static size_t print_advice(const struct diagnosis *diagnosis)
     char more[48] = "";
     if (count > SHOWN_FINDINGS)
         snprintf(more, sizeof more, "%zu more. ", count - SHOWN_FINDINGS);
-    return lines + print_counted("  ",
-                                 "%sFree transfers would save %s. Priced from %s; see "
-                                 "gpuanalyze explain.",
-                                 more, duration_text(diagnosis->free_transfers_ns).text,
-                                 source_name(source_of_advice(diagnosis)));
+    char free_transfers[80] = "";
+    if (diagnosis->free_transfers_ns >= 1)
+        snprintf(free_transfers, sizeof free_transfers, "Free transfers would save %s. ",
+                 duration_text(diagnosis->free_transfers_ns).text);
+    return lines + print_counted("  ", "%s%sPriced from %s; see gpuanalyze explain.", more,
+                                 free_transfers, source_name(source_of_advice(diagnosis)));
 }
 
 static size_t print_no_advice(const struct diagnosis *diagnosis)
@@ -148,6 +149,8 @@ static size_t print_no_advice(const struct diagnosis *diagnosis)
     putchar('\n');
     if (!report->copies.count)
         return 1 + print_counted("", "No fix to advise.");
+    if (diagnosis->free_transfers_ns < 1)
+        return 1 + print_counted("", "No fix to advise. Even free transfers would save nothing.");
     return 1 + print_counted("", "No fix %s. %s %stransfers would save %s%s.",
                              notable ? "was found that is worth making" : "to advise",
                              notable ? "Free" : "Even free",

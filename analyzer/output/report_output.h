@@ -31,6 +31,9 @@ char *host_states_text(const struct accounting *accounting);
 
 struct label copy_rate_text(const struct site_time *time);
 
+/* The guess leaves out the recorder, and says so where it is below the recorded time. */
+struct label first_guess_text(const struct report_result *result);
+
 /* What leads the report if a call failed; otherwise NULL. The caller frees it. */
 char *failures_text(const struct run *run);
 

@@ -275,9 +275,11 @@ static void print_unfinished(const struct report *report, size_t top)
 
 static void print_first_guess(const struct report_result *result)
 {
-    printf("\nWith %dx the data: about %s, if GPU threads and host code grow in proportion. To "
-           "measure that:\n",
-           FIRST_GUESS_SCALE, duration_text(result->first_guess_ns).text);
+    putchar('\n');
+    print_paragraph("",
+                    "With %dx the data: about %s, if GPU threads and host code grow in proportion. "
+                    "To measure that:",
+                    FIRST_GUESS_SCALE, first_guess_text(result).text);
     const struct run *run = result->job.diagnosed->run;
     char *program =
         shell_quoted(run->command.count ? file_name_of(run->command.items[0]) : "COMMAND");

@@ -36,6 +36,9 @@ static const char *verdict_opening(const struct report *report)
     if (report->verdict == VERDICT_IDLE &&
         is_notable(accounting, accounting->host_ns[HOST_OFF_CORE], NAMED_PERCENT))
         return "Idle: the process is blocked or waits for a core (the trace cannot tell which) for";
+    if (report->verdict == VERDICT_CALLS && 2 * accounting->stalled_ns > report->verdict_ns)
+        return "Call-bound: calls, mostly waiting for queued work while nothing that was recorded "
+               "runs (as in a graph with gaps, a host function or another process's turn), take";
     return openings[report->verdict];
 }
 
@@ -67,6 +70,15 @@ char *host_states_text(const struct accounting *accounting)
 struct label copy_rate_text(const struct site_time *time)
 {
     return time->rated_ns ? rate_text(site_copy_rate(time)) : (struct label){"unknown"};
+}
+
+struct label first_guess_text(const struct report_result *result)
+{
+    struct label text;
+    bool seems_quicker = result->first_guess_ns < (double)result->job.diagnosed->accounting.wall_ns;
+    snprintf(text.text, sizeof text.text, "%.16s%s", duration_text(result->first_guess_ns).text,
+             seems_quicker ? " without the recorder" : "");
+    return text;
 }
 
 static char *no_work_text(const struct run *run, double wall_ns)

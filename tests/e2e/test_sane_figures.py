@@ -126,6 +126,25 @@ def test_a_replay_that_misses_a_little_is_not_taken_for_the_recorders_cost(tmp_p
     assert "faster)" in screen
 
 
+def test_a_replay_that_misses_a_little_hides_no_slowdown(tmp_path):
+    old, new = (with_hidden_dependency(ms * MS).save(tmp_path / f"{ms}.pb") for ms in (0, 12))
+    result = analyzer.data("diff", old, new)
+    assert result["verdict"] == "slower"
+    assert result["achieved_ns"] == pytest.approx(-12 * MS, rel=0.01)
+    analyzer.run("check", "--baseline", old, "--max", "working-time=+5%", new, status=1)
+
+
+def test_a_run_without_transfers_has_no_price_for_them(tmp_path):
+    program = Program()
+    for _ in range(2000):
+        program.launch("tiny", 1000, blocks=1)
+    report, screen, page = check(program.save(tmp_path / "trace.pb"), tmp_path)
+    assert report["findings"] and report["wall_ns_at_10x"] < report["wall_ns"]
+    for output in (screen, page):
+        assert "transfers would save" not in output
+        assert re.search(rf"the data: about {TIME} without the recorder", output)
+
+
 def test_a_replay_that_misses_by_much_supports_no_figure(tmp_path):
     report, *outputs = check(with_hidden_dependency(50 * MS).save(tmp_path / "trace.pb"), tmp_path)
     assert (report["findings"], report["replay"]["holds"]) == ([], False)

@@ -114,7 +114,22 @@ def test_a_download_is_not_blamed_for_the_gaps_in_work_that_it_waits_for(report_
     assert report["parts"]["calls_ns"] == pytest.approx(100 * MS, rel=0.01)
 
 
+@pytest.mark.parametrize("wait", [Program.synchronize, lambda program: program.download(8 * KB)])
+@pytest.mark.parametrize("pause_ns", [0, 10 * MS])
+def test_a_pause_in_queued_work_is_not_called_the_cost_of_launches(tmp_path, wait, pause_ns):
+    program = Program()
+    for _ in range(50):
+        program.launch("first", 1000)
+        program.done[7] += pause_ns
+        program.launch("held_back", 1000)
+        wait(program)
+    screen = analyzer.prose(program.save(tmp_path / "trace.pb"))
+    assert ("fixed cost of launches" in screen) == (not pause_ns)
+    assert ("waiting for queued work" in screen) == bool(pause_ns)
+
+
 @needs_cases
 def test_small_downloads_that_wait_do_not_make_a_run_transfer_bound():
     report = analyzer.data(CASES / "stream-waits.json.gz")
     assert report["transfer_ns"] < 0.1 * report["wall_ns"]
+    assert "waiting for queued work" in analyzer.prose(CASES / "stream-waits.json.gz")

@@ -68,9 +68,11 @@ void write_findings(struct page *page, const struct diagnosis *diagnosis)
         write_finding(page, diagnosis, i);
         prices |= diagnosis->findings.items[i]->tally.prices;
     }
-    html(page, "<p>Free %stransfers would save %s.",
-         report->footprint.uses_managed ? "explicit " : "",
-         duration_text(diagnosis->free_transfers_ns).text);
+    html(page, "<p>");
+    if (diagnosis->free_transfers_ns >= 1)
+        html(page, "Free %stransfers would save %s.",
+             report->footprint.uses_managed ? "explicit " : "",
+             duration_text(diagnosis->free_transfers_ns).text);
     if (diagnosis->advised_count)
         html(page, " Fixes are priced from %s, with 90%% ranges.",
              source_name(costs_source(diagnosis->costs, prices)));

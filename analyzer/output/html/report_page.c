@@ -114,7 +114,7 @@ static void write_sizes(struct page *page, const struct report_result *result,
             page,
             "<h2>With more data</h2>\n<p>With %dx the data: about %s, if GPU threads and host code "
             "grow in proportion. <code>gpuanalyze sweep</code> measures that.</p>\n",
-            FIRST_GUESS_SCALE, duration_text(result->first_guess_ns).text);
+            FIRST_GUESS_SCALE, first_guess_text(result).text);
 }
 
 static void write_analysis(struct page *page, const struct report_result *result,
