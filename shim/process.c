@@ -10,6 +10,7 @@
 
 #include "proto/packet.h"
 #include "proto/rows.h"
+#include "proto/secrets.h"
 #include "shim/clock.h"
 #include "shim/message.h"
 #include "shim/settings.h"
@@ -90,9 +91,14 @@ static void describe_command(Gpuprof__Header *header)
     size_t size = fread(text, 1, COMMAND_MAX_BYTES, file);
     fclose(file);
     header->command = words;
+    struct redaction redaction = {0};
     for (size_t at = 0; at < size && header->n_command < COMMAND_MAX_WORDS;
-         at += strlen(text + at) + 1)
-        words[header->n_command++] = text_bytes(text + at);
+         at += strlen(text + at) + 1) {
+        const char *word = secrets_redact(&redaction, text + at);
+        if (!word)
+            return;
+        words[header->n_command++] = text_bytes(word);
+    }
 }
 
 static void describe_job(Gpuprof__Header *header)

@@ -10,6 +10,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "analyzer/base/redacted.h"
 #include "analyzer/base/text.h"
 
 static const int forwarded[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM};
@@ -79,5 +80,11 @@ bool child_run(char *const *command, int log, struct child_result *result)
     else
         wait_and_forward(&awaited, result);
     sigprocmask(SIG_SETMASK, &previous, NULL);
-    return !error || complain("cannot run %s: %s", command[0], strerror(error));
+    if (error) {
+        /* It may be an assignment that was meant for a shell. */
+        char *name = redacted_word(&(struct redaction){0}, command[0]);
+        complain("cannot run %s: %s", name, strerror(error));
+        free(name);
+    }
+    return !error;
 }

@@ -9,6 +9,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "analyzer/base/redacted.h"
 #include "analyzer/commands/commands.h"
 #include "analyzer/input/load.h"
 #include "analyzer/input/trace_file.h"
@@ -120,8 +121,11 @@ static bool is_run_of(const struct run *run, char *const *command)
     while (command[count])
         count++;
     bool is_same = run->command.count >= count && run->command.count <= count + 2;
+    struct redaction redaction = {0};
     for (size_t i = 0; is_same && i < count; i++) {
-        char *given = printable(command[i], strlen(command[i]));
+        char *redacted = redacted_word(&redaction, command[i]);
+        char *given = printable(redacted, strlen(redacted));
+        free(redacted);
         const char *seen = run->command.items[run->command.count - count + i];
         is_same = strcmp(i ? given : file_name_of(given), i ? seen : file_name_of(seen)) == 0;
         free(given);

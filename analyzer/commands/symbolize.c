@@ -18,7 +18,10 @@ static bool store_symbols(const char *path, const char *binaries_folder)
     double resolved = 0;
     FOR_EACH (frame, run->frames)
         resolved += !frame->stored && frame->position_count;
-    bool ok = !resolved || trace_store(run, NULL);
+    bool has_secrets = trace_has_secrets(path);
+    bool ok = !(resolved || has_secrets) || trace_store(run, NULL);
+    if (ok && has_secrets)
+        complain("%s: took the secrets out of its command line", path);
     if (ok)
         complain("%s: stored symbols for %s more frame%s", path, count_text(resolved).text,
                  plural(resolved));
@@ -60,7 +63,7 @@ static int run_symbolize(int argc, char **argv)
 const struct command symbolize_command = {
     "symbolize",
     "Stores function names and source lines in traces, so that they read the same on any machine.\n"
-    "Only binaries with the recorded build id are used.\n"
+    "Only binaries with the recorded build id are used. It also removes command-line secrets.\n"
     "\n"
     "Usage: gpuanalyze symbolize [--binaries FOLDER] TRACE...\n"
     "\n"

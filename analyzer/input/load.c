@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "analyzer/base/redacted.h"
 #include "analyzer/input/foreign.h"
 #include "analyzer/input/trace_file.h"
 #include "analyzer/run/scope.h"
@@ -33,8 +34,37 @@ static struct run *read_process(const char *path, const struct file_bytes *file,
     return NULL;
 }
 
+/* Undoes printable() for the blanks between a script's words. The caller frees the result. */
+static char *with_blanks(const char *word)
+{
+    char *text = allocate(strlen(word) + 1, 1);
+    for (char *end = text; *word; end++) {
+        const char *blank = starts_with(word, "\\x09")   ? "\t"
+                            : starts_with(word, "\\x0a") ? "\n"
+                            : starts_with(word, "\\x0d") ? "\r"
+                                                         : NULL;
+        *end = *(blank ? blank : word);
+        word += blank ? strlen("\\x00") : 1;
+    }
+    return text;
+}
+
+/* Earlier recorders and other profilers kept them. */
+static void hide_secrets(struct run *run)
+{
+    struct redaction redaction = {0};
+    FOR_EACH (word, run->command) {
+        char *given = with_blanks(*word), *redacted = redacted_word(&redaction, given);
+        if (strcmp(given, redacted) != 0)
+            *word = run_text(run, redacted, strlen(redacted));
+        free(redacted);
+        free(given);
+    }
+}
+
 static struct run *prepared(struct run *run, const char *binaries_folder)
 {
+    hide_secrets(run);
     stack_classify_modules(run);
     symbols_resolve(run, binaries_folder);
     sites_build(run);

@@ -11,6 +11,9 @@ bool trace_read(struct run *run, const uint8_t *data, size_t size);
  * a temporary file and a rename. False, with a message and the file as it was, on failure. */
 bool trace_store(const struct run *run, const Gpuprof__Process *process);
 
+/* Whether the file's command line holds secrets, which trace_store takes out. */
+bool trace_has_secrets(const char *path);
+
 /* Keeps new recorders from moving the file and taking its name, until trace_let_go. Hold it from
  * loading to storing, or the rename may replace their trace. False if a recorder has it already. */
 bool trace_hold(const char *path, int *descriptor);

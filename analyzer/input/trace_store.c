@@ -8,6 +8,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "analyzer/base/redacted.h"
 #include "analyzer/input/file_bytes.h"
 #include "proto/columns.h"
 #include "proto/packet.h"
@@ -117,6 +118,52 @@ static size_t insertion_offset(const struct run *run, const struct file_bytes *t
     return run->gaps.cut || !run->gaps.no_end ? last : trace->size;
 }
 
+/* Replaces the words that hold secrets. Returns whether there were any. */
+static bool redact_header(Gpuprof__Header *header)
+{
+    bool has_secrets = false;
+    struct redaction redaction = {0};
+    for (ProtobufCBinaryData *word = header->command; word < header->command + header->n_command;
+         word++) {
+        char *given = format_string("%.*s", (int)word->len, word->len ? (char *)word->data : "");
+        char *redacted = redacted_word(&redaction, given);
+        has_secrets |= strcmp(given, redacted) != 0;
+        free(word->data);
+        *word = (ProtobufCBinaryData){strlen(redacted), (uint8_t *)redacted};
+        free(given);
+    }
+    return has_secrets;
+}
+
+/* The header without its secrets, which the caller frees, and the size of the one in the file. NULL
+ * if there are none. */
+static Gpuprof__Packet *redacted_header(const struct file_bytes *trace, size_t *old_size)
+{
+    ProtobufCBinaryData message;
+    if (packet_check(trace->data, trace->size, &message) != PACKET_INTACT)
+        return NULL;
+    Gpuprof__Packet *packet = gpuprof__packet__unpack(NULL, message.len, message.data);
+    if (packet && packet->body_case == GPUPROF__PACKET__BODY_HEADER && packet->header->n_command &&
+        redact_header(packet->header)) {
+        *old_size = (size_t)(message.data - trace->data) + message.len;
+        return packet;
+    }
+    gpuprof__packet__free_unpacked(packet, NULL);
+    return NULL;
+}
+
+bool trace_has_secrets(const char *path)
+{
+    struct file_bytes trace;
+    if (!file_bytes_open(path, &trace))
+        return false;
+    Gpuprof__Packet *header = redacted_header(&trace, &(size_t){0});
+    bool has_secrets = header != NULL;
+    gpuprof__packet__free_unpacked(header, NULL);
+    file_bytes_close(&trace);
+    return has_secrets;
+}
+
 static bool write_trace(FILE *file, const struct run *run, const struct file_bytes *trace,
                         const Gpuprof__Process *process)
 {
@@ -125,13 +172,18 @@ static bool write_trace(FILE *file, const struct run *run, const struct file_byt
     Gpuprof__Packet packet = GPUPROF__PACKET__INIT;
     packet.body_case = GPUPROF__PACKET__BODY_PROCESS;
     packet.process = (Gpuprof__Process *)process;
-    size_t split = insertion_offset(run, trace);
+    size_t kept_from = 0, split = insertion_offset(run, trace);
+    Gpuprof__Packet *header = redacted_header(trace, &kept_from);
+    split = split < kept_from ? kept_from : split;
     uint8_t *data = (uint8_t *)trace->data;
-    bool written =
-        write_bytes(file, (ProtobufCBinaryData){split, data}) && write_symbols(&writer, run) &&
-        (!process || write_bytes(file, packet_encode(&writer.encoder, &packet))) &&
-        write_bytes(file, (ProtobufCBinaryData){trace->size - split, data + split}) &&
-        fflush(file) == 0 && fchmod(fileno(file), trace->mode) == 0 && fsync(fileno(file)) == 0;
+    bool written = (!header || write_bytes(file, packet_encode(&writer.encoder, header))) &&
+                   write_bytes(file, (ProtobufCBinaryData){split - kept_from, data + kept_from}) &&
+                   write_symbols(&writer, run) &&
+                   (!process || write_bytes(file, packet_encode(&writer.encoder, &packet))) &&
+                   write_bytes(file, (ProtobufCBinaryData){trace->size - split, data + split}) &&
+                   fflush(file) == 0 && fchmod(fileno(file), trace->mode) == 0 &&
+                   fsync(fileno(file)) == 0;
+    gpuprof__packet__free_unpacked(header, NULL);
     packet_encoder_destroy(&writer.encoder);
     interner_destroy(&writer.strings);
     free(writer.rows.items);

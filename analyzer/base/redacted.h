@@ -1,0 +1,14 @@
+/* Commands without their secrets, by the rules of proto/secrets.h. */
+#ifndef GPUANALYZE_REDACTED_H
+#define GPUANALYZE_REDACTED_H
+
+#include "analyzer/base/memory.h"
+#include "proto/secrets.h"
+
+/* The command's next word. The caller frees it. */
+char *redacted_word(struct redaction *redaction, const char *word);
+
+/* A command that ends with NULL, as a shell would need it typed. The caller frees it. */
+char *redacted_command(char *const *words);
+
+#endif
