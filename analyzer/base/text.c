@@ -86,8 +86,17 @@ __attribute__((format(printf, 1, 0))) static char *format_printable(const char *
     return text;
 }
 
+static bool is_muted;
+
+void complaints_mute(bool mute)
+{
+    is_muted = mute;
+}
+
 bool complain(const char *format, ...)
 {
+    if (is_muted)
+        return false;
     va_list arguments;
     va_start(arguments, format);
     char *text = format_printable(format, arguments);

@@ -23,6 +23,9 @@ const char *file_name_of(const char *path);
 /* Prints "gpuanalyze: ..." on stderr, made printable. Returns false, for `return complain(...)`. */
 bool complain(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
+/* For trying something whose failure is no news. */
+void complaints_mute(bool mute);
+
 /* Owned, printable sentences for the user. Starts zeroed. */
 typedef ARRAY(char *) note_list;
 

@@ -109,6 +109,16 @@ struct run *run_load(const char *path, const char *binaries_folder)
     return NULL;
 }
 
+bool reads_as_trace(const char *path, const struct file_bytes *file)
+{
+    complaints_mute(true);
+    struct run *run = read_process(path, file, &(struct foreign_process){0, 1});
+    complaints_mute(false);
+    bool is_read = run != NULL;
+    run_destroy(run);
+    return is_read;
+}
+
 struct trace_search {
     trace_list *traces;
     struct interner seen;

@@ -2,6 +2,7 @@
 #ifndef GPUANALYZE_LOAD_H
 #define GPUANALYZE_LOAD_H
 
+#include "analyzer/input/file_bytes.h"
 #include "analyzer/run/narrow.h"
 
 /* Narrows every run that is loaded from now on, so that each command obeys --range, --from and --to
@@ -19,6 +20,9 @@ bool runs_load(const char *path, const char *binaries_folder, run_taker *take, v
 /* The file's slowest process, or NULL after a message. One that lacks what is selected is refused.
  */
 struct run *run_load(const char *path, const char *binaries_folder);
+
+/* Whether one of the readers takes the file. It says nothing either way. */
+bool reads_as_trace(const char *path, const struct file_bytes *file);
 
 struct trace_argument {
     char *path;

@@ -7,6 +7,9 @@
 #include <unistd.h>
 
 #include "analyzer/base/text.h"
+#include "analyzer/input/json_stream.h"
+#include "analyzer/input/load.h"
+#include "proto/packet.h"
 
 bool export_file_is(const char *path, const char *input)
 {
@@ -16,20 +19,33 @@ bool export_file_is(const char *path, const char *input)
            output_status.st_ino == input_status.st_ino;
 }
 
-/* `-o *.pb` makes the first trace the output, and the others the input. */
-static bool holds_a_recording(const char *path)
+static bool has_text(const struct file_bytes *file, size_t within, const char *text)
 {
-    static const char *const marks[] = {"gpuprof\xa7", "SQLite format 3", "NVIDIA Tegra Profiler",
-                                        "\"schemaVersion\"", "\"traceEvents\""};
-    char head[64] = "";
-    FILE *file = fopen(path, "rbe");
-    size_t size = file ? fread(head, 1, sizeof head, file) : 0;
-    if (file)
-        fclose(file);
-    bool found = starts_with(head, "\x1f\x8b");
-    for (size_t i = 0; i < COUNT_OF(marks); i++)
-        found |= memmem(head, size, marks[i], strlen(marks[i])) != NULL;
-    return found;
+    return memmem(file->data, file->size < within ? file->size : within, text, strlen(text));
+}
+
+/* A trace that is cut, packed, of a later release or for Nsight Systems alone is refused by the
+ * readers, but may be the only copy of a run all the same. */
+static bool is_marked_as_trace(const struct file_bytes *file)
+{
+    static const char *const starts[] = {"\x1f\x8b", "SQLite format 3", "NVIDIA Tegra Profiler"};
+    bool found = has_text(file, PACKET_MAX_BYTES, "gpuprof\xa7");
+    for (size_t i = 0; i < COUNT_OF(starts); i++)
+        found |= has_text(file, strlen(starts[i]), starts[i]);
+    return found || (json_stream_recognises(file) && has_text(file, file->size, "\"traceEvents\""));
+}
+
+/* `-o *.pb` makes the first trace the output, and the others the input. */
+static bool may_replace(const char *path)
+{
+    struct file_bytes file;
+    if (!file_bytes_open(path, &file))
+        return false;
+    bool is_trace = file.size && (is_marked_as_trace(&file) || reads_as_trace(path, &file));
+    file_bytes_close(&file);
+    return !is_trace ||
+           complain("%s looks like a trace, and gpuanalyze replaces none; choose another name",
+                    path);
 }
 
 static FILE *open_temporary(struct export_file *file, const struct stat *old)
@@ -54,10 +70,8 @@ bool export_file_open(struct export_file *file, const char *path)
         return true;
     struct stat status;
     bool exists = stat(path, &status) == 0;
-    if (exists && S_ISREG(status.st_mode) && holds_a_recording(path))
-        return complain("%s looks like a trace, and an export does not replace one; give -o "
-                        "another name",
-                        path);
+    if (exists && S_ISREG(status.st_mode) && !may_replace(path))
+        return false;
     file->stream = exists && !S_ISREG(status.st_mode)
                        ? fopen(path, "wbe")
                        : open_temporary(file, exists ? &status : NULL);
