@@ -1,7 +1,9 @@
 SHIM_PACKAGES := libunwind-dev libhts-dev opencl-c-headers
 CUDA_PACKAGES += $(SHIM_PACKAGES)
 
-SHIM_SOURCES := $(wildcard shim/*.c shim/*/*.c)
+include shim/files/build.mk
+
+SHIM_SOURCES := $(filter-out shim/files/%,$(wildcard shim/*.c shim/*/*.c))
 ifneq ($(CUDA_HEADERS),)
 SHIM := $(BUILD)/lib/libgpuprof.so
 else
