@@ -176,8 +176,8 @@ void page_run_status(struct page *page, const struct run *run)
          device->name ? device->name : "unknown device", device->is_cpu ? " (a CPU)" : "");
     if (device->link_generation_max && device->link_width_max)
         html(page, ", PCIe %d x%d", (int)device->link_generation_max, (int)device->link_width_max);
-    html(page, "%s</p>\n", run_is_complete(run) ? " · trace complete" : "");
-    if (!run_is_complete(run))
+    html(page, " · %s</p>\n", run_status_text(run));
+    if (!run_is_complete(run) && !run->lost_context)
         html(page, "<p class=\"warning\">The trace is INCOMPLETE: see the notes below.</p>\n");
     if (run->is_foreign)
         html(page, "<p class=\"faint\">This is another profiler's file, which tells less than a "
