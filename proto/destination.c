@@ -51,6 +51,9 @@ static bool append_variable(const struct expansion *expansion, const char **patt
     char name[NAME_MAX_BYTES];
     snprintf(name, sizeof name, "%.*s", (int)(close - *pattern - 1), *pattern + 1);
     *pattern = close + 1;
+    const char *rank_variable = expansion->destination->rank_variable;
+    if (rank_variable && strcmp(name, rank_variable) == 0)
+        return append(expansion->path, expansion->rank);
     const char *value = getenv(name);
     if (!value && !expansion->destination->precedes_launcher)
         return fail(expansion->path, "GPUPROF_OUTPUT names the variable %s, which is not set",

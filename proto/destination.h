@@ -6,9 +6,10 @@
 #include <stdbool.h>
 
 struct destination {
-    const char *pattern; /* NULL for the default */
-    const char *folder;  /* where a relative path starts; may be empty */
-    bool has_peers;      /* so the default name holds the rank */
+    const char *pattern;       /* NULL for the default */
+    const char *folder;        /* where a relative path starts; may be empty */
+    bool has_peers;            /* so the default name holds the rank */
+    const char *rank_variable; /* in %q{...} it stands for %r; may be NULL */
     /* Seen from in front of the launcher, a variable that is not set is taken to hold the rank. */
     bool precedes_launcher;
 };

@@ -124,6 +124,7 @@ static bool gives_rank(enum launcher launcher, const struct lineage *lineage)
 static void read_job(struct launch *launch, enum launcher launcher)
 {
     const char *const *names = variables[launcher];
+    launch->rank_variable = names[RANK];
     launch->rank = count_in(names[RANK]);
     /* With srun --preserve-env, SLURM_NTASKS stays the allocation's. */
     bool has_step_size = launcher == SLURM && setting("SLURM_STEP_NUM_TASKS");

@@ -30,6 +30,7 @@ static bool read_output(void)
     snprintf(pattern, sizeof pattern, "%s", setting_or("GPUPROF_OUTPUT", ""));
     settings.destination = (struct destination){.pattern = *pattern ? pattern : NULL,
                                                 .folder = process.start_folder,
+                                                .rank_variable = settings.launch.rank_variable,
                                                 .has_peers = launch_has_peers(&settings.launch)};
     char rank[24];
     snprintf(rank, sizeof rank, "%lld",

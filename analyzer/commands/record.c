@@ -1,9 +1,12 @@
 #include <signal.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <time.h>
 
 #include "analyzer/commands/commands.h"
 #include "analyzer/commands/recording.h"
+#include "proto/ancestors.h"
+#include "proto/aside.h"
 
 /* Options that stand for the recorder's settings. */
 static const struct limit {
@@ -46,19 +49,54 @@ static void survive(int number)
         signal(number, SIG_IGN);
 }
 
-static int record(char *const *command, const char *output)
+static void tell_of_move(const char *from, const char *to, int error)
+{
+    if (error)
+        complain("%s is from an EARLIER run, and cannot be moved aside: %s", from, strerror(error));
+    else
+        complain("moved %s, which is from an earlier run, to %s", from, to);
+}
+
+/* Left in place, an earlier run's traces would pass for this one's in the next step of a script. */
+static void clear_output(const char *pattern, struct timespec start)
+{
+    struct newcomer newcomer = {.launch = launch_read(""),
+                                .destination = {.pattern = pattern, .folder = ""},
+                                .tell = tell_of_move};
+    newcomer.destination.rank_variable = newcomer.launch.rank_variable;
+    move_earlier_runs(&newcomer, start.tv_sec * INT64_C(1000000000) + start.tv_nsec);
+}
+
+static bool prepare(const char *const *values)
+{
+    const char *shim = recording_prepare();
+    bool ok = shim != NULL;
+    for (size_t i = 0; ok && i < COUNT_OF(limits); i++)
+        ok = !values[i] || set_limit(shim, &limits[i], values[i]);
+    return ok;
+}
+
+static int record(char *const *command, const char *output, const char *const *values)
 {
     survive(SIGPIPE);
     survive(SIGXFSZ);
+    struct timespec start;
+    clock_gettime(CLOCK_REALTIME, &start);
     char *pattern = output ? output_pattern(output) : NULL;
     struct recording_request request = {.command = command, .output = pattern, .log = -1};
-    struct recording recording;
-    if (recording_make(&request, &recording) && !recording.trace_count)
-        complain("no trace was written: %s did not start CUDA or OpenCL, or the recorder said "
-                 "above why it could not record",
-                 command[0]);
+    struct recording recording = {.child.exit_status = EXIT_BAD_INPUT};
+    if (prepare(values) && recording_make(&request, &recording)) {
+        if (recording.has_failed)
+            complain("recording failed%s",
+                     recording.trace_count ? ", at least in part" : ", and no trace was written");
+        else if (!recording.trace_count)
+            complain("no trace was written: %s did not start CUDA or OpenCL", command[0]);
+    }
+    if (recording.has_failed || !recording.trace_count)
+        clear_output(!pattern ? setting("GPUPROF_OUTPUT") : *pattern ? pattern : NULL, start);
     free(pattern);
-    return recording.child.exit_status;
+    int status = recording.child.exit_status;
+    return !status && recording.has_failed ? EXIT_BAD_INPUT : status;
 }
 
 static int run_record(int argc, char **argv)
@@ -80,14 +118,7 @@ static int run_record(int argc, char **argv)
         complain("name the program to record: gpuanalyze record -- ./app");
         return EXIT_BAD_INPUT;
     }
-    const char *shim = recording_prepare();
-    if (!shim)
-        return EXIT_BAD_INPUT;
-    for (size_t i = 0; i < COUNT_OF(limits); i++) {
-        if (values[i] && !set_limit(shim, &limits[i], values[i]))
-            return EXIT_BAD_INPUT;
-    }
-    return record(argv + optind, output);
+    return record(argv + optind, output, values);
 }
 
 const struct command record_command = {
@@ -110,6 +141,6 @@ const struct command record_command = {
     "  gpuanalyze record -o job/ -- mpirun -n 4 ./app     on one machine\n"
     "  srun gpuanalyze record -o job/ -- ./app            on any number\n"
     "\n"
-    "Exit status: the program's (128 + N after signal N), or 2 if an option is wrong or the\n"
-    "recorder does not load.\n",
+    "Exit status: the program's (128 + N after signal N). It is 2 if the program succeeded but\n"
+    "recording was refused or failed, if an option is wrong, or if the recorder does not load.\n",
     run_record};

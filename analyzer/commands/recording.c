@@ -6,6 +6,7 @@
 #include <limits.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -13,25 +14,30 @@
 #include "analyzer/commands/commands.h"
 #include "analyzer/input/load.h"
 #include "analyzer/input/trace_file.h"
+#include "proto/announcements.h"
 #include "proto/launch.h"
 #include "proto/packet.h"
+
+char *installed_library(const char *name)
+{
+    char *self = realpath("/proc/self/exe", NULL);
+    int folder_length = self ? (int)(file_name_of(self) - self) : 0;
+    char *path = format_string("%.*s../lib/%s", folder_length, self ? self : "", name);
+    free(self);
+    return path;
+}
 
 static const char *shim_path(void)
 {
     static char found[PATH_MAX];
     const char *chosen = getenv("GPUPROF_SHIM");
-    char *self = realpath("/proc/self/exe", NULL);
-    int folder_length = self ? (int)(file_name_of(self) - self) : 0;
-    char *wanted = chosen
-                       ? format_string("%s", chosen)
-                       : format_string("%.*s../lib/libgpuprof.so", folder_length, self ? self : "");
+    char *wanted = chosen ? format_string("%s", chosen) : installed_library("libgpuprof.so");
     const char *path = realpath(wanted, found);
     if (!path)
         complain("cannot find the recorder at %s: %s. Build it with the CUDA Toolkit installed, or "
                  "set GPUPROF_SHIM to its path.",
                  wanted, strerror(errno));
     free(wanted);
-    free(self);
     return path;
 }
 
@@ -67,22 +73,27 @@ static bool shim_loads(const char *path)
                              : complain("the recorder at %s crashes as it loads", path);
 }
 
-const char *recording_prepare(void)
+void preload(const char *path)
 {
-    const char *path = shim_path();
-    if (!path || !shim_loads(path))
-        return NULL;
     /* Last, because a sanitizer's runtime must stay first. */
     const char *others = getenv("LD_PRELOAD");
-    char *preload =
+    char *libraries =
         others && *others ? format_string("%s:%s", others, path) : format_string("%s", path);
-    setenv("LD_PRELOAD", preload, 1);
-    free(preload);
+    setenv("LD_PRELOAD", libraries, 1);
+    free(libraries);
     /* The shim's own way to tell AddressSanitizer this gives way to a program's default options. */
     const char *given = getenv("ASAN_OPTIONS");
     char *options = format_string("verify_asan_link_order=0:%s", given ? given : "");
     setenv("ASAN_OPTIONS", options, 1);
     free(options);
+}
+
+const char *recording_prepare(void)
+{
+    const char *path = shim_path();
+    if (!path || !shim_loads(path))
+        return NULL;
+    preload(path);
     return path;
 }
 
@@ -143,7 +154,15 @@ static void describe_process(const struct child_result *child, Gpuprof__Process 
         SET_FIELD(process, exit_status, child->exit_status);
 }
 
-/* Stores symbols and what we saw of the process. Returns whether the trace is complete. */
+/* Not what the program did to its trace by ending early, or the user by limiting its size. */
+static bool has_recorders_losses(const struct gaps *gaps)
+{
+    return gaps->no_header || gaps->damaged_places || gaps->flush_timeout ||
+           gaps->tracing_stopped_by ||
+           (!gaps->size_limit && (gaps->lost_calls || gaps->lost_work || gaps->unwritten_rows));
+}
+
+/* Stores symbols and what we saw of the process. Returns whether the recorder did its work. */
 static bool add_to_trace(const char *path, const struct recording_request *request,
                          struct child_result *child)
 {
@@ -167,20 +186,22 @@ static bool add_to_trace(const char *path, const struct recording_request *reque
             SET_FIELD(&process, spawn_ns, child->spawn_ns);
         child->pid = 0; /* any earlier trace with this pid ended at an exec */
     }
-    bool complete = trace_store(run, &process) && run_is_complete(run);
+    bool is_good = trace_store(run, &process) && !has_recorders_losses(&run->gaps);
     run_destroy(run);
-    return complete;
+    return is_good;
 }
 
 static bool finish_trace(const char *path, const struct recording_request *request,
                          struct child_result *child)
 {
     int hold;
-    if (!trace_hold(path, &hold))
-        return complain("%s is still being written; run gpuanalyze symbolize on it later", path);
-    bool complete = add_to_trace(path, request, child);
+    if (!trace_hold(path, &hold)) {
+        complain("%s is still being written; run gpuanalyze symbolize on it later", path);
+        return true;
+    }
+    bool is_good = add_to_trace(path, request, child);
     trace_let_go(hold);
-    return complete;
+    return is_good;
 }
 
 /* A path comes again when a later process has taken it, just after the earlier trace's new one. */
@@ -194,12 +215,11 @@ static void finish_traces(FILE *announcements, const struct recording_request *r
     /* An entry without its NUL was cut short, and the recorder has said so. */
     while (getdelim(&path, &capacity, '\0', announcements) > 0 && !feof(announcements))
         APPEND(paths) = intern_string(&texts, path);
-    recording->complete = true;
     struct child_result child = recording->child;
     for (size_t i = paths.count; i-- > 0;) {
         if (intern(&finished, paths.items[i], strlen(paths.items[i])) < recording->trace_count)
             continue;
-        recording->complete &= finish_trace(paths.items[i], request, &child);
+        recording->has_failed |= !finish_trace(paths.items[i], request, &child);
         recording->trace_count++;
     }
     free(path);
@@ -208,22 +228,12 @@ static void finish_traces(FILE *announcements, const struct recording_request *r
     interner_destroy(&finished);
 }
 
-bool recording_make(const struct recording_request *request, struct recording *recording)
+static void hand_over(const struct recording_request *request, const char *announcements)
 {
-    *recording = (struct recording){.child.exit_status = EXIT_BAD_INPUT};
-    const char *folder = getenv("TMPDIR");
-    char *name = format_string("%s/gpuprof-XXXXXX", folder && *folder == '/' ? folder : P_tmpdir);
-    int descriptor = mkostemp(name, O_CLOEXEC);
-    FILE *announcements = descriptor < 0 ? NULL : fdopen(descriptor, "r");
-    if (!announcements) {
-        complain("cannot create %s: %s", name, strerror(errno));
-        free(name);
-        return false;
-    }
-    setenv("GPUPROF_ANNOUNCE", name, 1);
     char run_id[RUN_ID_MAX_BYTES];
     launch_new_run_id(run_id);
     setenv(RUN_ID_VARIABLE, run_id, 1);
+    setenv(ANNOUNCE_VARIABLE, announcements, 1);
     if (request->output)
         setenv("GPUPROF_OUTPUT", request->output, 1);
     if (request->params) {
@@ -231,10 +241,39 @@ bool recording_make(const struct recording_request *request, struct recording *r
         setenv("GPUPROF_PARAMS", text, 1);
         free(text);
     }
-    bool started = child_run(request->command, request->log, &recording->child);
-    unlink(name);
-    finish_traces(announcements, request, recording);
-    fclose(announcements);
+}
+
+FILE *scratch_file(char **path)
+{
+    const char *folder = getenv("TMPDIR");
+    *path = format_string("%s/gpuprof-XXXXXX", folder && *folder == '/' ? folder : P_tmpdir);
+    int descriptor = mkostemp(*path, O_CLOEXEC);
+    FILE *file = descriptor < 0 ? NULL : fdopen(descriptor, "r");
+    if (!file)
+        complain("cannot create %s: %s", *path, strerror(errno));
+    return file;
+}
+
+bool recording_make(const struct recording_request *request, struct recording *recording)
+{
+    *recording = (struct recording){.child.exit_status = EXIT_BAD_INPUT};
+    char *name;
+    FILE *announcements = scratch_file(&name);
+    char *mark = format_string("%s" SUCCESS_MARK_SUFFIX, name);
+    bool started = false;
+    if (announcements &&
+        (mkdir(mark, 0700) == 0 || complain("cannot create %s: %s", mark, strerror(errno)))) {
+        hand_over(request, name);
+        started = child_run(request->command, request->log, &recording->child);
+        /* A program that empties the temporary folder takes the list too: no failure. */
+        recording->has_failed = rmdir(mark) != 0 && access(name, F_OK) == 0;
+    }
+    if (announcements) {
+        unlink(name);
+        finish_traces(announcements, request, recording);
+        fclose(announcements);
+    }
+    free(mark);
     free(name);
     return started;
 }

@@ -2,9 +2,17 @@
 #ifndef GPUANALYZE_RECORDING_H
 #define GPUANALYZE_RECORDING_H
 
+#include <stdio.h>
+
 #include "analyzer/base/params.h"
 #include "analyzer/base/text.h"
 #include "analyzer/commands/child.h"
+
+/* Its place in ../lib from this program's folder. The caller frees the result. */
+char *installed_library(const char *name);
+
+/* Into every program started from now on. */
+void preload(const char *path);
 
 /* Finds the shim, checks that it loads, and preloads it into every program started from now on.
  * Returns its path, in static storage; or NULL after a message. */
@@ -29,8 +37,12 @@ struct recording_request {
 struct recording {
     struct child_result child;
     size_t trace_count; /* one for each process that used the GPU */
-    bool complete;      /* all of them are */
+    bool has_failed;    /* a recorder refused, or lost records; it or we have said why */
 };
+
+/* Creates a file for other processes to append to, and opens it for reading. NULL after a message.
+ * The caller frees `path` either way. */
+FILE *scratch_file(char **path);
 
 /* False, with a message, if the program was not started. */
 bool recording_make(const struct recording_request *request, struct recording *recording);

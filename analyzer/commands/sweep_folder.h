@@ -1,4 +1,5 @@
-/* A sweep's folder, and which of the runs in it need not be made again. */
+/* A sweep's folder, and which of the runs in it need not be made again. A run is STEM.csv, or
+ * STEM.pb, or a job's STEM.rank0.pb and so on; and beside it, STEM.csv.inputs or STEM.pb.inputs. */
 #ifndef GPUANALYZE_SWEEP_FOLDER_H
 #define GPUANALYZE_SWEEP_FOLDER_H
 
@@ -9,14 +10,22 @@
  * with a message, if they are not or it cannot be written to. */
 bool sweep_folder_claim(const char *folder, char *const *command);
 
-/* Runs that are older than their program. Starts zeroed. */
-struct outdated {
-    size_t count;
-    char *program; /* of the first; the owner frees it */
+enum review {
+    REVIEW_STRICTLY, /* a run stays only if all that it used is known to be unchanged */
+    REVIEW_WHOLENESS,
 };
 
-/* Whether STEM.csv, or STEM.pb, holds a whole run. A trace that does not gets a message. */
-bool sweep_has_time(const char *stem, char *const *command, struct outdated *outdated);
-bool sweep_has_trace(const char *stem, char *const *command, struct outdated *outdated);
+/* Moves the runs that cannot be kept to earlier/, and says why. It takes every size, since
+ * `predict` will. `param` is the name that their files begin with. False if one cannot be moved. */
+bool sweep_folder_review(const char *folder, const char *param, enum review review);
+
+/* False, with a message, if something has changed that one of the runs used. */
+bool sweep_folder_is_current(const char *folder, const char *param);
+
+/* `kind` is "pb" or "csv". */
+bool sweep_has_run(const char *stem, const char *kind);
+
+/* Into earlier/ next to it. False after a message. */
+bool sweep_move_aside(const char *path);
 
 #endif

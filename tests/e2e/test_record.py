@@ -11,17 +11,11 @@ import pytest
 
 from support import analyzer, standin, tracefile
 from support.paths import ROOT
-from support.recording import SHIM
-from support.standin import PROCESS_PROGRAM, run_steps
+from support.standin import PROCESS_PROGRAM, RECORD_VARIABLES, run_record, run_steps
 
 pytestmark = standin.needs_recorder
 
-ENVIRONMENT = {"GPUPROF_SHIM": str(SHIM), "GPUPROF_CUPTI": str(standin.LIBRARY)}
 SOURCE = (ROOT / "tests/standin/process_program.c").read_text().splitlines()
-
-
-def run(folder, *arguments, status=0, **variables):
-    return analyzer.run(*arguments, cwd=folder, env=ENVIRONMENT | variables, status=status)
 
 
 def copy_site(path):
@@ -37,7 +31,7 @@ def app(tmp_path):
 
 
 def test_record_keeps_lines_status_and_the_whole_process(tmp_path, app):
-    run(tmp_path, "record", "-o", "out.pb", "--", app, "upload", 1, "end", 3, status=3)
+    run_record(tmp_path, "record", "-o", "out.pb", "--", app, "upload", 1, "end", 3, status=3)
     os.remove(app)
     report = analyzer.data(tmp_path / "out.pb")
     assert report["complete"] and report["includes_tear_down"] and report["exit_status"] == 3
@@ -49,22 +43,25 @@ def test_record_keeps_lines_status_and_the_whole_process(tmp_path, app):
 
 def test_record_finds_the_traces_behind_a_script(tmp_path, app):
     script = f"{app} upload 1; {app} upload 1"
-    run(tmp_path, "record", "-o", "%p.pb", "--", "sh", "-c", script)
+    run_record(tmp_path, "record", "-o", "%p.pb", "--", "sh", "-c", script)
     os.remove(app)
     assert [copy_site(path)["function"] for path in tmp_path.glob("*.pb")] == ["upload"] * 2
 
 
 def test_record_leaves_output_and_options_to_the_program(tmp_path):
-    done = run(tmp_path, "record", "printf", "%s", "--help")
+    done = run_record(tmp_path, "record", "printf", "%s", "--help")
     assert done.stdout == "--help" and "no trace was written" in done.stderr
     assert list(tmp_path.iterdir()) == []
 
 
 def test_record_says_why_it_cannot_start(tmp_path):
-    assert "cannot run ./none" in run(tmp_path, "record", "--", "./none", status=127).stderr
+    assert "cannot run ./none" in run_record(tmp_path, "record", "--", "./none", status=127).stderr
     (tmp_path / "text.so").write_text("not a library")
     for shim, cause in [("text.so", "does not load"), ("none.so", "cannot find the recorder")]:
-        assert cause in run(tmp_path, "record", "touch", "ran", status=2, GPUPROF_SHIM=shim).stderr
+        assert (
+            cause
+            in run_record(tmp_path, "record", "touch", "ran", status=2, GPUPROF_SHIM=shim).stderr
+        )
     assert not (tmp_path / "ran").exists()
 
 
@@ -72,7 +69,7 @@ def test_record_says_why_it_cannot_start(tmp_path):
     "wrapper", [["sh", "-c", 'sleep 0.1; exec "$0" "$@"'], [PROCESS_PROGRAM, "sleep", 100, "exec"]]
 )
 def test_time_before_an_exec_is_not_start_up(tmp_path, wrapper):
-    run(tmp_path, "record", "--", *wrapper, PROCESS_PROGRAM, "launch", 1)
+    run_record(tmp_path, "record", "--", *wrapper, PROCESS_PROGRAM, "launch", 1)
     trace, report = tracefile.read(tmp_path / "trace.pb"), analyzer.data(tmp_path / "trace.pb")
     assert report["includes_tear_down"]
     assert report["wall_ns"] == trace.process.exit_ns - trace.header.start_ns
@@ -82,7 +79,7 @@ def test_time_before_an_exec_is_not_start_up(tmp_path, wrapper):
 def test_loading_is_part_of_the_run(tmp_path, program):
     (tmp_path / "script").write_text(f"#!{PROCESS_PROGRAM} push\n")  # a range named ./script
     (tmp_path / "script").chmod(0o755)
-    run(tmp_path, "record", "--", program, "launch", 1)
+    run_record(tmp_path, "record", "--", program, "launch", 1)
     process = tracefile.read(tmp_path / "trace.pb").process
     assert analyzer.data(tmp_path / "trace.pb")["wall_ns"] == process.exit_ns - process.spawn_ns
 
@@ -92,7 +89,7 @@ def test_loading_is_part_of_the_run(tmp_path, program):
 )
 def test_record_refuses_a_bad_option_before_the_program_runs(tmp_path, option):
     name, value = option.split()
-    message = run(tmp_path, "record", name, value, "touch", "ran", status=2).stderr
+    message = run_record(tmp_path, "record", name, value, "touch", "ran", status=2).stderr
     assert f"{name} takes" in message and f"not '{value}'" in message
     assert list(tmp_path.iterdir()) == []
 
@@ -100,30 +97,32 @@ def test_record_refuses_a_bad_option_before_the_program_runs(tmp_path, option):
 def test_record_leaves_variables_to_the_launcher_and_takes_a_folder_without_its_slash(tmp_path):
     (tmp_path / "job").mkdir()
     program = ["env", "LATER=job", PROCESS_PROGRAM, "launch", 1]
-    run(tmp_path, "record", "--delay", 0, *program, GPUPROF_OUTPUT="%q{LATER}/first.pb")
-    run(tmp_path, "record", "-o", "job", *program)
+    run_record(tmp_path, "record", "--delay", 0, *program, GPUPROF_OUTPUT="%q{LATER}/first.pb")
+    run_record(tmp_path, "record", "-o", "job", *program)
     assert sorted(path.name for path in (tmp_path / "job").iterdir()) == ["first.pb", "trace.pb"]
 
 
 def test_the_report_blames_a_limit_for_what_it_left_out(tmp_path):
-    run(tmp_path, "record", "--delay", "1h", PROCESS_PROGRAM, "launch", 10)
+    run_record(tmp_path, "record", "--delay", "1h", PROCESS_PROGRAM, "launch", 10)
     screen = analyzer.prose("--html", tmp_path / "page.html", tmp_path / "trace.pb")
     for text in (screen, (tmp_path / "page.html").read_text()):
         assert "Recording was off for" in text and "CPU path" not in text
-    run(tmp_path, "record", "--max-size", "8K", PROCESS_PROGRAM, "launch", 20000)
+    run_record(tmp_path, "record", "--max-size", "8K", PROCESS_PROGRAM, "launch", 20000)
     screen = analyzer.prose(tmp_path / "trace.pb")
     assert "INCOMPLETE" in screen and "record sees those too" not in screen
 
 
 @pytest.mark.parametrize("limit", [0, 10])
 def test_a_file_size_limit_does_not_end_the_program(tmp_path, limit):
-    done = run(tmp_path, "record", PROCESS_PROGRAM, "limit-file-size", limit, "launch", 1)
+    done = run_record(
+        tmp_path, "record", PROCESS_PROGRAM, "limit-file-size", limit, "launch", 1, status=2
+    )
     assert "File too large" in done.stderr and "No such file" not in done.stderr
 
 
 def test_the_status_outlives_a_file_size_limit_on_record_itself(tmp_path):
     script = f"{PROCESS_PROGRAM} launch 1; prlimit --pid $PPID --fsize=100; exit 7"
-    done = run(tmp_path, "record", "--", "sh", "-c", script, status=7)
+    done = run_record(tmp_path, "record", "--", "sh", "-c", script, status=7)
     assert "cannot store symbols" in done.stderr and os.listdir(tmp_path) == ["trace.pb"]
 
 
@@ -132,7 +131,7 @@ def test_the_status_outlives_a_closed_pipe_that_would_end_the_program(tmp_path):
     os.close(reading)
     for script, status in (("exit 7", 7), ("echo >&2", 128 + signal.SIGPIPE)):
         command = [analyzer.PROGRAM, "record", "--", "sh", "-c", script]
-        options = dict(cwd=tmp_path, env=os.environ | ENVIRONMENT, stderr=writing)
+        options = dict(cwd=tmp_path, env=os.environ | RECORD_VARIABLES, stderr=writing)
         assert subprocess.run(command, **options).returncode == status
     os.close(writing)
 
@@ -141,7 +140,7 @@ def test_a_sanitized_program_with_default_options_of_its_own_starts(tmp_path):
     source = 'const char *__asan_default_options(void) { return ""; } int main(void) { return 7; }'
     build = ["cc", "-fsanitize=address", "-xc", "-", "-o", tmp_path / "app"]
     subprocess.run(build, input=source, text=True, check=True)
-    run(tmp_path, "record", "./app", status=7)
+    run_record(tmp_path, "record", "./app", status=7)
 
 
 def test_a_run_that_starts_while_symbols_are_stored_keeps_its_trace(tmp_path):
@@ -172,7 +171,7 @@ def wait_for_launches(path):
 
 def test_record_forwards_signals_and_a_live_trace_is_not_rewritten(tmp_path):
     command = [analyzer.PROGRAM, "record", PROCESS_PROGRAM, "launch", "5", "sleep", "60000"]
-    with subprocess.Popen(command, cwd=tmp_path, env=os.environ | ENVIRONMENT) as recorder:
+    with subprocess.Popen(command, cwd=tmp_path, env=os.environ | RECORD_VARIABLES) as recorder:
         wait_for_launches(tmp_path / "trace.pb")
         refusal = analyzer.refusal("symbolize", tmp_path / "trace.pb")
         recorder.terminate()
@@ -213,21 +212,21 @@ def test_sweep_records_each_size_and_redoes_only_what_failed(tmp_path):
         f"echo {{n}} >> runs; test {{n}} != 20 -o -e mended && exec {PROCESS_PROGRAM} launch {{n}}"
     )
     command = ["sweep", "n=10,2e1,0.04K", "--repeats", 2, "-o", "50%", "--", "sh", "-c", script]
-    first = run(tmp_path, *command, status=2)
+    first = run_record(tmp_path, *command, status=2)
     assert "n=20, repeat 1 failed: exit status 1" in first.stderr
     assert "4 recorded, 0 already there, 2 failed" in first.stderr
     (tmp_path / "mended").touch()
-    run(tmp_path, *command)
+    run_record(tmp_path, *command)
     assert (tmp_path / "runs").read_text().split() == ["10", "20", "40"] * 2 + ["20"] * 2
     result = analyzer.data("predict", "--at", "n=400", tmp_path / "50%")
     measured = [(size["params"]["n"], size["runs"]) for size in result["size"]["measured"]]
     assert measured == [(10, 2), (20, 2), (40, 2)]
-    assert "another command" in run(tmp_path, *command, "changed", status=2).stderr
+    assert "another command" in run_record(tmp_path, *command, "changed", status=2).stderr
 
 
 def sweep(folder, program, status=0):
     options = ["--repeats", 1, "-o", "d/e/f"]
-    return run(
+    return run_record(
         folder, "sweep", "n=1,2", *options, "--", program, "launch", "{n}", status=status
     ).stderr
 
@@ -249,11 +248,12 @@ def test_sweep_redoes_an_empty_or_cut_trace(tmp_path, end):
     assert analyzer.data(trace)["complete"]
 
 
-def test_sweep_says_that_the_program_has_changed(tmp_path, app):
+def test_sweep_redoes_the_runs_of_a_program_that_has_changed(tmp_path, app):
     sweep(tmp_path, app)
     assert "has changed" not in sweep(tmp_path, app)
-    shutil.copy(standin.FOLDER / "runtime_program", app)
-    assert f"{app} has changed since 2 of the runs" in sweep(tmp_path, app)
+    shutil.copy(PROCESS_PROGRAM, app)
+    messages = sweep(tmp_path, app)
+    assert f"{app} has changed" in messages and "2 recorded, 0 already there" in messages
 
 
 def test_sweep_over_files_uses_their_sizes(tmp_path):
@@ -262,7 +262,7 @@ def test_sweep_over_files_uses_their_sizes(tmp_path):
         (tmp_path / name).write_bytes(bytes(size))
     script = f'test -f "$0" && exec {PROCESS_PROGRAM} launch 1'
     files = "input=" + ",".join(list(names)[:2])
-    run(tmp_path, "sweep", files, "--repeats", 1, "--", "sh", "-c", script, "{input}")
+    run_record(tmp_path, "sweep", files, "--repeats", 1, "--", "sh", "-c", script, "{input}")
     result = analyzer.data("predict", "--at", "input=big.fa", "sweep", cwd=tmp_path)
     assert result["size"]["units"] == {"input": "bytes"}
     assert result["predictions"][0]["params"] == {"input": 4000}
@@ -283,5 +283,5 @@ def test_sweep_over_files_uses_their_sizes(tmp_path):
     ],
 )
 def test_a_bad_sweep_runs_nothing(tmp_path, arguments, message):
-    assert message in run(tmp_path, "sweep", *arguments.split(), status=2).stderr
+    assert message in run_record(tmp_path, "sweep", *arguments.split(), status=2).stderr
     assert list(tmp_path.iterdir()) == []

@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from support import recording
+from support import analyzer, recording
 from support.paths import BUILD
 from support.tracefile import pb
 
@@ -12,6 +12,7 @@ FOLDER = BUILD / "tests/standin"
 LIBRARY = FOLDER / "libcuda.so.1"
 PROCESS_PROGRAM = FOLDER / "process_program"
 VARIABLES = {"GPUPROF_CUPTI": LIBRARY, "LD_LIBRARY_PATH": FOLDER}
+RECORD_VARIABLES = {"GPUPROF_SHIM": str(recording.SHIM), "GPUPROF_CUPTI": str(LIBRARY)}
 
 needs_recorder = pytest.mark.skipif(
     not LIBRARY.exists(), reason="the CUDA stand-in is built only with the CUDA Toolkit"
@@ -24,6 +25,11 @@ def machine(folder):
 
 def record(folder, command, status=0, **variables):
     return recording.record(folder, command, status, **VARIABLES | variables)
+
+
+def run_record(folder, *arguments, status=0, **variables):
+    """A command of the analyzer's that starts programs."""
+    return analyzer.run(*arguments, cwd=folder, env=RECORD_VARIABLES | variables, status=status)
 
 
 def run_steps(folder, steps, status=0, **variables):

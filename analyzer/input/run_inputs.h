@@ -1,0 +1,41 @@
+/* The list that a sweep keeps beside each run, of what the run depended on. Each line is a kind, a
+ * fingerprint and a name, with one space between them. */
+#ifndef GPUANALYZE_RUN_INPUTS_H
+#define GPUANALYZE_RUN_INPUTS_H
+
+#include <stdio.h>
+#include <sys/stat.h>
+
+#include "analyzer/base/interner.h"
+
+#define FILE_READ "read"
+#define FILE_MADE "made"
+
+/* Notes the search paths as they are now, for all lists. Call before changing LD_PRELOAD. */
+void inputs_note_settings(void);
+
+/* `file` is NULL if it changed after the run had read it. */
+void inputs_write_file(FILE *list, const char *kind, const char *path, const struct stat *file);
+
+/* `unseen` says why the files may not be all, or is NULL. */
+void inputs_write_end(FILE *list, const char *unseen, size_t result_count);
+
+/* Adds the fingerprints of the files that the run made to `made`. */
+void inputs_collect_made(FILE *list, struct interner *made);
+
+struct inputs_state {
+    char *change;        /* what is no longer as it was, as a clause; or NULL */
+    char *unseen;        /* why a change might not show; or NULL */
+    size_t result_count; /* 0 if the list is not whole */
+};
+
+/* A file counts as unchanged if it is as one of the sweep's own runs left it: `made`. The caller
+ * frees the result's texts. */
+struct inputs_state inputs_check(FILE *list, const struct interner *made);
+
+static inline int64_t change_time_ns(const struct stat *file)
+{
+    return file->st_ctim.tv_sec * INT64_C(1000000000) + file->st_ctim.tv_nsec;
+}
+
+#endif

@@ -1,0 +1,94 @@
+"""A record that did not record says so in its status, and leaves no earlier trace in its place."""
+
+import pytest
+
+from support import analyzer, standin
+from support.launchers import mpirun
+from support.standin import PROCESS_PROGRAM, run_record
+
+pytestmark = standin.needs_recorder
+
+APP = [PROCESS_PROGRAM, "launch", 1]
+NO_CUPTI = dict(GPUPROF_CUPTI="/none/libcupti.so")
+
+
+def names(folder, pattern="*.pb"):
+    return sorted(path.name for path in folder.glob(pattern))
+
+
+@pytest.mark.parametrize(
+    ("arguments", "variables", "status"),
+    [
+        (APP, NO_CUPTI, 2),
+        ([*APP, "end", 3], NO_CUPTI, 3),
+        (APP, dict(GPUPROF_HASH="banana"), 2),
+        (APP, dict(CUDA_INJECTION64_PATH="/none/libtool.so"), 2),
+        (APP, dict(GPUPROF_SHIM="none.so"), 2),
+        (APP, dict(TMPDIR="/none"), 2),
+        (["--delay", "banana", *APP], {}, 2),
+        (["./none"], {}, 127),
+        (["false"], {}, 1),
+        (["true"], {}, 0),
+    ],
+)
+def test_with_nothing_recorded_the_earlier_trace_moves(tmp_path, arguments, variables, status):
+    run_record(tmp_path, "record", *APP)
+    earlier = (tmp_path / "trace.pb").read_bytes()
+    for _ in range(2):
+        run_record(tmp_path, "record", *arguments, status=status, **variables)
+        assert names(tmp_path, "*") == ["trace.1.pb"]
+    assert (tmp_path / "trace.1.pb").read_bytes() == earlier
+
+
+def test_one_process_that_was_refused_fails_the_run_and_the_others_traces_stay(tmp_path):
+    script = f"{PROCESS_PROGRAM} launch 1; GPUPROF_HASH=banana {PROCESS_PROGRAM} launch 1"
+    assert "in part" in run_record(tmp_path, "record", "sh", "-c", script, status=2).stderr
+    assert names(tmp_path) == ["trace.pb"]
+
+
+def test_an_output_that_cannot_be_written_fails_the_run(tmp_path):
+    run_record(tmp_path, "record", "-o", "none/out.pb", *APP, status=2)
+
+
+@pytest.mark.parametrize("output", ["", "job/", "r[%r].pb", "%q{PMI_RANK}.pb", "one.pb"])
+@pytest.mark.parametrize("is_in_front", [True, False])
+def test_an_earlier_jobs_ranks_all_move(tmp_path, output, is_in_front):
+    record = ["record", "-o", output, "--"]
+    standin.record(tmp_path, [*mpirun(3), *map(str, APP)], GPUPROF_OUTPUT=output)
+    folder = tmp_path / "job" if output == "job/" else tmp_path
+    earlier = names(folder)
+    (folder / "0-baseline.pb").write_bytes((folder / earlier[0]).read_bytes())
+    if is_in_front:
+        run_record(tmp_path, *record, *mpirun(2), *APP, status=2, **NO_CUPTI)
+    else:
+        command = [*mpirun(2), analyzer.PROGRAM, *record, "true"]
+        standin.record(tmp_path, command, LD_PRELOAD=None, **standin.RECORD_VARIABLES)
+    assert names(folder) == ["0-baseline.pb"]
+    assert len(earlier) == 3 and names(folder, "earlier-*/*.pb") == earlier
+
+
+def test_a_rank_that_uses_no_gpu_leaves_the_others_traces(tmp_path):
+    late = 'test "$PMI_RANK" = 0 || until test -s job/trace.rank0.pb; do sleep 0.05; done; '
+    record = f'sleep "$PMI_RANK"; {analyzer.PROGRAM} record -o job/ -- sh -c "$0"'
+    program = f'test "$PMI_RANK" = 1 || {PROCESS_PROGRAM} launch 1'
+    command = [*mpirun(2), "sh", "-c", late + record, program]
+    standin.record(tmp_path, command, LD_PRELOAD=None, **standin.RECORD_VARIABLES)
+    assert names(tmp_path / "job") == ["trace.rank0.pb"]
+
+
+@pytest.mark.parametrize(("output", "left"), [("out/", []), ("out/trace.pb", ["trace.1.pb"])])
+def test_childrens_traces_move_too(tmp_path, output, left):
+    (tmp_path / "out").mkdir()
+    app = f"{PROCESS_PROGRAM} launch 1"
+    script = f"{app}; mv out/trace.pb out/trace.pid7.pb; {app}"
+    standin.record(tmp_path, ["sh", "-c", script], GPUPROF_OUTPUT=output)
+    run_record(tmp_path, "record", "-o", output, "true")
+    assert names(tmp_path / "out") == left and len(names(tmp_path, "**/*.pb")) == 2
+
+
+def test_a_trace_that_is_being_written_stays(tmp_path):
+    other = standin.start_steps(tmp_path, "launch 1 pause ready")
+    other.stdout.readline()
+    run_record(tmp_path, "record", "true")
+    other.communicate()
+    assert names(tmp_path) == ["trace.pb"]
