@@ -2,6 +2,7 @@
 
 #include "analyzer/findings/merging.h"
 #include "analyzer/findings/pricing.h"
+#include "analyzer/findings/room.h"
 
 /* A fix is advised if it saves this share of the wall time that the better fixes leave. Less would
  * be lost in the difference between two runs. */
@@ -166,6 +167,37 @@ static struct finding *next_to_try(const struct diagnosis *diagnosis, struct pri
     return waiting;
 }
 
+static void note_lack_of_room(struct diagnosis *diagnosis, const struct finding *finding,
+                              double bytes, double free_bytes)
+{
+    const struct run *run = diagnosis->report->run;
+    notes_add(&diagnosis->caveats,
+              "Not advised: the fix for %s at %.80s would save %s, but takes %s of device memory, "
+              "and only %s is known to be free%s.",
+              finding->id, site_of(run, finding->origin)->where,
+              duration_text(finding->saving_ns.value).text, bytes_text(bytes).text,
+              bytes_text(free_bytes).text,
+              bytes > room_bytes(diagnosis->report) ? "" : " after the better fixes");
+}
+
+/* One that does not fit beside the chosen ones saves nothing. */
+static void check_room(struct diagnosis *diagnosis, finding_set chosen, struct finding *finding)
+{
+    if (finding->device_bytes == 0 && finding->block_bytes == 0)
+        return;
+    finding->device_bytes = fixes_device_bytes(diagnosis, finding->self);
+    double room = room_bytes(diagnosis->report);
+    double together_bytes = fixes_device_bytes(diagnosis, chosen | finding->self);
+    if (together_bytes <= room)
+        return;
+    double taken_bytes = fixes_device_bytes(diagnosis, chosen);
+    if (finding->advised)
+        note_lack_of_room(diagnosis, finding, together_bytes - taken_bytes, room - taken_bytes);
+    finding->advised = false;
+    finding->saving_ns.value = 0;
+    finding->lacks_room = true;
+}
+
 /* Takes the fixes in order of their saving, and tries each on top of those taken before it. */
 static finding_set select_fixes(struct diagnosis *diagnosis, struct pricing *pricing)
 {
@@ -174,6 +206,7 @@ static finding_set select_fixes(struct diagnosis *diagnosis, struct pricing *pri
         request_ahead(diagnosis, pricing, chosen, seen);
         seen |= finding->self;
         finding->advised = is_worth_adding(pricing, chosen, finding);
+        check_room(diagnosis, chosen, finding);
         if (finding->advised) {
             chosen |= finding->self;
             diagnosis->advised_count++;
@@ -197,6 +230,12 @@ static void drop_pointless(struct diagnosis *diagnosis)
             diagnosis->findings.items[count++] = *finding;
     }
     diagnosis->findings.count = count;
+    count = 0;
+    FOR_EACH (finding, diagnosis->candidates) {
+        if (!(*finding)->lacks_room)
+            diagnosis->candidates.items[count++] = *finding;
+    }
+    diagnosis->candidates.count = count;
 }
 
 static double doubt_about_trace(const struct report *report)

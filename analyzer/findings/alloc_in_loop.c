@@ -38,8 +38,24 @@ static void observe(struct search *search, const struct step *step)
         observe_release(search, step);
 }
 
+static void note_kept(struct search *search, const struct shared_block *block)
+{
+    struct finding *finding = block->origin == NONE
+                                  ? NULL
+                                  : search->site_findings[run_site_of(search->run, block->origin)];
+    if (finding)
+        finding->block_bytes += (double)block->allocation.bytes;
+}
+
 static void conclude(struct search *search)
 {
+    const struct reuse *reuse = search->state;
+    FOR_EACH (block, reuse->in_use)
+        note_kept(search, block);
+    for (size_t origin = 0; origin < reuse->origin_count; origin++) {
+        FOR_EACH (block, reuse->freed[origin])
+            note_kept(search, block);
+    }
     reuse_destroy(search->state);
     FOR_EACH (finding, search->findings) {
         if ((*finding)->calls < LEAST_REPEATS)
@@ -47,7 +63,28 @@ static void conclude(struct search *search)
     }
 }
 
-static void describe(const struct search *search, struct finding *finding)
+static const struct remedy keep_blocks = {
+    .in_python = "Avoid empty_cache() and free_all_blocks() in the loop.",
+    .cuda = {"for (...) {\n"
+             "    cudaMalloc(&scratch, bytes);\n"
+             "    kernel<<<...>>>(scratch);\n"
+             "    cudaFree(scratch);\n"
+             "}",
+             "cudaMalloc(&scratch, most_bytes);\n"
+             "for (...)\n"
+             "    kernel<<<...>>>(scratch);\n"
+             "cudaFree(scratch);"},
+    .opencl = {"for (...) {\n"
+               "    scratch = clCreateBuffer(..., bytes, ...);\n"
+               "    launch(kernel, scratch);\n"
+               "    clReleaseMemObject(scratch);\n"
+               "}",
+               "scratch = clCreateBuffer(..., most_bytes, ...);\n"
+               "for (...)\n"
+               "    launch(kernel, scratch);\n"
+               "clReleaseMemObject(scratch);"}};
+
+static const struct remedy *describe(const struct search *search, struct finding *finding)
 {
     finding->evidence = format_string("%s is freed and allocated again %s times",
                                       bytes_text(finding->bytes / finding->calls).text,
@@ -60,15 +97,7 @@ static void describe(const struct search *search, struct finding *finding)
     if (!is_opencl(search))
         notes_add(&finding->arithmetic,
                   "cudaFree also waits for the device, and that wait goes too.");
-    finding->before = "for (...) {\n"
-                      "    cudaMalloc(&scratch, bytes);\n"
-                      "    kernel<<<...>>>(scratch);\n"
-                      "    cudaFree(scratch);\n"
-                      "}";
-    finding->after = "cudaMalloc(&scratch, most_bytes);\n"
-                     "for (...)\n"
-                     "    kernel<<<...>>>(scratch);\n"
-                     "cudaFree(scratch);";
+    return &keep_blocks;
 }
 
 static void repair(struct repair *repair, struct step *step, unsigned role)

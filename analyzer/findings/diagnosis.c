@@ -6,8 +6,7 @@
 #include "analyzer/findings/fault.h"
 #include "analyzer/findings/machine.h"
 #include "analyzer/findings/merging.h"
-#include "analyzer/findings/opencl.h"
-#include "analyzer/findings/python.h"
+#include "analyzer/run/stack.h"
 
 /* A copy's calls look like a problem from this share of the wall time on, and are none if this
  * share of their time has another cause. */
@@ -99,6 +98,9 @@ static void survey(struct diagnosis *diagnosis)
 
     struct schedule_walk *walk = schedule_walk(report->schedule, WITHOUT_RECORDER);
     for (struct step step; schedule_next(walk, &step);) {
+        /* Without the device's records, a wait would pass for the cost of its call. */
+        if (step.call && step.call->start_ns >= report->accounting.unfinished.blind_from_ns)
+            continue;
         if (step.call && is_seam(&step)) {
             observe_seam(&audience, step);
         } else if (step.call && !step.continues_call &&
@@ -108,8 +110,11 @@ static void survey(struct diagnosis *diagnosis)
         }
     }
 
-    for (size_t i = 0; i < fault_count; i++)
+    for (size_t i = 0; i < fault_count; i++) {
         search_conclude(&searches[i]);
+        FOR_EACH (caveat, searches[i].caveats)
+            notes_add(&diagnosis->caveats, "%s", *caveat);
+    }
     find_false_alarms(diagnosis, start_up_ns);
     free(start_up_ns);
     free(audience.of_launches.items);
@@ -167,13 +172,27 @@ static void add_profile_caveat(struct diagnosis *diagnosis)
         note_profile_of_other_gpu(diagnosis, &diagnosis->caveats);
 }
 
+static bool is_in_python(const struct run *run, uint32_t origin)
+{
+    for (struct stack_walk walk = stack_walk(run, &run->origins.items[origin]);
+         stack_next(&walk);) {
+        if (walk.is_users)
+            return !walk.module && walk.position.file;
+    }
+    return false;
+}
+
 static void describe(struct finding *finding)
 {
+    const struct search *search = finding->search;
     name_places(finding);
-    finding->search->fault->describe(finding->search, finding);
-    if (is_opencl(finding->search))
-        sketch_in_opencl(finding);
-    finding->in_python = fix_in_python(finding);
+    const struct remedy *remedy = search->fault->describe(search, finding);
+    bool opencl = is_opencl(search);
+    const struct sketch *sketch = opencl && remedy->opencl.before ? &remedy->opencl : &remedy->cuda;
+    finding->before = sketch->before;
+    finding->after = sketch->after;
+    if (!opencl && is_in_python(search->run, finding->origin))
+        finding->in_python = remedy->in_python;
 }
 
 static char *reason_to_withhold(const struct report *report)

@@ -46,6 +46,7 @@ void search_destroy(struct search *search)
         free(finding->facts);
         free(finding);
     }
+    notes_destroy(&search->caveats);
     free(search->findings.items);
     free(search->site_findings);
     free(search->charges);
@@ -113,19 +114,4 @@ const char *transfer_name(const struct run *run, const struct finding *finding)
             return "transfer";
     }
     return direction == DIRECTION_UPLOAD ? "upload" : "download";
-}
-
-bool device_has_room(const struct search *search, const struct step *step, double bytes)
-{
-    int64_t memory_bytes = search->run->devices.items[step->device].memory_bytes;
-    return !memory_bytes ||
-           bytes <= (double)(memory_bytes - search->report->footprint.peak_device_bytes);
-}
-
-void note_sampled_hashes(const struct search *search, struct finding *finding)
-{
-    if (search->run->hashing != GPUPROF__HASHING__HASHING_FULL)
-        notes_add(&finding->arithmetic,
-                  "The hashes are of samples, so a change to a part of the data can escape them "
-                  "every time. Record with GPUPROF_HASH=full to be sure.");
 }

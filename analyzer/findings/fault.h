@@ -17,6 +17,17 @@ struct search;
 #define CALL_VARIATION 0.2
 #define DRIVER_VARIATION 0.3
 
+struct sketch {
+    const char *before, *after; /* code, in lines */
+};
+
+/* One of a fault's fixes, in the terms of each way to program a GPU. */
+struct remedy {
+    const char *in_python; /* a sentence, or NULL */
+    struct sketch cuda;
+    struct sketch opencl; /* may be left out where CUDA's serves */
+};
+
 struct fault {
     const char *id;
     const struct fault *needs; /* whose fix of the same copies comes first; or NULL */
@@ -39,8 +50,8 @@ struct fault {
     void (*merge)(void *facts, const void *other_facts);
     /* Gets each marked step, and must emit it, changed or not. */
     void (*repair)(struct repair *repair, struct step *step, unsigned role);
-    /* Fills in a finding's text. */
-    void (*describe)(const struct search *search, struct finding *finding);
+    /* Fills in a finding's text, and says which remedy that is. */
+    const struct remedy *(*describe)(const struct search *search, struct finding *finding);
 };
 
 /* In the order that their fixes apply: those that remove calls come before those that speed up
@@ -48,9 +59,10 @@ struct fault {
 extern const struct fault *const faults[];
 extern const size_t fault_count;
 
-extern const struct fault round_trip_fault, repeated_upload_fault, alloc_in_loop_fault,
-    pinning_overhead_fault, first_touch_fault, small_transfers_fault, sync_in_loop_fault,
-    pageable_transfer_fault, slow_link_fault, launch_bound_fault, missed_overlap_fault;
+extern const struct fault round_trip_fault, repeated_upload_fault, edited_return_fault,
+    edited_repeat_fault, alloc_in_loop_fault, pinning_overhead_fault, first_touch_fault,
+    small_transfers_fault, sync_in_loop_fault, pageable_transfer_fault, slow_link_fault,
+    launch_bound_fault, missed_overlap_fault;
 
 /* A role, from 1 to 3, tells the repair what to do with a call; 0 is unmarked. */
 struct mark {
@@ -75,6 +87,7 @@ struct search {
     struct finding **site_findings;
     struct charge *charges; /* by origin */
     struct mark *marks;     /* by call; NULL while there are none */
+    note_list caveats;
 };
 
 struct search search_create(const struct fault *fault, const struct report *report,
@@ -140,10 +153,19 @@ static inline enum price price_of_copy(const struct step *step, bool pageable)
     return copy_price(step->engine == ENGINE_UPLOADS, pageable);
 }
 
-/* What a step takes when it has nothing to wait for. */
+/* What a step takes when it has nothing to wait for, until both the call and its work are over. A
+ * blocking copy that came behind other work was staged in its delay. */
 static inline double own_ns(const struct step *step)
 {
-    return step->cost_ns + step->duration_ns + step->tail_ns;
+    double lead_ns =
+        step->wait == WAIT_OWN_WORK ? max_ns(step->cost_ns, step->busy_delay_ns) : step->cost_ns;
+    return lead_ns + step->duration_ns + max_ns(step->tail_ns, 0);
+}
+
+/* What a call took, without the recorder's hashing. */
+static inline int64_t driver_ns(const struct run *run, const struct call *call)
+{
+    return driver_return_ns(run, call) - call->start_ns;
 }
 
 /* The two ends of an upload or download; ABSENT if unknown. */
@@ -152,12 +174,6 @@ int64_t device_address(const struct run *run, const struct step *step);
 
 /* "upload", "download", or "transfer" if it has both. */
 const char *transfer_name(const struct run *run, const struct finding *finding);
-
-/* Whether the step's device has that much more than the run ever used. True if that is unknown. */
-bool device_has_room(const struct search *search, const struct step *step, double bytes);
-
-/* Says that equal hashes prove little, if they are sampled. */
-void note_sampled_hashes(const struct search *search, struct finding *finding);
 
 /* Searches remember copies in tables of this size, where a newer one may push an older one out.
  * The fuzzer makes them smaller. */

@@ -29,6 +29,7 @@ struct finding {
     const char *where;         /* "scan.c:88 score_batch" */
     uint32_t origin;           /* the stack to show */
     bool advised;              /* false if it saves too little at this size */
+    bool lacks_room;           /* so it is not shown */
     struct estimate saving_ns; /* low and high equal the value unless it is advised */
 
     /* With other lines, `where` is the largest, and `places` "scan.c:88 and 2 more lines". */
@@ -44,6 +45,8 @@ struct finding {
     /* The calls that the fix changes. `bound_ns` is the most that it could save. */
     double calls, bytes, bound_ns;
     double device_bytes; /* of memory that the fix takes, on top of the run's peak */
+    double block_bytes;  /* of the blocks that it keeps, where the program frees them: room.h */
+    double compared;     /* how many of the calls were compared in full with earlier data */
 
     /* The replay behind the saving. */
     struct tally tally;

@@ -156,7 +156,21 @@ static void repair(struct repair *repair, struct step *step, unsigned role)
     emit(repair, step);
 }
 
-static void describe(const struct search *search, struct finding *finding)
+static const struct remedy graph = {
+    .in_python = "PyTorch: torch.compile() or torch.cuda.graph(). CuPy: cupy.fuse().",
+    .cuda = {"for (...)\n"
+             "    queue_kernels(stream);",
+             "cudaStreamBeginCapture(stream, ...);\n"
+             "queue_kernels(stream);\n"
+             "cudaStreamEndCapture(stream, &graph);\n"
+             "cudaGraphInstantiate(&ready, graph, 0);\n"
+             "for (...)\n"
+             "    cudaGraphLaunch(ready, stream);"},
+    .opencl = {"for (i = 0; i < n; i++)\n"
+               "    launch(kernel, part(i));",
+               "launch(merged_kernel, all n parts);"}};
+
+static const struct remedy *describe(const struct search *search, struct finding *finding)
 {
     const struct facts *facts = finding->facts;
     double launches = finding->calls + facts->graphs;
@@ -172,14 +186,7 @@ static void describe(const struct search *search, struct finding *finding)
               count_text(launches).text, count_text(facts->graphs).text, facts->longest);
     notes_add(&finding->arithmetic, "The high end of the range is for merged kernels, with no "
                                     "host code left between the launches.");
-    finding->before = "for (...)\n"
-                      "    queue_kernels(stream);";
-    finding->after = "cudaStreamBeginCapture(stream, ...);\n"
-                     "queue_kernels(stream);\n"
-                     "cudaStreamEndCapture(stream, &graph);\n"
-                     "cudaGraphInstantiate(&ready, graph, 0);\n"
-                     "for (...)\n"
-                     "    cudaGraphLaunch(ready, stream);";
+    return &graph;
 }
 
 const struct fault launch_bound_fault = {.id = "launch-bound",

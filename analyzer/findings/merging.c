@@ -35,6 +35,9 @@ static void absorb(struct finding *whole, struct finding *other)
     }
     whole->calls += other->calls;
     whole->bytes += other->bytes;
+    whole->device_bytes += other->device_bytes;
+    whole->block_bytes += other->block_bytes;
+    whole->compared += other->compared;
     whole->bound_ns += other->bound_ns;
     whole->saving_ns.value += other->saving_ns.value;
     if (whole->search->fault->merge)

@@ -279,8 +279,8 @@ static void emit_chunks(struct repair *repair)
     const struct round *round = repair->state;
     const struct step *first = round->steps, *last = first + round->count - 1;
     uint32_t new_streams = (uint32_t)repair->run->streams.count;
-    int chunks = best_chunks(repair->run, round);
-    repair->tally.chunks = chunks;
+    int chunks = (int)max_i64(best_chunks(repair->run, round), 2);
+    repair->tally.chunks = (int)max_i64(repair->tally.chunks, chunks);
     for (uint32_t i = 0; i < STREAMS; i++)
         order_streams(repair, first, first->stream, new_streams + i);
     for (int i = 0; i < chunks; i++) {
@@ -310,7 +310,30 @@ static void repair(struct repair *repair, struct step *step, unsigned role)
         clear_round(round);
 }
 
-static void describe(const struct search *search, struct finding *finding)
+static const struct remedy overlap = {
+    .in_python = "PyTorch: torch.cuda.stream() with non_blocking=True. CuPy: cupy.cuda.Stream.",
+    .cuda = {"cudaMemcpy(in, host_in, bytes, ...);\n"
+             "kernel<<<all>>>(in, out);\n"
+             "cudaMemcpy(host_out, out, bytes, ...);",
+             "for (each chunk, at its offset) {\n"
+             "    stream = streams[chunk % 4];\n"
+             "    cudaMemcpyAsync(in + at, ..., stream);\n"
+             "    kernel<<<part, ..., stream>>>(...);\n"
+             "    cudaMemcpyAsync(host_out + at, ..., stream);\n"
+             "}\n"
+             "cudaDeviceSynchronize();"},
+    .opencl = {"clEnqueueWriteBuffer(queue, in, CL_TRUE, ...);\n"
+               "launch(kernel, in, out);\n"
+               "clEnqueueReadBuffer(queue, out, CL_TRUE, ...);",
+               "for (each chunk, at its offset) {\n"
+               "    q = queues[chunk % 4];\n"
+               "    clEnqueueWriteBuffer(q, in, CL_FALSE, ...);\n"
+               "    launch(kernel, part) on q;\n"
+               "    clEnqueueReadBuffer(q, out, CL_FALSE, ...);\n"
+               "}\n"
+               "clFinish on every queue;"}};
+
+static const struct remedy *describe(const struct search *search, struct finding *finding)
 {
     const struct facts *facts = finding->facts;
     finding->evidence =
@@ -328,16 +351,7 @@ static void describe(const struct search *search, struct finding *finding)
               "With %d chunks, the busiest of uploads, kernels and downloads hides all but 1/%d of "
               "the others. Each further chunk adds about %s to each copy and kernel.",
               finding->tally.chunks, finding->tally.chunks, duration_text(CHUNK_OVERHEAD_NS).text);
-    finding->before = "cudaMemcpy(in, host_in, bytes, ...);\n"
-                      "kernel<<<all>>>(in, out);\n"
-                      "cudaMemcpy(host_out, out, bytes, ...);";
-    finding->after = "for (each chunk, at its offset) {\n"
-                     "    stream = streams[chunk % 4];\n"
-                     "    cudaMemcpyAsync(in + at, ..., stream);\n"
-                     "    kernel<<<part, ..., stream>>>(...);\n"
-                     "    cudaMemcpyAsync(host_out + at, ..., stream);\n"
-                     "}\n"
-                     "cudaDeviceSynchronize();";
+    return &overlap;
 }
 
 const struct fault missed_overlap_fault = {.id = "missed-overlap",

@@ -73,7 +73,8 @@ static void observe(struct search *search, const struct step *step)
     facts->gain_ns +=
         own_ns(step) - cost_ns(search->costs, price_of_copy(step, false), step->bytes);
     mark_call(search, finding, step->call, step->fresh_pages ? STAGED_AND_FRESH : STAGED);
-    charge_call(search, finding, step, is_async ? (double)step->call->duration_ns : own_ns(step));
+    charge_call(search, finding, step,
+                is_async ? (double)driver_ns(search->run, step->call) : own_ns(step));
 }
 
 static void conclude(struct search *search)
@@ -148,7 +149,34 @@ static void repair(struct repair *repair, struct step *step, unsigned role)
     emit(repair, step);
 }
 
-static void describe(const struct search *search, struct finding *finding)
+static const struct remedy allocate_pinned = {
+    .in_python = "PyTorch: pin_memory=True or .pin_memory(), once. CuPy: cupyx.empty_pinned().",
+    .cuda = {"host = malloc(bytes);\n"
+             "... cudaMemcpy(...) ...\n"
+             "free(host);",
+             "cudaMallocHost(&host, bytes);\n"
+             "... cudaMemcpy(...) ...\n"
+             "cudaFreeHost(host);"},
+    .opencl = {"host = malloc(bytes);\n"
+               "... reads and writes with host ...\n"
+               "free(host);",
+               "pinned = clCreateBuffer(CL_MEM_ALLOC_HOST_PTR);\n"
+               "host = clEnqueueMapBuffer(queue, pinned, ...);\n"
+               "... reads and writes with host ...\n"
+               "unmap and release pinned;"}};
+
+static const struct remedy register_buffer = {
+    .in_python = "PyTorch: pin_memory=True or .pin_memory(), once. CuPy: cupyx.empty_pinned().",
+    .cuda = {"host = malloc(bytes);\n"
+             "... cudaMemcpy(...) ...\n"
+             "free(host);",
+             "host = malloc(bytes);\n"
+             "cudaHostRegister(host, bytes, 0);\n"
+             "... cudaMemcpy(...) ...\n"
+             "cudaHostUnregister(host);\n"
+             "free(host);"}};
+
+static const struct remedy *describe(const struct search *search, struct finding *finding)
 {
     const struct facts *facts = finding->facts;
     const char *name = transfer_name(search->run, finding);
@@ -186,17 +214,7 @@ static void describe(const struct search *search, struct finding *finding)
                   bytes_text(is_assumed ? finding->tally.added_bytes : facts->pinned_bytes).text,
                   allocates(finding) ? "allocate pinned" : "register",
                   allocates(finding) ? "register" : "allocate pinned");
-    finding->before = "host = malloc(bytes);\n"
-                      "... cudaMemcpy(...) ...\n"
-                      "free(host);";
-    finding->after = allocates(finding) ? "cudaMallocHost(&host, bytes);\n"
-                                          "... cudaMemcpy(...) ...\n"
-                                          "cudaFreeHost(host);"
-                                        : "host = malloc(bytes);\n"
-                                          "cudaHostRegister(host, bytes, 0);\n"
-                                          "... cudaMemcpy(...) ...\n"
-                                          "cudaHostUnregister(host);\n"
-                                          "free(host);";
+    return allocates(finding) ? &allocate_pinned : &register_buffer;
 }
 
 const struct fault pageable_transfer_fault = {.id = "pageable-transfer",

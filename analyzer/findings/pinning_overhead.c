@@ -138,30 +138,54 @@ static void repair(struct repair *repair, struct step *step, unsigned role)
 
 #define COPY "cudaMemcpy(device, buffer, bytes, ...);\n"
 
-static void describe_pinning_once(struct finding *finding, bool registers)
-{
-    finding->fix = format_string("Pin one buffer before the loop and reuse it");
-    finding->precondition = "its copies end before it is written again";
-    finding->before = registers ? "for (...) {\n"
-                                  "    cudaHostRegister(buffer, bytes, 0);\n"
-                                  "    " COPY "    cudaHostUnregister(buffer);\n"
-                                  "}"
-                                : "for (...) {\n"
-                                  "    cudaMallocHost(&buffer, bytes);\n"
-                                  "    " COPY "    cudaFreeHost(buffer);\n"
-                                  "}";
-    finding->after = registers ? "cudaHostRegister(buffer, most_bytes, 0);\n"
-                                 "for (...)\n"
-                                 "    " COPY "cudaHostUnregister(buffer);"
-                               : "cudaMallocHost(&buffer, most_bytes);\n"
-                                 "for (...)\n"
-                                 "    " COPY "cudaFreeHost(buffer);";
-}
+static const struct remedy register_once = {
+    .in_python = "Call .pin_memory() or cupyx.empty_pinned() once, and copy into that.",
+    .cuda = {"for (...) {\n"
+             "    cudaHostRegister(buffer, bytes, 0);\n"
+             "    " COPY "    cudaHostUnregister(buffer);\n"
+             "}",
+             "cudaHostRegister(buffer, most_bytes, 0);\n"
+             "for (...)\n"
+             "    " COPY "cudaHostUnregister(buffer);"}};
 
-static void describe(const struct search *search, struct finding *finding)
+static const struct remedy allocate_once = {
+    .in_python = "Call .pin_memory() or cupyx.empty_pinned() once, and copy into that.",
+    .cuda = {"for (...) {\n"
+             "    cudaMallocHost(&buffer, bytes);\n"
+             "    " COPY "    cudaFreeHost(buffer);\n"
+             "}",
+             "cudaMallocHost(&buffer, most_bytes);\n"
+             "for (...)\n"
+             "    " COPY "cudaFreeHost(buffer);"},
+    .opencl = {"for (...) {\n"
+               "    create and map a host buffer;\n"
+               "    clEnqueueWriteBuffer(queue, device, ...);\n"
+               "    unmap and release it;\n"
+               "}",
+               "create and map a host buffer;\n"
+               "for (...)\n"
+               "    clEnqueueWriteBuffer(queue, device, ...);\n"
+               "unmap and release it;"}};
+
+static const struct remedy do_not_register = {
+    .in_python = "Leave out .pin_memory() or cupyx.empty_pinned().",
+    .cuda = {"cudaHostRegister(buffer, bytes, 0);\n" COPY "cudaHostUnregister(buffer);",
+             "cudaMemcpy(device, buffer, bytes, ...);"}};
+
+static const struct remedy allocate_pageable = {
+    .in_python = "Leave out .pin_memory() or cupyx.empty_pinned().",
+    .cuda = {"cudaMallocHost(&buffer, bytes);\n" COPY "cudaFreeHost(buffer);",
+             "buffer = malloc(bytes);\n" COPY "free(buffer);"},
+    .opencl = {"pinned = clCreateBuffer(CL_MEM_ALLOC_HOST_PTR);\n"
+               "host = clEnqueueMapBuffer(queue, pinned, ...);\n"
+               "clEnqueueWriteBuffer(queue, device, ..., host);",
+               "host = malloc(bytes);\n"
+               "clEnqueueWriteBuffer(queue, device, ..., host);"}};
+
+static const struct remedy *describe(const struct search *search, struct finding *finding)
 {
-    (void)search;
     const struct facts *facts = finding->facts;
+    bool registers = facts->registers && !is_opencl(search);
     finding->evidence = format_string(
         "%s is pinned %s time%s, at %s%s", bytes_text(finding->bytes / finding->calls).text,
         count_text(finding->calls).text, plural(finding->calls),
@@ -173,19 +197,15 @@ static void describe(const struct search *search, struct finding *finding)
             &finding->arithmetic,
             "%s of the %s blocks could share one with another; the largest is still paid for.",
             count_text(facts->repeats).text, count_text(finding->calls).text);
-        describe_pinning_once(finding, facts->registers);
-        return;
+        finding->fix = format_string("Pin one buffer before the loop and reuse it");
+        finding->precondition = "its copies end before it is written again";
+        return registers ? &register_once : &allocate_once;
     }
     notes_add(&finding->arithmetic, "Without it, slower copies and page faults would add %s.",
               duration_text(fmax(facts->unpinned_ns, 0)).text);
     finding->fix = format_string("Copy from ordinary memory, without pinning it");
     finding->precondition = "no kernel reads it directly";
-    finding->before = facts->registers ? "cudaHostRegister(buffer, bytes, 0);\n" COPY
-                                         "cudaHostUnregister(buffer);"
-                                       : "cudaMallocHost(&buffer, bytes);\n" COPY
-                                         "cudaFreeHost(buffer);";
-    finding->after = facts->registers ? "cudaMemcpy(device, buffer, bytes, ...);"
-                                      : "buffer = malloc(bytes);\n" COPY "free(buffer);";
+    return registers ? &do_not_register : &allocate_pageable;
 }
 
 const struct fault pinning_overhead_fault = {.id = "pinning-overhead",

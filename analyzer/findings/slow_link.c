@@ -84,6 +84,13 @@ static void repair(struct repair *repair, struct step *step, unsigned role)
     emit(repair, step);
 }
 
+static const struct remedy bind = {.cuda = {"./app", "numactl --cpunodebind=N --membind=N ./app"}};
+
+static const struct remedy check_slot = {.cuda = {"nvidia-smi -q, while copies run:\n"
+                                                  "    PCIe generation or width below Max",
+                                                  "nvidia-smi -q, while copies run:\n"
+                                                  "    Current equals Max for both"}};
+
 static void describe_far_node(const struct device *device, struct finding *finding)
 {
     long long node = device->numa_node;
@@ -97,11 +104,9 @@ static void describe_far_node(const struct device *device, struct finding *findi
                                       (long long)device->process_numa_node, node);
     finding->fix = format_string("Run under numactl --cpunodebind=%lld --membind=%lld", node, node);
     finding->precondition = "that node has cores and memory to spare";
-    finding->before = "./app";
-    finding->after = "numactl --cpunodebind=N --membind=N ./app";
 }
 
-static void describe(const struct search *search, struct finding *finding)
+static const struct remedy *describe(const struct search *search, struct finding *finding)
 {
     (void)search;
     const struct device *device = ((const struct facts *)finding->facts)->device;
@@ -115,13 +120,10 @@ static void describe(const struct search *search, struct finding *finding)
         notes_add(&finding->arithmetic, "The link carries %s of %s; these copies move %s.",
                   rate_text(loaded_rate(device)).text, rate_text(best_rate(device)).text,
                   bytes_text(finding->bytes).text);
-        finding->before = "nvidia-smi -q, while copies run:\n"
-                          "    PCIe generation or width below Max";
-        finding->after = "nvidia-smi -q, while copies run:\n"
-                         "    Current equals Max for both";
     }
     if (is_far(device))
         describe_far_node(device, finding);
+    return is_degraded(device) ? &check_slot : &bind;
 }
 
 const struct fault slow_link_fault = {.id = "slow-link",

@@ -163,7 +163,29 @@ static void repair(struct repair *repair, struct step *step, unsigned role)
     emit(repair, step);
 }
 
-static void describe(const struct search *search, struct finding *finding)
+static const struct remedy pack = {
+    .in_python = "Stack the pieces, then call .to(), cupy.asarray() or .get() once.",
+    .cuda = {"for (i = 0; i < n; i++)\n"
+             "    cudaMemcpy(to + i, from + i, size, ...);",
+             "for (i = 0; i < n; i++)\n"
+             "    packed[i] = piece(i);\n"
+             "cudaMemcpy(to, packed, n * size, ...);"},
+    .opencl = {"for (i = 0; i < n; i++)\n"
+               "    read or write (i * size, size, ...);",
+               "for (i = 0; i < n; i++)\n"
+               "    packed[i] = piece(i);\n"
+               "read or write (0, n * size, packed);"}};
+
+static const struct remedy join_adjacent = {
+    .in_python = "Stack the pieces, then call .to(), cupy.asarray() or .get() once.",
+    .cuda = {"for (i = 0; i < n; i++)\n"
+             "    cudaMemcpy(to + i, from + i, size, ...);",
+             "cudaMemcpy(to, from, n * size, ...);"},
+    .opencl = {"for (i = 0; i < n; i++)\n"
+               "    read or write (i * size, size, ...);",
+               "read or write (0, n * size, ...);"}};
+
+static const struct remedy *describe(const struct search *search, struct finding *finding)
 {
     const struct facts *facts = finding->facts;
     const struct site *site = site_of(search->run, finding->origin);
@@ -185,12 +207,7 @@ static void describe(const struct search *search, struct finding *finding)
     notes_add(&finding->arithmetic, "%s copies at %s become %s%s.", count_text(copies).text,
               duration_text(finding->tally.old_ns / copies).text, count_text(facts->batches).text,
               scattered ? ", with a memcpy to pack each piece" : "");
-    finding->before = "for (i = 0; i < n; i++)\n"
-                      "    cudaMemcpy(to + i, from + i, size, ...);";
-    finding->after = scattered ? "for (i = 0; i < n; i++)\n"
-                                 "    packed[i] = piece(i);\n"
-                                 "cudaMemcpy(to, packed, n * size, ...);"
-                               : "cudaMemcpy(to, from, n * size, ...);";
+    return scattered ? &pack : &join_adjacent;
 }
 
 const struct fault small_transfers_fault = {.id = "small-transfers",

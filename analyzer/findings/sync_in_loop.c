@@ -47,7 +47,7 @@ static void note_drain(struct search *search, struct thread *thread, const struc
     facts->read_backs += role == READ_BACK;
     thread->launched = false;
     mark_call(search, finding, step->call, role);
-    charge_call(search, finding, step, (double)step->call->duration_ns + DRAIN_NS);
+    charge_call(search, finding, step, (double)driver_ns(search->run, step->call) + DRAIN_NS);
 }
 
 static void observe_wait(struct search *search, struct thread *thread, const struct step *step)
@@ -120,7 +120,45 @@ static void repair(struct repair *repair, struct step *step, unsigned role)
     emit(repair, step);
 }
 
-static void describe(const struct search *search, struct finding *finding)
+static const struct remedy wait_once = {
+    .in_python = "Look for synchronize(), .item() or .get() in the loop.",
+    .cuda = {"for (...) {\n"
+             "    kernel<<<...>>>(prepare());\n"
+             "    cudaDeviceSynchronize();\n"
+             "}",
+             "for (...)\n"
+             "    kernel<<<...>>>(prepare());\n"
+             "cudaDeviceSynchronize();"},
+    .opencl = {"for (...) {\n"
+               "    launch(kernel, prepare());\n"
+               "    clFinish(queue);\n"
+               "}",
+               "for (...)\n"
+               "    launch(kernel, prepare());\n"
+               "clFinish(queue);"}};
+
+static const struct remedy read_less = {
+    .in_python = "Each .item(), .get(), float() or `if tensor:` is such a read.",
+    .cuda = {"while (error > limit) {\n"
+             "    step<<<...>>>(state);\n"
+             "    cudaMemcpy(&error, ...);\n"
+             "}",
+             "while (error > limit) {\n"
+             "    for (i = 0; i < turns; i++)\n"
+             "        step<<<...>>>(state);\n"
+             "    cudaMemcpy(&error, ...);\n"
+             "}"},
+    .opencl = {"while (error > limit) {\n"
+               "    launch(step, state);\n"
+               "    clEnqueueReadBuffer(..., &error, ...);\n"
+               "}",
+               "while (error > limit) {\n"
+               "    for (i = 0; i < turns; i++)\n"
+               "        launch(step, state);\n"
+               "    clEnqueueReadBuffer(..., &error, ...);\n"
+               "}"}};
+
+static const struct remedy *describe(const struct search *search, struct finding *finding)
 {
     (void)search;
     const struct facts *facts = finding->facts;
@@ -136,27 +174,12 @@ static void describe(const struct search *search, struct finding *finding)
     if (!reads) {
         finding->fix = format_string("Wait once, after the loop");
         finding->precondition = "the host needs nothing from the GPU in between";
-        finding->before = "for (...) {\n"
-                          "    kernel<<<...>>>(prepare());\n"
-                          "    cudaDeviceSynchronize();\n"
-                          "}";
-        finding->after = "for (...)\n"
-                         "    kernel<<<...>>>(prepare());\n"
-                         "cudaDeviceSynchronize();";
-        return;
+        return &wait_once;
     }
     finding->fix = format_string("Keep the value on the device and read it every %s turns",
                                  count_text((double)turns_between_reads(finding)).text);
     finding->precondition = "the host can act on it late";
-    finding->before = "while (error > limit) {\n"
-                      "    step<<<...>>>(state);\n"
-                      "    cudaMemcpy(&error, ...);\n"
-                      "}";
-    finding->after = "while (error > limit) {\n"
-                     "    for (i = 0; i < turns; i++)\n"
-                     "        step<<<...>>>(state);\n"
-                     "    cudaMemcpy(&error, ...);\n"
-                     "}";
+    return &read_less;
 }
 
 const struct fault sync_in_loop_fault = {.id = "sync-in-loop",

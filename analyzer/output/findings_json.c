@@ -36,6 +36,8 @@ static json_t *json_finding(const struct diagnosis *diagnosis, const struct find
                           source_key(costs_source(diagnosis->costs, finding->tally.prices))));
     json_object_set_new(object, "device_bytes", json_rounded(finding->device_bytes));
     json_object_set_new(object, "after", json_needs(diagnosis, finding));
+    if (finding->compared > 0)
+        json_object_set_new(object, "compared", json_rounded(finding->compared));
     if (finding->tally.chunks)
         json_object_set_new(object, "chunks", json_integer(finding->tally.chunks));
     return object;

@@ -13,4 +13,4 @@ def machine(tmp_path):
 
 @pytest.fixture
 def report_of(tmp_path):
-    return lambda program: analyzer.data(program.save(tmp_path / "trace.pb"))
+    return lambda program, *options: analyzer.data(program.save(tmp_path / "trace.pb"), *options)

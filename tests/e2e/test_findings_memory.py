@@ -2,7 +2,7 @@
 
 import pytest
 
-from e2e.test_findings_rules import DEVICE, DOWN, HOST, PINNED, UP, advice, near, saving
+from e2e.test_findings_rules import HOST, PINNED, UP, advice, near, saving
 from support.simulate import GB, MB, MS, US, Program
 from support.tracefile import pb
 
@@ -37,69 +37,77 @@ def swapping(memory_bytes):
     for turn in range(10):
         host = HOST + turn % 2 * 16 * GB
         ends = dict(source_address=host, address=buffer)
-        program.upload(12 * GB, line=10, content_hash=turn + 1, **ends, **PINNED)
+        program.upload(12 * GB, line=10, data=turn + 1, **ends, **PINNED)
         program.launch("step", MS)
         ends = dict(source_address=buffer, address=host)
-        program.download(12 * GB, line=11, content_hash=turn + 3, **ends, **PINNED)
+        program.download(12 * GB, line=11, data=turn + 3, **ends, **PINNED)
     return program
+
+
+def fixes(report):
+    return [finding["fix"] for finding in report["findings"]]
 
 
 def test_data_that_is_swapped_out_needs_a_buffer_of_its_own(report_of):
     (finding,) = report_of(swapping(80 * GB))["findings"]
-    assert (finding["id"], finding["calls"]) == ("round-trip", 8)
-    assert "in a device buffer of its own (up to 24.0 GB more)" in finding["fix"]
-    assert advice(report_of(swapping(16 * GB))) == []
+    assert (finding["id"], finding["calls"], finding["device_bytes"]) == ("round-trip", 8, 24 * GB)
+    assert "keep a copy on the device (24.0 GB more)" in finding["fix"]
+    report = report_of(swapping(16 * GB))
+    assert advice(report) == []
+    assert any(text.startswith("Not advised") for text in report["caveats"])
 
 
-@pytest.mark.parametrize("launches", [0, 1])
-def test_a_kernel_during_a_round_trip_is_a_precondition(report_of, launches):
-    program = Program()
-    for turn in range(20):
-        program.download(100 * MB, content_hash=turn + 1, **DOWN, **PINNED)
-        for _ in range(launches):
-            program.launch("other", 10 * US)
-        program.upload(100 * MB, content_hash=turn + 1, **UP, **PINNED)
-    (finding,) = report_of(program)["findings"]
-    assert finding["fix"].startswith("Leave it on the device")
-    assert "nor changes it" in finding["precondition"]
-    assert finding["precondition"].count("no kernel overwrites it") == launches
+@pytest.mark.parametrize(("memory_bytes", "expected"), [(80 * GB, 1), (4 * GB, 0)])
+def test_repeated_tiles_are_kept_only_if_they_fit(report_of, memory_bytes, expected):
+    program = Program(memory_bytes=memory_bytes)
+    program.allocate(GB)
+    for turn in range(30):
+        program.upload(GB, line=10, data=turn % 3 + 1, **UP, **PINNED)
+    assert advice(report_of(program)) == [("repeated-upload", 10)] * expected
 
 
-@pytest.mark.parametrize(
-    ("memory_gb", "other_gb", "fix"),
-    [(16, 0, "do not free its block"), (80, 12, "keep the original"), (16, 12, None)],
-)
-def test_a_table_that_is_freed_stays_only_if_there_is_room(report_of, memory_gb, other_gb, fix):
+@pytest.mark.parametrize(("free_bytes", "expected"), [(2 * GB, 1), (GB // 2, 0)])
+def test_memory_that_other_processes_hold_is_not_free(report_of, free_bytes, expected):
+    program = Program(least_free_bytes=free_bytes)
+    for _ in range(30):
+        program.upload(GB, line=10, data=1, **UP, **PINNED)
+    assert advice(report_of(program)) == [("repeated-upload", 10)] * expected
+
+
+@pytest.mark.parametrize(("memory_gb", "lines"), [(80, [10, 11]), (16, [10]), (10, [])])
+def test_fixes_fit_together(report_of, memory_gb, lines):
     program = Program(memory_bytes=memory_gb * GB)
-    for _ in range(10):
-        program.call("cudaMalloc", pb.ALLOCATE_DEVICE, address=DEVICE, bytes=10 * GB)
-        program.upload(10 * GB, content_hash=1, **UP, **PINNED)
-        program.free(DEVICE)
-        if other_gb:
-            program.call("cudaMalloc", pb.ALLOCATE_DEVICE, address=DEVICE, bytes=other_gb * GB)
-            program.free(DEVICE)
-    fixes = [finding["fix"] for finding in report_of(program)["findings"]]
-    assert [fix in text for text in fixes] == ([True] if fix else [])
+    tables = {10: program.allocate(5 * GB), 11: program.allocate(4 * GB)}
+    for _ in range(30):
+        for (line, table), size in zip(tables.items(), (5 * GB, 4 * GB), strict=True):
+            ends = dict(source_address=HOST * line, address=table)
+            program.upload(size, line=line, data=line, **ends, **PINNED)
+    assert advice(report_of(program)) == [("repeated-upload", line) for line in lines]
 
 
-@pytest.mark.parametrize(
-    ("memory_gb", "other_gb", "fix"),
-    [(16, 0, "in a block that is not freed"), (80, 12, "(up to 10.0 GB more)"), (16, 12, None)],
-)
-def test_a_result_that_is_freed_stays_only_if_there_is_room(report_of, memory_gb, other_gb, fix):
+@pytest.mark.parametrize(("memory_gb", "count"), [(80, 3), (16, 1), (12, 0)])
+def test_blocks_that_took_turns_are_kept_only_if_they_fit(report_of, memory_gb, count):
+    program = Program(memory_bytes=memory_gb * GB)
+    for _ in range(20):
+        for line in (10, 20, 30):
+            block = program.allocate(6 * GB, ns=10 * MS, line=line)
+            program.launch("work", MS)
+            program.free(block, line=line + 1)
+    assert [id for id, _ in advice(report_of(program))] == ["alloc-in-loop"] * count
+
+
+@pytest.mark.parametrize(("memory_gb", "expected"), [(80, 1), (16, 0)])
+def test_a_result_that_is_freed_stays_only_if_there_is_room(report_of, memory_gb, expected):
     """No address comes twice, as in OpenCL."""
     program = Program(memory_bytes=memory_gb * GB)
     for turn in range(10):
         block = program.allocate(10 * GB, line=9)
-        program.upload(10 * GB, content_hash=turn + 1, source_address=HOST, address=block, **PINNED)
+        program.upload(10 * GB, data=turn + 1, source_address=HOST, address=block, **PINNED)
         program.launch("step", MS)
         ends = dict(source_address=block, address=HOST)
-        program.download(10 * GB, content_hash=turn + 2, **ends, **PINNED)
+        program.download(10 * GB, data=turn + 2, **ends, **PINNED)
         program.free(block)
-        if other_gb:
-            program.free(program.allocate(other_gb * GB, line=19))
-    fixes = [finding["fix"] for finding in report_of(program)["findings"]]
-    assert [fix in text for text in fixes] == ([True] if fix else [])
+    assert ["(10.0 GB more)" in text for text in fixes(report_of(program))] == [True] * expected
 
 
 def test_reading_a_part_of_the_data_does_not_displace_it(report_of):
@@ -108,9 +116,8 @@ def test_reading_a_part_of_the_data_does_not_displace_it(report_of):
     for turn in range(10):
         program.launch("step", MS)
         ends = dict(source_address=block, address=HOST)
-        program.download(10 * GB, content_hash=turn + 1, **ends, **PINNED)
+        program.download(10 * GB, data=turn + 1, **ends, **PINNED)
         ends = dict(source_address=block + GB, address=HOST + 20 * GB)
-        program.download(8192, content_hash=turn + 100, **ends, **PINNED)
-        program.upload(10 * GB, content_hash=turn + 1, source_address=HOST, address=block, **PINNED)
-    (finding,) = report_of(program)["findings"]
-    assert finding["fix"].startswith("Leave it on the device, without")
+        program.download(8192, data=turn + 100, **ends, **PINNED)
+        program.upload(10 * GB, data=turn + 1, source_address=HOST, address=block, **PINNED)
+    assert fixes(report_of(program)) == ["Drop the upload; it is still on the device"]

@@ -9,6 +9,7 @@ from support.tracefile import packet, pb
 HOST, DEVICE = 1 << 32, 1 << 44
 UP, DOWN = dict(source_address=HOST, address=DEVICE), dict(source_address=DEVICE, address=HOST)
 PINNED = dict(memory=pb.PINNED)
+ON_DEVICE_NS = 100 * US  # to copy 100 MB there
 
 
 def advice(report):
@@ -25,7 +26,7 @@ def near(ns, share=0.03):
 
 def uploads(program, count=20, size=100 * MB, same=False, kernel_ns=10 * US, **options):
     for turn in range(count):
-        program.upload(size, line=10, content_hash=1 if same else turn + 1, **UP | options)
+        program.upload(size, line=10, data=1 if same else turn + 1, **UP | options)
         program.launch("work", kernel_ns, line=11)
     program.synchronize(line=12)
     return program
@@ -42,8 +43,8 @@ def test_pinning_is_priced_net_of_its_cost(report_of):
 def test_a_buffer_that_two_sites_share_is_pinned_once(report_of):
     program = Program()
     for turn in range(2):
-        program.upload(GB, line=10, content_hash=turn + 1, **UP)
-        program.download(GB, line=11, content_hash=turn + 9, **DOWN)
+        program.upload(GB, line=10, data=turn + 1, **UP)
+        program.download(GB, line=11, data=turn + 9, **DOWN)
     report = report_of(program)
     assert advice(report) == [("pageable-transfer", 10)]
     assert saving(report) == near(4 * (100 * MS - GB / 53) - 60 * MS)
@@ -83,7 +84,7 @@ def test_fixes_together_save_no_more_than_the_path_that_is_left(report_of):
     for _ in range(100):
         for line in (10, 11):
             places = dict(source_address=HOST * line, address=DEVICE * line)
-            program.upload(100 * MB, stream=2, line=line, content_hash=line, **places, **PINNED)
+            program.upload(100 * MB, stream=2, line=line, data=line, **places, **PINNED)
     program.synchronize()
     report = report_of(program)
     assert len(report["findings"]) == 1
@@ -95,7 +96,7 @@ def test_a_copy_hidden_behind_a_kernel_saves_nothing(report_of):
     program = Program()
     for _ in range(50):
         program.launch("work", 5 * MS, stream=1)
-        program.upload(100 * MB, stream=2, content_hash=1, **UP, **PINNED)
+        program.upload(100 * MB, stream=2, data=1, **UP, **PINNED)
         program.synchronize()
     report = report_of(program)
     assert report["findings"] == report["minor_findings"] == []
@@ -105,82 +106,9 @@ def test_a_copy_hidden_behind_a_kernel_saves_nothing(report_of):
 def test_hashing_is_not_a_saving(report_of):
     program = Program()
     for _ in range(101):
-        program.upload(100 * MB, recorder_ns=5 * MS, content_hash=1, **UP, **PINNED)
+        program.upload(100 * MB, recorder_ns=5 * MS, data=1, **UP, **PINNED)
         program.block_until(program.now + 5 * MS)
-    assert saving(report_of(program)) == near(100 * 2 * MS)
-
-
-@pytest.mark.parametrize(("hashing", "probably"), [(pb.HASHING_SAMPLED, 1), (pb.HASHING_FULL, 0)])
-def test_sampled_hashes_only_say_probably(report_of, hashing, probably):
-    program = uploads(Program(), same=True)
-    program.header.hashing = hashing
-    assert report_of(program)["findings"][0]["evidence"].count("Probably") == probably
-
-
-def test_content_that_a_kernel_overwrites_is_restored_on_the_device(report_of):
-    program = Program()
-    for turn in range(20):
-        program.upload(100 * MB, line=10, content_hash=1, **UP, **PINNED)
-        program.launch("in_place", 10 * US)
-        program.download(100 * MB, content_hash=turn + 2, **DOWN, **PINNED)
-    (finding,) = report_of(program)["findings"]
-    assert finding["id"] == "repeated-upload"
-    assert "keep the original on the device (100 MB more)" in finding["fix"]
-
-
-@pytest.mark.parametrize(
-    ("offset", "overwrites"),
-    [
-        (-10 * MB, False),
-        (1 - 10 * MB, True),
-        (50 * MB, True),
-        (100 * MB - 1, True),
-        (100 * MB, False),
-    ],
-)
-def test_content_that_an_upload_overwrites_in_part_is_restored(report_of, offset, overwrites):
-    program = Program()
-    for turn in range(20):
-        program.upload(100 * MB, line=10, content_hash=1, **UP, **PINNED)
-        places = dict(source_address=HOST + GB, address=DEVICE + offset)
-        program.upload(10 * MB, content_hash=turn + 2, **places, **PINNED)
-    (finding,) = report_of(program)["findings"]
-    assert finding["fix"].startswith("Upload it once")
-    assert ("keep the original" in finding["fix"]) == overwrites
-
-
-@pytest.mark.parametrize(("memory_bytes", "expected"), [(80 * GB, 1), (GB + 1, 0)])
-def test_repeated_tiles_are_kept_only_if_they_fit(report_of, memory_bytes, expected):
-    program = Program(memory_bytes=memory_bytes)
-    program.allocate(GB)
-    for turn in range(30):
-        program.upload(GB, line=10, content_hash=turn % 3 + 1, **UP, **PINNED)
-    assert advice(report_of(program)) == [("repeated-upload", 10)] * expected
-
-
-@pytest.mark.parametrize(("host_ns", "copies_saved"), [(0, 2), (20 * MS, 1)])
-def test_a_round_trip_keeps_a_download_that_the_host_may_read(report_of, host_ns, copies_saved):
-    program = Program()
-    for turn in range(20):
-        program.launch("step", 10 * US)
-        program.download(100 * MB, line=10, content_hash=turn + 1, **DOWN, **PINNED)
-        program.host(host_ns)
-        program.upload(100 * MB, line=11, content_hash=turn + 1, **UP, **PINNED)
-    report = report_of(program)
-    assert advice(report) == [("round-trip", 11)]
-    assert saving(report) == near(20 * copies_saved * 2 * MS)
-
-
-@pytest.mark.parametrize(("host_ns", "expected"), [(0, 1), (50 * US, 0), (2 * MS, 0)])
-def test_an_unhashed_round_trip_needs_the_host_to_have_had_no_time(report_of, host_ns, expected):
-    program = Program()
-    for turn in range(20):
-        program.download(100 * MB, stream=1, line=10, **DOWN, **PINNED)
-        program.synchronize(1)
-        program.host(host_ns)
-        program.upload(100 * MB, stream=1, line=11, content_hash=turn + 1, **UP, **PINNED)
-        program.launch("step", 10 * US, stream=1)
-    assert advice(report_of(program)) == [("round-trip", 11)] * expected
+    assert saving(report_of(program)) == near(100 * (2 * MS - ON_DEVICE_NS))
 
 
 def test_pinning_after_touching_is_priced_from_a_guess_and_says_so(report_of):
@@ -226,10 +154,10 @@ def pipeline(rounds, kernels, uploads=True, blocks=8000):
     program = Program()
     for turn in range(rounds):
         if uploads:
-            program.upload(GB, line=10, content_hash=turn + 1, **UP, **PINNED)
+            program.upload(GB, line=10, data=turn + 1, **UP, **PINNED)
         for _ in range(kernels):
             program.launch("layer", 20 * MS // kernels, blocks, line=11)
-        program.download(GB, line=12, content_hash=turn + 1000, **DOWN, **PINNED)
+        program.download(GB, line=12, data=turn + 1000, **DOWN, **PINNED)
     return program
 
 
@@ -389,7 +317,7 @@ def test_the_screen_shows_three_findings_and_counts_the_rest(tmp_path):
     for _ in range(20):
         for line in range(10, 15):
             places = dict(source_address=HOST * line, address=DEVICE * line)
-            program.upload(line * 10 * MB, line=line, content_hash=line, **places, **PINNED)
+            program.upload(line * 10 * MB, line=line, data=line, **places, **PINNED)
     lines = analyzer.text(program.save(tmp_path / "trace.pb")).splitlines()
     assert [line.split()[-2] for line in lines if line[:1].isdigit()] == [
         "app.c:14",

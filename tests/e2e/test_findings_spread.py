@@ -19,7 +19,7 @@ def arrays(sizes, host_ns=0):
     for turn in range(50):
         for array, size in enumerate(sizes):
             content = 1000 * turn + array + 1
-            program.upload(size, line=10 + array, content_hash=content, **places(array))
+            program.upload(size, line=10 + array, data=content, **places(array))
         program.launch("work", 50 * US)
         program.synchronize()
         program.host(host_ns)
@@ -74,18 +74,19 @@ def test_a_line_where_pinning_loses_is_not_taken_along(findings_of):
 
 
 def test_lines_that_need_different_fixes_stay_apart(findings_of):
-    """Of forty repeated uploads, another upload overwrites a part of the last twenty."""
+    """Of forty round trips, the last twenty go to another place than they came from."""
     program = Program()
-    for _ in range(30):
+    for turn in range(30):
         for array in range(40):
-            options = dict(memory=pb.PINNED, content_hash=array + 1, **places(array))
-            program.upload(10 * MB, line=10 + array, **options)
-        for array in range(20, 40):
-            program.upload(KB, line=99, memory=pb.PINNED, **places(array, MB))
+            options = dict(memory=pb.PINNED, data=100 * turn + array + 1)
+            host, device = places(array).values()
+            program.download(10 * MB, line=99, address=host, source_address=device, **options)
+            device += 100 * MB * (array >= 20)
+            program.upload(10 * MB, line=10 + array, address=device, source_address=host, **options)
     fixes = {
-        tuple(sorted(lines(finding))): "keep the original" in finding["fix"]
+        tuple(sorted(lines(finding))): "within the device" in finding["fix"]
         for finding in findings_of(program)
-        if finding["id"] == "repeated-upload"
+        if finding["id"] == "round-trip"
     }
     assert fixes == {tuple(range(10, 30)): False, tuple(range(30, 50)): True}
 

@@ -118,9 +118,7 @@ def test_a_fault_is_found_in_its_range_with_the_same_saving(tmp_path):
     program = Program()
     for _ in range(STEPS):
         with program.range("load"):
-            program.upload(
-                100 * MB, source_address=1 << 30, address=1 << 40, content_hash=7, line=3
-            )
+            program.upload(100 * MB, source_address=1 << 30, address=1 << 40, data=7, line=3)
         with program.range("compute"):
             program.launch("k", 10 * MS, line=4)
             program.synchronize(line=5)

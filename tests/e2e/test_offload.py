@@ -46,10 +46,10 @@ def stepping(n, form="changed"):
     """Ten steps. Between them the data visits the host, unless the form is `full`."""
     program = started(n)
     for step in range(10):
-        up = dict(source_address=HOST, address=DEVICE, content_hash=100 + step)
-        down = dict(address=HOST, source_address=DEVICE, content_hash=500 + step)
+        up = dict(source_address=HOST, address=DEVICE, data=100 + step)
+        down = dict(address=HOST, source_address=DEVICE, data=500 + step)
         if form == "unchanged":
-            down["content_hash"] = 101 + step
+            down["data"] = 101 + step
         if form != "full" or step == 0:
             program.upload(20 * n, line=1, **up)
         program.launch("step", US + n, n // 256, line=2)
@@ -66,9 +66,9 @@ def batches(n):
     """Each result comes back into the buffer that the next batch leaves from."""
     program = started(n)
     for batch in range(n // 250_000):
-        program.upload(5 * MB, source_address=HOST, address=DEVICE, content_hash=batch + 1, line=1)
+        program.upload(5 * MB, source_address=HOST, address=DEVICE, data=batch + 1, line=1)
         program.launch("batch", 250 * US, line=2)
-        program.download(5 * MB, address=HOST, source_address=DEVICE, content_hash=-batch, line=3)
+        program.download(5 * MB, address=HOST, source_address=DEVICE, data=-batch, line=3)
         program.host(MS)
     return program
 
@@ -217,7 +217,7 @@ def test_a_hot_spot_that_is_called_for_each_query(tmp_path):
         for query in range(20):
             if not full or query == 0:
                 block = program.allocate(20 * n, ns=MS, line=1)
-                program.upload(20 * n, source_address=HOST, address=DEVICE, content_hash=7, line=2)
+                program.upload(20 * n, source_address=HOST, address=DEVICE, data=7, line=2)
             program.launch("score", US + n, n // 256, line=3)
             if full:
                 program.launch("summarise", US + n / 25, n // 256, line=4)

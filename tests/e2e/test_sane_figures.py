@@ -87,8 +87,6 @@ NO_CASES = pytest.param(None, marks=pytest.mark.skip("the cases are not in ../sh
 
 @pytest.mark.parametrize("path", recordings(TRACES) + (recordings(CASES) or [NO_CASES]))
 def test_a_recording_has_sane_figures_and_no_false_failure(path, tmp_path):
-    if path.name == "host_experts.pb":
-        pytest.xfail("pageable-transfer's evidence has rates of calls that did not move the data")
     report, _, _ = check(path, tmp_path)
     if path.name not in ("faulted-kernel.pb", "killed.pb") and "mishaps" not in path.parts:
         assert (report["failed_calls"], report["missing"]["calls_missing_work"]) == ([], 0)

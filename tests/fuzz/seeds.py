@@ -35,7 +35,7 @@ def made_up():
         program.sample()
         with program.range("step"):
             block = program.allocate(MB)
-            program.upload(2 * MB, source_address=MB, address=block, content_hash=step % 2)
+            program.upload(2 * MB, source_address=MB, address=block, data=step % 2)
             with program.range("inner"):
                 for _ in range(4):
                     program.launch("_Z1kPf", US, line=2)

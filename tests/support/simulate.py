@@ -144,8 +144,10 @@ class Program:
         kernel = dict(operation=pb.LAUNCH, name_id=self.string(name), registers=32)
         self.queue("kernels", stream, ns, **kernel, **shape)
 
-    def copy(self, direction, size, memory=pb.PAGEABLE, stream=None, rate=None, **call):
-        """With `stream`, the asynchronous form."""
+    def copy(self, direction, size, memory=pb.PAGEABLE, stream=None, rate=None, data=None, **call):
+        """With `stream`, the asynchronous form. `data` is the hash of samples and of all bytes."""
+        if data is not None:
+            call = dict(content_hash=data, full_hash=data) | call
         name, flags = ("cudaMemcpyAsync", pb.ASYNC) if stream else ("cudaMemcpy", 0)
         self.call(name, pb.COPY, **dict(flags=flags, bytes=size) | call)
         kinds = (memory, pb.DEVICE) if direction == pb.UPLOAD else (pb.DEVICE, memory)

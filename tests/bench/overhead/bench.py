@@ -89,8 +89,10 @@ def bench_copies(options):
         shares = []
         for timing in timings["gpuprof", loop]:
             calls = [c for c in trace.calls if 0 <= c.start_ns - timing.start_ns < timing.ns]
-            spent_ns = sum(max(call.recorder_ns, 0) for call in calls)
-            shares.append(100 * spent_ns / (timing.ns - spent_ns))
+            # Full hashes have a budget of their own, over the whole run.
+            sampled = [call for call in calls if call.full_hash == tracefile.ABSENT]
+            spent_ns = sum(max(call.recorder_ns, 0) for call in sampled)
+            shares.append(100 * spent_ns / (sum(call.duration_ns for call in sampled) - spent_ns))
             if sum(call.content_hash != tracefile.ABSENT for call in calls) != timing.turns:
                 yield f"not every copy of {loop} was hashed"
         print(f"{loop:24}hashes and faults, %: {spread(shares, 1)}")

@@ -1,0 +1,66 @@
+#include "analyzer/findings/intact.h"
+
+#include <string.h>
+
+/* The rest reach further than their bytes, or have a name for an address. */
+static bool writes_one_range(const struct run *run, const struct step *step)
+{
+    static const char *const others[] = {"2D", "3D", "Batch", "Rect", "Array", "Image", "Symbol"};
+    const char *api = run->origins.items[step->call->origin].api;
+    for (size_t i = 0; api && i < COUNT_OF(others); i++) {
+        if (strstr(api, others[i]))
+            return false;
+    }
+    return api && run_detail(run, step->call)->address != ABSENT &&
+           run_call_bytes(run, step->call) > 0;
+}
+
+static void note_unseen(struct device_writes *writes, const struct run *run,
+                        const struct call *call)
+{
+    writes->unseen_until = ++writes->count;
+    int64_t end_ns = call->flags & CALL_LACKS_WORK ? INT64_MAX : call_end_ns(call);
+    for (size_t i = 0; i < run_work_count(run, call); i++) {
+        const struct work *work = run_work_of(run, call, i);
+        end_ns = max_i64(end_ns, work_is_timed(work) ? work_end_ns(work) : INT64_MAX);
+    }
+    writes->unseen_until_ns = max_i64(writes->unseen_until_ns, end_ns);
+}
+
+void writes_follow(struct device_writes *writes, const struct run *run, const struct step *step)
+{
+    const struct call *call = step->call;
+    bool runs_code = call->operation == OP_LAUNCH || call->operation == OP_GRAPH_LAUNCH ||
+                     call->operation == OP_TEAR_DOWN || call->flags & CALL_SEAM;
+    bool only_reads = step->engine == ENGINE_DOWNLOADS && run_work_count(run, call) == 1;
+    bool has_place = call->operation == OP_FREE_DEVICE || call->operation == OP_MEMSET ||
+                     (call->operation == OP_COPY && !only_reads);
+    if (runs_code || (has_place && !writes_one_range(run, step))) {
+        note_unseen(writes, run, call);
+    } else if (has_place) {
+        int64_t start = run_detail(run, call)->address;
+        writes->latest[writes->count++ % REMEMBERED_WRITES] =
+            (struct device_range){start, start + run_call_bytes(run, call)};
+    }
+}
+
+/* Work that was queued earlier, on another stream, may still be running. */
+int64_t writes_moment(const struct device_writes *writes, const struct step *copy)
+{
+    bool is_after_all =
+        copy->work && work_is_timed(copy->work) && copy->work->start_ns >= writes->unseen_until_ns;
+    return is_after_all ? writes->count : ABSENT;
+}
+
+bool is_intact(const struct device_writes *writes, int64_t moment, int64_t address, int64_t bytes)
+{
+    if (address == ABSENT || moment < writes->unseen_until ||
+        writes->count - moment > REMEMBERED_WRITES)
+        return false;
+    for (; moment < writes->count; moment++) {
+        const struct device_range *write = &writes->latest[moment % REMEMBERED_WRITES];
+        if (write->start < address + bytes && address < write->end)
+            return false;
+    }
+    return true;
+}

@@ -1,0 +1,385 @@
+#include "analyzer/findings/resends.h"
+
+enum { RESENT = 1, DOWNLOADED };
+
+/* From this share of the wall time on, the reader is told of nominees that were not compared. */
+#define NOTABLE_SHARE 0.03
+
+/* A copy that the fix keeps on the device starts, or with negative bytes ends, at a call. */
+struct hold {
+    const struct call *call;
+    double bytes;
+};
+
+struct site_uploads {
+    double uploads, unchanged_returns;
+    int64_t full_hash;
+    bool may_vary;
+    bool sends_again; /* from some buffer, with no download to it in between */
+};
+
+static int64_t key_of_samples(const struct run *run, const struct step *step)
+{
+    int64_t hash = run_detail(run, step->call)->content_hash;
+    return hash == ABSENT ? ABSENT : hash ^ (int64_t)step->device ^ round_i64(step->bytes) << 8;
+}
+
+static int64_t key_of_place(const struct run *run, const struct step *step)
+{
+    int64_t address = host_address(run, step);
+    return address == ABSENT ? ABSENT
+                             : address ^ (int64_t)step->device ^ round_i64(step->bytes) << 20;
+}
+
+static struct earlier_copy *find_copy(struct resend_state *state, int64_t key)
+{
+    struct earlier_copy *copy = &state->copies[memory_slot(key)];
+    return key != ABSENT && copy->call && copy->key == key ? copy : NULL;
+}
+
+static void remember(struct resend_state *state, const struct step *step, int64_t key)
+{
+    if (key != ABSENT)
+        state->copies[memory_slot(key)] = (struct earlier_copy){
+            step->call, key, writes_moment(&state->writes, step), own_ns(step)};
+}
+
+/* Queued work may change an asynchronous copy's data after its hash was taken. */
+static int64_t certain_hash(const struct run *run, const struct call *call)
+{
+    return call->flags & CALL_ASYNC ? ABSENT : run_detail(run, call)->full_hash;
+}
+
+static struct site_uploads *note_upload(struct search *search, const struct step *step)
+{
+    struct resend_state *state = search->state;
+    if (!state->sites)
+        state->sites = allocate(search->run->sites.count, sizeof *state->sites);
+    struct site_uploads *site = &state->sites[run_site_of(search->run, step->origin)];
+    int64_t hash = certain_hash(search->run, step->call);
+    site->may_vary |= hash == ABSENT || (site->uploads > 0 && hash != site->full_hash);
+    site->full_hash = hash;
+    site->uploads++;
+    return site;
+}
+
+/* `recorded_bytes` is the recorder's own comparison, which also says how much differs. */
+static int64_t differing_bytes(const struct run *run, const struct step *upload,
+                               const struct earlier_copy *earlier, int64_t recorded_bytes)
+{
+    int64_t hash = run_detail(run, upload->call)->full_hash;
+    int64_t earlier_hash = run_detail(run, earlier->call)->full_hash;
+    if (hash == ABSENT || earlier_hash == ABSENT || (hash != earlier_hash && recorded_bytes > 0))
+        return recorded_bytes;
+    return hash == earlier_hash ? 0 : round_i64(upload->bytes);
+}
+
+static struct finding *nominate(struct search *search, const struct step *upload,
+                                const struct earlier_copy *earlier, int64_t differing,
+                                enum route route)
+{
+    struct finding *finding = finding_at(search, upload->origin, NULL);
+    struct resend_facts *facts = finding->facts;
+    bool is_edited = differing > 0 && (double)differing <= upload->bytes / 2;
+    finding->compared += differing != ABSENT;
+    facts->same += differing == 0;
+    facts->edited += is_edited;
+    facts->edited_bytes += is_edited ? (double)differing : 0;
+    if (earlier->key == key_of_samples(search->run, upload))
+        facts->sampled_ns += own_ns(upload);
+    finding->remedy = (int)max_i64(finding->remedy, route);
+    APPEND(facts->holds) = (struct hold){earlier->call, upload->bytes};
+    APPEND(facts->holds) = (struct hold){upload->call, -upload->bytes};
+    mark_call(search, finding, upload->call, RESENT);
+    charge_call(search, finding, upload, own_ns(upload) + DRAIN_NS);
+    return finding;
+}
+
+/* An upload is known by its samples. Where every byte is hashed there are none in the trace, and an
+ * upload that the recorder has compared is looked for by its place. */
+static struct earlier_copy *find_earlier(struct search *search, const struct step *upload,
+                                         int64_t recorded_bytes)
+{
+    const struct run *run = search->run;
+    struct earlier_copy *copy = find_copy(search->state, key_of_samples(run, upload));
+    if (copy)
+        return copy;
+    copy = find_copy(search->state, key_of_place(run, upload));
+    return copy && (recorded_bytes != ABSENT || run_detail(run, copy->call)->content_hash == ABSENT)
+               ? copy
+               : NULL;
+}
+
+static void remember_by_content(struct search *search, const struct step *step)
+{
+    remember(search->state, step, key_of_samples(search->run, step));
+    if (search->run->hashing == GPUPROF__HASHING__HASHING_FULL)
+        remember(search->state, step, key_of_place(search->run, step));
+}
+
+void observe_repeats(struct search *search, const struct step *step)
+{
+    if (step->engine != ENGINE_UPLOADS)
+        return;
+    note_upload(search, step);
+    const struct call_detail *detail = run_detail(search->run, step->call);
+    if (!is_plain_transfer(search->run, step) || detail->content_hash == ABSENT)
+        return;
+    const struct earlier_copy *earlier = find_earlier(search, step, detail->changed_bytes);
+    if (earlier)
+        nominate(search, step, earlier,
+                 differing_bytes(search->run, step, earlier, detail->changed_bytes), KEEPS_A_COPY);
+    remember_by_content(search, step);
+}
+
+static enum route route_of(const struct search *search, const struct earlier_copy *download,
+                           const struct step *upload)
+{
+    const struct resend_state *state = search->state;
+    int64_t source = run_detail(search->run, download->call)->source_address;
+    if (!is_intact(&state->writes, download->moment, source, round_i64(upload->bytes)))
+        return KEEPS_A_COPY;
+    return source == device_address(search->run, upload) ? STAYS : MOVES;
+}
+
+static void observe_upload(struct search *search, const struct step *step)
+{
+    const struct run *run = search->run;
+    struct site_uploads *site = note_upload(search, step);
+    int64_t recorded_bytes = run_detail(run, step->call)->edited_bytes;
+    struct earlier_copy *download =
+        is_plain_transfer(run, step) ? find_earlier(search, step, recorded_bytes) : NULL;
+    int64_t own_key = key_of_place(run, step) ^ INT64_MIN;
+    site->sends_again |= !download && find_copy(search->state, own_key);
+    remember(search->state, step, own_key);
+    if (!download)
+        return;
+    int64_t differing = differing_bytes(run, step, download, recorded_bytes);
+    struct finding *finding =
+        nominate(search, step, download, differing, route_of(search, download, step));
+    struct resend_facts *facts = finding->facts;
+    facts->is_return = true;
+    facts->download_origin = download->call->origin;
+    site->unchanged_returns += certain_hash(run, step->call) != ABSENT &&
+                               certain_hash(run, step->call) == certain_hash(run, download->call);
+    mark_call(search, finding, download->call, DOWNLOADED);
+    download->call = NULL;
+}
+
+/* One that is still under way when its call returns has no hash, so it is known by its place. */
+static void observe_download(struct search *search, const struct step *step)
+{
+    if (run_detail(search->run, step->call)->content_hash != ABSENT)
+        remember_by_content(search, step);
+    else if (!step->pageable)
+        remember(search->state, step, key_of_place(search->run, step));
+}
+
+void observe_returns(struct search *search, const struct step *step)
+{
+    if (step->engine == ENGINE_UPLOADS)
+        observe_upload(search, step);
+    else if (is_plain_transfer(search->run, step))
+        observe_download(search, step);
+    writes_follow(&((struct resend_state *)search->state)->writes, search->run, step);
+}
+
+static int in_order_and_ends_first(const void *left_hold, const void *right_hold)
+{
+    const struct hold *left = left_hold, *right = right_hold;
+    int order = COMPARE(left->call, right->call);
+    return order ? order : COMPARE(left->bytes, right->bytes);
+}
+
+/* Copies that are not kept at the same time share a buffer. */
+static double most_held_bytes(struct resend_facts *facts)
+{
+    SORT(facts->holds, in_order_and_ends_first);
+    double bytes = 0, most_bytes = 0;
+    FOR_EACH (hold, facts->holds) {
+        bytes += hold->bytes;
+        most_bytes = fmax(most_bytes, bytes);
+    }
+    return most_bytes;
+}
+
+/* The advice is for a line, which can have several sites. */
+static bool is_proven(const struct search *search, const struct finding *finding)
+{
+    const struct run *run = search->run;
+    const struct site_uploads *sites = ((const struct resend_state *)search->state)->sites;
+    const struct site_uploads *own = &sites[run_site_of(run, finding->origin)];
+    const struct position *line = &site_of(run, finding->origin)->position;
+    bool is_return = ((const struct resend_facts *)finding->facts)->is_return;
+    if (!run_is_complete(run) || run->narrowing.applied ||
+        (is_return ? own->unchanged_returns < own->uploads : own->may_vary))
+        return false;
+    for (size_t i = 0; line->file && i < run->sites.count; i++) {
+        const struct position *other = &run->sites.items[i].position;
+        if (&sites[i] != own && sites[i].uploads > 0 && other->file == line->file &&
+            other->line == line->line)
+            return false;
+    }
+    return true;
+}
+
+static void conclude(struct search *search, bool sends_edits)
+{
+    struct resend_state *state = search->state;
+    FOR_EACH (each, search->findings) {
+        struct finding *finding = *each;
+        struct resend_facts *facts = finding->facts;
+        facts->sends_edits = sends_edits;
+        /* Such an upload may be there to undo what kernels did. */
+        if (state->sites[run_site_of(search->run, finding->origin)].sends_again)
+            finding->remedy = KEEPS_A_COPY;
+        if (sends_edits ? facts->edited <= facts->same
+                        : facts->same == 0 || facts->edited > facts->same) {
+            finding->bound_ns = 0;
+        } else {
+            finding->device_bytes = finding->remedy == KEEPS_A_COPY ? most_held_bytes(facts) : 0;
+            facts->is_proven = is_proven(search, finding);
+        }
+        free(facts->holds.items);
+    }
+    free(state->sites);
+}
+
+static void note_uncompared(struct search *search)
+{
+    const struct finding *largest = NULL;
+    double largest_ns = NOTABLE_SHARE * search->report->unrecorded_ns;
+    FOR_EACH (finding, search->findings) {
+        const struct resend_facts *facts = (*finding)->facts;
+        if ((*finding)->compared == 0 && facts->sampled_ns > largest_ns) {
+            largest = *finding;
+            largest_ns = facts->sampled_ns;
+        }
+    }
+    if (largest)
+        notes_add(&search->caveats,
+                  "Uploads at %.80s look like %s, but only samples were compared, which miss most "
+                  "edits. To find out, record with GPUPROF_HASH=full.",
+                  site_of(search->run, largest->origin)->where,
+                  ((const struct resend_facts *)largest->facts)->is_return ? "earlier downloads"
+                                                                           : "earlier ones");
+}
+
+void conclude_unchanged(struct search *search)
+{
+    note_uncompared(search);
+    conclude(search, false);
+}
+
+void conclude_edited(struct search *search)
+{
+    conclude(search, true);
+}
+
+void merge_resends(void *whole_facts, const void *other_facts)
+{
+    struct resend_facts *facts = whole_facts;
+    const struct resend_facts *other = other_facts;
+    facts->same += other->same;
+    facts->edited += other->edited;
+    facts->edited_bytes += other->edited_bytes;
+    facts->is_proven &= other->is_proven;
+}
+
+/* The share of all nominees that are like `count` of the compared ones: give or take the standard
+ * error of a sample, which is none if all were compared. */
+static double likely_share(struct repair *repair, double count)
+{
+    const struct finding *finding = repair->finding;
+    double compared = finding->compared, guess = (count + 0.5) / (compared + 1);
+    double error = sqrt(guess * (1 - guess) / (compared + 1) * (1 - compared / finding->calls));
+    return count / compared + outlook_of(repair) * error;
+}
+
+static void emit_device_copy(struct repair *repair, const struct step *step, double bytes)
+{
+    struct step copy = added_step(step);
+    copy.bytes = bytes;
+    copy_on_device(repair, &copy);
+    emit(repair, &copy);
+}
+
+/* The changed blocks go up in one copy, and a kernel puts them in their places. */
+static void emit_edits(struct repair *repair, struct step *step)
+{
+    const struct resend_facts *facts = repair->finding->facts;
+    struct step edits = leading_step(step);
+    edits.engine = ENGINE_UPLOADS;
+    edits.pageable = step->pageable;
+    edits.bytes = fmin(facts->edited_bytes / facts->edited, step->bytes);
+    retime_copy(repair, &edits, pay_ns(repair, price_of_copy(step, step->pageable), edits.bytes));
+    edits.cost_ns += pay_ns(repair, PRICE_ASYNC_CALL, 1);
+    emit(repair, &edits);
+}
+
+/* At best no kernel writes to the data and the host never reads it, so that it needs neither a copy
+ * on the device nor its download. */
+void repair_resend(struct repair *repair, struct step *step, unsigned role)
+{
+    const struct resend_facts *facts = repair->finding->facts;
+    bool at_best = outlook_of(repair) == OPTIMISTIC;
+    if (role == DOWNLOADED || step->engine != ENGINE_UPLOADS) {
+        if (role == DOWNLOADED && at_best)
+            drop_call(step);
+        emit(repair, step);
+        return;
+    }
+    /* Multiples of the golden ratio spread the changed uploads evenly among the rest. */
+    double turn = (uint32_t)(*(uint32_t *)repair->state += 0x9e3779b9) / 0x1p32,
+           bytes = step->bytes;
+    enum route route = at_best ? STAYS : (enum route)repair->finding->remedy;
+    bool is_spared = turn < likely_share(repair, facts->same + facts->sends_edits * facts->edited);
+    if (is_spared && facts->sends_edits && turn >= facts->same / repair->finding->compared)
+        emit_edits(repair, step);
+    if (is_spared && route == STAYS)
+        drop_call(step);
+    else if (is_spared)
+        copy_on_device(repair, step);
+    emit(repair, step);
+    /* A return is put aside first, and new data goes to the kept copy first. */
+    if (route == KEEPS_A_COPY && (facts->is_return || !is_spared))
+        emit_device_copy(repair, step, bytes);
+}
+
+char *unchanged_evidence(const struct finding *finding, const char *verb)
+{
+    const struct resend_facts *facts = finding->facts;
+    struct label size = bytes_text(finding->bytes / finding->calls);
+    if (facts->same < finding->compared)
+        return format_string("%s %s unchanged in %s of %s compared", size.text, verb,
+                             count_text(facts->same).text, count_text(finding->compared).text);
+    return format_string("%s %s unchanged %s time%s (%s compared)", size.text, verb,
+                         count_text(finding->calls).text, plural(finding->calls),
+                         finding->compared < finding->calls ? count_text(finding->compared).text
+                                                            : "all");
+}
+
+void explain_resends(const struct search *search, struct finding *finding)
+{
+    const struct resend_facts *facts = finding->facts;
+    note_list *notes = &finding->arithmetic;
+    const char *download =
+        facts->is_return ? site_of(search->run, facts->download_origin)->where : "";
+    notes_add(notes, "%s upload%s, %s in all, looked like %s%s%s.", count_text(finding->calls).text,
+              plural(finding->calls), bytes_text(finding->bytes).text,
+              facts->is_return ? "what was downloaded at " : "an earlier one", download,
+              facts->is_return && finding->parts.count > 1 ? " and elsewhere" : "");
+    notes_add(notes, "Compared in full: %s. Unchanged: %s. Changed in a small part: %s.%s",
+              count_text(finding->compared).text, count_text(facts->same).text,
+              count_text(facts->edited).text,
+              finding->compared < finding->calls
+                  ? " The rest are priced like those, but any of them may have changed."
+                  : "");
+    if (finding->remedy == KEEPS_A_COPY)
+        notes_add(notes,
+                  "Kernels or copies may overwrite the data on the device, so the fix keeps a copy "
+                  "there. The high end of the range does without it.");
+    if (facts->is_return)
+        notes_add(notes, "The download stays, since a trace cannot show that the host never reads "
+                         "the data. The high end of the range does without it.");
+}

@@ -1,0 +1,78 @@
+/* Uploads of data that the device has had before: a repeat of an earlier upload, or the return of a
+ * download. Equal samples only nominate an upload. What it is depends on those nominees that the
+ * recorder compared in full. This is the search and the repair of the faults that deal with them.
+ */
+#ifndef GPUANALYZE_RESENDS_H
+#define GPUANALYZE_RESENDS_H
+
+#include "analyzer/findings/intact.h"
+#include "analyzer/findings/repair.h"
+
+/* How the data gets to the upload's destination without it. A finding's `remedy` is one of these,
+ * and the dearest that any of its uploads needs. */
+enum route {
+    STAYS,       /* it is still there */
+    MOVES,       /* it is still elsewhere on the device */
+    KEEPS_A_COPY /* a kernel may have overwritten it, so it needs a buffer of its own */
+};
+
+/* A finding's `calls` are its nominees. */
+struct resend_facts {
+    double same;
+    double edited, edited_bytes; /* compared, and most of it the same */
+    uint32_t download_origin;    /* of a return */
+    bool is_return;
+    bool sends_edits; /* the fix does, so that edited uploads gain too */
+    bool is_proven;   /* the whole run is known, and no upload of these lines brought new data */
+    ARRAY(struct hold) holds;
+    double sampled_ns; /* the part of the bound that has equal samples */
+};
+
+struct resend_state {
+    struct earlier_copy {
+        const struct call *call; /* NULL in an empty slot */
+        int64_t key, moment;
+        double own_ns;
+    } copies[REMEMBERED_COPIES];
+    struct device_writes writes;
+    struct site_uploads *sites;
+};
+
+/* For a fault's `observe`. */
+void observe_repeats(struct search *search, const struct step *step);
+void observe_returns(struct search *search, const struct step *step);
+
+/* For its `conclude`: each keeps the findings whose compared uploads were mostly of that kind. */
+void conclude_unchanged(struct search *search);
+void conclude_edited(struct search *search);
+
+void merge_resends(void *facts, const void *other_facts);
+void repair_resend(struct repair *repair, struct step *step, unsigned role);
+
+/* Adds what was compared, and what the fix keeps, to a finding's arithmetic. */
+void explain_resends(const struct search *search, struct finding *finding);
+
+/* Of a finding whose fix skips unchanged uploads. `verb` is what they do, as in "returns". */
+char *unchanged_evidence(const struct finding *finding, const char *verb);
+
+/* The members that all these faults share. */
+#define RESEND_FAULT                                                                               \
+    .variation = COPY_VARIATION, .search_bytes = sizeof(struct resend_state),                      \
+    .facts_bytes = sizeof(struct resend_facts), .repair_bytes = sizeof(uint32_t),                  \
+    .merge = merge_resends, .repair = repair_resend
+
+/* For their sketches. */
+#define UPLOADING_LOOP                                                                             \
+    "for (...) {\n"                                                                                \
+    "    cudaMemcpy(table, host, bytes, ...);\n"                                                   \
+    "    kernel<<<...>>>(table);\n"                                                                \
+    "}"
+#define UPLOADING_LOOP_IN_OPENCL                                                                   \
+    "for (...) {\n"                                                                                \
+    "    clEnqueueWriteBuffer(queue, table, ...);\n"                                               \
+    "    launch(kernel, table);\n"                                                                 \
+    "}"
+#define DOWNLOAD "cudaMemcpy(host, data, bytes, ...);\n"
+#define DOWNLOAD_IN_OPENCL "clEnqueueReadBuffer(queue, data, ..., host);\n"
+
+#endif
