@@ -22,10 +22,12 @@ static void refuse_option(const char *given, const char *word, const struct opti
         guess_consider(&guess, selectors[i] + strlen("--"));
     guess_consider(&guess, "help");
     guess_consider(&guess, "version");
+    /* Its value may be a secret that was meant for the program. */
+    int length = (int)strcspn(given, "=");
     if (guess.best && !(starts_with(given, "--") && strcmp(name, guess.best) == 0))
-        complain("unknown option %s; did you mean --%s?", given, guess.best);
+        complain("unknown option %.*s; did you mean --%s?", length, given, guess.best);
     else
-        complain("unknown option %s; see --help", given);
+        complain("unknown option %.*s; see --help", length, given);
     free(name);
 }
 

@@ -64,6 +64,11 @@ def test_an_assignment_in_the_programs_place_is_not_echoed(tmp_path):
     assert "cannot run TOKEN=***" in message
 
 
+def test_an_option_in_the_wrong_place_is_not_echoed():
+    message = analyzer.run("record", f"--token={SECRET}", "./app", status=2).stderr
+    assert "unknown option --token;" in message
+
+
 @pytest.mark.parametrize("make", [old_trace, nsight_export])
 def test_other_traces_are_shown_without_them(tmp_path, make):
     trace, out = make(tmp_path / "trace"), tmp_path / "out"
