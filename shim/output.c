@@ -13,9 +13,12 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "proto/ancestors.h"
+#include "proto/announcements.h"
 #include "proto/aside.h"
 #include "shim/announce.h"
 #include "shim/message.h"
+#include "shim/process.h"
 #include "shim/settings.h"
 
 enum {
@@ -150,6 +153,15 @@ bool output_open(const char *path)
     say("recording to %s", trace.path);
     announce(trace.path);
     return true;
+}
+
+void output_clear(void)
+{
+    /* `record` does it afterwards, and knows which traces are its own run's. */
+    if (!*settings.output || setting(ANNOUNCE_VARIABLE))
+        return;
+    struct newcomer newcomer = {settings.launch, settings.destination, announce_move};
+    move_earlier_runs(&newcomer, process.start_unix_ns);
 }
 
 const char *output_path(void)

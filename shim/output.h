@@ -14,6 +14,10 @@ bool output_check(const char *path);
  * gives the cause. */
 bool output_open(const char *path);
 
+/* After a refusal to record: moves earlier runs' traces aside, so that none passes for this one's.
+ * Any thread may call it, after settings_read. */
+void output_clear(void);
+
 const char *output_path(void);
 
 /* Gives the calling thread a descriptor table of its own that holds only the trace. */

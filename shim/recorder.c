@@ -159,8 +159,10 @@ static Gpuprof__Header *make_header(void)
 /* From here on rows wait in their queues. */
 static void prepare(const struct backend *backend)
 {
-    if (!settings_read() || !output_check(settings.output))
+    if (!settings_read() || !output_check(settings.output)) {
+        output_clear();
         return;
+    }
     modules_watch_forks();
     stacks_start(backend->tracer_function);
     samples_start(own_cpu_ns);

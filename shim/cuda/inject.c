@@ -12,6 +12,7 @@
 #include "shim/cuda/link.h"
 #include "shim/message.h"
 #include "shim/modules.h"
+#include "shim/output.h"
 #include "shim/process.h"
 #include "shim/recorder.h"
 #include "shim/settings.h"
@@ -46,8 +47,11 @@ __attribute__((constructor)) static void arm(void)
 __attribute__((destructor)) static void explain_other_tool(void)
 {
     const char *tool = other_tool();
-    if (!was_injected && tool && loaded_driver())
+    if (!was_injected && tool && loaded_driver()) {
         refuse("another tool has set " INJECTION_VARIABLE " to %s", tool);
+        settings_read();
+        output_clear();
+    }
 }
 
 static void poll_cuda(void)
@@ -116,6 +120,8 @@ int InitializeInjection(void)
         if (!is_paused)
             record_span(PHASE_RECORDER, start_ns, end_ns);
         callbacks_note_driver_start(end_ns);
+    } else {
+        output_clear();
     }
     dlerror(); /* the places that we tried in vain are not the program's error */
     errno = saved_errno;

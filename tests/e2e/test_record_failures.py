@@ -40,6 +40,16 @@ def test_with_nothing_recorded_the_earlier_trace_moves(tmp_path, arguments, vari
     assert (tmp_path / "trace.1.pb").read_bytes() == earlier
 
 
+@pytest.mark.parametrize(
+    "variables",
+    [NO_CUPTI, dict(GPUPROF_HASH="banana"), dict(CUDA_INJECTION64_PATH="/none/libtool.so")],
+)
+def test_a_preloaded_recorder_that_refuses_moves_it_too(tmp_path, variables):
+    standin.run_steps(tmp_path, "launch 1")
+    standin.run_steps(tmp_path, "launch 1", **variables)
+    assert names(tmp_path, "*") == ["trace.1.pb"]
+
+
 def test_one_process_that_was_refused_fails_the_run_and_the_others_traces_stay(tmp_path):
     script = f"{PROCESS_PROGRAM} launch 1; GPUPROF_HASH=banana {PROCESS_PROGRAM} launch 1"
     assert "in part" in run_record(tmp_path, "record", "sh", "-c", script, status=2).stderr
