@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from support import standin
+from support import analyzer, standin
 from support.launchers import mpirun
 from support.standin import PROCESS_PROGRAM, run_record
 
@@ -170,6 +170,8 @@ def test_a_job_is_one_run(tmp_path):
     ]
     os.remove(tmp_path / "sweep/n-200.1.rank1.pb")
     assert "1 recorded, 2 already there" in sweep(tmp_path, *command, sizes="n=100,200,400")
+    result = analyzer.data("predict", "--at", "n=4000", tmp_path / "sweep")
+    assert [size["runs"] for size in result["size"]["measured"]] == [1, 1, 1]
 
 
 @pytest.mark.parametrize("mishap", ["checked-fault", "ignored-fault", "unchecked-fault"])
