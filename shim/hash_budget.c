@@ -8,9 +8,9 @@
 #define PLANNED_SHARE 0.04
 #define MOST_SHARE 0.05
 
-/* Until an account has timed a hash: XXH3 reads about 10 GB/s from memory, and 27 from a cache.
+/* Until an account has timed a hash: on a server, XXH3 reads about 6 GB/s from memory.
  * Write-combined memory is a hundred times slower, and meets the time limit. */
-#define FIRST_NS_PER_BYTE 0.1
+#define FIRST_NS_PER_BYTE 0.17
 
 enum {
     ACCOUNT_BITS = 10,

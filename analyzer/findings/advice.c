@@ -148,10 +148,17 @@ static void request_ahead(const struct diagnosis *diagnosis, struct pricing *pri
     }
 }
 
-/* The best one left whose needs are met. Failing that, one that must do without them. */
+/* The best one left whose needs are met. Failing that, one that must do without them. A copy that
+ * need not be made is not worth speeding up, so fixes that spare copies come first. */
 static struct finding *next_to_try(const struct diagnosis *diagnosis, struct pricing *pricing,
                                    finding_set chosen, finding_set seen)
 {
+    double least_ns = ADVISED_SHARE * pricing_wall_ns(pricing, 0, TYPICAL);
+    FOR_EACH (finding, diagnosis->findings) {
+        if (!(seen & (*finding)->self) && (*finding)->search->fault->spares_copies &&
+            (*finding)->saving_ns.value >= least_ns)
+            return *finding;
+    }
     struct finding *waiting = NULL;
     FOR_EACH (finding, diagnosis->findings) {
         if (seen & (*finding)->self)

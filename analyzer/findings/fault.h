@@ -36,6 +36,7 @@ struct fault {
     double variation;
 
     bool skips_launches; /* its search is spared them, which are most of a run's steps */
+    bool spares_copies;  /* its fix is tried before those that would speed them up */
     bool needs_link;     /* so a device that is the host's own processor cannot have it */
 
     /* Zeroed memory for the fault's own use: search->state, finding->facts and repair->state. */

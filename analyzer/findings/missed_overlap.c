@@ -300,9 +300,11 @@ static void emit_chunks(struct repair *repair)
 static void repair(struct repair *repair, struct step *step, unsigned role)
 {
     struct round *round = repair->state;
-    if (step->engine != ENGINE_NONE)
+    /* A copy that an earlier fix has moved off the link stays as it is. */
+    if (step->engine != ENGINE_NONE && step->engine != ENGINE_OTHER) {
         add_to_round(round, step);
-    drop_call(step);
+        drop_call(step);
+    }
     emit(repair, step);
     if (role == ENDS_ROUND && round->count)
         emit_chunks(repair);

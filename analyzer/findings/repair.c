@@ -155,6 +155,8 @@ void copy_on_device(struct repair *repair, struct step *step)
     step->wait = WAIT_NOTHING;
     step->pageable = false;
     step->cost_ns = pay_ns(repair, PRICE_ASYNC_CALL, 1);
-    step->tail_ns = 0;
+    /* The delays of a pageable copy were the time that it took to be staged. */
+    step->tail_ns = step->idle_delay_ns = step->stall_ns = 0;
+    step->busy_delay_ns = fmin(step->busy_delay_ns, step->cost_ns);
     step->duration_ns = step->hold_ns = pay_ns(repair, PRICE_DEVICE_COPY, step->bytes);
 }

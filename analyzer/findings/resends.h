@@ -57,9 +57,9 @@ char *unchanged_evidence(const struct finding *finding, const char *verb);
 
 /* The members that all these faults share. */
 #define RESEND_FAULT                                                                               \
-    .variation = COPY_VARIATION, .search_bytes = sizeof(struct resend_state),                      \
-    .facts_bytes = sizeof(struct resend_facts), .repair_bytes = sizeof(uint32_t),                  \
-    .merge = merge_resends, .repair = repair_resend
+    .variation = COPY_VARIATION, .spares_copies = true,                                            \
+    .search_bytes = sizeof(struct resend_state), .facts_bytes = sizeof(struct resend_facts),       \
+    .repair_bytes = sizeof(uint32_t), .merge = merge_resends, .repair = repair_resend
 
 /* For their sketches. */
 #define UPLOADING_LOOP                                                                             \

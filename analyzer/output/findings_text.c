@@ -105,7 +105,7 @@ static size_t print_finding(const struct diagnosis *diagnosis, size_t index, int
         printf("%*s", LEAD_COLUMNS, "");
     }
     print_last_cell(finding->places, fits ? where_columns : SCREEN_COLUMNS - LEAD_COLUMNS);
-    char lead[LEAD_COLUMNS + 1];
+    char lead[SCREEN_COLUMNS];
     snprintf(lead, sizeof lead, "  %-*s ", SAVING_COLUMNS, finding->id);
     return (fits ? 1 : 2) + print_counted(lead, "%s%s, if %s.%s%s", finding->fix,
                                           after_text(diagnosis, finding).text,

@@ -91,6 +91,26 @@ def test_data_that_changes_little_is_not_a_repeat(report_of):
     assert saving(report) == near(99 * (COPY_NS - ON_DEVICE_NS))
 
 
+def test_sparing_an_upload_comes_before_pinning_it(report_of):
+    program = Program()
+    for turn in range(1, 21):
+        program.launch("step", 10 * US)
+        program.download(100 * MB, line=10, data=turn, **DOWN)
+        program.upload(100 * MB, line=11, data=turn, **UP)
+    report = report_of(program)
+    assert [id for id, _ in advice(report)] == ["round-trip", "pageable-transfer"]
+    assert saving(report) == near(20 * 10 * MS)
+
+
+def test_an_upload_that_is_spared_is_not_overlapped_too(report_of):
+    program = Program()
+    for _ in range(100):
+        program.upload(100 * MB, line=10, data=1, **UP, **PINNED)
+        program.launch("work", MS)
+    program.synchronize()
+    assert advice(report_of(program)) == [("repeated-upload", 10)]
+
+
 def test_data_that_changes_much_between_its_samples_gets_no_finding(report_of):
     assert advice(report_of(repeats(every_tenth(lambda turn: 90 * MB)))) == []
 
