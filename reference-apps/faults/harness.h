@@ -36,6 +36,10 @@ uint32_t *device_words(size_t count);
 /* Pinned host memory, for cudaFreeHost. */
 uint32_t *pinned_words(size_t count);
 
+/* Copies within the device, on the default stream. */
+#define COPY_ON_DEVICE(to, from, bytes)                                                            \
+    CUDA_CHECK(cudaMemcpy(to, from, bytes, cudaMemcpyDeviceToDevice))
+
 /* Stands for reading input: writes every word, differently for each seed. `count` is a multiple
  * of 16. */
 void read_input(uint32_t *words, size_t count, uint32_t seed);

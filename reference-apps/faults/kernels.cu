@@ -75,6 +75,13 @@ KERNEL relax(operands on)
         on.out[on.count]++;
 }
 
+KERNEL scatter(operands on)
+{
+    uint32_t i = word_index();
+    if (i < on.count)
+        on.out[on.in[2 * i]] = on.in[2 * i + 1];
+}
+
 KERNEL digest(operands on)
 {
     uint32_t i = word_index();

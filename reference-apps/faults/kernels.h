@@ -36,6 +36,7 @@ KERNEL look_up(struct operands on);    /* out[i] from the table entry that in[i]
 KERNEL diffuse(struct operands on);    /* out[i] from in[i], its neighbours and table[i] */
 KERNEL halve(struct operands on);      /* out[i] from in[2i] and in[2i + 1] */
 KERNEL relax(struct operands on);      /* out[i] changes in place; out[count] counts the steps */
+KERNEL scatter(struct operands on);    /* out[in[2i]] becomes in[2i + 1] */
 KERNEL digest(struct operands on);     /* adds a checksum of in[] to out[0] */
 
 #endif

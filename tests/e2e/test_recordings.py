@@ -67,3 +67,10 @@ def test_the_fault_is_found_and_the_fixed_form_gets_no_advice(name):
     assert found["line"] in fault["lines"]
     assert report["combined_saving_ns"]["value"] == pytest.approx(measured_ns, rel=0.3)
     assert analyzer.data(TRACES / "savings" / fixed["trace"])["findings"] == []
+
+
+@pytest.mark.parametrize("name", ["dictionary", "ensemble", "heat", "prices", "probes", "stages"])
+def test_full_hashes_stayed_within_their_budget(name):
+    path = TRACES / f"savings/{name}-slow.pb"
+    hashed = [call for call in tracefile.read(path).calls if call.full_hash != tracefile.ABSENT]
+    assert 0 < sum(call.recorder_ns for call in hashed) <= 0.05 * analyzer.data(path)["wall_ns"]

@@ -1,5 +1,6 @@
 /* Answers requests with a small model whose weights are in pinned memory.
- * Slow: each request uploads the weights and allocates its activations. Fixed: both happen once. */
+ * Slow: each request uploads the weights and allocates its activations.
+ * Fixed: both happen once, and the weights are copied on the device. */
 #include "reference-apps/faults/harness.h"
 
 enum { REQUESTS = 480, WEIGHT_BYTES = 16 * MIB, WEIGHTS = WEIGHT_BYTES / WORD_BYTES };
@@ -20,6 +21,7 @@ int main(int argc, char **argv)
     bool fixed = start_pair(argc, argv);
     uint32_t *model = pinned_words(WEIGHTS);
     uint32_t *weights = device_words(WEIGHTS);
+    uint32_t *original = fixed ? device_words(WEIGHTS) : weights;
     uint32_t *layer = NULL;
     uint32_t result = 0;
     read_input(model, WEIGHTS, 0);
@@ -29,8 +31,10 @@ int main(int argc, char **argv)
             /* fault: alloc-in-loop */
             CUDA_CHECK(cudaMalloc((void **)&layer, LAYER_BYTES));
             /* fault: repeated-upload */
-            CUDA_CHECK(cudaMemcpyAsync(weights, model, WEIGHT_BYTES, cudaMemcpyHostToDevice, 0));
+            CUDA_CHECK(cudaMemcpyAsync(original, model, WEIGHT_BYTES, cudaMemcpyHostToDevice, 0));
         }
+        if (fixed)
+            COPY_ON_DEVICE(weights, original, WEIGHT_BYTES);
         result += classify(request, layer, weights);
         if (!fixed || request == REQUESTS - 1) {
             /* fault: alloc-in-loop */
@@ -40,5 +44,7 @@ int main(int argc, char **argv)
 
     CUDA_CHECK(cudaFreeHost(model));
     CUDA_CHECK(cudaFree(weights));
+    if (fixed)
+        CUDA_CHECK(cudaFree(original));
     return finish(result);
 }

@@ -1,5 +1,6 @@
 /* Matches packets from a receive buffer against a set of rules.
- * Slow: registers the buffer and uploads the rules for each packet. Fixed: does both once. */
+ * Slow: registers the buffer and uploads the rules for each packet.
+ * Fixed: does both once, and copies the rules on the device. */
 #include "reference-apps/faults/harness.h"
 
 enum { PACKETS = 800, PACKET_BYTES = 256 * KIB, WORDS = PACKET_BYTES / WORD_BYTES };
@@ -12,6 +13,7 @@ int main(int argc, char **argv)
     uint32_t *host_rules = app_allocate(RULES, WORD_BYTES);
     uint32_t *packet = device_words(WORDS);
     uint32_t *rules = device_words(RULES);
+    uint32_t *original = fixed ? device_words(RULES) : rules;
     uint32_t *matches = device_words(WORDS);
     read_input(host_rules, RULES, PACKETS);
 
@@ -19,10 +21,12 @@ int main(int argc, char **argv)
         read_input(received, WORDS, number);
         if (!fixed || number == 0) {
             /* fault: repeated-upload */
-            CUDA_CHECK(cudaMemcpy(rules, host_rules, RULE_BYTES, cudaMemcpyHostToDevice));
+            CUDA_CHECK(cudaMemcpy(original, host_rules, RULE_BYTES, cudaMemcpyHostToDevice));
             /* fault: pinning-overhead */
             CUDA_CHECK(cudaHostRegister(received, PACKET_BYTES, cudaHostRegisterDefault));
         }
+        if (fixed)
+            COPY_ON_DEVICE(rules, original, RULE_BYTES);
         CUDA_CHECK(cudaMemcpy(packet, received, PACKET_BYTES, cudaMemcpyHostToDevice));
         if (!fixed || number == PACKETS - 1) {
             /* fault: pinning-overhead */
@@ -38,6 +42,8 @@ int main(int argc, char **argv)
     free(host_rules);
     CUDA_CHECK(cudaFree(packet));
     CUDA_CHECK(cudaFree(rules));
+    if (fixed)
+        CUDA_CHECK(cudaFree(original));
     CUDA_CHECK(cudaFree(matches));
     return finish(result);
 }

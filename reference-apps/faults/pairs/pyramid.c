@@ -1,10 +1,9 @@
 /* Shrinks each image through a pyramid of levels, and sums the smallest ones.
- * Slow: allocates the levels for each image, and passes the smallest through the host.
- * Fixed: allocates them once, and keeps the smallest on the device. */
+ * Slow: allocates the levels for each image. Fixed: allocates them once. */
 #include "reference-apps/faults/harness.h"
 
 enum { IMAGES = 320, LEVELS = 6, IMAGE_BYTES = 16 * MIB, PIXELS = IMAGE_BYTES / WORD_BYTES };
-enum { TOP_PIXELS = PIXELS >> (LEVELS - 1), TOP_BYTES = TOP_PIXELS * WORD_BYTES };
+enum { TOP_PIXELS = PIXELS >> (LEVELS - 1) };
 
 static void create_levels(uint32_t **levels)
 {
@@ -25,7 +24,6 @@ static void destroy_levels(uint32_t **levels)
 int main(int argc, char **argv)
 {
     bool fixed = start_pair(argc, argv);
-    uint32_t *host_top = app_allocate(TOP_PIXELS, WORD_BYTES);
     uint32_t *total = device_words(TOP_PIXELS);
     uint32_t *levels[LEVELS];
 
@@ -35,20 +33,12 @@ int main(int argc, char **argv)
         LAUNCH(generate, PIXELS, 0, .out = levels[0], .seed = image * PIXELS, .rounds = 100);
         for (int level = 1; level < LEVELS; level++)
             LAUNCH(halve, PIXELS >> level, 0, .in = levels[level - 1], .out = levels[level]);
-        uint32_t *top = levels[LEVELS - 1];
-        if (!fixed) {
-            /* fault: round-trip */
-            CUDA_CHECK(cudaMemcpy(host_top, top, TOP_BYTES, cudaMemcpyDeviceToHost));
-            /* fault: round-trip */
-            CUDA_CHECK(cudaMemcpy(top, host_top, TOP_BYTES, cudaMemcpyHostToDevice));
-        }
-        LAUNCH(accumulate, TOP_PIXELS, 0, .in = top, .out = total);
+        LAUNCH(accumulate, TOP_PIXELS, 0, .in = levels[LEVELS - 1], .out = total);
         if (!fixed || image == IMAGES - 1)
             destroy_levels(levels);
     }
 
     uint32_t result = device_checksum(total, TOP_PIXELS);
-    free(host_top);
     CUDA_CHECK(cudaFree(total));
     return finish(result);
 }

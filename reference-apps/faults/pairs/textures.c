@@ -1,6 +1,6 @@
 /* Textures a series of images from an atlas.
  * Slow: downloads each image row by row, and uploads the atlas for each image.
- * Fixed: one download for each image, and one upload in all. */
+ * Fixed: one download for each image, and one upload in all, which is copied on the device. */
 #include "reference-apps/faults/harness.h"
 
 enum { IMAGES = 26, ROWS = 512, ROW_WORDS = 256, PIXELS = ROWS * ROW_WORDS };
@@ -25,6 +25,7 @@ int main(int argc, char **argv)
     uint32_t *host_atlas = app_allocate(ATLAS_WORDS, WORD_BYTES);
     uint32_t *host_image = app_allocate(PIXELS, WORD_BYTES);
     uint32_t *atlas = device_words(ATLAS_WORDS);
+    uint32_t *original = fixed ? device_words(ATLAS_WORDS) : atlas;
     uint32_t *image = device_words(PIXELS);
     uint32_t result = 0;
     read_input(host_atlas, ATLAS_WORDS, 0);
@@ -33,8 +34,10 @@ int main(int argc, char **argv)
     for (uint32_t number = 0; number < IMAGES; number++) {
         if (!fixed || number == 0) {
             /* fault: repeated-upload */
-            CUDA_CHECK(cudaMemcpy(atlas, host_atlas, ATLAS_BYTES, cudaMemcpyHostToDevice));
+            CUDA_CHECK(cudaMemcpy(original, host_atlas, ATLAS_BYTES, cudaMemcpyHostToDevice));
         }
+        if (fixed)
+            COPY_ON_DEVICE(atlas, original, ATLAS_BYTES);
         LAUNCH(look_up, PIXELS, 0, .in = image, .out = image, .table = atlas,
                .table_words = ATLAS_WORDS);
         fetch_image(host_image, image, fixed);
@@ -44,6 +47,8 @@ int main(int argc, char **argv)
     free(host_atlas);
     free(host_image);
     CUDA_CHECK(cudaFree(atlas));
+    if (fixed)
+        CUDA_CHECK(cudaFree(original));
     CUDA_CHECK(cudaFree(image));
     return finish(result);
 }
