@@ -47,6 +47,8 @@ struct label bytes_text(double bytes)
 
 struct label rate_text(double bytes_per_ns)
 {
+    if (bytes_per_ns > 0 && bytes_per_ns * 1e9 < 1)
+        return (struct label){"<1 B/s"};
     return in_units(bytes_per_ns * 1e9, byte_units, COUNT_OF(byte_units), "/s");
 }
 

@@ -79,6 +79,7 @@ TEST(rounding_never_gives_a_fourth_digit)
     assert_label(duration_text(600e9), "10.0 min");
     assert_label(bytes_text(99960), "100 kB");
     assert_label(rate_text(8.1), "8.10 GB/s");
+    assert_label(rate_text(0.4e-9), "<1 B/s");
 }
 
 TEST(counts_and_shares)
