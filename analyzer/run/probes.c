@@ -40,6 +40,7 @@ struct sequel {
     struct traits *traits;         /* by origin */
     const struct call **next_good; /* by thread: its next allocation or work that succeeded */
     bool succeeds[OP_COUNT];       /* a later call with that operation does */
+    bool goes_wrong;               /* a later call does, or the program fails */
     size_t first_after_reset;      /* the calls from here on follow the last context's end */
 };
 
@@ -72,14 +73,17 @@ static bool is_allocation(int64_t operation)
 }
 
 /* Caching allocators free what they hold and ask again, and XLA's and cuDNN's ask for less. A
- * program that just goes on to its next buffer does so on another line, with another size. */
+ * program may also settle for less on another line. If that was just its next buffer, the one that
+ * it lacks makes something go wrong later. */
 static bool is_retried(struct sequel *sequel, const struct call *call)
 {
     const struct call *next = sequel->next_good[call->thread];
     if (!next || next->operation != call->operation)
         return false;
     int64_t bytes = run_detail(sequel->run, call)->bytes;
-    return (bytes != ABSENT && bytes == run_detail(sequel->run, next)->bytes) ||
+    int64_t next_bytes = run_detail(sequel->run, next)->bytes;
+    bool will_do = next_bytes == bytes || (next_bytes < bytes && !sequel->goes_wrong);
+    return (next_bytes != ABSENT && will_do) ||
            traits_of(sequel, call)->path == traits_of(sequel, next)->path;
 }
 
@@ -152,6 +156,7 @@ call_list calls_that_went_wrong(const struct run *run)
     struct sequel sequel = {.run = run,
                             .traits = allocate(run->origins.count, sizeof(struct traits)),
                             .next_good = allocate(run->thread_count, sizeof(struct call *)),
+                            .goes_wrong = run->exit_status > 0 || run->signal != ABSENT,
                             .first_after_reset = first_after_reset(run)};
     call_list wrong = {0};
     for (size_t i = run->calls.count; i-- > 0;) {
@@ -163,6 +168,7 @@ call_list calls_that_went_wrong(const struct run *run)
                 sequel.next_good[call->thread] = call;
         } else if (!is_meant_to_fail(&sequel, call)) {
             APPEND(wrong) = (uint32_t)i;
+            sequel.goes_wrong = true;
         }
     }
     for (size_t i = 0; i < wrong.count / 2; i++) {

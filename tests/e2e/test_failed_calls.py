@@ -179,7 +179,8 @@ def test_a_probe_is_no_failure_unless_it_meets_a_fault(report_of, api, operation
     [
         (30, GB, False, False),
         (31, 2 * GB, False, False),
-        (31, GB, False, True),
+        (31, GB, False, False),
+        (31, 3 * GB, False, True),
         (30, GB, True, True),
     ],
 )
@@ -197,6 +198,17 @@ def test_an_allocation_that_is_retried_with_success_is_no_failure(
     assert rows(report_of(program)) == is_failure * [
         ("cudaMalloc", 30, 2, "cudaErrorMemoryAllocation")
     ]
+
+
+@pytest.mark.parametrize("copy_fails", [False, True])
+def test_a_smaller_allocation_is_no_fallback_if_the_run_then_goes_wrong(tmp_path, copy_fails):
+    program = working()
+    fail(program, "cudaMalloc", pb.ALLOCATE_DEVICE, OUT_OF_MEMORY, line=30, bytes=2 * GB)
+    program.allocate(GB, line=31)
+    if copy_fails:
+        fail(program, "cudaMemcpy", pb.COPY, 1, line=32)
+    report = analyzer.data(program.save(tmp_path / "trace.pb", exit_status=int(not copy_fails)))
+    assert [row[1] for row in rows(report)] == [30] + [32] * copy_fails
 
 
 @pytest.mark.parametrize(
