@@ -76,6 +76,12 @@ def report(workloads, scorer, scored_count):
         tables.print_summary(f"The {name} set", scored_cases(sets[name]), sets[name])
     if len(recorded_sets) > 1:
         tables.print_summary("Both sets", scored_cases(scored), scored)
+    if scored:
+        memory = {
+            w.name: [case for case in scorer.memory_cases[w.name] if case.scale in tables.SCALES]
+            for w in scored
+        }
+        tables.print_memory(scorer.memory_back_tests, memory)
 
     print(f"\nTargets, judged on {len(scored)} of the {scored_count} workloads")
     if scored:

@@ -10,6 +10,7 @@ from pathlib import Path
 from statistics import median
 
 METRICS = {"kernel_ns": "kernel", "device_ns": "kernel + copy", "wall_ns": "wall"}
+MEMORY = "peak_device_range"
 
 
 class Unusable(Exception):
@@ -29,6 +30,7 @@ class Trace:
             "device_ns": totals["kernel_ns"] + totals["copy_ns"],
             "wall_ns": self.report["wall_ns"],
             "copy_bytes": totals["copy_bytes"],
+            MEMORY: self.report["peak_device_bytes"],
         }[metric]
 
 

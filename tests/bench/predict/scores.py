@@ -5,7 +5,7 @@ import math
 from dataclasses import dataclass
 
 import baselines
-from recordings import METRICS, Unusable, ask
+from recordings import MEMORY, METRICS, Unusable, ask
 
 NO_ANSWER = {"value": math.inf, "low": math.inf, "high": math.inf}
 
@@ -15,17 +15,17 @@ class Case:
     workload: str
     scale: int
     metric: str
-    truth_ns: float
+    truth: float
     answer: dict  # gpuprof's value, low and high
     baseline_ns: dict
 
     def error(self, method="gpuprof"):
         """None where the method does not apply."""
         value = self.answer["value"] if method == "gpuprof" else self.baseline_ns.get(method)
-        return None if value is None else value / self.truth_ns - 1
+        return None if value is None else value / self.truth - 1
 
     def is_covered(self):
-        return self.answer["low"] <= self.truth_ns <= self.answer["high"]
+        return self.answer["low"] <= self.truth <= self.answer["high"]
 
     def half_width(self):
         if not 0 < self.answer["value"] < math.inf:
@@ -38,19 +38,30 @@ class Scorer:
         self.gpuanalyze = gpuanalyze
         self.cache = cache
         self.problems = []
+        self.memory_cases = {}  # of each sweep that was scored, by its name
+        self.memory_back_tests = {}
 
     def predict(self, count, *arguments):
         try:
-            return ask(self.gpuanalyze, "predict", "--json", *arguments)["predictions"]
+            return ask(self.gpuanalyze, "predict", "--json", *arguments)
         except Unusable as problem:
             self.problems.append(str(problem))
-            return [dict.fromkeys(METRICS, NO_ANSWER)] * count
+            return {
+                "predictions": [dict.fromkeys([*METRICS, MEMORY], NO_ANSWER)] * count,
+                "back_test": {"peak_device_error": math.inf},
+            }
 
     def from_sweep(self, workload):
         options = []
         for point in workload.targets.values():
             options += ["--at", ",".join(f"{name}={size}" for name, size in point.params.items())]
-        answers = self.predict(len(workload.targets), *options, workload.folder / "train")
+        result = self.predict(len(workload.targets), *options, workload.folder / "train")
+        answers = result["predictions"]
+        self.memory_back_tests[workload.name] = result["back_test"]["peak_device_error"]
+        self.memory_cases[workload.name] = [
+            Case(workload.name, scale, MEMORY, point.truth(MEMORY), answer[MEMORY], {})
+            for answer, (scale, point) in zip(answers, workload.targets.items(), strict=True)
+        ]
         fits = baselines.predict(workload, self.cache)
         return [
             Case(
@@ -69,7 +80,7 @@ class Scorer:
         """Each repeat of the largest training size, taken alone."""
         cases = []
         for trace in workload.largest.traces:
-            (answer,) = self.predict(1, "--scale", str(scale), trace.path)
+            (answer,) = self.predict(1, "--scale", str(scale), trace.path)["predictions"]
             for metric in METRICS:
                 truth_ns = workload.targets[scale].truth(metric)
                 cases.append(Case(trace.path.name, scale, metric, truth_ns, answer[metric], {}))

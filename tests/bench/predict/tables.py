@@ -48,7 +48,7 @@ def print_cases(title, cases):
     print(f"\n{title}\n{'':42}{'measured':>13}{'range':>10} {columns(METHODS, 10)}")
     for case in cases:
         print(
-            f"{case.workload:23}{label(case.metric, case.scale):19}{case.truth_ns / 1e6:10.3f} ms"
+            f"{case.workload:23}{label(case.metric, case.scale):19}{case.truth / 1e6:10.3f} ms"
             f"{percent(case.half_width()):>10}{' ' if case.is_covered() else '!'}"
             + columns((percent(case.error(method), "+") for method in METHODS), 10)
         )
@@ -88,7 +88,7 @@ def print_wall_context(cases, workloads):
     for case in cases:
         if case.metric == "wall_ns" and case.workload in added_ns:
             line_ns = case.baseline_ns["line"] - added_ns[case.workload]
-            corrected[case.scale].append(abs(line_ns / case.truth_ns - 1))
+            corrected[case.scale].append(abs(line_ns / case.truth - 1))
     if added_ns:
         print(
             f"Recording adds a median {median(added_ns.values()) / 1e6:.0f} ms at the largest "
@@ -99,6 +99,20 @@ def print_wall_context(cases, workloads):
             )
             + "."
         )
+
+
+def print_memory(back_tests, cases):
+    """Both are by workload: its signed error, and its cases at SCALES."""
+    print(f"\nPeak device memory\n{'':23}{columns(['back-test', *(f'{s}x' for s in SCALES)], 12)}")
+    rows = {name: [back_tests[name], *(c.error() for c in own)] for name, own in cases.items()}
+    for name, row in rows.items():
+        print(f"{name:23}{columns((percent(error, '+') for error in row), 12)}")
+    sizes = [list(map(abs, column)) for column in zip(*rows.values(), strict=True)]
+    for average in median, mean, max:
+        print(f"{average.__name__:23}{columns((percent(average(size)) for size in sizes), 12)}")
+    every = [case for own in cases.values() for case in own]
+    missed = [f"{case.workload} {case.scale}x" for case in every if not case.is_covered()]
+    print(f"Ranges hold {len(every) - len(missed)} of {len(every)}.", *missed, sep="\n  not ")
 
 
 def verdict(holds, text):
