@@ -188,7 +188,8 @@ static struct answer answer_at(const struct basis *basis, const struct predictor
     if (basis->target)
         answer.move = target_move_at(basis->target, size);
     else
-        answer.findings = findings_at_size(basis->diagnosis, predictor, size, WORTH_FIXING_NS);
+        answer.findings = findings_at_size(basis->diagnosis, predictor, size, WORTH_FIXING_NS,
+                                           &answer.prediction.cautions);
     return answer;
 }
 

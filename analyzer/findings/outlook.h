@@ -12,15 +12,17 @@
 struct outlook {
     const char *id, *where;
     double saving_ns, recorded_saving_ns;
+    double device_bytes; /* that it adds to the peak, beside the better fixes */
     const struct finding *finding;
 };
 
 /* The largest saving first. free(list.items) releases it. */
 typedef ARRAY(struct outlook) outlook_list;
 
-/* `diagnosis` is of the run that the predictor stretches. Savings under `least_ns` are left out. */
+/* `diagnosis` is of the run that the predictor stretches. Savings under `least_ns` are left out. So
+ * are fixes that do not fit the device beside the better ones, which `notes` names unless NULL. */
 outlook_list findings_at_size(const struct diagnosis *diagnosis, const struct predictor *predictor,
-                              struct size size, double least_ns);
+                              struct size size, double least_ns, note_list *notes);
 
 /* A sentence, with a space before it, if the savings are not priced as the report's; or "". */
 const char *outlook_basis_text(const struct outlook *outlook);

@@ -29,9 +29,10 @@ static json_t *json_outlook(const outlook_list *findings)
     json_t *array = json_array();
     FOR_EACH (finding, *findings)
         json_array_append_new(
-            array, json_pack("{ss ss so so}", "id", finding->id, "site", finding->where,
+            array, json_pack("{ss ss so so so}", "id", finding->id, "site", finding->where,
                              "saving_at_size_ns", json_rounded(finding->saving_ns),
-                             "saving_as_recorded_ns", json_rounded(finding->recorded_saving_ns)));
+                             "saving_as_recorded_ns", json_rounded(finding->recorded_saving_ns),
+                             "device_bytes", json_rounded(finding->device_bytes)));
     return array;
 }
 

@@ -207,7 +207,8 @@ def test_keeping_data_on_the_device(tmp_path):
 
     unchanged = offload(tmp_path, stepping, cpu_ns, "--at", f"n={n}", form="unchanged")
     saved_ns = wall_ns(unchanged, "recorded") - wall_ns(unchanged, "resident")
-    assert saved_ns == pytest.approx(18 * 2 * n, rel=0.03)
+    # Nine uploads go. The downloads stay, since the host may read them.
+    assert saved_ns == pytest.approx(9 * 2 * n, rel=0.03)
     assert gain(offload(tmp_path, batches, cpu_ns)) == dict(value=1, low=1, high=1)
 
 

@@ -165,6 +165,12 @@ def test_a_pool_that_hides_the_growth_is_not_promised_to_last(tmp_path):
     assert "which may not fit" in screen and "does not run out" not in screen
 
 
+def test_allocations_that_leave_the_context_no_room_are_not_promised_to_fit(tmp_path):
+    traces = sweep(tmp_path, lambda n: 10 * MB * n)
+    assert "may not fit" in analyzer.prose("predict", "--at", "n=7980", traces)
+    assert "not fit" not in analyzer.prose("predict", "--at", "n=7900", traces).lower()
+
+
 def test_a_fixed_part_is_not_taken_for_padding():
     """Sizes that double, and 512 bytes beside the 36 of each point."""
     folder = TRACES / "validation/kmeans"

@@ -68,9 +68,10 @@ struct comparison compare_at(const struct contest *contest, struct size size)
     /* Code that is ported is taken to gain as much as that which has been. */
     double ported_ns = result.cpu_ns.value - times->classes[CLASS_HOST];
     double port_factor = fmin(ratio_or(result.kernel_ns, ported_ns, 1), 1);
+    struct forms forms = forms_that_fit(contest->forms, &parted.forecast, size);
     for (enum form form = 0; form < FORM_COUNT; form++)
         set_form(result.gpu_ns[form], &parted,
-                 form_ns(contest->forms, form, &parted.forecast, times->wall_ns, port_factor));
+                 form_ns(&forms, form, &parted.forecast, times->wall_ns, port_factor));
     free(parted.forecast.groups);
     if (contest->full.predictor) {
         struct parted full = parted_at(contest->full, size);

@@ -1,6 +1,7 @@
 #include "analyzer/findings/offload/forms.h"
 
 #include "analyzer/findings/repair.h"
+#include "analyzer/findings/size_room.h"
 
 /* The share of what a form changes that its prices may be off by. */
 #define PRICE_DOUBT 0.25
@@ -184,10 +185,24 @@ struct forms forms_create(const struct predictor *predictor, const struct diagno
     FOR_EACH (finding, diagnosis->candidates) {
         const struct fault *fault = (*finding)->search->fault;
         if (fault == &round_trip_fault || fault == &repeated_upload_fault ||
+            fault == &edited_return_fault || fault == &edited_repeat_fault ||
             fault == &alloc_in_loop_fault)
             forms.resident_fixes |= (*finding)->self;
     }
     return forms;
+}
+
+struct forms forms_that_fit(const struct forms *forms, const struct forecast *forecast,
+                            struct size size)
+{
+    struct size_room room = size_room_at(forms->diagnosis, forms->predictor, forecast, size);
+    FOR_EACH (finding, forms->diagnosis->candidates) {
+        if ((*finding)->self & forms->resident_fixes)
+            size_room_take(&room, *finding);
+    }
+    struct forms fitting = *forms;
+    fitting.resident_fixes = room.taken;
+    return fitting;
 }
 
 void forms_destroy(struct forms *forms)

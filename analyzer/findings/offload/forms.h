@@ -32,6 +32,11 @@ struct forms {
 struct forms forms_create(const struct predictor *predictor, const struct diagnosis *diagnosis);
 void forms_destroy(struct forms *forms);
 
+/* Without the fixes that the device has no room for at that size. The result borrows from `forms`.
+ */
+struct forms forms_that_fit(const struct forms *forms, const struct forecast *forecast,
+                            struct size size);
+
 /* Whether the form changes anything in this program. Kinds of memory differ in how they cross the
  * link, so on a device that is a CPU they do not. */
 bool form_differs(const struct forms *forms, enum form form);

@@ -22,7 +22,15 @@ static const struct fault_rung {
     {&pinning_overhead_fault, TIER_BASIC, NULL},
     {&first_touch_fault, TIER_BASIC, NULL},
     {&pageable_transfer_fault, TIER_BASIC, PIN_ADVICE},
-    {&repeated_upload_fault, TIER_BASIC, "Upload it once, and keep or restore it on the device"},
+    {&repeated_upload_fault, TIER_BASIC,
+     "Upload it only when the host's data has changed; keep the original on the device and copy "
+     "from that"},
+    {&round_trip_fault, TIER_INTERMEDIATE,
+     "Keep a copy on the device, and upload it only when the host has changed it"},
+    {&edited_return_fault, TIER_INTERMEDIATE,
+     "Keep a copy on the device, and make the host's edit there or send only the changes"},
+    {&edited_repeat_fault, TIER_INTERMEDIATE,
+     "Send only the changes; keep the original on the device and copy from that"},
     {&small_transfers_fault, TIER_INTERMEDIATE, "Merge the small copies into larger ones"},
     {&launch_bound_fault, TIER_ADVANCED, NULL},
     {&missed_overlap_fault, TIER_ADVANCED, NULL}};
@@ -62,7 +70,7 @@ static struct rung rung_of(const struct outlook *item)
 static double add_findings(ladder *rungs, const struct contest *contest, struct size size)
 {
     outlook_list list =
-        findings_at_size(contest->forms->diagnosis, contest->gpu.predictor, size, 0);
+        findings_at_size(contest->forms->diagnosis, contest->gpu.predictor, size, 0, NULL);
     double resident_ns = 0;
     FOR_EACH (item, list) {
         resident_ns += item->finding->self & contest->forms->resident_fixes ? item->saving_ns : 0;
@@ -101,20 +109,23 @@ static void add_forms(ladder *rungs, const struct contest *contest, const struct
         APPEND(*rungs) =
             (struct rung){TIER_INTERMEDIATE,
                           "mapped-memory",
-                          "Let kernels read and write mapped host memory instead of copying",
+                          "Map the results, and the inputs that no kernel writes, instead of "
+                          "copying them; wait for the kernels before the host touches either",
                           NULL,
                           wall_ns - mapped_ns,
                           0};
     bool ports = contest->forms->traffic.exchanges > 0;
     if (resident_ns - resident_findings_ns > least_ns)
-        APPEND(*rungs) = (struct rung){
-            ports || contest->full.predictor ? TIER_ADVANCED : TIER_INTERMEDIATE,
-            "keep-on-device",
-            ports ? "Port the host code between kernels, and keep the data on the device"
-                  : "Keep the data and its buffers on the device between kernels",
-            contest->forms->traffic.exchange_where,
-            resident_ns,
-            0};
+        APPEND(*rungs) =
+            (struct rung){ports || contest->full.predictor ? TIER_ADVANCED : TIER_INTERMEDIATE,
+                          "keep-on-device",
+                          ports ? "Port the host code between kernels, and then copy only what the "
+                                  "host still reads or changes"
+                                : "Keep the buffers and a copy of the data on the device, and "
+                                  "upload only what the host changes",
+                          contest->forms->traffic.exchange_where,
+                          resident_ns,
+                          0};
 }
 
 static void add_remedies(ladder *rungs, const struct comparison *at,

@@ -24,6 +24,9 @@ enum { ENOUGH_SIZES = 4 };
 #define TIME_LIMIT_MARGIN 1.5
 #define MINUTE_NS 60e9
 
+/* Of device memory, beyond the allocations: as findings/room.c sets aside. */
+#define CONTEXT_BYTES (768.0 * (1 << 20))
+
 static double measured(const struct level *level, double (*read)(const struct sample *))
 {
     double *values = allocate(level->count, sizeof *values);
@@ -222,6 +225,15 @@ static void add_cautions(struct prediction *prediction, const struct predictor *
                   "calls is assumed to have waited for it.");
 }
 
+/* What has run on this card fits it. Anything more must also leave room for the context. */
+static bool is_fit_certain(const struct predictor *predictor, struct estimate bytes)
+{
+    bool has_run = predictor->memory_bytes == predictor->study->device.memory_bytes &&
+                   bytes.high <= level_typical(predictor->level)->fullest_device_bytes;
+    return predictor_fits(predictor, bytes.low) ==
+           predictor_fits(predictor, bytes.high + (has_run ? 0 : CONTEXT_BYTES));
+}
+
 struct prediction prediction_at(const struct predictor *predictor, const struct back_test *test,
                                 struct size size)
 {
@@ -232,8 +244,7 @@ struct prediction prediction_at(const struct predictor *predictor, const struct 
                                     .peak_host_bytes = forecast.peak_host_bytes,
                                     .peak_device_bytes = predictor_device_bytes(predictor, size)};
     prediction.fits_device = predictor_fits(predictor, prediction.peak_device_bytes.value);
-    prediction.is_fit_certain = predictor_fits(predictor, prediction.peak_device_bytes.low) ==
-                                predictor_fits(predictor, prediction.peak_device_bytes.high);
+    prediction.is_fit_certain = is_fit_certain(predictor, prediction.peak_device_bytes);
     prediction.times = widened_times(predictor, test, &forecast, prediction.reach);
     prediction.time_limit_ns =
         MINUTE_NS * ceil(TIME_LIMIT_MARGIN * prediction.times.wall_ns.high / MINUTE_NS);

@@ -96,11 +96,20 @@ static void add_work(struct usage *usage, const struct run *run, const struct wo
     }
 }
 
+static bool is_new_content(struct interner *seen, const struct run *run, const struct step *step,
+                           uint32_t group)
+{
+    int64_t key[] = {group, run_detail(run, step->call)->content_hash};
+    size_t count = seen->entries.count;
+    return key[1] != ABSENT && intern(seen, key, sizeof key) == count;
+}
+
 usage_list usage_measure(struct group_table *table, const struct run *run,
                          const struct schedule *schedule)
 {
     usage_list list = {0};
     uint32_t *groups = groups_of_origins(table, run);
+    struct interner contents = {0};
     struct schedule_walk *walk = schedule_walk(schedule, WITHOUT_RECORDER);
     for (struct step step; schedule_next(walk, &step);) {
         if (step.work && step.work->call == NONE)
@@ -118,7 +127,10 @@ usage_list usage_measure(struct group_table *table, const struct run *run,
         amounts[QUANTITY_SET_UP_NS] += step.start_up_ns + step.load_ns;
         if (step.work)
             add_work(usage, run, step.work);
+        if (step.call && step.engine == ENGINE_UPLOADS)
+            usage->contents += is_new_content(&contents, run, &step, groups[step.origin]);
     }
+    interner_destroy(&contents);
     /* Work whose call is missing counts too. */
     for (size_t i = 0; run->work_by_call.count < run->work.count && i < run->work.count; i++) {
         const struct work *work = &run->work.items[i];

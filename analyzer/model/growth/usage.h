@@ -28,6 +28,7 @@ struct usage {
     ARRAY(struct launch_bin) bins;
     double resident_blocks, block_threads; /* of its largest launch; the first may be 0 */
     double largest_grid;
+    double contents; /* how many of its hashed uploads differ from each other */
     bool uploads_pageable, downloads_pageable;
     double interpreter_ns; /* a script's host code before its very first call or after its last */
 };

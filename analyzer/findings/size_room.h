@@ -1,0 +1,27 @@
+/* The device memory that fixes take at another size, and how much is left for them there. */
+#ifndef GPUANALYZE_SIZE_ROOM_H
+#define GPUANALYZE_SIZE_ROOM_H
+
+#include "analyzer/findings/diagnosis.h"
+#include "analyzer/model/growth/predictor.h"
+
+/* It owns nothing. */
+struct size_room {
+    const struct diagnosis *diagnosis; /* of the run that the predictor stretches */
+    const struct predictor *predictor;
+    const struct forecast *forecast;
+    double reach, free_bytes;
+    finding_set taken;
+};
+
+/* Every rank of a job gets the same fix, so the room is that of the fullest. */
+struct size_room size_room_at(const struct diagnosis *diagnosis, const struct predictor *predictor,
+                              const struct forecast *forecast, struct size size);
+
+/* What the fix adds to the peak, beside those that were taken. */
+double size_room_needed_bytes(const struct size_room *room, const struct finding *finding);
+
+/* Sets the fix's memory aside. False if it does not fit. */
+bool size_room_take(struct size_room *room, const struct finding *finding);
+
+#endif
