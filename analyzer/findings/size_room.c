@@ -24,10 +24,8 @@ static double novelty_of(const struct predictor *predictor, uint32_t group)
     return clamp(log(most->contents / least->contents) / log(calls), 0, 1);
 }
 
-/* Of what is kept for one line: each buffer grows, and several may become more. */
-static double line_growth(const struct size_room *room, uint32_t origin, bool keeps_several)
+double size_room_growth(const struct size_room *room, uint32_t group, bool keeps_several)
 {
-    uint32_t group = room->predictor->pattern.groups[origin];
     const struct estimate *wanted = room->forecast->groups[group].amounts;
     const double *had = usage_at(room->predictor->pattern.usage, group)->amounts;
     double calls = ratio_or(wanted[QUANTITY_COUNT].value, had[QUANTITY_COUNT], 1);
@@ -43,9 +41,10 @@ double size_room_needed_bytes(const struct size_room *room, const struct finding
     if (bytes <= 0)
         return 0;
     bool keeps_several = finding->block_bytes == 0 && bytes >= 2 * finding->bytes / finding->calls;
-    double growth = line_growth(room, finding->origin, keeps_several);
+    const uint32_t *groups = room->predictor->pattern.groups;
+    double growth = size_room_growth(room, groups[finding->origin], keeps_several);
     FOR_EACH (part, finding->parts)
-        growth = fmax(growth, line_growth(room, part->origin, keeps_several));
+        growth = fmax(growth, size_room_growth(room, groups[part->origin], keeps_several));
     /* A kept block adds to the peak what other phases hold meanwhile, which may grow too. */
     if (finding->block_bytes > 0)
         return fmin(finding->block_bytes * growth, bytes * fmax(growth, room->reach));

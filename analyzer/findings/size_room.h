@@ -18,6 +18,10 @@ struct size_room {
 struct size_room size_room_at(const struct diagnosis *diagnosis, const struct predictor *predictor,
                               const struct forecast *forecast, struct size size);
 
+/* The factor on what is kept for one group's calls: each buffer grows, and several may become more.
+ */
+double size_room_growth(const struct size_room *room, uint32_t group, bool keeps_several);
+
 /* What the fix adds to the peak, beside those that were taken. */
 double size_room_needed_bytes(const struct size_room *room, const struct finding *finding);
 

@@ -342,7 +342,32 @@ def test_break_even_of_a_real_app(app):
     assert predicted["outcome"] == "from" and predicted["value"] == pytest.approx(measured, rel=0.2)
 
 
-def test_the_ladder_offers_pinning_beside_a_better_fix():
-    folder = TRACES / "offload/h100/viterbi"
-    result = analyzer.data("offload", folder / "cpu", "--at", "n=200M", folder / "gain-hot-spot")
+def searching(n, **hashes):
+    program = started(n)
+    for _ in range(20):
+        program.upload(20 * n, source_address=HOST, address=DEVICE, line=1, **hashes)
+        program.launch("score", US + n, n // 256, line=2)
+        program.synchronize(line=3)
+    return program
+
+
+def test_repeats_that_only_samples_show_are_never_dropped_outright(tmp_path):
+    def result(**hashes):
+        return offload(tmp_path, searching, lambda n: 1000 * n, "--at", "n=64M", **hashes)
+
+    def gain(result):
+        return result["comparisons"][0]["resident_gain"]["with_start_up"]
+
+    compared, sampled = result(data=7), result(content_hash=7)
+    assert gain(sampled)["value"] == pytest.approx(gain(compared)["value"], rel=0.05)
+    assert gain(sampled)["low"] <= 1 < 2 < gain(compared)["low"]
+    rungs = {rung["id"]: rung["advice"] for rung in sampled["ladder"]}
+    assert "repeated-upload" not in rungs and "what the host changes" in rungs["keep-on-device"]
+    assert ["samples" in " ".join(one["notes"]) for one in (compared, sampled)] == [False, True]
+    crowded = offload(tmp_path, searching, lambda n: 1000 * n, "--at", "n=5G", content_hash=7)
+    assert gain(crowded)["value"] == 1
+
+
+def test_the_ladder_offers_pinning_beside_a_better_fix(tmp_path):
+    result = offload(tmp_path, searching, lambda n: 1000 * n, "--at", "n=64M", data=7)
     assert {"repeated-upload", "pinned-memory"} <= {rung["id"] for rung in result["ladder"]}

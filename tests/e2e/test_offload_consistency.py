@@ -162,8 +162,7 @@ def test_porting_is_offered_only_where_the_host_changes_the_data(tmp_path, size)
         result = offload(tmp_path, stepping, lambda n: 545 * n, "--at", size, form=form)
         return {rung["id"]: rung["advice"] for rung in result["ladder"]}
 
-    unchanged = advice("unchanged")
-    assert "round-trip" in unchanged and "keep-on-device" not in unchanged
+    assert not any("Port" in text for text in advice("unchanged").values())
     assert "Port the host code" in advice("changed")["keep-on-device"]
 
 

@@ -146,7 +146,9 @@ static void stay_on_device(void *context, struct step *step, double count)
             (change->outlook == TYPICAL ? change->port_factor : change->outlook == PESSIMISTIC);
         step->gap_ns = 0;
     }
-    if (!(roles & ROLE_EXCHANGES) || step->added)
+    bool keeps_originals = change->forms->keeps_originals && change->outlook != PESSIMISTIC;
+    unsigned dropped = ROLE_EXCHANGES | (keeps_originals ? ROLE_MAY_REPEAT : 0);
+    if (!(roles & dropped) || step->added)
         return;
     drop_call(step);
     if (change->ported_ns > 0) {
@@ -181,7 +183,8 @@ const char *form_key(enum form form)
 
 struct forms forms_create(const struct predictor *predictor, const struct diagnosis *diagnosis)
 {
-    struct forms forms = {predictor, diagnosis, traffic_of(predictor, NULL), 0};
+    struct forms forms = {predictor, diagnosis, .traffic = traffic_of(predictor, NULL)};
+    forms.keeps_originals = forms.traffic.repeat_where;
     FOR_EACH (finding, diagnosis->candidates) {
         const struct fault *fault = (*finding)->search->fault;
         if (fault == &round_trip_fault || fault == &repeated_upload_fault ||
@@ -200,7 +203,14 @@ struct forms forms_that_fit(const struct forms *forms, const struct forecast *fo
         if ((*finding)->self & forms->resident_fixes)
             size_room_take(&room, *finding);
     }
+    double kept_bytes = 0;
+    for (uint32_t group = 0; group < forecast->count; group++) {
+        const struct originals *originals = &forms->traffic.originals[group];
+        if (originals->count > 0 && !originals->is_compared)
+            kept_bytes += originals->bytes * size_room_growth(&room, group, originals->count > 1);
+    }
     struct forms fitting = *forms;
+    fitting.keeps_originals &= kept_bytes <= room.free_bytes;
     fitting.resident_fixes = room.taken;
     return fitting;
 }
@@ -223,7 +233,7 @@ bool form_differs(const struct forms *forms, enum form form)
     case FORM_MAPPED:
         return traffic->pageable_bytes + traffic->pinned_bytes > 0;
     case FORM_RESIDENT:
-        return forms->resident_fixes || traffic->exchanges > 0;
+        return forms->resident_fixes || traffic->exchanges > 0 || forms->keeps_originals;
     default:
         return form != FORM_RECORDED;
     }

@@ -26,6 +26,7 @@ struct forms {
     const struct diagnosis *diagnosis; /* of the run that the predictor stretches */
     struct traffic traffic;
     finding_set resident_fixes;
+    bool keeps_originals; /* of uploads that may repeat, and sends only what changes */
 };
 
 /* The predictor and the diagnosis must outlive the result. */

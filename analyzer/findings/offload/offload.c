@@ -120,6 +120,12 @@ static void note_assumptions(struct offload *offload)
         notes_add(&offload->notes,
                   "The program uses mapped or managed memory, whose traffic a trace cannot see. "
                   "The other forms change only its copies; record them to compare.");
+    if (contest->forms->traffic.repeat_where && !contest->full.predictor)
+        notes_add(&offload->notes,
+                  "Uploads at %.80s are mostly unchanged as far as samples show. Keeping the data "
+                  "on the device takes the host to send only what it changes; the range allows for "
+                  "that being all. To measure it, record with GPUPROF_HASH=full.",
+                  contest->forms->traffic.repeat_where);
     price_set prices =
         1u << PRICE_PAGEABLE_UPLOAD | 1u << PRICE_PINNED_UPLOAD | 1u << PRICE_REGISTER;
     if (form_differs(contest->forms, FORM_MAPPED) && costs_source(costs, prices) == SOURCE_NOMINAL)

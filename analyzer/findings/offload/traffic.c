@@ -22,6 +22,8 @@ struct survey {
     size_t download_count;
     size_t *ranks, rank_count; /* of each group, in order of first appearance, from 1 */
     size_t ported_until;
+    struct interner samples;
+    ARRAY(bool) has_repeated; /* by entry of `samples` */
 };
 
 static void note_buffer(struct survey *survey, const struct step *step, struct buffers *buffers)
@@ -125,6 +127,37 @@ static void note_work(struct survey *survey, const struct step *step)
     }
 }
 
+static void note_samples(struct survey *survey, const struct step *step, uint32_t group)
+{
+    const struct call_detail *detail = run_detail(survey->run, step->call);
+    struct originals *originals = &survey->traffic.originals[group];
+    originals->is_compared |= detail->full_hash != ABSENT;
+    if (detail->content_hash == ABSENT || step->bytes < SMALLEST_BULK_BYTES)
+        return;
+    int64_t key[] = {detail->content_hash, round_i64(step->bytes), step->device};
+    uint32_t content = intern(&survey->samples, key, sizeof key);
+    if (content == survey->has_repeated.count) {
+        APPEND(survey->has_repeated) = false;
+        return;
+    }
+    survey->traffic.roles[step->call - survey->run->calls.items] |= ROLE_MAY_REPEAT;
+    originals->count += !survey->has_repeated.items[content];
+    originals->bytes += survey->has_repeated.items[content] ? 0 : step->bytes;
+    survey->has_repeated.items[content] = true;
+}
+
+static void settle_repeats(struct survey *survey)
+{
+    struct traffic *traffic = &survey->traffic;
+    for (size_t i = 0; i < survey->run->calls.count; i++) {
+        uint32_t origin = survey->run->calls.items[i].origin;
+        if (traffic->originals[survey->predictor->pattern.groups[origin]].is_compared)
+            traffic->roles[i] &= (uint8_t)~ROLE_MAY_REPEAT;
+        if (traffic->roles[i] & ROLE_MAY_REPEAT && !traffic->repeat_where)
+            traffic->repeat_where = site_of(survey->run, origin)->where;
+    }
+}
+
 static void note_transfer(struct survey *survey, const struct step *step)
 {
     uint32_t group = survey->predictor->pattern.groups[step->origin];
@@ -134,6 +167,8 @@ static void note_transfer(struct survey *survey, const struct step *step)
         step->bytes;
     if (step->pageable)
         note_buffer(survey, step, &survey->traffic.buffers[group]);
+    if (step->engine == ENGINE_UPLOADS)
+        note_samples(survey, step, group);
     if (step->bytes <= SCALAR_BYTES)
         return;
     if (step->engine == ENGINE_UPLOADS)
@@ -146,11 +181,13 @@ struct traffic traffic_of(const struct predictor *predictor, const struct findin
 {
     const struct report *report = predictor->pattern.report;
     size_t group_count = predictor->study->table.groups.count;
-    struct survey survey = {.predictor = predictor,
-                            .run = report->run,
-                            .traffic = {.buffers = allocate(group_count, sizeof(struct buffers)),
-                                        .roles = allocate(report->run->calls.count, 1)},
-                            .ranks = allocate(group_count, sizeof(size_t))};
+    struct survey survey = {
+        .predictor = predictor,
+        .run = report->run,
+        .traffic = {.buffers = allocate(group_count, sizeof(struct buffers)),
+                    .originals = allocate(group_count, sizeof(struct originals)),
+                    .roles = allocate(report->run->calls.count, 1)},
+        .ranks = allocate(group_count, sizeof(size_t))};
     struct schedule_walk *walk = schedule_walk(report->schedule, WITHOUT_RECORDER);
     for (struct step step; schedule_next(walk, &step);) {
         if (step.engine == ENGINE_UPLOADS || step.engine == ENGINE_KERNELS)
@@ -158,6 +195,9 @@ struct traffic traffic_of(const struct predictor *predictor, const struct findin
         if (is_plain_transfer(report->run, &step) && (!only || role_in_fix(only, &step)))
             note_transfer(&survey, &step);
     }
+    settle_repeats(&survey);
+    interner_destroy(&survey.samples);
+    free(survey.has_repeated.items);
     free(survey.pinned.items);
     free(survey.ranks);
     return survey.traffic;
@@ -166,5 +206,6 @@ struct traffic traffic_of(const struct predictor *predictor, const struct findin
 void traffic_destroy(struct traffic *traffic)
 {
     free(traffic->buffers);
+    free(traffic->originals);
     free(traffic->roles);
 }
