@@ -17,7 +17,7 @@ __attribute__((constructor)) static void find_next_exit(void)
 
 __attribute__((visibility("default"))) void _exit(int status)
 {
-    recorder_save();
+    recorder_save(status);
     if (next_exit)
         next_exit(status);
     for (;;)

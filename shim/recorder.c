@@ -9,6 +9,7 @@
 #include "proto/packet.h"
 #include "proto/version.h"
 #include "shim/clock.h"
+#include "shim/core_waits.h"
 #include "shim/message.h"
 #include "shim/modules.h"
 #include "shim/output.h"
@@ -23,28 +24,45 @@
 
 enum {
     MAX_BACKENDS = 2, /* CUDA and OpenCL */
-    /* For each of our three threads. Whoever calls _exit may be in a hurry. */
+    /* For each thread that exit waits for. Whoever calls _exit may be in a hurry. */
     EXIT_DEADLINE_MS = 2000,
     SUDDEN_DEADLINE_MS = 160,
 };
 
-atomic_bool is_recording, is_paused;
+atomic_bool is_recording, is_paused, is_exiting;
 
 static pthread_mutex_t start_lock = PTHREAD_MUTEX_INITIALIZER;
 static const struct backend *backends[MAX_BACKENDS];
-static _Atomic int backend_count;
+static _Atomic int backend_count, backends_to_settle;
 static struct worker poller, timer;
 static struct ending ending;
 static _Atomic pid_t recorded_pid;
-static atomic_bool is_open;
+static atomic_bool is_open, is_poller_late, is_writer_late;
+static _Atomic int64_t exit_start_ns, exit_thread_id, run_end_ns;
+
+/* Returns how many backends have settled. */
+static int settle_backends(int wanted)
+{
+    static int settled;
+    if (settled >= wanted)
+        return settled;
+    while (settled < wanted)
+        backends[settled++]->settle();
+    if (exit_start_ns)
+        record_phase(&(struct phase_row){PHASE_RECORDER, exit_start_ns, now_ns() - exit_start_ns,
+                                         exit_thread_id, ABSENT, ABSENT});
+    return settled;
+}
 
 static void run_poller(void)
 {
     while (worker_wait(&poller, WRITE_PERIOD_MS)) {
-        for (int i = 0; i < backend_count; i++)
+        for (int i = settle_backends(backends_to_settle); i < backend_count; i++)
             backends[i]->poll();
         writer_wake();
     }
+    if (!ending.is_sudden)
+        settle_backends(backend_count);
     for (int i = 0; i < backend_count; i++)
         (ending.is_sudden ? backends[i]->poll : backends[i]->finish)();
 }
@@ -54,12 +72,13 @@ static void run_timer(void)
     do
         window_check_time();
     while (worker_wait(&timer, SAMPLE_PERIOD_MS));
-    window_finish(ending.start_ns);
+    window_finish(ending.run_end_ns);
 }
 
 static int64_t own_cpu_ns(void)
 {
-    return writer_cpu_ns() + worker_cpu_ns(&poller) + worker_cpu_ns(&timer);
+    return writer_cpu_ns() + worker_cpu_ns(&poller) + worker_cpu_ns(&timer) +
+           core_waits_own_cpu_ns();
 }
 
 static void follow_pause(void)
@@ -81,6 +100,8 @@ static void report_losses(int write_error, bool flush_timed_out)
         say("%s is incomplete: %s", output_path(), strerror(write_error));
     else if (flush_timed_out)
         say("%s is incomplete: the GPU's last records did not come in time", output_path());
+    else if (losses.tracing_stopped_by)
+        say("%s is incomplete: %s", output_path(), losses.tracing_stopped_by);
     else if (rows)
         say("%s lacks %lld records, for which the recorder had no room", output_path(), rows);
     else if (!window_was_ever_on())
@@ -90,8 +111,41 @@ static void report_losses(int write_error, bool flush_timed_out)
                                              : "it called cudaProfilerStart");
 }
 
-/* exit may be called from a signal handler, on a thread that holds any lock at all. So this
- * thread only waits, with deadlines, for others to do the work. */
+void recorder_note_late_call(void)
+{
+    int64_t time_ns = now_ns(), known_ns = run_end_ns;
+    while (known_ns < time_ns && !atomic_compare_exchange_weak(&run_end_ns, &known_ns, time_ns))
+        continue;
+}
+
+/* Registered when a driver starts, so it runs just before that driver's own exit handlers. The
+ * trace is brought up to date, since the destructors that follow may crash or hang.
+ *
+ * exit may be called from a signal handler, on a thread that holds any lock at all. So this
+ * function and the next only wait, with deadlines, for others to do the work. */
+static void begin_exit(void)
+{
+    if (!is_recording || getpid() != recorded_pid || !is_open ||
+        backends_to_settle == backend_count)
+        return;
+    int saved_errno = errno, cancel_state;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+    recorder_note_late_call();
+    exit_start_ns = run_end_ns;
+    exit_thread_id = gettid();
+    is_exiting = true;
+    backends_to_settle = backend_count;
+    is_poller_late = !worker_await_turn(&poller, EXIT_DEADLINE_MS);
+    is_writer_late = !writer_catch_up(EXIT_DEADLINE_MS);
+    pthread_setcancelstate(cancel_state, NULL);
+    errno = saved_errno;
+}
+
+static int deadline_ms(bool is_short)
+{
+    return is_short ? SUDDEN_DEADLINE_MS : EXIT_DEADLINE_MS;
+}
+
 static void finish(int status, bool is_sudden)
 {
     static atomic_bool has_begun;
@@ -105,12 +159,18 @@ static void finish(int status, bool is_sudden)
     }
     int saved_errno = errno, cancel_state;
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
-    int deadline_ms = is_sudden ? SUDDEN_DEADLINE_MS : EXIT_DEADLINE_MS;
-    ending = (struct ending){now_ns(), gettid(), status & 0xff, is_sudden, false};
-    bool has_timer_stopped = worker_stop(&timer, deadline_ms);
-    ending.flush_timed_out = !worker_stop(&poller, deadline_ms) || !has_timer_stopped;
+    int64_t start_ns = now_ns();
+    ending = (struct ending){.run_end_ns = is_exiting ? run_end_ns : start_ns,
+                             .start_ns = start_ns,
+                             .thread_id = gettid(),
+                             .exit_status = status & 0xff,
+                             .is_sudden = is_sudden && !is_exiting};
+    core_waits_stop();
+    bool has_timer_stopped = worker_stop(&timer, deadline_ms(is_sudden));
+    ending.flush_timed_out =
+        !worker_stop(&poller, deadline_ms(is_sudden || is_poller_late)) || !has_timer_stopped;
     is_recording = false;
-    int write_error = writer_finish(&ending, deadline_ms);
+    int write_error = writer_finish(&ending, deadline_ms(is_sudden || is_writer_late));
     if (!is_sudden)
         report_losses(write_error, ending.flush_timed_out);
     pthread_setcancelstate(cancel_state, NULL);
@@ -123,9 +183,17 @@ static void finish_at_exit(int status, void *unused)
     finish(status, false);
 }
 
-void recorder_save(void)
+/* Exit handlers run from the last registered to the first. A preloaded library's constructor comes
+ * before the program's own, and before the loader registers the handler that runs the destructors
+ * of all libraries. Unlike atexit, on_exit does not tie the handler to this library's. */
+__attribute__((constructor)) static void register_last_handler(void)
 {
-    finish(0, true);
+    on_exit(finish_at_exit, NULL);
+}
+
+void recorder_save(int status)
+{
+    finish(status, true);
 }
 
 /* The child has none of our threads, and may have been given a lock that one of them held. */
@@ -168,7 +236,6 @@ static void prepare(const struct backend *backend)
     samples_start(own_cpu_ns);
     window_start(follow_pause);
     pthread_atfork(NULL, NULL, stop_in_child);
-    on_exit(finish_at_exit, NULL);
     is_recording = true;
 }
 
@@ -181,6 +248,8 @@ static bool open_trace(void)
         error = worker_start(&timer, "gpuprof-time", run_timer);
     if (!error)
         error = worker_start(&poller, "gpuprof-poll", run_poller);
+    if (!error)
+        error = core_waits_start();
     return !error || refuse("cannot start a thread: %s", strerror(error));
 }
 
@@ -212,6 +281,7 @@ bool recorder_start(const struct backend *backend)
     if (is_added) {
         backends[backend_count] = backend;
         backend_count++;
+        atexit(begin_exit);
     }
     pthread_mutex_unlock(&start_lock);
     if (is_added && !backend->opens_later)

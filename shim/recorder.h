@@ -18,7 +18,10 @@ struct backend {
     int64_t driver_version, tracer_version; /* CUDA's and CUPTI's; 0 for any other API */
     const void *tracer_function; /* any function of the library that calls us back, or NULL */
     void (*poll)(void);          /* five times a second: records the device work that is ready */
-    void (*finish)(void);        /* at exit: records all the rest */
+    /* At exit, just before its driver's own exit handlers: records all that it can. There are no
+     * polls after that. Earlier handlers and destructors of the program's have yet to run. */
+    void (*settle)(void);
+    void (*finish)(void); /* after them: records the rest, though the driver may be gone */
     /* May be NULL. Called after is_paused has changed, on any thread, but never on two at once. */
     void (*follow_pause)(void);
     bool opens_later; /* it calls recorder_open itself */
@@ -30,6 +33,12 @@ extern atomic_bool is_recording;
 /* While this is set a backend records no new calls, but still the work of earlier ones. */
 extern atomic_bool is_paused;
 
+/* True from just before the backends settle. */
+extern atomic_bool is_exiting;
+
+/* For a backend that has recorded a call while is_exiting: the run lasts until now. */
+void recorder_note_late_call(void);
+
 /* Any thread may call, once for each backend, which must live on. The first call reads the settings
  * and opens the trace. False if nothing will be recorded; the cause is given once, in one line. */
 bool recorder_start(const struct backend *backend);
@@ -38,8 +47,8 @@ bool recorder_start(const struct backend *backend);
  * the driver only to count GPUs, and must leave no trace among those of their job. */
 void recorder_open(void);
 
-/* For _exit: writes the rows that are ready, and leaves the trace without its end. Safe in a signal
- * handler and after vfork. Returns within half a second, whatever hangs. */
-void recorder_save(void);
+/* For _exit: writes the rows that are ready, and leaves the trace without its end unless exit had
+ * begun. Safe in a signal handler and after vfork. Returns within half a second, whatever hangs. */
+void recorder_save(int status);
 
 #endif

@@ -1,6 +1,7 @@
 #include "shim/samples.h"
 
 #include "shim/clock.h"
+#include "shim/core_waits.h"
 #include "shim/process.h"
 #include "shim/threads.h"
 
@@ -31,15 +32,18 @@ static enum pace pace_until(const struct sample_row *sample)
 {
     int64_t used = 100 * (sample->cpu_ns - latest.cpu_ns),
             passed = sample->time_ns - latest.time_ns;
-    return used <= SLEEPING_MAX_PERCENT * passed  ? SLEEPING
-           : used >= RUNNING_MIN_PERCENT * passed ? RUNNING
-                                                  : MIXED;
+    int64_t queued = 100 * (sample->queued_ns - latest.queued_ns);
+    return used + queued <= SLEEPING_MAX_PERCENT * passed ? SLEEPING
+           : used >= RUNNING_MIN_PERCENT * passed         ? RUNNING
+                                                          : MIXED;
 }
 
 void samples_start(int64_t (*own_cpu_ns)(void))
 {
     read_own_cpu_ns = own_cpu_ns;
-    latest = (struct sample_row){process.start_ns, process.start_cpu_ns, ABSENT};
+    core_waits_prepare();
+    latest = (struct sample_row){process.start_ns, process.start_cpu_ns,
+                                 core_waits_ns() == ABSENT ? ABSENT : 0};
     keep_latest();
     samples_take(true);
 }
@@ -50,7 +54,8 @@ void samples_take(bool must_keep)
     static int64_t stretch_start_ns;
     /* First, because reading a thread's clock brings its share of the process's up to date. */
     int64_t own_cpu_ns = read_own_cpu_ns();
-    struct sample_row sample = {now_ns(), clock_ns(CLOCK_PROCESS_CPUTIME_ID) - own_cpu_ns, ABSENT};
+    struct sample_row sample = {now_ns(), clock_ns(CLOCK_PROCESS_CPUTIME_ID) - own_cpu_ns,
+                                core_waits_ns()};
     if (sample.cpu_ns < latest.cpu_ns)
         sample.cpu_ns = latest.cpu_ns;
     enum pace pace = pace_until(&sample);

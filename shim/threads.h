@@ -19,7 +19,8 @@ struct thread {
 
 /* Running totals, as in trace.proto's Losses. */
 extern struct losses {
-    _Atomic int64_t calls, device_work, stacks, unwritten;
+    _Atomic int64_t calls, device_work, stacks, unwritten, tracing_stopped_ns;
+    const char *_Atomic tracing_stopped_by; /* a literal, set after its time */
 } losses;
 
 /* The fastest kind of thread-local variable. The loader has room for only a few hundred bytes. */

@@ -9,6 +9,7 @@
 #include "shim/clock.h"
 #include "shim/definitions.h"
 #include "shim/output.h"
+#include "shim/process.h"
 #include "shim/threads.h"
 #include "shim/worker.h"
 
@@ -160,8 +161,13 @@ static bool write_losses(enum packet_place place)
     SET_FIELD(&counts, unwritten, losses.unwritten);
     SET_FIELD(&counts, flush_timeout, place == PLACE_ENDING && ending.flush_timed_out);
     SET_FIELD(&counts, size_limit, is_at_cap);
+    const char *stopped_by = losses.tracing_stopped_by;
+    if (stopped_by) {
+        SET_FIELD(&counts, tracing_stopped_ns, losses.tracing_stopped_ns);
+        SET_FIELD(&counts, tracing_stopped_by, text_bytes(stopped_by));
+    }
     int64_t total = counts.calls + counts.device_work + counts.stacks + counts.unwritten +
-                    counts.flush_timeout + counts.size_limit;
+                    counts.flush_timeout + counts.size_limit + (stopped_by != NULL);
     if (!total || (place == PLACE_NOTE && total == written_total && !has_changed_tail))
         return true;
     Gpuprof__Packet packet = GPUPROF__PACKET__INIT;
@@ -246,7 +252,7 @@ static void write_end(void)
     struct rusage usage;
     getrusage(RUSAGE_SELF, &usage);
     Gpuprof__End end = GPUPROF__END__INIT;
-    SET_FIELD(&end, end_ns, ending.start_ns);
+    SET_FIELD(&end, end_ns, ending.run_end_ns);
     SET_FIELD(&end, exit_status, ending.exit_status);
     SET_FIELD(&end, peak_host_bytes, (int64_t)usage.ru_maxrss * 1024);
     SET_FIELD(&end, recorder_cpu_ns, clock_ns(CLOCK_THREAD_CPUTIME_ID));
@@ -279,6 +285,11 @@ int writer_start(Gpuprof__Header *header)
 void writer_wake(void)
 {
     worker_wake(&worker);
+}
+
+bool writer_catch_up(int deadline_ms)
+{
+    return worker_await_turn(&worker, deadline_ms);
 }
 
 int64_t writer_cpu_ns(void)

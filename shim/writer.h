@@ -17,8 +17,12 @@ void writer_wake(void);
 int64_t writer_cpu_ns(void);
 void writer_add_device(const Gpuprof__Device *device);
 
+/* Returns when the rows that are waiting have been written. False if not by the deadline. */
+bool writer_catch_up(int deadline_ms);
+
 struct ending {
-    int64_t start_ns, thread_id; /* of the exit handler */
+    int64_t run_end_ns;          /* what follows is tear-down */
+    int64_t start_ns, thread_id; /* of the last exit handler */
     int exit_status;
     bool is_sudden; /* the trace gets no end packet */
     bool flush_timed_out;

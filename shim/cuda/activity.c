@@ -6,6 +6,7 @@
 #include "shim/clock.h"
 #include "shim/cuda/libraries.h"
 #include "shim/cuda/records.h"
+#include "shim/cuda/relay.h"
 #include "shim/recorder.h"
 #include "shim/threads.h"
 
@@ -17,7 +18,11 @@ enum {
 
 /* Zeroed buffers. Clearing them on their return spares the program's threads from doing it. */
 static uint8_t *_Atomic pool[POOL_SLOTS];
-static atomic_bool is_started;
+static atomic_bool is_started, has_late_work;
+
+/* The first launch that was made when no earlier one's kernel was still to come. If a forced flush
+ * does not bring its kernel or a later one, the records are going elsewhere. */
+static _Atomic int64_t awaited_id, awaited_ns, highest_kernel_id;
 
 static void CUPTIAPI provide_buffer(uint8_t **buffer, size_t *bytes, size_t *max_records)
 {
@@ -50,6 +55,14 @@ static void count_dropped_records(void)
         losses.device_work += (int64_t)dropped;
 }
 
+static void note_kernel(int64_t correlation_id)
+{
+    int64_t highest = highest_kernel_id;
+    while (highest < correlation_id &&
+           !atomic_compare_exchange_weak(&highest_kernel_id, &highest, correlation_id))
+        continue;
+}
+
 static void CUPTIAPI take_buffer(CUcontext context, uint32_t stream_id, uint8_t *buffer,
                                  size_t bytes, size_t valid_bytes)
 {
@@ -59,8 +72,12 @@ static void CUPTIAPI take_buffer(CUcontext context, uint32_t stream_id, uint8_t 
     int saved_errno = errno;
     CUpti_Activity *record = NULL;
     while (is_recording &&
-           cuda.cuptiActivityGetNextRecord(buffer, valid_bytes, &record) == CUPTI_SUCCESS)
+           cuda.cuptiActivityGetNextRecord(buffer, valid_bytes, &record) == CUPTI_SUCCESS) {
         records_convert(record);
+        if (record->kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL)
+            note_kernel(((const CUpti_ActivityKernel9 *)record)->correlationId);
+    }
+    relay_records(buffer, valid_bytes);
     recycle(buffer);
     errno = saved_errno;
 }
@@ -74,6 +91,17 @@ static bool set_attribute(CUpti_ActivityAttribute attribute, void *value, size_t
 {
     return cupti_succeeded(cuda.cuptiActivitySetAttribute(attribute, &size, value),
                            "set up its buffers");
+}
+
+CUptiResult activity_switch_kind(enum client client, CUpti_ActivityKind kind, bool is_on)
+{
+    static atomic_uint clients[CUPTI_ACTIVITY_KIND_COUNT];
+    if (is_on) {
+        clients[kind] |= client;
+        return cuda.cuptiActivityEnable(kind);
+    }
+    bool was_last = atomic_fetch_and(&clients[kind], ~client) == client;
+    return was_last ? cuda.cuptiActivityDisable(kind) : CUPTI_SUCCESS;
 }
 
 bool activity_start(void)
@@ -92,7 +120,8 @@ bool activity_start(void)
                       sizeof device_buffers) &&
         cupti_succeeded(cuda.cuptiActivityRegisterCallbacks(provide_buffer, take_buffer),
                         "take buffers");
-    is_started = is_ready && cupti_succeeded(cuda.cuptiActivityEnable(CUPTI_ACTIVITY_KIND_DEVICE),
+    is_started = is_ready && cupti_succeeded(activity_switch_kind(CLIENT_RECORDER,
+                                                                  CUPTI_ACTIVITY_KIND_DEVICE, true),
                                              "describe the devices");
     return is_started;
 }
@@ -106,19 +135,63 @@ bool activity_switch(bool is_on)
         CUPTI_ACTIVITY_KIND_OVERHEAD,
     };
     for (size_t i = 0; i < sizeof kinds / sizeof *kinds; i++) {
-        if (!is_on)
-            cuda.cuptiActivityDisable(kinds[i]);
-        else if (!cupti_succeeded(cuda.cuptiActivityEnable(kinds[i]), "trace the device"))
+        CUptiResult result = activity_switch_kind(CLIENT_RECORDER, kinds[i], is_on);
+        if (is_on && !cupti_succeeded(result, "trace the device"))
             return false;
     }
     return true;
 }
 
-void activity_flush(bool is_last)
+void activity_expect(const struct call_row *call)
+{
+    if (is_exiting)
+        has_late_work = true;
+    if (call->operation == OP_LAUNCH && awaited_id <= highest_kernel_id) {
+        awaited_ns = call->start_ns;
+        awaited_id = call->correlation_id;
+    }
+}
+
+static void note_stop(int64_t time_ns, const char *cause)
+{
+    if (losses.tracing_stopped_by)
+        return;
+    losses.tracing_stopped_ns = time_ns;
+    losses.tracing_stopped_by = cause;
+}
+
+void activity_note_failure(void)
+{
+    is_started = false;
+    note_stop(now_ns(), "CUPTI stopped after an error of its own");
+}
+
+static void flush(uint32_t flags)
 {
     if (!is_started)
         return;
     records_ignore_this_thread();
-    cuda.cuptiActivityFlushAll(is_last ? CUPTI_ACTIVITY_FLAG_FLUSH_FORCED : 0);
+    cuda.cuptiActivityFlushAll(flags);
     count_dropped_records();
+}
+
+void activity_poll(void)
+{
+    flush(0);
+}
+
+void activity_settle(void)
+{
+    has_late_work = false;
+    int64_t due_id = awaited_id;
+    flush(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
+    if (due_id > highest_kernel_id && !losses.device_work)
+        note_stop(awaited_ns,
+                  "another user of CUPTI took the kernels' records, or turned them off");
+}
+
+void activity_finish(void)
+{
+    if (has_late_work)
+        activity_settle();
 }

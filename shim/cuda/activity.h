@@ -4,14 +4,31 @@
 
 #include <stdbool.h>
 
+#include <cupti.h>
+
+#include "proto/rows.h"
+
 /* Call once, after subscribing. False after one line that says why. */
 bool activity_start(void);
 
 /* Tracing starts off. Work that was queued while it was on is delivered all the same. */
 bool activity_switch(bool is_on);
 
-/* For the polling thread. A forced flush also delivers unfinished work, which then never gets its
- * times, so only the last flush may be forced. */
-void activity_flush(bool is_last);
+enum client { CLIENT_RECORDER = 1, CLIENT_GUEST = 2 };
+
+/* A kind of record stays on while either client wants it. */
+CUptiResult activity_switch_kind(enum client client, CUpti_ActivityKind kind, bool is_on);
+
+/* Any thread: notes a call that has queued device work. */
+void activity_expect(const struct call_row *call);
+
+/* These three are for the polling thread. The last two also deliver unfinished work, which then
+ * never gets its times. The last leaves CUPTI alone unless work was queued after the second. */
+void activity_poll(void);
+void activity_settle(void);
+void activity_finish(void);
+
+/* For when CUPTI has met an error that ends its work. */
+void activity_note_failure(void);
 
 #endif

@@ -1,368 +1,21 @@
 #include "shim/cuda/callbacks.h"
 
-#include <errno.h>
-
-#include "shim/clock.h"
-#include "shim/cuda/capture.h"
-#include "shim/cuda/contexts.h"
+#include "shim/cuda/activity.h"
+#include "shim/cuda/calls.h"
 #include "shim/cuda/copies.h"
 #include "shim/cuda/libraries.h"
-#include "shim/definitions.h"
 #include "shim/message.h"
 #include "shim/recorder.h"
-#include "shim/threads.h"
-#include "shim/window.h"
 
 enum {
     MAX_CALLBACK_ID = 1536, /* CUDA 13.0 has 807 driver functions and 523 runtime functions */
-    SLOW_CALL_NS = 20000,
-};
-
-struct function {
-    struct api api;
-    const char *callback_name;
-    _Atomic int32_t name_id_plus_one; /* names go into the trace when they are first used */
+    /* CUPTI_CB_DOMAIN_STATE and CUPTI_CBID_STATE_FATAL_ERROR, which CUPTI 12.0 lacks. */
+    STATE_DOMAIN = 6,
+    FATAL_ERROR_ID = 1,
 };
 
 static struct function driver_functions[MAX_CALLBACK_ID], runtime_functions[MAX_CALLBACK_ID];
 static CUpti_SubscriberHandle subscriber;
-static _Atomic int64_t driver_start_ns; /* 0 once its phase is recorded */
-
-static _Atomic int64_t switched_ns; /* a call that was open then may never report its exit */
-
-/* The outermost call that the thread is in. Calls made from within it belong to it. */
-static THREAD_LOCAL struct {
-    struct function *function;
-    struct call_row row;
-    struct arguments copy_arguments;
-    struct copy_watch copy;
-    bool has_inner_call;
-} open_call;
-
-/* The thread's latest outermost call of those that are recorded only if they fail. The calls inside
- * it share its correlation id. */
-static THREAD_LOCAL struct {
-    const struct function *function;
-    uint32_t correlation_id;
-} watched_call;
-
-static void end_driver_start(void)
-{
-    int64_t start_ns = atomic_exchange(&driver_start_ns, 0);
-    if (start_ns && !is_paused)
-        record_span(PHASE_DRIVER_START, start_ns, now_ns());
-}
-
-static int64_t name_id(struct function *function)
-{
-    int32_t known = atomic_load_explicit(&function->name_id_plus_one, memory_order_acquire);
-    if (known)
-        return known - 1;
-    char name[API_NAME_MAX_BYTES];
-    api_plain_name(function->callback_name, name);
-    int64_t id = define_string(name);
-    function->name_id_plus_one = (int32_t)id + 1;
-    return id;
-}
-
-static int64_t stream_id(CUcontext context, CUstream stream, bool is_per_thread)
-{
-    uint32_t id;
-    if (cuda.cuptiGetStreamIdEx(context, stream, is_per_thread, &id) == CUPTI_SUCCESS)
-        return id;
-    /* A program may wait on a stream of another device's context. */
-    if ((uintptr_t)stream > (uintptr_t)CU_STREAM_PER_THREAD &&
-        cuda.cuptiGetStreamIdEx(NULL, stream, is_per_thread, &id) == CUPTI_SUCCESS)
-        return id;
-    return ABSENT;
-}
-
-static int64_t stream_id_of(const struct arguments *arguments, CUcontext context)
-{
-    if (!arguments->has_stream)
-        return ABSENT;
-    return stream_id(context, arguments->stream, arguments->traits & API_PER_THREAD_STREAM);
-}
-
-static bool queues_work(int64_t operation)
-{
-    return operation == OP_LAUNCH || operation == OP_COPY || operation == OP_MEMSET ||
-           operation == OP_GRAPH_LAUNCH;
-}
-
-/* The stack is taken while the GPU has something to do: before a call that may wait for it, and
- * after any other. */
-static bool may_wait(const struct api *api)
-{
-    return api->operation == OP_WAIT_DEVICE || api->operation == OP_WAIT_STREAM ||
-           api->operation == OP_WAIT_EVENT ||
-           (api->operation == OP_COPY && !(api->traits & API_ASYNC));
-}
-
-/* cuMemUnmap is among the other operations. */
-static bool may_unpin(const struct api *api)
-{
-    return api->operation == OP_FREE_PINNED || api->operation == OP_UNPIN ||
-           api->operation == OP_FREE_DEVICE || api->operation == OP_TEAR_DOWN ||
-           (api->operation == OP_OTHER && !(api->traits & API_ONLY_IF_SLOW));
-}
-
-/* Launches, copies and the waits for a stream or an event need no device: their stream has it. */
-static bool needs_device(const struct api *api)
-{
-    switch (api->operation) {
-    case OP_EVENT_RECORD:
-    case OP_STREAM_WAIT_EVENT:
-        return !strchr(api->layout, 'q');
-    case OP_OTHER:
-    case OP_QUERY:
-    case OP_WAIT_STREAM:
-    case OP_WAIT_EVENT:
-    case OP_EVENT_CREATE:
-    case OP_EVENT_DESTROY:
-        return false;
-    default:
-        return !queues_work(api->operation);
-    }
-}
-
-static void enter_call(struct thread *thread, struct function *function,
-                       const CUpti_CallbackData *data)
-{
-    if (atomic_load_explicit(&driver_start_ns, memory_order_relaxed))
-        end_driver_start();
-    const struct api *api = &function->api;
-    struct call_row *call = &open_call.row;
-    open_call.function = function;
-    open_call.has_inner_call = false;
-    memset(call, 0xff, sizeof *call);
-    call->correlation_id = data->correlationId;
-    call->operation = api->operation;
-    call->flags = api->traits & API_ASYNC ? CALL_ASYNC : 0;
-    if (api->operation == OP_TEAR_DOWN)
-        call->device_id = contexts_device(data->context);
-    if (may_unpin(api))
-        copies_forget_pinned_blocks();
-    if (may_wait(api))
-        call->stack_id = stack_capture(&thread->stacks);
-    call->start_ns = now_ns();
-    if (api->operation == OP_COPY) {
-        arguments_read(api, data->functionParams, false, &open_call.copy_arguments);
-        copy_begin(&open_call.copy, call, &open_call.copy_arguments);
-    }
-}
-
-/* The runtime's and the driver's results are both an int that is 0 for success, and they have the
- * same code for work that is not done yet. */
-static int result_of(const CUpti_CallbackData *data)
-{
-    return data->functionReturnValue ? *(const int *)data->functionReturnValue : CUDA_SUCCESS;
-}
-
-static void add_result(struct call_row *call, int result)
-{
-    if (result == CUDA_SUCCESS)
-        return;
-    call->flags |= CALL_FAILED;
-    if (result != CUDA_ERROR_NOT_READY || call->operation != OP_QUERY) {
-        call->error = result;
-        contexts_note_error(result);
-    }
-}
-
-static void add_arguments(struct call_row *call, const struct api *api,
-                          const CUpti_CallbackData *data)
-{
-    bool follows_capture = atomic_load_explicit(&captures_under_way, memory_order_relaxed) ||
-                           api->traits & API_BEGINS_CAPTURE;
-    if (api->operation == OP_LAUNCH && !follows_capture)
-        return;
-    int result = result_of(data);
-    if (api->operation != OP_COPY || open_call.copy_arguments.is_scattered)
-        arguments_read(api, data->functionParams, result == CUDA_SUCCESS,
-                       &open_call.copy_arguments);
-    struct arguments arguments = open_call.copy_arguments;
-    call->flags |= arguments.call_flags;
-    call->address = arguments.destination;
-    call->source_address = arguments.source;
-    call->bytes = arguments.bytes;
-    call->event_id = arguments.event;
-    if (result == CUDA_SUCCESS && (arguments.context || arguments.green_context))
-        call->device_id = contexts_named_device(arguments.context, arguments.green_context);
-
-    /* CUPTI follows a stream's handle, so it gets none that the driver may have refused. */
-    bool is_stream_valid = result == CUDA_SUCCESS || result == CUDA_ERROR_NOT_READY ||
-                           (api->traits & API_ENDS_CAPTURE && result != CUDA_ERROR_INVALID_HANDLE);
-    if (!is_stream_valid || (queues_work(api->operation) && !follows_capture))
-        return;
-    int64_t stream = stream_id_of(&arguments, data->context);
-    if (!queues_work(api->operation))
-        call->stream_id = stream;
-    if (follows_capture && capture_follow(call, &arguments, stream))
-        call->flags |= CALL_CAPTURED;
-}
-
-static void follow_in_pause(struct call_row *call, const struct api *api,
-                            const CUpti_CallbackData *data)
-{
-    add_arguments(call, api, data);
-    if (api->operation != OP_STREAM_CREATE || call->stream_id == ABSENT)
-        return;
-    enum phase_kind kind =
-        call->flags & CALL_NON_BLOCKING ? PHASE_NON_BLOCKING_STREAM : PHASE_BLOCKING_STREAM;
-    record_phase(&(struct phase_row){kind, ABSENT, ABSENT, ABSENT, ABSENT, call->stream_id});
-}
-
-/* Whether a call of the few kinds that are not always recorded is left out. */
-static bool is_left_out(const struct api *api, const CUpti_CallbackData *data)
-{
-    struct call_row *call = &open_call.row;
-    bool has_failed = call->flags & CALL_FAILED;
-    if (api->traits & (API_STARTS_PROFILER | API_STOPS_PROFILER)) {
-        bool was_paused = is_paused;
-        window_request(api->traits & API_STARTS_PROFILER);
-        if (was_paused || is_paused)
-            return true;
-    }
-    /* A launch speaks for the runtime's call around it. Any other failure in there is the runtime's
-     * own affair. */
-    if (has_failed && watched_call.function && watched_call.correlation_id == data->correlationId) {
-        if (!queues_work(api->operation))
-            return true;
-        watched_call.function = NULL;
-    }
-    if (api->traits & API_ONLY_IF_SLOW) {
-        /* Start-up and loading inside a launch of the runtime's must not claim its work. */
-        if (api->operation != OP_OTHER)
-            call->correlation_id = ABSENT;
-        return call->duration_ns < SLOW_CALL_NS && !open_call.has_inner_call && !has_failed;
-    }
-    if (!api_is_watched_in_pause(api) || !is_paused)
-        return false;
-    follow_in_pause(call, api, data);
-    return true;
-}
-
-static void exit_call(struct thread *thread, struct function *function,
-                      const CUpti_CallbackData *data)
-{
-    const struct api *api = &function->api;
-    struct call_row *call = &open_call.row;
-    call->duration_ns = now_ns() - call->start_ns;
-    if (may_unpin(api))
-        copies_forget_pinned_blocks();
-    add_result(call, result_of(data));
-    if (is_left_out(api, data))
-        return;
-    call->thread_id = thread->id;
-    call->name_id = name_id(function);
-    if (*api->layout && data->functionReturnValue)
-        add_arguments(call, api, data);
-    if (call->device_id == ABSENT && needs_device(api))
-        call->device_id = contexts_device(data->context);
-    if (!may_wait(api))
-        call->stack_id = stack_capture(&thread->stacks);
-    if (api->operation == OP_COPY)
-        copy_end(&open_call.copy, call, &open_call.copy_arguments, data->context);
-    else if (api->operation != OP_LAUNCH)
-        copies_follow(api, data->functionParams, call, data->context);
-    record_call(thread, call);
-}
-
-static bool is_in_call(void)
-{
-    return open_call.function &&
-           open_call.row.start_ns > atomic_load_explicit(&switched_ns, memory_order_relaxed);
-}
-
-static void pass_call(void (*step)(struct thread *, struct function *, const CUpti_CallbackData *),
-                      struct function *function, const CUpti_CallbackData *data)
-{
-    int saved_errno = errno;
-    struct thread *thread = thread_self();
-    if (thread)
-        step(thread, function, data);
-    else
-        losses.calls++;
-    errno = saved_errno;
-}
-
-/* Its start was not timed, so its row takes no time. */
-static void record_failure(struct thread *thread, struct function *function,
-                           const CUpti_CallbackData *data)
-{
-    enter_call(thread, function, data);
-    exit_call(thread, function, data);
-    open_call.function = NULL;
-}
-
-static void on_watched_call(struct function *function, const CUpti_CallbackData *data)
-{
-    if (is_in_call() || contexts_is_probing)
-        return;
-    bool is_inside = watched_call.function && watched_call.correlation_id == data->correlationId;
-    if (data->callbackSite == CUPTI_API_ENTER && !is_inside) {
-        watched_call.function = function;
-        watched_call.correlation_id = data->correlationId;
-    } else if (data->callbackSite == CUPTI_API_EXIT && is_inside &&
-               watched_call.function == function) {
-        watched_call.function = NULL;
-        if (result_of(data) != CUDA_SUCCESS)
-            pass_call(record_failure, function, data);
-    }
-}
-
-static void on_api(struct function *function, const CUpti_CallbackData *data)
-{
-    const struct api *api = &function->api;
-    if (api->traits & API_ONLY_IF_FAILED) {
-        on_watched_call(function, data);
-    } else if (data->callbackSite == CUPTI_API_ENTER) {
-        if (is_in_call())
-            open_call.has_inner_call |= queues_work(api->operation);
-        else
-            pass_call(enter_call, function, data);
-    } else if (!open_call.function || open_call.row.correlation_id != data->correlationId) {
-        return;
-    } else if (open_call.function == function) {
-        pass_call(exit_call, function, data);
-        open_call.function = NULL;
-    } else if (open_call.function->api.traits & API_OPAQUE_CONTEXT &&
-               api->operation == open_call.row.operation) {
-        add_arguments(&open_call.row, api, data);
-    }
-}
-
-/* A context's creation has no call of its own: it fills the start of the call that needed it. */
-static void on_context_created(CUcontext context)
-{
-    recorder_open();
-    contexts_add(context);
-    int64_t end_ns = now_ns();
-    /* In a pause the phase is empty, but still names the default stream. */
-    int64_t start_ns = is_in_call() && !is_paused ? open_call.row.start_ns : end_ns;
-    struct thread *thread = thread_self();
-    record_phase(&(struct phase_row){PHASE_CONTEXT_START, start_ns, end_ns - start_ns,
-                                     thread ? thread->id : ABSENT, ABSENT,
-                                     stream_id(context, NULL, false)});
-    if (open_call.function && open_call.row.operation == OP_OTHER)
-        open_call.row.operation = OP_START_UP;
-}
-
-static void on_resource(CUpti_CallbackId id, const CUpti_ResourceData *data)
-{
-    int saved_errno = errno;
-    end_driver_start();
-    if (id == CUPTI_CBID_RESOURCE_CONTEXT_CREATED)
-        on_context_created(data->context);
-    if (id == CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING)
-        contexts_remove(data->context);
-    /* Before this the handle may be invalid, and after it the stream is gone. */
-    if (id == CUPTI_CBID_RESOURCE_STREAM_DESTROY_STARTING && open_call.function &&
-        open_call.row.operation == OP_STREAM_DESTROY)
-        open_call.row.stream_id = stream_id(data->context, data->resourceHandle.stream, false);
-    errno = saved_errno;
-}
 
 static void CUPTIAPI on_callback(void *unused, CUpti_CallbackDomain domain, CUpti_CallbackId id,
                                  const void *data)
@@ -371,11 +24,13 @@ static void CUPTIAPI on_callback(void *unused, CUpti_CallbackDomain domain, CUpt
     if (!atomic_load_explicit(&is_recording, memory_order_relaxed))
         return;
     if (domain == CUPTI_CB_DOMAIN_DRIVER_API)
-        on_api(&driver_functions[id], data);
+        cuda_calls_on_api(&driver_functions[id], data);
     else if (domain == CUPTI_CB_DOMAIN_RUNTIME_API)
-        on_api(&runtime_functions[id], data);
+        cuda_calls_on_api(&runtime_functions[id], data);
     else if (domain == CUPTI_CB_DOMAIN_RESOURCE)
-        on_resource(id, data);
+        cuda_calls_on_resource(id, data);
+    else if (domain == (CUpti_CallbackDomain)STATE_DOMAIN && id == FATAL_ERROR_ID)
+        activity_note_failure();
 }
 
 bool callbacks_subscribe(void)
@@ -425,24 +80,20 @@ void callbacks_switch(bool is_on)
 {
     copies_forget_pinned_blocks();
     if (is_on)
-        switched_ns = now_ns();
+        cuda_calls_note_switch();
     switch_functions(CUPTI_CB_DOMAIN_RUNTIME_API, runtime_functions, is_on);
     switch_functions(CUPTI_CB_DOMAIN_DRIVER_API, driver_functions, is_on);
     if (!is_on)
-        switched_ns = now_ns();
+        cuda_calls_note_switch();
 }
 
 bool callbacks_enable(void)
 {
     enable_functions(CUPTI_CB_DOMAIN_DRIVER_API, driver_functions);
     enable_functions(CUPTI_CB_DOMAIN_RUNTIME_API, runtime_functions);
+    cuda.cuptiEnableCallback(true, subscriber, (CUpti_CallbackDomain)STATE_DOMAIN, FATAL_ERROR_ID);
     return enable(CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_CU_INIT_FINISHED) &&
            enable(CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_CONTEXT_CREATED) &&
            enable(CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING) &&
            enable(CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_STREAM_DESTROY_STARTING);
-}
-
-void callbacks_note_driver_start(int64_t start_ns)
-{
-    driver_start_ns = start_ns;
 }

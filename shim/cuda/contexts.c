@@ -5,6 +5,7 @@
 #include "shim/clock.h"
 #include "shim/cuda/libraries.h"
 #include "shim/definitions.h"
+#include "shim/recorder.h"
 
 enum { MAX_CONTEXTS = 256, LOCK_PATIENCE_MS = 500 };
 
@@ -125,6 +126,8 @@ static void record_fault(CUcontext context)
     call.error = result;
     call.device_id = contexts_device(context);
     record_call(thread, &call);
+    if (is_exiting)
+        recorder_note_late_call();
 }
 
 static bool take_probe_lock(void)

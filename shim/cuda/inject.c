@@ -7,7 +7,9 @@
 #include "shim/clock.h"
 #include "shim/cuda/activity.h"
 #include "shim/cuda/callbacks.h"
+#include "shim/cuda/calls.h"
 #include "shim/cuda/contexts.h"
+#include "shim/cuda/guests.h"
 #include "shim/cuda/libraries.h"
 #include "shim/cuda/link.h"
 #include "shim/message.h"
@@ -56,21 +58,22 @@ __attribute__((destructor)) static void explain_other_tool(void)
 
 static void poll_cuda(void)
 {
+    activity_poll();
     link_sample();
-    activity_flush(false);
 }
 
-static void finish_cuda(void)
+static void settle_cuda(void)
 {
-    activity_flush(true);
+    activity_settle();
     contexts_find_faults();
+    link_sample_free_memory();
 }
 
 /* The device is traced for longer than the calls at both ends, so that no call lacks its work. */
 static void follow_pause(void)
 {
     static bool is_on;
-    if (!is_ready || is_on != is_paused)
+    if (!is_ready || is_exiting || is_on != is_paused)
         return;
     if (is_on) {
         callbacks_switch(false);
@@ -84,7 +87,8 @@ static void follow_pause(void)
 static bool start_recording(void)
 {
     static struct backend backend = {.poll = poll_cuda,
-                                     .finish = finish_cuda,
+                                     .settle = settle_cuda,
+                                     .finish = activity_finish,
                                      .follow_pause = follow_pause,
                                      .opens_later = true};
     /* Subscribing comes first: it fails if another profiler is there, whose settings must stay. */
@@ -95,6 +99,7 @@ static bool start_recording(void)
     backend.tracer_function = cuda.cuptiSubscribe;
     if (recorder_start(&backend) && activity_start() && callbacks_enable()) {
         is_ready = true;
+        guests_admit();
         window_repeat();
         return true;
     }
@@ -119,7 +124,7 @@ int InitializeInjection(void)
         int64_t end_ns = now_ns();
         if (!is_paused)
             record_span(PHASE_RECORDER, start_ns, end_ns);
-        callbacks_note_driver_start(end_ns);
+        cuda_calls_note_driver_start(end_ns);
     } else {
         output_clear();
     }

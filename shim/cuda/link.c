@@ -7,6 +7,7 @@
 
 #include "proto/packet.h"
 #include "proto/rows.h"
+#include "shim/cuda/contexts.h"
 #include "shim/cuda/libraries.h"
 #include "shim/threads.h"
 #include "shim/writer.h"
@@ -20,7 +21,7 @@ enum {
 
 struct link {
     CUuuid uuid;
-    atomic_bool has_uuid;
+    atomic_bool has_uuid, was_tried;
     _Atomic int64_t recent_bytes, bytes_by_node[MAX_NODES];
     /* The polling thread's. */
     void *nvml_device;
@@ -37,9 +38,14 @@ struct nvml_pci_info {
     char bus_id[32];
 };
 
+struct nvml_memory {
+    unsigned long long total_bytes, free_bytes, used_bytes;
+};
+
 static struct {
     int (*nvmlInit_v2)(void);
     int (*nvmlDeviceGetHandleByUUID)(const char *uuid, void **device);
+    int (*nvmlDeviceGetMemoryInfo)(void *device, struct nvml_memory *memory);
     int (*nvmlDeviceGetPciInfo_v3)(void *device, struct nvml_pci_info *info);
     int (*nvmlDeviceGetMaxPcieLinkGeneration)(void *device, unsigned *generation);
     int (*nvmlDeviceGetMaxPcieLinkWidth)(void *device, unsigned *width);
@@ -81,6 +87,7 @@ static bool load_nvml(void)
     void *library = dlopen("libnvidia-ml.so.1", RTLD_LAZY | RTLD_LOCAL);
     is_loaded = library && LOAD_SYMBOL(nvml, library, nvmlInit_v2) &&
                 LOAD_SYMBOL(nvml, library, nvmlDeviceGetHandleByUUID) &&
+                LOAD_SYMBOL(nvml, library, nvmlDeviceGetMemoryInfo) &&
                 LOAD_SYMBOL(nvml, library, nvmlDeviceGetPciInfo_v3) &&
                 LOAD_SYMBOL(nvml, library, nvmlDeviceGetMaxPcieLinkGeneration) &&
                 LOAD_SYMBOL(nvml, library, nvmlDeviceGetMaxPcieLinkWidth) &&
@@ -123,6 +130,9 @@ static bool keep_highest(const struct link *link, int (*read)(void *, unsigned *
 
 static bool open_device(struct link *link)
 {
+    if (link->nvml_device || !link->has_uuid || link->was_tried || !load_nvml())
+        return link->nvml_device;
+    link->was_tried = true;
     char name[48] = "GPU", *end = name + 3;
     for (int i = 0; i < 16; i++) {
         bool starts_group = i == 0 || i == 4 || i == 6 || i == 8 || i == 10;
@@ -132,9 +142,6 @@ static bool open_device(struct link *link)
         link->nvml_device = NULL;
         return false;
     }
-    read_numa_node(link);
-    KEEP_HIGHEST(link, nvmlDeviceGetMaxPcieLinkGeneration, link_generation_max);
-    KEEP_HIGHEST(link, nvmlDeviceGetMaxPcieLinkWidth, link_width_max);
     return true;
 }
 
@@ -144,8 +151,13 @@ static bool update_link_state(struct link *link)
     bool is_at_best = state->has_link_generation_loaded &&
                       state->link_generation_loaded >= state->link_generation_max &&
                       state->link_width_loaded >= state->link_width_max;
-    if (is_at_best || !link->has_uuid || !load_nvml() || (!link->nvml_device && !open_device(link)))
+    if (is_at_best || !open_device(link))
         return false;
+    if (!state->has_link_generation_max) {
+        read_numa_node(link);
+        KEEP_HIGHEST(link, nvmlDeviceGetMaxPcieLinkGeneration, link_generation_max);
+        KEEP_HIGHEST(link, nvmlDeviceGetMaxPcieLinkWidth, link_width_max);
+    }
     bool has_changed =
         KEEP_HIGHEST(link, nvmlDeviceGetCurrPcieLinkGeneration, link_generation_loaded);
     return KEEP_HIGHEST(link, nvmlDeviceGetCurrPcieLinkWidth, link_width_loaded) || has_changed;
@@ -165,18 +177,40 @@ static bool update_process_node(struct link *link)
     return true;
 }
 
+static struct link *link_of(int device_id)
+{
+    struct link *link = &links[device_id];
+    if (!link->state.has_id) {
+        gpuprof__device__init(&link->state);
+        SET_FIELD(&link->state, id, device_id);
+    }
+    return link;
+}
+
+void link_sample_free_memory(void)
+{
+    for (int id = 0; id < MAX_DEVICES; id++) {
+        struct link *link = contexts_use_device(id) ? link_of(id) : NULL;
+        struct nvml_memory memory;
+        if (!link || !open_device(link) ||
+            nvml.nvmlDeviceGetMemoryInfo(link->nvml_device, &memory) != 0 ||
+            (link->state.has_least_free_bytes &&
+             (int64_t)memory.free_bytes >= link->state.least_free_bytes))
+            continue;
+        SET_FIELD(&link->state, least_free_bytes, (int64_t)memory.free_bytes);
+        writer_add_device(&link->state);
+    }
+}
+
 void link_sample(void)
 {
     for (int id = 0; id < MAX_DEVICES; id++) {
-        struct link *link = &links[id];
-        if (!link->recent_bytes || atomic_exchange(&link->recent_bytes, 0) < BUSY_MIN_BYTES)
+        if (!links[id].recent_bytes || atomic_exchange(&links[id].recent_bytes, 0) < BUSY_MIN_BYTES)
             continue;
-        if (!link->state.has_id) {
-            gpuprof__device__init(&link->state);
-            SET_FIELD(&link->state, id, id);
-        }
+        struct link *link = link_of(id);
         bool has_changed = update_process_node(link);
         if (update_link_state(link) || has_changed)
             writer_add_device(&link->state);
     }
+    link_sample_free_memory();
 }

@@ -41,7 +41,7 @@ static bool records_calls(void)
     return has_started && is_recording && !is_paused;
 }
 
-static void take_stack(struct call *call)
+void call_take_stack(struct call *call)
 {
     struct thread *thread = thread_self();
     if (thread && call->row.stack_id == ABSENT)
@@ -56,7 +56,7 @@ struct call call_begin(enum function_id function, enum operation operation, bool
     call.row.flags = 0;
     if (call.is_recorded && may_wait) {
         int saved_errno = errno;
-        take_stack(&call);
+        call_take_stack(&call);
         errno = saved_errno;
     }
     call.row.start_ns = now_ns();
@@ -74,15 +74,28 @@ bool call_stop(struct call *call, cl_int status)
     return status == CL_SUCCESS;
 }
 
+/* Nothing polls any more, since the driver may have shut down. A wait that succeeds shows that it
+ * has not. */
+static void follow_late_call(const struct call_row *row)
+{
+    recorder_note_late_call();
+    bool has_waited = row->operation == OP_WAIT_STREAM || row->operation == OP_WAIT_EVENT ||
+                      row->operation == OP_QUERY;
+    if (has_waited && !(row->flags & CALL_FAILED))
+        pending_poll();
+}
+
 void call_record(struct call *call)
 {
     struct thread *thread = call->is_recorded ? thread_self() : NULL;
     if (thread) {
-        take_stack(call);
+        call_take_stack(call);
         call->row.correlation_id = next_correlation_id();
         call->row.thread_id = thread->id;
         call->row.name_id = name_id(call->function);
         record_call(thread, &call->row);
+        if (is_exiting)
+            follow_late_call(&call->row);
     } else if (call->is_recorded) {
         losses.calls++;
     }
@@ -124,7 +137,7 @@ void call_record_extra(struct call *call, enum function_id name, enum operation 
 {
     if (!call->is_recorded)
         return;
-    take_stack(call);
+    call_take_stack(call);
     struct call extra = {name, true, call->driver_errno, {0}};
     memset(&extra.row, 0xff, sizeof extra.row);
     extra.row.operation = operation;
@@ -151,7 +164,8 @@ void calls_note_driver_start(int64_t start_ns)
 
 static void start_once(void)
 {
-    static const struct backend backend = {.poll = pending_poll, .finish = pending_finish};
+    static const struct backend backend = {
+        .poll = pending_poll, .settle = pending_poll, .finish = pending_finish};
     int64_t start_ns = now_ns();
     if (!recorder_start(&backend))
         return;

@@ -21,6 +21,9 @@ struct call call_begin(enum function_id function, enum operation operation, bool
 /* True if the driver succeeded. */
 bool call_stop(struct call *call, cl_int status);
 
+/* For what needs the stack before the row is recorded. */
+void call_take_stack(struct call *call);
+
 /* Gives the row its correlation id and stack, and queues it. */
 void call_record(struct call *call);
 

@@ -246,7 +246,7 @@ void pending_finish(void)
         losses.device_work += count;
         return;
     }
-    collect(NULL, INT_MAX);
+    append_newest();
     for (const struct pending *command = oldest; command; command = command->next)
         record_work(&command->work);
     oldest = NULL;

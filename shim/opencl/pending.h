@@ -23,7 +23,8 @@ struct pending {
 /* Takes over one reference to the event. */
 void pending_add(const struct pending *command);
 
-/* For the recorder's own thread: records all commands that are done. */
+/* For the recorder's own thread, or any while the process exits: records all commands that are
+ * done. */
 void pending_poll(void);
 
 /* The same for one context. An event keeps its queue and context alive, so this comes before
@@ -34,7 +35,7 @@ void pending_collect(cl_context context);
  * every command of a long queue; a busy context is not destroyed anyway. */
 void pending_collect_if_idle(cl_context context);
 
-/* At exit: records the rest too, without times. */
+/* At the very end: records the rest without times, and does not call the driver. */
 void pending_finish(void);
 
 /* clGetEventInfo for the reference count, less the recorder's own reference. */

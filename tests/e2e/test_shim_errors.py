@@ -69,7 +69,7 @@ def test_waits_name_the_device_of_their_context(machine):
     assert [(trace.strings[c.name_id], c.device_id, c.stream_id != ABSENT) for c in calls] == [
         ("cudaDeviceSynchronize", 0, False),
         ("cudaEventRecord", ABSENT, True),
-        *[("cudaDeviceSynchronize", 1, False)] * (len(trace.devices) > 1),
+        *[("cudaDeviceSynchronize", 1, False)] * any(device.id for device in trace.devices),
         ("cuCtxRecordEvent", 0, False),
         ("cuCtxWaitEvent", 0, False),
         ("cuCtxSynchronize", 0, False),

@@ -25,8 +25,8 @@ def test_a_fork_handler_that_precedes_ours_costs_only_the_range(machine):
     assert ranges(trace) == [("outer", 1)] and trace.losses.unwritten == 1
 
 
-def test_a_line_at_exit_keeps_errno(machine):
-    assert "used no GPU" in run(machine, "errno-at-exit").stderr
+def test_an_exit_handler_finds_errno_as_it_was(machine):
+    assert run(machine, "errno-at-exit").trace.end
 
 
 def test_a_failed_write_takes_only_its_own_signal(machine):

@@ -65,7 +65,7 @@ def test_start_up_is_covered_by_phases(tmp_path):
 
 def test_visible_devices_and_peer_copies(tmp_path):
     trace = run_steps(tmp_path, "peer 1").trace
-    assert sorted(device.id for device in trace.devices) == [0, 1]
+    assert {device.id for device in trace.devices} == {0, 1}
     assert trace.devices[0].threads_per_multiprocessor == 48 * 32
     assert trace.devices[0].memory_bytes_per_second == 900e9
     (copy,) = trace.work

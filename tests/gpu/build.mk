@@ -19,23 +19,33 @@ $(GPU_TESTS)/runtime-static $(GPU_TESTS)/runtime-shared: \
 $(GPU_TESTS)/runtime-per-thread: \
     $(GPU_TEST_OBJECTS)/runtime_program.per-thread.o $(GPU_TEST_OBJECTS)/kernels.per-thread.o
 $(GPU_TESTS)/driver: $(GPU_TEST_OBJECTS)/driver_program.o
-$(addprefix $(GPU_TESTS)/,content_program mishaps_program): $(GPU_TESTS)/%: \
+$(addprefix $(GPU_TESTS)/,content_program mishaps_program guest_program exit_program): \
+    $(GPU_TESTS)/%: \
     $(GPU_TEST_OBJECTS)/%.o $(GPU_TEST_OBJECTS)/kernels.cu.o
 $(BUILD)/obj/tests/standin/%.o: CPPFLAGS += $(CUDA_CPPFLAGS)
 $(addprefix $(GPU_TESTS)/,process_program ranges_program hazards_program): $(GPU_TESTS)/%: \
     $(BUILD)/obj/tests/standin/%.o $(GPU_TEST_OBJECTS)/kernels.cu.o
 $(addprefix $(GPU_TESTS)/,process_program hazards_program mishaps_program): \
     LINKING := -L$(CUDA_LIBRARY_FOLDER)/stubs -lcuda
+$(GPU_TESTS)/exit_program: $(BUILD)/tests/standin/libfarewell.so
+$(GPU_TESTS)/exit_program: LINKING := -Xlinker -rpath,'$$ORIGIN/../standin'
+$(GPU_TESTS)/guest_program: LINKING := -lcupti $(foreach folder,$(CUDA_LIBRARY_FOLDER) \
+    $(CUDA_HOME)/extras/CUPTI/lib64,-L$(folder) -Xlinker -rpath,$(folder))
 $(GPU_TESTS)/runtime-shared: LINKING := -cudart shared -Xlinker -rpath,$(CUDA_LIBRARY_FOLDER)
 $(GPU_TESTS)/driver: LINKING := -cudart none -L$(CUDA_LIBRARY_FOLDER)/stubs -lcuda
 
 GPU_TEST_PROGRAMS := $(addprefix $(GPU_TESTS)/,runtime-static runtime-shared runtime-per-thread \
-    content_program mishaps_program driver process_program ranges_program hazards_program)
+    content_program mishaps_program guest_program exit_program driver \
+    process_program ranges_program hazards_program)
 $(GPU_TEST_PROGRAMS):
 	@mkdir -p $(@D)
 	$(NVCC) $(CUDA_ARCH) $^ $(LINKING) -o $@
 
-gpu-test-programs: all $(GPU_TEST_PROGRAMS) $(BUILD)/generated/trace.desc \
+$(GPU_TESTS)/stubborn.so: tests/gpu/stubborn.c
+	@mkdir -p $(@D)
+	$(COMPILE) -MF $@.d -shared -fPIC $< -o $@
+
+gpu-test-programs: all $(GPU_TEST_PROGRAMS) $(GPU_TESTS)/stubborn.so $(BUILD)/generated/trace.desc \
     $(addprefix $(BUILD)/tests/opencl/,observer claimer)
 
 test-gpu:

@@ -1,9 +1,7 @@
 /* Runs that go wrong, or only seem to. `mishaps_program NAME` runs one, on a GPU or on the
  * stand-in. traces/mishaps holds recordings of several. */
-#include <pthread.h>
 #include <sched.h>
-#include <stdatomic.h>
-#include <stdbool.h>
+#include <signal.h>
 #include <string.h>
 
 #include <cuda.h>
@@ -90,6 +88,43 @@ static void waits_for_contexts(void)
 #endif
 }
 
+/* Never sleeps, but shares its one core with other processes. */
+static void busy(void)
+{
+    enum { RIVALS = 3, TURNS = 20, TURN_NS = 15 * NS_PER_MS };
+    cpu_set_t one_core = {0};
+    CPU_SET(sched_getcpu(), &one_core);
+    compute_rounds();
+    EXPECT(sched_setaffinity(0, sizeof one_core, &one_core) == 0);
+    pid_t parent = getpid(), rivals[RIVALS];
+    for (int i = 0; i < RIVALS; i++) {
+        EXPECT((rivals[i] = fork()) >= 0);
+        while (!rivals[i] && getppid() == parent)
+            continue;
+        if (!rivals[i])
+            _exit(0);
+    }
+    for (int i = 0; i < TURNS; i++) {
+        int64_t end_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID) + TURN_NS;
+        while (clock_ns(CLOCK_THREAD_CPUTIME_ID) < end_ns)
+            continue;
+        launch_increment(device, BLOCKS, NULL);
+    }
+    EXPECT(cudaDeviceSynchronize() == cudaSuccess);
+    for (int i = 0; i < RIVALS; i++)
+        kill(rivals[i], SIGKILL);
+}
+
+/* Holds a block for several of the recorder's turns, and has freed it by the end. */
+static void memory_peak(void)
+{
+    void *block;
+    compute_rounds();
+    EXPECT(cudaMalloc(&block, 512 << 20) == cudaSuccess);
+    usleep(1000000);
+    EXPECT(cudaFree(block) == cudaSuccess);
+}
+
 static const struct mishap {
     const char *name;
     void (*run)(void);
@@ -100,6 +135,8 @@ static const struct mishap {
     {"unchecked-fault", unchecked_fault},
     {"fault-then-reset", fault_then_reset},
     {"context-waits", waits_for_contexts},
+    {"busy", busy},
+    {"memory-peak", memory_peak},
 };
 
 int main(int argc, char **argv)

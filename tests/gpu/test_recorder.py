@@ -10,7 +10,7 @@ import pytest
 
 from support import claims
 from support.paths import BUILD
-from support.recording import SCENARIOS, end_ns, phases, record, torch_python
+from support.recording import SCENARIOS, SHIM, end_ns, phases, record, torch_python
 from support.standin import launch_counts
 from support.tracefile import ABSENT, pb
 
@@ -81,27 +81,37 @@ def test_a_kill_leaves_the_calls_and_the_finished_work(tmp_path):
     claims.check(run, is_complete=False)
 
 
+def totals(trace):
+    copies = [work.bytes for work in trace.work if work.operation == pb.COPY]
+    return {
+        "kernels": sum(work.operation == pb.LAUNCH for work in trace.work),
+        "memsets": sum(work.operation == pb.MEMSET for work in trace.work),
+        "copies": len(copies),
+        "copy_bytes": sum(copies),
+    }
+
+
 def test_pytorch_counts_equal_its_own_profilers(tmp_path):
     profiled = subprocess.run(
         [torch_python(), TORCH_PROGRAM, "--profile"], capture_output=True, text=True
     )
     assert profiled.returncode == 0, profiled.stderr
     trace = record(tmp_path, [torch_python(), TORCH_PROGRAM]).trace
-    copies = [work.bytes for work in trace.work if work.operation == pb.COPY]
-    assert len(copies) >= 40
-    assert json.loads(profiled.stdout) == {
-        "kernels": sum(work.operation == pb.LAUNCH for work in trace.work),
-        "memsets": sum(work.operation == pb.MEMSET for work in trace.work),
-        "copies": len(copies),
-        "copy_bytes": sum(copies),
-    }
+    assert json.loads(profiled.stdout) == totals(trace) and totals(trace)["copies"] >= 40
     operations = {call.correlation_id: call.operation for call in trace.calls}
     assert all(operations.get(work.correlation_id) == work.operation for work in trace.work)
     assert trace.end and not trace.losses
 
 
-def test_pytorchs_own_profiler_gets_nothing_and_takes_nothing_away(tmp_path):
+def test_a_pytorch_profiler_that_goes_on_gets_what_the_trace_gets(tmp_path):
+    preload = f"{SHIM} {BUILD / 'tests/gpu/stubborn.so'}"
+    run = record(tmp_path, [torch_python(), TORCH_PROGRAM, "--profile"], LD_PRELOAD=preload)
+    assert json.loads(run.stdout.splitlines()[-1]) == totals(run.trace)
+    launches, kernels = launch_counts(run.trace)
+    assert launches == kernels > 100 and run.trace.end and not run.trace.losses
+
+
+def test_pytorchs_own_profiler_takes_nothing_away(tmp_path):
     run = record(tmp_path, [torch_python(), TORCH_PROGRAM, "--profile"])
-    assert json.loads(run.stdout.splitlines()[-1])["kernels"] == 0
     launches, kernels = launch_counts(run.trace)
     assert launches == kernels > 100 and run.trace.end and not run.trace.losses

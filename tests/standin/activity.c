@@ -155,7 +155,8 @@ void activity_add(const union record *record, uint64_t end_ns)
 static CUptiResult setting_changed(void)
 {
     standin_require(!standin_has("taken"), "another profiler's setting was changed");
-    standin_require(!is_any_enabled, "a setting was changed after tracing began");
+    standin_require(!is_any_enabled || standin_has("two-clients"),
+                    "a setting was changed after tracing began");
     return CUPTI_SUCCESS;
 }
 
@@ -201,14 +202,16 @@ CUptiResult cuptiActivityEnable(CUpti_ActivityKind kind)
 
 CUptiResult cuptiActivityDisable(CUpti_ActivityKind kind)
 {
-    standin_require(is_enabled[kind], "a kind was disabled twice");
+    standin_require(is_enabled[kind] || standin_has("two-clients"), "a kind was disabled twice");
     is_enabled[kind] = false;
     return CUPTI_SUCCESS;
 }
 
 CUptiResult cuptiActivityFlushAll(uint32_t flags)
 {
-    standin_require(!was_forced, "a forced flush was not the last");
+    standin_require(!driver_has_shut_down(), "a flush followed the driver's end");
+    standin_require(!was_forced || flags || standin_has("two-clients"),
+                    "polling went on after a forced flush");
     while (standin_has("hanging-flush"))
         pause();
     was_forced = flags & CUPTI_ACTIVITY_FLAG_FLUSH_FORCED;

@@ -15,9 +15,11 @@ lint: $(STANDIN_NAMES)
 
 # The library and the programs that use it: once plain, and once for ThreadSanitizer.
 define standin_folder
-$(1)/libcuda.so.1: $(STANDIN_SOURCES) $(STANDIN_HEADERS) $(STANDIN_NAMES)
+$(1)/libcuda.so.1: $(STANDIN_SOURCES) $(STANDIN_HEADERS) $(STANDIN_NAMES) \
+    tests/standin/versions.map
 	@mkdir -p $$(@D)
-	$$(STANDIN_COMPILE) $(2) -shared -fPIC $(STANDIN_SOURCES) -Wl,-soname,libcuda.so.1 -ldl -o $$@
+	$$(STANDIN_COMPILE) $(2) -shared -fPIC $(STANDIN_SOURCES) -ldl -o $$@ \
+	    -Wl,-soname,libcuda.so.1,--version-script=tests/standin/versions.map
 	ln -sf libcuda.so.1 $(1)/libnvidia-ml.so.1
 $(1)/%_program: tests/gpu/%_program.c $(1)/libcuda.so.1
 	$$(STANDIN_COMPILE) $(2) $$^ -Wl,-rpath,'$$$$ORIGIN' -o $$@
@@ -34,9 +36,14 @@ $(STANDIN)/tsan/libgpuprof.so: $(SHIM_OBJECTS:%=$(BUILD)/tsan/%) shim/exports.ma
 $(STANDIN)/libplugin.so: tests/standin/plugin.cpp $(STANDIN)/libcuda.so.1
 	$(CXX) -Wall -Wextra $(WERROR) $(CFLAGS) -I. $(CUDA_CPPFLAGS) -shared -fPIC -pthread $^ -o $@
 
+$(STANDIN)/libfarewell.so: tests/standin/farewell.c
+	@mkdir -p $(@D)
+	$(STANDIN_COMPILE) -shared -fPIC $< -Wl,-soname,libfarewell.so -o $@
+$(STANDIN)/exit_program: $(STANDIN)/libfarewell.so
+
 STANDIN_PROGRAMS := $(addprefix $(STANDIN)/,runtime_program driver_program process_program \
     content_program hazards_program mishaps_program ranges_program recursive_program \
-    stacks_program libplugin.so \
+    stacks_program guest_program exit_program libplugin.so \
     tsan/ranges_program tsan/runtime_program tsan/process_program tsan/libgpuprof.so)
 TEST_PACKAGES += mpich
 TEST_PROGRAMS += $(STANDIN_PROGRAMS)

@@ -8,7 +8,9 @@
 
 #include "tests/standin/standin.h"
 
-enum { MAX_ID = 1024 };
+enum { MAX_ID = 1024, FATAL_ERROR_ID = 1 };
+/* The headers of CUDA 12.0 lack it. */
+#define STATE_DOMAIN ((CUpti_CallbackDomain)6)
 
 static const char *const driver_names[MAX_ID] = {
 #define CALLBACK(name) [CUPTI_DRIVER_TRACE_CBID_##name] = #name,
@@ -21,7 +23,7 @@ static const char *const runtime_names[MAX_ID] = {
 };
 
 static CUpti_CallbackFunc subscriber;
-static atomic_bool is_enabled[CUPTI_CB_DOMAIN_SIZE][MAX_ID];
+static atomic_bool is_enabled[STATE_DOMAIN + 1][MAX_ID];
 static pid_t driver_pid;
 static atomic_bool has_shut_down;
 static _Thread_local uint32_t correlation_id, depth;
@@ -72,6 +74,11 @@ static void start_driver(void)
         initialize();
     device_start();
     report_resource(CUPTI_CBID_RESOURCE_CU_INIT_FINISHED, NULL);
+}
+
+void report_fatal_error(void)
+{
+    notify(STATE_DOMAIN, FATAL_ERROR_ID, NULL);
 }
 
 void report_resource(CUpti_CallbackIdResource id, CUstream stream)
@@ -137,6 +144,12 @@ CUptiResult cuptiGetVersion(uint32_t *version)
     if (standin_has("no-version"))
         return CUPTI_ERROR_UNKNOWN;
     *version = standin_has("cupti-12") ? 19 : 130001;
+    return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiFinalize(void)
+{
+    standin_require(!subscriber, "CUPTI was finalised under its subscriber");
     return CUPTI_SUCCESS;
 }
 

@@ -97,10 +97,11 @@ static void check_errno(void)
     _exit(errno != ENOENT);
 }
 
-/* The recorder says at exit that no GPU was used. */
+/* The recorder brings the trace up to date before this handler runs. */
 static void exit_with_errno(void)
 {
-    EXPECT(atexit(check_errno) == 0 && cuInit(0) == CUDA_SUCCESS);
+    EXPECT(atexit(check_errno) == 0);
+    launch();
     errno = ENOENT;
     exit(1);
 }

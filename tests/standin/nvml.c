@@ -1,11 +1,15 @@
-/* NVML for the first GPU: a PCIe 5 x16 card whose link runs at generation 3, x8. */
+/* NVML for the first GPU: a PCIe 5 x16 card whose link runs at generation 3, x8. Others hold all
+ * but 1 GiB of its memory. */
 #include <string.h>
+
+#include "tests/standin/standin.h"
 
 enum { NVML_ERROR_NOT_SUPPORTED = 3, NVML_ERROR_NOT_FOUND = 6 };
 
 int nvmlInit_v2(void);
 int nvmlDeviceGetHandleByUUID(const char *uuid, void **device);
 int nvmlDeviceGetPciInfo_v3(void *device, void *info);
+int nvmlDeviceGetMemoryInfo(void *device, unsigned long long total_free_used[3]);
 
 static char first_device;
 
@@ -24,6 +28,14 @@ int nvmlDeviceGetPciInfo_v3(void *device, void *info)
 {
     (void)device, (void)info;
     return NVML_ERROR_NOT_SUPPORTED;
+}
+
+int nvmlDeviceGetMemoryInfo(void *device, unsigned long long total_free_used[3])
+{
+    total_free_used[0] = 16ULL << 30;
+    total_free_used[1] = (1ULL << 30) - device_used_bytes();
+    total_free_used[2] = total_free_used[0] - total_free_used[1];
+    return device == &first_device ? 0 : NVML_ERROR_NOT_FOUND;
 }
 
 #define READING(name, result)                                                                      \

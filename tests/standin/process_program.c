@@ -25,6 +25,7 @@
 #pragma weak callbacks_enabled_count
 #pragma weak disk_resize
 #pragma weak disk_stall
+#pragma weak report_fatal_error
 
 enum { DESCRIPTORS = 1000, LAUNCHES_PER_THREAD = 300, COPY_BYTES = 4 << 20 };
 
@@ -293,6 +294,12 @@ static void limit_file_size(const char *bytes)
     EXPECT(setrlimit(RLIMIT_FSIZE, &(struct rlimit){number(bytes), RLIM_INFINITY}) == 0);
 }
 
+static void break_cupti(const char *unused)
+{
+    (void)unused;
+    report_fatal_error();
+}
+
 static void change_folder(const char *path)
 {
     EXPECT(chdir(path) == 0);
@@ -338,6 +345,7 @@ static const struct step {
     {"exec", execute},
     {"plugin", run_plugin},
     {"limit-file-size", limit_file_size},
+    {"break-cupti", break_cupti},
     {"chdir", change_folder},
     {"end", end},
 };

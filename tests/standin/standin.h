@@ -18,6 +18,7 @@
  *   no-device      the driver finds no GPU
  *   shuts-down     the driver stops in an exit handler, as NVIDIA's does
  *   taken          another profiler has subscribed
+ *   two-clients    settings may change while tracing, as in CUPTI itself
  *   hanging-flush  flushes never return
  *   dropping       seven records are dropped
  *   untimed        kernels get no times
@@ -53,6 +54,7 @@ int call_exit(struct traced_call *call);
 uint32_t current_correlation_id(void);
 int callbacks_enabled_count(void);
 bool driver_has_shut_down(void);
+void report_fatal_error(void);
 void report_resource(CUpti_CallbackIdResource id, CUstream stream);
 
 /* Runs the statements between a function's two callbacks, with its parameters in CUPTI's struct. */
