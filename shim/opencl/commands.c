@@ -6,6 +6,7 @@
 #include "shim/clock.h"
 #include "shim/content.h"
 #include "shim/opencl/pending.h"
+#include "shim/recorder.h"
 #include "shim/settings.h"
 
 void queue_register(cl_command_queue queue, struct queue_facts *facts)
@@ -110,6 +111,8 @@ static void record_command(struct command *command)
                           call->start_ns + call->duration_ns, command->facts.stream_id, *event);
     if (has_work(command))
         await_work(command);
+    if (is_exiting && command->ordering.is_blocking)
+        pending_poll();
 }
 
 cl_int command_end(struct command *command, cl_int status)
@@ -143,6 +146,18 @@ int64_t region_bytes(cl_mem image, const size_t region[3])
     return (int64_t)(element_bytes * region[0] * region[1] * region[2]);
 }
 
+size_t region_span_bytes(cl_mem image, const size_t *origin, const size_t region[3],
+                         size_t row_pitch, size_t slice_pitch)
+{
+    const size_t none[3] = {0};
+    origin = origin ? origin : none;
+    /* In an array of 1D images, each row is a slice. */
+    size_t slices = image && slice_pitch && region[2] == 1 ? region[1] : region[2];
+    row_pitch = row_pitch ? row_pitch : (size_t)region_bytes(image, (size_t[]){region[0], 1, 1});
+    slice_pitch = slice_pitch ? slice_pitch : row_pitch * region[1];
+    return origin[0] + origin[1] * row_pitch + (origin[2] + slices) * slice_pitch;
+}
+
 void describe_transfer(struct call_row *call, struct work_row *work, enum direction direction,
                        const void *host, int64_t device_address, int64_t bytes)
 {
@@ -156,11 +171,13 @@ void describe_transfer(struct call_row *call, struct work_row *work, enum direct
     work->destination_kind = is_upload ? MEMORY_DEVICE : host_kind;
 }
 
-void hash_content(struct call_row *call, const void *host)
+void hash_content(struct call *call, const void *host)
 {
-    if (settings.hashing == GPUPROF__HASHING__HASHING_OFF || call->bytes < CONTENT_MIN_BYTES)
+    struct call_row *row = &call->row;
+    if (settings.hashing == GPUPROF__HASHING__HASHING_OFF || row->bytes < CONTENT_MIN_BYTES)
         return;
-    content_hash_copy(call, host, call->source_address == (intptr_t)host);
-    call->recorder_ns = now_ns() - call->start_ns - call->duration_ns;
-    call->duration_ns += call->recorder_ns;
+    call_take_stack(call);
+    content_hash_copy(row, host, row->source_address == (intptr_t)host);
+    row->recorder_ns = now_ns() - row->start_ns - row->duration_ns;
+    row->duration_ns += row->recorder_ns;
 }

@@ -51,12 +51,17 @@ void queue_register(cl_command_queue queue, struct queue_facts *facts);
 /* The bytes in a region of a buffer or, if `image` is not NULL, of that image. */
 int64_t region_bytes(cl_mem image, const size_t region[3]);
 
+/* At least the bytes from a host pointer to the end of such a region there. A pitch of 0 means that
+ * there are no gaps. `origin` may be NULL. */
+size_t region_span_bytes(cl_mem image, const size_t *origin, const size_t region[3],
+                         size_t row_pitch, size_t slice_pitch);
+
 /* Describes a copy between host and device. `device_address` may be ABSENT. */
 void describe_transfer(struct call_row *call, struct work_row *work, enum direction direction,
                        const void *host, int64_t device_address, int64_t bytes);
 
 /* Hashes a stopped call's `bytes` at `host`, which the driver has accepted. */
-void hash_content(struct call_row *call, const void *host);
+void hash_content(struct call *call, const void *host);
 
 static inline int64_t address_at(int64_t address, size_t offset)
 {

@@ -33,6 +33,7 @@
     X(clWaitForEvents, "1.0")                                                                      \
     X(clGetEventInfo, "1.0")                                                                       \
     X(clGetEventProfilingInfo, "1.0")                                                              \
+    X(clCreateUserEvent, "1.1")                                                                    \
     X(clSetUserEventStatus, "1.1")                                                                 \
     X(clEnqueueMarker, "1.0")                                                                      \
     X(clEnqueueWaitForEvents, "1.0")                                                               \

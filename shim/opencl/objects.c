@@ -8,7 +8,7 @@
 #include "proto/rows.h"
 #include "shim/map.h"
 
-enum { MAX_MAPPINGS = 1024, MAX_DOWNLOAD_TARGETS = 64, ADDRESS_ALIGNMENT = 4096 };
+enum { MAX_MAPPINGS = 1024, MAX_WRITTEN_RANGES = 64, ADDRESS_ALIGNMENT = 4096 };
 
 /* Far above any address of the host's or of CUDA's. */
 #define FIRST_ADDRESS (INT64_C(1) << 60)
@@ -21,8 +21,9 @@ static struct mapping mappings[MAX_MAPPINGS];
 static size_t mapping_count;
 static struct range {
     uintptr_t start, end;
-} download_targets[MAX_DOWNLOAD_TARGETS];
-static size_t download_target_count;
+} written_ranges[MAX_WRITTEN_RANGES];
+static size_t written_range_count;
+static atomic_int unset_user_events;
 
 static void take_lock(void)
 {
@@ -183,34 +184,44 @@ bool is_pinned(const void *address)
     return found;
 }
 
-static struct range *find_download_target(struct range wanted)
+static struct range *find_written_range(struct range wanted)
 {
-    for (size_t i = 0; i < download_target_count; i++) {
-        if (wanted.start < download_targets[i].end && wanted.end > download_targets[i].start)
-            return &download_targets[i];
+    for (size_t i = 0; i < written_range_count; i++) {
+        if (wanted.start < written_ranges[i].end && wanted.end > written_ranges[i].start)
+            return &written_ranges[i];
     }
     return NULL;
 }
 
 /* Once the table is full, its last range widens. That costs hashes, and never makes a wrong one. */
-void note_download_target(const void *start, size_t bytes)
+void note_queued_write(const void *start, size_t bytes)
 {
     struct range added = {(uintptr_t)start, (uintptr_t)start + bytes};
     take_lock();
-    struct range *range = find_download_target(added);
-    if (!range && download_target_count < MAX_DOWNLOAD_TARGETS)
-        download_targets[download_target_count++] = added;
+    struct range *range = find_written_range(added);
+    if (!range && written_range_count < MAX_WRITTEN_RANGES)
+        written_ranges[written_range_count++] = added;
     if (!range)
-        range = &download_targets[download_target_count - 1];
+        range = &written_ranges[written_range_count - 1];
     range->start = added.start < range->start ? added.start : range->start;
     range->end = added.end > range->end ? added.end : range->end;
     drop_lock();
 }
 
-bool is_download_target(const void *start, size_t bytes)
+void note_user_events(int change)
+{
+    unset_user_events += change;
+}
+
+bool may_change_later(const void *start, size_t bytes)
+{
+    return unset_user_events > 0 || is_written_later(start, bytes);
+}
+
+bool is_written_later(const void *start, size_t bytes)
 {
     take_lock();
-    bool found = find_download_target((struct range){(uintptr_t)start, (uintptr_t)start + bytes});
+    bool found = find_written_range((struct range){(uintptr_t)start, (uintptr_t)start + bytes});
     drop_lock();
     return found;
 }

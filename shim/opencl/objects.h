@@ -59,8 +59,15 @@ bool mapping_recall(cl_mem memory, const void *start, struct mapping *mapping);
 void mapping_remove(cl_mem memory, const void *start);
 bool is_pinned(const void *address);
 
-/* Host memory that a non-blocking read was ever aimed at may change at any time. */
-void note_download_target(const void *start, size_t bytes);
-bool is_download_target(const void *start, size_t bytes);
+/* Notes host memory that commands can write to after their calls have returned: a read's target, or
+ * memory that kernels share. It is never forgotten. NULL and SIZE_MAX stand for all memory. */
+void note_queued_write(const void *start, size_t bytes);
+bool is_written_later(const void *start, size_t bytes);
+
+/* Counts the user events that are not set. The host may fill memory before it sets one. */
+void note_user_events(int change);
+
+/* Whether a command that is queued now may find other data there than it holds now. */
+bool may_change_later(const void *start, size_t bytes);
 
 #endif

@@ -9,42 +9,26 @@ static void describe_linear_read(struct command *command, cl_mem buffer, size_t 
     describe_transfer(&command->call.row, &command->work, DIRECTION_DOWNLOAD, host,
                       address_at(memory_use(buffer), offset), (int64_t)bytes);
     if (command->ordering.is_blocking)
-        hash_content(&command->call.row, host);
-    else
-        note_download_target(host, bytes);
+        hash_content(&command->call, host);
 }
 
 /* A write that does not block moves what its memory holds later. That is what it holds now, unless
- * the write waits for an event, or a read may be about to land there. */
+ * something that the write waits for may fill it. */
 static void describe_linear_write(struct command *command, cl_mem buffer, size_t offset,
                                   size_t bytes, const void *host)
 {
     describe_transfer(&command->call.row, &command->work, DIRECTION_UPLOAD, host,
                       address_at(memory_use(buffer), offset), (int64_t)bytes);
     if (command->ordering.is_blocking ||
-        (!command->ordering.wait_count && !is_download_target(host, bytes)))
-        hash_content(&command->call.row, host);
+        (!command->ordering.wait_count && !may_change_later(host, bytes)))
+        hash_content(&command->call, host);
 }
 
-/* `span_bytes` reaches from `host` to the end of the region there. */
 static void describe_region(struct command *command, enum direction direction, cl_mem memory,
-                            const void *host, int64_t bytes, size_t span_bytes)
+                            const void *host, int64_t bytes)
 {
     memory_use(memory);
     describe_transfer(&command->call.row, &command->work, direction, host, ABSENT, bytes);
-    if (direction == DIRECTION_DOWNLOAD && !command->ordering.is_blocking)
-        note_download_target(host, span_bytes);
-}
-
-/* An upper bound. A pitch of 0 means that there are no gaps. */
-static size_t span_bytes(size_t row_bytes, const size_t *origin, const size_t region[3],
-                         size_t row_pitch, size_t slice_pitch)
-{
-    const size_t none[3] = {0};
-    origin = origin ? origin : none;
-    row_pitch = row_pitch ? row_pitch : row_bytes;
-    slice_pitch = slice_pitch ? slice_pitch : row_pitch * region[1];
-    return origin[0] + origin[1] * row_pitch + (origin[2] + region[2]) * slice_pitch;
 }
 
 static void describe_device_copy(struct command *command, int64_t source, int64_t destination,
@@ -82,6 +66,8 @@ cl_int wrap_clEnqueueReadBuffer(cl_command_queue queue, cl_mem buffer, cl_bool b
                                                   wait_count, wait_list, command.event);
     if (command_stop(&command, status))
         describe_linear_read(&command, buffer, offset, bytes, host);
+    if (status == CL_SUCCESS && !blocks)
+        note_queued_write(host, bytes);
     return command_end(&command, status);
 }
 
@@ -109,9 +95,10 @@ cl_int wrap_clEnqueueReadBufferRect(cl_command_queue queue, cl_mem buffer, cl_bo
         queue, buffer, blocks, origin, host_origin, region, row_pitch, slice_pitch, host_row_pitch,
         host_slice_pitch, host, wait_count, wait_list, command.event);
     if (command_stop(&command, status))
-        describe_region(
-            &command, DIRECTION_DOWNLOAD, buffer, host, region_bytes(NULL, region),
-            span_bytes(region[0], host_origin, region, host_row_pitch, host_slice_pitch));
+        describe_region(&command, DIRECTION_DOWNLOAD, buffer, host, region_bytes(NULL, region));
+    if (status == CL_SUCCESS && !blocks)
+        note_queued_write(
+            host, region_span_bytes(NULL, host_origin, region, host_row_pitch, host_slice_pitch));
     return command_end(&command, status);
 }
 
@@ -127,7 +114,7 @@ cl_int wrap_clEnqueueWriteBufferRect(cl_command_queue queue, cl_mem buffer, cl_b
         queue, buffer, blocks, origin, host_origin, region, row_pitch, slice_pitch, host_row_pitch,
         host_slice_pitch, host, wait_count, wait_list, command.event);
     if (command_stop(&command, status))
-        describe_region(&command, DIRECTION_UPLOAD, buffer, host, region_bytes(NULL, region), 0);
+        describe_region(&command, DIRECTION_UPLOAD, buffer, host, region_bytes(NULL, region));
     return command_end(&command, status);
 }
 
@@ -140,11 +127,10 @@ cl_int wrap_clEnqueueReadImage(cl_command_queue queue, cl_mem image, cl_bool blo
     cl_int status =
         driver()->clEnqueueReadImage(queue, image, blocks, origin, region, row_pitch, slice_pitch,
                                      host, wait_count, wait_list, command.event);
-    if (command_stop(&command, status)) {
-        size_t row_bytes = (size_t)region_bytes(image, (size_t[]){region[0], 1, 1});
-        describe_region(&command, DIRECTION_DOWNLOAD, image, host, region_bytes(image, region),
-                        span_bytes(row_bytes, NULL, region, row_pitch, slice_pitch));
-    }
+    if (command_stop(&command, status))
+        describe_region(&command, DIRECTION_DOWNLOAD, image, host, region_bytes(image, region));
+    if (status == CL_SUCCESS && !blocks)
+        note_queued_write(host, region_span_bytes(image, NULL, region, row_pitch, slice_pitch));
     return command_end(&command, status);
 }
 
@@ -158,7 +144,7 @@ cl_int wrap_clEnqueueWriteImage(cl_command_queue queue, cl_mem image, cl_bool bl
         driver()->clEnqueueWriteImage(queue, image, blocks, origin, region, row_pitch, slice_pitch,
                                       host, wait_count, wait_list, command.event);
     if (command_stop(&command, status))
-        describe_region(&command, DIRECTION_UPLOAD, image, host, region_bytes(image, region), 0);
+        describe_region(&command, DIRECTION_UPLOAD, image, host, region_bytes(image, region));
     return command_end(&command, status);
 }
 
@@ -270,9 +256,9 @@ cl_int wrap_clEnqueueSVMMemcpy(cl_command_queue queue, cl_bool blocks, void *to,
     if (command_stop(&command, status)) {
         command.call.row.source_address = (intptr_t)from;
         describe_fill(&command, (intptr_t)to, (int64_t)bytes, MEMORY_MANAGED);
-        if (!blocks)
-            note_download_target(to, bytes);
     }
+    if (status == CL_SUCCESS && !blocks)
+        note_queued_write(to, bytes);
     return command_end(&command, status);
 }
 
@@ -285,5 +271,7 @@ cl_int wrap_clEnqueueSVMMemFill(cl_command_queue queue, void *address, const voi
                                                   wait_count, wait_list, command.event);
     if (command_stop(&command, status))
         describe_fill(&command, (intptr_t)address, (int64_t)bytes, MEMORY_MANAGED);
+    if (status == CL_SUCCESS)
+        note_queued_write(address, bytes);
     return command_end(&command, status);
 }

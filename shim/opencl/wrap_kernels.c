@@ -20,6 +20,9 @@ cl_int wrap_clSetKernelArg(cl_kernel kernel, cl_uint index, size_t bytes, const 
 
 cl_int wrap_clSetKernelArgSVMPointer(cl_kernel kernel, cl_uint index, const void *address)
 {
+    /* Some devices share all memory. How far the kernel reaches from there is not known. */
+    if (address && !is_written_later(address, 1))
+        note_queued_write(NULL, SIZE_MAX);
     return call_record_if_failed(ID_clSetKernelArgSVMPointer,
                                  driver()->clSetKernelArgSVMPointer(kernel, index, address));
 }
@@ -38,7 +41,7 @@ cl_int wrap_clEnqueueNativeKernel(cl_command_queue queue, void (*function)(void 
 {
     struct command command;
     command_begin(&command, ID_clEnqueueNativeKernel, OP_OTHER, ORDERING(false));
-    note_download_target(NULL, SIZE_MAX);
+    note_queued_write(NULL, SIZE_MAX);
     return command_end_plain(
         &command, driver()->clEnqueueNativeKernel(queue, function, arguments, bytes, memory_count,
                                                   memories, places, wait_count, wait_list, event));

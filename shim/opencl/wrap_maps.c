@@ -38,14 +38,12 @@ static void describe_map(struct command *command, cl_mem memory, cl_map_flags fl
         .is_pinned = !(facts.flags & CL_MEM_USE_HOST_PTR),
         .is_written = flags != CL_MAP_READ};
     mapping_add(&mapping);
-    if (!command->ordering.is_blocking)
-        note_download_target(host, (size_t)bytes);
     if (!command->call.is_recorded || command->call.row.operation != OP_COPY)
         return;
     describe_transfer(&command->call.row, &command->work, DIRECTION_DOWNLOAD, host,
                       mapping.device_address, bytes);
     if (command->ordering.is_blocking && offset != ABSENT)
-        hash_content(&command->call.row, host);
+        hash_content(&command->call, host);
 }
 
 void *wrap_clEnqueueMapBuffer(cl_command_queue queue, cl_mem buffer, cl_bool blocks,
@@ -61,6 +59,8 @@ void *wrap_clEnqueueMapBuffer(cl_command_queue queue, cl_mem buffer, cl_bool blo
     command_stop(&command, status);
     if (status == CL_SUCCESS && is_recording)
         describe_map(&command, buffer, flags, host, (int64_t)offset, (int64_t)bytes);
+    if (status == CL_SUCCESS && !blocks)
+        note_queued_write(host, bytes);
     pass_status(command_end(&command, status), status_out);
     return host;
 }
@@ -80,6 +80,9 @@ void *wrap_clEnqueueMapImage(cl_command_queue queue, cl_mem image, cl_bool block
     command_stop(&command, status);
     if (status == CL_SUCCESS && is_recording)
         describe_map(&command, image, flags, host, ABSENT, region_bytes(image, region));
+    if (status == CL_SUCCESS && !blocks)
+        note_queued_write(host, region_span_bytes(image, NULL, region, row_pitch ? *row_pitch : 0,
+                                                  slice_pitch ? *slice_pitch : 0));
     pass_status(command_end(&command, status), status_out);
     return host;
 }

@@ -44,7 +44,7 @@ static void record_first_upload(struct call *call, cl_context context, const voi
     describe_transfer(&call->row, &work, DIRECTION_UPLOAD, host, call->row.address,
                       call->row.bytes);
     if (is_dense)
-        hash_content(&call->row, host);
+        hash_content(call, host);
     call->row.stack_id = allocation.row.stack_id;
     call_record(call);
     work.correlation_id = call->row.correlation_id;
@@ -86,8 +86,10 @@ static cl_mem end_creation(struct creation *creation, cl_mem memory, cl_int *sta
     if (facts.is_view)
         call->row.operation = OP_OTHER;
     /* The driver moves such memory when it sees fit, or lets kernels read it where it is. */
-    if (creation->flags & CL_MEM_USE_HOST_PTR)
+    if (creation->flags & CL_MEM_USE_HOST_PTR) {
         call->row.flags |= CALL_MAPPED;
+        note_queued_write(creation->host, (size_t)facts.bytes);
+    }
     if (creation->flags & CL_MEM_COPY_HOST_PTR && call->is_recorded)
         record_first_upload(call, creation->context, creation->host, creation->is_buffer);
     else
@@ -198,6 +200,8 @@ void *wrap_clSVMAlloc(cl_context context, cl_svm_mem_flags flags, size_t bytes, 
 {
     struct call call = call_begin(ID_clSVMAlloc, OP_ALLOCATE_MANAGED, false);
     void *address = driver()->clSVMAlloc(context, flags, bytes, alignment);
+    if (address)
+        note_queued_write(address, bytes);
     call.row.address = address ? (intptr_t)address : ABSENT;
     call.row.bytes = (int64_t)bytes;
     call.row.flags = address ? 0 : CALL_FAILED; /* it gives no code */

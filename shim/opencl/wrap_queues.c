@@ -219,11 +219,22 @@ cl_int wrap_clGetEventProfilingInfo(cl_event event, cl_profiling_info question, 
         driver()->clGetEventProfilingInfo(event, question, capacity, answer, answer_bytes));
 }
 
+cl_event wrap_clCreateUserEvent(cl_context context, cl_int *status_out)
+{
+    cl_int status;
+    cl_event event = driver()->clCreateUserEvent(context, &status);
+    note_user_events(event != NULL);
+    pass_status(call_record_if_failed(ID_clCreateUserEvent, status), status_out);
+    return event;
+}
+
 cl_int wrap_clSetUserEventStatus(cl_event event, cl_int new_status)
 {
     struct call call = call_begin(ID_clSetUserEventStatus, OP_OTHER, false);
     call.row.event_id = (intptr_t)event;
-    return call_end(&call, driver()->clSetUserEventStatus(event, new_status));
+    cl_int status = driver()->clSetUserEventStatus(event, new_status);
+    note_user_events(-(status == CL_SUCCESS));
+    return call_end(&call, status);
 }
 
 static void begin_marker(struct command *command, enum function_id function,

@@ -13,6 +13,7 @@ pytestmark = [needs_pocl, needs_recorder]
 
 CARD = PROGRAMS / "discrete_layer.so"
 SCENARIOS = ["copies", "images", "memory", "maps", "events", "threads", "forks"]
+SCENARIOS += ["unfilled", "shared-memory", "late"]
 
 
 @pytest.mark.parametrize("scenario", SCENARIOS)
@@ -115,3 +116,19 @@ def test_children_get_the_layer_once(tmp_path):
         CARD.name,
         "libgpuprof.so",
     ]
+
+
+def test_a_command_that_ends_in_an_error_is_a_failure_where_it_was_queued(tmp_path):
+    trace = record(tmp_path, claimer("cancelled")).trace
+    (failure,) = (call for call in trace.calls if call.flags & pb.FAILED)
+    assert trace.strings[failure.name_id] == "clEnqueue:status" and failure.error > 0
+    assert "cancelled" in claims.functions_of(trace, failure.stack_id)
+
+
+@pytest.mark.parametrize(("edit", "changed"), [(None, 0), ("1", 1024)])
+@pytest.mark.parametrize(
+    ("scenario", "column"), [("repeats", "changed_bytes"), ("round-trips", "edited_bytes")]
+)
+def test_data_that_seems_the_same_is_compared_in_full(tmp_path, scenario, column, edit, changed):
+    trace = record(tmp_path, claimer(scenario), EDIT=edit).trace
+    assert {getattr(call, column) for call in trace.calls} - {ABSENT} == {changed}

@@ -2,12 +2,13 @@
 
 import pytest
 
+from e2e.test_opencl import SCENARIOS
 from support import apps, seqscan
 from support.opencl import PROGRAMS, check, claimer
 from support.recording import record
 
 
-@pytest.mark.parametrize("scenario", ["copies", "images", "memory", "maps", "events", "threads"])
+@pytest.mark.parametrize("scenario", [name for name in SCENARIOS if name != "forks"])
 def test_trace_holds_what_the_program_did(tmp_path, scenario):
     run = record(tmp_path, claimer(scenario))
     check(run)

@@ -219,6 +219,37 @@ static void wasteful(void)
     free(table);
 }
 
+/* With EDIT set, the host changes a byte that no sample covers before each write. */
+static void send_again(bool reads_back)
+{
+    enum { TABLE_BYTES = 1 << 20, BETWEEN_SAMPLES = 5000, TURNS = 100, PAUSE_US = 2000 };
+    static char table[TABLE_BYTES];
+    cl_mem copy = clCreateBuffer(context, 0, TABLE_BYTES, NULL, NULL);
+    cl_kernel kernel = kernel_on(copy, 1);
+    for (int i = 0; i < TURNS; i++) {
+        if (getenv("EDIT"))
+            table[BETWEEN_SAMPLES]++;
+        EXPECT(
+            !clEnqueueWriteBuffer(queue, copy, reads_back, 0, TABLE_BYTES, table, 0, NULL, NULL));
+        EXPECT(!clEnqueueNDRangeKernel(queue, kernel, 1, NULL, &items, &group, 0, NULL, NULL));
+        if (reads_back)
+            EXPECT(
+                !clEnqueueReadBuffer(queue, copy, CL_TRUE, 0, TABLE_BYTES, table, 0, NULL, NULL));
+        EXPECT(!clFinish(queue));
+        usleep(PAUSE_US);
+    }
+}
+
+static void repeats(void)
+{
+    send_again(false);
+}
+
+static void round_trips(void)
+{
+    send_again(true);
+}
+
 static void forks(void)
 {
     launch(queue, kernel_on(data, 1), NULL, NULL, "main");
@@ -256,6 +287,76 @@ static void cancelled(void)
     EXPECT(!clSetUserEventStatus(gate, CL_OUT_OF_RESOURCES));
 }
 
+static void write_unhashed(const void *source)
+{
+    CALL(clEnqueueWriteBuffer, (queue, data, CL_FALSE, 0, BYTES, source, 0, NULL, NULL),
+         "COPY content_hash=absent " UPLOADED);
+    CALL(clFinish, (queue), "WAIT_STREAM");
+}
+
+/* Each source is filled after the call that queues its write. */
+static void unfilled(void)
+{
+    cl_event gate = clCreateUserEvent(context, NULL);
+    CLAIM_WAIT(gate, ON);
+    CALL(clEnqueueBarrierWithWaitList, (queue, 1, &gate, NULL), "OTHER");
+    CALL(clEnqueueWriteBuffer, (queue, data, CL_FALSE, 0, BYTES, host, 0, NULL, NULL),
+         "COPY content_hash=absent " UPLOADED);
+    host[0] = 1;
+    CALL(clSetUserEventStatus, (gate, CL_COMPLETE), "OTHER");
+    CALL(clEnqueueWriteBuffer, (queue, data, CL_FALSE, 0, BYTES, host, 0, NULL, NULL),
+         "COPY content_hash=counted " UPLOADED);
+
+    cl_mem shared = clCreateBuffer(context, CL_MEM_USE_HOST_PTR, BYTES, other_host, NULL);
+    CLAIM("clCreateBuffer ALLOCATE_DEVICE flags=MAPPED");
+    launch(queue, kernel_on(shared, 1), NULL, NULL, "main");
+    write_unhashed(other_host);
+
+    static char rows[3][BYTES];
+    const size_t region[] = {64, 3, 1};
+    CALL(clEnqueueReadBufferRect,
+         (queue, data, CL_FALSE, zeros, zeros, region, 0, 0, BYTES, 0, rows, 0, NULL, NULL),
+         "COPY " DOWNLOADED);
+    write_unhashed(rows[2]);
+}
+
+static void shared_memory(void)
+{
+    void *blocks[2];
+    for (int i = 0; i < 2; i++) {
+        EXPECT(blocks[i] = clSVMAlloc(context, CL_MEM_READ_WRITE, BYTES, 0));
+        CLAIM("clSVMAlloc ALLOCATE_MANAGED address=%lld", NUMBER(blocks[i]));
+    }
+    CALL(clEnqueueSVMMemcpy, (queue, CL_TRUE, blocks[0], host, BYTES, 0, NULL, NULL),
+         "COPY flags=0 | COPY bytes=%d", BYTES);
+    write_unhashed(blocks[1]);
+    EXPECT(!clEnqueueSVMFree(queue, 2, blocks, NULL, NULL, 0, NULL, NULL));
+    for (int i = 0; i < 2; i++)
+        CLAIM("clEnqueueSVMFree FREE_DEVICE flags=ASYNC address=%lld " ON, NUMBER(blocks[i]));
+}
+
+static bool reads_at_exit;
+
+static void read_at_exit(void)
+{
+    if (!reads_at_exit)
+        return;
+    CALL(clEnqueueReadBuffer, (queue, data, CL_TRUE, 0, BYTES, host, 0, NULL, NULL),
+         "COPY " DOWNLOADED "bytes=%d", BYTES);
+    CALL(clEnqueueFillBuffer, (queue, data, "", 1, 0, 8, 0, NULL, NULL), "MEMSET | MEMSET");
+    CALL(clFinish, (queue), "WAIT_STREAM");
+}
+
+__attribute__((destructor)) static void read_in_destructor(void)
+{
+    read_at_exit();
+}
+
+static void late(void)
+{
+    reads_at_exit = true;
+}
+
 /* Also the entry of the plugin that this file is built into. */
 int run_scenario(const char *name);
 
@@ -264,10 +365,23 @@ int run_scenario(const char *name)
     static const struct {
         const char *name;
         void (*run)(void);
-    } scenarios[] = {{"copies", copies},     {"images", images},         {"memory", memory},
-                     {"maps", maps},         {"events", events},         {"threads", threads},
-                     {"rounds", rounds},     {"forks", forks},           {"flood", flood},
-                     {"wasteful", wasteful}, {"unfinished", unfinished}, {"cancelled", cancelled}};
+    } scenarios[] = {{"copies", copies},
+                     {"images", images},
+                     {"memory", memory},
+                     {"maps", maps},
+                     {"events", events},
+                     {"threads", threads},
+                     {"rounds", rounds},
+                     {"forks", forks},
+                     {"flood", flood},
+                     {"wasteful", wasteful},
+                     {"unfinished", unfinished},
+                     {"cancelled", cancelled},
+                     {"unfilled", unfilled},
+                     {"shared-memory", shared_memory},
+                     {"repeats", repeats},
+                     {"round-trips", round_trips},
+                     {"late", late}};
     set_up();
     queue = make_queue("main", 0);
     data = make_buffer("data");
@@ -283,5 +397,6 @@ int run_scenario(const char *name)
 
 int main(int argc, char **argv)
 {
+    atexit(read_at_exit);
     return argc == 2 ? run_scenario(argv[1]) : 2;
 }
