@@ -59,4 +59,4 @@ def test_predict_says_that_work_without_a_call_is_left_out(trace, tmp_path):
     trace.correlation += 1
     trace.work("kernel", "earlier", 7000, 1000)
     path = trace.save(tmp_path / "late.json")
-    assert "not in the wall time" in analyzer.prose("predict", "--scale", "10", path)
+    assert "Work without a call is in the sums" in analyzer.prose("predict", "--scale", "10", path)
