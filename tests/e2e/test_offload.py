@@ -244,6 +244,8 @@ def test_a_real_round_trip(tmp_path):
     cpu = timings(tmp_path, lambda n: 2000 * MS, [1])
     result = analyzer.data("offload", cpu, f"{TRACES}/savings/stages-slow.pb:n=1")
     saved_ns = wall_ns(result, "recorded") - wall_ns(result, "resident")
+    # The fixed form also pins its buffer only once.
+    saved_ns += sum(r["saving_ns"] for r in result["ladder"] if r["id"] == "pinning-overhead")
     assert saved_ns == pytest.approx(slow - fixed, rel=0.25)
     assert "one size" in " ".join(result["notes"])
 

@@ -4,7 +4,7 @@ import pytest
 
 from support import analyzer
 from support.paths import TRACES
-from support.simulate import GB, MB, MS, SECOND, US, Program
+from support.simulate import DEFAULT_STREAM, GB, MB, MS, SECOND, US, Program
 from support.tracefile import pb
 
 SIZES = [25, 50, 100]
@@ -204,3 +204,21 @@ def test_hashing_is_in_no_figure(tmp_path):
     timings = tmp_path / "cpu.csv"
     timings.write_text("n,seconds\n25,1\n50,2\n100,4\n")
     assert results(1) == pytest.approx(results(0), rel=0.01)
+
+
+def test_staging_behind_a_kernel_grows_with_the_copy_and_goes_with_pinning(tmp_path):
+    def staged(n):
+        program = process(n, kernel_ns=MS)
+        for _ in range(50):
+            program.launch("step", 100 * US, line=5)
+            program.done[DEFAULT_STREAM] += n * 10 * US
+            program.upload(n * 20_000, source_address=1 << 40, line=6)
+        return program
+
+    for n in SIZES:
+        staged(n).save(tmp_path / f"{n}.pb")
+    (far,) = predict(tmp_path)["predictions"]
+    (measured,) = predict(tmp_path / "100.pb", sizes=[100])["predictions"]
+    assert far["wall_ns"]["value"] == pytest.approx(staged(1000).wall_ns, rel=0.03)
+    (pinning,) = (item for item in measured["findings"] if item["id"] == "pageable-transfer")
+    assert pinning["saving_at_size_ns"] == pytest.approx(pinning["saving_as_recorded_ns"], rel=0.05)

@@ -40,6 +40,7 @@ static void set_copy(const struct change *change, struct step *step, double coun
     step->tail_ns = blocks ? fmin(count * WAKE_UP_NS, ns / 4) : 0;
     step->duration_ns = step->hold_ns = ns - step->cost_ns - step->tail_ns;
     step->idle_delay_ns = 0;
+    step->busy_delay_ns = fmin(step->busy_delay_ns, step->cost_ns);
 }
 
 /* Plain memory is not pinned, but its pages still have to be touched and unmapped. */

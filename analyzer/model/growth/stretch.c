@@ -95,7 +95,7 @@ static void play(struct stretcher *stretcher, const struct held_step *held, doub
     step.duration_ns *= factors->device / repeats;
     step.hold_ns *= factors->device / repeats;
     step.idle_delay_ns *= weight;
-    step.busy_delay_ns *= weight;
+    step.busy_delay_ns *= is_staged_in_delay(&held->step) ? factors->call / repeats : weight;
     if (step.bytes > 0) {
         step.bytes *= ratio_or(factors->bytes, factors->count, 1);
         step.per_byte_share = per_byte_share(

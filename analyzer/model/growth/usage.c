@@ -122,7 +122,8 @@ usage_list usage_measure(struct group_table *table, const struct run *run,
             run_is_interpreted(run))
             usage->interpreter_ns = step.gap_ns;
         amounts[QUANTITY_BYTES] += step.bytes;
-        amounts[QUANTITY_CALL_NS] += fmax(step.cost_ns, 0) + fmax(step.tail_ns, 0);
+        double lead_ns = is_staged_in_delay(&step) ? step.busy_delay_ns : step.cost_ns;
+        amounts[QUANTITY_CALL_NS] += fmax(lead_ns, 0) + fmax(step.tail_ns, 0);
         amounts[QUANTITY_HOST_NS] += step.gap_ns;
         amounts[QUANTITY_SET_UP_NS] += step.start_up_ns + step.load_ns;
         if (step.work)

@@ -17,6 +17,13 @@ enum quantity {
     QUANTITY_LIMIT
 };
 
+/* A blocking copy of pageable memory is staged before the device starts on it. Behind other work,
+ * that time is its step's delay and not its cost, but it grows as the call does. */
+static inline bool is_staged_in_delay(const struct step *step)
+{
+    return step->pageable && step->wait == WAIT_OWN_WORK && step->busy_delay_ns > step->cost_ns;
+}
+
 /* Launches with about the same grid. */
 struct launch_bin {
     int key;
