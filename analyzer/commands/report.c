@@ -1,10 +1,10 @@
 #include "analyzer/commands/commands.h"
 #include "analyzer/commands/examining.h"
 #include "analyzer/commands/studying.h"
-#include "analyzer/model/growth/predictor.h"
 #include "analyzer/output/html/pages.h"
 #include "analyzer/output/job_words.h"
 #include "analyzer/output/report_output.h"
+#include "analyzer/predict/predictor.h"
 
 struct report_options {
     bool json;

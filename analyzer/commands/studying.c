@@ -1,6 +1,6 @@
 #include "analyzer/commands/studying.h"
 
-#include "analyzer/model/growth/sizing.h"
+#include "analyzer/predict/sizing.h"
 
 /* Beyond this, nothing that was measured has any bearing on the answer. */
 #define MOST_REACH 1e9

@@ -3,7 +3,7 @@
 #define GPUANALYZE_STUDYING_H
 
 #include "analyzer/input/load.h"
-#include "analyzer/model/growth/prediction.h"
+#include "analyzer/predict/prediction.h"
 
 /* False, with a message, if a file or a size cannot be read. The study is not settled yet. */
 bool study_load(const trace_list *traces, struct study *study);

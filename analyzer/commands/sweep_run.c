@@ -10,8 +10,8 @@
 #include "analyzer/commands/sweep_watch.h"
 #include "analyzer/input/cpu_timings.h"
 #include "analyzer/input/load.h"
-#include "analyzer/model/grouping.h"
 #include "analyzer/run/failures.h"
+#include "analyzer/summary/grouping.h"
 
 /* Traces wait in a folder of their own until the run has proved good, so that those of all its
  * processes are found, on whichever machine they ran, and a failed run's are never read. */

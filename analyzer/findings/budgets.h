@@ -3,7 +3,7 @@
 #define GPUANALYZE_BUDGETS_H
 
 #include "analyzer/base/units.h"
-#include "analyzer/model/job.h"
+#include "analyzer/summary/job.h"
 
 enum budget_unit { BUDGET_NS, BUDGET_BYTES, BUDGET_COUNT };
 

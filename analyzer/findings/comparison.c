@@ -4,7 +4,7 @@
 
 #include "analyzer/findings/merging.h"
 #include "analyzer/findings/pricing.h"
-#include "analyzer/model/matching.h"
+#include "analyzer/replay/matching.h"
 
 /* Two recordings of the same program differ by about this share of its working time. */
 #define RUN_TO_RUN_SHARE 0.05

@@ -3,7 +3,7 @@
 #define GPUANALYZE_DIAGNOSIS_H
 
 #include "analyzer/findings/finding.h"
-#include "analyzer/model/report.h"
+#include "analyzer/replay/report.h"
 
 /* A copy whose call takes long for a reason that no change to the copy would remove. */
 struct false_alarm {

@@ -4,7 +4,7 @@
 
 #include "analyzer/findings/diagnosis.h"
 #include "analyzer/input/load.h"
-#include "analyzer/model/job.h"
+#include "analyzer/summary/job.h"
 
 struct examination {
     const char *machine_path; /* may be NULL */

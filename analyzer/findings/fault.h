@@ -6,7 +6,7 @@
 
 #include "analyzer/base/units.h"
 #include "analyzer/findings/finding.h"
-#include "analyzer/model/report.h"
+#include "analyzer/replay/report.h"
 
 struct repair;
 struct search;

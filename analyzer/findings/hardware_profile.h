@@ -3,7 +3,7 @@
 #define GPUANALYZE_HARDWARE_PROFILE_H
 
 #include "analyzer/findings/costs.h"
-#include "analyzer/model/target/hardware.h"
+#include "analyzer/predict/target/hardware.h"
 
 /* `name` is a file or a bundled profile. Replaces the card and the link, as far as it has them.
  * False, with a message, if it has neither or cannot be read. */

@@ -3,7 +3,7 @@
 #ifndef GPUANALYZE_INTACT_H
 #define GPUANALYZE_INTACT_H
 
-#include "analyzer/model/step.h"
+#include "analyzer/replay/step.h"
 
 enum { REMEMBERED_WRITES = 256 };
 

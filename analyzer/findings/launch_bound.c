@@ -2,7 +2,7 @@
  * one graph. At best they are one kernel, which the trace cannot tell. */
 #include "analyzer/findings/repair.h"
 
-#include "analyzer/model/occupancy.h"
+#include "analyzer/summary/occupancy.h"
 
 enum { OPENS_GRAPH = 1, IN_GRAPH };
 

@@ -1,7 +1,7 @@
 /* Uploads, kernels and downloads that run in turn. The fix cuts each such round into chunks on
  * several streams, so that one chunk's copy runs beside another's kernel. */
 #include "analyzer/findings/repair.h"
-#include "analyzer/model/occupancy.h"
+#include "analyzer/summary/occupancy.h"
 
 enum { IN_ROUND = 1, ENDS_ROUND };
 

@@ -3,7 +3,7 @@
 #define GPUANALYZE_OUTLOOK_H
 
 #include "analyzer/findings/diagnosis.h"
-#include "analyzer/model/growth/predictor.h"
+#include "analyzer/predict/predictor.h"
 
 /* A smaller saving is not worth a line of a prediction. */
 #define WORTH_FIXING_NS 20e6

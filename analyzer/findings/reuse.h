@@ -3,7 +3,7 @@
 #ifndef GPUANALYZE_REUSE_H
 #define GPUANALYZE_REUSE_H
 
-#include "analyzer/model/step.h"
+#include "analyzer/replay/step.h"
 
 struct staying_call {
     const struct call *call;

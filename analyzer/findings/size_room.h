@@ -3,7 +3,7 @@
 #define GPUANALYZE_SIZE_ROOM_H
 
 #include "analyzer/findings/diagnosis.h"
-#include "analyzer/model/growth/predictor.h"
+#include "analyzer/predict/predictor.h"
 
 /* It owns nothing. */
 struct size_room {

@@ -2,7 +2,7 @@
 #ifndef GPUANALYZE_DOCTOR_OUTPUT_H
 #define GPUANALYZE_DOCTOR_OUTPUT_H
 
-#include "analyzer/model/checkup.h"
+#include "analyzer/output/checkup.h"
 
 void checkup_print_text(const struct checkup *checkup);
 void checkup_print_json(const struct checkup *checkup);

@@ -5,7 +5,7 @@
 
 #include <stdio.h>
 
-#include "analyzer/model/growth/study.h"
+#include "analyzer/predict/study.h"
 
 /* Where a moment lies in the whole run, which is what --from and --to count in. */
 static inline int64_t export_time_ns(const struct run *run, int64_t time_ns)

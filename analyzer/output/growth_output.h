@@ -2,8 +2,8 @@
 #ifndef GPUANALYZE_GROWTH_OUTPUT_H
 #define GPUANALYZE_GROWTH_OUTPUT_H
 
-#include "analyzer/model/growth/classify.h"
 #include "analyzer/output/json.h"
+#include "analyzer/predict/classify.h"
 
 void print_growth(const struct growth_classes *growth, const struct report *report);
 

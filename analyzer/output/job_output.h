@@ -2,8 +2,8 @@
 #ifndef GPUANALYZE_JOB_OUTPUT_H
 #define GPUANALYZE_JOB_OUTPUT_H
 
-#include "analyzer/model/job.h"
 #include "analyzer/output/json.h"
+#include "analyzer/summary/job.h"
 
 /* What goes above the diagnosed process's report. Nothing, if that is all there is. */
 void print_job(const struct job *job, size_t top);

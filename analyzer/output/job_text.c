@@ -5,9 +5,9 @@
 #include <string.h>
 
 #include "analyzer/base/units.h"
-#include "analyzer/model/job_runs.h"
 #include "analyzer/output/job_words.h"
 #include "analyzer/output/screen.h"
+#include "analyzer/summary/job_runs.h"
 
 enum { TRACE_COLUMNS = 38, LEAST_ROWS = 8, LISTED_SPANS = 8 };
 enum { ID_COLUMNS = 24, SAVING_COLUMNS = 20, HOLDERS_COLUMNS = 20 };

@@ -1,7 +1,7 @@
 #include "analyzer/output/job_words.h"
 
 #include "analyzer/base/units.h"
-#include "analyzer/model/job_runs.h"
+#include "analyzer/summary/job_runs.h"
 
 static char *waiting_text(const struct job *job)
 {

@@ -2,7 +2,7 @@
 #ifndef GPUANALYZE_JOB_WORDS_H
 #define GPUANALYZE_JOB_WORDS_H
 
-#include "analyzer/model/job.h"
+#include "analyzer/summary/job.h"
 
 /* Which process the report is on, and why. */
 char *choice_text(const struct job *job);

@@ -5,7 +5,7 @@
 #include <jansson.h>
 
 #include "analyzer/base/params.h"
-#include "analyzer/model/classes.h"
+#include "analyzer/summary/classes.h"
 
 /* Raised only if a key changes its meaning. Added keys do not count. */
 enum { JSON_SCHEMA = 1 };

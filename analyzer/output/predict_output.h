@@ -3,8 +3,8 @@
 #define GPUANALYZE_PREDICT_OUTPUT_H
 
 #include "analyzer/findings/outlook.h"
-#include "analyzer/model/growth/prediction.h"
 #include "analyzer/output/target_output.h"
+#include "analyzer/predict/prediction.h"
 
 struct answer {
     struct prediction prediction;

@@ -5,7 +5,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-#include "analyzer/model/classes.h"
+#include "analyzer/summary/classes.h"
 
 enum { SCREEN_COLUMNS = 100 };
 

@@ -2,8 +2,8 @@
 #ifndef GPUANALYZE_TARGET_OUTPUT_H
 #define GPUANALYZE_TARGET_OUTPUT_H
 
-#include "analyzer/model/target/target.h"
 #include "analyzer/output/json.h"
+#include "analyzer/predict/target/target.h"
 
 void print_target(const struct target *target);
 

@@ -10,8 +10,8 @@
 #include <xxhash.h>
 
 #include "analyzer/input/trace_file.h"
-#include "analyzer/model/growth/predictor.h"
 #include "analyzer/output/report_output.h"
+#include "analyzer/predict/predictor.h"
 #include "analyzer/run/narrow.h"
 #include "analyzer/run/scope.h"
 #include "analyzer/run/sites.h"

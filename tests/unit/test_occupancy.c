@@ -1,5 +1,5 @@
 /* Occupancy equals that of the Toolkit's own calculator. */
-#include "analyzer/model/occupancy.h"
+#include "analyzer/summary/occupancy.h"
 #include "tests/unit/unit.h"
 
 enum { KIB = 1024, REGISTERS = 65536 };

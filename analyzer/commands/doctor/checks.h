@@ -2,7 +2,7 @@
 #ifndef GPUANALYZE_CHECKS_H
 #define GPUANALYZE_CHECKS_H
 
-#include "analyzer/model/checkup.h"
+#include "analyzer/output/checkup.h"
 
 /* Changes this process's environment. False, with a message, if nothing could be examined. */
 bool checks_run(struct checkup *checkup);

@@ -1,6 +1,6 @@
 #include "analyzer/findings/offload/comparison.h"
 
-#include "analyzer/model/offload/small_sizes.h"
+#include "analyzer/predict/offload/small_sizes.h"
 
 /* A run's start-up never repeats more closely than this share. */
 #define START_UP_DOUBT 0.07

@@ -3,8 +3,8 @@
 #define GPUANALYZE_COMPARISON_H
 
 #include "analyzer/findings/offload/forms.h"
-#include "analyzer/model/growth/prediction.h"
-#include "analyzer/model/offload/cpu_law.h"
+#include "analyzer/predict/offload/cpu_law.h"
+#include "analyzer/predict/prediction.h"
 
 /* Start-up stands for loading, context creation and tear-down: what a process pays once. */
 enum start_up { WITH_START_UP, WITHOUT_START_UP, START_UP_COUNT };

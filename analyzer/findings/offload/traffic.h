@@ -3,7 +3,7 @@
 #define GPUANALYZE_TRAFFIC_H
 
 #include "analyzer/findings/finding.h"
-#include "analyzer/model/growth/predictor.h"
+#include "analyzer/predict/predictor.h"
 
 /* Smaller copies are all latency, whatever memory they use, and are left as they are. */
 enum { SMALLEST_BULK_BYTES = 32 << 10 };

@@ -2,8 +2,8 @@
 #ifndef GPUANALYZE_PAGES_H
 #define GPUANALYZE_PAGES_H
 
-#include "analyzer/model/growth/size_curve.h"
 #include "analyzer/output/html/page.h"
+#include "analyzer/predict/size_curve.h"
 
 struct report_result;
 struct predict_result;

@@ -3,8 +3,8 @@
 #define GPUANALYZE_PICTURES_H
 
 #include "analyzer/findings/costs.h"
-#include "analyzer/model/growth/size_curve.h"
 #include "analyzer/output/html/chart.h"
+#include "analyzer/predict/size_curve.h"
 
 const char *class_style(enum cost_class class);
 

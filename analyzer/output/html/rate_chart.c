@@ -1,6 +1,6 @@
 #include "analyzer/output/html/pictures.h"
 
-#include "analyzer/model/copy_rates.h"
+#include "analyzer/summary/copy_rates.h"
 
 enum { CHART_HEIGHT = 190, CURVE_POINTS = 48, TRANSFER_KINDS = 2 };
 

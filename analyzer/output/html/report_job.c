@@ -1,9 +1,9 @@
 #include "analyzer/output/html/report_sections.h"
 
-#include "analyzer/model/job_runs.h"
 #include "analyzer/output/findings_output.h"
 #include "analyzer/output/html/pictures.h"
 #include "analyzer/output/job_words.h"
+#include "analyzer/summary/job_runs.h"
 
 static void write_process_name(struct page *page, const struct process_summary *process)
 {

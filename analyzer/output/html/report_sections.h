@@ -3,8 +3,8 @@
 #define GPUANALYZE_REPORT_SECTIONS_H
 
 #include "analyzer/findings/diagnosis.h"
-#include "analyzer/model/job.h"
 #include "analyzer/output/html/page.h"
+#include "analyzer/summary/job.h"
 
 void write_failures(struct page *page, const struct run *run, size_t top);
 

@@ -1,6 +1,6 @@
 #include "analyzer/output/html/pictures.h"
 
-#include "analyzer/model/timeline.h"
+#include "analyzer/summary/timeline.h"
 
 /* In pixels. A bin with anything in it gets LEAST_LEVEL of 100, so that brief work still shows. */
 enum { LANE_HEIGHT = 22, LANE_PITCH = 27, LEAST_LEVEL = 8 };

@@ -1,0 +1,371 @@
+#include "analyzer/predict/forecast.h"
+
+#include "analyzer/predict/copy_law.h"
+#include "analyzer/predict/kernel_law.h"
+
+/* The driver's tear-down has taken from 43 to 128 ms in equal runs. */
+#define TEAR_DOWN_NOISE_NS 100e6
+/* Several times what unmapping or unpinning memory takes. */
+#define SLOWEST_RELEASE_NS_PER_BYTE 1.0
+/* Beyond this share of the device's memory, what is left to grow may be a workspace. */
+#define MOSTLY_FIXED 0.8
+
+/* What is measured from a sample: one group's quantity, or something about the whole run. */
+struct probe {
+    double (*read)(const struct sample *sample, const struct probe *probe);
+    uint32_t group;
+    enum quantity quantity;
+    uint32_t process;
+};
+
+static double read_amount(const struct sample *sample, const struct probe *probe)
+{
+    return usage_at(&sample->usage, probe->group)->amounts[probe->quantity];
+}
+
+static double read_copied(const struct sample *sample, const struct probe *probe)
+{
+    (void)probe;
+    return (double)sample->totals.copy_bytes;
+}
+
+static double read_peak_host(const struct sample *sample, const struct probe *probe)
+{
+    (void)probe;
+    return sample->peak_host_bytes;
+}
+
+static double read_peak_device(const struct sample *sample, const struct probe *probe)
+{
+    (void)probe;
+    return sample->peak_device_bytes;
+}
+
+static double read_process_peak(const struct sample *sample, const struct probe *probe)
+{
+    return probe->process == NONE ? sample->fullest_device_bytes
+                                  : sample->processes[probe->process].peak_device_bytes;
+}
+
+static double read_process_wall(const struct sample *sample, const struct probe *probe)
+{
+    return sample->processes[probe->process].wall_ns;
+}
+
+/* The median, and as its noise the mean distance of the repeats from it. */
+static struct observation level_point(const struct level *level, struct probe probe)
+{
+    double *values = allocate(level->count, sizeof *values);
+    for (size_t i = 0; i < level->count; i++)
+        values[i] = probe.read(&level->samples[i], &probe);
+    struct observation point = {level->size, median(values, level->count), 0};
+    for (size_t i = 0; i < level->count; i++)
+        point.noise += fabs(values[i] - point.value) / (double)level->count;
+    free(values);
+    return point;
+}
+
+double level_amount(const struct level *level, uint32_t group, enum quantity quantity)
+{
+    return level_point(level, (struct probe){read_amount, group, quantity, NONE}).value;
+}
+
+/* Three repeats say little about the noise of one size, so none is taken to be quieter than the
+ * typical one. With single runs, the noise is that of process times on a quiet machine. */
+static point_list points_of(const struct growth_laws *laws, struct probe probe)
+{
+    point_list points = {0};
+    double *noises = allocate(laws->level_count, sizeof *noises);
+    for (size_t i = 0; i < laws->level_count; i++) {
+        const struct level *level = &laws->study->levels.items[i];
+        struct observation point = level_point(level, probe);
+        noises[i] = point.noise = level->count > 1 ? point.noise : 0.06 * point.value;
+        APPEND(points) = point;
+    }
+    double typical = median(noises, laws->level_count);
+    FOR_EACH (point, points)
+        point->noise = fmax(point->noise, typical);
+    free(noises);
+    return points;
+}
+
+static const struct level *largest_level(const struct growth_laws *laws)
+{
+    return &laws->study->levels.items[laws->level_count - 1];
+}
+
+static struct amount_prior prior_of(const struct growth_laws *laws)
+{
+    return (struct amount_prior){.candidates = &laws->candidates,
+                                 .data = laws->data,
+                                 .lonely = laws->data,
+                                 .has_one_axis = laws->study->axes.count == 1};
+}
+
+static struct law fit_exact(const struct growth_laws *laws, uint32_t group, enum quantity quantity)
+{
+    point_list points = points_of(laws, (struct probe){read_amount, group, quantity, NONE});
+    struct amount_prior prior = prior_of(laws);
+    if (quantity == QUANTITY_COUNT)
+        prior.lonely = (struct term){0};
+    struct law law = amount_law_fit(&points, &prior);
+    free(points.items);
+    return law;
+}
+
+static double mean_bytes(const struct level *level, uint32_t group)
+{
+    return ratio_or(level_amount(level, group, QUANTITY_BYTES),
+                    level_amount(level, group, QUANTITY_COUNT), 0);
+}
+
+/* Whether the copies of some line grew at the last step between sizes, by nearer the size's factor
+ * than 1. Those of a loop over batches only vary. */
+static bool buffers_grow(const struct growth_laws *laws)
+{
+    const struct level *last = largest_level(laws), *before = last - 1;
+    double factor =
+        last->size.axes[0] * last->size.axes[1] / (before->size.axes[0] * before->size.axes[1]);
+    for (uint32_t group = 0; group < laws->study->table.groups.count; group++) {
+        if (laws->study->table.groups.items[group].key.operation == OP_COPY &&
+            ratio_or(mean_bytes(last, group), mean_bytes(before, group), 0) > sqrt(factor))
+            return true;
+    }
+    return false;
+}
+
+static struct peak_law fit_peak(const struct growth_laws *laws, struct probe probe)
+{
+    point_list points = points_of(laws, probe);
+    struct amount_prior prior = prior_of(laws);
+    struct peak_law law = peak_law_fit(&points, &prior, buffers_grow(laws));
+    free(points.items);
+    return law;
+}
+
+static struct law_pair fit_noisy(const struct growth_laws *laws, struct probe probe,
+                                 const struct term *expected, size_t expected_count)
+{
+    point_list points = points_of(laws, probe);
+    struct law_pair pair = law_fit_noisy(&points, &laws->candidates, expected, expected_count);
+    free(points.items);
+    return pair;
+}
+
+/* A constant, from the runs of all sizes together. */
+static struct law_pair fit_pooled(const struct growth_laws *laws, struct probe probe)
+{
+    const struct level *largest = largest_level(laws);
+    const struct sample *samples = laws->study->samples.items;
+    struct level all = {.samples = samples,
+                        .count = (size_t)(largest->samples - samples) + largest->count};
+    struct observation pooled = level_point(&all, probe);
+    return (struct law_pair){
+        .best = {1, .coefficients = {pooled.value}, .covariance = {{pooled.noise * pooled.noise}}}};
+}
+
+static double held_bytes(const struct level *level)
+{
+    return level_typical(level)->peak_host_bytes + level_typical(level)->peak_device_bytes;
+}
+
+/* A few sizes easily mistake tear-down's noise for growth. A rise that small is believed only if
+ * the memory to give back explains it, or if every step between sizes shows it. */
+static bool is_chance_growth(const struct growth_laws *laws, struct probe probe,
+                             const struct law_pair *law)
+{
+    const struct level *first = laws->study->levels.items, *last = largest_level(laws);
+    double rise_ns = law_pair_at(law, last->size).value - law_pair_at(law, first->size).value;
+    point_list points = points_of(laws, probe);
+    bool is_steady = law_constant_share(&law->best, last->size) == 1 ||
+                     law_shows_at_every_step(&points, &law->best);
+    free(points.items);
+    return !is_steady && rise_ns < TEAR_DOWN_NOISE_NS &&
+           rise_ns > SLOWEST_RELEASE_NS_PER_BYTE * (held_bytes(last) - held_bytes(first));
+}
+
+static void fit_group(const struct growth_laws *laws, uint32_t group, struct group_laws *fitted)
+{
+    const struct level *largest = largest_level(laws);
+    struct law_pair *amounts = fitted->amounts;
+    fitted->is_used = level_amount(largest, group, QUANTITY_COUNT) > 0;
+    if (!fitted->is_used)
+        return;
+    for (enum quantity quantity = QUANTITY_COUNT; quantity <= QUANTITY_BLOCKS; quantity++)
+        amounts[quantity].best = fit_exact(laws, group, quantity);
+
+    struct term expected[] = {law_leading_term(&amounts[QUANTITY_COUNT].best, largest->size),
+                              law_leading_term(&amounts[QUANTITY_BYTES].best, largest->size),
+                              laws->data};
+    for (enum quantity quantity = QUANTITY_CALL_NS; quantity < QUANTITY_SET_UP_NS; quantity++)
+        amounts[quantity] = fit_noisy(laws, (struct probe){read_amount, group, quantity, NONE},
+                                      expected, COUNT_OF(expected));
+    /* Start-up is the noisiest part of a run, and has no reason to grow. */
+    amounts[QUANTITY_SET_UP_NS] =
+        fit_pooled(laws, (struct probe){read_amount, group, QUANTITY_SET_UP_NS, NONE});
+    struct probe tear_down = {read_amount, EXIT_GROUP, QUANTITY_CALL_NS, NONE};
+    if (group == EXIT_GROUP && is_chance_growth(laws, tear_down, &amounts[QUANTITY_CALL_NS]))
+        amounts[QUANTITY_CALL_NS] = fit_pooled(laws, tear_down);
+}
+
+/* The data is what grows of the device's memory, or where that is little, of the bytes copied. */
+static void fit_data(struct growth_laws *laws)
+{
+    /* Until it is known, the data is taken to grow with every parameter. */
+    laws->data = (struct term){.powers = {1, laws->study->axes.count > 1}};
+    struct peak_law copies = fit_peak(laws, (struct probe){.read = read_copied});
+    struct term copied = peak_law_term(&copies);
+    peak_law_destroy(&copies);
+    if (!term_is_constant(&copied))
+        laws->data = copied;
+    laws->peak_device_bytes = fit_peak(laws, (struct probe){.read = read_peak_device});
+    const struct study *study = laws->study;
+    size_t count = study->followed == NONE ? 1 : study->samples.items[0].process_count;
+    for (uint32_t i = 0; i < count; i++)
+        APPEND(laws->fullest) = fit_peak(
+            laws, (struct probe){read_process_peak, .process = study->followed == NONE ? NONE : i});
+    struct term held = peak_law_term(&laws->peak_device_bytes);
+    if (term_is_constant(&copied))
+        laws->data = term_is_constant(&held) ? laws->candidates.items[0].term : held;
+    else if (!term_is_constant(&held) &&
+             peak_law_fixed_share(&laws->peak_device_bytes) <= MOSTLY_FIXED)
+        laws->data = held;
+}
+
+struct growth_laws growth_laws_fit(const struct study *study, size_t level_count)
+{
+    struct growth_laws laws = {study, level_count, term_candidates(study->axes.count),
+                               .groups = allocate(study->table.groups.count, sizeof *laws.groups)};
+    fit_data(&laws);
+    laws.peak_host_bytes =
+        fit_noisy(&laws, (struct probe){.read = read_peak_host}, &laws.data, 1).best;
+    for (uint32_t group = 0; group < study->table.groups.count; group++)
+        fit_group(&laws, group, &laws.groups[group]);
+    return laws;
+}
+
+void growth_laws_destroy(struct growth_laws *laws)
+{
+    free(laws->candidates.items);
+    free(laws->groups);
+    peak_law_destroy(&laws->peak_device_bytes);
+    FOR_EACH (law, laws->fullest)
+        peak_law_destroy(law);
+    free(laws->fullest.items);
+}
+
+static struct estimate process_wall_at(const struct growth_laws *laws, uint32_t process,
+                                       struct size size)
+{
+    struct law_pair pair =
+        fit_noisy(laws, (struct probe){read_process_wall, .process = process}, &laws->data, 1);
+    return law_pair_at(&pair, size);
+}
+
+uint32_t slowest_process_at(const struct growth_laws *laws, struct size size)
+{
+    uint32_t slowest = laws->study->followed;
+    if (slowest == NONE)
+        return NONE;
+    double most_ns = process_wall_at(laws, slowest, size).value;
+    for (uint32_t i = 0; i < laws->study->samples.items[0].process_count; i++) {
+        struct estimate ns = process_wall_at(laws, i, size);
+        if (ns.low > most_ns) {
+            most_ns = ns.low;
+            slowest = i;
+        }
+    }
+    return slowest;
+}
+
+/* Blocks or bytes that follow no exact law, as in a loop that runs until it converges, leave the
+ * device's time in doubt by as much. */
+static void add_doubt_of_amount(struct group_forecast *forecast, enum quantity quantity)
+{
+    const struct estimate *amount = &forecast->amounts[quantity];
+    forecast->amounts[QUANTITY_DEVICE_NS].low *= ratio_or(amount->low, amount->value, 1);
+    forecast->amounts[QUANTITY_DEVICE_NS].high *= ratio_or(amount->high, amount->value, 1);
+}
+
+static void forecast_copies(const struct growth_laws *laws, uint32_t group,
+                            struct group_forecast *forecast)
+{
+    const struct level *largest = largest_level(laws);
+    const struct sample *samples = laws->study->samples.items;
+    ARRAY(const struct usage *) history = {0};
+    for (const struct sample *sample = samples; sample < largest->samples + largest->count;
+         sample++) {
+        if (usage_at(&sample->usage, group)->amounts[QUANTITY_COUNT] > 0)
+            APPEND(history) = usage_at(&sample->usage, group);
+    }
+    copy_forecast(history.items, history.count, forecast->amounts);
+    add_doubt_of_amount(forecast, QUANTITY_BYTES);
+    free(history.items);
+    forecast->device_growth =
+        law_leading_term(&laws->groups[group].amounts[QUANTITY_BYTES].best, largest->size);
+}
+
+static void forecast_kernel(const struct growth_laws *laws, uint32_t group, struct size size,
+                            double footprint_bytes, struct group_forecast *forecast)
+{
+    const struct study *study = laws->study;
+    ARRAY(struct kernel_point) points = {0};
+    for (size_t i = 0; i < laws->level_count; i++) {
+        const struct level *level = &study->levels.items[i];
+        const struct sample *typical = level_typical(level);
+        const struct usage *usage = usage_at(&typical->usage, group);
+        if (usage->amounts[QUANTITY_DEVICE_NS] > 0)
+            APPEND(points) = (struct kernel_point){
+                level->size, usage, fmax(level_amount(level, group, QUANTITY_DEVICE_NS), 1),
+                typical->peak_device_bytes};
+    }
+    if (!points.count)
+        return;
+    struct kernel_history history = {
+        &study->device,
+        points.items,
+        points.count,
+        &laws->candidates,
+        laws->data,
+        study->table.groups.items[group].changes_kernel,
+        law_is_capped_at(&laws->groups[group].amounts[QUANTITY_BLOCKS].best,
+                         largest_level(laws)->size)};
+    struct kernel_target target = {size, forecast->amounts[QUANTITY_COUNT].value,
+                                   forecast->amounts[QUANTITY_BLOCKS].value, footprint_bytes};
+    struct kernel_forecast kernel = kernel_forecast(&history, &target);
+    free(points.items);
+
+    forecast->amounts[QUANTITY_DEVICE_NS] = kernel.device_ns;
+    forecast->fill = kernel.fill;
+    forecast->leaves_l2 = kernel.leaves_l2;
+    if (!history.changes_kernel)
+        add_doubt_of_amount(forecast, QUANTITY_BLOCKS);
+    struct term blocks = law_leading_term(&laws->groups[group].amounts[QUANTITY_BLOCKS].best,
+                                          largest_level(laws)->size);
+    forecast->device_growth =
+        kernel.ignores_grid ? kernel.work : term_product(blocks, &kernel.work);
+}
+
+struct forecast forecast_at(const struct growth_laws *laws, struct size size)
+{
+    const struct study *study = laws->study;
+    struct forecast forecast = {allocate(study->table.groups.count, sizeof *forecast.groups),
+                                study->table.groups.count, law_at(&laws->peak_host_bytes, size),
+                                peak_law_at(&laws->peak_device_bytes, size).value};
+    for (uint32_t group = 0; group < forecast.count; group++) {
+        const struct group_laws *fitted = &laws->groups[group];
+        struct group_forecast *result = &forecast.groups[group];
+        result->fill = 1;
+        if (!fitted->is_used)
+            continue;
+        for (enum quantity quantity = 0; quantity < QUANTITY_LIMIT; quantity++)
+            result->amounts[quantity] = law_pair_at(&fitted->amounts[quantity], size);
+        if (level_amount(largest_level(laws), group, QUANTITY_DEVICE_NS) == 0)
+            continue;
+        if (study->table.groups.items[group].key.operation == OP_LAUNCH)
+            forecast_kernel(laws, group, size, forecast.peak_device_bytes, result);
+        else
+            forecast_copies(laws, group, result);
+    }
+    return forecast;
+}

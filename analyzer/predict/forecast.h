@@ -1,0 +1,57 @@
+/* What each group is expected to spend at some size, and the fitted laws that say so. */
+#ifndef GPUANALYZE_FORECAST_H
+#define GPUANALYZE_FORECAST_H
+
+#include "analyzer/predict/peak_law.h"
+
+struct group_forecast {
+    struct estimate amounts[QUANTITY_LIMIT];
+    struct term device_growth;
+    double fill; /* of a kernel: see kernel_law.h */
+    bool leaves_l2;
+};
+
+/* The blocks of a kernel's mean launch. */
+static inline double forecast_grid(const struct group_forecast *group)
+{
+    return ratio_or(group->amounts[QUANTITY_BLOCKS].value, group->amounts[QUANTITY_COUNT].value, 0);
+}
+
+/* Indexed by group. free(groups) releases it. */
+struct forecast {
+    struct group_forecast *groups;
+    size_t count;
+    double peak_host_bytes, peak_device_bytes;
+};
+
+struct group_laws {
+    bool is_used; /* at the largest size */
+    struct law_pair
+        amounts[QUANTITY_LIMIT]; /* but for the device's time, which has its own models */
+};
+
+struct growth_laws {
+    const struct study *study;
+    size_t level_count; /* the smallest so many of the study's levels: a back-test leaves one out */
+    term_list candidates;
+    struct term data; /* how the program's data grows with its size */
+    struct law peak_host_bytes;
+    struct peak_law peak_device_bytes; /* of the process that the study follows */
+    ARRAY(struct peak_law) fullest;    /* of each rank; or if they vary, of each run's fullest */
+    struct group_laws *groups;
+};
+
+/* The study must outlive the laws. */
+struct growth_laws growth_laws_fit(const struct study *study, size_t level_count);
+void growth_laws_destroy(struct growth_laws *laws);
+
+struct forecast forecast_at(const struct growth_laws *laws, struct size size);
+
+/* The one of a job's processes that ends last at that size: the one that the study follows, unless
+ * another has clearly overtaken it. */
+uint32_t slowest_process_at(const struct growth_laws *laws, struct size size);
+
+/* The median over a level's repeats. */
+double level_amount(const struct level *level, uint32_t group, enum quantity quantity);
+
+#endif

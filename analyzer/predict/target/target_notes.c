@@ -1,0 +1,80 @@
+/* What a prediction for another machine cannot know, as notes for its reader. */
+#include "analyzer/predict/target/kernel_name.h"
+#include "analyzer/predict/target/target.h"
+#include "analyzer/run/names.h"
+
+enum { NAME_WIDTH = 40 };
+
+/* Where fp64 slows this much more than fp32, a kernel's precision decides the answer. */
+#define DECISIVE_FP64_RATIO 4.0
+
+static void add_card_notes(struct target *target)
+{
+    const struct card *from = &target->from.card, *to = &target->to.card;
+    if (from->rates[BOUND_FP32] == 0)
+        notes_add(&target->notes,
+                  "No profile has the arithmetic rates of %s, so its multiprocessors are taken to "
+                  "be like the target's, and the range is wider. Give its profile with --machine.",
+                  from->name);
+    else if (to->rates[BOUND_FP32] == 0)
+        notes_add(&target->notes, "The target's profile has no arithmetic rates, so its "
+                                  "multiprocessors are taken to be like the recorded card's.");
+    FOR_EACH (shape, target->predictor->pattern.report->run->shapes) {
+        if (shape->kernel && to->shared_bytes_per_multiprocessor > 0 &&
+            (double)shape->shared_bytes > to->shared_bytes_per_multiprocessor)
+            notes_add(
+                &target->notes,
+                "%s needs more shared memory than the target's %s, and would not launch as it is.",
+                shortened(shape->kernel, NAME_WIDTH).text,
+                bytes_text(to->shared_bytes_per_multiprocessor).text);
+    }
+}
+
+static void add_run_notes(struct target *target)
+{
+    const struct report *report = target->predictor->pattern.report;
+    if (run_main_device(report->run)->is_cpu)
+        notes_add(&target->notes, "Times on a CPU say little about a GPU or its link. Record on "
+                                  "any GPU to predict for another.");
+    else if (changes_link(target) &&
+             (report->footprint.uses_mapped || report->footprint.uses_managed))
+        notes_add(
+            &target->notes,
+            "The program uses mapped or managed memory, whose traffic over the link a trace "
+            "cannot see. Kernels that use it also follow the link's speed, which is left out.");
+}
+
+static void add_arithmetic_notes(struct target *target)
+{
+    const struct card *from = &target->from.card, *to = &target->to.card;
+    bool has_tensor_cores = false, has_open_precision = false;
+    for (size_t group = 0; group < target->predictor->study->table.groups.count; group++) {
+        const struct target_kernel *kernel = &target->kernels[group];
+        has_tensor_cores |= kernel->name && names_tensor_cores(kernel->name);
+        has_open_precision |=
+            kernel->name && !kernel->bounds && !names_double_precision(kernel->name);
+    }
+    if (has_tensor_cores && !same_architecture(from, to))
+        notes_add(
+            &target->notes,
+            "Some kernels use tensor cores, which are not modelled. They are scaled like other "
+            "arithmetic, though the cards' tensor rates may differ by much more.");
+    double ratio =
+        bound_slowdown(from, to, BOUND_FP64, 0) / bound_slowdown(from, to, BOUND_FP32, 0);
+    if (has_open_precision && ratio > DECISIVE_FP64_RATIO)
+        notes_add(
+            &target->notes,
+            "Double precision is slow on the target: a kernel that is bound by it takes up to "
+            "%.0f times its likely value, which assumes single precision unless its name says "
+            "otherwise. Name such kernels with --bound KERNEL=fp64.",
+            ratio);
+}
+
+void target_add_notes(struct target *target)
+{
+    if (changes_card(target)) {
+        add_card_notes(target);
+        add_arithmetic_notes(target);
+    }
+    add_run_notes(target);
+}

@@ -1,0 +1,177 @@
+#include "analyzer/predict/usage.h"
+
+#include <string.h>
+
+#include "analyzer/run/names.h"
+#include "analyzer/run/sites.h"
+#include "analyzer/run/stack.h"
+#include "analyzer/summary/occupancy.h"
+
+enum { BINS_PER_DOUBLING = 8, ACTION_WIDTH = 32 };
+
+static uint32_t group_for(struct group_table *table, struct group_key key, const char *where,
+                          const char *action)
+{
+    uint32_t index = intern(&table->keys, &key, sizeof key);
+    if (index == table->groups.count)
+        APPEND(table->groups) = (struct group){key, intern_string(&table->texts, where),
+                                               intern_string(&table->texts, action), index, false};
+    return index;
+}
+
+uint32_t *groups_of_origins(struct group_table *table, const struct run *run)
+{
+    group_for(table, (struct group_key){.operation = ABSENT, .direction = ABSENT}, "the exit",
+              "tear-down");
+    uint32_t *groups = allocate(run->origins.count, sizeof *groups);
+    for (size_t i = 0; i < run->origins.count; i++) {
+        const struct origin *origin = &run->origins.items[i];
+        if (origin->site == NONE)
+            continue;
+        const struct site *site = &run->sites.items[origin->site];
+        struct group_key key = {
+            sites_path_hash(run, origin, !table->ignores_lines),
+            origin->kernel ? (uintptr_t)intern_string(&table->texts, origin->kernel) : 0,
+            origin->operation, origin->direction};
+        uint32_t group = group_for(table, key, site->where, site_action(site, ACTION_WIDTH).text);
+        groups[i] = table->groups.items[group].merged_into;
+    }
+    return groups;
+}
+
+uint32_t group_family(struct group_table *table, uint32_t group)
+{
+    struct group member = table->groups.items[group];
+    member.key.kernel = 0;
+    uint32_t family = group_for(table, member.key, member.where, "(kernels that vary)");
+    table->groups.items[family].changes_kernel = true;
+    return family;
+}
+
+void group_table_destroy(struct group_table *table)
+{
+    free(table->groups.items);
+    interner_destroy(&table->keys);
+    interner_destroy(&table->texts);
+}
+
+static struct usage *usage_slot(usage_list *list, uint32_t group)
+{
+    while (list->count <= group)
+        APPEND(*list) = (struct usage){0};
+    return &list->items[group];
+}
+
+static void add_to_bin(struct usage *usage, struct launch_bin added)
+{
+    FOR_EACH (bin, usage->bins) {
+        if (bin->key == added.key) {
+            bin->count += added.count;
+            bin->blocks += added.blocks;
+            bin->duration_ns += added.duration_ns;
+            return;
+        }
+    }
+    APPEND(usage->bins) = added;
+}
+
+static void add_work(struct usage *usage, const struct run *run, const struct work *work)
+{
+    const struct shape *shape = run_shape(run, work);
+    double blocks = (double)max_i64(shape->blocks, 1), duration_ns = (double)work->duration_ns;
+    usage->amounts[QUANTITY_DEVICE_NS] += duration_ns;
+    usage->uploads_pageable |=
+        shape->memory == MEMORY_PAGEABLE && shape->direction == DIRECTION_UPLOAD;
+    usage->downloads_pageable |=
+        shape->memory == MEMORY_PAGEABLE && shape->direction == DIRECTION_DOWNLOAD;
+    if (!shape->kernel)
+        return;
+    usage->amounts[QUANTITY_BLOCKS] += blocks;
+    add_to_bin(usage, (struct launch_bin){(int)(BINS_PER_DOUBLING * log2(blocks)), 1, blocks,
+                                          duration_ns});
+    if (blocks > usage->largest_grid) {
+        usage->largest_grid = blocks;
+        usage->resident_blocks = (double)resident_blocks(&run->devices.items[shape->device], shape);
+        usage->block_threads = (double)shape->block_threads;
+    }
+}
+
+static bool is_new_content(struct interner *seen, const struct run *run, const struct step *step,
+                           uint32_t group)
+{
+    int64_t key[] = {group, run_detail(run, step->call)->content_hash};
+    size_t count = seen->entries.count;
+    return key[1] != ABSENT && intern(seen, key, sizeof key) == count;
+}
+
+usage_list usage_measure(struct group_table *table, const struct run *run,
+                         const struct schedule *schedule)
+{
+    usage_list list = {0};
+    uint32_t *groups = groups_of_origins(table, run);
+    struct interner contents = {0};
+    struct schedule_walk *walk = schedule_walk(schedule, WITHOUT_RECORDER);
+    for (struct step step; schedule_next(walk, &step);) {
+        if (step.work && step.work->call == NONE)
+            continue;
+        struct usage *usage = usage_slot(&list, step.call ? groups[step.origin] : EXIT_GROUP);
+        double *amounts = usage->amounts;
+        if (amounts[QUANTITY_COUNT]++ == 0)
+            amounts[QUANTITY_FIRST_HOST_NS] = step.gap_ns;
+        if ((!step.call || (step.call == run->calls.items && !step.continues_call)) &&
+            run_is_interpreted(run))
+            usage->interpreter_ns = step.gap_ns;
+        amounts[QUANTITY_BYTES] += step.bytes;
+        double lead_ns = is_staged_in_delay(&step) ? step.busy_delay_ns : step.cost_ns;
+        amounts[QUANTITY_CALL_NS] += fmax(lead_ns, 0) + fmax(step.tail_ns, 0);
+        amounts[QUANTITY_HOST_NS] += step.gap_ns;
+        amounts[QUANTITY_SET_UP_NS] += step.start_up_ns + step.load_ns;
+        if (step.work)
+            add_work(usage, run, step.work);
+        if (step.call && step.engine == ENGINE_UPLOADS)
+            usage->contents += is_new_content(&contents, run, &step, groups[step.origin]);
+    }
+    interner_destroy(&contents);
+    /* Work whose call is missing counts too. */
+    for (size_t i = 0; run->work_by_call.count < run->work.count && i < run->work.count; i++) {
+        const struct work *work = &run->work.items[i];
+        if (work->call != NONE || !work_is_timed(work))
+            continue;
+        struct usage *usage = usage_slot(&list, groups[work->origin]);
+        usage->amounts[QUANTITY_COUNT]++;
+        usage->amounts[QUANTITY_BYTES] += (double)run_shape(run, work)->bytes;
+        add_work(usage, run, work);
+    }
+    free(groups);
+    return list;
+}
+
+const struct usage *usage_at(const usage_list *list, uint32_t group)
+{
+    static const struct usage unused;
+    return group < list->count ? &list->items[group] : &unused;
+}
+
+void usage_merge(usage_list *list, uint32_t from, uint32_t into)
+{
+    usage_slot(list, from > into ? from : into);
+    struct usage *source = &list->items[from], *target = &list->items[into];
+    for (enum quantity quantity = 0; quantity < QUANTITY_LIMIT; quantity++)
+        target->amounts[quantity] += source->amounts[quantity];
+    FOR_EACH (bin, source->bins)
+        add_to_bin(target, *bin);
+    if (source->largest_grid > target->largest_grid) {
+        target->largest_grid = source->largest_grid;
+        target->resident_blocks = source->resident_blocks;
+        target->block_threads = source->block_threads;
+    }
+    free(source->bins.items);
+    *source = (struct usage){0};
+}
+
+void usage_destroy(usage_list *list)
+{
+    FOR_EACH (usage, *list)
+        free(usage->bins.items);
+    free(list->items);
+}

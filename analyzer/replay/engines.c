@@ -1,0 +1,51 @@
+#include "analyzer/replay/engines.h"
+
+#include "analyzer/summary/occupancy.h"
+
+/* How many rows of other engines are searched for a neighbour on the same one. */
+enum { NEIGHBOURHOOD = 16 };
+
+static bool leaves_room(const struct run *run, const struct shape *shape)
+{
+    const struct device *device = &run->devices.items[shape->device];
+    return shape->kernel && shape->blocks < device->multiprocessors &&
+           launch_waves(device, shape) < 0.5;
+}
+
+struct engine_use *engine_uses_of(const struct run *run)
+{
+    struct engine_use *uses = allocate(run->shapes.count, sizeof *uses);
+    for (size_t i = 0; i < run->shapes.count; i++) {
+        const struct shape *shape = &run->shapes.items[i];
+        uses[i] = (struct engine_use){(uint32_t)shape->device * ENGINE_COUNT + engine_of(shape),
+                                      leaves_room(run, shape)};
+    }
+    return uses;
+}
+
+int64_t engine_hold_ns(const struct run *run, const struct engine_use *uses,
+                       const struct work *work)
+{
+    if (uses[work->shape].leaves_room)
+        return 0;
+    const struct work *end = run->work.items + run->work.count;
+    for (const struct work *next = work + 1;
+         next < end && next - work <= NEIGHBOURHOOD && next->start_ns < work_end_ns(work); next++) {
+        if (uses[next->shape].engine == uses[work->shape].engine)
+            return next->start_ns - work->start_ns;
+    }
+    return work->duration_ns;
+}
+
+int64_t engine_free_ns(const struct run *run, const struct engine_use *uses,
+                       const struct work *work)
+{
+    for (ptrdiff_t back = 1; back <= NEIGHBOURHOOD && back <= work - run->work.items; back++) {
+        const struct work *previous = work - back;
+        if (work_is_timed(previous) && uses[previous->shape].engine == uses[work->shape].engine)
+            return uses[previous->shape].leaves_room
+                       ? 0
+                       : min_i64(work_end_ns(previous), work->start_ns);
+    }
+    return 0;
+}

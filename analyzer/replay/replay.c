@@ -1,0 +1,214 @@
+#include "analyzer/replay/replay.h"
+
+#include <string.h>
+
+#include "analyzer/replay/queues.h"
+
+enum {
+    REMEMBERED_BOOKINGS = 64,
+    /* Bookings this close count as one: no other work would start between them. */
+    ADJACENT_NS = 3000,
+};
+
+struct booking {
+    double start_ns, end_ns;
+};
+
+/* When an engine is taken, in order. Work may fill a hole left by work that was queued earlier but
+ * has to wait for its stream. */
+struct bookings {
+    struct booking items[REMEMBERED_BOOKINGS];
+    size_t count;
+};
+
+struct device_state {
+    struct bookings engines[ENGINE_COUNT];
+    double queued_end_ns[REPLAY_QUEUE_DEPTH];
+    size_t queued;
+};
+
+struct replay {
+    struct queues queues;
+    double *thread_ns;
+    struct device_state **devices; /* made on first use */
+    double busy_until_ns, kernels_until_ns;
+    double busy_ns, copy_ns, per_byte_copy_ns;
+    struct replay_result result;
+    const struct excerpt *excerpt;
+    double excerpt_start_ns, weighted_ns;
+};
+
+struct replay *replay_create(const struct run *run)
+{
+    struct replay *replay = allocate(1, sizeof *replay);
+    replay->queues = queues_create(run);
+    replay->thread_ns = allocate(run->thread_count, sizeof(double));
+    replay->devices = allocate(run->devices.count, sizeof *replay->devices);
+    return replay;
+}
+
+static void add_booking(struct bookings *engine, size_t index, struct booking booking)
+{
+    if (index && booking.start_ns - engine->items[index - 1].end_ns < ADJACENT_NS) {
+        engine->items[index - 1].end_ns = max_ns(engine->items[index - 1].end_ns, booking.end_ns);
+        return;
+    }
+    if (engine->count == REMEMBERED_BOOKINGS) {
+        size_t forgotten = REMEMBERED_BOOKINGS / 2;
+        engine->count -= forgotten;
+        memmove(engine->items, engine->items + forgotten, engine->count * sizeof booking);
+        if (index < forgotten)
+            return;
+        index -= forgotten;
+    }
+    memmove(engine->items + index + 1, engine->items + index,
+            (engine->count++ - index) * sizeof booking);
+    engine->items[index] = booking;
+}
+
+/* The earliest start from `start_ns` on at which the engine is free for long enough. */
+static double book(struct bookings *engine, const struct step *step, double start_ns)
+{
+    size_t index = engine->count;
+    while (index && engine->items[index - 1].end_ns > start_ns)
+        index--;
+    for (; index < engine->count && engine->items[index].start_ns < start_ns + step->hold_ns;
+         index++)
+        start_ns = max_ns(start_ns, engine->items[index].end_ns + step->busy_delay_ns);
+    if (step->hold_ns > 0)
+        add_booking(engine, index, (struct booking){start_ns, start_ns + step->hold_ns});
+    return start_ns;
+}
+
+/* The part of a stretch that lies past `*until_ns`, which moves on to the stretch's end. */
+static double extend(double *until_ns, double start_ns, double end_ns)
+{
+    double added_ns = max_ns(end_ns - max_ns(start_ns, *until_ns), 0);
+    *until_ns = max_ns(*until_ns, end_ns);
+    return added_ns;
+}
+
+static void account_work(struct replay *replay, const struct step *step, double start_ns)
+{
+    double end_ns = start_ns + step->duration_ns;
+    replay->busy_ns += extend(&replay->busy_until_ns, start_ns, end_ns);
+    if (step->engine == ENGINE_KERNELS) {
+        replay->result.classes[CLASS_COMPUTATION] +=
+            extend(&replay->kernels_until_ns, start_ns, end_ns);
+    } else {
+        replay->copy_ns += step->duration_ns;
+        replay->per_byte_copy_ns += step->duration_ns * step->per_byte_share;
+    }
+}
+
+/* Moves a thread on by `ns`, of which `share` belongs to `class` while the device is idle. */
+static inline void spend(struct replay *replay, double *now_ns, double ns, enum cost_class class,
+                         double share)
+{
+    double idle_ns = *now_ns + ns - max_ns(*now_ns, replay->busy_until_ns);
+    replay->result.classes[class] += max_ns(idle_ns, 0) * share;
+    *now_ns += ns;
+}
+
+/* Returns when the work ends. */
+static double queue_work(struct replay *replay, const struct step *step, double *now_ns)
+{
+    if (!replay->devices[step->device])
+        replay->devices[step->device] = allocate(1, sizeof(struct device_state));
+    struct device_state *device = replay->devices[step->device];
+    double *slot_ns = &device->queued_end_ns[device->queued % REPLAY_QUEUE_DEPTH];
+    if (!step->continues_call)
+        *now_ns = max_ns(*now_ns, *slot_ns);
+
+    double start_ns = max_ns(*now_ns + step->idle_delay_ns + max_ns(step->stall_ns, 0),
+                             queues_stream_ready_ns(&replay->queues, step) + step->busy_delay_ns +
+                                 step->stall_ns);
+    start_ns = book(&device->engines[step->engine], step, start_ns);
+    double end_ns = start_ns + step->duration_ns;
+    queues_finish_work(&replay->queues, step, end_ns);
+    account_work(replay, step, start_ns);
+    if (!step->continues_call) {
+        *slot_ns = end_ns;
+        device->queued++;
+    }
+    return end_ns;
+}
+
+static void end_excerpt(struct replay *replay)
+{
+    double now_ns = max_ns(replay->result.wall_ns, replay->busy_until_ns);
+    if (replay->excerpt)
+        replay->weighted_ns += replay->excerpt->weight * (now_ns - replay->excerpt_start_ns);
+    replay->excerpt_start_ns = now_ns;
+}
+
+/* What was queued before a gap has long been done after it. */
+static void begin_excerpt(struct replay *replay, const struct excerpt *excerpt)
+{
+    end_excerpt(replay);
+    replay->excerpt = excerpt;
+    for (size_t i = 0; excerpt->follows_gap && i < replay->queues.run->thread_count; i++)
+        replay->thread_ns[i] = replay->excerpt_start_ns;
+}
+
+static void weigh_result(struct replay *replay, struct replay_result *result)
+{
+    end_excerpt(replay);
+    for (enum cost_class class = 0; class < CLASS_COUNT; class ++)
+        result->classes[class] *= ratio_or(replay->weighted_ns, result->wall_ns, 1);
+    result->wall_ns = replay->weighted_ns;
+}
+
+void replay_step(struct replay *replay, const struct step *step)
+{
+    /* A repair may pass on steps that it held back from the excerpt before. */
+    if (step->excerpt && (!replay->excerpt || step->excerpt > replay->excerpt))
+        begin_excerpt(replay, step->excerpt);
+    double now_ns = replay->thread_ns[step->after_thread];
+    spend(replay, &now_ns, step->gap_ns, CLASS_HOST, 1);
+    now_ns = max_ns(now_ns + step->start_up_ns, replay->thread_ns[step->thread]);
+    if (step->awaited_mark != NONE)
+        queues_await_mark(&replay->queues, step);
+    now_ns = max_ns(now_ns, queues_wait_over_ns(&replay->queues, step)) + step->load_ns;
+    spend(replay, &now_ns, step->cost_ns, CLASS_LINEAR, step->per_byte_share);
+    if (step->signal != SIGNAL_NOTHING)
+        queues_signal(&replay->queues, step);
+    if (step->engine != ENGINE_NONE) {
+        double queued_ns = now_ns, end_ns = queue_work(replay, step, &now_ns);
+        if (step->wait == WAIT_OWN_WORK) {
+            now_ns = end_ns;
+            spend(replay, &now_ns, step->tail_ns, CLASS_LINEAR, step->per_byte_share);
+            now_ns = max_ns(now_ns, queued_ns);
+        }
+    }
+    if (step->mark != NONE)
+        queues_set_mark(&replay->queues, step);
+    now_ns += step->hashing_ns;
+    replay->thread_ns[step->thread] = now_ns;
+    replay->result.wall_ns = max_ns(replay->result.wall_ns, now_ns);
+}
+
+struct replay_result replay_finish(struct replay *replay)
+{
+    struct replay_result result = replay->result;
+    double *classes = result.classes;
+    result.wall_ns = max_ns(result.wall_ns, replay->busy_until_ns);
+    double exposed_copy_ns = max_ns(replay->busy_ns - classes[CLASS_COMPUTATION], 0);
+    classes[CLASS_LINEAR] +=
+        exposed_copy_ns * ratio_or(replay->per_byte_copy_ns, replay->copy_ns, 0);
+    /* Threads that run side by side each added their time, so those two classes may need a cap. */
+    double left_ns = max_ns(result.wall_ns - classes[CLASS_COMPUTATION], 0);
+    left_ns -= classes[CLASS_LINEAR] = fmin(classes[CLASS_LINEAR], left_ns);
+    left_ns -= classes[CLASS_HOST] = fmin(classes[CLASS_HOST], left_ns);
+    classes[CLASS_CONSTANT] = left_ns;
+    if (replay->excerpt)
+        weigh_result(replay, &result);
+
+    for (size_t i = 0; i < replay->queues.run->devices.count; i++)
+        free(replay->devices[i]);
+    free(replay->devices);
+    free(replay->thread_ns);
+    queues_destroy(&replay->queues);
+    free(replay);
+    return result;
+}

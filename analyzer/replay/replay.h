@@ -1,0 +1,31 @@
+/* The replay engine: plays steps (step.h) against modelled threads, streams, events and engines,
+ * and gives the wall time that results. Savings and predictions both come from it. */
+#ifndef GPUANALYZE_REPLAY_H
+#define GPUANALYZE_REPLAY_H
+
+#include "analyzer/replay/step.h"
+#include "analyzer/summary/classes.h"
+
+/* Operations that CUDA queues for a device before a launch has to wait for room. */
+enum { REPLAY_QUEUE_DEPTH = 1024 };
+
+/* Of excerpts, the wall time is weighted, and the classes are only scaled to it. */
+struct replay_result {
+    double wall_ns, classes[CLASS_COUNT];
+};
+
+/* The run supplies the threads, streams and devices, and must outlive the replay. */
+struct replay *replay_create(const struct run *run);
+
+void replay_step(struct replay *replay, const struct step *step);
+
+/* The same, as a callback. */
+static inline void replay_sink(void *replay, const struct step *step)
+{
+    replay_step(replay, step);
+}
+
+/* Frees the replay. */
+struct replay_result replay_finish(struct replay *replay);
+
+#endif

@@ -1,0 +1,224 @@
+#include "analyzer/replay/report.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "analyzer/run/narrow.h"
+#include "analyzer/run/stack.h"
+
+#define MOST_REPLAY_ERROR 0.1
+
+const char *verdict_key(enum verdict verdict)
+{
+    static const char *const keys[VERDICT_COUNT] = {
+        "no-gpu-work", "compute-bound",     "transfer-bound",      "host-bound", "start-up-bound",
+        "call-bound",  "memory-call-bound", "communication-bound", "idle",       "unfinished",
+        "failed"};
+    return keys[verdict];
+}
+
+static void judge(struct report *report)
+{
+    const struct accounting *accounting = &report->accounting;
+    const struct totals *totals = &accounting->totals;
+    const int64_t *parts = accounting->parts;
+    int64_t fixed_transfer_ns =
+        accounting->transfer_ns - parts[PART_UPLOADS] - parts[PART_DOWNLOADS];
+    int64_t idle_ns = host_idle_ns(accounting) - accounting->blind_idle_ns;
+    int64_t exposed_ns[VERDICT_COUNT] = {
+        [VERDICT_COMPUTE] = parts[PART_KERNELS],
+        [VERDICT_TRANSFER] = accounting->transfer_ns + parts[PART_DEVICE_MEMORY],
+        [VERDICT_HOST] = parts[PART_HOST] - idle_ns - accounting->blind_ns,
+        [VERDICT_START_UP] = parts[PART_START_UP] + parts[PART_TEAR_DOWN],
+        [VERDICT_CALLS] = parts[PART_CALLS] - fixed_transfer_ns - accounting->blind_waiting_ns,
+        [VERDICT_MEMORY] = parts[PART_ALLOCATION],
+        [VERDICT_COMMUNICATION] = parts[PART_COMMUNICATION],
+        [VERDICT_IDLE] = idle_ns,
+        [VERDICT_UNFINISHED] = accounting->blind_ns + accounting->blind_waiting_ns};
+    if (report->run->lost_context) {
+        report->verdict = report->busy_verdict = VERDICT_FAILED;
+        return;
+    }
+    if (!totals->kernels && !totals->copies && !totals->memsets && !accounting->unfinished.calls)
+        return;
+    report->verdict = VERDICT_COMPUTE;
+    for (enum verdict verdict = VERDICT_COMPUTE; verdict < VERDICT_FAILED; verdict++) {
+        if (exposed_ns[verdict] > exposed_ns[report->verdict])
+            report->verdict = verdict;
+        if (verdict < VERDICT_IDLE)
+            report->busy_verdict = report->verdict;
+    }
+    report->verdict_ns = exposed_ns[report->verdict];
+}
+
+static int costlier_first(const void *left_site, const void *right_site, void *times)
+{
+    uint32_t left = *(const uint32_t *)left_site, right = *(const uint32_t *)right_site;
+    const struct site_time *sites = times;
+    int order = COMPARE(site_cost_ns(&sites[right]), site_cost_ns(&sites[left]));
+    return order ? order : COMPARE(left, right);
+}
+
+/* A first launch that loads its module is costly, but says nothing about the kernel. */
+static int longer_on_device_first(const void *left_site, const void *right_site, void *times)
+{
+    uint32_t left = *(const uint32_t *)left_site, right = *(const uint32_t *)right_site;
+    const struct site_time *sites = times;
+    int order = COMPARE(sites[right].device_ns, sites[left].device_ns);
+    return order ? order : costlier_first(left_site, right_site, times);
+}
+
+static void rank_sites(struct report *report)
+{
+    const struct run *run = report->run;
+    struct site_time *times = report->accounting.sites;
+    int64_t most_host_ns = report->accounting.host_after_last_ns;
+    report->busiest_host_site = NONE;
+    for (uint32_t i = 0; i < run->sites.count; i++) {
+        APPEND(report->sites) = i;
+        if (times[i].host_before_ns > most_host_ns) {
+            most_host_ns = times[i].host_before_ns;
+            report->busiest_host_site = i;
+        }
+    }
+    if (report->sites.count)
+        qsort_r(report->sites.items, report->sites.count, sizeof(uint32_t), costlier_first, times);
+    FOR_EACH (site, report->sites) {
+        if (times[*site].operations && run->sites.items[*site].operation == OP_LAUNCH)
+            APPEND(report->kernels) = *site;
+        else if (times[*site].operations && run->sites.items[*site].operation == OP_COPY)
+            APPEND(report->copies) = *site;
+    }
+    if (report->kernels.count)
+        qsort_r(report->kernels.items, report->kernels.count, sizeof(uint32_t),
+                longer_on_device_first, times);
+}
+
+static void find_top_kernel(struct report *report)
+{
+    struct interner names = {0};
+    int64_t *sums_ns = allocate(report->kernels.count, sizeof *sums_ns);
+    FOR_EACH (index, report->kernels) {
+        const struct site *site = &report->run->sites.items[*index];
+        int64_t *sum_ns = &sums_ns[intern(&names, &site->kernel, sizeof site->kernel)];
+        *sum_ns += report->accounting.sites[*index].exposed_ns;
+        if (!report->top_kernel || *sum_ns > report->top_kernel_ns) {
+            report->top_kernel = site;
+            report->top_kernel_ns = *sum_ns;
+        }
+    }
+    free(sums_ns);
+    interner_destroy(&names);
+}
+
+/* A script starts its interpreter and imports before its first call, whose line is not to blame. */
+const char *busiest_host_place(const struct report *report)
+{
+    const struct run *run = report->run;
+    uint32_t site = report->busiest_host_site;
+    if (site == NONE)
+        return "the last call";
+    const struct call *first = run->calls.items;
+    bool is_start =
+        run_is_interpreted(run) && !run->narrowing.applied &&
+        run_site_of(run, first->origin) == site &&
+        first->start_ns - run->start_ns > report->accounting.sites[site].host_before_ns / 2;
+    return is_start ? "the first GPU call" : run->sites.items[site].where;
+}
+
+void note_cpu_device(const struct run *run, note_list *notes)
+{
+    if (run_main_device(run)->is_cpu)
+        notes_add(notes,
+                  "The device is a CPU, not a GPU: its kernels share cores with the program, "
+                  "and its copies cross no link.");
+}
+
+static void describe_recording(const struct run *run, note_list *notes)
+{
+    if (run->unknown_interpreter)
+        notes_add(notes,
+                  "The recorder cannot read the frames of this interpreter (%.60s), so sites name "
+                  "native code, not script lines.",
+                  run->unknown_interpreter);
+    note_cpu_device(run, notes);
+}
+
+static void add_notes(struct report *report)
+{
+    const struct run *run = report->run;
+    note_list *notes = &report->notes;
+    run_describe_gaps(run, notes);
+    narrowing_describe(&run->narrowing, notes);
+    describe_recording(run, notes);
+    if (report->from_excerpts)
+        notes_add(
+            notes,
+            "Savings in a run this long are estimated from excerpts; --exact replays it all.");
+    if (run->signal != ABSENT)
+        notes_add(notes, "The program was ended by signal %" PRId64 ".", run->signal);
+    else if (run->exit_status > 0)
+        notes_add(notes, "The program failed, with exit status %" PRId64 ".", run->exit_status);
+    if (report->footprint.uses_managed)
+        notes_add(
+            notes,
+            "Managed memory: migrations not measured. Their time is inside kernels and host code.");
+    if (report->footprint.uses_mapped)
+        notes_add(notes,
+                  "Host memory is mapped into the device, so kernel time may hide transfers.");
+    FOR_EACH (note, run->format_notes)
+        notes_add(notes, "%s", *note);
+    FOR_EACH (note, run->symbol_notes)
+        notes_add(notes, "%s", *note);
+    if (!run->seen_by_parent && !run->gaps.no_end && !run->gaps.size_limit && run_is_whole(run))
+        notes_add(notes,
+                  "Wall time leaves out loading and tear-down; gpuanalyze record sees those too.");
+}
+
+double replay_error(const struct report *report)
+{
+    double wall_ns = (double)report->accounting.wall_ns;
+    return ratio_or(fabs(report->replayed_ns - wall_ns), wall_ns, 0);
+}
+
+double wall_without_recorder_ns(const struct report *report)
+{
+    double wall_ns = (double)report->accounting.wall_ns;
+    return clamp(wall_ns - (report->replayed_ns - report->unrecorded_ns), 0, wall_ns);
+}
+
+bool replay_holds(const struct report *report)
+{
+    return replay_error(report) <= MOST_REPLAY_ERROR && !report->run->lost_context;
+}
+
+struct report *report_create(struct run *run)
+{
+    struct report *report = allocate(1, sizeof *report);
+    report->run = run;
+    report->accounting = accounting_of(run);
+    report->footprint = footprint_of(run);
+    report->schedule = schedule_create(run);
+    report->from_excerpts = schedule_abridged(report->schedule) != report->schedule;
+    report->replayed_ns = schedule_replay(report->schedule, AS_RECORDED).wall_ns;
+    report->unrecorded_ns = schedule_replay(report->schedule, WITHOUT_RECORDER).wall_ns;
+    judge(report);
+    rank_sites(report);
+    find_top_kernel(report);
+    add_notes(report);
+    return report;
+}
+
+void report_destroy(struct report *report)
+{
+    if (!report)
+        return;
+    notes_destroy(&report->notes);
+    free(report->kernels.items);
+    free(report->copies.items);
+    free(report->sites.items);
+    schedule_destroy(report->schedule);
+    accounting_destroy(&report->accounting);
+    run_destroy(report->run);
+    free(report);
+}

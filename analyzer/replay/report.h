@@ -1,0 +1,66 @@
+/* What the report says about one process. Text and JSON only render it. */
+#ifndef GPUANALYZE_REPORT_H
+#define GPUANALYZE_REPORT_H
+
+#include "analyzer/replay/schedule.h"
+#include "analyzer/run/footprint.h"
+#include "analyzer/summary/accounting.h"
+
+enum verdict {
+    VERDICT_NO_GPU_WORK,
+    VERDICT_COMPUTE,
+    VERDICT_TRANSFER,
+    VERDICT_HOST,
+    VERDICT_START_UP,
+    VERDICT_CALLS,
+    VERDICT_MEMORY,
+    VERDICT_COMMUNICATION,
+    VERDICT_IDLE,
+    VERDICT_UNFINISHED,
+    VERDICT_FAILED, /* none: a fault killed the context */
+    VERDICT_COUNT
+};
+
+/* Indexes of sites, the costliest first. */
+typedef ARRAY(uint32_t) site_ranking;
+
+struct report {
+    struct run *run;
+    struct schedule *schedule;
+    struct accounting accounting;
+    struct footprint footprint;
+    enum verdict verdict;
+    int64_t verdict_ns;        /* the exposed time behind it */
+    enum verdict busy_verdict; /* the same, but never idle or unfinished */
+    site_ranking kernels, copies, sites;
+    const struct site *top_kernel;     /* a site of the one most exposed; NULL if there is none */
+    int64_t top_kernel_ns;             /* over all its sites */
+    uint32_t busiest_host_site;        /* where most host time ends; NONE if that is the exit */
+    double replayed_ns, unrecorded_ns; /* replayed unchanged, and without the recorder's cost */
+    bool from_excerpts;                /* replays are estimates: excerpts.h */
+    note_list notes;
+};
+
+/* Takes the run. */
+struct report *report_create(struct run *run);
+void report_destroy(struct report *report);
+
+/* By how much the unchanged replay misses the recorded time, as a share of it. */
+double replay_error(const struct report *report);
+
+/* If not, no saving, prediction or time without the recorder may be given. */
+bool replay_holds(const struct report *report);
+
+/* The figure to show. `unrecorded_ns` is for comparing with other replays: it carries their error,
+ * and so may even exceed the recorded time. */
+double wall_without_recorder_ns(const struct report *report);
+
+const char *verdict_key(enum verdict verdict); /* "transfer-bound" */
+
+/* What busiest_host_site is called: its line, "the last call" or "the first GPU call". */
+const char *busiest_host_place(const struct report *report);
+
+/* Adds a note if the device is the host's own processor. */
+void note_cpu_device(const struct run *run, note_list *notes);
+
+#endif

@@ -1,0 +1,90 @@
+/* What the files of the schedule share. schedule.c goes from call to call, schedule_calls.c finds
+ * what each cost and waited for, and schedule_work.c does the same for its work. */
+#ifndef GPUANALYZE_SCHEDULE_WALK_H
+#define GPUANALYZE_SCHEDULE_WALK_H
+
+#include "analyzer/replay/delays.h"
+#include "analyzer/replay/engines.h"
+#include "analyzer/replay/excerpts.h"
+#include "analyzer/replay/schedule.h"
+#include "analyzer/replay/unnamed_waits.h"
+#include "analyzer/replay/waits.h"
+#include "analyzer/summary/spans.h"
+
+typedef ARRAY(const struct work *) work_list;
+
+struct schedule {
+    const struct run *run;
+    span_list recorder, start_up_or_recorder, queue_full;
+    struct delays *delays;
+    struct engine_use *engine_uses;
+    work_endings endings;
+    work_list backlog;
+    excerpt_list excerpts;     /* only in an abridged one */
+    struct schedule *abridged; /* shares all else with this one; NULL if the run is short */
+};
+
+struct thread_state {
+    int64_t last_end_ns;
+    uint32_t device, stream, event; /* those that it used last */
+    bool polling;
+};
+
+struct schedule_walk {
+    const struct schedule *schedule;
+    const struct run *run;
+    enum recorder_cost recorder_cost;
+    struct delays *learning; /* set in the first walk, which measures the delays */
+    struct queues queues;    /* on recorded times */
+    struct thread_state *threads;
+    const struct excerpt *excerpt;
+    struct {
+        const struct call *call;
+        uint32_t thread, device, stream;
+    } first_of_call;
+    size_t work_count; /* of that call */
+    size_t next_backlog, next_call, next_work;
+    int64_t return_ns, call_work_end_ns; /* of that call: driver_return_ns(), and its work so far */
+    bool blocks;                         /* that call waits for its own work */
+    /* As values of next_call: the latest unnamed wait, and each stream's latest work. */
+    size_t unnamed_wait, *stream_calls;
+    bool exited;
+};
+
+static inline int64_t recorded_time(const struct schedule_walk *walk, double since_start_ns)
+{
+    return walk->run->start_ns + (int64_t)since_start_ns;
+}
+
+/* Splits a stretch of host time: returns what is the program's own, and adds start-up to
+ * `*setup_ns`. */
+static inline double own_time_ns(const struct schedule_walk *walk, int64_t start_ns, int64_t end_ns,
+                                 double *setup_ns)
+{
+    const struct schedule *schedule = walk->schedule;
+    int64_t setup = spans_overlap_ns(&schedule->start_up_or_recorder, start_ns, end_ns);
+    *setup_ns += (double)setup;
+    if (setup && walk->recorder_cost == WITHOUT_RECORDER)
+        *setup_ns -= (double)spans_overlap_ns(&schedule->recorder, start_ns, end_ns);
+    return (double)(end_ns - start_ns - setup);
+}
+
+void walk_describe_call(struct schedule_walk *walk, const struct call *call, struct step *step);
+
+/* The call's next work. */
+void walk_attach_work(struct schedule_walk *walk, struct step *step);
+
+/* The work that was queued before the recording began, in order. free(list.items) releases it. */
+work_list backlog_of(const struct run *run);
+void walk_attach_backlog(struct schedule_walk *walk, struct step *step);
+
+/* The cost of a stretch is what is left of it once what it waited for was done. */
+void walk_measure_after_wait(struct schedule_walk *walk, int64_t start_ns, int64_t end_ns,
+                             struct step *step);
+
+/* For a step that is free from `from_ns` on, but is held until `until_ns`: makes it await what
+ * ended last in between, of the work of calls before `call_index`. */
+void walk_infer_awaited(struct schedule_walk *walk, size_t call_index, int64_t from_ns,
+                        int64_t until_ns, struct step *step);
+
+#endif

@@ -1,0 +1,156 @@
+#include "analyzer/replay/schedule_walk.h"
+
+static void measure_blocking_copy(struct schedule_walk *walk, int64_t ready_ns, struct step *step)
+{
+    const struct call *call = step->call;
+    int64_t start_ns = step->work->start_ns;
+    step->load_ns = step->idle_delay_ns = 0;
+    double lead_ns = own_time_ns(walk, max_i64(call->start_ns, ready_ns), start_ns, &step->load_ns);
+    if (ready_ns > call->start_ns) {
+        step->cost_ns = fmin((double)(start_ns - call->start_ns), TYPICAL_SUBMIT_NS);
+        step->busy_delay_ns = lead_ns + step->load_ns;
+        step->load_ns = 0;
+    } else {
+        step->cost_ns = lead_ns;
+        step->busy_delay_ns = fmin(step->busy_delay_ns, max_ns(lead_ns, 0));
+    }
+}
+
+/* A few faults are the driver's own. Fresh memory takes one for each page, small or huge. */
+static bool has_fresh_pages(const struct run *run, const struct step *step)
+{
+    enum { PAGE_BYTES = 4096, HUGE_PAGE_BYTES = 2 << 20 };
+    double faults = (double)run_detail(run, step->call)->page_faults;
+    return step->engine == ENGINE_DOWNLOADS && faults > 0 &&
+           (faults * PAGE_BYTES >= step->bytes / 4 ||
+            (step->bytes >= 4 * HUGE_PAGE_BYTES && (faults + 1) * HUGE_PAGE_BYTES >= step->bytes));
+}
+
+static int64_t stream_ready_ns(struct schedule_walk *walk, const struct step *step)
+{
+    return recorded_time(walk, queues_stream_ready_ns(&walk->queues, step));
+}
+
+/* Returns when the call's first work was free to start. */
+static int64_t order_first_work(struct schedule_walk *walk, struct step *step)
+{
+    const struct run *run = walk->run;
+    const struct work *work = step->work;
+    const struct shape *shape = run_shape(run, work);
+    struct thread_state *thread = &walk->threads[step->thread];
+    step->stream = thread->stream = work->stream;
+    step->device = thread->device = (uint32_t)shape->device;
+    int64_t ready_ns = stream_ready_ns(walk, step);
+    walk->blocks = blocks_on_work(run, step->call, work, ready_ns);
+    if (!walk->schedule->endings.count)
+        return ready_ns;
+    if (shape->direction == DIRECTION_PEER && !(step->call->flags & CALL_ASYNC))
+        walk->unnamed_wait = walk->next_call;
+    if (walk->unnamed_wait > walk->stream_calls[work->stream]) {
+        int64_t queued_ns = walk->blocks ? step->call->start_ns : walk->return_ns;
+        walk_infer_awaited(walk, walk->unnamed_wait, max_i64(ready_ns, queued_ns), work->start_ns,
+                           step);
+    }
+    walk->stream_calls[work->stream] = walk->next_call;
+    return stream_ready_ns(walk, step);
+}
+
+/* `ready_ns` is when the work before it on its stream ended. A long pause in a graph is the graph's
+ * own: it has nodes that leave no record. */
+static void measure_delays(struct schedule_walk *walk, int64_t ready_ns, struct step *step)
+{
+    const struct run *run = walk->run;
+    const struct work *work = step->work;
+    bool may_pause = step->continues_call || step->call->operation == OP_GRAPH_LAUNCH;
+    int64_t late_ns = work->start_ns - ready_ns;
+    if (late_ns < -LONGEST_DELAY_NS && !may_pause && run->devices.items[step->device].is_opencl)
+        step->stall_ns = (double)late_ns; /* the queue runs out of order */
+    if (walk->blocks || walk->learning || (may_pause && late_ns > LONGEST_DELAY_NS))
+        ready_ns = max_i64(ready_ns, engine_free_ns(run, walk->schedule->engine_uses, work));
+    int64_t pause_ns =
+        work->start_ns - (walk->blocks ? ready_ns : max_i64(ready_ns, walk->return_ns));
+    if (may_pause && (walk->blocks || pause_ns > LONGEST_DELAY_NS)) {
+        step->stall_ns = (double)pause_ns;
+        return;
+    }
+    delays_apply(walk->schedule->delays, step);
+    if (walk->blocks)
+        measure_blocking_copy(walk, ready_ns, step);
+    else if (walk->learning)
+        delays_learn(walk->learning, step, walk->return_ns, min_i64(ready_ns, work->start_ns));
+}
+
+static void describe_work(const struct schedule_walk *walk, const struct work *work, int64_t end_ns,
+                          struct step *step)
+{
+    const struct shape *shape = run_shape(walk->run, work);
+    int64_t hold_ns = engine_hold_ns(walk->run, walk->schedule->engine_uses, work);
+    step->work = work;
+    step->origin = work->origin;
+    step->bytes = (double)shape->bytes;
+    step->engine = engine_of(shape);
+    step->pageable = is_transfer(shape->direction) && shape->memory == MEMORY_PAGEABLE;
+    step->duration_ns = (double)(end_ns - work->start_ns);
+    step->hold_ns = min_ns((double)hold_ns, step->duration_ns);
+}
+
+static void finish_work(struct schedule_walk *walk, int64_t end_ns, struct step *step)
+{
+    queues_finish_work(&walk->queues, step, (double)(end_ns - walk->run->start_ns));
+    if (walk->schedule->endings.count) {
+        step->mark = (uint32_t)(step->work - walk->run->work.items);
+        queues_set_mark(&walk->queues, step);
+    }
+}
+
+/* The order inside a graph is not recorded, so a call's operations go on one stream, each lasting
+ * until the next one began. */
+void walk_attach_work(struct schedule_walk *walk, struct step *step)
+{
+    const struct run *run = walk->run;
+    size_t index = walk->next_work++;
+    bool is_last = walk->next_work == walk->work_count;
+    const struct work *work = run_work_of(run, step->call, index);
+    prefetch_ahead(work);
+    int64_t ready_ns = walk->call_work_end_ns;
+    int64_t end_ns = walk->call_work_end_ns = max_i64(ready_ns, work_end_ns(work));
+    describe_work(walk, work,
+                  is_last ? end_ns
+                          : min_i64(end_ns, run_work_of(run, step->call, index + 1)->start_ns),
+                  step);
+    step->fresh_pages = step->pageable && has_fresh_pages(run, step);
+    measure_delays(walk, step->continues_call ? ready_ns : order_first_work(walk, step), step);
+    if (walk->blocks) {
+        step->wait = WAIT_OWN_WORK;
+        step->tail_ns = is_last ? (double)(walk->return_ns - end_ns) : 0;
+    }
+    finish_work(walk, end_ns, step);
+}
+
+/* On each stream, it is what precedes the first work with a call. A stream that has no such work
+ * may belong to something whose calls were never traced. */
+work_list backlog_of(const struct run *run)
+{
+    work_list backlog = {0};
+    if (run->work_by_call.count == run->work.count || run->gaps.lost_calls)
+        return backlog;
+    bool *awaits_call = allocate(run->streams.count, sizeof *awaits_call);
+    FOR_EACH (work, run->work)
+        awaits_call[work->stream] |= work->call != NONE && work_is_timed(work);
+    FOR_EACH (work, run->work) {
+        if (work_is_timed(work) && (awaits_call[work->stream] &= work->call == NONE))
+            APPEND(backlog) = work;
+    }
+    free(awaits_call);
+    return backlog;
+}
+
+void walk_attach_backlog(struct schedule_walk *walk, struct step *step)
+{
+    const struct work *work = walk->schedule->backlog.items[walk->next_backlog++];
+    describe_work(walk, work, work_end_ns(work), step);
+    step->stream = work->stream;
+    step->device = (uint32_t)run_shape(walk->run, work)->device;
+    step->stall_ns = (double)(work->start_ns - stream_ready_ns(walk, step));
+    finish_work(walk, work_end_ns(work), step);
+}

@@ -1,0 +1,159 @@
+/* One run, over all its processes. Only one of them is kept whole, so that memory does not grow
+ * with their number beyond a summary of each. */
+#ifndef GPUANALYZE_JOB_H
+#define GPUANALYZE_JOB_H
+
+#include "analyzer/summary/process.h"
+
+typedef ARRAY(struct process_summary) process_list;
+
+struct spread {
+    int64_t least_ns, median_ns, most_ns;
+    const struct process_summary *least, *most;
+};
+
+struct rank_span {
+    int64_t first, last;
+};
+
+/* One of the runs that the traces are of. */
+struct run_summary {
+    const struct process_summary *first, *slowest;
+    size_t process_count;
+};
+
+/* Why a process is the one to look at. */
+enum choice_reason {
+    CHOSEN_SLOWEST,
+    CHOSEN_SLOWEST_NOT_WAITING, /* a slower one spends its time waiting */
+    CHOSEN_FAULTED,
+    CHOSEN_COLLECTIVES, /* from here on, the others wait for it */
+    CHOSEN_LATE_START,
+    CHOSEN_GPU_TIME,
+    CHOSEN_HOST_TIME,
+    CHOICE_REASON_COUNT
+};
+
+struct choice {
+    const struct process_summary *process;
+    enum choice_reason reason;
+    int64_t wait_ns; /* of a typical rank, for this one */
+};
+
+/* The same finding at the same site, in one or more processes. */
+struct job_finding {
+    const struct process_summary *process; /* the one in focus, or else the one with most to gain */
+    const struct finding_summary *finding; /* among that one's */
+    size_t process_count;
+};
+
+/* Its index among the findings of its own process. */
+static inline size_t job_finding_index(const struct job_finding *finding)
+{
+    return (size_t)(finding->finding - finding->process->findings.items);
+}
+
+/* Starts zeroed. */
+struct job {
+    const char *wanted_id;   /* if set, processes of other jobs are passed over */
+    const char *wanted_run;  /* what followed the @ of FOLDER@2, or NULL */
+    bool may_choose_run;     /* a gate may not: it must be told which run is meant */
+    size_t unreadable_count; /* files that were refused, each with a message */
+    const char *first_unreadable;
+    process_list all; /* of every run */
+    struct grouping grouping;
+    struct interner texts;
+
+    /* From job_settle. The traces are ranks if they name a world of several, or several ranks. */
+    ARRAY(struct run_summary) runs; /* the earliest first */
+    const struct run_summary *run;  /* the one that the rest is about */
+    process_list processes;         /* copies, which own nothing */
+    struct totals totals;
+    size_t incomplete_count;
+    bool has_ranks;
+    const char *id;
+    int64_t world_size, rank_count; /* the first may be ABSENT; the second counts those present */
+    ARRAY(struct rank_span) missing;
+    struct spread spreads[MEASURE_COUNT];
+    const struct process_summary *slowest;
+    struct choice choice;
+    note_list notes;
+
+    /* From job_focus. The findings of the process in focus come first, in its report's order. */
+    const struct process_summary *focus;
+    ARRAY(struct job_finding) findings;
+
+    struct report *diagnosed; /* the one that is kept whole; the caller sets it, the job frees it */
+};
+
+/* Returns the summary, for the caller to add the findings. The next call may move it. */
+struct process_summary *job_add(struct job *job, const struct report *report);
+
+/* Follows the last job_add. False, with a message, if the processes are of several runs and none
+ * can be chosen, or if an unreadable file cannot be that of a missing rank. `given` is the last of
+ * the user's names for the traces, for that message. */
+bool job_settle(struct job *job, const char *given);
+
+/* Gathers the findings of all processes around those of one. */
+void job_focus(struct job *job, const struct process_summary *process);
+
+/* The place among the job's findings, from 1, of one that any of its processes has. */
+size_t job_finding_number(const struct job *job, const struct finding_summary *finding);
+
+void job_destroy(struct job *job);
+
+/* Whether `process` is a better one to call the slowest than `other`, which may be NULL. */
+bool process_is_slower(const struct process_summary *process, const struct process_summary *other);
+
+/* Adds a sentence for each kind of trouble before `end` that a process other than `except` has. */
+void job_describe_troubles(const struct job *job, enum trouble end,
+                           const struct process_summary *except, note_list *notes);
+
+/* How the processes' figures make the run's. */
+enum combining {
+    COMBINE_SUM,
+    COMBINE_LARGEST,
+    COMBINE_ELAPSED /* the largest, but added up over processes that follow one another */
+};
+
+struct job_figure {
+    double value; /* NAN if any process's is */
+    /* The first whose figure is unknown, or else the one with the largest. */
+    const struct process_summary *process;
+};
+
+/* `offset` is that of a member of struct process_figures. */
+struct job_figure job_figure_at(const struct job *job, size_t offset, enum combining combining);
+#define JOB_FIGURE(job, member, combining)                                                         \
+    job_figure_at(job, offsetof(struct process_figures, member), combining)
+
+/* Whether the run has more than one process. A single rank is reported by itself. */
+static inline bool job_has_several(const struct job *job)
+{
+    return job->processes.count + job->unreadable_count > 1;
+}
+
+static inline bool job_is_complete(const struct job *job)
+{
+    return !job->incomplete_count && (!job_has_several(job) || !job->missing.count);
+}
+
+/* Whether it picked its run among several without being told. */
+static inline bool job_chose_run(const struct job *job)
+{
+    return job->runs.count > 1 && !job->wanted_run;
+}
+
+/* The process that the others wait for, or NULL. */
+static inline const struct process_summary *job_straggler(const struct job *job)
+{
+    return job->choice.reason >= CHOSEN_COLLECTIVES ? job->choice.process : NULL;
+}
+
+/* Such as torchrun itself, which starts CUDA only to count the devices. */
+static inline bool is_bystander(const struct process_summary *process)
+{
+    return process->rank == ABSENT && process->verdict == VERDICT_NO_GPU_WORK;
+}
+
+#endif

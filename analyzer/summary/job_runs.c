@@ -1,0 +1,154 @@
+#include "analyzer/summary/job_runs.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+#include <time.h>
+
+#include "analyzer/base/units.h"
+
+enum { LISTED_RUNS = 8 };
+
+static void summarise_runs(struct job *job)
+{
+    struct grouping *grouping = &job->grouping;
+    grouping_settle(grouping, UNDATED_ARE_ONE_RUN);
+    bool takes_all = job->wanted_run && strcmp(job->wanted_run, "all") == 0;
+    for (uint32_t i = 0; i < (takes_all ? 1 : grouping->run_count); i++)
+        APPEND(job->runs) = (struct run_summary){0};
+    for (size_t i = 0; i < job->all.count; i++) {
+        struct process_identity *identity = &grouping->processes.items[i];
+        struct process_summary *process = &job->all.items[i];
+        identity->run = takes_all ? 0 : identity->run;
+        process->identity = identity;
+        struct run_summary *run = &job->runs.items[identity->run];
+        if (!run->first || (is_rank(identity) && !is_rank(run->first->identity)))
+            run->first = process;
+        run->slowest = process_is_slower(process, run->slowest) ? process : run->slowest;
+        run->process_count++;
+    }
+}
+
+static void describe_start(const struct process_identity *identity, FILE *text)
+{
+    time_t seconds = identity->start_ns / 1000000000;
+    struct tm local;
+    char date[64];
+    if (identity->is_dated && localtime_r(&seconds, &local) &&
+        strftime(date, sizeof date, "%F %T", &local))
+        fprintf(text, ", from %s", date);
+}
+
+/* Without the folders that all runs share. */
+static const char *short_name(const struct job *job, const struct run_summary *run)
+{
+    const char *trace = run->first->trace, *name = file_name_of(trace);
+    for (size_t i = 0; i < job->runs.count; i++) {
+        while (strncmp(trace, job->runs.items[i].first->trace, (size_t)(name - trace)) != 0) {
+            const char *slash = memrchr(trace, '/', (size_t)(name - 1 - trace));
+            name = slash ? slash + 1 : trace;
+        }
+    }
+    return name;
+}
+
+char *run_summary_text(const struct job *job, const struct run_summary *run)
+{
+    const struct process_identity *identity = run->first->identity;
+    char *result = NULL;
+    size_t size = 0;
+    FILE *text = open_memstream(&result, &size);
+    if (!text)
+        out_of_memory();
+    if (is_rank(identity)) {
+        fprintf(text, identity->job_id ? "job '%.100s'" : "a job", identity->job_id);
+        if (identity->world_size != ABSENT)
+            fprintf(text, " of %" PRId64 " ranks", identity->world_size);
+        fprintf(text, " (%zu trace%s, such as %s)", run->process_count,
+                plural((double)run->process_count), short_name(job, run));
+    } else {
+        fputs(short_name(job, run), text);
+        if (run->process_count > 1)
+            fprintf(text, " and %zu more", run->process_count - 1);
+    }
+    if (identity->params)
+        fprintf(text, ", %.100s", identity->params);
+    fprintf(text, ", %s", duration_text((double)run->slowest->wall_ns).text);
+    describe_start(identity, text);
+    fclose(text);
+    return result;
+}
+
+static size_t count_jobs(const struct job *job)
+{
+    size_t count = 0;
+    FOR_EACH (run, job->runs)
+        count += is_rank(run->first->identity);
+    return count;
+}
+
+bool job_runs_differ_in_size(const struct job *job)
+{
+    FOR_EACH (run, job->runs) {
+        if (run->first->identity->params != job->runs.items[0].first->identity->params)
+            return true;
+    }
+    return false;
+}
+
+static bool refuse_runs(const struct job *job, const char *given)
+{
+    size_t count = job->runs.count, first = count > LISTED_RUNS ? count - LISTED_RUNS : 0;
+    if (job->wanted_run)
+        complain("there is no run @%s", job->wanted_run);
+    complain("these traces are of %zu %s%s%s:", count, count_jobs(job) == count ? "job" : "run",
+             plural((double)count), first ? ", the last of which are" : "");
+    for (size_t i = first; i < count; i++) {
+        char *text = run_summary_text(job, &job->runs.items[i]);
+        complain("  @%zu  %s", i + 1, text);
+        free(text);
+    }
+    char *name = shell_quoted(given);
+    complain("choose one at the end of the last name: %s@last is the latest, and @1 the first. If "
+             "they are one run after all, use @all",
+             name);
+    free(name);
+    return false;
+}
+
+static const struct run_summary *wanted_run(const struct job *job)
+{
+    size_t count = job->runs.count;
+    size_t number =
+        isdigit((unsigned char)*job->wanted_run) ? strtoul(job->wanted_run, NULL, 10) : count;
+    return number >= 1 && number <= count ? &job->runs.items[number - 1] : NULL;
+}
+
+/* Of a sweep, the slowest run says most. Of plain runs, the user has just made the latest. Ranks
+ * that fall apart may be one job on bad clocks, so no part of them is passed off as the whole. */
+static const struct run_summary *likeliest_run(const struct job *job)
+{
+    if (!job_runs_differ_in_size(job))
+        return count_jobs(job) ? NULL : &job->runs.items[job->runs.count - 1];
+    const struct run_summary *slowest = job->runs.items;
+    FOR_EACH (run, job->runs)
+        slowest = process_is_slower(run->slowest, slowest->slowest) ? run : slowest;
+    return slowest;
+}
+
+bool job_take_one_run(struct job *job, const char *given)
+{
+    summarise_runs(job);
+    job->run = job->wanted_run        ? wanted_run(job)
+               : job->runs.count == 1 ? job->runs.items
+               : job->may_choose_run  ? likeliest_run(job)
+                                      : NULL;
+    if (!job->run)
+        return refuse_runs(job, given);
+    FOR_EACH (process, job->all) {
+        if (&job->runs.items[process->identity->run] == job->run)
+            APPEND(job->processes) = *process;
+    }
+    return true;
+}

@@ -1,0 +1,177 @@
+#include "analyzer/summary/process.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "analyzer/run/failures.h"
+#include "analyzer/run/names.h"
+
+const char *measure_name(enum measure measure)
+{
+    static const char *const names[MEASURE_COUNT] = {"wall", "kernels", "collectives", "transfers",
+                                                     "host"};
+    return names[measure];
+}
+
+/* Takes `text`, which may be NULL. */
+static const char *keep(struct interner *texts, char *text)
+{
+    const char *kept = text ? intern_string(texts, text) : NULL;
+    free(text);
+    return kept;
+}
+
+static int64_t count_collectives(const struct report *report)
+{
+    int64_t count = 0;
+    FOR_EACH (site, report->kernels) {
+        if (is_communication(report->run->sites.items[*site].kernel))
+            count += report->accounting.sites[*site].operations;
+    }
+    return count;
+}
+
+static void count_calls(const struct run *run, struct process_figures *figures)
+{
+    FOR_EACH (call, run->calls) {
+        figures->waits += is_wait(call->operation) && !(call->flags & CALL_SEAM);
+        figures->allocations += call->operation == OP_ALLOCATE_DEVICE ||
+                                call->operation == OP_ALLOCATE_PINNED ||
+                                call->operation == OP_ALLOCATE_MANAGED || call->operation == OP_PIN;
+    }
+    /* A profiler may be set to leave out the host's side. */
+    if (run->work.count && !run->calls.count)
+        figures->waits = figures->allocations = NAN;
+}
+
+/* A sum that leaves some of the work out would pass for a small one. */
+static void forget_partial_sums(const struct run *run, struct process_figures *figures)
+{
+    FOR_EACH (work, run->work) {
+        if (work_is_timed(work))
+            break;
+        int64_t operation = run_shape(run, work)->operation;
+        if (operation == OP_LAUNCH)
+            figures->kernel_ns = NAN;
+        else if (operation == OP_COPY)
+            figures->copy_ns = figures->transfer_ns = NAN;
+    }
+    FOR_EACH (shape, run->shapes) {
+        if (run->is_foreign && shape->operation == OP_COPY && !shape->bytes)
+            figures->copy_bytes = figures->upload_bytes = figures->download_bytes = NAN;
+    }
+}
+
+static struct process_figures figures_of(const struct report *report)
+{
+    const struct accounting *accounting = &report->accounting;
+    const struct totals *totals = &accounting->totals;
+    double fixed_ns =
+        (double)(accounting->parts[PART_START_UP] + accounting->parts[PART_TEAR_DOWN]);
+    bool knows_memory = footprint_is_known(report->run, &report->footprint);
+    struct process_figures figures = {
+        .wall_ns = (double)accounting->wall_ns,
+        .transfer_ns = (double)accounting->transfer_ns,
+        .kernel_ns = (double)totals->kernel_ns,
+        .copy_ns = (double)totals->copy_ns,
+        .working_ns =
+            replay_holds(report) ? fmax(wall_without_recorder_ns(report) - fixed_ns, 0) : NAN,
+        .recorded_working_ns = (double)accounting->wall_ns - fixed_ns,
+        .copy_bytes = (double)totals->copy_bytes,
+        .upload_bytes = (double)totals->upload_bytes,
+        .download_bytes = (double)totals->download_bytes,
+        .device_bytes = knows_memory ? (double)report->footprint.peak_device_bytes : NAN,
+        .pinned_bytes = knows_memory ? (double)report->footprint.peak_pinned_bytes : NAN,
+        .kernels = (double)totals->kernels,
+        .copies = (double)totals->copies};
+    count_calls(report->run, &figures);
+    forget_partial_sums(report->run, &figures);
+    return figures;
+}
+
+static char *failed_program_text(const struct run *run, const char *trace)
+{
+    if (run->signal != ABSENT)
+        return format_string("The program failed in %s: signal %" PRId64 " ended it.", trace,
+                             run->signal);
+    if (run->exit_status != ABSENT && run->exit_status != 0)
+        return format_string("The program failed in %s, with exit status %" PRId64 ".", trace,
+                             run->exit_status);
+    return NULL;
+}
+
+/* A program that is out of device memory and goes on has skipped some work, or moved it. */
+static bool costs_work(int64_t failed_operation)
+{
+    return is_device_work(failed_operation) || failed_operation == OP_ALLOCATE_DEVICE ||
+           failed_operation == OP_ALLOCATE_MANAGED;
+}
+
+static char *failed_work_text(const struct run *run, const char *trace)
+{
+    FOR_EACH (failure, run->failures.rows) {
+        if (costs_work(failure->site.operation))
+            return format_string("GPU work did not run in %s: %s failed at %s%s%s.", trace,
+                                 failure->site.api, failure->site.where,
+                                 failure->error ? ", with " : "",
+                                 failure->error ? failure->error : "");
+    }
+    return NULL;
+}
+
+/* After a lost context, the rest only follow from it. */
+static void find_troubles(const struct run *run, struct process_summary *process,
+                          struct interner *texts)
+{
+    const char *trace = process->trace;
+    char *found[TROUBLE_COUNT] = {0};
+    if (run->lost_context) {
+        found[TROUBLE_LOST_CONTEXT] =
+            format_string("The run failed in %s. %s", trace, lost_context_reason(run));
+    } else {
+        found[TROUBLE_PROGRAM_FAILED] = failed_program_text(run, trace);
+        found[TROUBLE_WORK_FAILED] = failed_work_text(run, trace);
+        if (!process->complete)
+            found[TROUBLE_INCOMPLETE] = format_string("%s is incomplete.", trace);
+        if (process->verdict == VERDICT_NO_GPU_WORK)
+            found[TROUBLE_NO_WORK] = format_string(
+                "%s has no GPU work%s.", trace, run_is_whole(run) ? "" : " in the selected part");
+    }
+    for (enum trouble trouble = 0; trouble < TROUBLE_COUNT; trouble++)
+        process->troubles[trouble] = keep(texts, found[trouble]);
+}
+
+struct process_summary process_summarise(const struct report *report, struct interner *texts)
+{
+    const struct run *run = report->run;
+    const struct accounting *accounting = &report->accounting;
+    const char *problem = run->narrowing.problem;
+    struct process_summary process = {
+        .path = intern_string(texts, run->path),
+        .trace = keep(texts, printable(run->path, strlen(run->path))),
+        .pid = run->pid,
+        .rank = run->rank,
+        .wall_ns = accounting->wall_ns,
+        .measures_ns = {accounting->wall_ns, accounting->parts[PART_KERNELS],
+                        accounting->parts[PART_COMMUNICATION], accounting->transfer_ns,
+                        accounting->parts[PART_HOST]},
+        .sleeping_ns = host_idle_ns(accounting),
+        .collectives = count_collectives(report),
+        .unfinished_calls = accounting->unfinished.calls,
+        .exit_status = run->exit_status,
+        .totals = accounting->totals,
+        .figures = figures_of(report),
+        .verdict = report->verdict,
+        .complete = run_is_complete(run),
+        .is_narrowed = run->narrowing.applied,
+        .has_pauses = run->narrowing.paused_ns > 0,
+        .is_foreign = run->is_foreign,
+        .selection_problem = problem ? intern_string(texts, problem) : NULL};
+    process.name = run->rank == ABSENT ? file_name_of(process.trace)
+                                       : keep(texts, format_string("rank %" PRId64, run->rank));
+    memcpy(process.classes, accounting->classes, sizeof process.classes);
+    FOR_EACH (failure, run->failures.rows)
+        process.failed_calls += failure->count;
+    find_troubles(run, &process, texts);
+    return process;
+}
