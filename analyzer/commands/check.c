@@ -1,5 +1,5 @@
 #include "analyzer/commands/commands.h"
-#include "analyzer/commands/examining.h"
+#include "analyzer/commands/job_loading.h"
 #include "analyzer/output/check_output.h"
 
 enum { EXIT_CHECK_FAILED = 1 };
@@ -35,9 +35,9 @@ static int run_check(int argc, char **argv)
     struct check_options options = {0};
     struct check check = {0};
     bool ok = read_options(argc, argv, &options, &check);
-    struct examination run = {.machine_path = options.machine_path}, baseline = run;
-    ok = ok && examine(argv + optind, (size_t)(argc - optind), &run) &&
-         (!options.baseline || examine(&options.baseline, 1, &baseline)) &&
+    struct diagnosed_job run = {.machine_path = options.machine_path}, baseline = run;
+    ok = ok && diagnosed_job_load(argv + optind, (size_t)(argc - optind), &run) &&
+         (!options.baseline || diagnosed_job_load(&options.baseline, 1, &baseline)) &&
          check_run(&check, &run.job, options.baseline ? &baseline.job : NULL);
     if (ok && options.json)
         json_print(json_check(&check));
@@ -45,8 +45,8 @@ static int run_check(int argc, char **argv)
         print_check(&check);
     int status = !ok ? EXIT_BAD_INPUT : check.passed ? EXIT_SUCCESS : EXIT_CHECK_FAILED;
     check_destroy(&check);
-    examination_destroy(&run);
-    examination_destroy(&baseline);
+    diagnosed_job_destroy(&run);
+    diagnosed_job_destroy(&baseline);
     return status;
 }
 

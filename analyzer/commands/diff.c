@@ -1,5 +1,5 @@
 #include "analyzer/commands/commands.h"
-#include "analyzer/commands/examining.h"
+#include "analyzer/commands/job_loading.h"
 #include "analyzer/output/diff_output.h"
 #include "analyzer/output/html/pages.h"
 
@@ -31,25 +31,26 @@ static bool read_options(int argc, char **argv, struct diff_options *chosen)
     return argc - optind == 2 || complain("diff needs two traces: gpuanalyze diff OLD NEW");
 }
 
-static int run_diff(int argc, char **argv)
+static int diff_main(int argc, char **argv)
 {
     struct diff_options options = {.top = DEFAULT_TOP_CHANGES};
     bool ok = read_options(argc, argv, &options);
-    struct examination before = {.machine_path = options.machine_path}, after = before;
-    ok = ok && examine(argv + optind, 1, &before) && examine(argv + optind + 1, 1, &after) &&
-         examination_focus(&before, process_to_compare(&before.job, &before.job, &after.job)) &&
-         examination_focus(&after, process_to_compare(&after.job, &before.job, &after.job));
+    struct diagnosed_job before = {.machine_path = options.machine_path}, after = before;
+    ok = ok && diagnosed_job_load(argv + optind, 1, &before) &&
+         diagnosed_job_load(argv + optind + 1, 1, &after) &&
+         diagnosed_job_focus(&before, process_to_compare(&before.job, &before.job, &after.job)) &&
+         diagnosed_job_focus(&after, process_to_compare(&after.job, &before.job, &after.job));
     if (ok) {
-        struct comparison comparison = comparison_of(&before, &after);
-        ok = !options.html_path || write_diff_page(options.html_path, &comparison, options.top);
+        struct run_diff diff = run_diff_of(&before, &after);
+        ok = !options.html_path || write_diff_page(options.html_path, &diff, options.top);
         if (ok && options.json)
-            json_print(json_comparison(&comparison));
+            json_print(json_run_diff(&diff));
         else if (ok)
-            print_comparison(&comparison, options.top);
-        comparison_destroy(&comparison);
+            print_run_diff(&diff, options.top);
+        run_diff_destroy(&diff);
     }
-    examination_destroy(&before);
-    examination_destroy(&after);
+    diagnosed_job_destroy(&before);
+    diagnosed_job_destroy(&after);
     return ok ? EXIT_SUCCESS : EXIT_BAD_INPUT;
 }
 
@@ -69,4 +70,4 @@ const struct command diff_command = {
     "\n"
     "Example, after a second recording has moved the first to trace.1.pb:\n"
     "  gpuanalyze diff trace.1.pb trace.pb\n",
-    run_diff};
+    diff_main};

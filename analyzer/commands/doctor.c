@@ -21,12 +21,12 @@ static int run_doctor(int argc, char **argv)
         complain("doctor takes no arguments, but was given %s", argv[optind]);
         return EXIT_BAD_INPUT;
     }
-    struct checkup checkup = {0};
-    if (!checks_run(&checkup))
+    struct readiness readiness = {0};
+    if (!checks_run(&readiness))
         return EXIT_BAD_INPUT;
-    (as_json ? checkup_print_json : checkup_print_text)(&checkup);
-    bool is_healthy = checkup_is_healthy(&checkup);
-    checkup_destroy(&checkup);
+    (as_json ? readiness_print_json : readiness_print_text)(&readiness);
+    bool is_healthy = readiness_is_healthy(&readiness);
+    readiness_destroy(&readiness);
     return is_healthy ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 

@@ -1,7 +1,7 @@
 #include <ctype.h>
 
 #include "analyzer/commands/commands.h"
-#include "analyzer/commands/examining.h"
+#include "analyzer/commands/job_loading.h"
 #include "analyzer/output/findings_output.h"
 #include "analyzer/output/job_output.h"
 
@@ -37,7 +37,7 @@ static bool read_options(int argc, char **argv, struct explain_options *chosen)
            complain("findings are numbered from 1, as in the report; '%s' is no such number", text);
 }
 
-static bool explain(struct examination *run, const struct explain_options *options)
+static bool explain(struct diagnosed_job *run, const struct explain_options *options)
 {
     const struct job *job = &run->job;
     if (!job->findings.count && run->diagnosis->withheld)
@@ -49,7 +49,7 @@ static bool explain(struct examination *run, const struct explain_options *optio
                         job->findings.count ? count_text((double)job->findings.count).text
                                             : "none");
     const struct job_finding *finding = &job->findings.items[options->number - 1];
-    if (!examination_hold(run, finding->process))
+    if (!diagnosed_job_hold(run, finding->process))
         return false;
     if (options->json) {
         json_t *explanation = json_explanation(run->diagnosis, job_finding_index(finding));
@@ -67,10 +67,11 @@ static int run_explain(int argc, char **argv)
 {
     struct explain_options options = {0};
     bool ok = read_options(argc, argv, &options);
-    struct examination run = {.machine_path = options.machine_path,
-                              .job = {.wanted_id = options.job_id, .may_choose_run = true}};
-    ok = ok && examine(argv + optind, (size_t)(argc - optind - 1), &run) && explain(&run, &options);
-    examination_destroy(&run);
+    struct diagnosed_job run = {.machine_path = options.machine_path,
+                                .job = {.wanted_id = options.job_id, .may_choose_run = true}};
+    ok = ok && diagnosed_job_load(argv + optind, (size_t)(argc - optind - 1), &run) &&
+         explain(&run, &options);
+    diagnosed_job_destroy(&run);
     return ok ? EXIT_SUCCESS : EXIT_BAD_INPUT;
 }
 

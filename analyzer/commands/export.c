@@ -2,7 +2,7 @@
 #include <unistd.h>
 
 #include "analyzer/commands/commands.h"
-#include "analyzer/commands/studying.h"
+#include "analyzer/commands/study_loading.h"
 #include "analyzer/output/export_file.h"
 #include "analyzer/output/export_formats.h"
 #include "analyzer/run/names.h"

@@ -1,7 +1,7 @@
 #include <string.h>
 
 #include "analyzer/commands/commands.h"
-#include "analyzer/commands/studying.h"
+#include "analyzer/commands/study_loading.h"
 #include "analyzer/output/html/pages.h"
 #include "analyzer/output/offload_output.h"
 
@@ -74,15 +74,15 @@ static bool read_options(int argc, char **argv, struct offload_options *chosen)
                "gpuanalyze sweep --cpu");
 }
 
-static bool load(const word_list *traces, struct studied *studied)
+static bool load(const word_list *traces, struct fitted_study *fitted)
 {
-    if (!studied_load(traces->items, traces->count, proportional_growth, studied))
+    if (!fitted_study_load(traces->items, traces->count, proportional_growth, fitted))
         return false;
-    studied->predictor.pattern.most_steps = MOST_CURVE_STEPS;
-    return studied->study.source < SIZE_FROM_UPLOADS ||
+    fitted->predictor.pattern.most_steps = MOST_CURVE_STEPS;
+    return fitted->study.source < SIZE_FROM_UPLOADS ||
            complain("%s does not say its size, so it cannot be set against the CPU's; give it as "
                     "TRACE:n=SIZE",
-                    studied->study.samples.items[0].path);
+                    fitted->study.samples.items[0].path);
 }
 
 /* A size that was found in the command lines has no name of the user's. */
@@ -152,7 +152,7 @@ static bool write_page(const char *path, const struct offload *result)
     return ok;
 }
 
-static bool answer(const struct studied *gpu, const struct studied *full,
+static bool answer(const struct fitted_study *gpu, const struct fitted_study *full,
                    const struct offload_options *options)
 {
     const struct predictor *predictor = &gpu->predictor;
@@ -194,13 +194,13 @@ static bool answer(const struct studied *gpu, const struct studied *full,
 static int run_offload(int argc, char **argv)
 {
     struct offload_options options = {0};
-    struct studied gpu = {0}, full = {0};
+    struct fitted_study gpu = {0}, full = {0};
     bool ok = read_options(argc, argv, &options) && load(&options.traces, &gpu) &&
               (!options.full_traces.count ||
                (load(&options.full_traces, &full) && check_comparable(&gpu.study, &full.study))) &&
               answer(&gpu, &full, &options);
-    studied_destroy(&full);
-    studied_destroy(&gpu);
+    fitted_study_destroy(&full);
+    fitted_study_destroy(&gpu);
     free(options.traces.items);
     free(options.full_traces.items);
     free(options.timings.items);

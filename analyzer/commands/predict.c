@@ -1,7 +1,7 @@
 #include <string.h>
 
 #include "analyzer/commands/commands.h"
-#include "analyzer/commands/studying.h"
+#include "analyzer/commands/study_loading.h"
 #include "analyzer/findings/hardware_profile.h"
 #include "analyzer/output/html/pages.h"
 #include "analyzer/output/predict_output.h"
@@ -26,7 +26,7 @@ struct predict_options {
 
 /* What answers come from. A job needs one for each rank that is the slowest at a size asked for. */
 struct basis {
-    struct studied studied;
+    struct fitted_study fitted;
     struct diagnosis *diagnosis;
     struct target *target;
 };
@@ -134,32 +134,32 @@ static struct basis *add_basis(basis_list *bases, const struct predict_options *
                                uint32_t process)
 {
     struct basis *basis = APPEND(*bases) = allocate(1, sizeof *basis);
-    struct studied *studied = &basis->studied;
-    if (!studied_load_following(options->traces, options->trace_count, options->assumed, process,
-                                studied))
+    struct fitted_study *fitted = &basis->fitted;
+    if (!fitted_study_load_following(options->traces, options->trace_count, options->assumed,
+                                     process, fitted))
         return NULL;
-    if (options->changes_assumptions && !studied->predictor.assumes) {
+    if (options->changes_assumptions && !fitted->predictor.assumes) {
         complain(
             "--work and --host are assumptions for one size; with several, growth is measured");
         return NULL;
     }
-    basis->diagnosis = diagnose(studied->report, options->machine_path);
+    basis->diagnosis = diagnose(fitted->report, options->machine_path);
     if (!basis->diagnosis || (options->has_target &&
-                              !aim(&studied->predictor, basis->diagnosis, options, &basis->target)))
+                              !aim(&fitted->predictor, basis->diagnosis, options, &basis->target)))
         return NULL;
-    note_profile_of_other_gpu(basis->diagnosis, &studied->study.notes);
-    note_cpu_device(studied->report->run, &studied->study.notes);
+    note_profile_of_other_gpu(basis->diagnosis, &fitted->study.notes);
+    note_cpu_device(fitted->report->run, &fitted->study.notes);
     return basis;
 }
 
 static const struct basis *basis_at(basis_list *bases, const struct predict_options *options,
                                     struct size size)
 {
-    const struct predictor *first = &bases->items[0]->studied.predictor;
+    const struct predictor *first = &bases->items[0]->fitted.predictor;
     uint32_t process =
         first->assumes ? first->study->followed : slowest_process_at(&first->laws, size);
     FOR_EACH (basis, *bases) {
-        if ((*basis)->studied.study.followed == process)
+        if ((*basis)->fitted.study.followed == process)
             return *basis;
     }
     return add_basis(bases, options, process);
@@ -170,7 +170,7 @@ static void bases_destroy(basis_list *bases)
     FOR_EACH (basis, *bases) {
         target_destroy((*basis)->target);
         diagnosis_destroy((*basis)->diagnosis);
-        studied_destroy(&(*basis)->studied);
+        fitted_study_destroy(&(*basis)->fitted);
         free(*basis);
     }
     free(bases->items);
@@ -180,8 +180,8 @@ static void bases_destroy(basis_list *bases)
 static struct answer answer_at(const struct basis *basis, const struct predictor *first,
                                struct size size)
 {
-    const struct predictor *predictor = &basis->studied.predictor;
-    struct answer answer = {.prediction = prediction_at(predictor, &basis->studied.test, size)};
+    const struct predictor *predictor = &basis->fitted.predictor;
+    struct answer answer = {.prediction = prediction_at(predictor, &basis->fitted.test, size)};
     /* Sizes were asked for in the first's terms. */
     answer.prediction.params = study_params(first->study, size);
     answer.prediction.reach = predictor_reach(first, size);
@@ -195,7 +195,7 @@ static struct answer answer_at(const struct basis *basis, const struct predictor
 
 /* With two axes, the curve goes through the first answer. */
 static bool write_page(const char *path, const struct predict_result *result,
-                       const struct studied *drawn, struct size first)
+                       const struct fitted_study *drawn, struct size first)
 {
     double least = first.axes[0];
     FOR_EACH (entry, result->answers) {
@@ -211,7 +211,7 @@ static bool write_page(const char *path, const struct predict_result *result,
 static bool answer(basis_list *bases, const struct predict_options *options)
 {
     const struct basis *usual = bases->items[0], *drawn = usual;
-    struct predict_result result = {&usual->studied.predictor, &usual->studied.test,
+    struct predict_result result = {&usual->fitted.predictor, &usual->fitted.test,
                                     .target = usual->target};
     struct size first = {0};
     bool ok = true;
@@ -229,7 +229,7 @@ static bool answer(basis_list *bases, const struct predict_options *options)
         }
     }
     ok = ok &&
-         (!options->html_path || write_page(options->html_path, &result, &drawn->studied, first));
+         (!options->html_path || write_page(options->html_path, &result, &drawn->fitted, first));
     if (ok && options->json)
         json_print(json_predictions(&result));
     else if (ok)

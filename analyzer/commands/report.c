@@ -1,6 +1,6 @@
 #include "analyzer/commands/commands.h"
-#include "analyzer/commands/examining.h"
-#include "analyzer/commands/studying.h"
+#include "analyzer/commands/job_loading.h"
+#include "analyzer/commands/study_loading.h"
 #include "analyzer/output/html/pages.h"
 #include "analyzer/output/job_words.h"
 #include "analyzer/output/report_output.h"
@@ -60,8 +60,8 @@ static double abridged_first_guess_ns(struct report report)
     return first_guess_ns(&report, FIRST_GUESS_SCALE);
 }
 
-/* The result borrows from the examination, but for its growth. */
-static struct report_result work_out(const struct examination *run, struct size_curve *curve)
+/* The result borrows from the loaded job, but for its growth. */
+static struct report_result work_out(const struct diagnosed_job *run, struct size_curve *curve)
 {
     const struct report *report = run->job.diagnosed;
     struct report_result result = {.job = run->job,
@@ -74,14 +74,14 @@ static struct report_result work_out(const struct examination *run, struct size_
 }
 
 /* Takes `report`. A script that finds no findings must be able to trust that no rank has any. */
-static bool print_with_all_findings(json_t *report, struct examination *run)
+static bool print_with_all_findings(json_t *report, struct diagnosed_job *run)
 {
     const struct job *job = &run->job;
     json_t *findings = json_object_get(report, "findings");
     for (size_t i = 0; i < job->findings.count; i++) {
         const struct job_finding *finding = &job->findings.items[i];
         if (i >= first_other_finding(job)) {
-            if (!examination_hold(run, finding->process)) {
+            if (!diagnosed_job_hold(run, finding->process)) {
                 json_decref(report);
                 return false;
             }
@@ -96,7 +96,7 @@ static bool print_with_all_findings(json_t *report, struct examination *run)
     return true;
 }
 
-static bool present(struct examination *run, const struct report_options *options)
+static bool present(struct diagnosed_job *run, const struct report_options *options)
 {
     struct size_curve curve = {0};
     struct report_result result = work_out(run, &curve);
@@ -116,10 +116,11 @@ static int run_report(int argc, char **argv)
 {
     struct report_options options = {0};
     bool ok = read_options(argc, argv, &options);
-    struct examination run = {.machine_path = options.machine_path,
-                              .job = {.wanted_id = options.job_id, .may_choose_run = true}};
-    ok = ok && examine(argv + optind, (size_t)(argc - optind), &run) && present(&run, &options);
-    examination_destroy(&run);
+    struct diagnosed_job run = {.machine_path = options.machine_path,
+                                .job = {.wanted_id = options.job_id, .may_choose_run = true}};
+    ok = ok && diagnosed_job_load(argv + optind, (size_t)(argc - optind), &run) &&
+         present(&run, &options);
+    diagnosed_job_destroy(&run);
     return ok ? EXIT_SUCCESS : EXIT_BAD_INPUT;
 }
 

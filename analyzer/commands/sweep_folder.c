@@ -84,7 +84,7 @@ static void tell_nothing(const char *from, const char *to, int error)
     (void)error;
 }
 
-bool sweep_move_aside(const char *path)
+bool sweep_move_to_earlier(const char *path)
 {
     int error = move_to_earlier(&(struct newcomer){.tell = tell_nothing}, path);
     return !error || complain("cannot move %s to earlier/: %s", path, strerror(error));
@@ -209,8 +209,8 @@ static bool move_run(const struct stored_run *run)
 {
     bool ok = true;
     FOR_EACH (result, run->results)
-        ok = ok && sweep_move_aside(*result);
-    return ok && (access(run->list_path, F_OK) != 0 || sweep_move_aside(run->list_path));
+        ok = ok && sweep_move_to_earlier(*result);
+    return ok && (access(run->list_path, F_OK) != 0 || sweep_move_to_earlier(run->list_path));
 }
 
 bool sweep_folder_review(const char *folder, const char *param, enum review review)

@@ -26,6 +26,6 @@ bool sweep_folder_is_current(const char *folder, const char *param);
 bool sweep_has_run(const char *stem, const char *kind);
 
 /* Into earlier/ next to it. False after a message. */
-bool sweep_move_aside(const char *path);
+bool sweep_move_to_earlier(const char *path);
 
 #endif

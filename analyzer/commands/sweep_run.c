@@ -46,7 +46,7 @@ static bool clear_folder(const char *folder)
     if (stat(folder, &left) != 0)
         return true;
     if (!S_ISDIR(left.st_mode))
-        return sweep_move_aside(folder);
+        return sweep_move_to_earlier(folder);
     const char *name = file_name_of(folder);
     char *earlier = format_string("%.*searlier", (int)(name - folder), folder);
     char *place = format_string("%s/%s-XXXXXX", earlier, name);
@@ -148,7 +148,7 @@ static char *keep_result(const struct attempt *attempt, size_t index)
     const struct sweep_run *run = attempt->run;
     char *path = run->trace_count ? final_name(attempt, index) : format_string("%s.csv", run->stem);
     double wall_ns = (double)(run->child.exit_ns - run->child.spawn_ns);
-    bool kept = (access(path, F_OK) != 0 || sweep_move_aside(path)) &&
+    bool kept = (access(path, F_OK) != 0 || sweep_move_to_earlier(path)) &&
                 (run->trace_count ? rename(attempt->traces.items[index].path, path) == 0
                                   : cpu_timing_write(path, &run->point->params, wall_ns));
     char *failure = kept ? NULL : format_string("cannot write %s: %s", path, strerror(errno));

@@ -87,11 +87,11 @@ static void find_needs(const struct diagnosis *diagnosis, struct finding *findin
 }
 
 static double saved_ns(struct pricing *pricing, finding_set before, finding_set fixes,
-                       enum outlook outlook)
+                       enum optimism optimism)
 {
-    pricing_request(pricing, before | fixes, outlook);
-    double before_ns = pricing_wall_ns(pricing, before, outlook);
-    return before_ns - pricing_wall_ns(pricing, before | fixes, outlook);
+    pricing_request(pricing, before | fixes, optimism);
+    double before_ns = pricing_wall_ns(pricing, before, optimism);
+    return before_ns - pricing_wall_ns(pricing, before | fixes, optimism);
 }
 
 static void price_typically(struct pricing *pricing, struct finding *finding)
@@ -270,11 +270,11 @@ static struct estimate range_of(struct pricing *pricing, finding_set before, fin
 static void price_ranges(struct diagnosis *diagnosis, struct pricing *pricing, finding_set chosen)
 {
     struct finding **advised = diagnosis->findings.items;
-    for (enum outlook outlook = PESSIMISTIC; outlook <= OPTIMISTIC; outlook++) {
-        pricing_request(pricing, chosen, outlook);
+    for (enum optimism optimism = PESSIMISTIC; optimism <= OPTIMISTIC; optimism++) {
+        pricing_request(pricing, chosen, optimism);
         for (size_t i = 0; i < diagnosis->advised_count; i++) {
-            pricing_request(pricing, advised[i]->needs, outlook);
-            pricing_request(pricing, advised[i]->needs | advised[i]->self, outlook);
+            pricing_request(pricing, advised[i]->needs, optimism);
+            pricing_request(pricing, advised[i]->needs | advised[i]->self, optimism);
         }
     }
     double varying_ns = 0, sum_ns = 0;

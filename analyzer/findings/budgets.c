@@ -96,8 +96,8 @@ static bool counts(const struct check *check, const struct job_finding *finding)
     return true;
 }
 
-static struct job_figure measure(const struct check *check, const struct gauge *gauge,
-                                 const struct job *job)
+static struct job_figure read_gauge(const struct check *check, const struct gauge *gauge,
+                                    const struct job *job)
 {
     if (gauge->offset != NO_FIGURE)
         return job_figure_at(job, gauge->offset, gauge->combining);
@@ -175,7 +175,7 @@ static void add_default_budgets(struct check *check, bool has_baseline)
 static bool set_limit(const struct check *check, struct budget *budget, const struct job *baseline)
 {
     struct job_figure figure =
-        baseline ? measure(check, budget->gauge, baseline) : (struct job_figure){NAN, NULL};
+        baseline ? read_gauge(check, budget->gauge, baseline) : (struct job_figure){NAN, NULL};
     budget->baseline = figure.value;
     budget->limit = budget->allowance;
     if (!budget->is_relative)
@@ -196,7 +196,7 @@ static bool set_limit(const struct check *check, struct budget *budget, const st
 static bool hold_to_limit(struct check *check, struct budget *budget, const struct job *job,
                           bool went_wrong)
 {
-    struct job_figure figure = measure(check, budget->gauge, job);
+    struct job_figure figure = read_gauge(check, budget->gauge, job);
     budget->value = figure.value;
     budget->passed = figure.value <= budget->limit;
     if (check->has_several && budget->gauge->combining == COMBINE_LARGEST)

@@ -139,7 +139,7 @@ static void repair(struct repair *repair, struct step *step, unsigned role)
 {
     const struct facts *facts = repair->finding->facts;
     struct progress *progress = repair->state;
-    bool merged = outlook_of(repair) == OPTIMISTIC;
+    bool merged = optimism_of(repair) == OPTIMISTIC;
     if (role == IN_GRAPH) {
         step->cost_ns = 0;
         step->gap_ns -= fmin(step->gap_ns, merged ? DISPATCH_NS : LOOP_NS);

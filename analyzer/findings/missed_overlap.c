@@ -245,9 +245,9 @@ static struct step chunk_of(struct repair *repair, const struct step *whole, int
     const struct round *round = repair->state;
     bool is_kernel = whole->engine == ENGINE_KERNELS;
     bool duplex = round->engine_ns[ENGINE_UPLOADS] > 0 && round->engine_ns[ENGINE_DOWNLOADS] > 0;
-    double slowdown = duplex && !is_kernel ? pow(DUPLEX_SLOWDOWN, 1 - outlook_of(repair)) : 1;
+    double slowdown = duplex && !is_kernel ? pow(DUPLEX_SLOWDOWN, 1 - optimism_of(repair)) : 1;
     /* At worst a block is no faster for having its multiprocessor to itself. */
-    if (is_kernel && outlook_of(repair) == PESSIMISTIC)
+    if (is_kernel && optimism_of(repair) == PESSIMISTIC)
         slowdown = fmax(chunks / (STREAMS * grid_depth(repair->run, round).waves), 1);
     struct step chunk = *whole;
     chunk.added = true;
@@ -258,7 +258,7 @@ static struct step chunk_of(struct repair *repair, const struct step *whole, int
     double whole_ns = is_kernel ? round->engine_ns[ENGINE_KERNELS] : whole->duration_ns;
     double overhead_ns = CHUNK_OVERHEAD_NS * (is_kernel ? (double)round->kernels : 1);
     chunk.duration_ns = chunk.hold_ns =
-        whole_ns * slowdown / chunks + overhead_ns * pow(2, -outlook_of(repair));
+        whole_ns * slowdown / chunks + overhead_ns * pow(2, -optimism_of(repair));
     if (!last && !whole->pageable) {
         chunk.wait = WAIT_NOTHING;
         chunk.tail_ns = 0;

@@ -143,7 +143,7 @@ static void repair(struct repair *repair, struct step *step, unsigned role)
         step->pageable = step->fresh_pages = false;
         retime_copy(repair, step, fmin(pinned_ns, own_ns(step)));
         /* A program may have relied on its "asynchronous" copy having ended. */
-        if (outlook_of(repair) == PESSIMISTIC)
+        if (optimism_of(repair) == PESSIMISTIC)
             step->wait = WAIT_OWN_WORK;
     }
     emit(repair, step);

@@ -1,23 +1,23 @@
 #include "analyzer/findings/pricing.h"
 
-static struct trial *trial_of(struct pricing *pricing, finding_set fixes, enum outlook outlook)
+static struct trial *trial_of(struct pricing *pricing, finding_set fixes, enum optimism optimism)
 {
     FOR_EACH (trial, pricing->trials) {
-        bool serves_any = !trial->replay && !trial->repairs->outlook_matters;
-        if (trial->fixes == fixes && (trial->outlook == outlook || serves_any))
+        bool serves_any = !trial->replay && !trial->repairs->optimism_matters;
+        if (trial->fixes == fixes && (trial->optimism == optimism || serves_any))
             return trial;
     }
     struct replay *replay = replay_create(pricing->diagnosis->report->run);
     struct repairs *repairs =
-        repairs_create(pricing->diagnosis, fixes, outlook, replay_sink, replay);
-    APPEND(pricing->trials) = (struct trial){fixes, outlook, repairs, replay, 0};
+        repairs_create(pricing->diagnosis, fixes, optimism, replay_sink, replay);
+    APPEND(pricing->trials) = (struct trial){fixes, optimism, repairs, replay, 0};
     return &pricing->trials.items[pricing->trials.count - 1];
 }
 
-void pricing_request(struct pricing *pricing, finding_set fixes, enum outlook outlook)
+void pricing_request(struct pricing *pricing, finding_set fixes, enum optimism optimism)
 {
     if (fixes)
-        trial_of(pricing, fixes, outlook);
+        trial_of(pricing, fixes, optimism);
 }
 
 static void run_trials(struct pricing *pricing)
@@ -38,17 +38,17 @@ static void run_trials(struct pricing *pricing)
 }
 
 static const struct trial *finished_trial(struct pricing *pricing, finding_set fixes,
-                                          enum outlook outlook)
+                                          enum optimism optimism)
 {
-    const struct trial *trial = trial_of(pricing, fixes, outlook);
+    const struct trial *trial = trial_of(pricing, fixes, optimism);
     if (trial->replay)
         run_trials(pricing);
     return trial;
 }
 
-double pricing_wall_ns(struct pricing *pricing, finding_set fixes, enum outlook outlook)
+double pricing_wall_ns(struct pricing *pricing, finding_set fixes, enum optimism optimism)
 {
-    return fixes ? finished_trial(pricing, fixes, outlook)->wall_ns
+    return fixes ? finished_trial(pricing, fixes, optimism)->wall_ns
                  : pricing->diagnosis->report->unrecorded_ns;
 }
 

@@ -6,7 +6,7 @@
 
 struct trial {
     finding_set fixes;
-    enum outlook outlook;
+    enum optimism optimism;
     struct repairs *repairs;
     struct replay *replay; /* NULL once it has run */
     double wall_ns;
@@ -19,10 +19,10 @@ struct pricing {
 };
 
 /* Asks for a replay. Asking again for the same one costs nothing. */
-void pricing_request(struct pricing *pricing, finding_set fixes, enum outlook outlook);
+void pricing_request(struct pricing *pricing, finding_set fixes, enum optimism optimism);
 
 /* The first call after a request replays all that were asked for. */
-double pricing_wall_ns(struct pricing *pricing, finding_set fixes, enum outlook outlook);
+double pricing_wall_ns(struct pricing *pricing, finding_set fixes, enum optimism optimism);
 
 /* How a finding's fix went in its own typical replay. */
 struct tally pricing_tally(struct pricing *pricing, const struct finding *finding);

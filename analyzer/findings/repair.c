@@ -1,12 +1,12 @@
 #include "analyzer/findings/repair.h"
 
 struct repairs *repairs_create(const struct diagnosis *diagnosis, finding_set fixes,
-                               enum outlook outlook, step_sink *sink, void *context)
+                               enum optimism optimism, step_sink *sink, void *context)
 {
     struct repairs *repairs = allocate(1, sizeof *repairs);
     *repairs =
         (struct repairs){.items = allocate(diagnosis->candidates.count, sizeof(struct repair)),
-                         .outlook = outlook,
+                         .optimism = optimism,
                          .sink = sink,
                          .context = context};
     FOR_EACH (finding, diagnosis->candidates) {
@@ -88,12 +88,12 @@ static double priced_ns(struct repair *repair, enum price price, double amount, 
 
 double pay_ns(struct repair *repair, enum price price, double amount)
 {
-    return priced_ns(repair, price, amount, -outlook_of(repair));
+    return priced_ns(repair, price, amount, -optimism_of(repair));
 }
 
 double spare_ns(struct repair *repair, enum price price, double amount)
 {
-    return priced_ns(repair, price, amount, outlook_of(repair));
+    return priced_ns(repair, price, amount, optimism_of(repair));
 }
 
 void drop_call(struct step *step)

@@ -9,7 +9,7 @@
 #include "analyzer/findings/ranges.h"
 
 /* How well a fix turns out. */
-enum outlook { PESSIMISTIC = -1, TYPICAL, OPTIMISTIC };
+enum optimism { PESSIMISTIC = -1, TYPICAL, OPTIMISTIC };
 
 struct repair {
     const struct finding *finding;
@@ -25,32 +25,32 @@ struct repair {
 struct repairs {
     struct repair *items;
     size_t count;
-    enum outlook outlook;
-    bool outlook_matters; /* if not, the other outlooks need no replay */
-    range_set pinned;     /* host memory that a fix has pinned, which serves other fixes too */
+    enum optimism optimism;
+    bool optimism_matters; /* if not, the other degrees need no replay */
+    range_set pinned;      /* host memory that a fix has pinned, which serves other fixes too */
     step_sink *sink;
     void *context;
 };
 
 struct repairs *repairs_create(const struct diagnosis *diagnosis, finding_set fixes,
-                               enum outlook outlook, step_sink *sink, void *context);
+                               enum optimism optimism, step_sink *sink, void *context);
 void repairs_feed(struct repairs *repairs, const struct step *step);
 void repairs_destroy(struct repairs *repairs);
 
 /* The rest is for a fault's repair. */
 
-static inline enum outlook outlook_of(struct repair *repair)
+static inline enum optimism optimism_of(struct repair *repair)
 {
-    repair->all->outlook_matters = true;
-    return repair->all->outlook;
+    repair->all->optimism_matters = true;
+    return repair->all->optimism;
 }
 
 void emit(struct repair *repair, const struct step *step);
 
-/* What the fix will pay for something, given the outlook. */
+/* What the fix will pay for something, given the optimism. */
 double pay_ns(struct repair *repair, enum price price, double amount);
 
-/* What the fix will no longer pay, given the outlook. */
+/* What the fix will no longer pay, given the optimism. */
 double spare_ns(struct repair *repair, enum price price, double amount);
 
 /* Takes the call out, and leaves the host code before it. */

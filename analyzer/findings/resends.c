@@ -293,7 +293,7 @@ static double likely_share(struct repair *repair, double count)
     const struct finding *finding = repair->finding;
     double compared = finding->compared, guess = (count + 0.5) / (compared + 1);
     double error = sqrt(guess * (1 - guess) / (compared + 1) * (1 - compared / finding->calls));
-    return count / compared + outlook_of(repair) * error;
+    return count / compared + optimism_of(repair) * error;
 }
 
 static void emit_device_copy(struct repair *repair, const struct step *step, double bytes)
@@ -322,7 +322,7 @@ static void emit_edits(struct repair *repair, struct step *step)
 void repair_resend(struct repair *repair, struct step *step, unsigned role)
 {
     const struct resend_facts *facts = repair->finding->facts;
-    bool at_best = outlook_of(repair) == OPTIMISTIC;
+    bool at_best = optimism_of(repair) == OPTIMISTIC;
     if (role == DOWNLOADED || step->engine != ENGINE_UPLOADS) {
         if (role == DOWNLOADED && at_best)
             drop_call(step);

@@ -77,7 +77,7 @@ static void repair(struct repair *repair, struct step *step, unsigned role)
         if (is_degraded(device))
             ns -= step->bytes / loaded_rate(device) - step->bytes / best_rate(device);
         if (is_far(device))
-            ns /= pow(FAR_NODE_SLOWDOWN, 1 + outlook_of(repair));
+            ns /= pow(FAR_NODE_SLOWDOWN, 1 + optimism_of(repair));
         step->duration_ns = fmin(fmax(ns, shortest_ns(repair, device, step)), step->duration_ns);
         step->hold_ns = fmin(step->hold_ns, step->duration_ns);
     }

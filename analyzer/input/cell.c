@@ -31,7 +31,7 @@ static const struct word {
     {SAYS_SIZE, 0, "size n count element elements item items length input"},
     {SAYS_TIME, 0, "time runtime walltime wall elapsed duration real cpu mean average avg"},
     {SAYS_MEDIAN, 0, "median"},
-    {SAYS_ASIDE, 0,
+    {SAYS_PER_REPEAT, 0,
      "rep repeat repetition trial sample id index seed pid date timestamp note notes "
      "comment user sys system max best std stddev stdev speedup gflops gpu cuda opencl"},
     {0, 0, "in of per run clock execution exec problem data array parameter"},
@@ -52,10 +52,10 @@ static const struct word *word_at(const char *text, size_t length)
     return word;
 }
 
-double unit_named(enum measure measure, const char *text)
+double unit_named(enum quantity quantity, const char *text)
 {
     const struct word *word = word_at(text, strlen(text));
-    return word->says == (measure == MEASURE_TIME ? SAYS_TIME : SAYS_SIZE) ? word->unit : 0;
+    return word->says == (quantity == QUANTITY_TIME ? SAYS_TIME : SAYS_SIZE) ? word->unit : 0;
 }
 
 static const char between_words[] = " \t\n_-/()[]#.,:";
@@ -76,10 +76,10 @@ struct meaning meaning_of(const char *text)
     size_t length = 0;
     for (const char *at = text; *(at += strspn(at, between_words)); at += length) {
         const struct word *word = word_at(at, length = word_length((const unsigned char *)at));
-        double *unit = &meaning.units[word->says == SAYS_TIME ? MEASURE_TIME : MEASURE_SIZE];
+        double *unit = &meaning.units[word->says == SAYS_TIME ? QUANTITY_TIME : QUANTITY_SIZE];
         /* "min" may be the minimum, and a leading m, k or h is a parameter's name. */
         if (length == 3 && strncasecmp(at, "min", length) == 0) {
-            meaning.says |= SAYS_ASIDE;
+            meaning.says |= SAYS_PER_REPEAT;
         } else if (word->unit > 0 && ((*unit > 0 && *unit != word->unit) ||
                                       (at == text && length == 1 && word->unit != SECOND_NS))) {
             meaning.says |= SAYS_UNKNOWN;

@@ -43,7 +43,7 @@ static char decimal_mark(const struct timing_table *table, const struct timing_c
             !may_have_thousands(cell))
             return *mark;
     }
-    return column->measure == MEASURE_TIME && strchr(", ", table->sheet.separator) ? '.' : '\0';
+    return column->quantity == QUANTITY_TIME && strchr(", ", table->sheet.separator) ? '.' : '\0';
 }
 
 static bool read_number(const struct reading *reading, size_t which, double *value)
@@ -51,9 +51,9 @@ static bool read_number(const struct reading *reading, size_t which, double *val
     const struct timing_table *table = &reading->table;
     const struct timing_column *column = &table->columns[which];
     const char *cell = sheet_cell(reading->row, column->index), *unit = NULL;
-    bool is_time = column->measure == MEASURE_TIME;
+    bool is_time = column->quantity == QUANTITY_TIME;
     *value = cell_number(cell, &unit);
-    *value *= *unit ? unit_named(column->measure, unit) : column->unit ? column->unit : SECOND_NS;
+    *value *= *unit ? unit_named(column->quantity, unit) : column->unit ? column->unit : SECOND_NS;
     if (is_time && !(*value >= 1 && *value <= LONGEST_NS))
         return refuse(reading, cell,
                       "is not a time from 1 ns to a year, such as 0.25 or 250 ms" NO_THOUSANDS);

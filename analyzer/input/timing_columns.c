@@ -93,9 +93,9 @@ static bool choose_as_asked(const struct timing_table *table, char *item,
                             struct timing_column *column)
 {
     char *name = strsep(&item, ":"), *end = NULL;
-    if (item && (column->unit = unit_named(column->measure, item)) == 0)
+    if (item && (column->unit = unit_named(column->quantity, item)) == 0)
         return complain("--columns: '%s' is no unit such as %s", item,
-                        column->measure == MEASURE_TIME ? "ms or s" : "ones or MiB");
+                        column->quantity == QUANTITY_TIME ? "ms or s" : "ones or MiB");
     column->index = strtoul(name, &end, 10) - 1;
     if (*end)
         return choose_by_heading(table, &(struct params){0}, name, 0, &column->index);
@@ -116,14 +116,14 @@ static bool choose_by_position(const struct timing_table *table, size_t *index)
 
 /* Other text that may give the unit of plain numbers: "All times in ms", or a column of units. Most
  * mentions of a size are about something else: "64 GB of memory", "MB/s". */
-static const char *unit_elsewhere(const struct timing_table *table, enum measure measure)
+static const char *unit_elsewhere(const struct timing_table *table, enum quantity quantity)
 {
     FOR_EACH (row, table->sheet.rows) {
         FOR_EACH (cell, row->cells) {
             bool is_word = row != table->header && strlen(*cell) > 1;
-            double alone = is_word ? unit_named(measure, *cell) : 0;
-            double unit = fmax(meaning_of(*cell).units[measure], alone);
-            if (measure == MEASURE_TIME
+            double alone = is_word ? unit_named(quantity, *cell) : 0;
+            double unit = fmax(meaning_of(*cell).units[quantity], alone);
+            if (quantity == QUANTITY_TIME
                     ? (unit > 0 && unit != SECOND_NS) || strcasestr(*cell, "in min")
                     : alone > 1 || (unit > 1 && strcasestr(*cell, " in ")))
                 return *cell;
@@ -139,13 +139,13 @@ static void settle_unit(const struct timing_table *table, const char *axis,
     const char *heading = sheet_cell(table->header, column->index);
     const char *rest = axis ? after_name(heading, axis) : NULL;
     struct meaning meaning = meaning_of(rest ? rest : heading);
-    double unit = meaning.units[column->measure];
-    double own = axis ? meaning_of(axis).units[MEASURE_SIZE] : 0;
+    double unit = meaning.units[column->quantity];
+    double own = axis ? meaning_of(axis).units[QUANTITY_SIZE] : 0;
     bool is_clear = !(meaning.says & ~(axis ? SAYS_SIZE : SAYS_TIME | SAYS_MEDIAN)) ||
                     (axis && !strpbrk(heading, " ([0123456789"));
     column->unit = axis && (unit == 0 || unit == own) ? 1 : unit;
     column->doubt = !is_clear || (own > 1 && column->unit > 1) ? heading
-                    : unit == 0 && own == 0 ? unit_elsewhere(table, column->measure)
+                    : unit == 0 && own == 0 ? unit_elsewhere(table, column->quantity)
                                             : NULL;
 }
 
@@ -160,7 +160,7 @@ bool timing_columns_choose(struct timing_table *table, const struct cpu_timings 
             table->count < axis_count ? timings->axes->items[table->count].name : NULL;
         unsigned may_say = !axis ? SAYS_TIME | SAYS_MEDIAN : axis_count == 1 ? SAYS_SIZE : 0;
         char *item = strsep(&rest, ",");
-        column->measure = axis ? MEASURE_SIZE : MEASURE_TIME;
+        column->quantity = axis ? QUANTITY_SIZE : QUANTITY_TIME;
         if (asked && !rest != !axis)
             ok = complain("--columns takes %sSIZE,TIME here", axis_count > 1 ? "SIZE," : "");
         else if (asked)

@@ -15,7 +15,7 @@ struct timing_table {
     size_t count;                           /* of columns: a size for each axis, then the time */
     struct timing_column {
         size_t index;
-        enum measure measure;
+        enum quantity quantity;
         double unit;       /* of plain numbers, in ones or nanoseconds; 0 if a time names none */
         const char *doubt; /* the text that leaves their unit open, if any does */
     } columns[MAX_PARAMS + 1];

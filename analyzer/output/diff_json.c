@@ -23,10 +23,10 @@ static json_t *json_state(const struct site_state *state)
                      time->host_before_ns, "share_ns", site_share_ns(time));
 }
 
-static json_t *json_site_changes(const struct comparison *comparison)
+static json_t *json_site_changes(const struct run_diff *diff)
 {
     json_t *array = json_array();
-    FOR_EACH (change, comparison->sites) {
+    FOR_EACH (change, diff->sites) {
         const struct site *site = change->after.site ? change->after.site : change->before.site;
         json_array_append_new(
             array, json_pack("{ss ss? sI so so}", "operation", operation_name(site->operation),
@@ -44,23 +44,23 @@ static json_t *json_fate(enum fate fate, const char *id, const char *where,
                      json_unless_absent(process->rank));
 }
 
-static json_t *json_own_fate(const struct comparison *comparison, enum fate fate,
+static json_t *json_own_fate(const struct run_diff *diff, enum fate fate,
                              const struct finding *finding)
 {
-    const struct job *job = fate == FATE_GONE ? comparison->old_job : comparison->new_job;
+    const struct job *job = fate == FATE_GONE ? diff->old_job : diff->new_job;
     return json_fate(fate, finding->id, finding->where, finding->saving_ns, job->focus);
 }
 
-static json_t *json_fates(const struct comparison *comparison)
+static json_t *json_fates(const struct run_diff *diff)
 {
     json_t *array = json_array();
-    FOR_EACH (promise, comparison->promises)
-        json_array_append_new(
-            array, promise->remaining ? json_own_fate(comparison, FATE_REMAINS, promise->remaining)
-                                      : json_own_fate(comparison, FATE_GONE, promise->finding));
-    FOR_EACH (finding, comparison->new_findings)
-        json_array_append_new(array, json_own_fate(comparison, FATE_NEW, *finding));
-    FOR_EACH (other, comparison->other_fates) {
+    FOR_EACH (promise, diff->promises)
+        json_array_append_new(array, promise->remaining
+                                         ? json_own_fate(diff, FATE_REMAINS, promise->remaining)
+                                         : json_own_fate(diff, FATE_GONE, promise->finding));
+    FOR_EACH (finding, diff->new_findings)
+        json_array_append_new(array, json_own_fate(diff, FATE_NEW, *finding));
+    FOR_EACH (other, diff->other_fates) {
         const struct finding_summary *finding = other->finding->finding;
         json_array_append_new(array, json_fate(other->fate, finding->id, finding->where,
                                                finding->saving_ns, other->finding->process));
@@ -68,18 +68,17 @@ static json_t *json_fates(const struct comparison *comparison)
     return array;
 }
 
-json_t *json_comparison(const struct comparison *comparison)
+json_t *json_run_diff(const struct run_diff *diff)
 {
     static const char *const verdicts[] = {
         [CHANGE_NONE] = "same", [CHANGE_FASTER] = "faster", [CHANGE_SLOWER] = "slower"};
-    json_t *notes = json_notes(&comparison->problems);
-    FOR_EACH (note, comparison->notes)
+    json_t *notes = json_notes(&diff->problems);
+    FOR_EACH (note, diff->notes)
         json_array_append_new(notes, json_string(*note));
     return json_pack(
-        "{si ss? so so so so so so so}", "schema", JSON_SCHEMA, "verdict",
-        verdicts[comparison->change], "old", json_side(comparison->old_job), "new",
-        json_side(comparison->new_job), "promised_ns",
-        isnan(comparison->promised_ns.value) ? json_null() : json_estimate(comparison->promised_ns),
-        "achieved_ns", json_unless_unknown(comparison->achieved_ns), "findings",
-        json_fates(comparison), "sites", json_site_changes(comparison), "notes", notes);
+        "{si ss? so so so so so so so}", "schema", JSON_SCHEMA, "verdict", verdicts[diff->change],
+        "old", json_side(diff->old_job), "new", json_side(diff->new_job), "promised_ns",
+        isnan(diff->promised_ns.value) ? json_null() : json_estimate(diff->promised_ns),
+        "achieved_ns", json_unless_unknown(diff->achieved_ns), "findings", json_fates(diff),
+        "sites", json_site_changes(diff), "notes", notes);
 }

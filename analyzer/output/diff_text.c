@@ -23,15 +23,15 @@ static void print_change(const char *name, double before_ns, double after_ns)
     putchar('\n');
 }
 
-static void print_verdict(const struct comparison *comparison)
+static void print_verdict(const struct run_diff *diff)
 {
-    char *texts[] = {diff_verdict(comparison), promise_text(comparison), memory_text(comparison)};
+    char *texts[] = {diff_verdict(diff), promise_text(diff), memory_text(diff)};
     for (size_t i = 0; i < COUNT_OF(texts); i++) {
         if (texts[i])
             print_paragraph("", "%s", texts[i]);
         free(texts[i]);
     }
-    FOR_EACH (problem, comparison->problems)
+    FOR_EACH (problem, diff->problems)
         print_paragraph("", "%s", *problem);
 }
 
@@ -61,17 +61,16 @@ static void print_finding(enum fate fate, const struct finding *finding)
     print_fate(fate, finding->id, finding->saving_ns, finding->places);
 }
 
-static void print_finding_changes(const struct comparison *comparison)
+static void print_finding_changes(const struct run_diff *diff)
 {
-    if (comparison->promises.count || comparison->new_findings.count ||
-        comparison->other_fates.count)
+    if (diff->promises.count || diff->new_findings.count || diff->other_fates.count)
         printf("\n  %-*s%-*swhere\n", 9 + ID_COLUMNS, "findings", SAVING_COLUMNS, "saving");
-    FOR_EACH (promise, comparison->promises)
+    FOR_EACH (promise, diff->promises)
         print_finding(promise->remaining ? FATE_REMAINS : FATE_GONE,
                       promise->remaining ? promise->remaining : promise->finding);
-    FOR_EACH (finding, comparison->new_findings)
+    FOR_EACH (finding, diff->new_findings)
         print_finding(FATE_NEW, *finding);
-    FOR_EACH (other, comparison->other_fates) {
+    FOR_EACH (other, diff->other_fates) {
         const struct finding_summary *finding = other->finding->finding;
         char *holders = holders_text(other->finding);
         char *places = format_string("%s: %s", holders, finding->places);
@@ -81,11 +80,11 @@ static void print_finding_changes(const struct comparison *comparison)
     }
 }
 
-static void print_sites(const struct comparison *comparison, size_t top)
+static void print_sites(const struct run_diff *diff, size_t top)
 {
     size_t shown = 0;
     int64_t rest_ns = 0;
-    FOR_EACH (change, comparison->sites) {
+    FOR_EACH (change, diff->sites) {
         if (shown == top || !site_change_ns(change)) {
             rest_ns += site_change_ns(change);
             continue;
@@ -99,17 +98,17 @@ static void print_sites(const struct comparison *comparison, size_t top)
         fputs("  ", stdout);
         print_last_cell(site->where, SCREEN_COLUMNS - 4 - WHAT_COLUMNS - 3 * TIME_COLUMNS);
     }
-    double others = (double)(comparison->sites.count - shown);
+    double others = (double)(diff->sites.count - shown);
     if (rest_ns)
         printf("  and %s more site%s, %s in all\n", count_text(others).text, plural(others),
                change_text((double)rest_ns).text);
 }
 
-void print_comparison(const struct comparison *comparison, size_t top)
+void print_run_diff(const struct run_diff *diff, size_t top)
 {
-    print_verdict(comparison);
-    print_classes(&comparison->before->report->accounting, &comparison->after->report->accounting);
-    print_finding_changes(comparison);
-    print_sites(comparison, top);
-    print_notes(&comparison->notes);
+    print_verdict(diff);
+    print_classes(&diff->before->report->accounting, &diff->after->report->accounting);
+    print_finding_changes(diff);
+    print_sites(diff, top);
+    print_notes(&diff->notes);
 }

@@ -27,26 +27,25 @@ const char *fate_name(enum fate fate)
     return names[fate];
 }
 
-char *diff_verdict(const struct comparison *comparison)
+char *diff_verdict(const struct run_diff *diff)
 {
     static const char *const words[] = {
         [CHANGE_NONE] = "About the same", [CHANGE_FASTER] = "Faster", [CHANGE_SLOWER] = "Slower"};
-    if (comparison->change == CHANGE_UNKNOWN)
+    if (diff->change == CHANGE_UNKNOWN)
         return format_string("No verdict: the runs may not have done the same work.");
-    return format_string("%s: %s became %s, leaving out %s.", words[comparison->change],
-                         duration_text(comparison->old_ns).text,
-                         duration_text(comparison->new_ns).text,
-                         comparison->keeps_recorder
+    return format_string("%s: %s became %s, leaving out %s.", words[diff->change],
+                         duration_text(diff->old_ns).text, duration_text(diff->new_ns).text,
+                         diff->keeps_recorder
                              ? "start-up and tear-down. The recorder's cost is left in, since a "
                                "replay does not hold"
                              : "start-up, tear-down and the recorder");
 }
 
-char *memory_text(const struct comparison *comparison)
+char *memory_text(const struct run_diff *diff)
 {
-    struct job_figure old = JOB_FIGURE(comparison->old_job, device_bytes, COMBINE_LARGEST);
-    struct job_figure new = JOB_FIGURE(comparison->new_job, device_bytes, COMBINE_LARGEST);
-    bool has_several = job_has_several(comparison->old_job) || job_has_several(comparison->new_job);
+    struct job_figure old = JOB_FIGURE(diff->old_job, device_bytes, COMBINE_LARGEST);
+    struct job_figure new = JOB_FIGURE(diff->new_job, device_bytes, COMBINE_LARGEST);
+    bool has_several = job_has_several(diff->old_job) || job_has_several(diff->new_job);
     if (!has_several || !(old.value + new.value > 0))
         return NULL;
     return format_string("The most device memory: %s in %s became %s in %s.",
@@ -54,13 +53,13 @@ char *memory_text(const struct comparison *comparison)
                          new.process->name);
 }
 
-char *promise_text(const struct comparison *comparison)
+char *promise_text(const struct run_diff *diff)
 {
-    if (!comparison->gone_count)
+    if (!diff->gone_count)
         return NULL;
     return format_string("Promised by the %s gone: %s. Achieved: %s%s.",
-                         comparison->gone_count > 1 ? "findings that are" : "finding that is",
-                         saving_text(comparison->promised_ns).text,
-                         comparison->achieved_ns < 0 ? "a loss of " : "",
-                         duration_text(fabs(comparison->achieved_ns)).text);
+                         diff->gone_count > 1 ? "findings that are" : "finding that is",
+                         saving_text(diff->promised_ns).text,
+                         diff->achieved_ns < 0 ? "a loss of " : "",
+                         duration_text(fabs(diff->achieved_ns)).text);
 }

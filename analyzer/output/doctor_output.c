@@ -26,20 +26,20 @@ static const char *const health_names[] = {
     [HEALTH_ABSENT] = "absent",   [HEALTH_FAILED] = "failed",
 };
 
-static const char *verdict(const struct checkup *checkup)
+static const char *verdict(const struct readiness *readiness)
 {
-    if (checkup_records_cuda(checkup))
-        return checkup_records_opencl(checkup) ? "can record CUDA and OpenCL programs"
-                                               : "can record CUDA programs";
-    return checkup_records_opencl(checkup) ? "can record OpenCL programs, but not CUDA programs"
-                                           : "cannot record";
+    if (readiness_records_cuda(readiness))
+        return readiness_records_opencl(readiness) ? "can record CUDA and OpenCL programs"
+                                                   : "can record CUDA programs";
+    return readiness_records_opencl(readiness) ? "can record OpenCL programs, but not CUDA programs"
+                                               : "cannot record";
 }
 
-void checkup_print_text(const struct checkup *checkup)
+void readiness_print_text(const struct readiness *readiness)
 {
-    printf("This machine %s.\n\n", verdict(checkup));
+    printf("This machine %s.\n\n", verdict(readiness));
     for (size_t i = 0; i < ASPECT_COUNT; i++) {
-        const struct observation *seen = &checkup->aspects[i];
+        const struct observation *seen = &readiness->aspects[i];
         if (seen->health == HEALTH_SKIPPED) {
             printf("  %-8s %s\n", health_names[seen->health], aspects[i].label);
             continue;
@@ -54,16 +54,17 @@ void checkup_print_text(const struct checkup *checkup)
     }
 }
 
-void checkup_print_json(const struct checkup *checkup)
+void readiness_print_json(const struct readiness *readiness)
 {
     json_t *checks = json_array();
     for (size_t i = 0; i < ASPECT_COUNT; i++) {
-        const struct observation *seen = &checkup->aspects[i];
+        const struct observation *seen = &readiness->aspects[i];
         json_array_append_new(checks, json_pack("{ss ss ss? ss?}", "id", aspects[i].id, "state",
                                                 health_names[seen->health], "detail", seen->detail,
                                                 "remedy", seen->remedy));
     }
     json_print(json_pack("{si sb sb sb so}", "schema", JSON_SCHEMA, "healthy",
-                         checkup_is_healthy(checkup), "records_cuda", checkup_records_cuda(checkup),
-                         "records_opencl", checkup_records_opencl(checkup), "checks", checks));
+                         readiness_is_healthy(readiness), "records_cuda",
+                         readiness_records_cuda(readiness), "records_opencl",
+                         readiness_records_opencl(readiness), "checks", checks));
 }

@@ -2,9 +2,9 @@
 #ifndef GPUANALYZE_DOCTOR_OUTPUT_H
 #define GPUANALYZE_DOCTOR_OUTPUT_H
 
-#include "analyzer/output/checkup.h"
+#include "analyzer/output/readiness.h"
 
-void checkup_print_text(const struct checkup *checkup);
-void checkup_print_json(const struct checkup *checkup);
+void readiness_print_text(const struct readiness *readiness);
+void readiness_print_json(const struct readiness *readiness);
 
 #endif

@@ -76,9 +76,9 @@ static json_t *json_job(const struct job *job)
     FOR_EACH (span, job->missing)
         json_array_append_new(missing,
                               json_pack("{sI sI}", "first", span->first, "last", span->last));
-    for (enum measure measure = 0; measure < MEASURE_COUNT; measure++) {
-        const struct spread *spread = &job->spreads[measure];
-        json_object_set_new(spreads, measure_name(measure),
+    for (enum rank_metric metric = 0; metric < RANK_METRIC_COUNT; metric++) {
+        const struct spread *spread = &job->spreads[metric];
+        json_object_set_new(spreads, rank_metric_name(metric),
                             json_pack("{sI sI sI so so}", "least_ns", spread->least_ns, "median_ns",
                                       spread->median_ns, "most_ns", spread->most_ns, "least_rank",
                                       json_rank(spread->least), "most_rank",

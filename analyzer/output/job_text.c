@@ -111,10 +111,10 @@ static void print_roll_call(const struct job *job)
 static void print_spreads(const struct job *job)
 {
     printf("  %-14s %9s %9s %9s  most in\n", "over the ranks", "least", "median", "most");
-    for (enum measure measure = 0; measure < MEASURE_COUNT; measure++) {
-        const struct spread *spread = &job->spreads[measure];
+    for (enum rank_metric metric = 0; metric < RANK_METRIC_COUNT; metric++) {
+        const struct spread *spread = &job->spreads[metric];
         if (spread->most_ns)
-            printf("  %-14s %9s %9s %9s  %s\n", measure_name(measure),
+            printf("  %-14s %9s %9s %9s  %s\n", rank_metric_name(metric),
                    duration_text((double)spread->least_ns).text,
                    duration_text((double)spread->median_ns).text,
                    duration_text((double)spread->most_ns).text, rank_label(spread->most).text);

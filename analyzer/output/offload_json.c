@@ -40,7 +40,7 @@ static json_t *json_break_evens(const struct offload *offload)
     return forms;
 }
 
-static json_t *json_comparison(const struct offload *offload, const struct comparison *at)
+static json_t *json_contest_times(const struct offload *offload, const struct contest_times *at)
 {
     json_t *forms = json_object(), *gains = json_object();
     for (enum form form = 0; form < FORM_COUNT; form++) {
@@ -66,7 +66,7 @@ static json_t *json_answers(const struct offload *offload)
 {
     json_t *answers = json_array();
     FOR_EACH (at, offload->answers)
-        json_array_append_new(answers, json_comparison(offload, at));
+        json_array_append_new(answers, json_contest_times(offload, at));
     return answers;
 }
 

@@ -50,7 +50,7 @@ static void print_break_evens(const struct offload *offload)
     }
 }
 
-static void print_answer(const struct offload *offload, const struct comparison *at)
+static void print_answer(const struct offload *offload, const struct contest_times *at)
 {
     struct params params = study_params(study_of(offload), at->size);
     char *size = params_text(&params);

@@ -152,7 +152,7 @@ bool form_is_shown(const struct offload *offload, enum form form)
            form_differs(offload->contest->forms, form);
 }
 
-char *speed_up_text(const struct comparison *at, enum form form, enum start_up start_up)
+char *speed_up_text(const struct contest_times *at, enum form form, enum start_up start_up)
 {
     struct estimate factor = speed_up(at, form, start_up);
     struct label time = duration_text(at->gpu_ns[form][start_up].value);
@@ -168,7 +168,7 @@ char *speed_up_text(const struct comparison *at, enum form form, enum start_up s
                          factor_text(factor.low).text, factor_text(factor.high).text);
 }
 
-char *resident_gain_text(const struct offload *offload, const struct comparison *at)
+char *resident_gain_text(const struct offload *offload, const struct contest_times *at)
 {
     const struct contest *contest = offload->contest;
     const struct traffic *traffic = &contest->forms->traffic;

@@ -16,7 +16,7 @@ struct label offload_size_text(const struct offload *offload, double size);
 char *offload_runs_text(const struct offload *offload);
 char *offload_verdict(const struct offload *offload);
 char *break_even_text(const struct offload *offload, const struct break_even *found);
-char *speed_up_text(const struct comparison *at, enum form form, enum start_up start_up);
-char *resident_gain_text(const struct offload *offload, const struct comparison *at);
+char *speed_up_text(const struct contest_times *at, enum form form, enum start_up start_up);
+char *resident_gain_text(const struct offload *offload, const struct contest_times *at);
 
 #endif

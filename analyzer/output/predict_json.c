@@ -24,7 +24,7 @@ static json_t *json_changes(const struct prediction *prediction)
     return array;
 }
 
-static json_t *json_outlook(const outlook_list *findings)
+static json_t *json_projected_savings(const projected_savings *findings)
 {
     json_t *array = json_array();
     FOR_EACH (finding, *findings)
@@ -57,17 +57,17 @@ static json_t *json_answer(const struct answer *answer)
                   json_estimate(times->device_ns), "classes", json_classes(classes));
     json_object_update_new(
         object,
-        json_pack("{so so so so so sb so so so so}", "sites", json_contributions(prediction),
-                  "bottleneck_changes", json_changes(prediction), "peak_host_bytes",
-                  json_peak(prediction->peak_host_bytes), "peak_device_bytes",
-                  json_peak(prediction->peak_device_bytes.value), "peak_device_range",
-                  prediction->peak_device_bytes.value > 0
-                      ? json_estimate(prediction->peak_device_bytes)
-                      : json_null(),
-                  "fits_device", prediction->fits_device, "device_full_at",
-                  prediction->runs_out ? json_params(&prediction->runs_out_at) : json_null(),
-                  "time_limit_ns", json_rounded(prediction->time_limit_ns), "findings",
-                  json_outlook(&answer->findings), "notes", json_notes(&prediction->cautions)));
+        json_pack(
+            "{so so so so so sb so so so so}", "sites", json_contributions(prediction),
+            "bottleneck_changes", json_changes(prediction), "peak_host_bytes",
+            json_peak(prediction->peak_host_bytes), "peak_device_bytes",
+            json_peak(prediction->peak_device_bytes.value), "peak_device_range",
+            prediction->peak_device_bytes.value > 0 ? json_estimate(prediction->peak_device_bytes)
+                                                    : json_null(),
+            "fits_device", prediction->fits_device, "device_full_at",
+            prediction->runs_out ? json_params(&prediction->runs_out_at) : json_null(),
+            "time_limit_ns", json_rounded(prediction->time_limit_ns), "findings",
+            json_projected_savings(&answer->findings), "notes", json_notes(&prediction->cautions)));
     return object;
 }
 

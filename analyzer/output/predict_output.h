@@ -2,13 +2,13 @@
 #ifndef GPUANALYZE_PREDICT_OUTPUT_H
 #define GPUANALYZE_PREDICT_OUTPUT_H
 
-#include "analyzer/findings/outlook.h"
+#include "analyzer/findings/projected_savings.h"
 #include "analyzer/output/target_output.h"
 #include "analyzer/predict/prediction.h"
 
 struct answer {
     struct prediction prediction;
-    outlook_list findings;
+    projected_savings findings;
     struct move move; /* with a target */
 };
 

@@ -157,11 +157,11 @@ static void print_answer(const struct predict_result *result, const struct answe
     printf("Safe time limit for a batch job: %02lld:%02lld:00.\n", (long long)minutes / 60,
            (long long)minutes % 60);
     for (size_t i = 0; i < answer->findings.count && i < MOST_FINDINGS; i++) {
-        const struct outlook *finding = &answer->findings.items[i];
+        const struct projected_saving *finding = &answer->findings.items[i];
         print_paragraph("Worth fixing: ", "%s at %s saves about %s at this size (%s now).%s",
                         finding->id, finding->where, duration_text(finding->saving_ns).text,
                         duration_text(finding->recorded_saving_ns).text,
-                        outlook_basis_text(finding));
+                        projected_saving_basis_text(finding));
     }
     print_notes(&prediction->cautions);
 }

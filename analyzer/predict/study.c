@@ -81,7 +81,7 @@ static bool read_params(const struct run *run, const char *argument, struct samp
     return true;
 }
 
-static void measure(struct study *study, const struct report *report, struct sample *sample)
+static void fill_sample(struct study *study, const struct report *report, struct sample *sample)
 {
     const struct run *run = report->run;
     sample->totals = report->accounting.totals;
@@ -139,7 +139,7 @@ bool study_add(struct study *study, const struct report *report, const char *par
     if (!sample.problem && !sample.is_idle) {
         if (!read_params(run, params, &sample))
             return false;
-        measure(study, report, &sample);
+        fill_sample(study, report, &sample);
     }
     identify(study, run, &sample);
     APPEND(study->processes) = sample;

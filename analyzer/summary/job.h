@@ -74,7 +74,7 @@ struct job {
     const char *id;
     int64_t world_size, rank_count; /* the first may be ABSENT; the second counts those present */
     ARRAY(struct rank_span) missing;
-    struct spread spreads[MEASURE_COUNT];
+    struct spread spreads[RANK_METRIC_COUNT];
     const struct process_summary *slowest;
     struct choice choice;
     note_list notes;

@@ -6,11 +6,11 @@
 #include "analyzer/run/failures.h"
 #include "analyzer/run/names.h"
 
-const char *measure_name(enum measure measure)
+const char *rank_metric_name(enum rank_metric metric)
 {
-    static const char *const names[MEASURE_COUNT] = {"wall", "kernels", "collectives", "transfers",
-                                                     "host"};
-    return names[measure];
+    static const char *const names[RANK_METRIC_COUNT] = {"wall", "kernels", "collectives",
+                                                         "transfers", "host"};
+    return names[metric];
 }
 
 /* Takes `text`, which may be NULL. */
@@ -152,9 +152,9 @@ struct process_summary process_summarise(const struct report *report, struct int
         .pid = run->pid,
         .rank = run->rank,
         .wall_ns = accounting->wall_ns,
-        .measures_ns = {accounting->wall_ns, accounting->parts[PART_KERNELS],
-                        accounting->parts[PART_COMMUNICATION], accounting->transfer_ns,
-                        accounting->parts[PART_HOST]},
+        .metrics_ns = {accounting->wall_ns, accounting->parts[PART_KERNELS],
+                       accounting->parts[PART_COMMUNICATION], accounting->transfer_ns,
+                       accounting->parts[PART_HOST]},
         .sleeping_ns = host_idle_ns(accounting),
         .collectives = count_collectives(report),
         .unfinished_calls = accounting->unfinished.calls,

@@ -7,13 +7,13 @@
 #include "analyzer/summary/grouping.h"
 
 /* What ranks are compared by. Kernels, collectives and host code are exposed time. */
-enum measure {
-    MEASURE_WALL,
-    MEASURE_KERNELS,
-    MEASURE_COLLECTIVES,
-    MEASURE_TRANSFERS,
-    MEASURE_HOST,
-    MEASURE_COUNT
+enum rank_metric {
+    RANK_METRIC_WALL,
+    RANK_METRIC_KERNELS,
+    RANK_METRIC_COLLECTIVES,
+    RANK_METRIC_TRANSFERS,
+    RANK_METRIC_HOST,
+    RANK_METRIC_COUNT
 };
 
 /* Why a process's figures are not those of the program's whole work, the gravest first. */
@@ -48,7 +48,7 @@ struct process_summary {
     const char *name; /* "rank 2", or else its file's */
     size_t index_in_file;
     const struct process_identity *identity; /* from job_settle */
-    int64_t pid, rank, wall_ns, classes[CLASS_COUNT], measures_ns[MEASURE_COUNT];
+    int64_t pid, rank, wall_ns, classes[CLASS_COUNT], metrics_ns[RANK_METRIC_COUNT];
     int64_t sleeping_ns, collectives, unfinished_calls, failed_calls, exit_status;
     struct totals totals;
     struct process_figures figures;
@@ -69,6 +69,6 @@ static inline bool process_failed(const struct process_summary *process)
     return process->troubles[TROUBLE_LOST_CONTEXT] || process->troubles[TROUBLE_PROGRAM_FAILED];
 }
 
-const char *measure_name(enum measure measure); /* "collectives" */
+const char *rank_metric_name(enum rank_metric metric); /* "collectives" */
 
 #endif

@@ -55,13 +55,13 @@ static void count_ranks(struct job *job)
     free(ranks.items);
 }
 
-static struct spread spread_of(const struct job *job, enum measure measure)
+static struct spread spread_of(const struct job *job, enum rank_metric metric)
 {
     double *values = allocate(job->processes.count, sizeof *values);
     size_t count = 0;
     struct spread spread = {0};
     FOR_EACH (process, job->processes) {
-        int64_t ns = process->measures_ns[measure];
+        int64_t ns = process->metrics_ns[metric];
         if (process->selection_problem || is_bystander(process))
             continue;
         if (!count || ns < spread.least_ns)
@@ -139,8 +139,8 @@ bool ranks_settle(struct job *job)
     note_unplaced(job);
     if (!excuse_unreadable(job))
         return false;
-    for (enum measure measure = 0; measure < MEASURE_COUNT; measure++)
-        job->spreads[measure] = spread_of(job, measure);
+    for (enum rank_metric metric = 0; metric < RANK_METRIC_COUNT; metric++)
+        job->spreads[metric] = spread_of(job, metric);
     note_lacking(job);
     return true;
 }

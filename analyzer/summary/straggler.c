@@ -32,11 +32,11 @@ static int64_t lateness_ns(const struct contest *contest, const struct process_s
 static struct split split_of(const struct contest *contest, const struct process_summary *rank,
                              enum place place)
 {
-    int64_t collectives_ns = rank->measures_ns[MEASURE_COLLECTIVES];
+    int64_t collectives_ns = rank->metrics_ns[RANK_METRIC_COLLECTIVES];
     if (place == IN_COLLECTIVES)
         return (struct split){collectives_ns, rank->collectives};
     int64_t waiting_ns =
-        place == ASLEEP ? rank->sleeping_ns : collectives_ns + rank->measures_ns[MEASURE_HOST];
+        place == ASLEEP ? rank->sleeping_ns : collectives_ns + rank->metrics_ns[RANK_METRIC_HOST];
     return (struct split){waiting_ns, lateness_ns(contest, rank) + rank->wall_ns - waiting_ns};
 }
 
@@ -141,7 +141,7 @@ struct choice choose_process(const struct job *job)
         return (struct choice){faulted, CHOSEN_FAULTED, 0};
     struct contest contest = {.earliest_ns = INT64_MAX,
                               .least_wait_ns =
-                                  WAITING_SHARE * (double)job->spreads[MEASURE_WALL].median_ns};
+                                  WAITING_SHARE * (double)job->spreads[RANK_METRIC_WALL].median_ns};
     /* A rank whose trace was cut short only seems not to wait. */
     FOR_EACH (process, job->processes) {
         if (process->rank == ABSENT || !process->complete ||

@@ -11,12 +11,12 @@
 #define NVTX_TOOL "NVTX_INJECTION64_PATH"
 
 /* Notes a probe's own words: as all being well, or with the health and remedy for a failure. */
-static bool note_probe(struct checkup *checkup, enum aspect aspect, const struct probe *probe,
+static bool note_probe(struct readiness *readiness, enum aspect aspect, const struct probe *probe,
                        enum health otherwise, const char *remedy)
 {
     bool passed = probe->outcome == PROBE_PASSED;
-    checkup_note(checkup, aspect, passed ? HEALTH_OK : otherwise, passed ? NULL : remedy, "%s",
-                 probe->text);
+    readiness_note(readiness, aspect, passed ? HEALTH_OK : otherwise, passed ? NULL : remedy, "%s",
+                   probe->text);
     return passed;
 }
 
@@ -31,43 +31,44 @@ static void leave_recorder(void)
     }
 }
 
-static void check_other_tools(struct checkup *checkup)
+static void check_other_tools(struct readiness *readiness)
 {
     if (getenv(CUDA_TOOL))
-        checkup_note(checkup, ASPECT_OTHER_TOOLS, HEALTH_FAILED,
-                     "CUDA serves one profiler. Run outside that tool, or unset the variable.",
-                     CUDA_TOOL " is %s", getenv(CUDA_TOOL));
+        readiness_note(readiness, ASPECT_OTHER_TOOLS, HEALTH_FAILED,
+                       "CUDA serves one profiler. Run outside that tool, or unset the variable.",
+                       CUDA_TOOL " is %s", getenv(CUDA_TOOL));
     else if (getenv(NVTX_TOOL))
-        checkup_note(checkup, ASPECT_OTHER_TOOLS, HEALTH_WARNING,
-                     "NVTX ranges will go to that tool. Unset the variable to record them.",
-                     NVTX_TOOL " is %s", getenv(NVTX_TOOL));
+        readiness_note(readiness, ASPECT_OTHER_TOOLS, HEALTH_WARNING,
+                       "NVTX ranges will go to that tool. Unset the variable to record them.",
+                       NVTX_TOOL " is %s", getenv(NVTX_TOOL));
     else
-        checkup_note(checkup, ASPECT_OTHER_TOOLS, HEALTH_OK, NULL, "none is set up");
+        readiness_note(readiness, ASPECT_OTHER_TOOLS, HEALTH_OK, NULL, "none is set up");
     unsetenv(CUDA_TOOL);
     unsetenv(NVTX_TOOL);
 }
 
-static bool check_recorder(struct checkup *checkup)
+static bool check_recorder(struct readiness *readiness)
 {
     struct probe found = probe_run("recorder");
     const char *remedy =
         strstr(found.text, "GLIBC_")        ? "It was built for a newer glibc. Use make WITH=conda."
         : strstr(found.text, "cannot find") ? "Without the Toolkit, make WITH=wheels builds it."
                                             : NULL;
-    if (!note_probe(checkup, ASPECT_RECORDER, &found, HEALTH_FAILED, remedy))
+    if (!note_probe(readiness, ASPECT_RECORDER, &found, HEALTH_FAILED, remedy))
         return false;
     struct probe bare = probe_run("bare-name");
     if (bare.outcome != PROBE_PASSED)
-        checkup_note(checkup, ASPECT_PRELOAD, HEALTH_OK, NULL,
-                     "give LD_PRELOAD the full path, or use gpuanalyze record: the loader does not "
-                     "know the bare name");
+        readiness_note(
+            readiness, ASPECT_PRELOAD, HEALTH_OK, NULL,
+            "give LD_PRELOAD the full path, or use gpuanalyze record: the loader does not "
+            "know the bare name");
     else if (strcmp(bare.text, found.text) == 0)
-        checkup_note(checkup, ASPECT_PRELOAD, HEALTH_OK, NULL,
-                     "LD_PRELOAD=" RECORDER_NAME " works");
+        readiness_note(readiness, ASPECT_PRELOAD, HEALTH_OK, NULL,
+                       "LD_PRELOAD=" RECORDER_NAME " works");
     else
-        checkup_note(checkup, ASPECT_PRELOAD, HEALTH_WARNING,
-                     "Remove that one, or give LD_PRELOAD the full path.",
-                     "LD_PRELOAD=" RECORDER_NAME " finds another copy, %s", bare.text);
+        readiness_note(readiness, ASPECT_PRELOAD, HEALTH_WARNING,
+                       "Remove that one, or give LD_PRELOAD the full path.",
+                       "LD_PRELOAD=" RECORDER_NAME " finds another copy, %s", bare.text);
     return true;
 }
 
@@ -89,35 +90,36 @@ static const char *unknown_setting(void)
 }
 
 /* The recorder accepts these, so that a typing error costs no run. */
-static void check_for_typos(struct checkup *checkup)
+static void check_for_typos(struct readiness *readiness)
 {
     const char *unknown = unknown_setting();
     struct params params = {0};
     const char *text = getenv("GPUPROF_PARAMS");
     const char *problem = text && *text ? params_parse(text, false, &params) : NULL;
     if (unknown)
-        checkup_note(checkup, ASPECT_SETTINGS, HEALTH_WARNING, "man gpuprof lists the settings.",
-                     "%s has no effect", unknown);
+        readiness_note(readiness, ASPECT_SETTINGS, HEALTH_WARNING,
+                       "man gpuprof lists the settings.", "%s has no effect", unknown);
     else if (problem)
-        checkup_note(checkup, ASPECT_SETTINGS, HEALTH_WARNING, "Write it as n=4096,m=300.",
-                     "predict will not be able to read GPUPROF_PARAMS=%s: %s", text, problem);
+        readiness_note(readiness, ASPECT_SETTINGS, HEALTH_WARNING, "Write it as n=4096,m=300.",
+                       "predict will not be able to read GPUPROF_PARAMS=%s: %s", text, problem);
 }
 
-static void check_settings(struct checkup *checkup)
+static void check_settings(struct readiness *readiness)
 {
     struct probe settings = probe_run("settings");
-    if (!note_probe(checkup, ASPECT_SETTINGS, &settings, HEALTH_FAILED, "Correct it, or unset it."))
+    if (!note_probe(readiness, ASPECT_SETTINGS, &settings, HEALTH_FAILED,
+                    "Correct it, or unset it."))
         return;
-    check_for_typos(checkup);
+    check_for_typos(readiness);
     struct probe output = probe_run("output");
-    note_probe(checkup, ASPECT_OUTPUT, &output, HEALTH_FAILED,
+    note_probe(readiness, ASPECT_OUTPUT, &output, HEALTH_FAILED,
                "Point GPUPROF_OUTPUT, or record's -o, into a folder that you can write to.");
 }
 
-static void check_stacks(struct checkup *checkup)
+static void check_stacks(struct readiness *readiness)
 {
     struct probe stacks = probe_run("stacks");
-    note_probe(checkup, ASPECT_STACKS, &stacks, HEALTH_WARNING,
+    note_probe(readiness, ASPECT_STACKS, &stacks, HEALTH_WARNING,
                "Reports will name no source lines. Debian's package is libunwind8.");
 }
 
@@ -149,80 +151,80 @@ static bool holds_timed_upload(const char *path)
     return is_there;
 }
 
-static void run_trial(struct checkup *checkup, enum aspect aspect, const char *probe_name,
+static void run_trial(struct readiness *readiness, enum aspect aspect, const char *probe_name,
                       enum health otherwise, const char *remedy)
 {
     char *path = format_string("%s/trial.pb", getenv("DOCTOR_FOLDER"));
     struct probe trial = probe_run(probe_name);
     if (trial.outcome == PROBE_PASSED && holds_timed_upload(path))
-        checkup_note(checkup, aspect, HEALTH_OK, NULL, "an upload was recorded and timed");
+        readiness_note(readiness, aspect, HEALTH_OK, NULL, "an upload was recorded and timed");
     else
-        checkup_note(checkup, aspect, otherwise, remedy, "%s",
-                     *trial.text ? trial.text : "the upload ran, but no trace has its time");
+        readiness_note(readiness, aspect, otherwise, remedy, "%s",
+                       *trial.text ? trial.text : "the upload ran, but no trace has its time");
     unlink(path);
     free(path);
 }
 
 /* Returns the trial that will find the same CUPTI, or NULL if there is none. */
-static const char *check_cupti(struct checkup *checkup)
+static const char *check_cupti(struct readiness *readiness)
 {
     struct probe cupti = probe_run("cupti");
-    if (note_probe(checkup, ASPECT_CUPTI, &cupti, HEALTH_FAILED,
+    if (note_probe(readiness, ASPECT_CUPTI, &cupti, HEALTH_FAILED,
                    "CUPTI comes with the CUDA Toolkit, and as pip's nvidia-cuda-cupti. It must not "
                    "be for a newer major version of CUDA than the driver is."))
         return "record:cuda-upload";
     cupti = probe_run("python-cupti");
     if (cupti.outcome != PROBE_PASSED)
         return NULL;
-    checkup_note(checkup, ASPECT_CUPTI, HEALTH_WARNING,
-                 "For other programs, set GPUPROF_CUPTI to that path.",
-                 "only for programs of this python3: %s", cupti.text);
+    readiness_note(readiness, ASPECT_CUPTI, HEALTH_WARNING,
+                   "For other programs, set GPUPROF_CUPTI to that path.",
+                   "only for programs of this python3: %s", cupti.text);
     return "record:python-upload";
 }
 
-static void check_cuda(struct checkup *checkup)
+static void check_cuda(struct readiness *readiness)
 {
     struct probe driver = probe_run("driver");
-    if (!note_probe(checkup, ASPECT_DRIVER, &driver,
+    if (!note_probe(readiness, ASPECT_DRIVER, &driver,
                     driver.outcome == PROBE_ABSENT ? HEALTH_ABSENT : HEALTH_FAILED,
                     "CUDA needs a GPU and NVIDIA's driver, 525 or later: see what nvidia-smi says. "
                     "Start a container with --gpus all; on a cluster, run this in a GPU job.") ||
-        !checkup_passed(checkup, ASPECT_RECORDER))
+        !readiness_passed(readiness, ASPECT_RECORDER))
         return;
-    const char *trial = check_cupti(checkup);
+    const char *trial = check_cupti(readiness);
     if (trial)
-        run_trial(checkup, ASPECT_CUDA_TRIAL, trial, HEALTH_FAILED,
+        run_trial(readiness, ASPECT_CUDA_TRIAL, trial, HEALTH_FAILED,
                   "Check that the GPU is free to use, and that no other profiler holds CUPTI. "
                   "GPUPROF_CUPTI can name a CUPTI of the driver's own version.");
 }
 
-static void check_opencl(struct checkup *checkup)
+static void check_opencl(struct readiness *readiness)
 {
     struct probe platforms = probe_run("opencl");
-    if (note_probe(checkup, ASPECT_OPENCL, &platforms, HEALTH_ABSENT,
+    if (note_probe(readiness, ASPECT_OPENCL, &platforms, HEALTH_ABSENT,
                    "Only OpenCL programs need it.") &&
-        checkup_passed(checkup, ASPECT_RECORDER))
-        run_trial(checkup, ASPECT_OPENCL_TRIAL, "record:opencl-upload", HEALTH_WARNING,
+        readiness_passed(readiness, ASPECT_RECORDER))
+        run_trial(readiness, ASPECT_OPENCL_TRIAL, "record:opencl-upload", HEALTH_WARNING,
                   "OpenCL programs may not be recorded. See whether clinfo works.");
 }
 
-bool checks_run(struct checkup *checkup)
+bool checks_run(struct readiness *readiness)
 {
     const char *scratch_folder = probes_start();
     if (!scratch_folder)
         return false;
     leave_recorder();
-    check_other_tools(checkup);
-    if (check_recorder(checkup)) {
-        check_settings(checkup);
-        check_stacks(checkup);
+    check_other_tools(readiness);
+    if (check_recorder(readiness)) {
+        check_settings(readiness);
+        check_stacks(readiness);
     }
     drop_settings();
     /* By way of a variable, because the folder's name may hold a %. */
     setenv("DOCTOR_FOLDER", scratch_folder, true);
     setenv("GPUPROF_OUTPUT", "/%q{DOCTOR_FOLDER}/trial.pb", true);
-    check_cuda(checkup);
-    check_opencl(checkup);
+    check_cuda(readiness);
+    check_opencl(readiness);
     probes_finish();
     return true;
 }

@@ -2,9 +2,9 @@
 #ifndef GPUANALYZE_CHECKS_H
 #define GPUANALYZE_CHECKS_H
 
-#include "analyzer/output/checkup.h"
+#include "analyzer/output/readiness.h"
 
 /* Changes this process's environment. False, with a message, if nothing could be examined. */
-bool checks_run(struct checkup *checkup);
+bool checks_run(struct readiness *readiness);
 
 #endif

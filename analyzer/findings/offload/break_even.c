@@ -3,21 +3,21 @@
 #include "analyzer/findings/repair.h"
 
 struct race {
-    const comparison_list *curve;
+    const contest_curve *curve;
     enum form form;
     enum start_up start_up;
-    enum outlook outlook;
+    enum optimism optimism;
     double from, until; /* the sizes between which wins are looked for */
 };
 
 /* Above 0 where the GPU wins. */
 static double lead_ns(const struct race *race, ptrdiff_t index)
 {
-    const struct comparison *point = &race->curve->items[index];
+    const struct contest_times *point = &race->curve->items[index];
     struct estimate factor = speed_up(point, race->form, race->start_up);
-    double chosen = race->outlook == TYPICAL      ? factor.value
-                    : race->outlook == OPTIMISTIC ? factor.high
-                                                  : factor.low;
+    double chosen = race->optimism == TYPICAL      ? factor.value
+                    : race->optimism == OPTIMISTIC ? factor.high
+                                                   : factor.low;
     return (chosen - 1) * fmax(point->gpu_ns[race->form][race->start_up].value, 1);
 }
 
@@ -25,7 +25,7 @@ static double lead_ns(const struct race *race, ptrdiff_t index)
  * the CPU's time, which is exact where the GPU's is a constant plus a share of that. */
 static double crossing_after(const struct race *race, ptrdiff_t index)
 {
-    const struct comparison *left = &race->curve->items[index], *right = left + 1;
+    const struct contest_times *left = &race->curve->items[index], *right = left + 1;
     double ratio = right->size.axes[0] / left->size.axes[0];
     double power = clamp(log(right->cpu_ns.value / left->cpu_ns.value) / log(ratio), 1, 4);
     double fraction = lead_ns(race, index) / (lead_ns(race, index) - lead_ns(race, index + 1));
@@ -61,15 +61,15 @@ static ptrdiff_t nearest_win(const struct race *race, double size)
 }
 
 /* Where the stretch of wins nearest to `size` begins. */
-static double first_win(struct race race, enum outlook outlook, double size)
+static double first_win(struct race race, enum optimism optimism, double size)
 {
-    race.outlook = outlook;
+    race.optimism = optimism;
     ptrdiff_t index = nearest_win(&race, size);
     return index < 0 ? INFINITY : next_change(&race, index, -1);
 }
 
-struct break_even break_even_of(const comparison_list *curve, enum form form,
-                                enum start_up start_up, double measured)
+struct break_even break_even_of(const contest_curve *curve, enum form form, enum start_up start_up,
+                                double measured)
 {
     struct race race = {curve, form, start_up, TYPICAL, 0, INFINITY};
     ptrdiff_t index = nearest_win(&race, measured);

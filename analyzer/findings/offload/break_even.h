@@ -2,7 +2,7 @@
 #ifndef GPUANALYZE_BREAK_EVEN_H
 #define GPUANALYZE_BREAK_EVEN_H
 
-#include "analyzer/findings/offload/comparison.h"
+#include "analyzer/findings/offload/contest.h"
 
 /* Each holds as far as the curve goes. */
 enum outcome {
@@ -22,8 +22,8 @@ struct break_even {
 };
 
 /* Where the GPU wins in several stretches, the one nearest the size `measured` counts. */
-struct break_even break_even_of(const comparison_list *curve, enum form form,
-                                enum start_up start_up, double measured);
+struct break_even break_even_of(const contest_curve *curve, enum form form, enum start_up start_up,
+                                double measured);
 
 const char *outcome_key(enum outcome outcome); /* "never" */
 

@@ -92,7 +92,7 @@ static struct kernels kernels_at(const struct predictor *predictor, struct size 
     return kernels;
 }
 
-static struct rating rate_inherent_parallelism(const struct comparison *at)
+static struct rating rate_inherent_parallelism(const struct contest_times *at)
 {
     double host_ns = at->gpu_ns[FORM_HOST_ONLY][WITHOUT_START_UP].value;
     double serial = host_ns / at->cpu_ns.value;
@@ -120,7 +120,8 @@ static struct rating rate_required_parallelism(const struct contest *contest,
                                          percent_text(fill).text, device_word(contest))};
 }
 
-static struct rating rate_problem_size(const struct contest *contest, const struct comparison *at,
+static struct rating rate_problem_size(const struct contest *contest,
+                                       const struct contest_times *at,
                                        const struct break_even *break_even)
 {
     double filled =
@@ -146,7 +147,7 @@ static struct rating rate_problem_size(const struct contest *contest, const stru
                            evidence};
 }
 
-static struct rating rate_transfer_overhead(const struct comparison *at)
+static struct rating rate_transfer_overhead(const struct contest_times *at)
 {
     double share = ratio_or(at->copy_ns, at->copy_ns + at->kernel_ns, 0);
     return (struct rating){grade_above(share, 0.2, 0.5),
@@ -180,7 +181,7 @@ static struct rating rate_supplied(enum attribute attribute, enum grade grade, c
                                      words[GRADE_MODERATE], words[GRADE_HARD])};
 }
 
-struct difficulty difficulty_at(const struct contest *contest, const struct comparison *at,
+struct difficulty difficulty_at(const struct contest *contest, const struct contest_times *at,
                                 const struct break_even *break_even,
                                 struct supplied_grades supplied)
 {

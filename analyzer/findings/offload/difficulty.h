@@ -34,7 +34,7 @@ struct difficulty {
 };
 
 /* `break_even` is that of the recorded form, with start-up. */
-struct difficulty difficulty_at(const struct contest *contest, const struct comparison *at,
+struct difficulty difficulty_at(const struct contest *contest, const struct contest_times *at,
                                 const struct break_even *break_even,
                                 struct supplied_grades supplied);
 void difficulty_destroy(struct difficulty *difficulty);

@@ -17,7 +17,7 @@ struct change {
     const struct finding *finding; /* instead of the forms, for the fix of one */
     const struct run *run;
     const struct costs *costs;
-    enum outlook outlook;
+    enum optimism optimism;
     double port_factor, ported_ns; /* the latter is yet to run */
     double unmapping_ns;           /* yet to be taken out of the host code */
 
@@ -102,7 +102,7 @@ static void read_over_link(struct change *change, struct step *step, double coun
     if (bytes > 0) {
         bool in_same_loop = fabs(count - change->upload_count) < 0.2 * count;
         change->input_bytes = in_same_loop ? bytes / count : bytes;
-    } else if (change->outlook != OPTIMISTIC) {
+    } else if (change->optimism != OPTIMISTIC) {
         double rate = (double)change->run->devices.items[step->device].memory_bytes_per_second;
         bytes =
             fmin(count * change->input_bytes, rate > 0 ? step->duration_ns * rate / 1e9 : INFINITY);
@@ -110,7 +110,7 @@ static void read_over_link(struct change *change, struct step *step, double coun
     change->unread_bytes = 0;
     const double large_bytes = 256 << 20;
     double ns = bytes * cost_ns(change->costs, PRICE_PINNED_UPLOAD, large_bytes) / large_bytes;
-    double overlap = MAPPED_OVERLAP * (1 + change->outlook), computing_ns = step->duration_ns;
+    double overlap = MAPPED_OVERLAP * (1 + change->optimism), computing_ns = step->duration_ns;
     step->duration_ns += ns - overlap * fmin(ns, computing_ns);
     step->hold_ns = step->hold_ns > 0 ? step->hold_ns + step->duration_ns - computing_ns : ns;
     change->last_kernel_ns = overlap * computing_ns;
@@ -128,7 +128,7 @@ static void use_mapped(void *context, struct step *step, double count)
     } else if (is_bulk(change, step)) {
         double ns = link_ns(change, step, count),
                hidden_ns =
-                   fmin(MAPPED_OVERLAP * (1 + change->outlook) * ns, change->last_kernel_ns);
+                   fmin(MAPPED_OVERLAP * (1 + change->optimism) * ns, change->last_kernel_ns);
         change->last_kernel_ns -= hidden_ns;
         set_copy(change, step, count, ns - hidden_ns, step->wait == WAIT_OWN_WORK);
     }
@@ -144,10 +144,10 @@ static void stay_on_device(void *context, struct step *step, double count)
     if (roles & ROLE_FOLLOWS_PORTED_CODE) {
         change->ported_ns +=
             step->gap_ns *
-            (change->outlook == TYPICAL ? change->port_factor : change->outlook == PESSIMISTIC);
+            (change->optimism == TYPICAL ? change->port_factor : change->optimism == PESSIMISTIC);
         step->gap_ns = 0;
     }
-    bool keeps_originals = change->forms->keeps_originals && change->outlook != PESSIMISTIC;
+    bool keeps_originals = change->forms->keeps_originals && change->optimism != PESSIMISTIC;
     unsigned dropped = ROLE_EXCHANGES | (keeps_originals ? ROLE_MAY_REPEAT : 0);
     if (!(roles & dropped) || step->added)
         return;
@@ -169,7 +169,7 @@ static void keep_host_code(void *context, struct step *step, double count)
 static const struct {
     const char *key;
     step_change *change;
-    bool pins, has_outlooks;
+    bool pins, has_optimisms;
 } table[FORM_COUNT] = {[FORM_RECORDED] = {"recorded", NULL, false, false},
                        [FORM_PAGEABLE] = {"pageable", use_pageable, false, false},
                        [FORM_PINNED] = {"pinned", use_pinned, true, false},
@@ -264,12 +264,13 @@ static double pinning_ns(const struct predictor *predictor, const struct traffic
 }
 
 static double replayed_ns(const struct forms *forms, enum form form,
-                          const struct forecast *forecast, enum outlook outlook, double port_factor)
+                          const struct forecast *forecast, enum optimism optimism,
+                          double port_factor)
 {
     struct change change = {.forms = forms,
                             .run = forms->diagnosis->report->run,
                             .costs = forms->diagnosis->costs,
-                            .outlook = outlook,
+                            .optimism = optimism,
                             .port_factor = port_factor};
     struct stretcher *stretcher =
         stretcher_create(&forms->predictor->pattern, forecast, (struct scenario){0});
@@ -321,7 +322,7 @@ struct estimate form_ns(const struct forms *forms, enum form form, const struct 
         less_ns = hypot(less_ns, doubt_ns);
         more_ns = hypot(more_ns, doubt_ns);
     }
-    if (table[form].has_outlooks) {
+    if (table[form].has_optimisms) {
         less_ns = hypot(less_ns, ns - replayed_ns(forms, form, forecast, OPTIMISTIC, port_factor));
         more_ns = hypot(more_ns, replayed_ns(forms, form, forecast, PESSIMISTIC, port_factor) - ns);
     }

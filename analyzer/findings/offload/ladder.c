@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "analyzer/findings/fault.h"
-#include "analyzer/findings/outlook.h"
+#include "analyzer/findings/projected_savings.h"
 
 /* Of the wall time. A smaller saving is lost in the prediction's own error. */
 #define MATERIAL_SHARE 0.03
@@ -52,7 +52,7 @@ static const struct {
     {ATTRIBUTE_BRANCH_DIVERGENCE, TIER_ADVANCED,
      "Group items that take the same branch into the same warps"}};
 
-static struct rung rung_of(const struct outlook *item)
+static struct rung rung_of(const struct projected_saving *item)
 {
     struct rung rung = {TIER_INTERMEDIATE, item->id,        item->finding->fix,
                         item->where,       item->saving_ns, 0};
@@ -69,7 +69,7 @@ static struct rung rung_of(const struct outlook *item)
 /* Returns what those that keep data on the device save. */
 static double add_findings(ladder *rungs, const struct contest *contest, struct size size)
 {
-    outlook_list list =
+    projected_savings list =
         findings_at_size(contest->forms->diagnosis, contest->gpu.predictor, size, 0, NULL);
     double resident_ns = 0;
     FOR_EACH (item, list) {
@@ -80,7 +80,7 @@ static double add_findings(ladder *rungs, const struct contest *contest, struct 
     return resident_ns;
 }
 
-static void add_forms(ladder *rungs, const struct contest *contest, const struct comparison *at,
+static void add_forms(ladder *rungs, const struct contest *contest, const struct contest_times *at,
                       double resident_findings_ns)
 {
     double wall_ns = at->gpu_ns[FORM_RECORDED][WITH_START_UP].value;
@@ -128,7 +128,7 @@ static void add_forms(ladder *rungs, const struct contest *contest, const struct
                           0};
 }
 
-static void add_remedies(ladder *rungs, const struct comparison *at,
+static void add_remedies(ladder *rungs, const struct contest_times *at,
                          const struct difficulty *difficulty)
 {
     for (size_t i = 0; i < COUNT_OF(remedies); i++) {
@@ -153,7 +153,7 @@ static int in_order_of_climbing(const void *left_rung, const void *right_rung)
     return order ? order : strcmp(left->id, right->id);
 }
 
-ladder ladder_at(const struct contest *contest, const struct comparison *at,
+ladder ladder_at(const struct contest *contest, const struct contest_times *at,
                  const struct difficulty *difficulty)
 {
     ladder rungs = {0};

@@ -19,7 +19,7 @@ struct rung {
 /* By tier, and then the largest saving first. free(ladder.items) releases it. */
 typedef ARRAY(struct rung) ladder;
 
-ladder ladder_at(const struct contest *contest, const struct comparison *at,
+ladder ladder_at(const struct contest *contest, const struct contest_times *at,
                  const struct difficulty *difficulty);
 
 const char *tier_name(enum tier tier);

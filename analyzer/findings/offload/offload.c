@@ -142,14 +142,14 @@ struct offload offload_create(const struct contest *contest, const size_list *as
     struct offload offload = {.contest = contest};
     struct size largest = contest->gpu.predictor->level->size;
     FOR_EACH (size, *asked) {
-        struct comparison answer = compare_at(contest, *size);
+        struct contest_times answer = compare_at(contest, *size);
         APPEND(offload.answers) = answer;
     }
     if (!offload.answers.count) {
-        struct comparison answer = compare_at(contest, largest);
+        struct contest_times answer = compare_at(contest, largest);
         APPEND(offload.answers) = answer;
     }
-    const struct comparison *rated = offload.answers.items;
+    const struct contest_times *rated = offload.answers.items;
     offload.curve = compare_along(contest, &offload.answers, &offload.fills_device);
     for (enum form form = 0; form < FORM_COUNT; form++) {
         for (enum start_up start_up = 0; start_up < START_UP_COUNT; start_up++)

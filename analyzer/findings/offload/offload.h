@@ -11,10 +11,10 @@ typedef ARRAY(struct size) size_list;
 
 struct offload {
     const struct contest *contest;
-    comparison_list curve; /* smallest first; for drawing time against size */
-    bool fills_device;     /* the curve ends where the device's memory does */
+    contest_curve curve; /* smallest first; for drawing time against size */
+    bool fills_device;   /* the curve ends where the device's memory does */
     struct break_even break_evens[FORM_COUNT][START_UP_COUNT];
-    comparison_list answers;      /* at the sizes asked for, or else at the largest recorded one */
+    contest_curve answers;        /* at the sizes asked for, or else at the largest recorded one */
     struct difficulty difficulty; /* these two are at the first of those */
     ladder ladder;
     note_list notes;

@@ -22,15 +22,15 @@ static void write_runs(struct page *page, const struct priced_run runs[2])
     html(page, "</div>\n");
 }
 
-static void write_verdict(struct page *page, const struct comparison *comparison)
+static void write_verdict(struct page *page, const struct run_diff *diff)
 {
-    char *texts[] = {diff_verdict(comparison), promise_text(comparison), memory_text(comparison)};
+    char *texts[] = {diff_verdict(diff), promise_text(diff), memory_text(diff)};
     for (size_t i = 0; i < COUNT_OF(texts); i++) {
         if (texts[i])
             html(page, "<p class=\"%s\">%s</p>\n", i ? "" : "verdict", texts[i]);
         free(texts[i]);
     }
-    FOR_EACH (problem, comparison->problems)
+    FOR_EACH (problem, diff->problems)
         html(page, "<p class=\"warning\">%s</p>\n", *problem);
 }
 
@@ -78,33 +78,33 @@ static void write_finding(struct page *page, enum fate fate, const struct findin
     write_fate(page, fate, finding->id, finding->saving_ns, finding->evidence, finding->places);
 }
 
-static void write_findings(struct page *page, const struct comparison *comparison, size_t top)
+static void write_findings(struct page *page, const struct run_diff *diff, size_t top)
 {
-    size_t others = page_rows(comparison->other_fates.count, top);
-    if (!comparison->promises.count && !comparison->new_findings.count && !others)
+    size_t others = page_rows(diff->other_fates.count, top);
+    if (!diff->promises.count && !diff->new_findings.count && !others)
         return;
     html(page, "<h2>Findings</h2>\n");
     table_begin(page, "now|finding|>saving|why|where");
-    FOR_EACH (promise, comparison->promises)
+    FOR_EACH (promise, diff->promises)
         write_finding(page, promise->remaining ? FATE_REMAINS : FATE_GONE,
                       promise->remaining ? promise->remaining : promise->finding);
-    FOR_EACH (finding, comparison->new_findings)
+    FOR_EACH (finding, diff->new_findings)
         write_finding(page, FATE_NEW, *finding);
     for (size_t i = 0; i < others; i++) {
-        const struct other_fate *other = &comparison->other_fates.items[i];
+        const struct other_fate *other = &diff->other_fates.items[i];
         const struct finding_summary *finding = other->finding->finding;
         char *holders = holders_text(other->finding), *why = format_string("In %s", holders);
         write_fate(page, other->fate, finding->id, finding->saving_ns, why, finding->places);
         free(why);
         free(holders);
     }
-    table_end(page, comparison->other_fates.count - others);
+    table_end(page, diff->other_fates.count - others);
 }
 
-static void write_sites(struct page *page, const struct comparison *comparison, size_t top)
+static void write_sites(struct page *page, const struct run_diff *diff, size_t top)
 {
     size_t changed = 0;
-    FOR_EACH (change, comparison->sites)
+    FOR_EACH (change, diff->sites)
         changed += site_change_ns(change) != 0;
     size_t rows = page_rows(changed, top);
     if (!rows)
@@ -112,7 +112,7 @@ static void write_sites(struct page *page, const struct comparison *comparison, 
     html(page, "<h2>Sites, with the host code before each</h2>\n");
     table_begin(page, "what|>old|>new|>change|where");
     for (size_t i = 0; i < rows; i++) {
-        const struct site_change *change = &comparison->sites.items[i];
+        const struct site_change *change = &diff->sites.items[i];
         const struct site *site = change->after.site ? change->after.site : change->before.site;
         html(page,
              "<tr><td>%s</td><td class=\"n\">%s</td><td class=\"n\">%s</td><td class=\"n\">%s</td>"
@@ -134,21 +134,21 @@ static void write_timelines(struct page *page, const struct run *before, const s
     explain_timeline(page);
 }
 
-bool write_diff_page(const char *path, const struct comparison *comparison, size_t top)
+bool write_diff_page(const char *path, const struct run_diff *diff, size_t top)
 {
-    const struct report *before = comparison->before->report, *after = comparison->after->report;
-    const struct priced_run runs[] = {{", old", before->run, comparison->before->costs},
-                                      {", new", after->run, comparison->after->costs}};
+    const struct report *before = diff->before->report, *after = diff->after->report;
+    const struct priced_run runs[] = {{", old", before->run, diff->before->costs},
+                                      {", new", after->run, diff->after->costs}};
     struct page page;
     if (!page_open(&page, path, "Comparison", after->run))
         return false;
     write_runs(&page, runs);
-    write_verdict(&page, comparison);
+    write_verdict(&page, diff);
     write_classes(&page, &before->accounting, &after->accounting);
-    write_findings(&page, comparison, top);
+    write_findings(&page, diff, top);
     write_timelines(&page, before->run, after->run);
     draw_copy_rates(&page, runs, COUNT_OF(runs));
-    write_sites(&page, comparison, top);
-    page_notes(&page, "Notes", &comparison->notes);
+    write_sites(&page, diff, top);
+    page_notes(&page, "Notes", &diff->notes);
     return page_close(&page);
 }

@@ -38,14 +38,14 @@ static void write_contest(struct page *page, const struct offload *offload,
 }
 
 /* The caller frees it. */
-static char *answer_size_text(const struct offload *offload, const struct comparison *at)
+static char *answer_size_text(const struct offload *offload, const struct contest_times *at)
 {
     struct params params = study_params(offload->contest->gpu.predictor->study, at->size);
     return params_text(&params);
 }
 
 static void write_answer(struct page *page, const struct offload *offload,
-                         const struct comparison *at)
+                         const struct contest_times *at)
 {
     char *size = answer_size_text(offload, at), *gain = resident_gain_text(offload, at);
     html(page, "<h2>At %s</h2>\n<p>The CPU takes %s (%s to %s).</p>\n", size,

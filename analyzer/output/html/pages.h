@@ -8,7 +8,7 @@
 struct report_result;
 struct predict_result;
 struct offload;
-struct comparison;
+struct run_diff;
 
 /* A `curve` may be empty. `top` is the most rows in each table. */
 bool write_report_page(const char *path, const struct report_result *result,
@@ -17,6 +17,6 @@ bool write_predict_page(const char *path, const struct predict_result *result,
                         const struct size_curve *curve);
 bool write_offload_page(const char *path, const struct offload *offload,
                         const struct size_curve *curve);
-bool write_diff_page(const char *path, const struct comparison *comparison, size_t top);
+bool write_diff_page(const char *path, const struct run_diff *diff, size_t top);
 
 #endif

@@ -179,12 +179,12 @@ static void write_answer(struct page *page, const struct answer *answer, bool ha
     write_contributions(page, prediction);
     write_limits(page, prediction);
     for (size_t i = 0; i < page_rows(answer->findings.count, MOST_FINDINGS); i++) {
-        const struct outlook *finding = &answer->findings.items[i];
+        const struct projected_saving *finding = &answer->findings.items[i];
         html(page,
              "<p><b>Worth fixing:</b> %s at <code>%s</code> saves about %s at this size (%s now).%s"
              "</p>\n",
              finding->id, finding->where, duration_text(finding->saving_ns).text,
-             duration_text(finding->recorded_saving_ns).text, outlook_basis_text(finding));
+             duration_text(finding->recorded_saving_ns).text, projected_saving_basis_text(finding));
     }
     page_notes(page, NULL, &prediction->cautions);
 }

@@ -37,11 +37,11 @@ static void write_roll_call(struct page *page, const struct job *job)
 static void write_spreads(struct page *page, const struct job *job)
 {
     table_begin(page, "over the ranks|>least|>median|>most|most in");
-    for (enum measure measure = 0; measure < MEASURE_COUNT; measure++) {
-        const struct spread *spread = &job->spreads[measure];
+    for (enum rank_metric metric = 0; metric < RANK_METRIC_COUNT; metric++) {
+        const struct spread *spread = &job->spreads[metric];
         if (!spread->most_ns)
             continue;
-        html(page, "<tr><td>%s</td>", measure_name(measure));
+        html(page, "<tr><td>%s</td>", rank_metric_name(metric));
         cell_duration(page, (double)spread->least_ns);
         cell_duration(page, (double)spread->median_ns);
         cell_duration(page, (double)spread->most_ns);

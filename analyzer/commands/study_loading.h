@@ -1,6 +1,6 @@
 /* Reads traces into a study, one at a time. */
-#ifndef GPUANALYZE_STUDYING_H
-#define GPUANALYZE_STUDYING_H
+#ifndef GPUANALYZE_STUDY_LOADING_H
+#define GPUANALYZE_STUDY_LOADING_H
 
 #include "analyzer/input/load.h"
 #include "analyzer/predict/prediction.h"
@@ -9,7 +9,7 @@
 bool study_load(const trace_list *traces, struct study *study);
 
 /* A study that is ready to predict from. Starts zeroed, and must not be moved. */
-struct studied {
+struct fitted_study {
     struct study study;
     struct back_test test;
     struct report *report; /* of the typical run of the largest size */
@@ -18,13 +18,13 @@ struct studied {
 
 /* `arguments` name traces and folders. False, with a message, if they cannot be studied together;
  * it must be destroyed either way. */
-bool studied_load(char *const *arguments, size_t count, struct scaling assumed,
-                  struct studied *studied);
+bool fitted_study_load(char *const *arguments, size_t count, struct scaling assumed,
+                       struct fitted_study *fitted);
 
 /* The same, but goes by this one of each job's processes instead of the slowest. */
-bool studied_load_following(char *const *arguments, size_t count, struct scaling assumed,
-                            uint32_t process, struct studied *studied);
-void studied_destroy(struct studied *studied);
+bool fitted_study_load_following(char *const *arguments, size_t count, struct scaling assumed,
+                                 uint32_t process, struct fitted_study *fitted);
+void fitted_study_destroy(struct fitted_study *fitted);
 
 /* The size that --at names, or with `at` NULL, that of --scale. False, with a message, if it is
  * wrong or absurdly far. */

@@ -1,6 +1,6 @@
 /* What `doctor` found out about this machine, and what follows from it. */
-#ifndef GPUANALYZE_CHECKUP_H
-#define GPUANALYZE_CHECKUP_H
+#ifndef GPUANALYZE_READINESS_H
+#define GPUANALYZE_READINESS_H
 
 #include <stdbool.h>
 
@@ -29,7 +29,7 @@ enum health {
 };
 
 /* Starts zeroed. */
-struct checkup {
+struct readiness {
     struct observation {
         enum health health;
         char *detail;       /* printable; NULL if skipped */
@@ -37,19 +37,19 @@ struct checkup {
     } aspects[ASPECT_COUNT];
 };
 
-void checkup_note(struct checkup *checkup, enum aspect aspect, enum health health,
-                  const char *remedy, const char *format, ...)
+void readiness_note(struct readiness *readiness, enum aspect aspect, enum health health,
+                    const char *remedy, const char *format, ...)
     __attribute__((format(printf, 5, 6)));
 
 /* Whether what depends on the aspect can work. */
-bool checkup_passed(const struct checkup *checkup, enum aspect aspect);
+bool readiness_passed(const struct readiness *readiness, enum aspect aspect);
 
-bool checkup_records_cuda(const struct checkup *checkup);
-bool checkup_records_opencl(const struct checkup *checkup);
+bool readiness_records_cuda(const struct readiness *readiness);
+bool readiness_records_opencl(const struct readiness *readiness);
 
 /* It records one of the two, and nothing failed: working OpenCL does not excuse broken CUDA. */
-bool checkup_is_healthy(const struct checkup *checkup);
+bool readiness_is_healthy(const struct readiness *readiness);
 
-void checkup_destroy(struct checkup *checkup);
+void readiness_destroy(struct readiness *readiness);
 
 #endif

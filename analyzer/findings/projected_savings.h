@@ -1,6 +1,6 @@
 /* Which findings matter at another size: each fix is replayed on the stretched run. */
-#ifndef GPUANALYZE_OUTLOOK_H
-#define GPUANALYZE_OUTLOOK_H
+#ifndef GPUANALYZE_PROJECTED_SAVINGS_H
+#define GPUANALYZE_PROJECTED_SAVINGS_H
 
 #include "analyzer/findings/diagnosis.h"
 #include "analyzer/predict/predictor.h"
@@ -9,7 +9,7 @@
 #define WORTH_FIXING_NS 20e6
 
 /* The text is the diagnosis's. */
-struct outlook {
+struct projected_saving {
     const char *id, *where;
     double saving_ns, recorded_saving_ns;
     double device_bytes; /* that it adds to the peak, beside the better fixes */
@@ -17,14 +17,15 @@ struct outlook {
 };
 
 /* The largest saving first. free(list.items) releases it. */
-typedef ARRAY(struct outlook) outlook_list;
+typedef ARRAY(struct projected_saving) projected_savings;
 
 /* `diagnosis` is of the run that the predictor stretches. Savings under `least_ns` are left out. So
  * are fixes that do not fit the device beside the better ones, which `notes` names unless NULL. */
-outlook_list findings_at_size(const struct diagnosis *diagnosis, const struct predictor *predictor,
-                              struct size size, double least_ns, note_list *notes);
+projected_savings findings_at_size(const struct diagnosis *diagnosis,
+                                   const struct predictor *predictor, struct size size,
+                                   double least_ns, note_list *notes);
 
 /* A sentence, with a space before it, if the savings are not priced as the report's; or "". */
-const char *outlook_basis_text(const struct outlook *outlook);
+const char *projected_saving_basis_text(const struct projected_saving *saving);
 
 #endif

@@ -1,6 +1,6 @@
 /* The CPU against each form of the GPU program, at one size and along a curve of sizes. */
-#ifndef GPUANALYZE_COMPARISON_H
-#define GPUANALYZE_COMPARISON_H
+#ifndef GPUANALYZE_CONTEST_H
+#define GPUANALYZE_CONTEST_H
 
 #include "analyzer/findings/offload/forms.h"
 #include "analyzer/predict/offload/cpu_law.h"
@@ -28,26 +28,25 @@ static inline const char *device_word(const struct contest *contest)
     return contest->gpu.predictor->study->device.is_cpu ? "device" : "GPU";
 }
 
-struct comparison {
+struct contest_times {
     struct size size;
     struct estimate cpu_ns, gpu_ns[FORM_COUNT][START_UP_COUNT];
     double kernel_ns, copy_ns, peak_device_bytes;
 };
 
-typedef ARRAY(struct comparison) comparison_list;
+typedef ARRAY(struct contest_times) contest_curve;
 
-struct comparison compare_at(const struct contest *contest, struct size size);
+struct contest_times compare_at(const struct contest *contest, struct size size);
 
 /* Along the first axis, with the other as in the first of `asked`: from far below the measured
  * sizes to far above them, and to all of those asked for. It stops at the largest size that fits
  * the device, in which case `*fills_device` is set. */
-comparison_list compare_along(const struct contest *contest, const comparison_list *asked,
-                              bool *fills_device);
+contest_curve compare_along(const struct contest *contest, const contest_curve *asked,
+                            bool *fills_device);
 
-struct estimate speed_up(const struct comparison *comparison, enum form form,
-                         enum start_up start_up);
+struct estimate speed_up(const struct contest_times *times, enum form form, enum start_up start_up);
 
 /* How many times faster the resident form is than the recorded one. */
-struct estimate resident_gain(const struct comparison *comparison, enum start_up start_up);
+struct estimate resident_gain(const struct contest_times *times, enum start_up start_up);
 
 #endif

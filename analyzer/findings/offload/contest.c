@@ -1,4 +1,4 @@
-#include "analyzer/findings/offload/comparison.h"
+#include "analyzer/findings/offload/contest.h"
 
 #include "analyzer/predict/offload/small_sizes.h"
 
@@ -55,16 +55,16 @@ static void set_form(struct estimate both[START_UP_COUNT], const struct parted *
                           whole_ns + hypot(ns.high - ns.value, parted->start_up_doubt_ns)};
 }
 
-struct comparison compare_at(const struct contest *contest, struct size size)
+struct contest_times compare_at(const struct contest *contest, struct size size)
 {
     struct parted parted = parted_at(contest->gpu, size);
     const struct times *times = &parted.times;
-    struct comparison result = {.size = size,
-                                .cpu_ns = cpu_law_at(contest->cpu, size),
-                                .kernel_ns = times->kernel_ns.value,
-                                .copy_ns = times->copy_ns.value,
-                                .peak_device_bytes =
-                                    predictor_device_bytes(contest->gpu.predictor, size).value};
+    struct contest_times result = {.size = size,
+                                   .cpu_ns = cpu_law_at(contest->cpu, size),
+                                   .kernel_ns = times->kernel_ns.value,
+                                   .copy_ns = times->copy_ns.value,
+                                   .peak_device_bytes =
+                                       predictor_device_bytes(contest->gpu.predictor, size).value};
     /* Code that is ported is taken to gain as much as that which has been. */
     double ported_ns = result.cpu_ns.value - times->classes[CLASS_HOST];
     double port_factor = fmin(ratio_or(result.kernel_ns, ported_ns, 1), 1);
@@ -110,7 +110,7 @@ static double stride_at(const struct walk *walk, double place)
 }
 
 /* Between two sizes, as a power law. */
-static double size_holding(const struct comparison *fits, const struct comparison *overflows,
+static double size_holding(const struct contest_times *fits, const struct contest_times *overflows,
                            double bytes)
 {
     double from = fmax(fits->peak_device_bytes, 1);
@@ -118,8 +118,8 @@ static double size_holding(const struct comparison *fits, const struct compariso
                                     log(bytes / from) / log(overflows->peak_device_bytes / from));
 }
 
-comparison_list compare_along(const struct contest *contest, const comparison_list *asked,
-                              bool *fills_device)
+contest_curve compare_along(const struct contest *contest, const contest_curve *asked,
+                            bool *fills_device)
 {
     struct walk walk = walk_of(contest);
     double memory_bytes = (double)contest->gpu.predictor->memory_bytes;
@@ -132,11 +132,11 @@ comparison_list compare_along(const struct contest *contest, const comparison_li
         last = fmax(last, log2(at->size.axes[0]));
     }
     struct size through = asked->items[0].size;
-    comparison_list curve = {0};
+    contest_curve curve = {0};
     *fills_device = false;
     for (double place = first; !*fills_device;) {
         through.axes[0] = exp2(place);
-        struct comparison next = compare_at(contest, through);
+        struct contest_times next = compare_at(contest, through);
         *fills_device = curve.count && memory_bytes > 0 && next.peak_device_bytes > memory_bytes &&
                         curve.items[curve.count - 1].peak_device_bytes <= memory_bytes;
         if (*fills_device) {
@@ -167,17 +167,16 @@ static struct estimate quotient(struct estimate above, struct estimate below)
                                                log_of_ratio(below.value, below.low)))};
 }
 
-struct estimate speed_up(const struct comparison *comparison, enum form form,
-                         enum start_up start_up)
+struct estimate speed_up(const struct contest_times *times, enum form form, enum start_up start_up)
 {
-    return quotient(comparison->cpu_ns, comparison->gpu_ns[form][start_up]);
+    return quotient(times->cpu_ns, times->gpu_ns[form][start_up]);
 }
 
 /* What the two forms share errs alike in both, so only the resident form's range counts. */
-struct estimate resident_gain(const struct comparison *comparison, enum start_up start_up)
+struct estimate resident_gain(const struct contest_times *times, enum start_up start_up)
 {
-    struct estimate resident = comparison->gpu_ns[FORM_RESIDENT][start_up];
-    struct estimate recorded = comparison->gpu_ns[FORM_RECORDED][start_up];
+    struct estimate resident = times->gpu_ns[FORM_RESIDENT][start_up];
+    struct estimate recorded = times->gpu_ns[FORM_RECORDED][start_up];
     if (resident.value == recorded.value)
         return (struct estimate){1, 1, 1};
     return quotient((struct estimate){recorded.value, recorded.value, recorded.value}, resident);

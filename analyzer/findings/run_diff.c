@@ -1,4 +1,4 @@
-#include "analyzer/findings/comparison.h"
+#include "analyzer/findings/run_diff.h"
 
 #include <string.h>
 
@@ -44,22 +44,22 @@ static int larger_change_first(const void *left, const void *right)
     return COMPARE(llabs(site_change_ns(right)), llabs(site_change_ns(left)));
 }
 
-static void compare_sites(struct comparison *comparison, const uint32_t *partners)
+static void compare_sites(struct run_diff *diff, const uint32_t *partners)
 {
-    const struct report *before = comparison->before->report, *after = comparison->after->report;
+    const struct report *before = diff->before->report, *after = diff->after->report;
     bool *matched = allocate(after->run->sites.count, sizeof *matched);
     for (uint32_t site = 0; site < before->run->sites.count; site++) {
-        APPEND(comparison->sites) =
+        APPEND(diff->sites) =
             (struct site_change){state_of(before, site), state_of(after, partners[site])};
         if (partners[site] != NONE)
             matched[partners[site]] = true;
     }
     for (uint32_t site = 0; site < after->run->sites.count; site++) {
         if (!matched[site])
-            APPEND(comparison->sites) = (struct site_change){.after = state_of(after, site)};
+            APPEND(diff->sites) = (struct site_change){.after = state_of(after, site)};
     }
     free(matched);
-    SORT(comparison->sites, larger_change_first);
+    SORT(diff->sites, larger_change_first);
 }
 
 static const struct finding *advice_at(const struct diagnosis *diagnosis, const char *id,
@@ -85,9 +85,9 @@ static struct estimate promised_by(const struct diagnosis *diagnosis, finding_se
     return (struct estimate){saving_ns, share * all->low, share * all->high};
 }
 
-static void compare_findings(struct comparison *comparison, const uint32_t *partners)
+static void compare_findings(struct run_diff *diff, const uint32_t *partners)
 {
-    const struct diagnosis *before = comparison->before, *after = comparison->after;
+    const struct diagnosis *before = diff->before, *after = diff->after;
     finding_set gone = 0, remaining = 0;
     for (size_t i = 0; i < before->advised_count; i++) {
         const struct finding *finding = before->findings.items[i];
@@ -96,16 +96,16 @@ static void compare_findings(struct comparison *comparison, const uint32_t *part
             uint32_t site = run_site_of(before->report->run, finding->parts.items[part].origin);
             again = advice_at(after, finding->id, partners[site]);
         }
-        APPEND(comparison->promises) = (struct promise){finding, again};
-        comparison->gone_count += !again;
+        APPEND(diff->promises) = (struct promise){finding, again};
+        diff->gone_count += !again;
         gone |= again ? 0 : finding->self;
         remaining |= again ? again->self : 0;
     }
     for (size_t i = 0; i < after->advised_count; i++) {
         if (!(after->findings.items[i]->self & remaining))
-            APPEND(comparison->new_findings) = after->findings.items[i];
+            APPEND(diff->new_findings) = after->findings.items[i];
     }
-    comparison->promised_ns = promised_by(before, gone);
+    diff->promised_ns = promised_by(before, gone);
 }
 
 /* Lines move between builds, so findings at the very same site pair up first, and then the rest by
@@ -130,19 +130,18 @@ static uint32_t *match_job_findings(const struct job *old_job, const struct job 
     return partners;
 }
 
-static void compare_other_findings(struct comparison *comparison)
+static void compare_other_findings(struct run_diff *diff)
 {
-    const struct job *old_job = comparison->old_job, *new_job = comparison->new_job;
+    const struct job *old_job = diff->old_job, *new_job = diff->new_job;
     bool *was_there = allocate(new_job->findings.count, sizeof *was_there);
     uint32_t *partners = match_job_findings(old_job, new_job, was_there);
     for (size_t i = old_job->focus->findings.count; i < old_job->findings.count; i++) {
         if (partners[i] == NONE)
-            APPEND(comparison->other_fates) =
-                (struct other_fate){FATE_GONE, &old_job->findings.items[i]};
+            APPEND(diff->other_fates) = (struct other_fate){FATE_GONE, &old_job->findings.items[i]};
     }
     for (size_t i = new_job->focus->findings.count; i < new_job->findings.count; i++)
-        APPEND(comparison->other_fates) = (struct other_fate){
-            was_there[i] ? FATE_REMAINS : FATE_NEW, &new_job->findings.items[i]};
+        APPEND(diff->other_fates) = (struct other_fate){was_there[i] ? FATE_REMAINS : FATE_NEW,
+                                                        &new_job->findings.items[i]};
     free(partners);
     free(was_there);
 }
@@ -196,25 +195,25 @@ static void add_problems(const struct job *job, note_list *problems)
         notes_add(problems, "Some ranks are missing from the job of %s.", job->focus->trace);
 }
 
-static void judge(struct comparison *comparison)
+static void judge(struct run_diff *diff)
 {
-    const struct job *old_job = comparison->old_job, *new_job = comparison->new_job;
-    add_problems(old_job, &comparison->problems);
-    add_problems(new_job, &comparison->problems);
-    if (comparison->problems.count)
+    const struct job *old_job = diff->old_job, *new_job = diff->new_job;
+    add_problems(old_job, &diff->problems);
+    add_problems(new_job, &diff->problems);
+    if (diff->problems.count)
         return;
     double old_ns = JOB_FIGURE(old_job, working_ns, COMBINE_ELAPSED).value;
     double new_ns = JOB_FIGURE(new_job, working_ns, COMBINE_ELAPSED).value;
-    comparison->achieved_ns = old_ns - new_ns;
-    if ((comparison->keeps_recorder = isnan(comparison->achieved_ns))) {
+    diff->achieved_ns = old_ns - new_ns;
+    if ((diff->keeps_recorder = isnan(diff->achieved_ns))) {
         old_ns = JOB_FIGURE(old_job, recorded_working_ns, COMBINE_ELAPSED).value;
         new_ns = JOB_FIGURE(new_job, recorded_working_ns, COMBINE_ELAPSED).value;
     }
-    comparison->old_ns = old_ns;
-    comparison->new_ns = new_ns;
-    comparison->change = fabs(old_ns - new_ns) <= RUN_TO_RUN_SHARE * old_ns ? CHANGE_NONE
-                         : new_ns < old_ns                                  ? CHANGE_FASTER
-                                                                            : CHANGE_SLOWER;
+    diff->old_ns = old_ns;
+    diff->new_ns = new_ns;
+    diff->change = fabs(old_ns - new_ns) <= RUN_TO_RUN_SHARE * old_ns ? CHANGE_NONE
+                   : new_ns < old_ns                                  ? CHANGE_FASTER
+                                                                      : CHANGE_SLOWER;
 }
 
 /* Findings that are withheld are neither gone nor there. */
@@ -230,35 +229,35 @@ static bool findings_are_known(const struct job *job, note_list *notes)
     return true;
 }
 
-struct comparison comparison_of(const struct examination *before, const struct examination *after)
+struct run_diff run_diff_of(const struct diagnosed_job *before, const struct diagnosed_job *after)
 {
-    struct comparison comparison = {&before->job,
-                                    &after->job,
-                                    before->diagnosis,
-                                    after->diagnosis,
-                                    .promised_ns = {NAN, NAN, NAN},
-                                    .achieved_ns = NAN};
+    struct run_diff diff = {&before->job,
+                            &after->job,
+                            before->diagnosis,
+                            after->diagnosis,
+                            .promised_ns = {NAN, NAN, NAN},
+                            .achieved_ns = NAN};
     const struct report *old = before->job.diagnosed, *new = after->job.diagnosed;
-    judge(&comparison);
+    judge(&diff);
     uint32_t *partners = sites_match(old, new);
-    compare_sites(&comparison, partners);
-    if (!comparison.problems.count && findings_are_known(&before->job, &comparison.notes) &&
-        findings_are_known(&after->job, &comparison.notes)) {
-        compare_findings(&comparison, partners);
-        compare_other_findings(&comparison);
+    compare_sites(&diff, partners);
+    if (!diff.problems.count && findings_are_known(&before->job, &diff.notes) &&
+        findings_are_known(&after->job, &diff.notes)) {
+        compare_findings(&diff, partners);
+        compare_other_findings(&diff);
     }
     free(partners);
-    note_unfairness(&comparison.notes, old->run, new->run);
-    note_processes(&comparison.notes, &before->job, &after->job);
-    return comparison;
+    note_unfairness(&diff.notes, old->run, new->run);
+    note_processes(&diff.notes, &before->job, &after->job);
+    return diff;
 }
 
-void comparison_destroy(struct comparison *comparison)
+void run_diff_destroy(struct run_diff *diff)
 {
-    free(comparison->sites.items);
-    free(comparison->promises.items);
-    free(comparison->new_findings.items);
-    free(comparison->other_fates.items);
-    notes_destroy(&comparison->problems);
-    notes_destroy(&comparison->notes);
+    free(diff->sites.items);
+    free(diff->promises.items);
+    free(diff->new_findings.items);
+    free(diff->other_fates.items);
+    notes_destroy(&diff->problems);
+    notes_destroy(&diff->notes);
 }

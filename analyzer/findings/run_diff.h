@@ -1,9 +1,9 @@
 /* What changed from one run of a program to another, and what became of the first one's findings.
  */
-#ifndef GPUANALYZE_COMPARISON_H
-#define GPUANALYZE_COMPARISON_H
+#ifndef GPUANALYZE_RUN_DIFF_H
+#define GPUANALYZE_RUN_DIFF_H
 
-#include "analyzer/findings/examination.h"
+#include "analyzer/findings/diagnosed_job.h"
 
 /* A site in one run. `site` is NULL, and `time` all zero, where the run lacks it. */
 struct site_state {
@@ -31,7 +31,7 @@ struct other_fate {
 
 enum change { CHANGE_UNKNOWN, CHANGE_NONE, CHANGE_FASTER, CHANGE_SLOWER };
 
-struct comparison {
+struct run_diff {
     const struct job *old_job, *new_job;
     const struct diagnosis *before, *after; /* of the process in focus in each */
     ARRAY(struct site_change) sites;        /* the largest change first */
@@ -55,9 +55,9 @@ struct comparison {
 const struct process_summary *process_to_compare(const struct job *job, const struct job *old_job,
                                                  const struct job *new_job);
 
-/* The examinations must outlive the result. */
-struct comparison comparison_of(const struct examination *before, const struct examination *after);
-void comparison_destroy(struct comparison *comparison);
+/* The two jobs must outlive the result. */
+struct run_diff run_diff_of(const struct diagnosed_job *before, const struct diagnosed_job *after);
+void run_diff_destroy(struct run_diff *diff);
 
 /* The wall time that a site holds up, with the host code before it. */
 static inline int64_t site_share_ns(const struct site_time *time)

@@ -1,4 +1,4 @@
-#include "analyzer/commands/examining.h"
+#include "analyzer/commands/job_loading.h"
 
 #include <string.h>
 #include <unistd.h>
@@ -6,7 +6,7 @@
 #include "analyzer/base/progress.h"
 
 struct loading {
-    struct examination *examination;
+    struct diagnosed_job *loaded;
     size_t index_in_file; /* of the next process */
     size_t wanted_index;  /* when reading one again */
     bool lacks_machine;
@@ -30,36 +30,34 @@ static void summarise_findings(const struct diagnosis *diagnosis, struct process
 }
 
 /* Takes both, which may be NULL. */
-static void hold(struct examination *examination, struct report *report,
-                 struct diagnosis *diagnosis)
+static void hold(struct diagnosed_job *loaded, struct report *report, struct diagnosis *diagnosis)
 {
-    diagnosis_destroy(examination->diagnosis);
-    report_destroy(examination->job.diagnosed);
-    examination->diagnosis = diagnosis;
-    examination->job.diagnosed = report;
+    diagnosis_destroy(loaded->diagnosis);
+    report_destroy(loaded->job.diagnosed);
+    loaded->diagnosis = diagnosis;
+    loaded->job.diagnosed = report;
 }
 
 /* Holds on to the slowest, which is most often the one to be shown. */
 static bool add_process(struct run *run, void *context)
 {
     struct loading *loading = context;
-    struct job *job = &loading->examination->job;
+    struct job *job = &loading->loaded->job;
     size_t index = loading->index_in_file++;
     if (job->wanted_id && (!run->job_id || strcmp(run->job_id, job->wanted_id) != 0)) {
         run_destroy(run);
         return true;
     }
     struct report *report = report_create(run);
-    struct diagnosis *diagnosis = diagnose(report, loading->examination->machine_path);
+    struct diagnosis *diagnosis = diagnose(report, loading->loaded->machine_path);
     loading->lacks_machine = !diagnosis;
     if (diagnosis) {
         struct process_summary *process = job_add(job, report);
         process->index_in_file = index;
         summarise_findings(diagnosis, process, &job->texts);
-        if (!job->diagnosed ||
-            process_is_slower(process, &job->all.items[loading->examination->held])) {
-            loading->examination->held = job->all.count - 1;
-            hold(loading->examination, report, diagnosis);
+        if (!job->diagnosed || process_is_slower(process, &job->all.items[loading->loaded->held])) {
+            loading->loaded->held = job->all.count - 1;
+            hold(loading->loaded, report, diagnosis);
             return true;
         }
     }
@@ -70,7 +68,7 @@ static bool add_process(struct run *run, void *context)
 
 static bool add_traces(const trace_list *traces, struct loading *loading)
 {
-    struct job *job = &loading->examination->job;
+    struct job *job = &loading->loaded->job;
     bool ok = true;
     for (size_t i = 0; ok && i < traces->count; i++) {
         progress_set_trace(i + 1, traces->count);
@@ -94,36 +92,33 @@ static bool take_wanted(struct run *run, void *context)
         return true;
     }
     struct report *report = report_create(run);
-    hold(loading->examination, report, diagnose(report, loading->examination->machine_path));
-    return loading->examination->diagnosis != NULL;
+    hold(loading->loaded, report, diagnose(report, loading->loaded->machine_path));
+    return loading->loaded->diagnosis != NULL;
 }
 
 /* The figures and findings on show must be those that the job was judged by. */
-static bool is_unchanged(const struct examination *examination,
-                         const struct process_summary *process)
+static bool is_unchanged(const struct diagnosed_job *loaded, const struct process_summary *process)
 {
-    return (examination->diagnosis &&
-            examination->job.diagnosed->accounting.wall_ns == process->wall_ns &&
-            examination->diagnosis->advised_count == process->findings.count) ||
+    return (loaded->diagnosis && loaded->job.diagnosed->accounting.wall_ns == process->wall_ns &&
+            loaded->diagnosis->advised_count == process->findings.count) ||
            complain("%s changed while it was being read; try again", process->path);
 }
 
-bool examination_hold(struct examination *examination, const struct process_summary *process)
+bool diagnosed_job_hold(struct diagnosed_job *loaded, const struct process_summary *process)
 {
-    size_t wanted = (size_t)(process->identity - examination->job.grouping.processes.items);
-    if (wanted == examination->held)
+    size_t wanted = (size_t)(process->identity - loaded->job.grouping.processes.items);
+    if (wanted == loaded->held)
         return true;
-    hold(examination, NULL, NULL);
-    examination->held = wanted;
-    struct loading loading = {examination, .wanted_index = process->index_in_file};
-    return runs_load(process->path, NULL, take_wanted, &loading) &&
-           is_unchanged(examination, process);
+    hold(loaded, NULL, NULL);
+    loaded->held = wanted;
+    struct loading loading = {loaded, .wanted_index = process->index_in_file};
+    return runs_load(process->path, NULL, take_wanted, &loading) && is_unchanged(loaded, process);
 }
 
-bool examination_focus(struct examination *examination, const struct process_summary *process)
+bool diagnosed_job_focus(struct diagnosed_job *loaded, const struct process_summary *process)
 {
-    job_focus(&examination->job, process);
-    return examination_hold(examination, process);
+    job_focus(&loaded->job, process);
+    return diagnosed_job_hold(loaded, process);
 }
 
 /* A file that has the whole name is no choice of a run. */
@@ -143,23 +138,22 @@ static char *take_wanted_run(struct job *job, const char *argument)
     return (char *)interner_key(&job->texts, intern(&job->texts, argument, length));
 }
 
-bool examine(char *const *arguments, size_t count, struct examination *examination)
+bool diagnosed_job_load(char *const *arguments, size_t count, struct diagnosed_job *loaded)
 {
-    struct job *job = &examination->job;
+    struct job *job = &loaded->job;
     char **names = allocate(count, sizeof *names);
     for (size_t i = 0; i < count; i++)
         names[i] = i + 1 < count ? arguments[i] : take_wanted_run(job, arguments[i]);
-    struct loading loading = {.examination = examination};
-    bool ok = traces_find(names, count, &examination->traces) &&
-              add_traces(&examination->traces, &loading) && job_settle(job, names[count - 1]) &&
-              examination_focus(examination, job->choice.process);
+    struct loading loading = {.loaded = loaded};
+    bool ok = traces_find(names, count, &loaded->traces) && add_traces(&loaded->traces, &loading) &&
+              job_settle(job, names[count - 1]) && diagnosed_job_focus(loaded, job->choice.process);
     free(names);
     return ok;
 }
 
-void examination_destroy(struct examination *examination)
+void diagnosed_job_destroy(struct diagnosed_job *loaded)
 {
-    diagnosis_destroy(examination->diagnosis);
-    job_destroy(&examination->job);
-    traces_destroy(&examination->traces);
+    diagnosis_destroy(loaded->diagnosis);
+    job_destroy(&loaded->job);
+    traces_destroy(&loaded->traces);
 }

@@ -1,4 +1,4 @@
-#include "analyzer/commands/studying.h"
+#include "analyzer/commands/study_loading.h"
 
 #include "analyzer/predict/sizing.h"
 
@@ -106,31 +106,31 @@ static bool run_back_test(struct study *study, struct back_test *test)
     return true;
 }
 
-bool studied_load_following(char *const *arguments, size_t count, struct scaling assumed,
-                            uint32_t process, struct studied *studied)
+bool fitted_study_load_following(char *const *arguments, size_t count, struct scaling assumed,
+                                 uint32_t process, struct fitted_study *fitted)
 {
     trace_list traces = {0};
-    struct study *study = &studied->study;
+    struct study *study = &fitted->study;
     bool ok = traces_find(arguments, count, &traces) && study_load(&traces, study) &&
-              settle(study, process) && run_back_test(study, &studied->test) &&
-              (studied->report = typical_report(study, study->levels.count));
+              settle(study, process) && run_back_test(study, &fitted->test) &&
+              (fitted->report = typical_report(study, study->levels.count));
     if (ok)
-        studied->predictor = predictor_create(study, study->levels.count, studied->report, assumed);
+        fitted->predictor = predictor_create(study, study->levels.count, fitted->report, assumed);
     traces_destroy(&traces);
     return ok;
 }
 
-bool studied_load(char *const *arguments, size_t count, struct scaling assumed,
-                  struct studied *studied)
+bool fitted_study_load(char *const *arguments, size_t count, struct scaling assumed,
+                       struct fitted_study *fitted)
 {
-    return studied_load_following(arguments, count, assumed, NONE, studied);
+    return fitted_study_load_following(arguments, count, assumed, NONE, fitted);
 }
 
-void studied_destroy(struct studied *studied)
+void fitted_study_destroy(struct fitted_study *fitted)
 {
-    predictor_destroy(&studied->predictor);
-    report_destroy(studied->report);
-    study_destroy(&studied->study);
+    predictor_destroy(&fitted->predictor);
+    report_destroy(fitted->report);
+    study_destroy(&fitted->study);
 }
 
 bool size_asked(const struct predictor *predictor, const char *at, double scale, struct size *size)

@@ -1,12 +1,12 @@
 /* A run, and the whole diagnosis of one of its processes. */
-#ifndef GPUANALYZE_EXAMINATION_H
-#define GPUANALYZE_EXAMINATION_H
+#ifndef GPUANALYZE_DIAGNOSED_JOB_H
+#define GPUANALYZE_DIAGNOSED_JOB_H
 
 #include "analyzer/findings/diagnosis.h"
 #include "analyzer/input/load.h"
 #include "analyzer/summary/job.h"
 
-struct examination {
+struct diagnosed_job {
     const char *machine_path; /* may be NULL */
     trace_list traces;        /* of every run that was given */
     struct job job;

@@ -1,4 +1,4 @@
-#include "analyzer/findings/outlook.h"
+#include "analyzer/findings/projected_savings.h"
 
 #include "analyzer/findings/offload/forms.h"
 #include "analyzer/findings/size_room.h"
@@ -33,9 +33,9 @@ static bool is_repriced(const struct finding *finding)
     return finding->needs && prepares_buffers(finding);
 }
 
-const char *outlook_basis_text(const struct outlook *outlook)
+const char *projected_saving_basis_text(const struct projected_saving *saving)
 {
-    return is_repriced(outlook->finding)
+    return is_repriced(saving->finding)
                ? " That is for this fix alone; the report prices it after other fixes."
                : "";
 }
@@ -51,12 +51,12 @@ static double recorded_saving_ns(const struct diagnosis *diagnosis, const struct
 
 static int larger_first(const void *left, const void *right)
 {
-    return COMPARE(((const struct outlook *)right)->saving_ns,
-                   ((const struct outlook *)left)->saving_ns);
+    return COMPARE(((const struct projected_saving *)right)->saving_ns,
+                   ((const struct projected_saving *)left)->saving_ns);
 }
 
 /* Gives memory to the best fixes first. Returns those that get none. */
-static finding_set share_room(struct size_room *room, outlook_list *list, note_list *notes)
+static finding_set share_room(struct size_room *room, projected_savings *list, note_list *notes)
 {
     finding_set left_out = 0;
     FOR_EACH (item, *list) {
@@ -74,10 +74,11 @@ static finding_set share_room(struct size_room *room, outlook_list *list, note_l
     return left_out;
 }
 
-outlook_list findings_at_size(const struct diagnosis *diagnosis, const struct predictor *predictor,
-                              struct size size, double least_ns, note_list *notes)
+projected_savings findings_at_size(const struct diagnosis *diagnosis,
+                                   const struct predictor *predictor, struct size size,
+                                   double least_ns, note_list *notes)
 {
-    outlook_list list = {0};
+    projected_savings list = {0};
     struct forecast forecast = predictor_forecast(predictor, size);
     struct size_room room = size_room_at(diagnosis, predictor, &forecast, size);
     double wall_ns = fixed_wall_ns(diagnosis, predictor, &forecast, 0);
@@ -86,9 +87,9 @@ outlook_list findings_at_size(const struct diagnosis *diagnosis, const struct pr
         const struct finding *finding = *entry;
         double saving_ns = saving_at_ns(&room, finding, finding->needs, wall_ns);
         if (saving_ns >= least_ns)
-            APPEND(list) =
-                (struct outlook){finding->id, finding->where, saving_ns,
-                                 recorded_saving_ns(diagnosis, finding), .finding = finding};
+            APPEND(list) = (struct projected_saving){finding->id, finding->where, saving_ns,
+                                                     recorded_saving_ns(diagnosis, finding),
+                                                     .finding = finding};
     }
     SORT(list, larger_first);
     finding_set left_out = share_room(&room, &list, notes);
