@@ -30,12 +30,13 @@ static bool read_options(int argc, char **argv, struct check_options *chosen, st
     return true;
 }
 
-static int run_check(int argc, char **argv)
+static int run_check(int argc, char **argv, const struct selection *selection)
 {
     struct check_options options = {0};
     struct check check = {0};
     bool ok = read_options(argc, argv, &options, &check);
-    struct diagnosed_job run = {.machine_path = options.machine_path}, baseline = run;
+    struct diagnosed_job run = {.selection = *selection, .machine_path = options.machine_path},
+                         baseline = run;
     ok = ok && diagnosed_job_load(argv + optind, (size_t)(argc - optind), &run) &&
          (!options.baseline || diagnosed_job_load(&options.baseline, 1, &baseline)) &&
          check_run(&check, &run.job, options.baseline ? &baseline.job : NULL);

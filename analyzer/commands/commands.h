@@ -6,11 +6,13 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+#include "analyzer/run/narrow.h"
+
 enum { EXIT_BAD_INPUT = 2 };
 
 struct command {
     const char *name, *help;
-    int (*run)(int argc, char **argv);
+    int (*run)(int argc, char **argv, const struct selection *selection);
 };
 
 extern const struct command report_command, record_command, symbolize_command, sweep_command,
@@ -25,9 +27,9 @@ int next_option(int argc, char **argv, const char *letters, const struct option 
 /* Reads the current option's argument. False, with a message, unless it is from 1 to `limit`. */
 bool count_option(const char *name, size_t limit, size_t *count);
 
-/* Takes --range, --from, --to and --exact out of the arguments, and has every run loaded that way.
+/* Takes --range, --from, --to and --exact out of the arguments.
  * False, with a message, if they make no sense. */
-bool take_selection(int *argc, char **argv);
+bool take_selection(int *argc, char **argv, struct selection *selection);
 extern const char selection_help[];
 
 #endif

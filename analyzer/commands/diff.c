@@ -31,11 +31,12 @@ static bool read_options(int argc, char **argv, struct diff_options *chosen)
     return argc - optind == 2 || complain("diff needs two traces: gpuanalyze diff OLD NEW");
 }
 
-static int diff_main(int argc, char **argv)
+static int diff_main(int argc, char **argv, const struct selection *selection)
 {
     struct diff_options options = {.top = DEFAULT_TOP_CHANGES};
     bool ok = read_options(argc, argv, &options);
-    struct diagnosed_job before = {.machine_path = options.machine_path}, after = before;
+    struct diagnosed_job before = {.selection = *selection, .machine_path = options.machine_path},
+                         after = before;
     ok = ok && diagnosed_job_load(argv + optind, 1, &before) &&
          diagnosed_job_load(argv + optind + 1, 1, &after) &&
          diagnosed_job_focus(&before, process_to_compare(&before.job, &before.job, &after.job)) &&

@@ -6,8 +6,9 @@
 #include "analyzer/commands/doctor/probe.h"
 #include "analyzer/output/doctor_output.h"
 
-static int run_doctor(int argc, char **argv)
+static int run_doctor(int argc, char **argv, const struct selection *selection)
 {
+    (void)selection;
     if (argc == 3 && strcmp(argv[1], PROBE_OPTION) == 0)
         return probe_main(argv[2]);
     static const struct option options[] = {{"json", no_argument, NULL, 'j'}, {0}};

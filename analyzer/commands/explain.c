@@ -63,11 +63,12 @@ static bool explain(struct diagnosed_job *run, const struct explain_options *opt
     return true;
 }
 
-static int run_explain(int argc, char **argv)
+static int run_explain(int argc, char **argv, const struct selection *selection)
 {
     struct explain_options options = {0};
     bool ok = read_options(argc, argv, &options);
-    struct diagnosed_job run = {.machine_path = options.machine_path,
+    struct diagnosed_job run = {.selection = *selection,
+                                .machine_path = options.machine_path,
                                 .job = {.wanted_id = options.job_id, .may_choose_run = true}};
     ok = ok && diagnosed_job_load(argv + optind, (size_t)(argc - optind - 1), &run) &&
          explain(&run, &options);

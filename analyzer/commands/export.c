@@ -20,6 +20,7 @@ struct export
 {
     enum format format;
     const char *path;
+    const struct selection *selection;
     FILE *stream;
     struct perfetto *perfetto;
     size_t run_count;
@@ -106,16 +107,16 @@ static bool export_runs(const trace_list *traces, struct export *export)
     export->perfetto = perfetto_create(export->stream);
     bool ok = true;
     for (size_t i = 0; ok && i < traces->count; i++)
-        ok = runs_load(traces->items[i].path, NULL, export_run, export);
+        ok = runs_load(traces->items[i].path, export->selection, export_run, export);
     perfetto_destroy(export->perfetto);
     return ok && export->run_count;
 }
 
-static bool export_study(const trace_list *traces, FILE *stream)
+static bool export_study(const trace_list *traces, const struct selection *selection, FILE *stream)
 {
     enum { SIZES_FOR_EXTRAP = 5 };
     struct study study = {0};
-    bool ok = study_load(traces, &study);
+    bool ok = study_load(traces, selection, &study);
     char *problem = ok ? study_settle(&study) : NULL;
     FOR_EACH (note, study.notes)
         complain("%s", *note);
@@ -133,9 +134,9 @@ static bool export_study(const trace_list *traces, FILE *stream)
     return ok;
 }
 
-static int run_export(int argc, char **argv)
+static int run_export(int argc, char **argv, const struct selection *selection)
 {
-    struct export export = {0};
+    struct export export = {.selection = selection};
     trace_list traces = {0};
     struct export_file file;
     bool ok = read_options(argc, argv, &export) &&
@@ -144,7 +145,7 @@ static int run_export(int argc, char **argv)
     if (ok) {
         export.stream = file.stream;
         ok = export_file_close(&file, export.format == FORMAT_EXTRAP
-                                          ? export_study(&traces, file.stream)
+                                          ? export_study(&traces, selection, file.stream)
                                           : export_runs(&traces, &export));
     }
     traces_destroy(&traces);

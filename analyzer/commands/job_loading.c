@@ -74,7 +74,7 @@ static bool add_traces(const trace_list *traces, struct loading *loading)
         progress_set_trace(i + 1, traces->count);
         const char *path = traces->items[i].path;
         loading->index_in_file = 0;
-        if (runs_load(path, NULL, add_process, loading))
+        if (runs_load(path, &loading->loaded->selection, add_process, loading))
             continue;
         ok = !loading->lacks_machine && access(path, F_OK) == 0;
         if (!job->unreadable_count++)
@@ -112,7 +112,8 @@ bool diagnosed_job_hold(struct diagnosed_job *loaded, const struct process_summa
     hold(loaded, NULL, NULL);
     loaded->held = wanted;
     struct loading loading = {loaded, .wanted_index = process->index_in_file};
-    return runs_load(process->path, NULL, take_wanted, &loading) && is_unchanged(loaded, process);
+    return runs_load(process->path, &loaded->selection, take_wanted, &loading) &&
+           is_unchanged(loaded, process);
 }
 
 bool diagnosed_job_focus(struct diagnosed_job *loaded, const struct process_summary *process)

@@ -5,9 +5,9 @@
 
 #include "analyzer/findings/diagnosed_job.h"
 
-/* `loaded` starts zeroed but for the machine and what its job is told to choose by, and is
- * destroyed whatever the result. The last argument may end in @2, @last or @all. False after a
- * message. */
+/* `loaded` starts zeroed but for the machine, the selection and what its job is told to choose by,
+ * and is destroyed whatever the result. The last argument may end in @2, @last or @all. False after
+ * a message. */
 bool diagnosed_job_load(char *const *arguments, size_t count, struct diagnosed_job *loaded);
 
 /* Replaces the report and the diagnosis with those of another process, by reading it again. False

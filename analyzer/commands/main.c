@@ -101,9 +101,10 @@ static int dispatch(int argc, char **argv)
         return argc == 1 ? EXIT_BAD_INPUT : EXIT_SUCCESS;
     }
     argc -= skipped;
-    if (can_narrow(command) && !take_selection(&argc, argv))
+    struct selection selection = {0};
+    if (can_narrow(command) && !take_selection(&argc, argv, &selection))
         return EXIT_BAD_INPUT;
-    return command->run(argc, argv);
+    return command->run(argc, argv, &selection);
 }
 
 int main(int argc, char **argv)

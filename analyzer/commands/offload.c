@@ -74,9 +74,11 @@ static bool read_options(int argc, char **argv, struct offload_options *chosen)
                "gpuanalyze sweep --cpu");
 }
 
-static bool load(const word_list *traces, struct fitted_study *fitted)
+static bool load(const word_list *traces, const struct selection *selection,
+                 struct fitted_study *fitted)
 {
-    if (!fitted_study_load(traces->items, traces->count, proportional_growth, fitted))
+    if (!fitted_study_load(traces->items, traces->count, selection, proportional_growth, NONE,
+                           fitted))
         return false;
     fitted->predictor.pattern.most_steps = MOST_CURVE_STEPS;
     return fitted->study.source < SIZE_FROM_UPLOADS ||
@@ -191,13 +193,13 @@ static bool answer(const struct fitted_study *gpu, const struct fitted_study *fu
     return ok;
 }
 
-static int run_offload(int argc, char **argv)
+static int run_offload(int argc, char **argv, const struct selection *selection)
 {
     struct offload_options options = {0};
     struct fitted_study gpu = {0}, full = {0};
-    bool ok = read_options(argc, argv, &options) && load(&options.traces, &gpu) &&
-              (!options.full_traces.count ||
-               (load(&options.full_traces, &full) && check_comparable(&gpu.study, &full.study))) &&
+    bool ok = read_options(argc, argv, &options) && load(&options.traces, selection, &gpu) &&
+              (!options.full_traces.count || (load(&options.full_traces, selection, &full) &&
+                                              check_comparable(&gpu.study, &full.study))) &&
               answer(&gpu, &full, &options);
     fitted_study_destroy(&full);
     fitted_study_destroy(&gpu);

@@ -84,7 +84,7 @@ static bool read_time(const char *const *values, size_t selector, int64_t *ns)
                     selectors[selector], values[selector]);
 }
 
-static bool select_values(const char *const *values, bool exact)
+static bool select_values(const char *const *values, bool exact, struct selection *chosen)
 {
     struct selection selection = {
         .range = values[RANGE], .by_time = values[FROM] || values[TO], .exact = exact};
@@ -93,11 +93,11 @@ static bool select_values(const char *const *values, bool exact)
     if (values[TO] && selection.to_ns <= selection.from_ns)
         return complain("--to %s is not after --from %s", values[TO],
                         values[FROM] ? values[FROM] : "0");
-    load_select(selection);
+    *chosen = selection;
     return true;
 }
 
-bool take_selection(int *argc, char **argv)
+bool take_selection(int *argc, char **argv, struct selection *selection)
 {
     const char *values[SELECTORS] = {0};
     int kept = 1;
@@ -121,5 +121,5 @@ bool take_selection(int *argc, char **argv)
     }
     *argc = kept;
     argv[kept] = NULL;
-    return select_values(values, exact);
+    return select_values(values, exact, selection);
 }

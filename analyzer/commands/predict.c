@@ -22,6 +22,7 @@ struct predict_options {
     ARRAY(const char *) bounds;
     char *const *traces;
     size_t trace_count;
+    const struct selection *selection;
 };
 
 /* What answers come from. A job needs one for each rank that is the slowest at a size asked for. */
@@ -135,8 +136,8 @@ static struct basis *add_basis(basis_list *bases, const struct predict_options *
 {
     struct basis *basis = APPEND(*bases) = allocate(1, sizeof *basis);
     struct fitted_study *fitted = &basis->fitted;
-    if (!fitted_study_load_following(options->traces, options->trace_count, options->assumed,
-                                     process, fitted))
+    if (!fitted_study_load(options->traces, options->trace_count, options->selection,
+                           options->assumed, process, fitted))
         return NULL;
     if (options->changes_assumptions && !fitted->predictor.assumes) {
         complain(
@@ -243,9 +244,9 @@ static bool answer(basis_list *bases, const struct predict_options *options)
     return ok;
 }
 
-static int run_predict(int argc, char **argv)
+static int run_predict(int argc, char **argv, const struct selection *selection)
 {
-    struct predict_options options = {.assumed = proportional_growth};
+    struct predict_options options = {.assumed = proportional_growth, .selection = selection};
     basis_list bases = {0};
     bool ok = read_options(argc, argv, &options) && add_basis(&bases, &options, NONE) &&
               answer(&bases, &options);

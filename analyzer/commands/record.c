@@ -99,8 +99,9 @@ static int record(char *const *command, const char *output, const char *const *v
     return !status && recording.has_failed ? EXIT_BAD_INPUT : status;
 }
 
-static int run_record(int argc, char **argv)
+static int run_record(int argc, char **argv, const struct selection *selection)
 {
+    (void)selection;
     static const struct option options[] = {
         {"output", required_argument, NULL, 'o'},   {"delay", required_argument, NULL, 'd'},
         {"duration", required_argument, NULL, 'u'}, {"window", required_argument, NULL, 'w'},

@@ -35,19 +35,18 @@ static bool read_options(int argc, char **argv, struct report_options *chosen)
 
 /* NULL unless the traces are one program at several sizes. The ranks of one job are not, although
  * their amounts of data may differ a little. `curve` is filled along with it. */
-static struct growth_classes *growth_of(const trace_list *traces, const struct job *job,
-                                        struct size_curve *curve)
+static struct growth_classes *growth_of(const struct diagnosed_job *run, struct size_curve *curve)
 {
-    const struct report *report = job->diagnosed;
-    if (traces->count < LEAST_SIZES_TO_CLASSIFY || report->run->rank != ABSENT)
+    const struct report *report = run->job.diagnosed;
+    if (run->traces.count < LEAST_SIZES_TO_CLASSIFY || report->run->rank != ABSENT)
         return NULL;
     struct study study = {0};
     struct growth_classes *growth = NULL;
     char *problem = NULL;
-    if (study_load(traces, &study) && !(problem = study_settle(&study)))
+    if (study_load(&run->traces, &run->selection, &study) && !(problem = study_settle(&study)))
         growth = classify_by_growth(&study, report);
     if (growth)
-        *curve = size_curve_measured(&study, job);
+        *curve = size_curve_measured(&study, &run->job);
     free(problem);
     study_destroy(&study);
     return growth;
@@ -64,9 +63,8 @@ static double abridged_first_guess_ns(struct report report)
 static struct report_result work_out(const struct diagnosed_job *run, struct size_curve *curve)
 {
     const struct report *report = run->job.diagnosed;
-    struct report_result result = {.job = run->job,
-                                   .diagnosis = run->diagnosis,
-                                   .growth = growth_of(&run->traces, &run->job, curve)};
+    struct report_result result = {
+        .job = run->job, .diagnosis = run->diagnosis, .growth = growth_of(run, curve)};
     if (report->verdict != VERDICT_NO_GPU_WORK && report->verdict != VERDICT_IDLE &&
         run_is_complete(report->run) && replay_holds(report))
         result.first_guess_ns = abridged_first_guess_ns(*report);
@@ -112,11 +110,12 @@ static bool present(struct diagnosed_job *run, const struct report_options *opti
     return ok;
 }
 
-static int run_report(int argc, char **argv)
+static int run_report(int argc, char **argv, const struct selection *selection)
 {
     struct report_options options = {0};
     bool ok = read_options(argc, argv, &options);
-    struct diagnosed_job run = {.machine_path = options.machine_path,
+    struct diagnosed_job run = {.selection = *selection,
+                                .machine_path = options.machine_path,
                                 .job = {.wanted_id = options.job_id, .may_choose_run = true}};
     ok = ok && diagnosed_job_load(argv + optind, (size_t)(argc - optind), &run) &&
          present(&run, &options);

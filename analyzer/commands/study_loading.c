@@ -25,28 +25,29 @@ static bool add_process(struct run *run, void *context)
     return ok;
 }
 
-static bool add_traces(const trace_list *traces, struct study *study)
+static bool add_traces(const trace_list *traces, const struct selection *selection,
+                       struct study *study)
 {
     bool ok = true;
     for (size_t i = 0; ok && i < traces->count; i++) {
         const struct trace_argument *trace = &traces->items[i];
         struct adding adding = {.study = study, .params = trace->params};
-        ok = runs_load(trace->path, NULL, add_process, &adding) &&
+        ok = runs_load(trace->path, selection, add_process, &adding) &&
              (adding.has_selection || complain("%s: %s", trace->path, adding.lack));
         free(adding.lack);
     }
     return ok;
 }
 
-bool study_load(const trace_list *traces, struct study *study)
+bool study_load(const trace_list *traces, const struct selection *selection, struct study *study)
 {
-    if (!add_traces(traces, study))
+    if (!add_traces(traces, selection, study))
         return false;
     if (!study_mixes_builds(study))
         return true;
     study_destroy(study);
     study->table.ignores_lines = true;
-    return add_traces(traces, study);
+    return add_traces(traces, selection, study);
 }
 
 static bool settle(struct study *study, uint32_t process)
@@ -77,11 +78,12 @@ static bool pick_process(struct run *run, void *context)
 }
 
 /* NULL, with a message, if the file is no longer there to be read. */
-static struct report *typical_report(const struct study *study, size_t level_count)
+static struct report *typical_report(const struct study *study, const struct selection *selection,
+                                     size_t level_count)
 {
     const struct sample *sample = level_typical(&study->levels.items[level_count - 1]);
     struct picking picking = {sample->place_in_file, NULL};
-    if (runs_load(sample->path, NULL, pick_process, &picking) &&
+    if (runs_load(sample->path, selection, pick_process, &picking) &&
         (picking.run || complain("%s changed while it was being read", sample->path)))
         return report_create(picking.run);
     run_destroy(picking.run);
@@ -90,12 +92,13 @@ static struct report *typical_report(const struct study *study, size_t level_cou
 
 /* With two sizes, the smaller alone would be tested under assumptions that the answer does not use.
  */
-static bool run_back_test(struct study *study, struct back_test *test)
+static bool run_back_test(struct study *study, const struct selection *selection,
+                          struct back_test *test)
 {
     enum { LEAST_SIZES = 3 };
     if (study->levels.count < LEAST_SIZES)
         return true;
-    struct report *report = typical_report(study, study->levels.count - 1);
+    struct report *report = typical_report(study, selection, study->levels.count - 1);
     if (!report)
         return false;
     struct predictor smaller =
@@ -106,24 +109,18 @@ static bool run_back_test(struct study *study, struct back_test *test)
     return true;
 }
 
-bool fitted_study_load_following(char *const *arguments, size_t count, struct scaling assumed,
-                                 uint32_t process, struct fitted_study *fitted)
+bool fitted_study_load(char *const *arguments, size_t count, const struct selection *selection,
+                       struct scaling assumed, uint32_t process, struct fitted_study *fitted)
 {
     trace_list traces = {0};
     struct study *study = &fitted->study;
-    bool ok = traces_find(arguments, count, &traces) && study_load(&traces, study) &&
-              settle(study, process) && run_back_test(study, &fitted->test) &&
-              (fitted->report = typical_report(study, study->levels.count));
+    bool ok = traces_find(arguments, count, &traces) && study_load(&traces, selection, study) &&
+              settle(study, process) && run_back_test(study, selection, &fitted->test) &&
+              (fitted->report = typical_report(study, selection, study->levels.count));
     if (ok)
         fitted->predictor = predictor_create(study, study->levels.count, fitted->report, assumed);
     traces_destroy(&traces);
     return ok;
-}
-
-bool fitted_study_load(char *const *arguments, size_t count, struct scaling assumed,
-                       struct fitted_study *fitted)
-{
-    return fitted_study_load_following(arguments, count, assumed, NONE, fitted);
 }
 
 void fitted_study_destroy(struct fitted_study *fitted)

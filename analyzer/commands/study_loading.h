@@ -6,7 +6,7 @@
 #include "analyzer/predict/prediction.h"
 
 /* False, with a message, if a file or a size cannot be read. The study is not settled yet. */
-bool study_load(const trace_list *traces, struct study *study);
+bool study_load(const trace_list *traces, const struct selection *selection, struct study *study);
 
 /* A study that is ready to predict from. Starts zeroed, and must not be moved. */
 struct fitted_study {
@@ -17,13 +17,10 @@ struct fitted_study {
 };
 
 /* `arguments` name traces and folders. False, with a message, if they cannot be studied together;
- * it must be destroyed either way. */
-bool fitted_study_load(char *const *arguments, size_t count, struct scaling assumed,
-                       struct fitted_study *fitted);
-
-/* The same, but goes by this one of each job's processes instead of the slowest. */
-bool fitted_study_load_following(char *const *arguments, size_t count, struct scaling assumed,
-                                 uint32_t process, struct fitted_study *fitted);
+ * it must be destroyed either way. It goes by `process` of each job, or with NONE by the slowest.
+ */
+bool fitted_study_load(char *const *arguments, size_t count, const struct selection *selection,
+                       struct scaling assumed, uint32_t process, struct fitted_study *fitted);
 void fitted_study_destroy(struct fitted_study *fitted);
 
 /* The size that --at names, or with `at` NULL, that of --scale. False, with a message, if it is

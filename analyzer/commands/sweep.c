@@ -167,8 +167,9 @@ static bool prepare(const struct sweep *sweep)
                                sweep->keeps ? REVIEW_WHOLENESS : REVIEW_STRICTLY);
 }
 
-static int run_sweep(int argc, char **argv)
+static int run_sweep(int argc, char **argv, const struct selection *selection)
 {
+    (void)selection;
     struct sweep sweep = {.folder = "sweep", .repeats = 3};
     int status = EXIT_BAD_INPUT;
     if (read_arguments(argc, argv, &sweep) && prepare(&sweep)) {

@@ -41,8 +41,9 @@ static bool symbolize(const char *path, const char *binaries_folder)
     return ok;
 }
 
-static int run_symbolize(int argc, char **argv)
+static int run_symbolize(int argc, char **argv, const struct selection *selection)
 {
+    (void)selection;
     static const struct option options[] = {{"binaries", required_argument, NULL, 'b'}, {0}};
     const char *binaries_folder = NULL;
     for (int option; (option = next_option(argc, argv, "", options)) != OPTIONS_END;) {

@@ -8,7 +8,8 @@
 
 struct diagnosed_job {
     const char *machine_path; /* may be NULL */
-    trace_list traces;        /* of every run that was given */
+    struct selection selection;
+    trace_list traces; /* of every run that was given */
     struct job job;
     struct diagnosis *diagnosis; /* of job.diagnosed */
     size_t held;                 /* into job.all: the process that those two are of */

@@ -15,13 +15,6 @@
 #include "analyzer/run/stack.h"
 #include "analyzer/run/symbols.h"
 
-static struct selection selected;
-
-void load_select(struct selection selection)
-{
-    selected = selection;
-}
-
 static struct run *read_process(const char *path, const struct file_bytes *file,
                                 struct foreign_process *process)
 {
@@ -62,18 +55,20 @@ static void hide_secrets(struct run *run)
     }
 }
 
-static struct run *prepared(struct run *run, const char *binaries_folder)
+static struct run *prepared(struct run *run, const struct selection *selection,
+                            const char *binaries_folder)
 {
     hide_secrets(run);
     stack_classify_modules(run);
     symbols_resolve(run, binaries_folder);
     sites_build(run);
     ranges_summarise(run);
-    narrow_run(run, &selected);
+    narrow_run(run, selection);
     return run;
 }
 
-bool runs_load(const char *path, const char *binaries_folder, run_taker *take, void *context)
+static bool load_each(const char *path, const struct selection *selection,
+                      const char *binaries_folder, run_taker *take, void *context)
 {
     bool ok = true;
     for (struct foreign_process process = {0, 1}; ok && process.index < process.count;
@@ -83,9 +78,14 @@ bool runs_load(const char *path, const char *binaries_folder, run_taker *take, v
             return false;
         struct run *run = read_process(path, &file, &process);
         file_bytes_close(&file);
-        ok = run && take(prepared(run, binaries_folder), context);
+        ok = run && take(prepared(run, selection, binaries_folder), context);
     }
     return ok;
+}
+
+bool runs_load(const char *path, const struct selection *selection, run_taker *take, void *context)
+{
+    return load_each(path, selection, NULL, take, context);
 }
 
 static bool keep_slowest(struct run *run, void *context)
@@ -102,7 +102,7 @@ static bool keep_slowest(struct run *run, void *context)
 struct run *run_load(const char *path, const char *binaries_folder)
 {
     struct run *slowest = NULL;
-    if (runs_load(path, binaries_folder, keep_slowest, &slowest) &&
+    if (load_each(path, &(struct selection){0}, binaries_folder, keep_slowest, &slowest) &&
         (!slowest->narrowing.problem || complain("%s: %s", path, slowest->narrowing.problem)))
         return slowest;
     run_destroy(slowest);

@@ -5,20 +5,15 @@
 #include "analyzer/input/file_bytes.h"
 #include "analyzer/run/narrow.h"
 
-/* Narrows every run that is loaded from now on, so that each command obeys --range, --from and --to
- * without knowing of them. */
-void load_select(struct selection selection);
-
 /* Takes the run. Returning false, after a message, stops the loading. */
 typedef bool run_taker(struct run *run, void *context);
 
 /* Gives `take` each process in the file, one at a time. False, with a message, if the file cannot
- * be used. A process that lacks what is selected comes empty (narrow.h). `binaries_folder` may be
- * NULL. */
-bool runs_load(const char *path, const char *binaries_folder, run_taker *take, void *context);
+ * be used. A process that lacks what is selected comes empty (narrow.h). */
+bool runs_load(const char *path, const struct selection *selection, run_taker *take, void *context);
 
-/* The file's slowest process, or NULL after a message. One that lacks what is selected is refused.
- */
+/* The whole run of the file's slowest process, or NULL after a message. `binaries_folder` may be
+ * NULL. */
 struct run *run_load(const char *path, const char *binaries_folder);
 
 /* Whether one of the readers takes the file. It says nothing either way. */
