@@ -8,7 +8,7 @@ ifneq ($(CUDA_HEADERS),)
 SHIM := $(BUILD)/lib/libgpuprof.so
 else
 # Asked for by name, it records OpenCL alone.
-SHIM_SOURCES := $(filter-out shim/cuda/% shim/nvtx.c,$(SHIM_SOURCES))
+SHIM_SOURCES := $(filter-out shim/cuda/% shim/host/nvtx.c,$(SHIM_SOURCES))
 endif
 # Relative to a variant's folder.
 SHIM_OBJECTS := $(patsubst %.c,%.o,$(SHIM_SOURCES)) $(PROTO_OBJECTS)

@@ -9,10 +9,10 @@
 #include <unistd.h>
 
 #include "shim/cuda/check.h"
-#include "shim/message.h"
-#include "shim/modules.h"
-#include "shim/settings.h"
-#include "shim/unwinder.h"
+#include "shim/process/message.h"
+#include "shim/process/modules.h"
+#include "shim/process/settings.h"
+#include "shim/stacks/unwinder.h"
 
 __attribute__((visibility("default"))) bool gpuprof_check(const char *question);
 

@@ -5,7 +5,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "shim/recorder.h"
+#include "shim/recording/recorder.h"
 
 static void (*next_exit)(int);
 

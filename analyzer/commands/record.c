@@ -6,7 +6,7 @@
 #include "analyzer/commands/commands.h"
 #include "analyzer/commands/recording.h"
 #include "proto/ancestors.h"
-#include "proto/aside.h"
+#include "proto/earlier_traces.h"
 
 /* Options that stand for the recorder's settings. */
 static const struct limit {

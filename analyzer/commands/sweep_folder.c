@@ -14,7 +14,7 @@
 #include "analyzer/input/load.h"
 #include "analyzer/input/run_inputs.h"
 #include "analyzer/output/export_file.h"
-#include "proto/aside.h"
+#include "proto/earlier_traces.h"
 
 static bool create_with_parents(const char *folder)
 {

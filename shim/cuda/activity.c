@@ -3,12 +3,12 @@
 #include <errno.h>
 #include <stdlib.h>
 
-#include "shim/clock.h"
+#include "shim/base/clock.h"
 #include "shim/cuda/libraries.h"
 #include "shim/cuda/records.h"
 #include "shim/cuda/relay.h"
-#include "shim/recorder.h"
-#include "shim/threads.h"
+#include "shim/queues/threads.h"
+#include "shim/recording/recorder.h"
 
 enum {
     /* About 2,400 kernels. One unfinished record holds back its whole buffer. */

@@ -5,7 +5,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "shim/content.h"
+#include "shim/hashing/content.h"
 
 enum { RANGE_SLOT_BITS = 8, MOST_AWAITED = 16 };
 

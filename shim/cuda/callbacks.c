@@ -4,8 +4,8 @@
 #include "shim/cuda/calls.h"
 #include "shim/cuda/copies.h"
 #include "shim/cuda/libraries.h"
-#include "shim/message.h"
-#include "shim/recorder.h"
+#include "shim/process/message.h"
+#include "shim/recording/recorder.h"
 
 enum {
     MAX_CALLBACK_ID = 1536, /* CUDA 13.0 has 807 driver functions and 523 runtime functions */

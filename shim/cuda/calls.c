@@ -2,16 +2,17 @@
 
 #include <errno.h>
 
-#include "shim/clock.h"
+#include "shim/base/clock.h"
 #include "shim/cuda/activity.h"
-#include "shim/cuda/capture.h"
 #include "shim/cuda/contexts.h"
 #include "shim/cuda/copies.h"
+#include "shim/cuda/graph_capture.h"
 #include "shim/cuda/libraries.h"
-#include "shim/definitions.h"
-#include "shim/recorder.h"
-#include "shim/threads.h"
-#include "shim/window.h"
+#include "shim/queues/definitions.h"
+#include "shim/queues/threads.h"
+#include "shim/recording/recorder.h"
+#include "shim/recording/window.h"
+#include "shim/stacks/stacks.h"
 
 enum { SLOW_CALL_NS = 20000 };
 
@@ -115,8 +116,7 @@ static bool needs_device(const struct api *api)
     }
 }
 
-static void enter_call(struct thread *thread, struct function *function,
-                       const CUpti_CallbackData *data)
+static void enter_call(struct function *function, const CUpti_CallbackData *data)
 {
     if (atomic_load_explicit(&driver_start_ns, memory_order_relaxed))
         end_driver_start();
@@ -133,7 +133,7 @@ static void enter_call(struct thread *thread, struct function *function,
     if (may_unpin(api))
         copies_forget_pinned_blocks();
     if (may_wait(api))
-        call->stack_id = stack_capture(&thread->stacks);
+        call->stack_id = stack_capture();
     call->start_ns = now_ns();
     if (api->operation == OP_COPY) {
         arguments_read(api, data->functionParams, false, &open_call.copy_arguments);
@@ -162,7 +162,7 @@ static void add_result(struct call_row *call, int result)
 static void add_arguments(struct call_row *call, const struct api *api,
                           const CUpti_CallbackData *data)
 {
-    bool follows_capture = atomic_load_explicit(&captures_under_way, memory_order_relaxed) ||
+    bool follows_capture = atomic_load_explicit(&graph_captures_under_way, memory_order_relaxed) ||
                            api->traits & API_BEGINS_CAPTURE;
     if (api->operation == OP_LAUNCH && !follows_capture)
         return;
@@ -187,7 +187,7 @@ static void add_arguments(struct call_row *call, const struct api *api,
     int64_t stream = stream_id_of(&arguments, data->context);
     if (!queues_work(api->operation))
         call->stream_id = stream;
-    if (follows_capture && capture_follow(call, &arguments, stream))
+    if (follows_capture && graph_capture_follow(call, &arguments, stream))
         call->flags |= CALL_CAPTURED;
 }
 
@@ -232,8 +232,7 @@ static bool is_left_out(const struct api *api, const CUpti_CallbackData *data)
     return true;
 }
 
-static void exit_call(struct thread *thread, struct function *function,
-                      const CUpti_CallbackData *data)
+static void exit_call(struct function *function, const CUpti_CallbackData *data)
 {
     const struct api *api = &function->api;
     struct call_row *call = &open_call.row;
@@ -243,21 +242,20 @@ static void exit_call(struct thread *thread, struct function *function,
     add_result(call, result_of(data));
     if (is_left_out(api, data))
         return;
-    call->thread_id = thread->id;
     call->name_id = name_id(function);
     if (*api->layout && data->functionReturnValue)
         add_arguments(call, api, data);
     if (call->device_id == ABSENT && needs_device(api))
         call->device_id = contexts_device(data->context);
     if (!may_wait(api))
-        call->stack_id = stack_capture(&thread->stacks);
+        call->stack_id = stack_capture();
     if (api->operation == OP_COPY)
         copy_end(&open_call.copy, call, &open_call.copy_arguments, data->context);
     else if (api->operation != OP_LAUNCH)
         copies_follow(api, data->functionParams, call, data->context);
     if (queues_work(api->operation) && !(call->flags & (CALL_FAILED | CALL_CAPTURED)))
         activity_expect(call);
-    record_call(thread, call);
+    record_call(call);
     if (is_exiting)
         recorder_note_late_call();
 }
@@ -268,24 +266,19 @@ static bool is_in_call(void)
            open_call.row.start_ns > atomic_load_explicit(&switched_ns, memory_order_relaxed);
 }
 
-static void pass_call(void (*step)(struct thread *, struct function *, const CUpti_CallbackData *),
+static void pass_call(void (*step)(struct function *, const CUpti_CallbackData *),
                       struct function *function, const CUpti_CallbackData *data)
 {
     int saved_errno = errno;
-    struct thread *thread = thread_self();
-    if (thread)
-        step(thread, function, data);
-    else
-        losses.calls++;
+    step(function, data);
     errno = saved_errno;
 }
 
 /* Its start was not timed, so its row takes no time. */
-static void record_failure(struct thread *thread, struct function *function,
-                           const CUpti_CallbackData *data)
+static void record_failure(struct function *function, const CUpti_CallbackData *data)
 {
-    enter_call(thread, function, data);
-    exit_call(thread, function, data);
+    enter_call(function, data);
+    exit_call(function, data);
     open_call.function = NULL;
 }
 

@@ -1,7 +1,7 @@
 #include "shim/cuda/check.h"
 
 #include "shim/cuda/libraries.h"
-#include "shim/message.h"
+#include "shim/process/message.h"
 
 bool cuda_check(void)
 {

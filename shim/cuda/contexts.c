@@ -2,10 +2,10 @@
 
 #include <pthread.h>
 
-#include "shim/clock.h"
+#include "shim/base/clock.h"
 #include "shim/cuda/libraries.h"
-#include "shim/definitions.h"
-#include "shim/recorder.h"
+#include "shim/queues/definitions.h"
+#include "shim/recording/recorder.h"
 
 enum { MAX_CONTEXTS = 256, LOCK_PATIENCE_MS = 500 };
 
@@ -112,12 +112,10 @@ static CUresult probe(CUcontext context)
 static void record_fault(CUcontext context)
 {
     CUresult result = probe(context);
-    struct thread *thread = is_new_fault(result) ? thread_self() : NULL;
-    if (!thread)
+    if (!is_new_fault(result))
         return;
     struct call_row call;
     memset(&call, 0xff, sizeof call);
-    call.thread_id = thread->id;
     call.start_ns = now_ns();
     call.duration_ns = 0;
     call.operation = OP_OTHER;
@@ -125,7 +123,7 @@ static void record_fault(CUcontext context)
     call.name_id = define_string("cuCtx:fault");
     call.error = result;
     call.device_id = contexts_device(context);
-    record_call(thread, &call);
+    record_call(&call);
     if (is_exiting)
         recorder_note_late_call();
 }

@@ -5,7 +5,7 @@
 
 #include <cuda.h>
 
-#include "shim/threads.h"
+#include "shim/queues/threads.h"
 
 /* Set while the thread's calls to the driver are the recorder's. */
 extern THREAD_LOCAL bool contexts_is_probing;

@@ -3,13 +3,13 @@
 #include <stdatomic.h>
 #include <sys/resource.h>
 
-#include "shim/clock.h"
-#include "shim/content.h"
+#include "shim/base/clock.h"
 #include "shim/cuda/arrivals.h"
 #include "shim/cuda/libraries.h"
 #include "shim/cuda/link.h"
-#include "shim/settings.h"
-#include "shim/threads.h"
+#include "shim/hashing/content.h"
+#include "shim/process/settings.h"
+#include "shim/queues/threads.h"
 
 /* Counting faults takes two system calls, about 1% of an upload and 3% of a download of these
  * sizes. Downloads start lower because malloc gives fresh pages from 128 KiB on. */

@@ -8,8 +8,8 @@
 #include "shim/cuda/activity.h"
 #include "shim/cuda/libraries.h"
 #include "shim/cuda/relay.h"
-#include "shim/message.h"
-#include "shim/modules.h"
+#include "shim/process/message.h"
+#include "shim/process/modules.h"
 
 static atomic_bool is_sharing;
 

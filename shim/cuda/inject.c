@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "shim/clock.h"
+#include "shim/base/clock.h"
 #include "shim/cuda/activity.h"
 #include "shim/cuda/callbacks.h"
 #include "shim/cuda/calls.h"
@@ -12,14 +12,14 @@
 #include "shim/cuda/guests.h"
 #include "shim/cuda/libraries.h"
 #include "shim/cuda/link.h"
-#include "shim/message.h"
-#include "shim/modules.h"
-#include "shim/output.h"
-#include "shim/process.h"
-#include "shim/recorder.h"
-#include "shim/settings.h"
-#include "shim/threads.h"
-#include "shim/window.h"
+#include "shim/output/output.h"
+#include "shim/process/message.h"
+#include "shim/process/modules.h"
+#include "shim/process/process.h"
+#include "shim/process/settings.h"
+#include "shim/queues/threads.h"
+#include "shim/recording/recorder.h"
+#include "shim/recording/window.h"
 
 #define INJECTION_VARIABLE "CUDA_INJECTION64_PATH"
 #define NVTX_VARIABLE "NVTX_INJECTION64_PATH"

@@ -4,9 +4,9 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "shim/message.h"
-#include "shim/modules.h"
-#include "shim/settings.h"
+#include "shim/process/message.h"
+#include "shim/process/modules.h"
+#include "shim/process/settings.h"
 
 enum { OLDEST_MAJOR = 12, NEWEST_MAJOR = 13 };
 enum { CUPTI_VERSION_12_0 = 18, CUPTI_VERSION_13_0 = 130000, CUPTI_VERSION_14_0 = 140000 };

@@ -7,7 +7,7 @@
 
 #include <cupti.h>
 
-#include "shim/symbols.h"
+#include "shim/base/symbols.h"
 
 #define CUPTI_FUNCTIONS(X)                                                                         \
     X(cuptiGetVersion)                                                                             \

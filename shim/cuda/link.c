@@ -9,8 +9,8 @@
 #include "proto/rows.h"
 #include "shim/cuda/contexts.h"
 #include "shim/cuda/libraries.h"
-#include "shim/threads.h"
-#include "shim/writer.h"
+#include "shim/queues/threads.h"
+#include "shim/queues/writer.h"
 
 enum {
     MAX_DEVICES = 64,

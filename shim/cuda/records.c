@@ -6,10 +6,10 @@
 #include "proto/packet.h"
 #include "shim/cuda/libraries.h"
 #include "shim/cuda/link.h"
-#include "shim/definitions.h"
-#include "shim/process.h"
-#include "shim/threads.h"
-#include "shim/writer.h"
+#include "shim/process/process.h"
+#include "shim/queues/definitions.h"
+#include "shim/queues/threads.h"
+#include "shim/queues/writer.h"
 
 enum {
     CUPTI_VERSION_WITH_COPY_COUNT = 26, /* CUDA 12.8 */

@@ -4,9 +4,9 @@
 #include <stddef.h>
 #include <string.h>
 
-#include "shim/clock.h"
+#include "shim/base/clock.h"
 #include "shim/cuda/libraries.h"
-#include "shim/recorder.h"
+#include "shim/recording/recorder.h"
 
 enum { CLOCK_TRIES = 3 };
 

@@ -4,37 +4,20 @@
 #include <pthread.h>
 #include <stdlib.h>
 
-#include "shim/clock.h"
-#include "shim/definitions.h"
+#include "shim/base/clock.h"
+#include "shim/opencl/call_rows.h"
 #include "shim/opencl/pending.h"
-#include "shim/process.h"
-#include "shim/recorder.h"
-#include "shim/threads.h"
+#include "shim/process/process.h"
+#include "shim/queues/threads.h"
+#include "shim/recording/recorder.h"
+#include "shim/stacks/stacks.h"
 
 enum { SLOW_CALL_NS = 20000, MAX_DRIVER_STARTS = 16 };
-
-#define NAME_FUNCTION(name, version) #name,
-static const char *const function_names[FUNCTION_COUNT] = {
-    WRAPPED_FUNCTIONS(NAME_FUNCTION) "clEnqueue:wait-list", "clEnqueue:event", "clEnqueue:status"};
 
 static atomic_bool has_started;
 static struct {
     _Atomic int64_t start_ns, end_ns;
 } driver_starts[MAX_DRIVER_STARTS];
-
-static int64_t name_id(enum function_id function)
-{
-    static _Atomic int64_t ids_plus_one[FUNCTION_COUNT];
-    if (!ids_plus_one[function])
-        ids_plus_one[function] = define_string(function_names[function]) + 1;
-    return ids_plus_one[function] - 1;
-}
-
-static int64_t next_correlation_id(void)
-{
-    static _Atomic int64_t count;
-    return OPENCL_FIRST_CORRELATION_ID + count++ % INT32_MAX;
-}
 
 static bool records_calls(void)
 {
@@ -43,9 +26,8 @@ static bool records_calls(void)
 
 void call_take_stack(struct call *call)
 {
-    struct thread *thread = thread_self();
-    if (thread && call->row.stack_id == ABSENT)
-        call->row.stack_id = stack_capture(&thread->stacks);
+    if (call->row.stack_id == ABSENT)
+        call->row.stack_id = stack_capture();
 }
 
 struct call call_begin(enum function_id function, enum operation operation, bool may_wait)
@@ -78,7 +60,6 @@ bool call_stop(struct call *call, cl_int status)
  * has not. */
 static void follow_late_call(const struct call_row *row)
 {
-    recorder_note_late_call();
     bool has_waited = row->operation == OP_WAIT_STREAM || row->operation == OP_WAIT_EVENT ||
                       row->operation == OP_QUERY;
     if (has_waited && !(row->flags & CALL_FAILED))
@@ -87,17 +68,11 @@ static void follow_late_call(const struct call_row *row)
 
 void call_record(struct call *call)
 {
-    struct thread *thread = call->is_recorded ? thread_self() : NULL;
-    if (thread) {
+    if (call->is_recorded) {
         call_take_stack(call);
-        call->row.correlation_id = next_correlation_id();
-        call->row.thread_id = thread->id;
-        call->row.name_id = name_id(call->function);
-        record_call(thread, &call->row);
+        call_rows_record(&call->row, call->function);
         if (is_exiting)
             follow_late_call(&call->row);
-    } else if (call->is_recorded) {
-        losses.calls++;
     }
     errno = call->driver_errno;
 }
@@ -122,14 +97,6 @@ cl_int call_record_if_failed(enum function_id function, cl_int status)
         return status;
     struct call call = call_begin(function, OP_OTHER, false);
     return call_end(&call, status);
-}
-
-void call_record_late_failure(int64_t stack_id, cl_int status)
-{
-    struct call call = call_begin(ID_STATUS, OP_OTHER, false);
-    call.is_recorded = is_recording;
-    call.row.stack_id = stack_id;
-    call_end(&call, status);
 }
 
 void call_record_extra(struct call *call, enum function_id name, enum operation operation,

@@ -37,9 +37,6 @@ cl_int call_end_if_slow(struct call *call, cl_int status);
 /* For a function that is not even timed, once it has returned. Returns `status`. */
 cl_int call_record_if_failed(enum function_id function, cl_int status);
 
-/* For a command that was queued from that stack, and has ended with an error. */
-void call_record_late_failure(int64_t stack_id, cl_int status);
-
 /* Records a row that takes no time, at `time_ns`, for one more thing that `call` did. */
 void call_record_extra(struct call *call, enum function_id name, enum operation operation,
                        int64_t time_ns, int64_t stream_id, cl_event event);

@@ -3,11 +3,11 @@
 #include <errno.h>
 #include <string.h>
 
-#include "shim/clock.h"
-#include "shim/content.h"
+#include "shim/base/clock.h"
+#include "shim/hashing/content.h"
 #include "shim/opencl/pending.h"
-#include "shim/recorder.h"
-#include "shim/settings.h"
+#include "shim/process/settings.h"
+#include "shim/recording/recorder.h"
 
 void queue_register(cl_command_queue queue, struct queue_facts *facts)
 {

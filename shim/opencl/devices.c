@@ -4,9 +4,9 @@
 #include <stdlib.h>
 
 #include "proto/packet.h"
-#include "shim/process.h"
-#include "shim/recorder.h"
-#include "shim/writer.h"
+#include "shim/process/process.h"
+#include "shim/queues/writer.h"
+#include "shim/recording/recorder.h"
 
 enum { MAX_DEVICES = 256, NAME_MAX_BYTES = 256 };
 

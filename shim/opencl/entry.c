@@ -9,11 +9,11 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "shim/clock.h"
-#include "shim/message.h"
-#include "shim/modules.h"
+#include "shim/base/clock.h"
 #include "shim/opencl/calls.h"
-#include "shim/settings.h"
+#include "shim/process/message.h"
+#include "shim/process/modules.h"
+#include "shim/process/settings.h"
 
 #define LAYERS_VARIABLE "OPENCL_LAYERS"
 #define EXPORTED __attribute__((visibility("default")))

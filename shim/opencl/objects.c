@@ -6,7 +6,7 @@
 #include <string.h>
 
 #include "proto/rows.h"
-#include "shim/map.h"
+#include "shim/base/map.h"
 
 enum { MAX_MAPPINGS = 1024, MAX_WRITTEN_RANGES = 64, ADDRESS_ALIGNMENT = 4096 };
 

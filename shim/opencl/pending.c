@@ -5,11 +5,11 @@
 #include <pthread.h>
 #include <stdlib.h>
 
-#include "shim/clock.h"
-#include "shim/map.h"
-#include "shim/opencl/calls.h"
-#include "shim/recorder.h"
-#include "shim/threads.h"
+#include "shim/base/clock.h"
+#include "shim/base/map.h"
+#include "shim/opencl/call_rows.h"
+#include "shim/queues/threads.h"
+#include "shim/recording/recorder.h"
 
 enum {
     MAX_PENDING = 1 << 16,
@@ -181,7 +181,7 @@ static void collect(cl_context only, int patience)
             set_cancelled(command);
         }
         if (command->status < CL_COMPLETE)
-            call_record_late_failure(command->stack_id, command->status);
+            call_rows_record_late_failure(command->stack_id, command->status);
         record_work(&command->work);
         driver()->clReleaseEvent(command->event);
         next = command->next;

@@ -2,8 +2,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "shim/definitions.h"
 #include "shim/opencl/commands.h"
+#include "shim/queues/definitions.h"
 
 enum { USUAL_NAME_BYTES = 256 };
 

@@ -2,7 +2,7 @@
  * writable map uploads. Nothing moves on a device that shares the host's memory, nor for a buffer
  * that the device has never used: mapping one of those is how a program gets pinned memory. */
 #include "shim/opencl/commands.h"
-#include "shim/recorder.h"
+#include "shim/recording/recorder.h"
 
 static bool has_device_copy(cl_command_queue queue, cl_mem memory)
 {

@@ -4,8 +4,8 @@
 
 #include "shim/opencl/commands.h"
 #include "shim/opencl/pending.h"
-#include "shim/recorder.h"
-#include "shim/threads.h"
+#include "shim/queues/threads.h"
+#include "shim/recording/recorder.h"
 
 static struct memory_facts learn_about(cl_mem memory, cl_mem_flags flags)
 {

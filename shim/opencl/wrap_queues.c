@@ -5,7 +5,7 @@
 
 #include "shim/opencl/commands.h"
 #include "shim/opencl/pending.h"
-#include "shim/recorder.h"
+#include "shim/recording/recorder.h"
 
 /* A queue on the device is filled by kernels, which the recorder does not see. */
 static bool needs_profiling(cl_command_queue_properties bits)

@@ -5,7 +5,7 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
-#include "shim/map.h"
+#include "shim/base/map.h"
 #include "shim/python/interpreter.h"
 
 enum {

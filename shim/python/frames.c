@@ -1,8 +1,8 @@
 #include "shim/python/frames.h"
 
-#include "shim/definitions.h"
 #include "shim/python/code.h"
 #include "shim/python/interpreter.h"
+#include "shim/queues/definitions.h"
 
 enum {
     FIRST_INTERNAL_OWNER = 3, /* such frames only mark where C called Python */

@@ -5,7 +5,7 @@
 
 #include <stdbool.h>
 
-#include "shim/map.h"
+#include "shim/base/map.h"
 #include "shim/python/memory.h"
 
 /* A deeper stack loses its middle. */

@@ -4,11 +4,10 @@
 #include <stdlib.h>
 
 #include "proto/rows.h"
-#include "shim/clock.h"
-#include "shim/modules.h"
+#include "shim/base/clock.h"
+#include "shim/process/modules.h"
 #include "shim/python/code.h"
 #include "shim/python/interpreter.h"
-#include "shim/unwinder.h"
 
 /* torch::autograd::get_current_graph_task_id(), which only reads a thread-local variable. */
 #define BACKWARD_PASS_SYMBOL "_ZN5torch8autograd25get_current_graph_task_idEv"
@@ -44,12 +43,12 @@ static bool recognise_starter(struct helper *helper, uintptr_t address)
     return helper->waiting_folder != NULL;
 }
 
-void helper_start(struct helper *helper)
+void helper_start(struct helper *helper, size_t (*backtrace)(void **, size_t))
 {
     *helper = (struct helper){.last_pass = NO_PASS, .last_id = ABSENT};
     void **addresses = malloc(MAX_FRAMES * sizeof *addresses);
     bool holds_forks = modules_hold_forks();
-    size_t depth = addresses ? unwinder_backtrace(addresses, MAX_FRAMES) : 0;
+    size_t depth = addresses ? backtrace(addresses, MAX_FRAMES) : 0;
     while (depth && depth < MAX_FRAMES && !recognise_starter(helper, (uintptr_t)addresses[--depth]))
         continue;
     modules_release_forks(holds_forks);

@@ -14,7 +14,7 @@ struct helper {
 };
 
 /* Finds out from its native stack whether the calling thread is a helper. */
-void helper_start(struct helper *helper);
+void helper_start(struct helper *helper, size_t (*backtrace)(void **, size_t));
 
 /* The id of the waiting thread's innermost frame. ABSENT if none waits, or if several do and their
  * stacks differ: no line is better than a wrong one. */

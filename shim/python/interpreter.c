@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "shim/modules.h"
+#include "shim/process/modules.h"
 
 enum { FIRST_MINOR = 10, LAST_MINOR = 14 };
 

@@ -16,14 +16,17 @@ struct python_thread {
     struct frame_reader reader;
 };
 
+static native_backtrace *_Atomic unwind;
+
 const char *python_unknown_version(void)
 {
     interpreter_find();
     return interpreter.version[0] && !interpreter.is_readable ? interpreter.version : NULL;
 }
 
-bool python_start(void)
+bool python_start(native_backtrace *backtrace)
 {
+    unwind = backtrace;
     interpreter_find();
     return interpreter.is_readable;
 }
@@ -36,7 +39,7 @@ int64_t python_stack(struct python_thread **state)
     if (!*state) {
         if (!(*state = calloc(1, sizeof **state)))
             return ABSENT;
-        helper_start(&(*state)->helper);
+        helper_start(&(*state)->helper, unwind);
     }
     struct helper *helper = &(*state)->helper;
     struct frame_reader *reader = &(*state)->reader;

@@ -10,8 +10,11 @@
 /* Such as "Python 3.9.2". NULL if there is no interpreter, or if its frames can be read. */
 const char *python_unknown_version(void);
 
+/* Gives the calling thread's return addresses, innermost first, and returns how many. */
+typedef size_t native_backtrace(void **addresses, size_t capacity);
+
 /* Whether there is an interpreter whose frames can be read. Only then may the rest be called. */
-bool python_start(void);
+bool python_start(native_backtrace *backtrace);
 
 struct python_thread;
 

@@ -104,7 +104,7 @@ def test_man_pages_hold_every_word_of_the_help(prefix):
 
 def test_the_recorder_has_a_page_with_its_settings(prefix):
     page = read_page(prefix / "share/man/man7/gpuprof.7")
-    settings = re.findall(r'"(GPUPROF_[A-Z_]+)"', (ROOT / "shim/settings.c").read_text())
+    settings = re.findall(r'"(GPUPROF_[A-Z_]+)"', (ROOT / "shim/process/settings.c").read_text())
     assert {"%q{VAR}", *settings} <= set(page.split())
     assert "GPUPROF_HASH (default sampled)" in page
 

@@ -9,7 +9,7 @@
 
 #include <cupti.h>
 
-#include "shim/clock.h"
+#include "shim/base/clock.h"
 #include "tests/gpu/claim.h"
 #include "tests/gpu/kernels.h"
 

@@ -6,7 +6,7 @@
 
 #include <cuda.h>
 
-#include "shim/clock.h"
+#include "shim/base/clock.h"
 #include "tests/gpu/claim.h"
 #include "tests/gpu/kernels.h"
 

@@ -15,7 +15,7 @@
 #include <cuda_profiler_api.h>
 #include <nvtx3/nvToolsExt.h>
 
-#include "shim/clock.h"
+#include "shim/base/clock.h"
 #include "tests/gpu/claim.h"
 #include "tests/gpu/kernels.h"
 #include "tests/standin/standin.h"

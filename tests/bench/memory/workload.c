@@ -2,7 +2,7 @@
  * Usage: workload KERNELS WIDTH DEPTH */
 #include <sys/resource.h>
 
-#include "shim/clock.h"
+#include "shim/base/clock.h"
 #include "tests/gpu/claim.h"
 #include "tests/gpu/kernels.h"
 

@@ -3,7 +3,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "shim/clock.h"
+#include "shim/base/clock.h"
 #include "tests/gpu/claim.h"
 #include "tests/gpu/kernels.h"
 
