@@ -39,7 +39,7 @@ static int run_check(int argc, char **argv, const struct selection *selection)
                          baseline = run;
     ok = ok && diagnosed_job_load(argv + optind, (size_t)(argc - optind), &run) &&
          (!options.baseline || diagnosed_job_load(&options.baseline, 1, &baseline)) &&
-         check_run(&check, &run.job, options.baseline ? &baseline.job : NULL);
+         check_run(&check, &run, options.baseline ? &baseline.job : NULL);
     if (ok && options.json)
         json_print(json_check(&check));
     else if (ok)

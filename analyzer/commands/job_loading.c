@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "analyzer/base/progress.h"
+#include "analyzer/summary/job_settling.h"
 
 struct loading {
     struct diagnosed_job *loaded;
@@ -12,30 +13,13 @@ struct loading {
     bool lacks_machine;
 };
 
-static void summarise_findings(const struct diagnosis *diagnosis, struct process_summary *process,
-                               struct interner *texts)
-{
-    const struct run *run = diagnosis->report->run;
-    process->withheld = diagnosis->withheld ? intern_string(texts, diagnosis->withheld) : NULL;
-    for (size_t i = 0; i < diagnosis->advised_count; i++) {
-        const struct finding *finding = diagnosis->findings.items[i];
-        const struct position *at = &run->sites.items[run_site_of(run, finding->origin)].position;
-        char *scope = format_string("%s %s", at->file ? file_name_of(at->file) : "",
-                                    at->function ? at->function : finding->where);
-        APPEND(process->findings) = (struct finding_summary){
-            intern_string(texts, finding->id), intern_string(texts, finding->where),
-            intern_string(texts, finding->places), intern_string(texts, scope), finding->saving_ns};
-        free(scope);
-    }
-}
-
 /* Takes both, which may be NULL. */
 static void hold(struct diagnosed_job *loaded, struct report *report, struct diagnosis *diagnosis)
 {
     diagnosis_destroy(loaded->diagnosis);
-    report_destroy(loaded->job.diagnosed);
+    report_destroy(loaded->report);
     loaded->diagnosis = diagnosis;
-    loaded->job.diagnosed = report;
+    loaded->report = report;
 }
 
 /* Holds on to the slowest, which is most often the one to be shown. */
@@ -52,11 +36,12 @@ static bool add_process(struct run *run, void *context)
     struct diagnosis *diagnosis = diagnose(report, loading->loaded->machine_path);
     loading->lacks_machine = !diagnosis;
     if (diagnosis) {
-        struct process_summary *process = job_add(job, report);
-        process->index_in_file = index;
-        summarise_findings(diagnosis, process, &job->texts);
-        if (!job->diagnosed || process_is_slower(process, &job->all.items[loading->loaded->held])) {
-            loading->loaded->held = job->all.count - 1;
+        struct process_summary summary = diagnosis_summarise(diagnosis, &job->texts);
+        summary.index_in_file = index;
+        const struct process_summary *process = job_add(job, summary, run->path);
+        if (!loading->loaded->report ||
+            process_is_slower(process, &job->all.items[loading->loaded->held])) {
+            loading->loaded->held = process->number;
             hold(loading->loaded, report, diagnosis);
             return true;
         }
@@ -99,18 +84,17 @@ static bool take_wanted(struct run *run, void *context)
 /* The figures and findings on show must be those that the job was judged by. */
 static bool is_unchanged(const struct diagnosed_job *loaded, const struct process_summary *process)
 {
-    return (loaded->diagnosis && loaded->job.diagnosed->accounting.wall_ns == process->wall_ns &&
-            loaded->diagnosis->advised_count == process->findings.count) ||
+    return (loaded->diagnosis && loaded->report->accounting.wall_ns == process->summary.wall_ns &&
+            loaded->diagnosis->advised_count == process->summary.findings.count) ||
            complain("%s changed while it was being read; try again", process->path);
 }
 
 bool diagnosed_job_hold(struct diagnosed_job *loaded, const struct process_summary *process)
 {
-    size_t wanted = (size_t)(process->identity - loaded->job.grouping.processes.items);
-    if (wanted == loaded->held)
+    if (loaded->report && process->number == loaded->held)
         return true;
     hold(loaded, NULL, NULL);
-    loaded->held = wanted;
+    loaded->held = process->number;
     struct loading loading = {loaded, .wanted_index = process->index_in_file};
     return runs_load(process->path, &loaded->selection, take_wanted, &loading) &&
            is_unchanged(loaded, process);
@@ -154,7 +138,7 @@ bool diagnosed_job_load(char *const *arguments, size_t count, struct diagnosed_j
 
 void diagnosed_job_destroy(struct diagnosed_job *loaded)
 {
-    diagnosis_destroy(loaded->diagnosis);
+    hold(loaded, NULL, NULL);
     job_destroy(&loaded->job);
     traces_destroy(&loaded->traces);
 }

@@ -37,7 +37,7 @@ static bool read_options(int argc, char **argv, struct report_options *chosen)
  * their amounts of data may differ a little. `curve` is filled along with it. */
 static struct growth_classes *growth_of(const struct diagnosed_job *run, struct size_curve *curve)
 {
-    const struct report *report = run->job.diagnosed;
+    const struct report *report = run->report;
     if (run->traces.count < LEAST_SIZES_TO_CLASSIFY || report->run->rank != ABSENT)
         return NULL;
     struct study study = {0};
@@ -62,7 +62,7 @@ static double abridged_first_guess_ns(struct report report)
 /* The result borrows from the loaded job, but for its growth. */
 static struct report_result work_out(const struct diagnosed_job *run, struct size_curve *curve)
 {
-    const struct report *report = run->job.diagnosed;
+    const struct report *report = run->report;
     struct report_result result = {
         .job = run->job, .diagnosis = run->diagnosis, .growth = growth_of(run, curve)};
     if (report->verdict != VERDICT_NO_GPU_WORK && report->verdict != VERDICT_IDLE &&

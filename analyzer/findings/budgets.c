@@ -150,8 +150,7 @@ static bool is_usable(const struct job *baseline)
 /* A run that was given less to do would meet every limit over a baseline. */
 static bool is_comparable(const struct job *run, const struct job *baseline)
 {
-    const char *sizes[] = {baseline->run->first->identity->params,
-                           run->run->first->identity->params};
+    const char *sizes[] = {baseline->run->first->identity.params, run->run->first->identity.params};
     int64_t ranks[] = {max_i64(baseline->rank_count, 1), max_i64(run->rank_count, 1)};
     if (sizes[0] && sizes[1] && strcmp(sizes[0], sizes[1]) != 0)
         return complain("cannot use the baseline: its size is %s, and the run's is %s", sizes[0],
@@ -210,12 +209,13 @@ static bool hold_to_limit(struct check *check, struct budget *budget, const stru
     return is_usable_input;
 }
 
-static void add_notes(struct check *check, const struct job *job)
+static void add_notes(struct check *check, const struct diagnosed_job *loaded)
 {
+    const struct job *job = &loaded->job;
     bool counts_findings = false;
     FOR_EACH (budget, check->budgets)
         counts_findings |= budget->gauge->offset == NO_FIGURE;
-    note_cpu_device(job->diagnosed->run, &check->notes);
+    note_cpu_device(loaded->report->run, &check->notes);
     FOR_EACH (process, job->processes) {
         if (counts_findings && process->is_foreign)
             notes_add(&check->notes, "Another profiler's file has no content hashes or copy "
@@ -225,8 +225,9 @@ static void add_notes(struct check *check, const struct job *job)
     }
 }
 
-bool check_run(struct check *check, const struct job *run, const struct job *baseline)
+bool check_run(struct check *check, const struct diagnosed_job *loaded, const struct job *baseline)
 {
+    const struct job *run = &loaded->job;
     if (baseline && !is_usable(baseline))
         return false;
     if (!check->budgets.count)
@@ -246,7 +247,7 @@ bool check_run(struct check *check, const struct job *run, const struct job *bas
         if (counts(check, finding))
             APPEND(check->counted) = finding;
     }
-    add_notes(check, run);
+    add_notes(check, loaded);
     return true;
 }
 

@@ -3,7 +3,7 @@
 #define GPUANALYZE_BUDGETS_H
 
 #include "analyzer/base/units.h"
-#include "analyzer/summary/job.h"
+#include "analyzer/findings/diagnosed_job.h"
 
 enum budget_unit { BUDGET_NS, BUDGET_BYTES, BUDGET_COUNT };
 
@@ -39,7 +39,7 @@ bool check_allow(struct check *check, const char *finding_id);
 
 /* `baseline` may be NULL. A check without budgets gets the default ones. False, with a message, if
  * the check cannot be made. */
-bool check_run(struct check *check, const struct job *run, const struct job *baseline);
+bool check_run(struct check *check, const struct diagnosed_job *loaded, const struct job *baseline);
 void check_destroy(struct check *check);
 
 #endif

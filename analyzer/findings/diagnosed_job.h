@@ -11,8 +11,14 @@ struct diagnosed_job {
     struct selection selection;
     trace_list traces; /* of every run that was given */
     struct job job;
-    struct diagnosis *diagnosis; /* of job.diagnosed */
-    size_t held;                 /* into job.all: the process that those two are of */
+    /* Only one process is kept whole, so that memory grows by no more than a summary for each. */
+    struct report *report;
+    struct diagnosis *diagnosis;
+    size_t held; /* its number */
 };
+
+/* The text is put in `texts`. */
+struct process_summary diagnosis_summarise(const struct diagnosis *diagnosis,
+                                           struct interner *texts);
 
 #endif

@@ -135,11 +135,11 @@ static void compare_other_findings(struct run_diff *diff)
     const struct job *old_job = diff->old_job, *new_job = diff->new_job;
     bool *was_there = allocate(new_job->findings.count, sizeof *was_there);
     uint32_t *partners = match_job_findings(old_job, new_job, was_there);
-    for (size_t i = old_job->focus->findings.count; i < old_job->findings.count; i++) {
+    for (size_t i = old_job->focus->summary.findings.count; i < old_job->findings.count; i++) {
         if (partners[i] == NONE)
             APPEND(diff->other_fates) = (struct other_fate){FATE_GONE, &old_job->findings.items[i]};
     }
-    for (size_t i = new_job->focus->findings.count; i < new_job->findings.count; i++)
+    for (size_t i = new_job->focus->summary.findings.count; i < new_job->findings.count; i++)
         APPEND(diff->other_fates) = (struct other_fate){was_there[i] ? FATE_REMAINS : FATE_NEW,
                                                         &new_job->findings.items[i]};
     free(partners);
@@ -237,7 +237,7 @@ struct run_diff run_diff_of(const struct diagnosed_job *before, const struct dia
                             after->diagnosis,
                             .promised_ns = {NAN, NAN, NAN},
                             .achieved_ns = NAN};
-    const struct report *old = before->job.diagnosed, *new = after->job.diagnosed;
+    const struct report *old = before->report, *new = after->report;
     judge(&diff);
     uint32_t *partners = sites_match(old, new);
     compare_sites(&diff, partners);

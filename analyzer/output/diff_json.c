@@ -7,8 +7,8 @@ static json_t *json_side(const struct job *job)
     return json_pack("{so so so sb so so ss}", "wall_ns",
                      json_rounded(JOB_FIGURE(job, wall_ns, COMBINE_ELAPSED).value), "working_ns",
                      json_unless_unknown(JOB_FIGURE(job, working_ns, COMBINE_ELAPSED).value),
-                     "classes", json_classes(job->focus->classes), "complete", job_is_complete(job),
-                     "peak_device_bytes",
+                     "classes", json_classes(job->focus->summary.classes), "complete",
+                     job_is_complete(job), "peak_device_bytes",
                      json_unless_unknown(JOB_FIGURE(job, device_bytes, COMBINE_LARGEST).value),
                      "rank", json_unless_absent(job->focus->rank), "trace", job->focus->trace);
 }

@@ -15,7 +15,7 @@ static json_t *json_process_findings(const struct job *job, const struct process
     if (process->withheld || job->choice.reason == CHOSEN_FAULTED)
         return json_null();
     json_t *array = json_array();
-    FOR_EACH (finding, process->findings)
+    FOR_EACH (finding, process->summary.findings)
         json_array_append_new(array, json_pack("{sI ss ss so}", "number",
                                                (json_int_t)job_finding_number(job, finding), "id",
                                                finding->id, "site", finding->where, "saving_ns",
@@ -25,12 +25,12 @@ static json_t *json_process_findings(const struct job *job, const struct process
 
 static json_t *json_process(const struct job *job, const struct process_summary *process)
 {
-    json_t *object =
-        json_pack("{ss so so sb ss sI so so sI}", "trace", process->trace, "pid",
-                  json_unless_absent(process->pid), "rank", json_unless_absent(process->rank),
-                  "complete", process->complete, "verdict", verdict_key(process->verdict),
-                  "wall_ns", process->wall_ns, "classes", json_classes(process->classes), "totals",
-                  json_totals(&process->totals), "unfinished_calls", process->unfinished_calls);
+    json_t *object = json_pack(
+        "{ss so so sb ss sI so so sI}", "trace", process->trace, "pid",
+        json_unless_absent(process->pid), "rank", json_unless_absent(process->rank), "complete",
+        process->complete, "verdict", verdict_key(process->verdict), "wall_ns",
+        process->summary.wall_ns, "classes", json_classes(process->summary.classes), "totals",
+        json_totals(&process->summary.totals), "unfinished_calls", process->unfinished_calls);
     json_object_update_new(
         object, json_pack("{so sI so so}", "exit_status", json_unless_absent(process->exit_status),
                           "failed_call_count", process->failed_calls, "peak_device_bytes",
@@ -52,9 +52,10 @@ static json_t *json_runs(const struct job *job)
     json_t *array = json_array();
     FOR_EACH (run, job->runs)
         json_array_append_new(array, json_pack("{s[] sI sb}", "traces", "wall_ns",
-                                               run->slowest->wall_ns, "reported", run == job->run));
+                                               run->slowest->summary.wall_ns, "reported",
+                                               run == job->run));
     FOR_EACH (process, job->all) {
-        json_t *run = json_array_get(array, process->identity->run);
+        json_t *run = json_array_get(array, process->identity.run);
         json_array_append_new(json_object_get(run, "traces"), json_string(process->trace));
     }
     return array;
@@ -96,7 +97,7 @@ static json_t *json_job(const struct job *job)
 json_t *json_whole_job(const struct job *job)
 {
     return json_pack("{sb so so so so so so}", "complete", job_is_complete(job), "totals",
-                     json_totals(&job->totals), "peak_device_bytes",
+                     json_totals(&job->sum.totals), "peak_device_bytes",
                      json_unless_unknown(JOB_FIGURE(job, device_bytes, COMBINE_LARGEST).value),
                      "peak_pinned_bytes",
                      json_unless_unknown(JOB_FIGURE(job, pinned_bytes, COMBINE_LARGEST).value),
@@ -111,7 +112,7 @@ void json_place_in_job(json_t *object, const struct job *job, const struct job_f
     for (size_t i = 0; i < json_array_size(after); i++) {
         json_t *number = json_array_get(after, i);
         const struct finding_summary *needed =
-            &process->findings.items[json_integer_value(number) - 1];
+            &process->summary.findings.items[json_integer_value(number) - 1];
         json_integer_set(number, (json_int_t)job_finding_number(job, needed));
     }
     if (job_has_several(job))

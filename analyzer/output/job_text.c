@@ -59,10 +59,10 @@ static void print_traces(const struct job *job, size_t top)
         printf("  ");
         print_cell(name, TRACE_COLUMNS);
         free(name);
-        printf(" %8s %8s %8s  %s%s\n", duration_text((double)process->wall_ns).text,
-               duration_text((double)process->totals.kernel_ns).text,
-               duration_text((double)process->totals.copy_ns).text, verdict_key(process->verdict),
-               process->complete ? "" : ", incomplete");
+        printf(" %8s %8s %8s  %s%s\n", duration_text((double)process->summary.wall_ns).text,
+               duration_text((double)process->summary.totals.kernel_ns).text,
+               duration_text((double)process->summary.totals.copy_ns).text,
+               verdict_key(process->verdict), process->complete ? "" : ", incomplete");
     }
     if (rows < job->processes.count)
         printf("  and %zu more; %zu of all are incomplete\n", job->processes.count - rows,

@@ -16,7 +16,7 @@ char *holders_text(const struct job_finding *finding);
 /* The job's findings from this index on are not those of the process in focus. */
 static inline size_t first_other_finding(const struct job *job)
 {
-    return job->findings.count ? job->focus->findings.count : 0;
+    return job->findings.count ? job->focus->summary.findings.count : 0;
 }
 
 #endif

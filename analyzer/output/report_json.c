@@ -139,9 +139,9 @@ static json_t *json_host(const struct accounting *accounting)
     return object;
 }
 
-static json_t *json_all_notes(const struct job *job)
+static json_t *json_all_notes(const struct report *report, const struct job *job)
 {
-    json_t *notes = json_notes(&job->diagnosed->notes);
+    json_t *notes = json_notes(&report->notes);
     FOR_EACH (note, job->notes)
         json_array_append_new(notes, json_string(*note));
     return notes;
@@ -166,7 +166,7 @@ static json_t *json_run(const struct report *report)
 json_t *json_report(const struct report_result *result)
 {
     const struct job *job = &result->job;
-    const struct report *report = job->diagnosed;
+    const struct report *report = result->diagnosis->report;
     const struct accounting *accounting = &report->accounting;
     json_t *object = json_pack("{si ss sI so so sI}", "schema", JSON_SCHEMA, "verdict",
                                verdict_key(report->verdict), "wall_ns", accounting->wall_ns,
@@ -176,10 +176,11 @@ json_t *json_report(const struct report_result *result)
     json_object_update_new(object, json_findings(result->diagnosis));
     json_object_update_new(object, json_run(report));
     json_object_update_new(
-        object, json_pack("{so so so so so so}", "kernels", json_sites(report, &report->kernels),
-                          "copies", json_sites(report, &report->copies), "sites",
-                          json_sites(report, &report->sites), "replay", json_replay(report),
-                          "missing", json_gaps(&report->run->gaps), "notes", json_all_notes(job)));
+        object,
+        json_pack("{so so so so so so}", "kernels", json_sites(report, &report->kernels), "copies",
+                  json_sites(report, &report->copies), "sites", json_sites(report, &report->sites),
+                  "replay", json_replay(report), "missing", json_gaps(&report->run->gaps), "notes",
+                  json_all_notes(report, job)));
     json_object_update_new(
         object, json_pack("{so sI so so so sb}", "host", json_host(accounting), "paused_ns",
                           report->run->narrowing.paused_ns, "narrowed", json_narrowing(report->run),

@@ -280,7 +280,7 @@ static void print_first_guess(const struct report_result *result)
                     "With %dx the data: about %s, if GPU threads and host code grow in proportion. "
                     "To measure that:",
                     FIRST_GUESS_SCALE, first_guess_text(result).text);
-    const struct run *run = result->job.diagnosed->run;
+    const struct run *run = result->diagnosis->report->run;
     char *program =
         shell_quoted(run->command.count ? file_name_of(run->command.items[0]) : "COMMAND");
     struct script script = run_script(run);
@@ -297,7 +297,7 @@ static void print_first_guess(const struct report_result *result)
 void print_report(const struct report_result *result, size_t top)
 {
     const struct job *job = &result->job;
-    const struct report *report = job->diagnosed;
+    const struct report *report = result->diagnosis->report;
     print_job(job, top);
     print_title(report->run, run_status_text(report->run));
     putchar('\n');

@@ -75,7 +75,8 @@ struct label copy_rate_text(const struct site_time *time)
 struct label first_guess_text(const struct report_result *result)
 {
     struct label text;
-    bool seems_quicker = result->first_guess_ns < (double)result->job.diagnosed->accounting.wall_ns;
+    bool seems_quicker =
+        result->first_guess_ns < (double)result->diagnosis->report->accounting.wall_ns;
     snprintf(text.text, sizeof text.text, "%.16s%s", duration_text(result->first_guess_ns).text,
              seems_quicker ? " without the recorder" : "");
     return text;

@@ -12,7 +12,8 @@ static const struct process_summary *process_of(const struct job *job, const str
     char *trace = printable(sample->path, strlen(sample->path));
     const struct process_summary *slowest = NULL;
     FOR_EACH (process, job->all) {
-        if (strcmp(process->trace, trace) == 0 && (!slowest || process->wall_ns > slowest->wall_ns))
+        if (strcmp(process->trace, trace) == 0 &&
+            (!slowest || process->summary.wall_ns > slowest->summary.wall_ns))
             slowest = process;
     }
     free(trace);
@@ -24,14 +25,14 @@ static void add_level(struct size_curve *curve, const struct level *level, const
     const struct process_summary *typical = process_of(job, level_typical(level));
     if (!typical)
         return;
-    double typical_ns = (double)typical->wall_ns;
+    double typical_ns = (double)typical->summary.wall_ns;
     struct size_point point = {level->size.axes[0],
                                .wall_ns = {typical_ns, typical_ns, typical_ns}};
     for (size_t i = 0; i < CLASS_COUNT; i++)
-        point.classes[i] = (double)typical->classes[i];
+        point.classes[i] = (double)typical->summary.classes[i];
     for (size_t i = 0; i < level->count; i++) {
         const struct process_summary *repeat = process_of(job, &level->samples[i]);
-        double ns = repeat ? (double)repeat->wall_ns : typical_ns;
+        double ns = repeat ? (double)repeat->summary.wall_ns : typical_ns;
         point.wall_ns.low = fmin(point.wall_ns.low, ns);
         point.wall_ns.high = fmax(point.wall_ns.high, ns);
     }

@@ -8,15 +8,6 @@
 
 #define MOST_REPLAY_ERROR 0.1
 
-const char *verdict_key(enum verdict verdict)
-{
-    static const char *const keys[VERDICT_COUNT] = {
-        "no-gpu-work", "compute-bound",     "transfer-bound",      "host-bound", "start-up-bound",
-        "call-bound",  "memory-call-bound", "communication-bound", "idle",       "unfinished",
-        "failed"};
-    return keys[verdict];
-}
-
 static void judge(struct report *report)
 {
     const struct accounting *accounting = &report->accounting;

@@ -5,21 +5,7 @@
 #include "analyzer/replay/schedule.h"
 #include "analyzer/run/footprint.h"
 #include "analyzer/summary/accounting.h"
-
-enum verdict {
-    VERDICT_NO_GPU_WORK,
-    VERDICT_COMPUTE,
-    VERDICT_TRANSFER,
-    VERDICT_HOST,
-    VERDICT_START_UP,
-    VERDICT_CALLS,
-    VERDICT_MEMORY,
-    VERDICT_COMMUNICATION,
-    VERDICT_IDLE,
-    VERDICT_UNFINISHED,
-    VERDICT_FAILED, /* none: a fault killed the context */
-    VERDICT_COUNT
-};
+#include "analyzer/summary/verdict.h"
 
 /* Indexes of sites, the costliest first. */
 typedef ARRAY(uint32_t) site_ranking;
@@ -54,8 +40,6 @@ bool replay_holds(const struct report *report);
 /* The figure to show. `unrecorded_ns` is for comparing with other replays: it carries their error,
  * and so may even exceed the recorded time. */
 double wall_without_recorder_ns(const struct report *report);
-
-const char *verdict_key(enum verdict verdict); /* "transfer-bound" */
 
 /* What busiest_host_site is called: its line, "the last call" or "the first GPU call". */
 const char *busiest_host_place(const struct report *report);

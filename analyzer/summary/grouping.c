@@ -8,12 +8,12 @@
 typedef const struct process_identity *identity;
 typedef ARRAY(identity) member_list;
 
-static const char *kept(struct grouping *grouping, const char *text)
+static const char *kept(struct interner *texts, const char *text)
 {
-    return text ? intern_string(&grouping->texts, text) : NULL;
+    return text ? intern_string(texts, text) : NULL;
 }
 
-void grouping_add(struct grouping *grouping, const struct run *run)
+struct process_identity process_identity_of(const struct run *run, struct interner *texts)
 {
     const struct narrowing *narrowing = &run->narrowing;
     int64_t life_ns = narrowing->applied ? narrowing->whole_ns - narrowing->loading_ns
@@ -21,21 +21,26 @@ void grouping_add(struct grouping *grouping, const struct run *run)
     bool is_dated = run->start_unix_ns > 0;
     int64_t start_ns = is_dated ? run->start_unix_ns : run->start_ns;
     char *trace = printable(run->path, strlen(run->path));
-    APPEND(grouping->processes) =
-        (struct process_identity){.trace = kept(grouping, trace),
-                                  .host = kept(grouping, run->host),
-                                  .job_id = kept(grouping, run->job_id),
-                                  .run_id = kept(grouping, run->run_id),
-                                  .params = kept(grouping, run->params),
-                                  .pid = run->pid,
-                                  .rank = run->rank,
-                                  .world_size = run->world_size,
-                                  .start_ns = start_ns,
-                                  .end_ns = round_i64((double)start_ns + (double)life_ns),
-                                  .is_dated = is_dated,
-                                  .is_idle = !run->work.count && !run->gaps.calls_without_work,
-                                  .lacks_header = run->gaps.no_header};
+    struct process_identity process = {.trace = kept(texts, trace),
+                                       .host = kept(texts, run->host),
+                                       .job_id = kept(texts, run->job_id),
+                                       .run_id = kept(texts, run->run_id),
+                                       .params = kept(texts, run->params),
+                                       .pid = run->pid,
+                                       .rank = run->rank,
+                                       .world_size = run->world_size,
+                                       .start_ns = start_ns,
+                                       .end_ns = round_i64((double)start_ns + (double)life_ns),
+                                       .is_dated = is_dated,
+                                       .is_idle = !run->work.count && !run->gaps.calls_without_work,
+                                       .lacks_header = run->gaps.no_header};
     free(trace);
+    return process;
+}
+
+void grouping_add(struct grouping *grouping, const struct run *run)
+{
+    APPEND(grouping->processes) = process_identity_of(run, &grouping->texts);
 }
 
 static bool overlap(identity one, identity other)

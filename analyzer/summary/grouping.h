@@ -25,6 +25,8 @@ struct grouping {
 /* Traces that have no rank, run id or date say nothing either way. */
 enum undated_traces { UNDATED_ARE_REPEATS, UNDATED_ARE_ONE_RUN };
 
+struct process_identity process_identity_of(const struct run *run, struct interner *texts);
+
 void grouping_add(struct grouping *grouping, const struct run *run);
 void grouping_settle(struct grouping *grouping, enum undated_traces undated);
 void grouping_destroy(struct grouping *grouping);

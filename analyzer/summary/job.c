@@ -1,133 +1,44 @@
 #include "analyzer/summary/job.h"
 
+#include <inttypes.h>
+#include <string.h>
+
 #include "analyzer/base/units.h"
-#include "analyzer/summary/job_runs.h"
-#include "analyzer/summary/ranks.h"
-#include "analyzer/summary/straggler.h"
 
-static void add_totals(struct totals *sum, const struct totals *more)
+const struct process_summary *job_add(struct job *job, struct process_summary process,
+                                      const char *path)
 {
-    sum->calls += more->calls;
-    sum->kernels += more->kernels;
-    sum->kernel_ns += more->kernel_ns;
-    sum->copies += more->copies;
-    sum->copy_bytes += more->copy_bytes;
-    sum->copy_ns += more->copy_ns;
-    sum->memsets += more->memsets;
-    sum->memset_bytes += more->memset_bytes;
-    sum->memset_ns += more->memset_ns;
-    sum->upload_bytes += more->upload_bytes;
-    sum->download_bytes += more->download_bytes;
-}
-
-struct process_summary *job_add(struct job *job, const struct report *report)
-{
-    grouping_add(&job->grouping, report->run);
-    struct process_summary *process = &APPEND(job->all);
-    *process = process_summarise(report, &job->texts);
-    return process;
-}
-
-/* A launcher or parent that started CUDA but queued nothing outlives the processes that work. */
-bool process_is_slower(const struct process_summary *process, const struct process_summary *other)
-{
-    if (!other)
-        return true;
-    int order = COMPARE(!process->selection_problem, !other->selection_problem);
-    if (!order)
-        order =
-            COMPARE(process->verdict != VERDICT_NO_GPU_WORK, other->verdict != VERDICT_NO_GPU_WORK);
-    return order ? order > 0 : process->wall_ns > other->wall_ns;
+    char *trace = printable(path, strlen(path)),
+         *rank = format_string("rank %" PRId64, process.rank);
+    process.path = intern_string(&job->texts, path);
+    process.trace = process.identity.trace = intern_string(&job->texts, trace);
+    process.name =
+        process.rank == ABSENT ? file_name_of(process.trace) : intern_string(&job->texts, rank);
+    process.number = job->all.count;
+    free(trace);
+    free(rank);
+    APPEND(job->all) = process;
+    return &job->all.items[process.number];
 }
 
 void job_describe_troubles(const struct job *job, enum trouble end,
                            const struct process_summary *except, note_list *notes)
 {
     for (enum trouble trouble = 0; trouble < end; trouble++) {
-        const char *first = NULL;
+        char *first = NULL;
         double others = 0;
         FOR_EACH (process, job->processes) {
-            const char *sentence = process == except ? NULL : process->troubles[trouble];
-            others += first && sentence;
-            first = first ? first : sentence;
+            if (process == except || !process->troubles[trouble])
+                continue;
+            others += first != NULL;
+            first = first ? first : trouble_text(process, trouble);
         }
         if (others)
             notes_add(notes, "%s The same goes for %s more trace%s.", first,
                       count_text(others).text, plural(others));
         else if (first)
             notes_add(notes, "%s", first);
-    }
-}
-
-/* What the report on the chosen process cannot say about the others. */
-static void note_other_processes(struct job *job)
-{
-    const struct process_summary *chosen = job->choice.process, *failing = NULL, *unknown = NULL;
-    job_describe_troubles(job, TROUBLE_WORK_FAILED, chosen, &job->notes);
-    if (job->choice.reason == CHOSEN_FAULTED)
-        return;
-    double failing_count = 0, unknown_count = 0;
-    FOR_EACH (process, job->processes) {
-        if (process != chosen && process->failed_calls && !failing_count++)
-            failing = process;
-        if (process != chosen && process->withheld && !unknown_count++)
-            unknown = process;
-    }
-    if (failing)
-        notes_add(&job->notes, "Calls failed in %s other trace%s: see the report on %s.",
-                  count_text(failing_count).text, plural(failing_count), failing->trace);
-    if (unknown)
-        notes_add(&job->notes, "The findings of %s other trace%s are unknown. For %s: %s",
-                  count_text(unknown_count).text, plural(unknown_count), unknown->name,
-                  unknown->withheld);
-}
-
-bool job_settle(struct job *job, const char *given)
-{
-    if (!job->all.count)
-        return !job->unreadable_count &&
-               complain("none of the traces is of the job '%s'", job->wanted_id);
-    if (!job_take_one_run(job, given))
-        return false;
-    FOR_EACH (process, job->processes) {
-        add_totals(&job->totals, &process->totals);
-        job->incomplete_count += !process->complete;
-        job->slowest = process_is_slower(process, job->slowest) ? process : job->slowest;
-    }
-    if (job->slowest->selection_problem)
-        return complain("%s: %s", job->slowest->path, job->slowest->selection_problem);
-    if (!ranks_settle(job))
-        return false;
-    job->choice = choose_process(job);
-    note_other_processes(job);
-    return true;
-}
-
-/* One line can have the same fault twice, as with an upload and a download. */
-static uint32_t key_of_finding(struct interner *keys, const struct process_summary *process,
-                               const struct finding_summary *finding)
-{
-    struct {
-        const char *id, *where;
-        size_t earlier;
-    } key = {finding->id, finding->where, 0};
-    for (const struct finding_summary *other = process->findings.items; other < finding; other++)
-        key.earlier += other->id == key.id && other->where == key.where;
-    return intern(keys, &key, sizeof key);
-}
-
-static void gather_findings(struct job *job, const struct process_summary *process,
-                            struct interner *keys)
-{
-    FOR_EACH (finding, process->findings) {
-        uint32_t number = key_of_finding(keys, process, finding);
-        if (number == job->findings.count)
-            APPEND(job->findings) = (struct job_finding){process, finding, 0};
-        struct job_finding *same = &job->findings.items[number];
-        if (same->process != job->focus &&
-            finding->saving_ns.value > same->finding->saving_ns.value)
-            same->process = process, same->finding = finding;
-        same->process_count++;
+        free(first);
     }
 }
 
@@ -139,6 +50,13 @@ static int larger_saving_first(const void *left_finding, const void *right_findi
     return order ? order : COMPARE(left->finding, right->finding);
 }
 
+static void list_finding(struct job *job, const struct process_summary *process, uint32_t identity)
+{
+    APPEND(job->findings) =
+        (struct job_finding){process, summary_finding(&process->summary, identity),
+                             (size_t)summary_finding(&job->sum, identity)->part_count};
+}
+
 void job_focus(struct job *job, const struct process_summary *process)
 {
     job->focus = process;
@@ -146,29 +64,25 @@ void job_focus(struct job *job, const struct process_summary *process)
     /* When one rank dies, what the others go on to do is no measure of the program. */
     if (job->choice.reason == CHOSEN_FAULTED)
         return;
-    struct interner keys = {0};
-    gather_findings(job, process, &keys);
+    FOR_EACH (finding, process->summary.findings)
+        list_finding(job, process, finding->identity);
     size_t own = job->findings.count;
-    FOR_EACH (other, job->processes) {
-        if (other != process)
-            gather_findings(job, other, &keys);
+    FOR_EACH (finding, job->sum.findings) {
+        if (!summary_finding(&process->summary, finding->identity))
+            list_finding(job, &job->processes.items[finding->part], finding->identity);
     }
     if (job->findings.count > own)
         qsort(job->findings.items + own, job->findings.count - own, sizeof *job->findings.items,
               larger_saving_first);
-    interner_destroy(&keys);
 }
 
 size_t job_finding_number(const struct job *job, const struct finding_summary *finding)
 {
-    size_t number = 0;
-    for (size_t i = 0; i < job->findings.count; i++) {
-        const struct finding_summary *listed = job->findings.items[i].finding;
-        if (listed == finding ||
-            (!number && listed->id == finding->id && listed->where == finding->where))
-            number = i + 1;
+    FOR_EACH (listed, job->findings) {
+        if (listed->finding->identity == finding->identity)
+            return (size_t)(listed - job->findings.items) + 1;
     }
-    return number;
+    return 0;
 }
 
 struct stint {
@@ -193,7 +107,7 @@ static double longest_chain_ns(const struct job *job, size_t offset)
 {
     ARRAY(struct stint) stints = {0};
     FOR_EACH (process, job->processes) {
-        const struct process_identity *identity = process->identity;
+        const struct process_identity *identity = &process->identity;
         if (identity->is_dated && !is_bystander(process))
             APPEND(stints) = (struct stint){identity, figure_of(process, offset)};
     }
@@ -236,13 +150,12 @@ struct job_figure job_figure_at(const struct job *job, size_t offset, enum combi
 void job_destroy(struct job *job)
 {
     FOR_EACH (process, job->all)
-        free(process->findings.items);
+        process_summary_destroy(process);
+    summary_destroy(&job->sum);
     void *arrays[] = {job->all.items, job->processes.items, job->runs.items, job->missing.items,
                       job->findings.items};
     for (size_t i = 0; i < COUNT_OF(arrays); i++)
         free(arrays[i]);
     notes_destroy(&job->notes);
-    grouping_destroy(&job->grouping);
     interner_destroy(&job->texts);
-    report_destroy(job->diagnosed);
 }

@@ -1,11 +1,9 @@
-/* One run, over all its processes. Only one of them is kept whole, so that memory does not grow
- * with their number beyond a summary of each. */
+/* One run, over all its processes, each of which is known only by its summary. job_settling.h
+ * works out what they come to. */
 #ifndef GPUANALYZE_JOB_H
 #define GPUANALYZE_JOB_H
 
 #include "analyzer/summary/process.h"
-
-typedef ARRAY(struct process_summary) process_list;
 
 struct spread {
     int64_t least_ns, median_ns, most_ns;
@@ -50,7 +48,7 @@ struct job_finding {
 /* Its index among the findings of its own process. */
 static inline size_t job_finding_index(const struct job_finding *finding)
 {
-    return (size_t)(finding->finding - finding->process->findings.items);
+    return (size_t)(finding->finding - finding->process->summary.findings.items);
 }
 
 /* Starts zeroed. */
@@ -61,14 +59,13 @@ struct job {
     size_t unreadable_count; /* files that were refused, each with a message */
     const char *first_unreadable;
     process_list all; /* of every run */
-    struct grouping grouping;
     struct interner texts;
 
     /* From job_settle. The traces are ranks if they name a world of several, or several ranks. */
     ARRAY(struct run_summary) runs; /* the earliest first */
     const struct run_summary *run;  /* the one that the rest is about */
     process_list processes;         /* copies, which own nothing */
-    struct totals totals;
+    struct summary sum;             /* of those */
     size_t incomplete_count;
     bool has_ranks;
     const char *id;
@@ -82,17 +79,12 @@ struct job {
     /* From job_focus. The findings of the process in focus come first, in its report's order. */
     const struct process_summary *focus;
     ARRAY(struct job_finding) findings;
-
-    struct report *diagnosed; /* the one that is kept whole; the caller sets it, the job frees it */
 };
 
-/* Returns the summary, for the caller to add the findings. The next call may move it. */
-struct process_summary *job_add(struct job *job, const struct report *report);
-
-/* Follows the last job_add. False, with a message, if the processes are of several runs and none
- * can be chosen, or if an unreadable file cannot be that of a missing rank. `given` is the last of
- * the user's names for the traces, for that message. */
-bool job_settle(struct job *job, const char *given);
+/* Takes the process, whose text must be from the job's `texts`. Returns the job's copy, which the
+ * next call may move. */
+const struct process_summary *job_add(struct job *job, struct process_summary process,
+                                      const char *path);
 
 /* Gathers the findings of all processes around those of one. */
 void job_focus(struct job *job, const struct process_summary *process);
@@ -101,9 +93,6 @@ void job_focus(struct job *job, const struct process_summary *process);
 size_t job_finding_number(const struct job *job, const struct finding_summary *finding);
 
 void job_destroy(struct job *job);
-
-/* Whether `process` is a better one to call the slowest than `other`, which may be NULL. */
-bool process_is_slower(const struct process_summary *process, const struct process_summary *other);
 
 /* Adds a sentence for each kind of trouble before `end` that a process other than `except` has. */
 void job_describe_troubles(const struct job *job, enum trouble end,

@@ -12,22 +12,23 @@ enum { LISTED_RUNS = 8 };
 
 static void summarise_runs(struct job *job)
 {
-    struct grouping *grouping = &job->grouping;
-    grouping_settle(grouping, UNDATED_ARE_ONE_RUN);
+    struct grouping grouping = {0};
+    FOR_EACH (process, job->all)
+        APPEND(grouping.processes) = process->identity;
+    grouping_settle(&grouping, UNDATED_ARE_ONE_RUN);
     bool takes_all = job->wanted_run && strcmp(job->wanted_run, "all") == 0;
-    for (uint32_t i = 0; i < (takes_all ? 1 : grouping->run_count); i++)
+    for (uint32_t i = 0; i < (takes_all ? 1 : grouping.run_count); i++)
         APPEND(job->runs) = (struct run_summary){0};
-    for (size_t i = 0; i < job->all.count; i++) {
-        struct process_identity *identity = &grouping->processes.items[i];
-        struct process_summary *process = &job->all.items[i];
-        identity->run = takes_all ? 0 : identity->run;
-        process->identity = identity;
+    FOR_EACH (process, job->all) {
+        struct process_identity *identity = &process->identity;
+        identity->run = takes_all ? 0 : grouping.processes.items[process->number].run;
         struct run_summary *run = &job->runs.items[identity->run];
-        if (!run->first || (is_rank(identity) && !is_rank(run->first->identity)))
+        if (!run->first || (is_rank(identity) && !is_rank(&run->first->identity)))
             run->first = process;
         run->slowest = process_is_slower(process, run->slowest) ? process : run->slowest;
         run->process_count++;
     }
+    grouping_destroy(&grouping);
 }
 
 static void describe_start(const struct process_identity *identity, FILE *text)
@@ -55,7 +56,7 @@ static const char *short_name(const struct job *job, const struct run_summary *r
 
 char *run_summary_text(const struct job *job, const struct run_summary *run)
 {
-    const struct process_identity *identity = run->first->identity;
+    const struct process_identity *identity = &run->first->identity;
     char *result = NULL;
     size_t size = 0;
     FILE *text = open_memstream(&result, &size);
@@ -74,7 +75,7 @@ char *run_summary_text(const struct job *job, const struct run_summary *run)
     }
     if (identity->params)
         fprintf(text, ", %.100s", identity->params);
-    fprintf(text, ", %s", duration_text((double)run->slowest->wall_ns).text);
+    fprintf(text, ", %s", duration_text((double)run->slowest->summary.wall_ns).text);
     describe_start(identity, text);
     fclose(text);
     return result;
@@ -84,14 +85,14 @@ static size_t count_jobs(const struct job *job)
 {
     size_t count = 0;
     FOR_EACH (run, job->runs)
-        count += is_rank(run->first->identity);
+        count += is_rank(&run->first->identity);
     return count;
 }
 
 bool job_runs_differ_in_size(const struct job *job)
 {
     FOR_EACH (run, job->runs) {
-        if (run->first->identity->params != job->runs.items[0].first->identity->params)
+        if (run->first->identity.params != job->runs.items[0].first->identity.params)
             return true;
     }
     return false;
@@ -147,7 +148,7 @@ bool job_take_one_run(struct job *job, const char *given)
     if (!job->run)
         return refuse_runs(job, given);
     FOR_EACH (process, job->all) {
-        if (&job->runs.items[process->identity->run] == job->run)
+        if (&job->runs.items[process->identity.run] == job->run)
             APPEND(job->processes) = *process;
     }
     return true;

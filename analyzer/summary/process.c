@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "analyzer/run/failures.h"
+#include "analyzer/run/footprint.h"
 #include "analyzer/run/names.h"
 
 const char *rank_metric_name(enum rank_metric metric)
@@ -21,12 +22,12 @@ static const char *keep(struct interner *texts, char *text)
     return kept;
 }
 
-static int64_t count_collectives(const struct report *report)
+static int64_t count_collectives(const struct run *run, const struct accounting *accounting)
 {
     int64_t count = 0;
-    FOR_EACH (site, report->kernels) {
-        if (is_communication(report->run->sites.items[*site].kernel))
-            count += report->accounting.sites[*site].operations;
+    FOR_EACH (site, run->sites) {
+        if (is_communication(site->kernel))
+            count += accounting->sites[site - run->sites.items].operations;
     }
     return count;
 }
@@ -62,41 +63,39 @@ static void forget_partial_sums(const struct run *run, struct process_figures *f
     }
 }
 
-static struct process_figures figures_of(const struct report *report)
+static struct process_figures figures_of(const struct run *run, const struct accounting *accounting,
+                                         const struct process_outcome *outcome)
 {
-    const struct accounting *accounting = &report->accounting;
     const struct totals *totals = &accounting->totals;
     double fixed_ns =
         (double)(accounting->parts[PART_START_UP] + accounting->parts[PART_TEAR_DOWN]);
-    bool knows_memory = footprint_is_known(report->run, &report->footprint);
+    bool knows_memory = footprint_is_known(run, &outcome->footprint);
     struct process_figures figures = {
         .wall_ns = (double)accounting->wall_ns,
         .transfer_ns = (double)accounting->transfer_ns,
         .kernel_ns = (double)totals->kernel_ns,
         .copy_ns = (double)totals->copy_ns,
         .working_ns =
-            replay_holds(report) ? fmax(wall_without_recorder_ns(report) - fixed_ns, 0) : NAN,
+            isnan(outcome->unrecorded_ns) ? NAN : fmax(outcome->unrecorded_ns - fixed_ns, 0),
         .recorded_working_ns = (double)accounting->wall_ns - fixed_ns,
         .copy_bytes = (double)totals->copy_bytes,
         .upload_bytes = (double)totals->upload_bytes,
         .download_bytes = (double)totals->download_bytes,
-        .device_bytes = knows_memory ? (double)report->footprint.peak_device_bytes : NAN,
-        .pinned_bytes = knows_memory ? (double)report->footprint.peak_pinned_bytes : NAN,
+        .device_bytes = knows_memory ? (double)outcome->footprint.peak_device_bytes : NAN,
+        .pinned_bytes = knows_memory ? (double)outcome->footprint.peak_pinned_bytes : NAN,
         .kernels = (double)totals->kernels,
         .copies = (double)totals->copies};
-    count_calls(report->run, &figures);
-    forget_partial_sums(report->run, &figures);
+    count_calls(run, &figures);
+    forget_partial_sums(run, &figures);
     return figures;
 }
 
-static char *failed_program_text(const struct run *run, const char *trace)
+static char *failed_program_text(const struct run *run)
 {
     if (run->signal != ABSENT)
-        return format_string("The program failed in %s: signal %" PRId64 " ended it.", trace,
-                             run->signal);
+        return format_string(": signal %" PRId64 " ended it.", run->signal);
     if (run->exit_status != ABSENT && run->exit_status != 0)
-        return format_string("The program failed in %s, with exit status %" PRId64 ".", trace,
-                             run->exit_status);
+        return format_string(", with exit status %" PRId64 ".", run->exit_status);
     return NULL;
 }
 
@@ -107,12 +106,11 @@ static bool costs_work(int64_t failed_operation)
            failed_operation == OP_ALLOCATE_MANAGED;
 }
 
-static char *failed_work_text(const struct run *run, const char *trace)
+static char *failed_work_text(const struct run *run)
 {
     FOR_EACH (failure, run->failures.rows) {
         if (costs_work(failure->site.operation))
-            return format_string("GPU work did not run in %s: %s failed at %s%s%s.", trace,
-                                 failure->site.api, failure->site.where,
+            return format_string(": %s failed at %s%s%s.", failure->site.api, failure->site.where,
                                  failure->error ? ", with " : "",
                                  failure->error ? failure->error : "");
     }
@@ -123,55 +121,74 @@ static char *failed_work_text(const struct run *run, const char *trace)
 static void find_troubles(const struct run *run, struct process_summary *process,
                           struct interner *texts)
 {
-    const char *trace = process->trace;
     char *found[TROUBLE_COUNT] = {0};
     if (run->lost_context) {
-        found[TROUBLE_LOST_CONTEXT] =
-            format_string("The run failed in %s. %s", trace, lost_context_reason(run));
+        found[TROUBLE_LOST_CONTEXT] = format_string(". %s", lost_context_reason(run));
     } else {
-        found[TROUBLE_PROGRAM_FAILED] = failed_program_text(run, trace);
-        found[TROUBLE_WORK_FAILED] = failed_work_text(run, trace);
+        found[TROUBLE_PROGRAM_FAILED] = failed_program_text(run);
+        found[TROUBLE_WORK_FAILED] = failed_work_text(run);
         if (!process->complete)
-            found[TROUBLE_INCOMPLETE] = format_string("%s is incomplete.", trace);
+            found[TROUBLE_INCOMPLETE] = format_string(" is incomplete.");
         if (process->verdict == VERDICT_NO_GPU_WORK)
             found[TROUBLE_NO_WORK] = format_string(
-                "%s has no GPU work%s.", trace, run_is_whole(run) ? "" : " in the selected part");
+                " has no GPU work%s.", run_is_whole(run) ? "" : " in the selected part");
     }
     for (enum trouble trouble = 0; trouble < TROUBLE_COUNT; trouble++)
         process->troubles[trouble] = keep(texts, found[trouble]);
 }
 
-struct process_summary process_summarise(const struct report *report, struct interner *texts)
+char *trouble_text(const struct process_summary *process, enum trouble trouble)
 {
-    const struct run *run = report->run;
-    const struct accounting *accounting = &report->accounting;
+    static const char *const starts[TROUBLE_COUNT] = {
+        "The run failed in ", "The program failed in ", "GPU work did not run in ", "", ""};
+    return format_string("%s%s%s", starts[trouble], process->trace, process->troubles[trouble]);
+}
+
+struct process_summary process_summarise(const struct run *run, const struct accounting *accounting,
+                                         const struct process_outcome *outcome,
+                                         struct interner *texts)
+{
     const char *problem = run->narrowing.problem;
     struct process_summary process = {
-        .path = intern_string(texts, run->path),
-        .trace = keep(texts, printable(run->path, strlen(run->path))),
+        .identity = process_identity_of(run, texts),
+        .summary = summary_of(run, accounting, texts),
         .pid = run->pid,
         .rank = run->rank,
-        .wall_ns = accounting->wall_ns,
         .metrics_ns = {accounting->wall_ns, accounting->parts[PART_KERNELS],
                        accounting->parts[PART_COMMUNICATION], accounting->transfer_ns,
                        accounting->parts[PART_HOST]},
         .sleeping_ns = host_idle_ns(accounting),
-        .collectives = count_collectives(report),
+        .collective_count = count_collectives(run, accounting),
         .unfinished_calls = accounting->unfinished.calls,
         .exit_status = run->exit_status,
-        .totals = accounting->totals,
-        .figures = figures_of(report),
-        .verdict = report->verdict,
+        .figures = figures_of(run, accounting, outcome),
+        .verdict = outcome->verdict,
         .complete = run_is_complete(run),
         .is_narrowed = run->narrowing.applied,
         .has_pauses = run->narrowing.paused_ns > 0,
         .is_foreign = run->is_foreign,
         .selection_problem = problem ? intern_string(texts, problem) : NULL};
-    process.name = run->rank == ABSENT ? file_name_of(process.trace)
-                                       : keep(texts, format_string("rank %" PRId64, run->rank));
-    memcpy(process.classes, accounting->classes, sizeof process.classes);
+    process.summary.peak_device_bytes = outcome->footprint.peak_device_bytes;
+    process.summary.peak_pinned_bytes = outcome->footprint.peak_pinned_bytes;
     FOR_EACH (failure, run->failures.rows)
         process.failed_calls += failure->count;
     find_troubles(run, &process, texts);
     return process;
+}
+
+void process_summary_destroy(struct process_summary *process)
+{
+    summary_destroy(&process->summary);
+}
+
+/* A launcher or parent that started CUDA but queued nothing outlives the processes that work. */
+bool process_is_slower(const struct process_summary *process, const struct process_summary *other)
+{
+    if (!other)
+        return true;
+    int order = COMPARE(!process->selection_problem, !other->selection_problem);
+    if (!order)
+        order =
+            COMPARE(process->verdict != VERDICT_NO_GPU_WORK, other->verdict != VERDICT_NO_GPU_WORK);
+    return order ? order > 0 : process->summary.wall_ns > other->summary.wall_ns;
 }

@@ -3,8 +3,9 @@
 #ifndef GPUANALYZE_PROCESS_H
 #define GPUANALYZE_PROCESS_H
 
-#include "analyzer/replay/report.h"
 #include "analyzer/summary/grouping.h"
+#include "analyzer/summary/summary.h"
+#include "analyzer/summary/verdict.h"
 
 /* What ranks are compared by. Kernels, collectives and host code are exposed time. */
 enum rank_metric {
@@ -35,34 +36,46 @@ struct process_figures {
     double kernels, copies, waits, allocations;
 };
 
-/* An advised finding. */
-struct finding_summary {
-    const char *id, *where, *places;
-    const char *scope; /* its file and function, which an edit seldom changes */
-    struct estimate saving_ns;
-};
-
 /* Text is printable, except `path`, and belongs to the interner that process_summarise got. */
 struct process_summary {
+    /* From job_add. The rest does not depend on what the trace is called. */
     const char *path, *trace;
     const char *name; /* "rank 2", or else its file's */
+    size_t number;    /* among all that the job was given */
+
     size_t index_in_file;
-    const struct process_identity *identity; /* from job_settle */
-    int64_t pid, rank, wall_ns, classes[CLASS_COUNT], metrics_ns[RANK_METRIC_COUNT];
-    int64_t sleeping_ns, collectives, unfinished_calls, failed_calls, exit_status;
-    struct totals totals;
+    struct process_identity identity;
+    struct summary summary;
+    int64_t pid, rank, metrics_ns[RANK_METRIC_COUNT];
+    int64_t sleeping_ns, collective_count, unfinished_calls, failed_calls, exit_status;
     struct process_figures figures;
     enum verdict verdict;
     bool complete, is_narrowed, has_pauses, is_foreign;
     const char *selection_problem;       /* why it lacks the selected part, or NULL */
-    const char *troubles[TROUBLE_COUNT]; /* a sentence for each that it has */
-
-    ARRAY(struct finding_summary) findings; /* in the order of its own report */
-    const char *withheld;                   /* why they are unknown, or NULL */
+    const char *troubles[TROUBLE_COUNT]; /* of each that it has, the words after the trace's name */
+    const char *withheld;                /* why its findings are unknown, or NULL */
 };
 
-/* All but the findings, which the caller adds and frees. */
-struct process_summary process_summarise(const struct report *report, struct interner *texts);
+typedef ARRAY(struct process_summary) process_list;
+
+/* What later layers work out about a process. */
+struct process_outcome {
+    enum verdict verdict;
+    struct footprint footprint;
+    double unrecorded_ns; /* the wall time without the recorder; NAN if the replay does not hold */
+};
+
+/* All but the findings, which the caller adds. */
+struct process_summary process_summarise(const struct run *run, const struct accounting *accounting,
+                                         const struct process_outcome *outcome,
+                                         struct interner *texts);
+void process_summary_destroy(struct process_summary *process);
+
+/* The caller frees the sentence. */
+char *trouble_text(const struct process_summary *process, enum trouble trouble);
+
+/* Whether `process` is a better one to call the slowest than `other`, which may be NULL. */
+bool process_is_slower(const struct process_summary *process, const struct process_summary *other);
 
 static inline bool process_failed(const struct process_summary *process)
 {

@@ -8,7 +8,7 @@ static void find_launch(struct job *job)
 {
     job->world_size = ABSENT;
     FOR_EACH (process, job->processes) {
-        const struct process_identity *identity = process->identity;
+        const struct process_identity *identity = &process->identity;
         if (identity->world_size <= 1 && identity->rank <= 0)
             continue;
         job->has_ranks = true;
@@ -104,7 +104,7 @@ static void note_lacking(struct job *job)
 
 static bool is_unplaced(const struct job *job, const struct process_summary *process)
 {
-    return job->has_ranks && process->identity->lacks_header;
+    return job->has_ranks && process->identity.lacks_header;
 }
 
 static void note_unplaced(struct job *job)

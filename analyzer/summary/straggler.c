@@ -25,8 +25,8 @@ struct contest {
 static int64_t lateness_ns(const struct contest *contest, const struct process_summary *rank)
 {
     return rank->is_narrowed ? 0
-                             : min_i64(rank->identity->start_ns - contest->earliest_ns,
-                                       contest->longest_ns - rank->wall_ns);
+                             : min_i64(rank->identity.start_ns - contest->earliest_ns,
+                                       contest->longest_ns - rank->summary.wall_ns);
 }
 
 static struct split split_of(const struct contest *contest, const struct process_summary *rank,
@@ -34,10 +34,11 @@ static struct split split_of(const struct contest *contest, const struct process
 {
     int64_t collectives_ns = rank->metrics_ns[RANK_METRIC_COLLECTIVES];
     if (place == IN_COLLECTIVES)
-        return (struct split){collectives_ns, rank->collectives};
+        return (struct split){collectives_ns, rank->collective_count};
     int64_t waiting_ns =
         place == ASLEEP ? rank->sleeping_ns : collectives_ns + rank->metrics_ns[RANK_METRIC_HOST];
-    return (struct split){waiting_ns, lateness_ns(contest, rank) + rank->wall_ns - waiting_ns};
+    return (struct split){waiting_ns,
+                          lateness_ns(contest, rank) + rank->summary.wall_ns - waiting_ns};
 }
 
 /* Less time in as many collectives means arriving later. On the host, a wait needs both idle time
@@ -128,7 +129,7 @@ static const struct process_summary *first_faulted(const struct job *job)
     const struct process_summary *first = NULL;
     FOR_EACH (process, job->processes) {
         if (process->troubles[TROUBLE_LOST_CONTEXT] &&
-            (!first || process->identity->end_ns < first->identity->end_ns))
+            (!first || process->identity.end_ns < first->identity.end_ns))
             first = process;
     }
     return first;
@@ -148,8 +149,8 @@ struct choice choose_process(const struct job *job)
             process->verdict == VERDICT_NO_GPU_WORK)
             continue;
         APPEND(contest.ranks) = process;
-        contest.earliest_ns = min_i64(contest.earliest_ns, process->identity->start_ns);
-        contest.longest_ns = max_i64(contest.longest_ns, process->wall_ns);
+        contest.earliest_ns = min_i64(contest.earliest_ns, process->identity.start_ns);
+        contest.longest_ns = max_i64(contest.longest_ns, process->summary.wall_ns);
     }
     struct choice choice = {job->slowest, CHOSEN_SLOWEST, 0};
     if (job->has_ranks && contest.ranks.count > 1)

@@ -9,6 +9,7 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
+#include "analyzer/findings/diagnosed_job.h"
 #include "analyzer/input/trace_file.h"
 #include "analyzer/output/report_output.h"
 #include "analyzer/predict/predictor.h"
@@ -16,6 +17,7 @@
 #include "analyzer/run/scope.h"
 #include "analyzer/run/sites.h"
 #include "analyzer/run/stack.h"
+#include "analyzer/summary/job_settling.h"
 #include "proto/packet.h"
 
 enum kind { PACKET_BODY, PLAIN_BATCH, RAW_BYTES, KINDS };
@@ -126,17 +128,19 @@ static void render(const struct report_result *result)
 static void report_on(struct run *run)
 {
     struct report_result result = {0};
-    job_add(&result.job, report_create(run));
-    const struct report *report = result.job.diagnosed;
+    struct report *report = report_create(run);
     check_parts(&report->accounting);
-    if (job_settle(&result.job)) {
+    result.diagnosis = diagnose(report, NULL);
+    job_add(&result.job, diagnosis_summarise(result.diagnosis, &result.job.texts), run->path);
+    if (job_settle(&result.job, run->path)) {
+        job_focus(&result.job, result.job.choice.process);
         /* The guess replays a short run thousands of times over, so only some inputs get one. */
         if (report->verdict != VERDICT_NO_GPU_WORK && report->run->calls.count % 16 == 1)
             result.first_guess_ns = first_guess_ns(report, FIRST_GUESS_SCALE);
-        result.diagnosis = diagnose(report, NULL);
         render(&result);
     }
     diagnosis_destroy(result.diagnosis);
+    report_destroy(report);
     job_destroy(&result.job);
 }
 

@@ -61,9 +61,9 @@ static void write_processes(struct page *page, const struct job *job, size_t top
         html(page, "<tr><td>");
         write_process_name(page, process);
         html(page, "</td>");
-        cell_duration(page, (double)process->wall_ns);
-        cell_duration(page, (double)process->totals.kernel_ns);
-        cell_duration(page, (double)process->totals.copy_ns);
+        cell_duration(page, (double)process->summary.wall_ns);
+        cell_duration(page, (double)process->summary.totals.kernel_ns);
+        cell_duration(page, (double)process->summary.totals.copy_ns);
         double bytes = process->figures.device_bytes;
         html(page, "<td class=\"n\">%s</td>", isnan(bytes) ? "-" : bytes_text(bytes).text);
         html(page, "<td>%s%s</td></tr>\n", verdict_key(process->verdict),

@@ -108,7 +108,7 @@ static void write_sizes(struct page *page, const struct report_result *result,
         chart_end(&chart);
     }
     if (result->growth)
-        write_growth(page, result->growth, result->job.diagnosed, top);
+        write_growth(page, result->growth, result->diagnosis->report, top);
     else if (result->first_guess_ns > 0)
         html(
             page,
@@ -120,7 +120,7 @@ static void write_sizes(struct page *page, const struct report_result *result,
 static void write_analysis(struct page *page, const struct report_result *result,
                            const struct size_curve *curve, size_t top)
 {
-    const struct report *report = result->job.diagnosed;
+    const struct report *report = result->diagnosis->report;
     const struct run *run = report->run;
     write_classes(page, report);
     write_findings(page, result->diagnosis);
@@ -135,7 +135,7 @@ static void write_analysis(struct page *page, const struct report_result *result
 bool write_report_page(const char *path, const struct report_result *result,
                        const struct size_curve *curve, size_t top)
 {
-    const struct report *report = result->job.diagnosed;
+    const struct report *report = result->diagnosis->report;
     const struct run *run = report->run;
     struct page page;
     if (!page_open(&page, path, "Report", run))

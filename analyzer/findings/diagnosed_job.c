@@ -1,0 +1,40 @@
+#include "analyzer/findings/diagnosed_job.h"
+
+static struct finding_summary
+summarise_finding(const struct run *run, const struct finding *finding, struct interner *texts)
+{
+    const struct position *at = &run->sites.items[run_site_of(run, finding->origin)].position;
+    char *scope = format_string("%s %s", at->file ? file_name_of(at->file) : "",
+                                at->function ? at->function : finding->where);
+    char *lines = format_string("\n%s\n", finding->where);
+    FOR_EACH (site, finding->other_lines) {
+        char *longer = format_string("%s%s\n", lines, (*site)->where);
+        free(lines);
+        lines = longer;
+    }
+    struct finding_summary summary = {.id = intern_string(texts, finding->id),
+                                      .where = intern_string(texts, finding->where),
+                                      .places = intern_string(texts, finding->places),
+                                      .scope = intern_string(texts, scope),
+                                      .lines = intern_string(texts, lines),
+                                      .saving_ns = finding->saving_ns};
+    free(scope);
+    free(lines);
+    return summary;
+}
+
+struct process_summary diagnosis_summarise(const struct diagnosis *diagnosis,
+                                           struct interner *texts)
+{
+    const struct report *report = diagnosis->report;
+    struct process_outcome outcome = {report->verdict, report->footprint,
+                                      replay_holds(report) ? wall_without_recorder_ns(report)
+                                                           : NAN};
+    struct process_summary process =
+        process_summarise(report->run, &report->accounting, &outcome, texts);
+    process.withheld = diagnosis->withheld ? intern_string(texts, diagnosis->withheld) : NULL;
+    for (size_t i = 0; i < diagnosis->advised_count; i++)
+        APPEND(process.summary.findings) =
+            summarise_finding(report->run, diagnosis->findings.items[i], texts);
+    return process;
+}
