@@ -98,6 +98,12 @@ bool duration_parse(const char *text, int64_t *ns)
     return value == 0 && end != text && !*end;
 }
 
+bool count_parse(const char *text, size_t *count)
+{
+    *count = strtoul(text, NULL, 10);
+    return *count && !text[strspn(text, "0123456789")];
+}
+
 const char *plural(double count)
 {
     return count == 1 ? "" : "s";

@@ -4,6 +4,7 @@
 #define GPUANALYZE_UNITS_H
 
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 struct label {
@@ -19,6 +20,9 @@ struct label percent_text(double fraction);  /* 46% */
 /* Reads 1.5s, 200ms, "40 us", 2min or 0. A bare number other than 0 is refused: it could be in any
  * unit. So is more than a year. */
 bool duration_parse(const char *text, int64_t *ns);
+
+/* Reads a whole number above 0, in digits only. */
+bool count_parse(const char *text, size_t *count);
 
 /* "" for one, otherwise "s". */
 const char *plural(double count);

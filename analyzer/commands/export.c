@@ -39,20 +39,11 @@ static bool choose_format(const char *name, struct export *export)
                     "in .pftrace, .csv or .jsonl");
 }
 
-static bool read_options(int argc, char **argv, struct export *export)
+static bool read_output(const struct arguments *arguments, struct export *export)
 {
-    static const struct option options[] = {
-        {"format", required_argument, NULL, 'f'}, {"output", required_argument, NULL, 'o'}, {0}};
-    const char *format = NULL;
-    for (int option; (option = next_option(argc, argv, "o:", options)) != OPTIONS_END;) {
-        if (option == 'f')
-            format = optarg;
-        else if (option == 'o')
-            export->path = strcmp(optarg, "-") == 0 ? NULL : optarg;
-        else
-            return false;
-    }
-    if (!choose_format(format, export))
+    export->path =
+        arguments->output && strcmp(arguments->output, "-") != 0 ? arguments->output : NULL;
+    if (!choose_format(arguments->format, export))
         return false;
     return export->path || export->format != FORMAT_PERFETTO || !isatty(STDOUT_FILENO) ||
            complain("a Perfetto trace is binary: name a file with -o");
@@ -134,38 +125,20 @@ static bool export_study(const trace_list *traces, const struct selection *selec
     return ok;
 }
 
-static int run_export(int argc, char **argv, const struct selection *selection)
+int export_main(const struct arguments *arguments)
 {
-    struct export export = {.selection = selection};
+    struct export export = {.selection = &arguments->selection};
     trace_list traces = {0};
     struct export_file file;
-    bool ok = read_options(argc, argv, &export) &&
-              traces_find(argv + optind, (size_t)(argc - optind), &traces) &&
+    bool ok = read_output(arguments, &export) &&
+              traces_find(arguments->operands.items, arguments->operands.count, &traces) &&
               spares_inputs(export.path, &traces) && export_file_open(&file, export.path);
     if (ok) {
         export.stream = file.stream;
         ok = export_file_close(&file, export.format == FORMAT_EXTRAP
-                                          ? export_study(&traces, selection, file.stream)
+                                          ? export_study(&traces, export.selection, file.stream)
                                           : export_runs(&traces, &export));
     }
     traces_destroy(&traces);
     return ok ? EXIT_SUCCESS : EXIT_BAD_INPUT;
 }
-
-const struct command export_command = {
-    "export",
-    "Writes traces in the format of another tool.\n"
-    "\n"
-    "Usage: gpuanalyze export [--format FORMAT] [-o FILE] TRACE...\n"
-    "\n"
-    "  -o, --output FILE   instead of stdout; its ending chooses the format\n"
-    "  --format perfetto   a timeline for Perfetto, with arrows from calls to work (.pftrace)\n"
-    "  --format csv        a row for each call, device operation and range (.csv)\n"
-    "  --format csv-sites  a row for each site, with its totals\n"
-    "  --format extrap     runs at several sizes, as JSON Lines for Extra-P (.jsonl)\n"
-    "\n"
-    "Examples:\n"
-    "  gpuanalyze export -o run.pftrace --from 2s --to 2.5s trace.pb\n"
-    "  gpuanalyze export --format csv-sites trace.pb > sites.csv\n"
-    "  gpuanalyze export -o growth.jsonl sweep && extrap --json growth.jsonl\n",
-    run_export};

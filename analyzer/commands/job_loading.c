@@ -123,12 +123,16 @@ static char *take_wanted_run(struct job *job, const char *argument)
     return (char *)interner_key(&job->texts, intern(&job->texts, argument, length));
 }
 
-bool diagnosed_job_load(char *const *arguments, size_t count, struct diagnosed_job *loaded)
+bool diagnosed_job_load(char *const *words, size_t count, const struct arguments *arguments,
+                        struct diagnosed_job *loaded)
 {
     struct job *job = &loaded->job;
+    job->wanted_id = arguments->job_id;
+    loaded->machine_path = arguments->machine_path;
+    loaded->selection = arguments->selection;
     char **names = allocate(count, sizeof *names);
     for (size_t i = 0; i < count; i++)
-        names[i] = i + 1 < count ? arguments[i] : take_wanted_run(job, arguments[i]);
+        names[i] = i + 1 < count ? words[i] : take_wanted_run(job, words[i]);
     struct loading loading = {.loaded = loaded};
     bool ok = traces_find(names, count, &loaded->traces) && add_traces(&loaded->traces, &loading) &&
               job_settle(job, names[count - 1]) && diagnosed_job_focus(loaded, job->choice.process);

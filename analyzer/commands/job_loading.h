@@ -3,12 +3,14 @@
 #ifndef GPUANALYZE_JOB_LOADING_H
 #define GPUANALYZE_JOB_LOADING_H
 
+#include "analyzer/commands/arguments.h"
 #include "analyzer/findings/diagnosed_job.h"
 
-/* `loaded` starts zeroed but for the machine, the selection and what its job is told to choose by,
- * and is destroyed whatever the result. The last argument may end in @2, @last or @all. False after
- * a message. */
-bool diagnosed_job_load(char *const *arguments, size_t count, struct diagnosed_job *loaded);
+/* `words` name traces and folders, and the last may end in @2, @last or @all. `loaded` starts
+ * zeroed but for job.may_choose_run, and is destroyed whatever the result. False after a message.
+ */
+bool diagnosed_job_load(char *const *words, size_t count, const struct arguments *arguments,
+                        struct diagnosed_job *loaded);
 
 /* Replaces the report and the diagnosis with those of another process, by reading it again. False
  * after a message. The second also numbers the job's findings from that process's. */

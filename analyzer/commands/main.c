@@ -7,104 +7,83 @@
 #include "analyzer/base/spelling.h"
 #include "analyzer/base/text.h"
 #include "analyzer/commands/commands.h"
+#include "analyzer/output/html/pages.h"
 #include "proto/version.h"
-
-/* The top-level help lists these in order. */
-static const struct listing {
-    const struct command *command;
-    const char *usage, *summary;
-} commands[] = {
-    {&report_command, "TRACE...", "the report; the command's name may be left out"},
-    {&record_command, "-- COMMAND", "record a run"},
-    {&sweep_command, "n=A,B,C -- COMMAND {n}", "record several sizes"},
-    {&predict_command, "--at n=N TRACE...", "the time at another size"},
-    {&offload_command, "--cpu TIMINGS TRACE...", "from which size the GPU beats the CPU"},
-    {&explain_command, "TRACE N", "the evidence behind a finding"},
-    {&diff_command, "OLD NEW", "what changed, and what a fix gave back"},
-    {&check_command, "--max NAME=LIMIT TRACE", "hold a run to budgets, for CI"},
-    {&export_command, "-o FILE TRACE...", "write for Perfetto, a spreadsheet or Extra-P"},
-    {&symbolize_command, "TRACE...", "store source lines in a trace"},
-    {&doctor_command, "", "whether this machine can record"},
-};
 
 static const struct command *command_named(const char *name)
 {
-    for (size_t i = 0; name && i < COUNT_OF(commands); i++) {
-        if (strcmp(commands[i].command->name, name) == 0)
-            return commands[i].command;
+    for (const struct command *command = commands; name && command->name; command++) {
+        if (strcmp(command->name, name) == 0)
+            return command;
     }
     return NULL;
 }
 
-/* A word that names neither a command nor a file may have been meant as a command. */
-static bool is_mistyped(const char *word)
+/* NULL if no command is close. */
+static const char *command_meant(const char *word)
 {
     struct guess guess = {.typed = word};
-    for (size_t i = 0; word && i < COUNT_OF(commands); i++)
-        guess_consider(&guess, commands[i].command->name);
-    if (!guess.best || access(word, F_OK) == 0)
-        return false;
-    complain("%s is neither a command nor a file; did you mean gpuanalyze %s?", word, guess.best);
-    return true;
+    for (const struct command *command = commands; command->name; command++)
+        guess_consider(&guess, command->name);
+    return guess.best;
 }
 
-/* The others write traces, or add to them. */
-static bool can_narrow(const struct command *command)
-{
-    return command != &record_command && command != &sweep_command &&
-           command != &symbolize_command && command != &doctor_command;
-}
-
-static void print_help(const struct command *command, FILE *stream)
+static int print_help(const struct command *command, FILE *stream)
 {
     enum { USAGE_COLUMNS = 34 };
-    fputs(command->help, stream);
-    if (can_narrow(command))
-        fputs(selection_help, stream);
-    if (command != &report_command)
-        return;
-    fputs("\nCommands:\n", stream);
-    for (const struct listing *listing = commands; listing < commands + COUNT_OF(commands);
-         listing++) {
-        const char *name = listing->command->name;
-        fprintf(stream, "  gpuanalyze %s %-*s %s\n", name, USAGE_COLUMNS - (int)strlen(name),
-                listing->usage, listing->summary);
-    }
+    fprintf(stream, "%s\n", command->before_options);
+    print_options(command->bit, stream);
+    fprintf(stream, "\n%s%s", command->after_options, command == commands ? "\nCommands:\n" : "");
+    for (const struct command *listed = commands; command == commands && listed->name; listed++)
+        fprintf(stream, "  gpuanalyze %s %-*s %s\n", listed->name,
+                USAGE_COLUMNS - (int)strlen(listed->name), listed->operands, listed->summary);
+    return stream == stdout ? EXIT_SUCCESS : EXIT_BAD_INPUT;
 }
 
-/* Whether the option is among gpuanalyze's own, and not those of a program that it is to run. */
-static bool has_option(const struct command *command, char **argv, const char *option)
+static int help_on(const char *name)
 {
-    for (argv++; *argv && strcmp(*argv, "--") != 0; argv++) {
-        if (strcmp(*argv, option) == 0)
-            return true;
-        if (command == &record_command && **argv != '-')
-            break;
+    const struct command *command = name && *name != '-' ? command_named(name) : commands;
+    if (command)
+        return print_help(command, stdout);
+    if (command_meant(name))
+        complain("there is no command %s; did you mean %s?", name, command_meant(name));
+    else
+        complain("there is no command %s; see gpuanalyze help", name);
+    return EXIT_BAD_INPUT;
+}
+
+static int run(const struct command *command, const struct arguments *arguments)
+{
+    if (arguments->version) {
+        printf("gpuanalyze %s (trace format %d)\n", GPUPROF_VERSION, TRACE_FORMAT_VERSION);
+        return EXIT_SUCCESS;
     }
-    return false;
+    if (arguments->help)
+        return print_help(command, stdout);
+    if (arguments->html_path && !page_path_is_free(arguments->html_path))
+        return EXIT_BAD_INPUT;
+    return command->run(arguments);
 }
 
 static int dispatch(int argc, char **argv)
 {
-    const struct command *command = command_named(argv[1]);
-    if (!command && is_mistyped(argv[1]))
+    if (argc < 2)
+        return print_help(commands, stderr);
+    if (strcmp(argv[1], "help") == 0)
+        return help_on(argv[2]);
+    const struct command *named = command_named(argv[1]), *command = named ? named : commands;
+    if (!named && command_meant(argv[1]) && access(argv[1], F_OK) != 0) {
+        complain("%s is neither a command nor a file; did you mean gpuanalyze %s?", argv[1],
+                 command_meant(argv[1]));
         return EXIT_BAD_INPUT;
-    int skipped = command != NULL;
-    command = command ? command : &report_command;
-    argv += skipped;
-    if (has_option(command, argv, "--version")) {
-        printf("gpuanalyze %s (trace format %d)\n", GPUPROF_VERSION, TRACE_FORMAT_VERSION);
-        return EXIT_SUCCESS;
     }
-    if (argc == 1 || has_option(command, argv, "--help") || has_option(command, argv, "-h")) {
-        print_help(command, argc == 1 ? stderr : stdout);
-        return argc == 1 ? EXIT_BAD_INPUT : EXIT_SUCCESS;
-    }
-    argc -= skipped;
-    struct selection selection = {0};
-    if (can_narrow(command) && !take_selection(&argc, argv, &selection))
-        return EXIT_BAD_INPUT;
-    return command->run(argc, argv, &selection);
+    int skipped = named != NULL;
+    struct arguments arguments = {0};
+    int status = arguments_read(command->bit, argc - skipped, argv + skipped, &arguments)
+                     ? run(command, &arguments)
+                     : EXIT_BAD_INPUT;
+    arguments_destroy(&arguments);
+    return status;
 }
 
 int main(int argc, char **argv)

@@ -8,23 +8,12 @@
 #include "proto/ancestors.h"
 #include "proto/earlier_traces.h"
 
-/* Options that stand for the recorder's settings. */
-static const struct limit {
-    int option;
-    const char *variable, *rule;
-} limits[] = {
-    {'d', "GPUPROF_DELAY", "--delay takes a time, such as 2.5s, 500ms or 10min"},
-    {'u', "GPUPROF_DURATION", "--duration takes a time above 0, such as 2.5s, 500ms or 10min"},
-    {'w', "GPUPROF_WINDOW", "--window takes all or profiler"},
-    {'m', "GPUPROF_MAX_SIZE", "--max-size takes a size of at least 4K, such as 500M or 2G"}};
-
 /* The recorder would refuse a bad one only once the program runs, and so cost the whole run. */
-static bool set_limit(const char *shim, const struct limit *limit, const char *value)
+static bool set_limit(const char *shim, const char *variable, const char *value, const char *rule)
 {
-    if (!recording_accepts(shim, limit->variable, value))
-        return complain("%s, not '%s'", limit->rule, value);
-    setenv(limit->variable, value, 1);
-    return true;
+    if (value && !recording_accepts(shim, variable, value))
+        return complain("%s, not '%s'", rule, value);
+    return !value || setenv(variable, value, 1) == 0;
 }
 
 /* The recorder knows a folder only by its slash. The caller frees the result. */
@@ -67,25 +56,34 @@ static void clear_output(const char *pattern, struct timespec start)
     move_earlier_runs(&newcomer, start.tv_sec * INT64_C(1000000000) + start.tv_nsec);
 }
 
-static bool prepare(const char *const *values)
+static bool prepare(const struct arguments *arguments)
 {
     const char *shim = recording_prepare();
-    bool ok = shim != NULL;
-    for (size_t i = 0; ok && i < COUNT_OF(limits); i++)
-        ok = !values[i] || set_limit(shim, &limits[i], values[i]);
-    return ok;
+    return shim &&
+           set_limit(shim, "GPUPROF_DELAY", arguments->delay,
+                     "--delay takes a time, such as 2.5s, 500ms or 10min") &&
+           set_limit(shim, "GPUPROF_DURATION", arguments->duration,
+                     "--duration takes a time above 0, such as 2.5s, 500ms or 10min") &&
+           set_limit(shim, "GPUPROF_WINDOW", arguments->window, "--window takes all or profiler") &&
+           set_limit(shim, "GPUPROF_MAX_SIZE", arguments->max_size,
+                     "--max-size takes a size of at least 4K, such as 500M or 2G");
 }
 
-static int record(char *const *command, const char *output, const char *const *values)
+int record_main(const struct arguments *arguments)
 {
+    char *const *command = arguments->program;
+    if (!*command) {
+        complain("name the program to record: gpuanalyze record -- ./app");
+        return EXIT_BAD_INPUT;
+    }
     survive(SIGPIPE);
     survive(SIGXFSZ);
     struct timespec start;
     clock_gettime(CLOCK_REALTIME, &start);
-    char *pattern = output ? output_pattern(output) : NULL;
+    char *pattern = arguments->output ? output_pattern(arguments->output) : NULL;
     struct recording_request request = {.command = command, .output = pattern, .log = -1};
     struct recording recording = {.child.exit_status = EXIT_BAD_INPUT};
-    if (prepare(values) && recording_make(&request, &recording)) {
+    if (prepare(arguments) && recording_make(&request, &recording)) {
         if (recording.has_failed)
             complain("recording failed%s",
                      recording.trace_count ? ", at least in part" : ", and no trace was written");
@@ -98,50 +96,3 @@ static int record(char *const *command, const char *output, const char *const *v
     int status = recording.child.exit_status;
     return !status && recording.has_failed ? EXIT_BAD_INPUT : status;
 }
-
-static int run_record(int argc, char **argv, const struct selection *selection)
-{
-    (void)selection;
-    static const struct option options[] = {
-        {"output", required_argument, NULL, 'o'},   {"delay", required_argument, NULL, 'd'},
-        {"duration", required_argument, NULL, 'u'}, {"window", required_argument, NULL, 'w'},
-        {"max-size", required_argument, NULL, 'm'}, {0}};
-    const char *output = NULL, *values[COUNT_OF(limits)] = {0};
-    for (int option; (option = next_option(argc, argv, "+o:", options)) != OPTIONS_END;) {
-        if (option == OPTION_BAD)
-            return EXIT_BAD_INPUT;
-        if (option == 'o')
-            output = optarg;
-        for (size_t i = 0; i < COUNT_OF(limits); i++)
-            values[i] = option == limits[i].option ? optarg : values[i];
-    }
-    if (optind == argc) {
-        complain("name the program to record: gpuanalyze record -- ./app");
-        return EXIT_BAD_INPUT;
-    }
-    return record(argv + optind, output, values);
-}
-
-const struct command record_command = {
-    "record",
-    "Runs a program under the recorder, then stores source lines in its trace. Unlike a bare\n"
-    "LD_PRELOAD, it also times loading and tear-down. Signals are passed on to the program.\n"
-    "\n"
-    "Usage: gpuanalyze record [OPTION...] -- COMMAND [ARGUMENT...]\n"
-    "\n"
-    "  -o, --output PATH   default trace.pb; may hold %p (pid), %h (host), %r (rank), "
-    "%q{VARIABLE}\n"
-    "                      FOLDER/ gives the default names in that folder: one for each rank\n"
-    "  --delay TIME        start recording this long after the program, such as 30s\n"
-    "  --duration TIME     stop recording after this long; the program runs on\n"
-    "  --window profiler   record only from cudaProfilerStart to cudaProfilerStop\n"
-    "  --max-size SIZE     keep each trace under this size, such as 500M\n"
-    "\n"
-    "Examples:\n"
-    "  gpuanalyze record -o big.pb -- ./app --size 1000000\n"
-    "  gpuanalyze record -o job/ -- mpirun -n 4 ./app     on one machine\n"
-    "  srun gpuanalyze record -o job/ -- ./app            on any number\n"
-    "\n"
-    "Exit status: the program's (128 + N after signal N). It is 2 if the program succeeded but\n"
-    "recording was refused or failed, if an option is wrong, or if the recorder does not load.\n",
-    run_record};

@@ -6,33 +6,6 @@
 #include "analyzer/output/report_output.h"
 #include "analyzer/predict/predictor.h"
 
-struct report_options {
-    bool json;
-    size_t top; /* 0 if not given */
-    const char *machine_path, *job_id, *html_path;
-};
-
-static bool read_options(int argc, char **argv, struct report_options *chosen)
-{
-    static const struct option options[] = {
-        {"json", no_argument, NULL, 'j'},      {"html", required_argument, NULL, 'P'},
-        {"top", required_argument, NULL, 't'}, {"machine", required_argument, NULL, 'm'},
-        {"job", required_argument, NULL, 'J'}, {0}};
-    for (int option; (option = next_option(argc, argv, "", options)) != OPTIONS_END;) {
-        if (option == 'j')
-            chosen->json = true;
-        else if (option == 'P')
-            chosen->html_path = optarg;
-        else if (option == 'm')
-            chosen->machine_path = optarg;
-        else if (option == 'J')
-            chosen->job_id = optarg;
-        else if (option != 't' || !count_option("--top", 1000000, &chosen->top))
-            return false;
-    }
-    return !chosen->html_path || page_path_is_free(chosen->html_path);
-}
-
 /* NULL unless the traces are one program at several sizes. The ranks of one job are not, although
  * their amounts of data may differ a little. `curve` is filled along with it. */
 static struct growth_classes *growth_of(const struct diagnosed_job *run, struct size_curve *curve)
@@ -94,56 +67,28 @@ static bool print_with_all_findings(json_t *report, struct diagnosed_job *run)
     return true;
 }
 
-static bool present(struct diagnosed_job *run, const struct report_options *options)
+static bool present(struct diagnosed_job *run, const struct arguments *arguments)
 {
     struct size_curve curve = {0};
     struct report_result result = work_out(run, &curve);
-    bool ok =
-        !options->html_path || write_report_page(options->html_path, &result, &curve,
-                                                 options->top ? options->top : DEFAULT_PAGE_ROWS);
-    if (ok && options->json)
+    bool ok = !arguments->html_path ||
+              write_report_page(arguments->html_path, &result, &curve,
+                                arguments->top ? arguments->top : DEFAULT_PAGE_ROWS);
+    if (ok && arguments->json)
         ok = print_with_all_findings(json_report(&result), run);
     else if (ok)
-        print_report(&result, options->top ? options->top : DEFAULT_TOP_SITES);
+        print_report(&result, arguments->top ? arguments->top : DEFAULT_TOP_SITES);
     size_curve_destroy(&curve);
     growth_classes_destroy(result.growth);
     return ok;
 }
 
-static int run_report(int argc, char **argv, const struct selection *selection)
+int report_main(const struct arguments *arguments)
 {
-    struct report_options options = {0};
-    bool ok = read_options(argc, argv, &options);
-    struct diagnosed_job run = {.selection = *selection,
-                                .machine_path = options.machine_path,
-                                .job = {.wanted_id = options.job_id, .may_choose_run = true}};
-    ok = ok && diagnosed_job_load(argv + optind, (size_t)(argc - optind), &run) &&
-         present(&run, &options);
+    struct diagnosed_job run = {.job.may_choose_run = true};
+    bool ok =
+        diagnosed_job_load(arguments->operands.items, arguments->operands.count, arguments, &run) &&
+        present(&run, arguments);
     diagnosed_job_destroy(&run);
     return ok ? EXIT_SUCCESS : EXIT_BAD_INPUT;
 }
-
-const struct command report_command = {
-    "report",
-    "Explains where a GPU program's time goes, from a trace that libgpuprof.so recorded.\n"
-    "\n"
-    "Usage: gpuanalyze [OPTIONS] TRACE...\n"
-    "\n"
-    "A TRACE is a file or a folder. Of several runs in a folder, FOLDER@2 is the second.\n"
-    "\n"
-    "  --json          print JSON, with times in nanoseconds\n"
-    "  --html FILE     also write the report as a page with charts\n"
-    "  --job ID        of the traces of several jobs, take this one's\n"
-    "  --machine FILE  price fixes with this profile from gpuprof-calibrate\n"
-    "  --top N         list up to N rows in each table\n"
-    "  --help          this text, or a command's\n"
-    "  --version\n"
-    "\n"
-    "Examples:\n"
-    "  LD_PRELOAD=libgpuprof.so ./app && gpuanalyze trace.pb\n"
-    "  gpuanalyze record -o run.pb -- ./app --size 4096 && gpuanalyze --json run.pb\n"
-    "  gpuanalyze sweep n=1M,2M,4M,8M,16M -- ./app --size {n} && gpuanalyze predict --at n=160M "
-    "sweep\n"
-    "\n"
-    "Exit status: 0 done, 2 bad usage or input.\n",
-    run_report};

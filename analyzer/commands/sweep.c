@@ -26,33 +26,15 @@ struct sweep {
     int stop_status;    /* once it is not 0, no further run starts */
 };
 
-static bool read_arguments(int argc, char **argv, struct sweep *sweep)
+static bool read_plan(const struct arguments *arguments, struct sweep_plan *plan)
 {
-    static const struct option options[] = {{"output", required_argument, NULL, 'o'},
-                                            {"repeats", required_argument, NULL, 'r'},
-                                            {"cpu", no_argument, NULL, 'c'},
-                                            {"keep", no_argument, NULL, 'k'},
-                                            {0}};
-    int own = 1;
-    while (own < argc && strcmp(argv[own], "--") != 0)
-        own++;
-    if (own + 1 >= argc)
+    plan->command = arguments->program;
+    if (!*plan->command)
         return complain(
             "put the command after --, as in: gpuanalyze sweep n=1M,2M,4M -- ./app {n}");
-    sweep->plan.command = argv + own + 1;
-    for (int option; (option = next_option(own, argv, "o:", options)) != OPTIONS_END;) {
-        if (option == 'o')
-            sweep->folder = optarg;
-        else if (option == 'c')
-            sweep->cpu_only = true;
-        else if (option == 'k')
-            sweep->keeps = true;
-        else if (option != 'r' || !count_option("--repeats", 1000, &sweep->repeats))
-            return false;
-    }
-    bool ok = optind < own || complain("name the sizes before --, as in n=1M,2M,4M");
-    for (int i = optind; ok && i < own; i++)
-        ok = sweep_plan_add(&sweep->plan, argv[i]);
+    bool ok = arguments->operands.count || complain("name the sizes before --, as in n=1M,2M,4M");
+    FOR_EACH (axis, arguments->operands)
+        ok = ok && sweep_plan_add(plan, *axis);
     return ok;
 }
 
@@ -167,12 +149,14 @@ static bool prepare(const struct sweep *sweep)
                                sweep->keeps ? REVIEW_WHOLENESS : REVIEW_STRICTLY);
 }
 
-static int run_sweep(int argc, char **argv, const struct selection *selection)
+int sweep_main(const struct arguments *arguments)
 {
-    (void)selection;
-    struct sweep sweep = {.folder = "sweep", .repeats = 3};
+    struct sweep sweep = {.folder = arguments->output ? arguments->output : "sweep",
+                          .repeats = arguments->repeats ? arguments->repeats : 3,
+                          .cpu_only = arguments->cpu_only,
+                          .keeps = arguments->keep};
     int status = EXIT_BAD_INPUT;
-    if (read_arguments(argc, argv, &sweep) && prepare(&sweep)) {
+    if (read_plan(arguments, &sweep.plan) && prepare(&sweep)) {
         run_all(&sweep);
         sweep.is_outdated =
             !sweep_folder_is_current(sweep.folder, sweep.plan.axes[0].items[0].param.name) &&
@@ -182,28 +166,3 @@ static int run_sweep(int argc, char **argv, const struct selection *selection)
     sweep_plan_destroy(&sweep.plan);
     return status;
 }
-
-const struct command sweep_command = {
-    "sweep",
-    "Records a program at several sizes, for gpuanalyze predict. The ranks of a job are one run.\n"
-    "A run that fails is reported and the others are kept. The same command again redoes only\n"
-    "what is missing, and the runs that used a file which has changed since.\n"
-    "\n"
-    "Usage: gpuanalyze sweep NAME=A,B,C [NAME=D,E] [OPTIONS] -- COMMAND {NAME}\n"
-    "\n"
-    "Values are sizes (4096, 1e6, 64K, 2Gi), or files, whose size in bytes is used. With two\n"
-    "parameters, every pair is run. The program's output goes to a log beside each trace.\n"
-    "A command that never uses the GPU is timed instead, for gpuanalyze offload.\n"
-    "\n"
-    "  -o, --output FOLDER   default sweep\n"
-    "  --repeats N           runs of each size; default 3\n"
-    "  --cpu                 only time the command, without the recorder\n"
-    "  --keep                keep earlier runs, even if what they used has changed or is unknown\n"
-    "\n"
-    "Examples:\n"
-    "  gpuanalyze sweep n=1M,2M,4M,8M,16M -- ./app --size {n}\n"
-    "  gpuanalyze sweep input=a.fa,b.fa,c.fa -o scans -- seqscan query.fa {input}\n"
-    "  gpuanalyze sweep --cpu n=1M,2M,4M,8M -o cpu -- ./app --cpu --size {n}\n"
-    "\n"
-    "Exit status: 0 if every run is recorded or timed and up to date, otherwise 2.\n",
-    run_sweep};

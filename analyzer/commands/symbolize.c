@@ -41,35 +41,14 @@ static bool symbolize(const char *path, const char *binaries_folder)
     return ok;
 }
 
-static int run_symbolize(int argc, char **argv, const struct selection *selection)
+int symbolize_main(const struct arguments *arguments)
 {
-    (void)selection;
-    static const struct option options[] = {{"binaries", required_argument, NULL, 'b'}, {0}};
-    const char *binaries_folder = NULL;
-    for (int option; (option = next_option(argc, argv, "", options)) != OPTIONS_END;) {
-        if (option == OPTION_BAD)
-            return EXIT_BAD_INPUT;
-        binaries_folder = optarg;
-    }
     trace_list traces = {0};
-    bool ok = traces_find(argv + optind, (size_t)(argc - optind), &traces);
+    bool ok = traces_find(arguments->operands.items, arguments->operands.count, &traces);
     if (ok) {
         FOR_EACH (trace, traces)
-            ok &= symbolize(trace->path, binaries_folder);
+            ok &= symbolize(trace->path, arguments->binaries_folder);
     }
     traces_destroy(&traces);
     return ok ? EXIT_SUCCESS : EXIT_BAD_INPUT;
 }
-
-const struct command symbolize_command = {
-    "symbolize",
-    "Stores function names and source lines in traces, so that they read the same on any machine.\n"
-    "Only binaries with the recorded build id are used. It also removes command-line secrets.\n"
-    "\n"
-    "Usage: gpuanalyze symbolize [--binaries FOLDER] TRACE...\n"
-    "\n"
-    "  --binaries FOLDER   also look here, for binaries that moved or were stripped for the run\n"
-    "\n"
-    "Example:\n"
-    "  gpuanalyze symbolize trace.pb && scp trace.pb laptop:\n",
-    run_symbolize};

@@ -243,8 +243,12 @@ def test_several_processes(tmp_path):
 
 def test_help_and_version():
     assert analyzer.text("--version").startswith("gpuanalyze 0.")
-    for command in ("report", "record", "sweep", "predict", "explain", "symbolize"):
+    listing = analyzer.text("help").split("\nCommands:\n")[1]
+    commands = [line.split()[1] for line in listing.splitlines()]
+    assert {"report", "record", "sweep", "predict", "explain", "symbolize"} < set(commands)
+    for command in commands:
         help_text = analyzer.text(command, "--help")
+        assert help_text == analyzer.text("help", command) == analyzer.text(command, "-h")
         assert "Usage:" in help_text and "Example" in help_text
         assert max(map(len, help_text.splitlines())) <= 100
 
@@ -256,6 +260,12 @@ def test_help_and_version():
         (("--json",), "name a trace"),
         (("--jsn", "x"), "unknown option --jsn"),
         (("x", "--top"), "--top needs a value"),
+        (("sweep", "n=1,2", "-o", "--", "true"), "-o needs a value"),
+        (("sweep", "n=1,2", "./app", "--size", "{n}"), "put the command after --"),
+        (("--json=yes", "x"), "--json takes no value"),
+        (("--", "--json"), "--json: No such file"),
+        (("help", "predcit"), "did you mean predict?"),
+        (("help", "frobnicate"), "there is no command frobnicate"),
         (("--top", "-1", "x"), "whole number"),
     ],
 )

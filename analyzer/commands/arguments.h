@@ -1,0 +1,64 @@
+/* A command line, as read by the table of options. An option is one field here and one row in
+ * option_table.c. */
+#ifndef GPUANALYZE_ARGUMENTS_H
+#define GPUANALYZE_ARGUMENTS_H
+
+#include <stdio.h>
+
+#include "analyzer/base/text.h"
+#include "analyzer/run/narrow.h"
+
+/* One bit for each command, by which an option says who takes it. */
+enum command_bit {
+    COMMAND_REPORT = 1 << 0,
+    COMMAND_RECORD = 1 << 1,
+    COMMAND_SWEEP = 1 << 2,
+    COMMAND_PREDICT = 1 << 3,
+    COMMAND_OFFLOAD = 1 << 4,
+    COMMAND_EXPLAIN = 1 << 5,
+    COMMAND_DIFF = 1 << 6,
+    COMMAND_CHECK = 1 << 7,
+    COMMAND_EXPORT = 1 << 8,
+    COMMAND_SYMBOLIZE = 1 << 9,
+    COMMAND_DOCTOR = 1 << 10,
+};
+
+typedef ARRAY(char *) word_list;
+
+/* One --at or one --scale. */
+struct question {
+    const char *at;
+    double scale;
+};
+
+typedef ARRAY(struct question) question_list;
+
+/* The text is argv's. What was not given is zero. */
+struct arguments {
+    word_list operands;
+    char *const *program; /* that record and sweep run; ends with NULL, and may be empty */
+
+    bool help, version, json, cpu_only, keep;
+    size_t top, repeats;
+    char *output, *html_path, *machine_path, *job_id, *from, *to;
+    struct selection selection;
+
+    char *delay, *duration, *window, *max_size;
+    question_list questions;
+    char *work, *host;
+    word_list targets, bounds;
+    word_list timings, full_traces;
+    char *columns, *divergence, *access;
+    word_list budgets, allowed;
+    char *baseline, *format, *binaries_folder, *probe;
+};
+
+/* Reads from argv[1] on. False, with a message, if an option is wrong. `arguments` starts zeroed,
+ * and is destroyed either way. */
+bool arguments_read(enum command_bit command, int argc, char **argv, struct arguments *arguments);
+void arguments_destroy(struct arguments *arguments);
+
+/* The part of a command's help that lists its options. */
+void print_options(enum command_bit command, FILE *stream);
+
+#endif
