@@ -1,7 +1,7 @@
 #include "shim/cuda/activity.h"
 
 #include <errno.h>
-#include <stdlib.h>
+#include <sys/mman.h>
 
 #include "shim/base/clock.h"
 #include "shim/cuda/libraries.h"
@@ -14,15 +14,25 @@ enum {
     /* About 2,400 kernels. One unfinished record holds back its whole buffer. */
     BUFFER_BYTES = 512 << 10,
     POOL_SLOTS = 12,
+    /* Far more calls than can be made while one buffer waits, and far fewer than there are ids. */
+    RECENT_IDS = 1 << 26,
 };
 
-/* Zeroed buffers. Clearing them on their return spares the program's threads from doing it. */
+/* Zeroed buffers. Clearing them on their return spares the program's threads from doing it.
+ * Each is a mapping, of which a thread that lives for a few calls touches one page. */
 static uint8_t *_Atomic pool[POOL_SLOTS];
 static atomic_bool is_started, has_late_work;
 
 /* The first launch that was made when no earlier one's kernel was still to come. If a forced flush
  * does not bring its kernel or a later one, the records are going elsewhere. */
-static _Atomic int64_t awaited_id, awaited_ns, highest_kernel_id;
+static _Atomic int64_t awaited_id = ABSENT, awaited_ns, latest_kernel_id = ABSENT;
+
+static uint8_t *map_buffer(void)
+{
+    void *buffer =
+        mmap(NULL, BUFFER_BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    return buffer == MAP_FAILED ? NULL : buffer;
+}
 
 static void CUPTIAPI provide_buffer(uint8_t **buffer, size_t *bytes, size_t *max_records)
 {
@@ -31,7 +41,7 @@ static void CUPTIAPI provide_buffer(uint8_t **buffer, size_t *bytes, size_t *max
     for (int slot = 0; slot < POOL_SLOTS && !*buffer; slot++)
         *buffer = atomic_exchange(&pool[slot], NULL);
     if (!*buffer)
-        *buffer = calloc(1, BUFFER_BYTES);
+        *buffer = map_buffer();
     *bytes = *buffer ? BUFFER_BYTES : 0;
     *max_records = 0;
     errno = saved_errno;
@@ -39,13 +49,15 @@ static void CUPTIAPI provide_buffer(uint8_t **buffer, size_t *bytes, size_t *max
 
 static void recycle(uint8_t *buffer)
 {
-    memset(buffer, 0, BUFFER_BYTES);
     for (int slot = 0; slot < POOL_SLOTS; slot++) {
+        if (pool[slot])
+            continue;
+        memset(buffer, 0, BUFFER_BYTES);
         uint8_t *empty = NULL;
         if (atomic_compare_exchange_strong(&pool[slot], &empty, buffer))
             return;
     }
-    free(buffer);
+    munmap(buffer, BUFFER_BYTES);
 }
 
 static void count_dropped_records(void)
@@ -55,12 +67,25 @@ static void count_dropped_records(void)
         losses.device_work += (int64_t)dropped;
 }
 
+/* Correlation ids have 32 bits, and wrap. */
+static bool is_at_or_after(int64_t id, int64_t earlier_id)
+{
+    return id != ABSENT && (uint32_t)(id - earlier_id) < RECENT_IDS;
+}
+
 static void note_kernel(int64_t correlation_id)
 {
-    int64_t highest = highest_kernel_id;
-    while (highest < correlation_id &&
-           !atomic_compare_exchange_weak(&highest_kernel_id, &highest, correlation_id))
+    int64_t latest = latest_kernel_id, awaited = awaited_id;
+    while (!is_at_or_after(latest, correlation_id) &&
+           !atomic_compare_exchange_weak(&latest_kernel_id, &latest, correlation_id))
         continue;
+    if (awaited != ABSENT && is_at_or_after(correlation_id, awaited))
+        atomic_compare_exchange_strong(&awaited_id, &awaited, ABSENT);
+}
+
+static bool is_still_to_come(int64_t launch_id)
+{
+    return launch_id != ABSENT && !is_at_or_after(latest_kernel_id, launch_id);
 }
 
 static void CUPTIAPI take_buffer(CUcontext context, uint32_t stream_id, uint8_t *buffer,
@@ -146,7 +171,7 @@ void activity_expect(const struct call_row *call)
 {
     if (is_exiting)
         has_late_work = true;
-    if (call->operation == OP_LAUNCH && awaited_id <= highest_kernel_id) {
+    if (call->operation == OP_LAUNCH && !is_still_to_come(awaited_id)) {
         awaited_ns = call->start_ns;
         awaited_id = call->correlation_id;
     }
@@ -185,7 +210,7 @@ void activity_settle(void)
     has_late_work = false;
     int64_t due_id = awaited_id;
     flush(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
-    if (due_id > highest_kernel_id && !losses.device_work)
+    if (due_id == awaited_id && is_still_to_come(due_id) && !losses.device_work)
         note_stop(awaited_ns,
                   "another user of CUPTI took the kernels' records, or turned them off");
 }

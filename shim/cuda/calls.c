@@ -45,13 +45,13 @@ static void end_driver_start(void)
 
 static int64_t name_id(struct function *function)
 {
-    int32_t known = atomic_load_explicit(&function->name_id_plus_one, memory_order_acquire);
+    int64_t known = atomic_load_explicit(&function->name_id_plus_one, memory_order_acquire);
     if (known)
         return known - 1;
     char name[API_NAME_MAX_BYTES];
     api_plain_name(function->callback_name, name);
     int64_t id = define_string(name);
-    function->name_id_plus_one = (int32_t)id + 1;
+    function->name_id_plus_one = id + 1;
     return id;
 }
 

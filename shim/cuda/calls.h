@@ -10,7 +10,7 @@
 struct function {
     struct api api;
     const char *callback_name;
-    _Atomic int32_t name_id_plus_one; /* names go into the trace when they are first used */
+    _Atomic int64_t name_id_plus_one; /* names go into the trace when they are first used */
 };
 
 void cuda_calls_on_api(struct function *function, const CUpti_CallbackData *data);

@@ -6,21 +6,24 @@
 #define NVTX_NO_IMPL
 #include <nvtx3/nvToolsExt.h>
 
-#include "proto/rows.h"
 #include "shim/host/ranges.h"
+#include "shim/host/registered_names.h"
 
 enum { WIDE_NAME_MAX_BYTES = 1024 };
 
 __attribute__((visibility("default"))) int
 InitializeInjectionNvtx2(NvtxGetExportTableFunc_t export_table);
 
+/* Room for a wide name, until the end of the block that it is used in. */
+#define NAME_BUFFER ((unsigned char[WIDE_NAME_MAX_BYTES]){0})
+
 /* As UTF-8, whatever the program's locale. */
-static int64_t wide_name(const wchar_t *text)
+static const char *narrowed(const wchar_t *text, unsigned char name[WIDE_NAME_MAX_BYTES])
 {
     if (!text)
-        return ABSENT;
-    unsigned char name[WIDE_NAME_MAX_BYTES], *end = name;
-    for (; *text && end + 4 < name + sizeof name; text++) {
+        return NULL;
+    unsigned char *end = name;
+    for (; *text && end + 4 < name + WIDE_NAME_MAX_BYTES; text++) {
         uint32_t code = (uint32_t)*text > 0x10ffff ? '?' : (uint32_t)*text;
         int trailing = (code >= 0x80) + (code >= 0x800) + (code >= 0x10000);
         *end++ = (trailing ? 0xff80 >> trailing : 0) | code >> 6 * trailing;
@@ -28,47 +31,47 @@ static int64_t wide_name(const wchar_t *text)
             *end++ = 0x80 | (code >> 6 * trailing & 0x3f);
     }
     *end = '\0';
-    return range_name((const char *)name);
+    return (const char *)name;
 }
 
-/* A domain or a registered string is its name's id, moved up so that ABSENT is the null handle. */
-static void *handle_of(int64_t name_id)
+static struct range_name plain_name(const char *text)
 {
-    return (void *)(name_id + 1);
+    return (struct range_name){.text = text};
 }
 
-static int64_t event_name(const nvtxEventAttributes_t *event)
+static struct range_name event_name(const nvtxEventAttributes_t *event,
+                                    unsigned char buffer[WIDE_NAME_MAX_BYTES])
 {
     switch (event ? event->messageType : NVTX_MESSAGE_UNKNOWN) {
     case NVTX_MESSAGE_TYPE_ASCII:
-        return range_name(event->message.ascii);
+        return plain_name(event->message.ascii);
     case NVTX_MESSAGE_TYPE_UNICODE:
-        return wide_name(event->message.unicode);
+        return plain_name(narrowed(event->message.unicode, buffer));
     case NVTX_MESSAGE_TYPE_REGISTERED:
-        return (int64_t)event->message.registered - 1;
+        return (struct range_name){.handle = (uintptr_t)event->message.registered};
     default:
-        return ABSENT;
+        return plain_name(NULL);
     }
 }
 
 static int push_in_domain(nvtxDomainHandle_t domain, const nvtxEventAttributes_t *event)
 {
-    return range_push((uintptr_t)domain, event_name(event));
+    return range_push((uintptr_t)domain, event_name(event, NAME_BUFFER));
 }
 
 static int push_event(const nvtxEventAttributes_t *event)
 {
-    return range_push(0, event_name(event));
+    return range_push(0, event_name(event, NAME_BUFFER));
 }
 
 static int push_text(const char *text)
 {
-    return range_push(0, range_name(text));
+    return range_push(0, plain_name(text));
 }
 
 static int push_wide(const wchar_t *text)
 {
-    return range_push(0, wide_name(text));
+    return range_push(0, plain_name(narrowed(text, NAME_BUFFER)));
 }
 
 static int pop_in_domain(nvtxDomainHandle_t domain)
@@ -83,7 +86,7 @@ static int pop(void)
 
 static nvtxRangeId_t start_event(const nvtxEventAttributes_t *event)
 {
-    return range_open(event_name(event));
+    return range_open(event_name(event, NAME_BUFFER));
 }
 
 static nvtxRangeId_t start_in_domain(nvtxDomainHandle_t domain, const nvtxEventAttributes_t *event)
@@ -94,12 +97,12 @@ static nvtxRangeId_t start_in_domain(nvtxDomainHandle_t domain, const nvtxEventA
 
 static nvtxRangeId_t start_text(const char *text)
 {
-    return range_open(range_name(text));
+    return range_open(plain_name(text));
 }
 
 static nvtxRangeId_t start_wide(const wchar_t *text)
 {
-    return range_open(wide_name(text));
+    return range_open(plain_name(narrowed(text, NAME_BUFFER)));
 }
 
 static void end_in_domain(nvtxDomainHandle_t domain, nvtxRangeId_t range)
@@ -110,24 +113,23 @@ static void end_in_domain(nvtxDomainHandle_t domain, nvtxRangeId_t range)
 
 static nvtxDomainHandle_t create_domain(const char *name)
 {
-    return handle_of(range_name(name));
+    return name ? (nvtxDomainHandle_t)name_handle(name) : NULL;
 }
 
 static nvtxDomainHandle_t create_wide_domain(const wchar_t *name)
 {
-    return handle_of(wide_name(name));
+    return create_domain(narrowed(name, NAME_BUFFER));
 }
 
 static nvtxStringHandle_t register_text(nvtxDomainHandle_t domain, const char *text)
 {
     (void)domain;
-    return handle_of(range_name(text));
+    return (nvtxStringHandle_t)ranges_register_name(text);
 }
 
 static nvtxStringHandle_t register_wide(nvtxDomainHandle_t domain, const wchar_t *text)
 {
-    (void)domain;
-    return handle_of(wide_name(text));
+    return register_text(domain, narrowed(text, NAME_BUFFER));
 }
 
 /* The first cast checks the function's type. */

@@ -4,11 +4,9 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#define XXH_INLINE_ALL
-#include <xxhash.h>
-
 #include "shim/base/clock.h"
-#include "shim/base/map.h"
+#include "shim/host/registered_names.h"
+#include "shim/process/message.h"
 #include "shim/queues/definitions.h"
 #include "shim/queues/threads.h"
 
@@ -17,9 +15,6 @@ enum {
     MAX_OPEN = 1 << SLOT_BITS,
     MAX_EARLY = 1 << 16,
     LOCK_PATIENCE_MS = 1000,
-    /* Some programs number every range's name, and each name is remembered for good. */
-    MAX_NAMES = 1 << 17,
-    MAX_EARLY_NAME_BYTES = 8 << 20, /* these wait in memory for a trace that may never come */
 };
 
 #define NOT_STACKED UINTPTR_MAX /* the domain of a range that closes by its handle */
@@ -27,7 +22,8 @@ enum {
 struct open_range {
     uint64_t handle; /* a serial number, then the slot; 0 while the slot is free */
     uintptr_t domain;
-    int64_t name_id, start_ns;
+    char *name; /* owned, or NULL. It gets an id only when it is recorded. */
+    int64_t start_ns;
     pid_t thread_id;
     int depth;
     uint32_t below; /* the next slot in the thread's stack, or among the free ones */
@@ -41,7 +37,7 @@ static bool is_orphan; /* a child forked during a recording, whose locks may be 
 static struct open_range slots[MAX_OPEN];
 static uint32_t last_used_slot, first_free_slot;
 static struct phase_row early[MAX_EARLY];
-static size_t early_count; /* with those that did not fit */
+static int64_t early_count, early_losses;
 
 static THREAD_LOCAL struct {
     pid_t id;
@@ -63,7 +59,7 @@ static void after_fork(void)
 static void after_fork_in_child(void)
 {
     is_orphan = state != BEFORE_TRACE;
-    early_count = 0;
+    early_count = early_losses = 0;
     pid_t parent_thread = self.id;
     self.id = gettid();
     int64_t time_ns = now_ns();
@@ -92,47 +88,53 @@ static bool take_lock(void)
     return pthread_mutex_timedlock(&lock, &deadline) == 0;
 }
 
-static int64_t add_name(uint64_t key, const char *text, size_t length)
-{
-    static struct map ids;
-    static size_t count, bytes;
-    int64_t *id = map_find(&ids, key);
-    if (id)
-        return *id;
-    if (count == MAX_NAMES || (state == BEFORE_TRACE && bytes > MAX_EARLY_NAME_BYTES) ||
-        !(id = map_insert(&ids, key)))
-        return define_string("(too many names)");
-    count++;
-    bytes += length;
-    return *id = define_string(text);
-}
-
-int64_t range_name(const char *text)
+uint64_t ranges_register_name(const char *text)
 {
     if (!text)
-        return ABSENT;
-    size_t length = strlen(text);
-    uint64_t key = XXH3_64bits(text, length);
-    if (!take_lock())
-        return ABSENT;
-    int64_t id = add_name(key, text, length);
-    pthread_mutex_unlock(&lock);
-    return id;
+        return 0;
+    if (take_lock()) {
+        registered_names_add(text);
+        pthread_mutex_unlock(&lock);
+    }
+    return name_handle(text);
+}
+
+static const char *registered_text(uint64_t handle)
+{
+    static bool was_explained;
+    const char *text = registered_names_find(handle);
+    if (!text && state != BEFORE_TRACE && !was_explained) {
+        was_explained = true;
+        say("the program registers so many NVTX strings that some, long unused, are forgotten");
+    }
+    return text ? text : "(forgotten name)";
+}
+
+static void count_lost_range(void)
+{
+    if (state == ON)
+        losses.unwritten++;
+    else if (state == BEFORE_TRACE)
+        early_losses++;
 }
 
 static void record_range(const struct open_range *range, int64_t end_ns)
 {
     if (state == OFF || end_ns < range->start_ns)
         return;
+    bool has_room = state == ON || early_count < MAX_EARLY;
+    int64_t name_id = has_room && range->name ? define_range_name(range->name) : ABSENT;
     struct phase_row phase = {PHASE_RANGE,      range->start_ns, end_ns - range->start_ns,
-                              range->thread_id, range->name_id,  ABSENT};
-    if (state == ON)
+                              range->thread_id, name_id,         ABSENT};
+    if (!has_room || (range->name && name_id == ABSENT))
+        count_lost_range();
+    else if (state == ON)
         record_phase(&phase);
-    else if (early_count++ < MAX_EARLY)
-        early[early_count - 1] = phase;
+    else
+        early[early_count++] = phase;
 }
 
-static uint32_t open_slot(uintptr_t domain, int64_t name_id)
+static uint32_t open_slot(uintptr_t domain, struct range_name name)
 {
     static uint64_t serial;
     uint32_t slot = first_free_slot;
@@ -144,14 +146,17 @@ static uint32_t open_slot(uintptr_t domain, int64_t name_id)
         return 0;
     if (!self.id)
         self.id = gettid();
+    const char *text = name.handle ? registered_text(name.handle) : name.text;
+    char *copy = text ? strndup(text, STRING_MAX_BYTES) : NULL;
     slots[slot] =
-        (struct open_range){++serial << SLOT_BITS | slot, domain, name_id, now_ns(), self.id, 0, 0};
+        (struct open_range){++serial << SLOT_BITS | slot, domain, copy, now_ns(), self.id, 0, 0};
     return slot;
 }
 
 static void close_slot(uint32_t slot)
 {
     record_range(&slots[slot], now_ns());
+    free(slots[slot].name);
     slots[slot].handle = 0;
     slots[slot].below = first_free_slot;
     first_free_slot = slot;
@@ -166,7 +171,7 @@ static uint32_t *innermost(uintptr_t domain)
     return link;
 }
 
-int range_push(uintptr_t domain, int64_t name_id)
+int range_push(uintptr_t domain, struct range_name name)
 {
     if (!take_lock()) {
         self.uncounted++;
@@ -175,7 +180,7 @@ int range_push(uintptr_t domain, int64_t name_id)
     }
     int depth = -1;
     /* Above a push that has no slot, a pop would be taken for that one's. */
-    uint32_t slot = self.uncounted ? 0 : open_slot(domain, name_id);
+    uint32_t slot = self.uncounted ? 0 : open_slot(domain, name);
     if (slot) {
         uint32_t outer = *innermost(domain);
         depth = slots[slot].depth = outer ? slots[outer].depth + 1 : 0;
@@ -183,7 +188,7 @@ int range_push(uintptr_t domain, int64_t name_id)
         self.top = slot;
     } else {
         self.uncounted++;
-        losses.unwritten += state != OFF;
+        count_lost_range();
     }
     pthread_mutex_unlock(&lock);
     return depth;
@@ -207,13 +212,13 @@ int range_pop(uintptr_t domain)
     return depth;
 }
 
-uint64_t range_open(int64_t name_id)
+uint64_t range_open(struct range_name name)
 {
     if (!take_lock())
         return 0;
-    uint64_t handle = slots[open_slot(NOT_STACKED, name_id)].handle;
+    uint64_t handle = slots[open_slot(NOT_STACKED, name)].handle;
     if (!handle)
-        losses.unwritten += state != OFF;
+        count_lost_range();
     pthread_mutex_unlock(&lock);
     return handle;
 }
@@ -233,10 +238,9 @@ void ranges_start(bool is_on)
     if (!take_lock())
         return;
     state = is_on ? ON : OFF;
-    for (size_t i = 0; is_on && i < early_count && i < MAX_EARLY; i++)
+    for (int64_t i = 0; is_on && i < early_count; i++)
         record_phase(&early[i]);
-    if (is_on && early_count > MAX_EARLY)
-        losses.unwritten += (int64_t)(early_count - MAX_EARLY);
+    losses.unwritten += is_on ? early_losses : 0;
     pthread_mutex_unlock(&lock);
 }
 

@@ -7,15 +7,21 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* The id of a range's name, or ABSENT. */
-int64_t range_name(const char *text);
+/* Either is set, or neither for a range without a name. The text is copied. */
+struct range_name {
+    const char *text;
+    uint64_t handle; /* from ranges_register_name */
+};
+
+/* Returns 0 for NULL. */
+uint64_t ranges_register_name(const char *text);
 
 /* Each thread has a stack for each domain. Both return the range's depth from 0, or -1. */
-int range_push(uintptr_t domain, int64_t name_id);
+int range_push(uintptr_t domain, struct range_name name);
 int range_pop(uintptr_t domain);
 
 /* A range that any thread may close. Its handle is 0 if it is not followed. */
-uint64_t range_open(int64_t name_id);
+uint64_t range_open(struct range_name name);
 void range_close(uint64_t handle);
 
 /* The trace now exists. If recording is on, it gets the ranges that have closed so far. */

@@ -10,9 +10,11 @@
 #include "proto/packet.h"
 #include "shim/base/map.h"
 #include "shim/process/modules.h"
+#include "shim/queues/queue.h"
 
 enum {
-    STRING_MAX_BYTES = 64 << 10,
+    MAX_WAITING_NAME_BYTES = 16 << 20,
+    NAME_BYTES_PER_WAKE = 1 << 20,
     /* A recursive program's stacks may never repeat. This many fill a table of 8 MiB. */
     MAX_KNOWN_FRAMES = 400000,
 };
@@ -31,7 +33,9 @@ struct place {
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct numbering strings, modules, frames;
+static struct map range_name_ids;
 static struct definitions pending;
+static size_t waiting_name_bytes;
 static struct definition_list places;
 static struct map place_indexes; /* by address */
 
@@ -88,6 +92,30 @@ int64_t define_string(const char *text)
     if (known && *known == ABSENT)
         *known = add_string(text, length);
     int64_t id = known ? *known : ABSENT;
+    pthread_mutex_unlock(&lock);
+    return id;
+}
+
+static int64_t add_range_name(uint64_t key, const char *text, size_t length)
+{
+    size_t bytes = waiting_name_bytes + sizeof(Gpuprof__Text) + length;
+    int64_t id = bytes <= MAX_WAITING_NAME_BYTES ? add_string(text, length) : ABSENT;
+    if (id == ABSENT)
+        return ABSENT;
+    map_remember(&range_name_ids, key, id);
+    if (bytes / NAME_BYTES_PER_WAKE > waiting_name_bytes / NAME_BYTES_PER_WAKE)
+        worker_wake(&queue_reader);
+    waiting_name_bytes = bytes;
+    return id;
+}
+
+int64_t define_range_name(const char *text)
+{
+    size_t length = strnlen(text, STRING_MAX_BYTES);
+    uint64_t key = XXH3_64bits(text, length);
+    pthread_mutex_lock(&lock);
+    const int64_t *known = map_find(&range_name_ids, key);
+    int64_t id = known ? *known : add_range_name(key, text, length);
     pthread_mutex_unlock(&lock);
     return id;
 }
@@ -208,6 +236,7 @@ void definitions_take(struct definitions *taken)
     pthread_mutex_lock(&lock);
     *taken = pending;
     pending = (struct definitions){0};
+    waiting_name_bytes = 0;
     pthread_mutex_unlock(&lock);
 }
 

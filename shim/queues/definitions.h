@@ -8,10 +8,16 @@
 
 #include "proto/rows.h"
 
+enum { STRING_MAX_BYTES = 64 << 10 }; /* the rest is cut off */
+
 /* All return ABSENT if memory ran out. `caller_id` is the frame outside the new ones, or ABSENT. */
 int64_t define_string(const char *text);
 int64_t define_interpreted_frame(int64_t caller_id, const char *file, const char *function,
                                  int line);
+
+/* A program may give each range a new name, so these are remembered only for a while, after which
+ * one that comes again gets a second id. ABSENT also while too many are waiting to be written. */
+int64_t define_range_name(const char *text);
 
 /* `addresses` are return addresses, innermost first. Under a caller, which is an interpreted frame,
  * each run of frames in one of the large GPU libraries is cut to one: it would be repeated for

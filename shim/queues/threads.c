@@ -28,26 +28,37 @@ static void note_thread_end(void *state)
 {
     struct thread *thread = state;
     current_thread = NULL;
-    thread->has_ended = true;
+    thread->use = THREAD_VACANT;
+}
+
+static bool change_if_vacant(struct thread *thread, enum thread_use use)
+{
+    enum thread_use vacant = THREAD_VACANT;
+    return thread->use == vacant && atomic_compare_exchange_strong(&thread->use, &vacant, use);
+}
+
+static struct thread *create_thread(void)
+{
+    struct thread *thread = calloc(1, sizeof *thread);
+    for (int table = 0; thread && table < TABLE_COUNT; table++)
+        thread->queues[table].budget = &budgets[table];
+    return thread;
 }
 
 static struct thread *add_thread(void)
 {
-    struct thread *thread = calloc(1, sizeof *thread);
-    if (!thread)
-        return NULL;
-    thread->id = gettid();
-    for (int table = 0; table < TABLE_COUNT; table++)
-        thread->queues[table].budget = &budgets[table];
-
     pthread_mutex_lock(&list_lock);
     if (!has_end_key)
         has_end_key = pthread_key_create(&end_key, note_thread_end) == 0;
     struct thread *_Atomic *link = &first_thread;
-    while (*link)
+    while (*link && !change_if_vacant(*link, THREAD_TAKEN))
         link = &(*link)->next;
-    *link = thread;
+    if (!*link)
+        *link = create_thread();
+    struct thread *thread = *link;
     pthread_mutex_unlock(&list_lock);
+    if (thread)
+        thread->id = gettid();
     return thread;
 }
 
@@ -113,9 +124,9 @@ bool threads_drain(struct drained_rows tables[TABLE_COUNT])
     bool is_full = false;
     for (struct thread *_Atomic *link = &first_thread; *link;) {
         struct thread *thread = *link;
-        bool had_ended = thread->has_ended;
+        change_if_vacant(thread, THREAD_RETIRED);
         is_full = drain_thread(thread, tables);
-        if (had_ended && !is_full)
+        if (thread->use == THREAD_RETIRED && !is_full)
             remove_thread(link);
         else
             link = &thread->next;

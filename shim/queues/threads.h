@@ -1,5 +1,6 @@
 /* Each recording thread's own state, and the count of what was lost. A thread's state appears with
- * its first row, and the writer frees it after the thread has ended. */
+ * its first row. After the thread has ended, the next new one takes it over, or the writer frees
+ * it: so memory follows the threads that are alive, even while the disk stalls. */
 #ifndef GPUPROF_THREADS_H
 #define GPUPROF_THREADS_H
 
@@ -13,7 +14,7 @@ struct thread {
     int64_t id;
     struct queue queues[TABLE_COUNT];
     struct thread *_Atomic next;
-    atomic_bool has_ended;
+    _Atomic enum thread_use { THREAD_TAKEN, THREAD_VACANT, THREAD_RETIRED } use;
 };
 
 /* Running totals, as in trace.proto's Losses. */

@@ -14,8 +14,8 @@
 #include "shim/queues/threads.h"
 
 enum {
-    BATCH_ROWS = 8192,   /* of each table */
-    BATCH_STRINGS = 128, /* at 64 KiB each, half of a packet's limit */
+    BATCH_ROWS = 8192, /* of each table */
+    BATCH_STRING_BYTES = 1 << 20,
     /* More than the queues hold: a busy thread cannot keep the turn going. */
     ROWS_PER_TURN = 64 * BATCH_ROWS,
     ROOM_BYTES_PER_ROW = 64, /* several times what a call and its work take */
@@ -82,6 +82,15 @@ static size_t next_part(const struct definition_list *list, size_t done, size_t 
     return list->count - done < limit ? list->count - done : limit;
 }
 
+static size_t next_strings(const struct definition_list *list, size_t done)
+{
+    Gpuprof__Text *const *strings = list->items;
+    size_t count = 0, most = next_part(list, done, BATCH_ROWS);
+    for (size_t bytes = 0; count < most && bytes < BATCH_STRING_BYTES; count++)
+        bytes += strings[done + count]->text.len;
+    return count;
+}
+
 /* Goes on from where a failed write stopped: rows may be lost, but never what later rows name.
  * At the cap there are no later rows. */
 static bool write_taken_definitions(void)
@@ -92,7 +101,7 @@ static bool write_taken_definitions(void)
         Gpuprof__Batch batch = GPUPROF__BATCH__INIT;
         Gpuprof__Frames frames = GPUPROF__FRAMES__INIT;
         size_t frame_count = next_part(&taken->frames, frames_done, BATCH_ROWS);
-        if ((batch.n_strings = next_part(&taken->strings, strings_done, BATCH_STRINGS)))
+        if ((batch.n_strings = next_strings(&taken->strings, strings_done)))
             batch.strings = (Gpuprof__Text **)taken->strings.items + strings_done;
         if ((batch.n_modules = taken->modules.count - modules_done))
             batch.modules = (Gpuprof__Module **)taken->modules.items + modules_done;

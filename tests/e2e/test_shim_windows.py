@@ -54,7 +54,7 @@ def test_ranges_beyond_the_limits_are_counted_and_take_bounded_memory(machine):
     trace = machine.run("numbered", program="ranges_program").trace
     spans = phases(trace, pb.RANGE)
     assert len(spans) + trace.losses.unwritten == 140_001 and len(spans) == 65536 + 1
-    assert trace.strings[spans[-1].name_id] == "(too many names)" and len(trace.strings) < 132_000
+    assert trace.strings[spans[-1].name_id] == "one more" and len(trace.strings) < 66_000
 
     trace = machine.run("deep", program="ranges_program").trace
     spans = phases(trace, pb.RANGE)

@@ -23,7 +23,8 @@ $(addprefix $(GPU_TESTS)/,content_program mishaps_program guest_program exit_pro
     $(GPU_TESTS)/%: \
     $(GPU_TEST_OBJECTS)/%.o $(GPU_TEST_OBJECTS)/kernels.cu.o
 $(BUILD)/obj/tests/standin/%.o: CPPFLAGS += $(CUDA_CPPFLAGS)
-$(addprefix $(GPU_TESTS)/,process_program ranges_program hazards_program): $(GPU_TESTS)/%: \
+$(addprefix $(GPU_TESTS)/,process_program ranges_program hazards_program service_program): \
+    $(GPU_TESTS)/%: \
     $(BUILD)/obj/tests/standin/%.o $(GPU_TEST_OBJECTS)/kernels.cu.o
 $(addprefix $(GPU_TESTS)/,process_program hazards_program mishaps_program): \
     LINKING := -L$(CUDA_LIBRARY_FOLDER)/stubs -lcuda
@@ -36,7 +37,7 @@ $(GPU_TESTS)/driver: LINKING := -cudart none -L$(CUDA_LIBRARY_FOLDER)/stubs -lcu
 
 GPU_TEST_PROGRAMS := $(addprefix $(GPU_TESTS)/,runtime-static runtime-shared runtime-per-thread \
     content_program mishaps_program guest_program exit_program driver \
-    process_program ranges_program hazards_program)
+    process_program ranges_program hazards_program service_program)
 $(GPU_TEST_PROGRAMS):
 	@mkdir -p $(@D)
 	$(NVCC) $(CUDA_ARCH) $^ $(LINKING) -o $@

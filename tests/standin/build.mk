@@ -43,8 +43,9 @@ $(STANDIN)/exit_program: $(STANDIN)/libfarewell.so
 
 STANDIN_PROGRAMS := $(addprefix $(STANDIN)/,runtime_program driver_program process_program \
     content_program hazards_program mishaps_program ranges_program recursive_program \
-    stacks_program guest_program exit_program libplugin.so \
-    tsan/ranges_program tsan/runtime_program tsan/process_program tsan/libgpuprof.so)
+    service_program stacks_program guest_program exit_program libplugin.so \
+    $(addprefix tsan/,ranges_program runtime_program process_program service_program) \
+    tsan/libgpuprof.so)
 TEST_PACKAGES += mpich
 TEST_PROGRAMS += $(STANDIN_PROGRAMS)
 

@@ -26,6 +26,7 @@ static CUpti_CallbackFunc subscriber;
 static atomic_bool is_enabled[STATE_DOMAIN + 1][MAX_ID];
 static pid_t driver_pid;
 static atomic_bool has_shut_down;
+static _Atomic uint32_t last_correlation_id;
 static _Thread_local uint32_t correlation_id, depth;
 
 bool standin_has(const char *quirk)
@@ -65,6 +66,8 @@ bool driver_has_shut_down(void)
 static void start_driver(void)
 {
     driver_pid = getpid();
+    if (standin_has("wrapping-ids"))
+        last_correlation_id = (uint32_t)-40;
     if (standin_has("shuts-down"))
         atexit(shut_down);
     const char *path = getenv("CUDA_INJECTION64_PATH");
@@ -100,7 +103,6 @@ static void notify_call(struct traced_call *call, CUpti_ApiCallbackSite site)
 void call_enter(struct traced_call *call, bool needs_context)
 {
     static pthread_once_t started = PTHREAD_ONCE_INIT;
-    static _Atomic uint32_t last_correlation_id;
     pthread_once(&started, start_driver);
     if (depth++ == 0)
         correlation_id = ++last_correlation_id;

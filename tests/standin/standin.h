@@ -23,7 +23,8 @@
  *   dropping       seven records are dropped
  *   untimed        kernels get no times
  *   reversed       kernels end before they start
- *   no-reserving   the file system has no fallocate */
+ *   no-reserving   the file system has no fallocate
+ *   wrapping-ids   the 40th call gets the correlation id 0, after 2^32 - 1 */
 bool standin_has(const char *quirk);
 
 _Noreturn void standin_fail(const char *broken_rule);
