@@ -122,6 +122,7 @@ bool arguments_read(enum command_bit command, int argc, char **argv, struct argu
 void arguments_destroy(struct arguments *arguments)
 {
     free(arguments->operands.items);
+    free(arguments->machine);
     free(arguments->questions.items);
     free(arguments->targets.items);
     free(arguments->bounds.items);

@@ -6,6 +6,7 @@
 #include <stdio.h>
 
 #include "analyzer/base/text.h"
+#include "analyzer/input/machine_profile.h"
 #include "analyzer/run/narrow.h"
 
 /* One bit for each command, by which an option says who takes it. */
@@ -40,8 +41,9 @@ struct arguments {
 
     bool help, version, json, cpu_only, keep;
     size_t top, repeats;
-    char *output, *html_path, *machine_path, *job_id, *from, *to;
+    char *output, *html_path, *job_id, *from, *to;
     struct selection selection;
+    struct machine_profile *machine;
 
     char *delay, *duration, *window, *max_size;
     question_list questions;

@@ -10,7 +10,6 @@ struct loading {
     struct diagnosed_job *loaded;
     size_t index_in_file; /* of the next process */
     size_t wanted_index;  /* when reading one again */
-    bool lacks_machine;
 };
 
 /* Takes both, which may be NULL. */
@@ -33,22 +32,19 @@ static bool add_process(struct run *run, void *context)
         return true;
     }
     struct report *report = report_create(run);
-    struct diagnosis *diagnosis = diagnose(report, loading->loaded->machine_path);
-    loading->lacks_machine = !diagnosis;
-    if (diagnosis) {
-        struct process_summary summary = diagnosis_summarise(diagnosis, &job->texts);
-        summary.index_in_file = index;
-        const struct process_summary *process = job_add(job, summary, run->path);
-        if (!loading->loaded->report ||
-            process_is_slower(process, &job->all.items[loading->loaded->held])) {
-            loading->loaded->held = process->number;
-            hold(loading->loaded, report, diagnosis);
-            return true;
-        }
+    struct diagnosis *diagnosis = diagnose(report, loading->loaded->machine);
+    struct process_summary summary = diagnosis_summarise(diagnosis, &job->texts);
+    summary.index_in_file = index;
+    const struct process_summary *process = job_add(job, summary, run->path);
+    if (!loading->loaded->report ||
+        process_is_slower(process, &job->all.items[loading->loaded->held])) {
+        loading->loaded->held = process->number;
+        hold(loading->loaded, report, diagnosis);
+        return true;
     }
     diagnosis_destroy(diagnosis);
     report_destroy(report);
-    return !loading->lacks_machine;
+    return true;
 }
 
 static bool add_traces(const trace_list *traces, struct loading *loading)
@@ -61,7 +57,7 @@ static bool add_traces(const trace_list *traces, struct loading *loading)
         loading->index_in_file = 0;
         if (runs_load(path, &loading->loaded->selection, add_process, loading))
             continue;
-        ok = !loading->lacks_machine && access(path, F_OK) == 0;
+        ok = access(path, F_OK) == 0;
         if (!job->unreadable_count++)
             job->first_unreadable = intern_string(&job->texts, file_name_of(path));
     }
@@ -77,8 +73,8 @@ static bool take_wanted(struct run *run, void *context)
         return true;
     }
     struct report *report = report_create(run);
-    hold(loading->loaded, report, diagnose(report, loading->loaded->machine_path));
-    return loading->loaded->diagnosis != NULL;
+    hold(loading->loaded, report, diagnose(report, loading->loaded->machine));
+    return true;
 }
 
 /* The figures and findings on show must be those that the job was judged by. */
@@ -128,7 +124,7 @@ bool diagnosed_job_load(char *const *words, size_t count, const struct arguments
 {
     struct job *job = &loaded->job;
     job->wanted_id = arguments->job_id;
-    loaded->machine_path = arguments->machine_path;
+    loaded->machine = arguments->machine;
     loaded->selection = arguments->selection;
     char **names = allocate(count, sizeof *names);
     for (size_t i = 0; i < count; i++)

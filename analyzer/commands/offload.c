@@ -132,12 +132,11 @@ static bool answer(const struct fitted_study *gpu, const struct fitted_study *fu
         .axes = &gpu->study.axes, .fixed = &gpu->study.fixed, .columns = arguments->columns};
     struct cpu_law cpu = {0};
     size_list sizes = {0};
-    struct diagnosis *diagnosis = NULL;
     bool ok = read_sizes(predictor, &arguments->questions, &sizes) &&
               read_timings(&request->timings, &timings) &&
-              cpu_law_fit(&timings, expected_cpu_growth(predictor), &cpu) &&
-              (diagnosis = diagnose(gpu->report, arguments->machine_path));
+              cpu_law_fit(&timings, expected_cpu_growth(predictor), &cpu);
     if (ok) {
+        struct diagnosis *diagnosis = diagnose(gpu->report, arguments->machine);
         struct forms forms = forms_create(predictor, diagnosis);
         struct contest contest = {&cpu,
                                   {predictor, &gpu->test},
@@ -155,8 +154,8 @@ static bool answer(const struct fitted_study *gpu, const struct fitted_study *fu
             print_offload(&result);
         offload_destroy(&result);
         forms_destroy(&forms);
+        diagnosis_destroy(diagnosis);
     }
-    diagnosis_destroy(diagnosis);
     free(sizes.items);
     cpu_law_destroy(&cpu);
     cpu_timings_destroy(&timings);

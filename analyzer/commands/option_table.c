@@ -47,6 +47,14 @@ static bool read_repeats(const char *name, char *value, void *field)
     return read_count(name, value, 1000, field);
 }
 
+static bool read_machine(const char *name, char *value, void *field)
+{
+    (void)name;
+    struct machine_profile **machine = field;
+    *machine = *machine ? *machine : allocate(1, sizeof **machine);
+    return machine_profile_read(value, *machine);
+}
+
 static bool read_at(const char *name, char *value, void *field)
 {
     (void)name;
@@ -108,7 +116,7 @@ const struct option_row option_table[] = {
      "pcie4-x16. A second one replaces the first's link"},
     {COMMAND_PREDICT, "bound", "KERNEL=B", read_list, INTO(bounds),
      "what limits a kernel: memory, int32, int64, fp16, fp32 or fp64; may be repeated"},
-    {COMMAND_PREDICT, "machine", "FILE", read_text, INTO(machine_path),
+    {COMMAND_PREDICT, "machine", "FILE", read_machine, INTO(machine),
      "the recorded machine's profile, for its prices and rates"},
 
     {COMMAND_OFFLOAD, "cpu", "TIMINGS", read_list, INTO(timings),
@@ -123,7 +131,7 @@ const struct option_row option_table[] = {
      "of the kernels' branches: low, medium or high"},
     {COMMAND_OFFLOAD, "access", "KIND", read_text, INTO(access),
      "of the kernels to memory: regular, mixed or irregular"},
-    {COMMAND_OFFLOAD, "machine", "FILE", read_text, INTO(machine_path),
+    {COMMAND_OFFLOAD, "machine", "FILE", read_machine, INTO(machine),
      "price other kinds of memory with this profile from gpuprof-calibrate"},
 
     {COMMAND_CHECK, "max", "NAME=LIMIT", read_list, INTO(budgets),
@@ -154,7 +162,7 @@ const struct option_row option_table[] = {
      "also write the result as a page with charts"},
     {COMMAND_REPORT | COMMAND_EXPLAIN, "job", "ID", read_text, INTO(job_id),
      "of the traces of several jobs, take this one's"},
-    {DIAGNOSING, "machine", "FILE", read_text, INTO(machine_path),
+    {DIAGNOSING, "machine", "FILE", read_machine, INTO(machine),
      "price fixes with this profile from gpuprof-calibrate"},
     {COMMAND_REPORT | COMMAND_DIFF, "top", "N", read_rows, INTO(top),
      "list up to N rows in each table"},

@@ -2,7 +2,7 @@
 
 #include "analyzer/commands/commands.h"
 #include "analyzer/commands/study_loading.h"
-#include "analyzer/findings/hardware_profile.h"
+#include "analyzer/findings/recorded_hardware.h"
 #include "analyzer/output/html/pages.h"
 #include "analyzer/output/predict_output.h"
 
@@ -55,10 +55,8 @@ static bool read_request(const struct arguments *arguments, struct request *requ
 static bool aim(struct predictor *predictor, const struct diagnosis *diagnosis,
                 const struct request *request, struct target **target)
 {
-    struct hardware recorded;
-    if (!hardware_of_run(diagnosis->report->run, diagnosis->costs, request->arguments->machine_path,
-                         &request->target.card, &recorded))
-        return false;
+    struct hardware recorded =
+        hardware_of_run(diagnosis->report->run, diagnosis->costs, &request->target.card);
     *target = target_create(predictor, &recorded, &request->target);
     FOR_EACH (bound, request->arguments->bounds) {
         if (!target_bind(*target, *bound))
@@ -82,9 +80,9 @@ static struct basis *add_basis(basis_list *bases, const struct request *request,
             "--work and --host are assumptions for one size; with several, growth is measured");
         return NULL;
     }
-    basis->diagnosis = diagnose(fitted->report, arguments->machine_path);
-    if (!basis->diagnosis || (arguments->targets.count &&
-                              !aim(&fitted->predictor, basis->diagnosis, request, &basis->target)))
+    basis->diagnosis = diagnose(fitted->report, arguments->machine);
+    if (arguments->targets.count &&
+        !aim(&fitted->predictor, basis->diagnosis, request, &basis->target))
         return NULL;
     note_profile_of_other_gpu(basis->diagnosis, &fitted->study.notes);
     note_cpu_device(fitted->report->run, &fitted->study.notes);

@@ -9,9 +9,6 @@
 #define KNOWN_LINK_SPREAD 1.15
 #define UNKNOWN_LINK_SPREAD 2.0
 
-/* What is left of a link's signalling rate after packet headers and flow control. */
-#define LINK_EFFICIENCY 0.84
-
 enum {
     COPY_LATENCY_NS = 7500,
     /* From this size on, a copy's time is that of its bytes. */
@@ -39,20 +36,6 @@ static const struct {
     [PRICE_GRAPH_NODE] = {"kernel in a graph", 0, 700},
     [PRICE_INSTANTIATE_NODE] = {"building a graph", 0, 2500},
 };
-
-struct curve curve_line(double fixed_ns, double unit_ns, enum cost_source source, double spread)
-{
-    const double far = 1e12;
-    return (struct curve){{{0, fixed_ns}, {far, fixed_ns + far * unit_ns}}, 2, source, spread};
-}
-
-double link_rate(int64_t generation, int64_t width)
-{
-    /* Of one lane, after line coding. Each generation from the third doubles it. */
-    double lane = generation <= 2 ? 0.25 * (double)generation
-                                  : 0.985 * pow(2, (double)min_i64(generation, 8) - 3);
-    return generation > 0 && width > 0 ? LINK_EFFICIENCY * lane * (double)min_i64(width, 32) : 0;
-}
 
 /* The newest PCIe that NVIDIA's cards of that compute capability have. The slot may be older. */
 static int64_t likely_generation(const struct device *device)
@@ -133,36 +116,25 @@ static void learn_copy_rates(struct costs *costs, const struct run *run)
         *up = *down;
 }
 
-struct costs *costs_create(const struct run *run)
+struct costs *costs_create(const struct run *run, const struct machine_profile *profile)
 {
     struct costs *costs = allocate(1, sizeof *costs);
-    costs->page_bytes = 4096;
+    costs->profile = profile;
     for (enum price price = 0; price < PRICE_COUNT; price++)
         costs->curves[price] = curve_line(nominal[price].fixed_ns, nominal[price].unit_ns,
                                           SOURCE_NOMINAL, NOMINAL_SPREAD);
     price_link(costs, run_main_device(run));
     learn_copy_rates(costs, run);
+    for (enum price price = 0; profile && price < PRICE_COUNT; price++) {
+        if (profile->curves[price].count)
+            costs->curves[price] = profile->curves[price];
+    }
     return costs;
-}
-
-void costs_destroy(struct costs *costs)
-{
-    free(costs->profiled_device);
-    free(costs);
 }
 
 double cost_ns(const struct costs *costs, enum price price, double amount)
 {
-    const struct curve *curve = &costs->curves[price];
-    const struct point *point = curve->points, *last = point + curve->count - 1;
-    if (amount <= point->amount)
-        return point->ns;
-    if (amount >= last->amount)
-        return last->ns * amount / last->amount;
-    while (point[1].amount < amount)
-        point++;
-    return point->ns +
-           (point[1].ns - point->ns) * (amount - point->amount) / (point[1].amount - point->amount);
+    return curve_ns(&costs->curves[price], amount);
 }
 
 double break_even_bytes(const struct costs *costs, enum price price)

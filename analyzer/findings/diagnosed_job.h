@@ -7,7 +7,7 @@
 #include "analyzer/summary/job.h"
 
 struct diagnosed_job {
-    const char *machine_path; /* may be NULL */
+    const struct machine_profile *machine; /* may be NULL */
     struct selection selection;
     trace_list traces; /* of every run that was given */
     struct job job;

@@ -4,7 +4,6 @@
 
 #include "analyzer/findings/advice.h"
 #include "analyzer/findings/fault.h"
-#include "analyzer/findings/machine.h"
 #include "analyzer/findings/merging.h"
 #include "analyzer/run/stack.h"
 
@@ -153,7 +152,8 @@ static void add_trace_caveats(struct diagnosis *diagnosis)
 
 void note_profile_of_other_gpu(const struct diagnosis *diagnosis, note_list *notes)
 {
-    const char *profiled = diagnosis->costs->profiled_device;
+    const struct machine_profile *profile = diagnosis->costs->profile;
+    const char *profiled = profile && profile->names_card ? profile->hardware.card.name : NULL;
     const char *used = run_main_device(diagnosis->report->run)->name;
     if (profiled && used && strcmp(profiled, used) != 0)
         notes_add(
@@ -164,7 +164,7 @@ void note_profile_of_other_gpu(const struct diagnosis *diagnosis, note_list *not
 
 static void add_profile_caveat(struct diagnosis *diagnosis)
 {
-    if (diagnosis->costs->profile_lacks_prices)
+    if (diagnosis->costs->profile && !diagnosis->costs->profile->has_prices)
         notes_add(&diagnosis->caveats,
                   "The machine profile prices no fix: like a data sheet, it has no timings of "
                   "copies, calls or pinning. gpuprof-calibrate measures those.");
@@ -208,13 +208,9 @@ static char *reason_to_withhold(const struct report *report)
     return NULL;
 }
 
-struct diagnosis *diagnose(const struct report *report, const char *machine_path)
+struct diagnosis *diagnose(const struct report *report, const struct machine_profile *machine)
 {
-    struct costs *costs = costs_create(report->run);
-    if (machine_path && !machine_read(machine_path, costs)) {
-        costs_destroy(costs);
-        return NULL;
-    }
+    struct costs *costs = costs_create(report->run, machine);
     struct diagnosis *diagnosis = allocate(1, sizeof *diagnosis);
     *diagnosis = (struct diagnosis){
         .report = report, .costs = costs, .withheld = reason_to_withhold(report)};
@@ -243,6 +239,6 @@ void diagnosis_destroy(struct diagnosis *diagnosis)
     free(diagnosis->findings.items);
     free(diagnosis->false_alarms.items);
     notes_destroy(&diagnosis->caveats);
-    costs_destroy(diagnosis->costs);
+    free(diagnosis->costs);
     free(diagnosis);
 }

@@ -33,9 +33,8 @@ struct diagnosis {
     ARRAY(struct finding *) candidates; /* all that were priced, in the order that fixes apply */
 };
 
-/* `machine_path` is a profile from gpuprof-calibrate, or NULL. The report must outlive the result.
- * NULL, with a message, if the profile cannot be read. */
-struct diagnosis *diagnose(const struct report *report, const char *machine_path);
+/* `machine` may be NULL. It and the report must outlive the result. */
+struct diagnosis *diagnose(const struct report *report, const struct machine_profile *machine);
 void diagnosis_destroy(struct diagnosis *diagnosis);
 
 /* Adds a note if the profile and the trace name different GPUs. */

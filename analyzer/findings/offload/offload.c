@@ -131,7 +131,7 @@ static void note_assumptions(struct offload *offload)
     if (form_differs(contest->forms, FORM_MAPPED) && costs_source(costs, prices) == SOURCE_NOMINAL)
         notes_add(
             &offload->notes, "Other kinds of memory are priced from nominal figures%s.",
-            costs->profiled_device || costs->profile_lacks_prices
+            costs->profile
                 ? " where the --machine profile has no timings; gpuprof-calibrate measures them"
                 : "; --machine takes measured ones");
 }

@@ -1,42 +1,8 @@
-/* A GPU and its link, as a machine profile describes them (docs/machines.md). */
+/* How much slower one card is than another. */
 #ifndef GPUANALYZE_HARDWARE_H
 #define GPUANALYZE_HARDWARE_H
 
-#include "analyzer/run/run.h"
-
-/* What may limit a kernel. */
-enum bound {
-    BOUND_MEMORY,
-    BOUND_INT32,
-    BOUND_INT64,
-    BOUND_FP16,
-    BOUND_FP32,
-    BOUND_FP64,
-    BOUND_COUNT
-};
-
-enum { HARDWARE_NAME_BYTES = 256 };
-
-/* Figures are 0 where unknown. Rates are for a second. */
-struct card {
-    char name[HARDWARE_NAME_BYTES]; /* printable */
-    bool is_measured;               /* otherwise the rates are a data sheet's */
-    double compute_major, compute_minor, multiprocessors, clock_khz;
-    double shared_bytes_per_multiprocessor, l2_bytes, memory_bytes;
-    double rated_memory_rate, l2_rate, rates[BOUND_COUNT];
-};
-
-struct link {
-    bool is_measured;
-    double generation, width;
-    double upload_rate, download_rate; /* that large pinned copies reach, in bytes a nanosecond */
-    double peak_rate; /* of a recorded link: what they could reach with nothing beside them */
-};
-
-struct hardware {
-    struct card card; /* with no multiprocessors if the profile is of a link alone */
-    struct link link;
-};
+#include "analyzer/input/hardware.h"
 
 const char *bound_name(enum bound bound); /* "fp64" */
 
