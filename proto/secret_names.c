@@ -11,22 +11,36 @@
 /* An AWS key id, the shortest of the issued tokens, has this many characters after its prefix. */
 enum { RANDOM_RUN_BYTES = 16 };
 
-/* These count only as a whole part of a name, since "monkey" and "bypass" end in them. */
-static const char *const secret_words[] = {"key", "pass", "pwd", "pw",  "auth",  "oauth",
-                                           "pat", "sig",  "jwt", "psk", "creds", NULL};
-/* These count at the end of a part too, as in PGPASSWORD. */
+/* These count only as a whole part of a name, since "compat" ends in one. */
+static const char *const secret_words[] = {"pat", "sig", "jwt", "psk", NULL};
+/* These count at the end of a part too, as in PGPASSWORD and --dbpwd. */
 static const char *const secret_endings[] = {
-    "token",     "password",  "passwd",     "passphrase", "passcode",      "secret", "apikey",
-    "accesskey", "secretkey", "privatekey", "authkey",    "authorization", "bearer", "cookie",
-    "signature", "sshpass",   "credential", "storepass",  "keypass",       NULL};
-/* With one of these in the name, a number is a size or a switch. */
+    "password",      "passwd", "pwd",    "pw",        "passphrase", "passcode", "secret",
+    "authorization", "bearer", "cookie", "signature", "credential", "creds",    NULL};
+/* So do these, but they are also things that programs count, and --no-auth is a switch. */
+static const char *const countable_endings[] = {"token", "key", "pass", "auth", NULL};
+static const char *const harmless_words[] = {
+    "monkey",  "donkey",     "turkey",   "hockey",  "jockey",     "whiskey",
+    "hotkey",  "bypass",     "compass",  "surpass", "overpass",   "underpass",
+    "lowpass", "highpass",   "bandpass", "allpass", "multipass",  "onepass",
+    "twopass", "singlepass", "prepass",  "subpass", "renderpass", NULL};
+/* After one of these, a key or a token is one that opens something. */
+static const char *const access_words[] = {"api", "access", "private", "license", "db", NULL};
+/* With one of these in front, a number is a size or a switch. */
 static const char *const counting_words[] = {
     "max",   "min",    "num", "n",   "nb",  "per", "total", "count",  "batch", "new",
     "input", "output", "top", "avg", "pad", "bos", "eos",   "prompt", "no",    NULL};
+/* And so it is with one of these behind. */
+static const char *const measuring_words[] = {
+    "size",    "length",   "len",  "bit",   "byte",      "width", "dim",   "count",
+    "num",     "max",      "min",  "per",   "value",     "pair",  "limit", "budget",
+    "range",   "space",    "head", "frame", "point",     "block", "chunk", "window",
+    "batch",   "interval", "step", "round", "iteration", "rate",  "ratio", "dropout",
+    "timeout", "ttl",      "id",   "index", NULL};
 /* A name that ends in one of these tells where a secret is, or of what kind. */
 static const char *const describing_words[] = {"file",   "path",   "dir",  "folder", "stdin",
                                                "type",   "dtype",  "name", "mode",   "format",
-                                               "column", "method", NULL};
+                                               "column", "method", "py",   "sh",     NULL};
 
 struct part {
     const char *text;
@@ -52,12 +66,17 @@ static bool is_among(struct part part, const char *const *words)
     return *words;
 }
 
-static bool is_secret_part(struct part part)
+static struct part without_last(struct part part, size_t length)
 {
-    const char *const *ending = secret_endings;
-    while (*ending && !ends_with(part, *ending))
-        ending++;
-    return *ending || is_among(part, secret_words);
+    return (struct part){part.text, part.length - length};
+}
+
+/* The length of the first of `endings` that the part has, or 0. */
+static size_t ending_length(struct part part, const char *const *endings)
+{
+    while (*endings && !ends_with(part, *endings))
+        endings++;
+    return *endings ? strlen(*endings) : 0;
 }
 
 /* Parts are runs of letters, split where the case changes as in "hfAPIKey". Empty at the end. */
@@ -75,41 +94,71 @@ static struct part next_part(const char *at, const char *end)
     return (struct part){at, (size_t)(stop - at)};
 }
 
-/* Keys, tokens and passes are also things that programs count, and --no-auth is a switch. Nobody
- * counts passwords. */
-static bool is_countable(struct part part)
+/* What the parts of a name have said so far. */
+struct reading {
+    enum secrecy secrecy;
+    bool is_counted, gives_access;
+    bool is_bare; /* with no dash and no sign, it may as well be a subcommand: sort_by_key 1000 */
+};
+
+static void note_qualifier(struct reading *reading, struct part part)
 {
-    return ends_with(part, "token") || is_word(part, "key") || is_word(part, "pass") ||
-           is_word(part, "auth");
+    reading->is_counted |= is_among(part, counting_words);
+    reading->gives_access |= is_among(part, access_words);
 }
 
-static enum secrecy secrecy_of_part(struct part part, bool is_counted)
+static enum secrecy secrecy_of_part(struct reading reading, struct part part, bool is_plural)
 {
-    if (is_secret_part(part))
-        return is_counted && is_countable(part) ? SECRET_UNLESS_NUMBER : SECRET;
-    bool is_plural =
-        ends_with(part, "s") && is_secret_part((struct part){part.text, part.length - 1});
-    return is_plural ? SECRET_UNLESS_NUMBER : NOT_SECRET;
+    if (ending_length(part, secret_endings) || is_among(part, secret_words))
+        return is_plural && reading.is_counted ? SECRET_UNLESS_NUMBER : SECRET;
+    size_t ending = ending_length(part, countable_endings);
+    if (!ending || is_among(part, harmless_words))
+        return NOT_SECRET;
+    note_qualifier(&reading, without_last(part, ending));
+    bool may_be_size = reading.is_counted || ((is_plural || reading.is_bare) &&
+                                              !reading.gives_access && reading.secrecy != SECRET);
+    return may_be_size ? SECRET_UNLESS_NUMBER : SECRET;
+}
+
+static void read_part(struct reading *reading, struct part part)
+{
+    struct part singular = without_last(part, ends_with(part, "s"));
+    enum secrecy own = secrecy_of_part(*reading, part, false);
+    own = own ? own : secrecy_of_part(*reading, singular, true);
+    note_qualifier(reading, part);
+    if (own)
+        reading->secrecy = own;
+    else if (is_among(part, describing_words) || (reading->is_bare && reading->secrecy != SECRET))
+        reading->secrecy = NOT_SECRET;
+    else if (reading->secrecy && is_among(singular, measuring_words))
+        reading->secrecy = SECRET_UNLESS_NUMBER; /* API_KEY_PROD is a key, but --key-bits a size */
+}
+
+static enum secrecy read_name(struct reading reading, const char *name, const char *end)
+{
+    for (struct part part = next_part(name, end); part.length;
+         part = next_part(part.text + part.length, end))
+        read_part(&reading, part);
+    return reading.secrecy;
 }
 
 enum secrecy secrecy_of_name(const char *name, size_t length)
 {
     static const char *const user_options[] = {"-u", "--user", "--proxy-user", NULL};
-    if (is_among((struct part){name, length}, user_options))
-        return SECRET_AFTER_COLON;
-    enum secrecy secrecy = NOT_SECRET;
-    bool is_counted = false;
-    const char *end = name + length;
-    for (struct part part = next_part(name, end); part.length;
-         part = next_part(part.text + part.length, end)) {
-        enum secrecy own = secrecy_of_part(part, is_counted);
-        is_counted |= is_among(part, counting_words);
-        if (own)
-            secrecy = own;
-        else if (secrecy) /* API_KEY_PROD is a key, but --key-bits a size */
-            secrecy = is_among(part, describing_words) ? NOT_SECRET : SECRET_UNLESS_NUMBER;
-    }
-    return secrecy;
+    return is_among((struct part){name, length}, user_options)
+               ? SECRET_AFTER_COLON
+               : read_name((struct reading){0}, name, name + length);
+}
+
+enum secrecy secrecy_of_bare_name(const char *name, size_t length)
+{
+    return read_name((struct reading){.is_bare = true}, name, name + length);
+}
+
+bool names_a_list(const char *name, size_t length)
+{
+    struct part whole = {name, length};
+    return (ends_with(whole, "s") && !ends_with(whole, "ss")) || ends_with(whole, "list");
 }
 
 /* Unlike a word that a person chose, it is long and unbroken, and not all lower case. */

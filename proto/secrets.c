@@ -21,10 +21,11 @@ enum {
 };
 
 struct scan {
-    const char *at;
+    const char *start, *at;
     const char *lead_end; /* of the names at the word's start, as in --env=PASSWORD= */
     const char *quote;    /* the one that is open, or NULL */
     char *out;
+    bool lists_sizes; /* so token=512 is one */
 };
 
 static bool is_in(char letter, const char *set)
@@ -76,14 +77,16 @@ static bool is_number(const char *text)
     return unit <= UNIT_MAX_BYTES && (ends_value(text[unit]) || quote_length(text + unit));
 }
 
-/* So the option before it was a switch. A password may begin with a dash too. */
-static bool is_option(const char *text)
+/* So the option before it was a switch. But -word may be a password too. */
+static bool is_option(const char *text, enum secrecy awaited)
 {
     text += quote_length(text);
     if (*text != '-')
         return false;
-    size_t length = is_in(text[1], LETTERS) && ends_value(text[2]) ? 2 : strspn(text, LOWER "-_");
-    return text[1] == '-' || ends_value(text[length]) || text[length] == '=';
+    size_t length = strspn(text, LOWER "-_");
+    return text[1] == '-' || ends_value(text[1 + is_in(text[1], LETTERS)]) ||
+           (awaited != SECRET && ends_value(text[length])) ||
+           (text[length] == '=' && is_number(text + length + 1));
 }
 
 /* The closing quote of the string that opens at `text`, or the end of the text. */
@@ -145,28 +148,63 @@ static const char *skip_blanks(const char *text)
     return text;
 }
 
-/* Takes `name=`, `name = `, `"name": `, `Name: `, `--name `, `'--name', ` and `Bearer `. Returns
- * the value, or NULL; and in `ends`, what it may end at. */
-static const char *find_value(const char *name, const char *name_end, const char **ends)
+/* Takes `name=`, `name = `, `"name": ` and `Name: `. Returns the value, or NULL; and in `ends`,
+ * what it may end at. */
+static const char *value_after_sign(const char *name_end, const char **ends)
 {
     const char *after = name_end + quote_length(name_end);
     after += *after == ']';
     const char *sign = after + strspn(after, " ");
-    *ends = WORD_ENDS;
     if (*sign == '=')
         return sign == after ? sign + 1 : skip_blanks(sign + 1);
-    if (*sign == ':') {
-        *ends = after == name_end ? "\n" : WORD_ENDS;
-        return is_in(sign[1], ":/") ? NULL : skip_blanks(sign + 1);
-    }
-    const char *value = skip_blanks(after + (after > name_end && *after == ','));
-    bool takes_next = *name == '-' || strncasecmp(name, "Bearer ", strlen("Bearer ")) == 0;
-    return takes_next && value > after && !is_option(value) ? value : NULL;
+    if (*sign != ':' || is_in(sign[1], ":/"))
+        return NULL;
+    *ends = after == name_end ? "\n" : WORD_ENDS;
+    return skip_blanks(sign + 1);
+}
+
+/* The word after `end`, in a script or in a list such as `'--name', 'value'`; or NULL. */
+static const char *next_word(const char *end, bool may_be_listed, enum secrecy secrecy)
+{
+    const char *after = end + (may_be_listed ? quote_length(end) : 0);
+    const char *word = skip_blanks(after + (after > end && *after == ','));
+    return word > after && !ends_value(*word) && !is_option(word, secrecy) ? word : NULL;
+}
+
+static enum secrecy secrecy_of_word(const char *name, size_t length)
+{
+    return *name == '-' ? secrecy_of_name(name, length) : secrecy_of_bare_name(name, length);
+}
+
+/* False if there is no value, or it is no secret. */
+static bool hide_if_secret(struct scan *scan, const char *name, const char *value,
+                           enum secrecy secrecy, const char *ends)
+{
+    const char *secret = value ? secret_in(value, secrecy) : NULL;
+    if (!secret)
+        return false;
+    copy_to(scan, secret);
+    /* What is one word to a shell may have blanks in its value. */
+    if (secret <= scan->lead_end)
+        hide_to(scan, secret + strlen(secret));
+    else
+        hide_value(scan, scan->quote && scan->quote + 1 >= name ? "" : ends);
+    return true;
+}
+
+static void hide_next_words(struct scan *scan, const char *name, size_t length)
+{
+    enum secrecy secrecy = secrecy_of_word(name, length);
+    bool is_bare = *name != '-';
+    const char *value =
+        is_bare && *scan->at == '\n' ? NULL : next_word(scan->at, !is_bare, secrecy);
+    while (hide_if_secret(scan, name, value, secrecy, WORD_ENDS) && names_a_list(name, length))
+        value = *scan->at == '\n' ? NULL : next_word(scan->at, false, secrecy);
 }
 
 static void scan_name(struct scan *scan)
 {
-    const char *name = scan->at, *ends;
+    const char *name = scan->at, *ends = WORD_ENDS;
     size_t length = strspn(name, NAME);
     if (is_issued_token(name, length)) {
         hide_to(scan, name + length);
@@ -174,16 +212,15 @@ static void scan_name(struct scan *scan)
     }
     copy_to(scan, name + length);
     enum secrecy secrecy = secrecy_of_name(name, length);
-    const char *value = secrecy ? find_value(name, name + length, &ends) : NULL;
-    const char *secret = value ? secret_in(value, secrecy) : NULL;
-    if (!secret)
+    if (!secrecy)
         return;
-    copy_to(scan, secret);
-    /* What is one word to a shell may have blanks in its value. */
-    if (secret <= scan->lead_end)
-        hide_to(scan, secret + strlen(secret));
-    else
-        hide_value(scan, scan->quote && scan->quote + 1 >= name ? "" : ends);
+    if (scan->lists_sizes && secrecy_of_bare_name(name, length) != SECRET)
+        secrecy = SECRET_UNLESS_NUMBER;
+    const char *value = value_after_sign(name + length, &ends);
+    if (value)
+        hide_if_secret(scan, name, value, secrecy, ends);
+    else if (name == scan->start || name[-1] != '/') /* ./check_password is a program */
+        hide_next_words(scan, name, length);
 }
 
 /* The last @ of a URL that has no other URL within, or NULL. */
@@ -195,7 +232,8 @@ static const char *last_at_sign(const char *text)
     return found;
 }
 
-/* At "://". People do not escape their passwords, so one may hold a slash or an @. */
+/* At "://". People do not escape their passwords, so one may hold a slash or an @, and look
+ * like a port and a path. */
 static void scan_url(struct scan *scan, bool is_web)
 {
     copy_to(scan, scan->at + strlen("://"));
@@ -204,13 +242,19 @@ static void scan_url(struct scan *scan, bool is_web)
     if (!at_sign)
         return;
     bool has_password = *user_end == ':' && user_end < at_sign;
-    if (has_password && is_in(user_end[1], DIGITS) &&
-        user_end[1 + strspn(user_end + 1, DIGITS)] == '/')
-        return; /* a port, and an @ in the path */
     if (has_password && user_end + 1 < at_sign && user_end - user <= USER_MAX_BYTES)
         copy_to(scan, user_end + 1);
     if (!has_password)
         at_sign = is_web ? memrchr(user, '@', (size_t)(user_end - user)) : NULL;
+    if (at_sign)
+        hide_to(scan, at_sign);
+}
+
+/* Proxies and databases also take NAME:PASSWORD@HOST with no scheme. */
+static void scan_colon(struct scan *scan)
+{
+    copy_to(scan, scan->at + 1);
+    const char *at_sign = strchr(scan->at, '@') ? last_at_sign(scan->at) : NULL;
     if (at_sign)
         hide_to(scan, at_sign);
 }
@@ -223,22 +267,16 @@ static bool follows_web_scheme(const char *word, const char *at)
 
 static void scan_text(struct scan *scan)
 {
-    for (const char *word = scan->at; *scan->at;) {
+    while (*scan->at) {
         if (is_in(*scan->at, NAME))
             scan_name(scan);
         else if (strncmp(scan->at, "://", 3) == 0)
-            scan_url(scan, follows_web_scheme(word, scan->at));
+            scan_url(scan, follows_web_scheme(scan->start, scan->at));
+        else if (*scan->at == ':')
+            scan_colon(scan);
         else
             copy_to(scan, scan->at + (quote_length(scan->at) == 2 ? 2 : 1));
     }
-}
-
-/* An option may end a word, as in --extra=--token, and have its value in the next. */
-static enum secrecy secrecy_after(const char *word)
-{
-    const char *equals = strrchr(word, '='), *name = equals ? equals + 1 : word;
-    size_t length = strspn(name, NAME);
-    return *name == '-' && !name[length] ? secrecy_of_name(name, length) : NOT_SECRET;
 }
 
 /* sh -c, bash -lc, python -c. */
@@ -247,21 +285,46 @@ static bool announces_script(const char *word)
     return *word == '-' && !word[1 + strspn(word + 1, LOWER)] && word[strlen(word) - 1] == 'c';
 }
 
-char *secrets_redact(struct redaction *redaction, const char *word)
+/* A name may end a word, as in --extra=--token, and have its value in the next. */
+static struct redaction redaction_after(const char *word)
 {
-    size_t length = strlen(word);
+    const char *equals = strrchr(word, '='), *name = equals && equals[1] == '-' ? equals + 1 : word;
+    size_t length = strspn(name, NAME);
+    return (struct redaction){name[length] ? NOT_SECRET : secrecy_of_word(name, length),
+                              names_a_list(name, length), announces_script(word)};
+}
+
+/* All from `secret` on is hidden, unless that is NULL. */
+static char *redact(struct scan scan, const char *secret)
+{
+    size_t length = strlen(scan.start);
     char *redacted = malloc(length * strlen(REDACTED) + 1);
     if (!redacted)
         return NULL;
-    size_t lead = redaction->awaits_script ? 0 : strspn(word, NAME "=:");
-    struct scan scan = {.at = word, .lead_end = word + lead, .out = redacted};
-    const char *secret = is_option(word) ? NULL : secret_in(word, redaction->awaited);
+    scan.at = scan.start;
+    scan.out = redacted;
     if (secret) {
         copy_to(&scan, secret);
-        hide_to(&scan, word + length);
+        hide_to(&scan, scan.start + length);
     }
     scan_text(&scan);
     *scan.out = '\0';
-    *redaction = (struct redaction){secrecy_after(word), announces_script(word)};
     return redacted;
+}
+
+char *secrets_redact(struct redaction *redaction, const char *word)
+{
+    size_t lead = redaction->awaits_script ? 0 : strspn(word, NAME "=:");
+    enum secrecy awaited = redaction->awaited;
+    const char *secret = is_option(word, awaited) ? NULL : secret_in(word, awaited);
+    /* A value that is hidden names nothing, unless it may have been an option after all. */
+    struct redaction next = secret && *word != '-' ? (struct redaction){0} : redaction_after(word);
+    if (!secret || !redaction->awaits_list || next.awaited)
+        *redaction = next;
+    return redact((struct scan){.start = word, .lead_end = word + lead}, secret);
+}
+
+char *secrets_redact_params(const char *params)
+{
+    return redact((struct scan){.start = params, .lead_end = params, .lists_sizes = true}, NULL);
 }

@@ -2,12 +2,21 @@
 
 #include "analyzer/base/text.h"
 
-char *redacted_word(struct redaction *redaction, const char *word)
+static char *checked(char *redacted)
 {
-    char *redacted = secrets_redact(redaction, word);
     if (!redacted)
         out_of_memory();
     return redacted;
+}
+
+char *redacted_word(struct redaction *redaction, const char *word)
+{
+    return checked(secrets_redact(redaction, word));
+}
+
+char *redacted_params(const char *params)
+{
+    return checked(secrets_redact_params(params));
 }
 
 char *redacted_command(char *const *words)

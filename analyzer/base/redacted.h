@@ -8,6 +8,9 @@
 /* The command's next word. The caller frees it. */
 char *redacted_word(struct redaction *redaction, const char *word);
 
+/* The text of GPUPROF_PARAMS. The caller frees it. */
+char *redacted_params(const char *params);
+
 /* A command that ends with NULL, as a shell would need it typed. The caller frees it. */
 char *redacted_command(char *const *words);
 

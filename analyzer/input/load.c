@@ -53,6 +53,10 @@ static void hide_secrets(struct run *run)
         free(redacted);
         free(given);
     }
+    char *params = run->params ? redacted_params(run->params) : NULL;
+    if (params && strcmp(params, run->params) != 0)
+        run->params = run_text(run, params, strlen(params));
+    free(params);
 }
 
 static struct run *prepared(struct run *run, const struct selection *selection,

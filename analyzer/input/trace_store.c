@@ -118,20 +118,24 @@ static size_t insertion_offset(const struct run *run, const struct file_bytes *t
     return run->gaps.cut || !run->gaps.no_end ? last : trace->size;
 }
 
-/* Replaces the words that hold secrets. Returns whether there were any. */
+/* A word of the command, or without `redaction` the params. Returns whether it held secrets. */
+static bool redact_text(struct redaction *redaction, ProtobufCBinaryData *text)
+{
+    char *given = format_string("%.*s", (int)text->len, text->len ? (char *)text->data : "");
+    char *redacted = redaction ? redacted_word(redaction, given) : redacted_params(given);
+    bool has_secrets = strcmp(given, redacted) != 0;
+    free(text->data);
+    *text = (ProtobufCBinaryData){strlen(redacted), (uint8_t *)redacted};
+    free(given);
+    return has_secrets;
+}
+
 static bool redact_header(Gpuprof__Header *header)
 {
-    bool has_secrets = false;
+    bool has_secrets = header->has_params && redact_text(NULL, &header->params);
     struct redaction redaction = {0};
-    for (ProtobufCBinaryData *word = header->command; word < header->command + header->n_command;
-         word++) {
-        char *given = format_string("%.*s", (int)word->len, word->len ? (char *)word->data : "");
-        char *redacted = redacted_word(&redaction, given);
-        has_secrets |= strcmp(given, redacted) != 0;
-        free(word->data);
-        *word = (ProtobufCBinaryData){strlen(redacted), (uint8_t *)redacted};
-        free(given);
-    }
+    for (size_t i = 0; i < header->n_command; i++)
+        has_secrets |= redact_text(&redaction, &header->command[i]);
     return has_secrets;
 }
 
@@ -143,7 +147,7 @@ static Gpuprof__Packet *redacted_header(const struct file_bytes *trace, size_t *
     if (packet_check(trace->data, trace->size, &message) != PACKET_INTACT)
         return NULL;
     Gpuprof__Packet *packet = gpuprof__packet__unpack(NULL, message.len, message.data);
-    if (packet && packet->body_case == GPUPROF__PACKET__BODY_HEADER && packet->header->n_command &&
+    if (packet && packet->body_case == GPUPROF__PACKET__BODY_HEADER &&
         redact_header(packet->header)) {
         *old_size = (size_t)(message.data - trace->data) + message.len;
         return packet;

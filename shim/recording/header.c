@@ -58,6 +58,9 @@ static void describe_process(Gpuprof__Header *header)
     const char *interpreter = python_unknown_version();
     if (interpreter)
         SET_FIELD(header, unknown_interpreter, text_bytes(interpreter));
+    const char *params = settings.params[0] ? secrets_redact_params(settings.params) : NULL;
+    if (params)
+        SET_FIELD(header, params, text_bytes(params));
     describe_job(header);
 }
 
@@ -75,8 +78,6 @@ Gpuprof__Header *header_make(int64_t start_ns)
         SET_FIELD(&header, cupti_version, backend->tracer_version);
     }
     SET_FIELD(&header, hashing, settings.hashing);
-    if (settings.params[0])
-        SET_FIELD(&header, params, text_bytes(settings.params));
     SET_FIELD(&header, start_ns, start_ns);
     SET_FIELD(&header, start_unix_ns, process.start_unix_ns + (start_ns - process.start_ns));
     return &header;

@@ -21,8 +21,8 @@ def assert_no_file_leaks(folder):
     assert files and not [path for path in files if SECRET.encode() in path.read_bytes()]
 
 
-def old_trace(path, tokens=512):
-    program = Program(["./app", *WORDS, "--max-tokens", str(tokens)])
+def old_trace(path, tokens=512, params=f"n=5,token={SECRET}"):
+    program = Program(["./app", *WORDS, "--max-tokens", str(tokens)], params=params)
     program.start_up(MS)
     program.launch("scale", tokens * MS, line=11)
     program.download(4, line=12)
@@ -45,6 +45,13 @@ def test_the_recorder_writes_none_and_record_still_knows_its_program(tmp_path):
     trace = tracefile.read(tmp_path / "trace.pb")
     assert trace.header.command[4::2] == [b"--token=***", b"postgres://me:***@db"]
     assert trace.process.HasField("spawn_ns")
+
+
+@standin.needs_recorder
+def test_nor_does_it_write_one_that_is_among_the_sizes(tmp_path):
+    command = ["record", standin.PROCESS_PROGRAM, "launch", 1]
+    standin.run_record(tmp_path, *command, GPUPROF_PARAMS=f"n=5,token={SECRET}")
+    assert tracefile.read(tmp_path / "trace.pb").header.params == b"n=5,token=***"
 
 
 @standin.needs_recorder
@@ -84,7 +91,7 @@ def test_other_traces_are_shown_without_them(tmp_path, make):
 
 def test_predict_still_finds_the_size(tmp_path):
     for tokens in (100, 200, 400):
-        old_trace(tmp_path / f"{tokens}.trace", tokens)
+        old_trace(tmp_path / f"{tokens}.trace", tokens, params=None)
     result = analyzer.data("predict", "--scale", 2, *tmp_path.iterdir())
     sizes = [value for size in result["size"]["measured"] for value in size["params"].values()]
     assert sizes == [100, 200, 400]

@@ -44,6 +44,27 @@ TEST(options_and_variables_lose_their_values)
     assert_redacted("login^<hf_aB3dE6gH9jK2mN5pQ8sT1vW4>^--id=<sk-proj-aB3dE6gH9jK2mN5pQ8>");
 }
 
+TEST(a_name_counts_however_it_is_joined)
+{
+    assert_redacted(
+        "--dbpass^<x>^--dbpwd^<1>^--wandbkey^<x>^ROOTPW=<x>^--sshpass^<12>^--oauth=<x>");
+    assert_redacted("--api-token-prod^<998877>^--password-old=<1234>^--api-keys^<12>^<34>");
+    assert_redacted("--password^<-secret>^--n^5^--token^<-abc>^7^--pw^<-ab=c>");
+    assert_redacted("--opts^model.api_key^<1234>^SOLVER.STEPS^5^db.password^<x>^token^<x>^6");
+    assert_redacted("--api-keys^<A>^<B>^<C>^--n^5^--tokens^<A>^<B>^100^file");
+    assert_redacted("--token^<password>^100^--token-list^<A>^<B>");
+    assert_redacted("sh^-c^app --api-keys <A> '<B>' --opts a.api_key <x> n 5 --pw <-abc> 6");
+    assert_redacted("sh^-c^app --api-keys <A> <B>\nls; app --keys <A> && ls");
+}
+
+TEST(params_keep_their_sizes)
+{
+    assert_owned_string(redacted_params("n=5,token=abc"), "n=5,token=***");
+    assert_owned_string(redacted_params("key_prod=a,b"), "key_prod=***");
+    assert_owned_string(redacted_params("token=512,key=64K,api_key=12"),
+                        "token=512,key=64K,api_key=***");
+}
+
 TEST(sizes_switches_and_places_stay)
 {
     assert_redacted("--max-tokens^512^--num-keys^1000^--tokens=1e6^--keys^64Ki^--max_token=2.5M");
@@ -52,7 +73,11 @@ TEST(sizes_switches_and_places_stay)
     assert_redacted("--tokenizer^gpt2^--monkey^x^--author^me^--token-file^/run/t^--keyframes^a");
     assert_redacted("--use-auth-token^--size^100^--no-auth^4096^--token^-n^5^--max-tokens^{n}");
     assert_redacted("python^-u^train.py^hf_model_checkpoint_directory^key^5^--password=");
-    assert_redacted("max_tokens=512,n=4^http://host:8080/a@b?n=5^ssh://git@host/x^s3://b/key/1");
+    assert_redacted("--bypass^x^--lowpass^3^--monkeys^a^--npass^3^--maxkey=9^--nkeys^5^in.bin");
+    assert_redacted("bench^sort_by_key^1000^token-classification^in.bin^crack_password.py^5");
+    assert_redacted("--token-budget^4096^--key-bits^64^--num-passwords^1e6^--passes^3^in.bin");
+    assert_redacted("sh^-c^./check_password 1000; bench reduce_by_key 5; ssh me@host:22");
+    assert_redacted("max_tokens=512,n=4^http://host:8080/a?n=5^ssh://git@host/x^s3://b/key/1");
 }
 
 TEST(urls_lose_passwords_and_tokens)
@@ -60,6 +85,7 @@ TEST(urls_lose_passwords_and_tokens)
     assert_redacted("--db=postgres://me:<p@ss/w#rd>@host:5432/db^redis://:<1234>@host");
     assert_redacted("https://<abc>@host/a@b^https://<abc:>@h^git+https://oauth2:<abc>@host/x.git");
     assert_redacted("https://h/f?n=5&access_token=<abc>&X-Amz-Signature=<0f>&sig=<a%2F>&m=6");
+    assert_redacted("postgres://me:<2024/x>@db^--proxy^me:<x>@proxy:8080^me:<a@b>@tcp(db:3306)/x");
     assert_redacted("a://u:<x>@h,b://v:<y>@i^Server=h;Password=<x>;Size=5");
 }
 
@@ -94,7 +120,8 @@ static void random_text(char *text, const char *letters, size_t length)
 TEST(no_part_of_a_secret_stays_and_every_size_does)
 {
     static const char *const names[] = {"token",    "hf-token",  "api_key",       "apiKey",
-                                        "password", "db.passwd", "client-secret", "ACCESS_KEY"};
+                                        "password", "db.passwd", "client-secret", "ACCESS_KEY",
+                                        "dbpass",   "wandbkey",  "api-token-prod"};
     static const char *const sizes[] = {"max-tokens", "num_keys", "tokens", "key-size", "n"};
     static const struct {
         const char *before_name, *before_secret, *after_secret, *letters;
@@ -106,6 +133,8 @@ TEST(no_part_of_a_secret_stays_and_every_size_does)
                  {"-c^app --", "=", "; ls", "Qa1-=:/@,{}"},
                  {"{\"", "\": \"", "\"}", "Qa1 -=:/@';&,{}"},
                  {"https://host/?", "=", "&a=b", "Qa1-=/%+"},
+                 {"--opts^a.api.", "^", "", "Qa1 -=:/@'\"\\;&,{}\n"},
+                 {"--", "-file^me:", "@host", "Qa1-=/@#?%!"},
                  {"--", "-file^db://me:", "@host/db", "Qa1-=/@#?%!"}};
     srand48(1);
     for (int trial = 0; trial < TRIALS; trial++) {
@@ -156,6 +185,8 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(options_and_variables_lose_their_values),
+        cmocka_unit_test(a_name_counts_however_it_is_joined),
+        cmocka_unit_test(params_keep_their_sizes),
         cmocka_unit_test(sizes_switches_and_places_stay),
         cmocka_unit_test(urls_lose_passwords_and_tokens),
         cmocka_unit_test(scripts_and_json_are_read_within),

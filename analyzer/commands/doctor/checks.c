@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "analyzer/base/params.h"
+#include "analyzer/base/redacted.h"
 #include "analyzer/commands/doctor/probe.h"
 #include "analyzer/input/load.h"
 
@@ -96,12 +97,14 @@ static void check_for_typos(struct readiness *readiness)
     struct params params = {0};
     const char *text = getenv("GPUPROF_PARAMS");
     const char *problem = text && *text ? params_parse(text, false, &params) : NULL;
+    char *shown = problem ? redacted_params(text) : NULL;
     if (unknown)
         readiness_note(readiness, ASPECT_SETTINGS, HEALTH_WARNING,
                        "man gpuprof lists the settings.", "%s has no effect", unknown);
     else if (problem)
         readiness_note(readiness, ASPECT_SETTINGS, HEALTH_WARNING, "Write it as n=4096,m=300.",
-                       "predict will not be able to read GPUPROF_PARAMS=%s: %s", text, problem);
+                       "predict will not be able to read GPUPROF_PARAMS=%s: %s", shown, problem);
+    free(shown);
 }
 
 static void check_settings(struct readiness *readiness)
