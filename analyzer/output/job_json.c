@@ -36,6 +36,11 @@ static json_t *json_process(const struct job *job, const struct process_summary 
                           "failed_call_count", process->failed_calls, "peak_device_bytes",
                           json_unless_unknown(process->figures.device_bytes), "findings",
                           json_process_findings(job, process)));
+    const struct rank_waiting *rank = job_waiting_of(job, process);
+    if (job->waiting.matched_count)
+        json_object_update_new(object, json_pack("{sI sI sI}", "waited_ns", rank->waited_ns,
+                                                 "caused_wait_ns", rank->caused_ns, "late_ns",
+                                                 rank->late_ns));
     return object;
 }
 
@@ -64,6 +69,32 @@ static json_t *json_runs(const struct job *job)
 static json_t *json_rank(const struct process_summary *process)
 {
     return json_unless_absent(process ? process->rank : ABSENT);
+}
+
+static json_t *json_culprit(const struct culprit *culprit)
+{
+    return culprit ? json_pack("{ss? sb sI}", "site", culprit->where, "in_host_code",
+                               culprit->is_host, "late_ns", culprit->ns)
+                   : json_null();
+}
+
+/* NULL if no collectives were matched. */
+static json_t *json_collectives(const struct job *job)
+{
+    const struct waiting *waiting = &job->waiting;
+    if (!waiting->matched_count)
+        return NULL;
+    json_t *lines = json_array();
+    FOR_EACH (line, waiting->lines) {
+        json_t *object = json_culprit(&line->culprit);
+        json_object_update_new(object, json_pack("{so sI}", "rank", json_rank(line->process),
+                                                 "process_count", (json_int_t)line->process_count));
+        json_array_append_new(lines, object);
+    }
+    return json_pack("{so sf sb sI so so}", "matched", json_rounded(waiting->matched_count),
+                     "matched_share", waiting->matched_share, "sampled", waiting->is_sampled,
+                     "waited_ns", waiting->waited_ns, "waited_for",
+                     json_culprit(job_stragglers_line(job)), "late_lines", lines);
 }
 
 static json_t *json_job(const struct job *job)
@@ -96,13 +127,13 @@ static json_t *json_job(const struct job *job)
 
 json_t *json_whole_job(const struct job *job)
 {
-    return json_pack("{sb so so so so so so}", "complete", job_is_complete(job), "totals",
+    return json_pack("{sb so so so so so so so*}", "complete", job_is_complete(job), "totals",
                      json_totals(&job->sum.totals), "peak_device_bytes",
                      json_unless_unknown(JOB_FIGURE(job, device_bytes, COMBINE_LARGEST).value),
                      "peak_pinned_bytes",
                      json_unless_unknown(JOB_FIGURE(job, pinned_bytes, COMBINE_LARGEST).value),
-                     "processes", json_processes(job), "job", json_job(job), "runs",
-                     json_runs(job));
+                     "processes", json_processes(job), "job", json_job(job), "runs", json_runs(job),
+                     "collectives", json_collectives(job));
 }
 
 void json_place_in_job(json_t *object, const struct job *job, const struct job_finding *finding)

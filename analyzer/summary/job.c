@@ -152,6 +152,7 @@ void job_destroy(struct job *job)
     FOR_EACH (process, job->all)
         process_summary_destroy(process);
     summary_destroy(&job->sum);
+    waiting_destroy(&job->waiting);
     void *arrays[] = {job->all.items, job->processes.items, job->runs.items, job->missing.items,
                       job->findings.items};
     for (size_t i = 0; i < COUNT_OF(arrays); i++)

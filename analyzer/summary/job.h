@@ -3,7 +3,7 @@
 #ifndef GPUANALYZE_JOB_H
 #define GPUANALYZE_JOB_H
 
-#include "analyzer/summary/process.h"
+#include "analyzer/summary/waiting.h"
 
 struct spread {
     int64_t least_ns, median_ns, most_ns;
@@ -73,6 +73,7 @@ struct job {
     ARRAY(struct rank_span) missing;
     struct spread spreads[RANK_METRIC_COUNT];
     const struct process_summary *slowest;
+    struct waiting waiting;
     struct choice choice;
     note_list notes;
 
@@ -137,6 +138,21 @@ static inline bool job_chose_run(const struct job *job)
 static inline const struct process_summary *job_straggler(const struct job *job)
 {
     return job->choice.reason >= CHOSEN_COLLECTIVES ? job->choice.process : NULL;
+}
+
+static inline const struct rank_waiting *job_waiting_of(const struct job *job,
+                                                        const struct process_summary *process)
+{
+    return &job->waiting.ranks[process - job->processes.items];
+}
+
+/* The line that makes it late, or NULL if there is none or no one line explains most of that. */
+static inline const struct culprit *job_stragglers_line(const struct job *job)
+{
+    const struct rank_waiting *rank =
+        job_straggler(job) ? job_waiting_of(job, job_straggler(job)) : NULL;
+    const struct culprit *largest = rank && rank->culprits.count ? rank->culprits.items : NULL;
+    return largest && largest->where && 2 * largest->ns > job->choice.wait_ns ? largest : NULL;
 }
 
 /* Such as torchrun itself, which starts CUDA only to count the devices. */

@@ -48,6 +48,7 @@ bool job_settle(struct job *job, const char *given)
         return complain("%s: %s", job->slowest->path, job->slowest->selection_problem);
     if (!ranks_settle(job))
         return false;
+    job->waiting = waiting_of(&job->processes, &job->sum);
     job->choice = choose_process(job);
     note_other_processes(job);
     return true;

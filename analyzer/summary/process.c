@@ -152,6 +152,7 @@ struct process_summary process_summarise(const struct run *run, const struct acc
     struct process_summary process = {
         .identity = process_identity_of(run, texts),
         .summary = summary_of(run, accounting, texts),
+        .collectives = collectives_of(run, texts),
         .pid = run->pid,
         .rank = run->rank,
         .metrics_ns = {accounting->wall_ns, accounting->parts[PART_KERNELS],
@@ -179,6 +180,7 @@ struct process_summary process_summarise(const struct run *run, const struct acc
 void process_summary_destroy(struct process_summary *process)
 {
     summary_destroy(&process->summary);
+    collectives_destroy(&process->collectives);
 }
 
 /* A launcher or parent that started CUDA but queued nothing outlives the processes that work. */

@@ -3,6 +3,7 @@
 #ifndef GPUANALYZE_PROCESS_H
 #define GPUANALYZE_PROCESS_H
 
+#include "analyzer/summary/collectives.h"
 #include "analyzer/summary/grouping.h"
 #include "analyzer/summary/summary.h"
 #include "analyzer/summary/verdict.h"
@@ -46,6 +47,7 @@ struct process_summary {
     size_t index_in_file;
     struct process_identity identity;
     struct summary summary;
+    struct collectives collectives;
     int64_t pid, rank, metrics_ns[RANK_METRIC_COUNT];
     int64_t sleeping_ns, collective_count, unfinished_calls, failed_calls, exit_status;
     struct process_figures figures;
@@ -76,6 +78,12 @@ char *trouble_text(const struct process_summary *process, enum trouble trouble);
 
 /* Whether `process` is a better one to call the slowest than `other`, which may be NULL. */
 bool process_is_slower(const struct process_summary *process, const struct process_summary *other);
+
+/* Whether its trace is known to hold all that it did. */
+static inline bool process_is_whole(const struct process_summary *process)
+{
+    return process->complete && !process->is_narrowed && !process->is_foreign;
+}
 
 static inline bool process_failed(const struct process_summary *process)
 {

@@ -87,9 +87,21 @@ static struct choice straggler_in(const struct contest *contest, enum place plac
         if ((double)ns > contest->least_wait_ns && ns > choice.wait_ns)
             choice.process = *rank, choice.wait_ns = ns;
     }
-    if (choice.process && 2 * lateness_ns(contest, choice.process) > choice.wait_ns)
-        choice.reason = CHOSEN_LATE_START;
     return choice;
+}
+
+/* A rank that waits as long as it is waited for only passes a delay on, or takes turns with the
+ * others. And waiting that kernels hide holds nobody up. */
+static struct choice straggler_in_meetings(const struct job *job, const struct contest *contest)
+{
+    struct choice choice = {.reason = CHOSEN_COLLECTIVES};
+    FOR_EACH (rank, contest->ranks) {
+        const struct rank_waiting *waiting = job_waiting_of(job, *rank);
+        if (waiting->late_ns - waiting->waited_ns > choice.wait_ns)
+            choice.process = *rank, choice.wait_ns = waiting->late_ns - waiting->waited_ns;
+    }
+    choice.wait_ns = min_i64(choice.wait_ns, typical_split(contest, IN_COLLECTIVES).waiting_ns);
+    return (double)choice.wait_ns > contest->least_wait_ns ? choice : (struct choice){0};
 }
 
 /* Where most ranks are slow, none stands out, but the few that wait are not the ones to fix. */
@@ -111,11 +123,13 @@ static const struct process_summary *slowest_not_waiting(const struct contest *c
 
 static struct choice choose_rank(const struct job *job, const struct contest *contest)
 {
-    for (enum place place = 0; place < PLACE_COUNT; place++) {
-        struct choice choice = straggler_in(contest, place);
-        if (choice.process)
-            return choice;
-    }
+    struct choice choice = straggler_in_meetings(job, contest);
+    for (enum place place = 0; !choice.process && place < PLACE_COUNT; place++)
+        choice = straggler_in(contest, place);
+    if (choice.process && 2 * lateness_ns(contest, choice.process) > choice.wait_ns)
+        choice.reason = CHOSEN_LATE_START;
+    if (choice.process)
+        return choice;
     const struct process_summary *slowest = slowest_not_waiting(contest);
     return slowest && slowest != job->slowest && job->slowest->complete &&
                    job->slowest->rank != ABSENT

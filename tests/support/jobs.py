@@ -31,6 +31,17 @@ def compute(program, kernels=10, kernel_ns=10 * MS):
     return program
 
 
+def meet(programs, kernel="ncclDevKernel_AllReduce", ns=MS, stream=20):
+    """A collective. Each rank's kernel lasts until `ns` after the last rank's has started."""
+    for program in programs:
+        program.launch(kernel, 0, stream=stream, line=30)
+    end_ns = max(program.work[-1]["start_ns"] for program in programs) + ns
+    for program in programs:
+        program.work[-1]["duration_ns"] = end_ns - program.work[-1]["start_ns"]
+        program.done[stream] = program.done["kernels"] = end_ns
+        program.synchronize(line=31)
+
+
 def upload_pageable(program, line=10, turns=20):
     """400 ms, with one finding: pageable-transfer."""
     for _ in range(turns):
