@@ -1,5 +1,5 @@
 ANALYZER_OBJECTS := $(patsubst %.c,%.o,$(wildcard analyzer/*/*.c analyzer/*/*/*.c)) $(PROTO_OBJECTS) \
-                    bundled_profiles.o page_style.o
+                    bundled_profiles.o page_style.o perfetto.pb-c.o
 ANALYZER_PACKAGES += libdw-dev libjansson-dev uthash-dev liblapacke-dev liblapack-dev libblas-dev \
                      libcsv-dev libsqlite3-dev libyajl-dev zlib1g-dev
 # The reference LAPACK, linked in: the fits are tiny, and a tuned one would start a thread per core.
@@ -10,6 +10,13 @@ ANALYZER_LIBS := -lprotobuf-c -lzstd -ldw -ljansson -lcsv -lsqlite3 -lyajl -lz -
 
 # A damaged trace can make a sum overflow. That may give a wrong figure, but nothing undefined.
 $(BUILD)/obj/analyzer/%.o $(BUILD)/asan/analyzer/%.o: WARNINGS += -fwrapv
+
+# Whatever waits for the trace's schema, as every object and the linter do, waits for this one too.
+PERFETTO_HEADER := $(BUILD)/generated/perfetto.pb-c.h
+$(PROTO_HEADER): | $(PERFETTO_HEADER)
+$(PERFETTO_HEADER) $(PERFETTO_HEADER:.h=.c) &: analyzer/output/perfetto.proto
+	@mkdir -p $(@D)
+	$(PROTOC) --proto_path=$(<D) --c_out=$(@D) $(<F)
 
 # Turns the lines of a file into a C string.
 C_STRING := sed 's/[\\"?]/\\&/g; s/.*/"&\\n"/'

@@ -3,36 +3,23 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "analyzer/output/export_wire.h"
 #include "analyzer/run/names.h"
+#include "perfetto.pb-c.h"
 
-/* Field numbers and values of the messages in Perfetto's perfetto_trace.proto. */
-enum { TRACE_PACKET = 1 };
-enum {
-    PACKET_TIMESTAMP = 8,
-    PACKET_SEQUENCE = 10,
-    PACKET_EVENT = 11,
-    PACKET_INTERNED = 12,
-    PACKET_FLAGS = 13,
-    PACKET_TRACK = 60
-};
+/* Perfetto's values for a packet's flags and an event's type. */
 enum { FLAG_STATE_CLEARED = 1, FLAG_NEEDS_STATE = 2 };
-enum { TRACK_UUID = 1, TRACK_NAME = 2, TRACK_PROCESS = 3, TRACK_PARENT = 5 };
-enum { PROCESS_PID = 1, PROCESS_NAME = 6 };
-enum {
-    EVENT_CATEGORY = 3,
-    EVENT_ARGUMENT = 4,
-    EVENT_TYPE = 9,
-    EVENT_NAME = 10,
-    EVENT_TRACK = 11,
-    EVENT_FLOW = 47
-};
 enum { TYPE_BEGIN = 1, TYPE_END = 2 };
-enum { ARGUMENT_NAME = 1, ARGUMENT_NUMBER = 4, ARGUMENT_TEXT = 17 };
-enum { INTERNED_CATEGORY = 1, INTERNED_NAME = 2, INTERNED_ARGUMENT_NAME = 3, INTERNED_TEXT = 29 };
-enum { ENTRY_ID = 1, ENTRY_TEXT = 2 };
 
-enum { NAME_WIDTH = 100, SEARCHED_LANES = 256, LARGEST_PID = 1 << 22 };
+/* The first member of a message. The rest may be zero, which is not written. */
+#define MESSAGE(type) PROTOBUF_C_MESSAGE_INIT(&perfetto__##type##__descriptor)
+
+/* The most that a number takes, with its tag. */
+enum { FIELD_BYTES = 12 };
+
+enum argument_kind { ARGUMENT_NUMBER, ARGUMENT_TEXT };
+enum text_kind { TEXT_CATEGORY, TEXT_NAME, TEXT_ARGUMENT_NAME, TEXT_ARGUMENT, TEXT_KIND_COUNT };
+
+enum { NAME_WIDTH = 100, SEARCHED_LANES = 256, LARGEST_PID = 1 << 22, MOST_ARGUMENTS = 8 };
 
 /* Slices on one track must not overlap, so a row of the timeline is several tracks of one name,
  * which Perfetto shows together. */
@@ -45,10 +32,15 @@ typedef ARRAY(struct lane) lane_list;
 
 struct perfetto {
     FILE *stream;
-    struct wire packet, event, interned, inner; /* reused for each packet */
-    struct interner texts[INTERNED_TEXT + 1], pids;
+    ARRAY(uint8_t) bytes;
+    struct interner texts[TEXT_KIND_COUNT], pids;
     uint64_t last_uuid, flows_before;
     bool has_begun;
+
+    /* What goes with the next slice. */
+    Perfetto__Argument arguments[MOST_ARGUMENTS];
+    size_t argument_count;
+    ARRAY(uint64_t) flows;
 
     /* Of the current run. */
     const struct run *run;
@@ -57,37 +49,42 @@ struct perfetto {
     struct short_name *site_names;
 };
 
-static void send_packet(struct perfetto *perfetto)
+static void send_packet(struct perfetto *perfetto, Perfetto__Packet *packet)
 {
-    wire_number(&perfetto->packet, PACKET_SEQUENCE, 1);
-    wire_number(&perfetto->packet, PACKET_FLAGS,
-                perfetto->has_begun ? FLAG_NEEDS_STATE : FLAG_STATE_CLEARED);
+    packet->sequence = 1;
+    packet->flags = perfetto->has_begun ? FLAG_NEEDS_STATE : FLAG_STATE_CLEARED;
     perfetto->has_begun = true;
-    if (perfetto->interned.bytes.count)
-        wire_message(&perfetto->packet, PACKET_INTERNED, &perfetto->interned);
-    wire_message(&perfetto->inner, TRACE_PACKET, &perfetto->packet);
-    wire_flush(&perfetto->inner, perfetto->stream);
+    Perfetto__Trace trace = {MESSAGE(trace), packet};
+    /* Measuring every event first would add half to the export's time. One holds only numbers: a
+     * dozen of its own, four for each argument, and its flows. */
+    size_t room = packet->event ? FIELD_BYTES * (12 + 4 * MOST_ARGUMENTS + packet->event->n_flows)
+                                : perfetto__trace__get_packed_size(&trace);
+    while (perfetto->bytes.count < room)
+        APPEND(perfetto->bytes) = 0;
+    size_t size = perfetto__trace__pack(&trace, perfetto->bytes.items);
+    fwrite_unlocked(perfetto->bytes.items, 1, size, perfetto->stream);
 }
 
-/* The text goes out with the next packet, the first time that it is used. */
-static uint64_t text_id(struct perfetto *perfetto, int kind, const char *text)
+/* Sends the text, the first time that it is used. */
+static uint64_t text_id(struct perfetto *perfetto, enum text_kind kind, const char *text)
 {
     size_t known = perfetto->texts[kind].entries.count;
     uint64_t id = intern(&perfetto->texts[kind], text, strlen(text)) + UINT64_C(1);
     if (id > known) {
-        wire_number(&perfetto->inner, ENTRY_ID, id);
-        wire_text(&perfetto->inner, ENTRY_TEXT, text);
-        wire_message(&perfetto->interned, kind, &perfetto->inner);
+        Perfetto__Texts texts = PERFETTO__TEXTS__INIT;
+        Perfetto__Text **fields[] = {&texts.category, &texts.name, &texts.argument_name,
+                                     &texts.argument_text};
+        *fields[kind] = &(Perfetto__Text){MESSAGE(text), id, (char *)text};
+        send_packet(perfetto, &(Perfetto__Packet){MESSAGE(packet), .texts = &texts});
     }
     return id;
 }
 
-static uint64_t send_track(struct perfetto *perfetto)
+static uint64_t send_track(struct perfetto *perfetto, Perfetto__Track track)
 {
-    wire_number(&perfetto->event, TRACK_UUID, ++perfetto->last_uuid);
-    wire_message(&perfetto->packet, PACKET_TRACK, &perfetto->event);
-    send_packet(perfetto);
-    return perfetto->last_uuid;
+    track.uuid = ++perfetto->last_uuid;
+    send_packet(perfetto, &(Perfetto__Packet){MESSAGE(packet), .track = &track});
+    return track.uuid;
 }
 
 /* Processes of different hosts can share a pid, and Perfetto would merge them. */
@@ -102,10 +99,9 @@ static void describe_process(struct perfetto *perfetto)
     const char *program = file_name_of(run->command.count ? run->command.items[0] : file);
     char *name = run->rank == ABSENT ? format_string("%s", program)
                                      : format_string("%s, rank %" PRId64, program, run->rank);
-    wire_number(&perfetto->inner, PROCESS_PID, (uint64_t)pid);
-    wire_text(&perfetto->inner, PROCESS_NAME, name);
-    wire_message(&perfetto->event, TRACK_PROCESS, &perfetto->inner);
-    perfetto->process_uuid = send_track(perfetto);
+    Perfetto__Process process = {MESSAGE(process), (int32_t)pid, name};
+    perfetto->process_uuid =
+        send_track(perfetto, (Perfetto__Track){MESSAGE(track), .process = &process});
     free(name);
     free(file);
 }
@@ -132,55 +128,59 @@ static uint64_t free_track(struct perfetto *perfetto, lane_list *lanes, const st
                  : slice->row_number == NONE
                      ? format_string("Process %s", slice->row)
                      : format_string("Thread %" PRIu32 " %s", slice->row_number, slice->row);
-    wire_text(&perfetto->event, TRACK_NAME, name);
-    wire_number(&perfetto->event, TRACK_PARENT, perfetto->process_uuid);
+    Perfetto__Track track = {MESSAGE(track), .name = name, .parent_uuid = perfetto->process_uuid};
+    APPEND(*lanes) = (struct lane){send_track(perfetto, track), slice->end_ns};
     free(name);
-    APPEND(*lanes) = (struct lane){send_track(perfetto), slice->end_ns};
     return perfetto->last_uuid;
 }
 
-static void send_event(struct perfetto *perfetto, uint64_t track, int type, int64_t time_ns)
+static void send_event(struct perfetto *perfetto, Perfetto__Event *event, int64_t time_ns)
 {
-    wire_number(&perfetto->event, EVENT_TYPE, (uint64_t)type);
-    wire_number(&perfetto->event, EVENT_TRACK, track);
-    wire_number(&perfetto->packet, PACKET_TIMESTAMP,
-                (uint64_t)max_i64(perfetto->origin_ns + export_time_ns(perfetto->run, time_ns), 0));
-    wire_message(&perfetto->packet, PACKET_EVENT, &perfetto->event);
-    send_packet(perfetto);
+    int64_t timestamp_ns = max_i64(perfetto->origin_ns + export_time_ns(perfetto->run, time_ns), 0);
+    send_packet(perfetto, &(Perfetto__Packet){MESSAGE(packet), .event = event,
+                                              .time_case = PERFETTO__PACKET__TIME_TIMESTAMP_NS,
+                                              .timestamp_ns = (uint64_t)timestamp_ns});
 }
 
-/* Arguments and flows that were added since `free_track` go with the slice. */
 static void send_slice(struct perfetto *perfetto, uint64_t track, const struct slice *slice)
 {
-    wire_number(&perfetto->event, EVENT_CATEGORY,
-                text_id(perfetto, INTERNED_CATEGORY, slice->category));
-    wire_number(&perfetto->event, EVENT_NAME, text_id(perfetto, INTERNED_NAME, slice->name));
-    send_event(perfetto, track, TYPE_BEGIN, slice->start_ns);
-    send_event(perfetto, track, TYPE_END, slice->end_ns);
+    Perfetto__Argument *arguments[MOST_ARGUMENTS];
+    for (size_t i = 0; i < perfetto->argument_count; i++)
+        arguments[i] = &perfetto->arguments[i];
+    Perfetto__Event end = {MESSAGE(event), .type = TYPE_END, .track_uuid = track}, begin = end;
+    begin.type = TYPE_BEGIN;
+    begin.category_id = text_id(perfetto, TEXT_CATEGORY, slice->category);
+    begin.name_id = text_id(perfetto, TEXT_NAME, slice->name);
+    begin.arguments = arguments;
+    begin.n_arguments = perfetto->argument_count;
+    begin.flows = perfetto->flows.items;
+    begin.n_flows = perfetto->flows.count;
+    send_event(perfetto, &begin, slice->start_ns);
+    send_event(perfetto, &end, slice->end_ns);
+    perfetto->argument_count = perfetto->flows.count = 0;
 }
 
-static void add_argument(struct perfetto *perfetto, const char *name, int field, uint64_t value)
+static void add_argument(struct perfetto *perfetto, const char *name, enum argument_kind kind,
+                         uint64_t value)
 {
-    if (!value)
-        return;
-    uint64_t name_id = text_id(perfetto, INTERNED_ARGUMENT_NAME, name);
-    wire_number(&perfetto->inner, ARGUMENT_NAME, name_id);
-    wire_number(&perfetto->inner, field, value);
-    wire_message(&perfetto->event, EVENT_ARGUMENT, &perfetto->inner);
+    if (value)
+        perfetto->arguments[perfetto->argument_count++] = (Perfetto__Argument){
+            MESSAGE(argument), text_id(perfetto, TEXT_ARGUMENT_NAME, name),
+            kind == ARGUMENT_NUMBER ? (int64_t)value : 0, kind == ARGUMENT_TEXT ? value : 0};
 }
 
 static void add_text(struct perfetto *perfetto, const char *name, const char *text)
 {
     if (text)
-        add_argument(perfetto, name, ARGUMENT_TEXT, text_id(perfetto, INTERNED_TEXT, text));
+        add_argument(perfetto, name, ARGUMENT_TEXT, text_id(perfetto, TEXT_ARGUMENT, text));
 }
 
 /* Each piece of work has a flow of its own, so that those of a graph all begin at the call. */
 static void add_flow(struct perfetto *perfetto, const struct work *work)
 {
     if (work_is_timed(work) && work->call != NONE)
-        wire_fixed64(&perfetto->event, EVENT_FLOW,
-                     perfetto->flows_before + (uint64_t)(work - perfetto->run->work.items) + 1);
+        APPEND(perfetto->flows) =
+            perfetto->flows_before + (uint64_t)(work - perfetto->run->work.items) + 1;
 }
 
 static void write_call(struct perfetto *perfetto, lane_list *threads, const struct call *call)
@@ -291,10 +291,8 @@ struct perfetto *perfetto_create(FILE *stream)
 
 void perfetto_destroy(struct perfetto *perfetto)
 {
-    struct wire *wires[] = {&perfetto->packet, &perfetto->event, &perfetto->interned,
-                            &perfetto->inner};
-    for (size_t i = 0; i < COUNT_OF(wires); i++)
-        free(wires[i]->bytes.items);
+    free(perfetto->bytes.items);
+    free(perfetto->flows.items);
     for (size_t i = 0; i < COUNT_OF(perfetto->texts); i++)
         interner_destroy(&perfetto->texts[i]);
     interner_destroy(&perfetto->pids);

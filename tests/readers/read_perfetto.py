@@ -23,6 +23,8 @@ for packet in trace.packet:
     if packet.HasField("track_descriptor"):
         tracks[packet.track_descriptor.uuid] = packet.track_descriptor
         continue
+    if packet.HasField("interned_data") and not packet.HasField("track_event"):
+        continue
     event = packet.track_event
     assert packet.timestamp >= track_free_ns[event.track_uuid], "slices overlap on a track"
     track_free_ns[event.track_uuid] = packet.timestamp
