@@ -7,7 +7,12 @@
 /* Names the file to which each process appends its uses. */
 #define FILE_USES_VARIABLE "GPUPROF_FILE_USES"
 
-enum { USE_READ = 1, USE_WRITE = 2, USE_LIST = 4 /* of a folder */ };
+enum {
+    USE_READ = 1,
+    USE_WRITE = 2,
+    USE_LIST = 4,    /* of a folder */
+    USE_MISSING = 8, /* it was looked for, and not there */
+};
 
 /* An absolute path and a NUL byte follow it. */
 struct file_use {

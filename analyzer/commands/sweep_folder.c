@@ -97,7 +97,7 @@ struct stored_run {
 
 struct stored_runs {
     ARRAY(struct stored_run) runs;
-    struct interner made;
+    struct interner made, doubts;
 };
 
 /* "n-100.1.rank0.pb" gives "FOLDER/n-100.1.pb.inputs". NULL if the name is not that of a result. */
@@ -157,14 +157,15 @@ static void stored_runs_destroy(struct stored_runs *stored)
     }
     free(stored->runs.items);
     interner_destroy(&stored->made);
+    interner_destroy(&stored->doubts);
 }
 
-static struct inputs_state state_of(const struct stored_run *run, const struct interner *made)
+static struct inputs_state state_of(const struct stored_run *run, struct stored_runs *stored)
 {
     struct inputs_state state = {0};
     FILE *list = fopen(run->list_path, "re");
     if (list) {
-        state = inputs_check(list, made);
+        state = inputs_check(list, &stored->made, &stored->doubts);
         fclose(list);
     }
     if (!state.result_count && !state.unseen)
@@ -186,10 +187,10 @@ static bool is_whole(const char *path)
 }
 
 /* Why the run cannot be kept, or NULL. The caller frees it. */
-static char *objection_to(const struct stored_run *run, const struct interner *made,
+static char *objection_to(const struct stored_run *run, struct stored_runs *stored,
                           enum review review)
 {
-    struct inputs_state state = state_of(run, made);
+    struct inputs_state state = state_of(run, stored);
     const char *doubt = state.change ? state.change : state.unseen;
     char *objection = doubt && review == REVIEW_STRICTLY ? format_string("%s", doubt) : NULL;
     if (!objection && state.result_count && state.result_count != run->results.count)
@@ -213,6 +214,20 @@ static bool move_run(const struct stored_run *run)
     return ok && (access(run->list_path, F_OK) != 0 || sweep_move_to_earlier(run->list_path));
 }
 
+static void tell_doubts(const struct interner *doubts)
+{
+    enum { NAMED = 20 };
+    char *names[NAMED + 1] = {0};
+    size_t count = doubts->entries.count;
+    for (uint32_t i = 0; i < count && i < NAMED; i++)
+        names[i] = (char *)interner_key(doubts, i);
+    char *text = shell_command(names);
+    complain("earlier runs are kept although these are new or may have changed: %s%s. If the "
+             "program depends on that, choose another folder with -o",
+             text, count > NAMED ? " and more" : "");
+    free(text);
+}
+
 bool sweep_folder_review(const char *folder, const char *param, enum review review)
 {
     struct stored_runs stored = find_runs(folder, param);
@@ -220,7 +235,7 @@ bool sweep_folder_review(const char *folder, const char *param, enum review revi
     size_t moved = 0;
     bool ok = true;
     FOR_EACH (run, stored.runs) {
-        char *objection = objection_to(run, &stored.made, review);
+        char *objection = objection_to(run, &stored, review);
         if (objection) {
             notes_add(&objections, "%s", objection);
             ok &= move_run(run);
@@ -233,6 +248,8 @@ bool sweep_folder_review(const char *folder, const char *param, enum review revi
     if (moved && ok)
         complain("so %zu of the %zu runs in %s cannot be kept, and have moved to %s/earlier", moved,
                  stored.runs.count, folder, folder);
+    if (moved < stored.runs.count && stored.doubts.entries.count && review == REVIEW_STRICTLY)
+        tell_doubts(&stored.doubts);
     notes_destroy(&objections);
     stored_runs_destroy(&stored);
     return ok;
@@ -243,7 +260,7 @@ bool sweep_folder_is_current(const char *folder, const char *param)
     struct stored_runs stored = find_runs(folder, param);
     bool is_current = true;
     for (size_t i = 0; is_current && i < stored.runs.count; i++) {
-        struct inputs_state state = state_of(&stored.runs.items[i], &stored.made);
+        struct inputs_state state = state_of(&stored.runs.items[i], &stored);
         is_current =
             !state.change || complain("%s since %s was made, so the runs may not be of one program",
                                       state.change, stored.runs.items[i].results.items[0]);

@@ -31,6 +31,7 @@ bool watch_start(struct watch *watch)
         return false;
     /* Files are dated by a coarser clock than ours. */
     watch->start_ns = change_time_ns(&list);
+    inputs_list_working_folder(&watch->entries);
     setenv(FILE_USES_VARIABLE, watch->list_path, 1);
     return true;
 }
@@ -66,6 +67,18 @@ static bool has_secrets(char *const *command)
     return differs;
 }
 
+/* The loader and execvp look through these behind our back. */
+static void add_search_path(struct watch *watch, const char *variable)
+{
+    const char *value = getenv(variable);
+    char *folders = format_string("%s", value ? value : "");
+    for (char *rest = folders, *folder; (folder = strsep(&rest, ":"));) {
+        if (*folder)
+            add_use(watch, folder, (struct file_use){INT64_MAX, USE_LIST | USE_MISSING});
+    }
+    free(folders);
+}
+
 void watch_stop(struct watch *watch, char *const *command)
 {
     char *path = NULL;
@@ -82,6 +95,8 @@ void watch_stop(struct watch *watch, char *const *command)
                             : "libgpuprof-files.so is missing, or its path has a space or a colon";
     if (has_secrets(command))
         watch->unseen = "a secret on the command line is not stored, and may have changed";
+    add_search_path(watch, "PATH");
+    add_search_path(watch, "LD_LIBRARY_PATH");
     /* A program may go to the kernel for these without the C library, as Go's do. */
     for (; *command; command++) {
         if (!strchr(*command, '\n') && access(*command, F_OK) == 0)
@@ -98,13 +113,10 @@ void watch_expect(struct watch *watch, const struct run *run)
             "the files that are used on another machine or in a container cannot be seen";
 }
 
-/* People keep all sorts of things in the folder that they work in, and Python lists it. */
-static bool is_watched_folder(const struct stat *folder, const struct used_file *use)
+static bool is_working_folder(const struct stat *folder)
 {
     struct stat here;
-    return S_ISDIR(folder->st_mode) && use->kinds & USE_LIST &&
-           !(stat(".", &here) == 0 && here.st_dev == folder->st_dev &&
-             here.st_ino == folder->st_ino);
+    return stat(".", &here) == 0 && here.st_dev == folder->st_dev && here.st_ino == folder->st_ino;
 }
 
 /* By identity, since a file may be written under one name and read under another. */
@@ -114,10 +126,22 @@ static bool is_among(struct interner *files, const struct stat *file, bool add)
     return (add ? intern(files, key, sizeof key) : interner_find(files, key, sizeof key)) != NONE;
 }
 
+/* `file` is as it is now, after the run. */
+static void save_file(const char *path, const struct used_file *use, const struct stat *file,
+                      bool is_new, FILE *stream)
+{
+    if (is_new && use->kinds == USE_MISSING)
+        inputs_write_file(stream, FILE_MISSING, path, NULL);
+    else if (use->kinds & (USE_READ | USE_LIST))
+        inputs_write_file(stream, FILE_READ, path,
+                          is_new && change_time_ns(file) > use->first_read_ns ? NULL : file);
+}
+
 static void save_files(const struct watch *watch, FILE *stream)
 {
     struct interner written = {0};
     struct stat file;
+    bool lists_working_folder = false;
     for (uint32_t i = 0; i < watch->files.count; i++) {
         if (watch->files.items[i].kinds & USE_WRITE &&
             stat(interner_key(&watch->paths, i), &file) == 0)
@@ -126,15 +150,22 @@ static void save_files(const struct watch *watch, FILE *stream)
     for (uint32_t i = 0; i < watch->files.count; i++) {
         const char *path = interner_key(&watch->paths, i);
         const struct used_file *use = &watch->files.items[i];
-        if (stat(path, &file) != 0 || !(S_ISREG(file.st_mode) || is_watched_folder(&file, use)))
+        if (stat(path, &file) != 0) {
+            if (use->kinds & USE_MISSING && !(use->kinds & USE_WRITE))
+                inputs_write_file(stream, FILE_MISSING, path, NULL);
             continue;
+        }
         bool is_new = change_time_ns(&file) > watch->start_ns;
-        if (is_new && (S_ISDIR(file.st_mode) || is_among(&written, &file, false)))
+        bool is_listed = S_ISDIR(file.st_mode) && use->kinds & USE_LIST;
+        if (is_listed && is_working_folder(&file))
+            lists_working_folder = true;
+        else if (is_new && (is_listed || is_among(&written, &file, false)))
             inputs_write_file(stream, FILE_MADE, path, &file);
-        else if (use->kinds & (USE_READ | USE_LIST))
-            inputs_write_file(stream, FILE_READ, path,
-                              is_new && change_time_ns(&file) > use->first_read_ns ? NULL : &file);
+        else if (is_listed || S_ISREG(file.st_mode))
+            save_file(path, use, &file, is_new, stream);
     }
+    if (lists_working_folder)
+        inputs_write_entries(stream, &watch->entries);
     interner_destroy(&written);
 }
 
@@ -157,5 +188,6 @@ void watch_destroy(struct watch *watch)
     }
     free(watch->list_path);
     free(watch->files.items);
+    interner_destroy(&watch->entries);
     interner_destroy(&watch->paths);
 }

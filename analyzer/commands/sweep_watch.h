@@ -19,6 +19,7 @@ struct watch {
     int64_t start_ns;
     struct interner paths;
     ARRAY(struct used_file) files; /* in the order of `paths` */
+    struct interner entries;       /* of the working folder, before the run */
     const char *unseen;            /* why they may not be all, or NULL */
 };
 

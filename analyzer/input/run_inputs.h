@@ -10,12 +10,18 @@
 
 #define FILE_READ "read"
 #define FILE_MADE "made"
+#define FILE_MISSING "missing"
 
-/* Notes the search paths as they are now, for all lists. Call before changing LD_PRELOAD. */
+/* Notes the environment as it is now, for all lists. Call before changing it. */
 void inputs_note_settings(void);
 
-/* `file` is NULL if it changed after the run had read it. */
+/* `file` is NULL if it is missing, or changed after the run had read it. */
 void inputs_write_file(FILE *list, const char *kind, const char *path, const struct stat *file);
+
+/* People keep all sorts of things in the folder that they work in, and Python lists it. So that
+ * one is compared name by name. */
+void inputs_list_working_folder(struct interner *entries);
+void inputs_write_entries(FILE *list, const struct interner *entries);
 
 /* `unseen` says why the files may not be all, or is NULL. */
 void inputs_write_end(FILE *list, const char *unseen, size_t result_count);
@@ -30,8 +36,9 @@ struct inputs_state {
 };
 
 /* A file counts as unchanged if it is as one of the sweep's own runs left it: `made`. The caller
- * frees the result's texts. */
-struct inputs_state inputs_check(FILE *list, const struct interner *made);
+ * frees the result's texts. `doubts` gains the names of the variables and new files that are taken
+ * for no change, but might be one. */
+struct inputs_state inputs_check(FILE *list, const struct interner *made, struct interner *doubts);
 
 static inline int64_t change_time_ns(const struct stat *file)
 {

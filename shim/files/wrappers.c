@@ -44,6 +44,8 @@ static int noted(int result, int folder, const char *path, int kinds)
 {
     if (result >= 0)
         note_use(folder, path, kinds);
+    else if (errno == ENOENT || errno == ENOTDIR)
+        note_use(folder, path, USE_MISSING);
     return result;
 }
 
@@ -93,11 +95,10 @@ static mode_t mode_of(int flags, va_list arguments)
 
 static FILE *noted_stream(FILE *stream, const char *path, const char *mode)
 {
-    if (stream)
-        note_use(AT_FDCWD, path,
-                 kinds_of_flags(strchr(mode, '+') ? O_RDWR
-                                : *mode == 'r'    ? O_RDONLY
-                                                  : O_WRONLY));
+    noted(stream ? 0 : -1, AT_FDCWD, path,
+          kinds_of_flags(strchr(mode, '+') ? O_RDWR
+                         : *mode == 'r'    ? O_RDONLY
+                                           : O_WRONLY));
     return stream;
 }
 
@@ -114,11 +115,11 @@ static FILE *noted_stream(FILE *stream, const char *path, const char *mode)
     }
 
 /* Before glibc 2.33 there is no next one, but a program may still find ours with dlsym. */
-#define WRAP_STAT(name)                                                                            \
+#define WRAP_STAT(name, flags)                                                                     \
     WRAPPER(int, name, const char *path, void *status)                                             \
     {                                                                                              \
         int result = NEXT(name) ? NEXT(name)(path, status)                                         \
-                                : (int)syscall(SYS_newfstatat, AT_FDCWD, path, status, 0);         \
+                                : (int)syscall(SYS_newfstatat, AT_FDCWD, path, status, flags);     \
         return noted(result, AT_FDCWD, path, USE_READ);                                            \
     }
 
@@ -126,6 +127,20 @@ static FILE *noted_stream(FILE *stream, const char *path, const char *mode)
     WRAPPER(int, name, int version, const char *path, void *status)                                \
     {                                                                                              \
         return noted(NEXT(name)(version, path, status), AT_FDCWD, path, USE_READ);                 \
+    }
+
+#define WRAP_STATAT(name)                                                                          \
+    WRAPPER(int, name, int folder, const char *path, void *status, int flags)                      \
+    {                                                                                              \
+        int result = NEXT(name) ? NEXT(name)(folder, path, status, flags)                          \
+                                : (int)syscall(SYS_newfstatat, folder, path, status, flags);       \
+        return noted(result, folder, path, USE_READ);                                              \
+    }
+
+#define WRAP_ACCESS(name)                                                                          \
+    WRAPPER(int, name, const char *path, int mode)                                                 \
+    {                                                                                              \
+        return noted(NEXT(name)(path, mode), AT_FDCWD, path, USE_READ);                            \
     }
 
 WRAP_OPEN(open)
@@ -140,16 +155,41 @@ WRAP_FOPEN(fopen)
 WRAP_FOPEN(fopen64)
 WRAP_FREOPEN(freopen)
 WRAP_FREOPEN(freopen64)
-WRAP_STAT(stat)
-WRAP_STAT(stat64)
+WRAP_STAT(stat, 0)
+WRAP_STAT(stat64, 0)
+WRAP_STAT(lstat, AT_SYMLINK_NOFOLLOW)
+WRAP_STAT(lstat64, AT_SYMLINK_NOFOLLOW)
+WRAP_STATAT(fstatat)
+WRAP_STATAT(fstatat64)
 WRAP_OLD_STAT(__xstat)
 WRAP_OLD_STAT(__xstat64)
+WRAP_OLD_STAT(__lxstat)
+WRAP_OLD_STAT(__lxstat64)
+WRAP_ACCESS(access)
+WRAP_ACCESS(eaccess)
+WRAP_ACCESS(euidaccess)
+
+WRAPPER(int, faccessat, int folder, const char *path, int mode, int flags)
+{
+    return noted(NEXT(faccessat)(folder, path, mode, flags), folder, path, USE_READ);
+}
+
+WRAPPER(int, statx, int folder, const char *path, int flags, unsigned mask, void *status)
+{
+    int result = NEXT(statx) ? NEXT(statx)(folder, path, flags, mask, status)
+                             : (int)syscall(SYS_statx, folder, path, flags, mask, status);
+    return noted(result, folder, path, USE_READ);
+}
+
+WRAPPER(int, mkdir, const char *path, mode_t mode)
+{
+    return noted(NEXT(mkdir)(path, mode), AT_FDCWD, path, USE_WRITE);
+}
 
 WRAPPER(DIR *, opendir, const char *path)
 {
     DIR *folder = NEXT(opendir)(path);
-    if (folder)
-        note_use(AT_FDCWD, path, USE_LIST);
+    noted(folder ? 0 : -1, AT_FDCWD, path, USE_LIST);
     return folder;
 }
 
@@ -172,7 +212,7 @@ WRAPPER(int, renameat2, int from_folder, const char *from, int folder, const cha
 /* A statically linked program does not note itself. */
 WRAPPER(int, execve, const char *path, char *const *arguments, char *const *environment)
 {
-    note_use(AT_FDCWD, path, USE_READ);
+    note_use(AT_FDCWD, path, USE_READ | USE_MISSING);
     return NEXT(execve)(path, arguments, environment);
 }
 

@@ -95,7 +95,8 @@ def test_an_edit_to_anything_that_python_used_has_the_runs_made_again(tmp_path, 
 
     again()
     append(tmp_path / "notes.txt")
-    assert "2 already there" in again()
+    messages = again()
+    assert "2 already there" in messages and "notes.txt" in messages
     edited = [
         "package/helper.py",
         "libclosed.so",
@@ -128,9 +129,56 @@ def test_a_library_behind_a_link_counts_and_other_sizes_go_too(tmp_path):
     assert [path.name for path in tmp_path.glob("sweep/*.csv")] == ["n-4.1.csv"]
 
 
-def test_another_search_path_may_load_other_files(tmp_path):
+@pytest.mark.parametrize("name", ["tuning.py", "tuning/__init__.py", "extra/tuning.py"])
+def test_a_module_that_was_missing_counts(tmp_path, name):
+    (tmp_path / "main.py").write_text("try: import tuning\nexcept ImportError: pass\n")
+    command = [sys.executable, "-S", "main.py", "{n}"]
+    sweep(tmp_path, *command, PYTHONPATH="extra")
+    (tmp_path / name).parent.mkdir(exist_ok=True)
+    append(tmp_path / name)
+    messages = sweep(tmp_path, *command, PYTHONPATH="extra")
+    assert f"{name.split('/')[0]} has appeared" in messages and "0 already there" in messages
+    assert "2 already there" in sweep(tmp_path, *command, PYTHONPATH="extra")
+
+
+@pytest.mark.parametrize("look", ["test -f", "test -r", "test -L", "cat", "ls", "stat", "env"])
+def test_a_file_that_was_missing_counts_however_it_was_looked_for(tmp_path, look):
+    command = ["sh", "-c", f"{look} settings; true {{n}}"]
+    (tmp_path / "bin").mkdir()
+    path = f"{tmp_path}/bin:{os.environ['PATH']}"
+    sweep(tmp_path, *command, PATH=path)
+    assert "2 already there" in sweep(tmp_path, *command, PATH=path)
+    append(tmp_path / ("bin/settings" if look == "env" else "settings"))
+    assert "0 already there" in sweep(tmp_path, *command, PATH=path)
+
+
+def test_what_a_later_run_makes_has_not_appeared(tmp_path):
+    script = "ls . out out/last; test {n} = 1 || { mkdir -p out; echo {n} > out/last; }"
+    sweep(tmp_path, "sh", "-c", script, sizes="n=1,2,3")
+    messages = sweep(tmp_path, "sh", "-c", script, sizes="n=1,2,3")
+    assert "3 already there" in messages and " out" not in messages
+
+
+def test_any_variable_counts_when_it_is_set_changed_or_unset(tmp_path):
     sweep(tmp_path, "true", "{n}")
-    assert "PYTHONPATH has changed" in sweep(tmp_path, "true", "{n}", PYTHONPATH="/other")
+    for variables in ({"BATCH": "7"}, {"BATCH": "8"}, {}):
+        messages = sweep(tmp_path, "true", "{n}", **variables)
+        assert "BATCH has changed" in messages and "0 already there" in messages
+
+
+def test_another_login_or_job_goes_on_and_names_what_it_cannot_judge(tmp_path):
+    def again(value):
+        variables = dict.fromkeys(["SSH_TTY", "SHLVL", "SLURM_JOB_NAME", "HF_TOKEN"], value)
+        return sweep(tmp_path, "true", "{n}", options=["-o", "first"], **variables)
+
+    again("1")
+    first = (tmp_path / "first/n-1.1.csv.inputs").read_text()
+    messages = again("2")
+    assert "2 already there" in messages and "SSH_TTY" not in messages
+    assert "SLURM_JOB_NAME" in messages and "HF_TOKEN" in messages
+    sweep(tmp_path, "true", "{n}", HF_TOKEN="3")
+    (line,) = [line for line in first.splitlines() if line.endswith(" HF_TOKEN")]
+    assert line in (tmp_path / "sweep/n-1.1.csv.inputs").read_text()
 
 
 def test_runs_whose_files_are_unknown_are_made_again(tmp_path):
