@@ -1,6 +1,7 @@
 #include "analyzer/commands/commands.h"
 #include "analyzer/commands/job_loading.h"
-#include "analyzer/output/check_output.h"
+#include "analyzer/output/json.h"
+#include "analyzer/output/show.h"
 
 enum { EXIT_CHECK_FAILED = 1 };
 
@@ -24,10 +25,9 @@ int check_main(const struct arguments *arguments)
         (!arguments->baseline ||
          diagnosed_job_load(&arguments->baseline, 1, arguments, &baseline)) &&
         check_run(&check, &run, arguments->baseline ? &baseline.job : NULL);
+    ok = ok && show_view(check_view(&check), !arguments->json);
     if (ok && arguments->json)
         json_print(json_check(&check));
-    else if (ok)
-        print_check(&check);
     int status = !ok ? EXIT_BAD_INPUT : check.passed ? EXIT_SUCCESS : EXIT_CHECK_FAILED;
     check_destroy(&check);
     diagnosed_job_destroy(&run);

@@ -1,12 +1,11 @@
 #include "analyzer/commands/commands.h"
 #include "analyzer/commands/job_loading.h"
-#include "analyzer/output/diff_output.h"
-#include "analyzer/output/html/pages.h"
+#include "analyzer/output/json.h"
+#include "analyzer/output/show.h"
 
 int diff_main(const struct arguments *arguments)
 {
     const word_list *runs = &arguments->operands;
-    size_t top = arguments->top ? arguments->top : DEFAULT_TOP_CHANGES;
     struct diagnosed_job before = {0}, after = {0};
     bool ok =
         (runs->count == 2 || complain("diff needs two traces: gpuanalyze diff OLD NEW")) &&
@@ -16,11 +15,11 @@ int diff_main(const struct arguments *arguments)
         diagnosed_job_focus(&after, process_to_compare(&after.job, &before.job, &after.job));
     if (ok) {
         struct run_diff diff = run_diff_of(&before, &after);
-        ok = !arguments->html_path || write_diff_page(arguments->html_path, &diff, top);
+        ok =
+            show_view(diff_view(&diff, (struct view_options){arguments->top, arguments->html_path}),
+                      !arguments->json);
         if (ok && arguments->json)
             json_print(json_run_diff(&diff));
-        else if (ok)
-            print_run_diff(&diff, top);
         run_diff_destroy(&diff);
     }
     diagnosed_job_destroy(&before);

@@ -2,7 +2,8 @@
 #include "analyzer/commands/commands.h"
 #include "analyzer/commands/doctor/checks.h"
 #include "analyzer/commands/doctor/probe.h"
-#include "analyzer/output/doctor_output.h"
+#include "analyzer/output/json.h"
+#include "analyzer/output/show.h"
 
 int doctor_main(const struct arguments *arguments)
 {
@@ -15,7 +16,9 @@ int doctor_main(const struct arguments *arguments)
     struct readiness readiness = {0};
     if (!checks_run(&readiness))
         return EXIT_BAD_INPUT;
-    (arguments->json ? readiness_print_json : readiness_print_text)(&readiness);
+    show_view(doctor_view(&readiness), !arguments->json);
+    if (arguments->json)
+        json_print(json_doctor(&readiness));
     bool is_healthy = readiness_is_healthy(&readiness);
     readiness_destroy(&readiness);
     return is_healthy ? EXIT_SUCCESS : EXIT_FAILURE;

@@ -1,8 +1,8 @@
 #include "analyzer/base/units.h"
 #include "analyzer/commands/commands.h"
 #include "analyzer/commands/job_loading.h"
-#include "analyzer/output/findings_output.h"
-#include "analyzer/output/job_output.h"
+#include "analyzer/output/json.h"
+#include "analyzer/output/show.h"
 
 static bool read_number(const word_list *operands, size_t *number)
 {
@@ -33,11 +33,8 @@ static bool explain(struct diagnosed_job *run, const char *number_text, size_t n
         json_object_set_new(explanation, "number", json_integer((json_int_t)number));
         json_place_in_job(explanation, job, finding);
         json_print(explanation);
-    } else {
-        print_place_in_job(job, finding);
-        print_explanation(run->diagnosis, job_finding_index(finding));
     }
-    return true;
+    return show_view(explain_view(job, finding, run->diagnosis), !json);
 }
 
 int explain_main(const struct arguments *arguments)

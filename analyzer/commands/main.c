@@ -7,7 +7,7 @@
 #include "analyzer/base/spelling.h"
 #include "analyzer/base/text.h"
 #include "analyzer/commands/commands.h"
-#include "analyzer/output/html/pages.h"
+#include "analyzer/output/show.h"
 #include "proto/version.h"
 
 static const struct command *command_named(const char *name)

@@ -2,8 +2,8 @@
 
 #include "analyzer/commands/commands.h"
 #include "analyzer/commands/study_loading.h"
-#include "analyzer/output/html/pages.h"
-#include "analyzer/output/offload_output.h"
+#include "analyzer/output/json.h"
+#include "analyzer/output/show.h"
 
 /* What the arguments come to, once an operand is known for a trace or for the CPU's timings. */
 struct request {
@@ -103,27 +103,6 @@ static void copy_notes(note_list *to, const note_list *from)
         notes_add(to, "%s", *note);
 }
 
-/* The classes are drawn over the sizes that were measured or asked for, and the break-even. */
-static bool write_page(const char *path, const struct offload *result)
-{
-    const struct break_even *found = &result->break_evens[FORM_RECORDED][WITH_START_UP];
-    struct size most = result->answers.items[0].size;
-    double least = most.axes[0];
-    if (found->outcome == OUTCOME_FROM) {
-        least = fmin(least, found->size.value / 2);
-        most.axes[0] = fmax(most.axes[0], found->size.value * 2);
-    }
-    FOR_EACH (at, result->answers) {
-        least = fmin(least, at->size.axes[0]);
-        most.axes[0] = fmax(most.axes[0], at->size.axes[0]);
-    }
-    const struct tested_predictor *gpu = &result->contest->gpu;
-    struct size_curve curve = size_curve_predicted(gpu->predictor, gpu->test, least, most);
-    bool ok = write_offload_page(path, result, &curve);
-    size_curve_destroy(&curve);
-    return ok;
-}
-
 static bool answer(const struct fitted_study *gpu, const struct fitted_study *full,
                    const struct arguments *arguments, const struct request *request)
 {
@@ -147,11 +126,11 @@ static bool answer(const struct fitted_study *gpu, const struct fitted_study *fu
         copy_notes(&result.notes, &timings.notes);
         copy_notes(&result.notes, &gpu->study.notes);
         copy_notes(&result.notes, &full->study.notes);
-        ok = !arguments->html_path || write_page(arguments->html_path, &result);
+        ok = show_view(
+            offload_view(&result, (struct view_options){arguments->top, arguments->html_path}),
+            !arguments->json);
         if (ok && arguments->json)
             json_print(json_offload(&result));
-        else if (ok)
-            print_offload(&result);
         offload_destroy(&result);
         forms_destroy(&forms);
         diagnosis_destroy(diagnosis);

@@ -3,8 +3,8 @@
 #include "analyzer/commands/commands.h"
 #include "analyzer/commands/study_loading.h"
 #include "analyzer/findings/recorded_hardware.h"
-#include "analyzer/output/html/pages.h"
-#include "analyzer/output/predict_output.h"
+#include "analyzer/output/json.h"
+#include "analyzer/output/show.h"
 
 struct request {
     const struct arguments *arguments;
@@ -131,18 +131,15 @@ static struct answer answer_at(const struct basis *basis, const struct predictor
 }
 
 /* With two axes, the curve goes through the first answer. */
-static bool write_page(const char *path, const struct predict_result *result,
-                       const struct fitted_study *drawn, struct size first)
+static struct size_curve curve_of(const struct predict_result *result,
+                                  const struct fitted_study *drawn, struct size first)
 {
     double least = first.axes[0];
     FOR_EACH (entry, result->answers) {
         least = fmin(least, entry->prediction.params.items[0].value);
         first.axes[0] = fmax(first.axes[0], entry->prediction.params.items[0].value);
     }
-    struct size_curve curve = size_curve_predicted(&drawn->predictor, &drawn->test, least, first);
-    bool ok = write_predict_page(path, result, &curve);
-    size_curve_destroy(&curve);
-    return ok;
+    return size_curve_predicted(&drawn->predictor, &drawn->test, least, first);
 }
 
 static bool answer(basis_list *bases, const struct request *request)
@@ -169,12 +166,14 @@ static bool answer(basis_list *bases, const struct request *request)
             drawn = i ? drawn : basis;
         }
     }
-    ok = ok && (!arguments->html_path ||
-                write_page(arguments->html_path, &result, &drawn->fitted, first));
+    if (ok && arguments->html_path)
+        result.curve = curve_of(&result, &drawn->fitted, first);
+    ok = ok && show_view(predict_view(&result,
+                                      (struct view_options){arguments->top, arguments->html_path}),
+                         !arguments->json);
     if (ok && arguments->json)
         json_print(json_predictions(&result));
-    else if (ok)
-        print_predictions(&result);
+    size_curve_destroy(&result.curve);
     FOR_EACH (entry, result.answers) {
         prediction_destroy(&entry->prediction);
         free(entry->findings.items);

@@ -1,9 +1,8 @@
 #include "analyzer/commands/commands.h"
 #include "analyzer/commands/job_loading.h"
 #include "analyzer/commands/study_loading.h"
-#include "analyzer/output/html/pages.h"
-#include "analyzer/output/job_words.h"
-#include "analyzer/output/report_output.h"
+#include "analyzer/output/json.h"
+#include "analyzer/output/show.h"
 #include "analyzer/predict/predictor.h"
 
 /* NULL unless the traces are one program at several sizes. The ranks of one job are not, although
@@ -32,12 +31,12 @@ static double abridged_first_guess_ns(struct report report)
     return first_guess_ns(&report, FIRST_GUESS_SCALE);
 }
 
-/* The result borrows from the loaded job, but for its growth. */
-static struct report_result work_out(const struct diagnosed_job *run, struct size_curve *curve)
+/* The result borrows from the loaded job, but for its growth and curve. */
+static struct report_result work_out(const struct diagnosed_job *run)
 {
     const struct report *report = run->report;
-    struct report_result result = {
-        .job = run->job, .diagnosis = run->diagnosis, .growth = growth_of(run, curve)};
+    struct report_result result = {.job = run->job, .diagnosis = run->diagnosis};
+    result.growth = growth_of(run, &result.curve);
     if (report->verdict != VERDICT_NO_GPU_WORK && report->verdict != VERDICT_IDLE &&
         run_is_complete(report->run) && replay_holds(report))
         result.first_guess_ns = abridged_first_guess_ns(*report);
@@ -69,16 +68,12 @@ static bool print_with_all_findings(json_t *report, struct diagnosed_job *run)
 
 static bool present(struct diagnosed_job *run, const struct arguments *arguments)
 {
-    struct size_curve curve = {0};
-    struct report_result result = work_out(run, &curve);
-    bool ok = !arguments->html_path ||
-              write_report_page(arguments->html_path, &result, &curve,
-                                arguments->top ? arguments->top : DEFAULT_PAGE_ROWS);
-    if (ok && arguments->json)
-        ok = print_with_all_findings(json_report(&result), run);
-    else if (ok)
-        print_report(&result, arguments->top ? arguments->top : DEFAULT_TOP_SITES);
-    size_curve_destroy(&curve);
+    struct report_result result = work_out(run);
+    bool ok =
+        show_view(report_view(&result, (struct view_options){arguments->top, arguments->html_path}),
+                  !arguments->json) &&
+        (!arguments->json || print_with_all_findings(json_report(&result), run));
+    size_curve_destroy(&result.curve);
     growth_classes_destroy(result.growth);
     return ok;
 }

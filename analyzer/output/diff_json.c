@@ -1,5 +1,4 @@
-#include "analyzer/output/diff_output.h"
-#include "analyzer/output/diff_words.h"
+#include "analyzer/output/json.h"
 #include "analyzer/run/names.h"
 
 static json_t *json_side(const struct job *job)

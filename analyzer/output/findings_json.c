@@ -1,4 +1,4 @@
-#include "analyzer/output/findings_output.h"
+#include "analyzer/output/json.h"
 
 #include "analyzer/findings/fault.h"
 #include "analyzer/run/stack.h"

@@ -1,4 +1,4 @@
-#include "analyzer/output/job_output.h"
+#include "analyzer/output/json.h"
 
 static json_t *json_totals(const struct totals *totals)
 {

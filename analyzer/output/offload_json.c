@@ -1,4 +1,4 @@
-#include "analyzer/output/offload_output.h"
+#include "analyzer/output/json.h"
 
 static const char *const start_up_keys[START_UP_COUNT] = {"with_start_up", "without_start_up"};
 

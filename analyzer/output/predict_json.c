@@ -1,4 +1,4 @@
-#include "analyzer/output/predict_output.h"
+#include "analyzer/output/json.h"
 
 static json_t *json_contributions(const struct prediction *prediction)
 {
@@ -90,6 +90,51 @@ static json_t *json_size(const struct study *study)
     }
     return json_pack("{ss so so}", "source", sources[study->source], "units", units, "measured",
                      measured);
+}
+
+static json_t *json_target(const struct target *target)
+{
+    const struct card *card = &target->to.card;
+    const struct link *link = &target->to.link;
+    json_t *device =
+        !changes_card(target)
+            ? json_null()
+            : json_pack("{ss ss so}", "name", card->name, "source",
+                        figures_source_name(card->is_measured), "memory_bytes",
+                        card->memory_bytes > 0 ? json_rounded(card->memory_bytes) : json_null());
+    json_t *rates =
+        !changes_link(target)
+            ? json_null()
+            : json_pack("{ss so so}", "source", figures_source_name(link->is_measured),
+                        "upload_bytes_per_second", json_rounded(1e9 * link->upload_rate),
+                        "download_bytes_per_second", json_rounded(1e9 * link->download_rate));
+    return json_pack("{so so so}", "device", device, "link", rates, "notes",
+                     json_notes(&target->notes));
+}
+
+static json_t *json_kernel(const struct moved_kernel *kernel)
+{
+    json_t *cases = json_object(), *bounds = json_array();
+    for (enum bound bound = 0; bound < BOUND_COUNT; bound++) {
+        json_object_set_new(cases, bound_name(bound), json_rounded(kernel->case_ns[bound]));
+        if (kernel->bounds >> bound & 1)
+            json_array_append_new(bounds, json_string(bound_name(bound)));
+    }
+    return json_pack("{ss ss so so so so sf sb}", "name", kernel->name, "site", kernel->where,
+                     "recorded_ns", json_rounded(kernel->source_ns), "target_ns",
+                     json_estimate(kernel->ns), "case_ns", cases, "bounds", bounds, "memory_use",
+                     kernel->memory_use, "launch_bound", kernel->is_launch_bound);
+}
+
+static json_t *json_move(const struct move *move)
+{
+    json_t *kernels = json_array();
+    FOR_EACH (kernel, move->kernels)
+        json_array_append_new(kernels, json_kernel(kernel));
+    return json_pack("{s{so so so} so}", "on_recorded_machine", "wall_ns",
+                     json_rounded(move->source.wall_ns.value), "kernel_ns",
+                     json_rounded(move->source.kernel_ns.value), "copy_ns",
+                     json_rounded(move->source.copy_ns.value), "kernels", kernels);
 }
 
 json_t *json_predictions(const struct predict_result *result)

@@ -1,4 +1,4 @@
-#include "analyzer/output/report_output.h"
+#include "analyzer/output/json.h"
 
 #include "analyzer/run/footprint.h"
 #include "analyzer/run/names.h"
@@ -161,6 +161,27 @@ static json_t *json_run(const struct report *report)
         run->seen_by_parent, "peak_host_bytes", json_unless_absent(run->peak_host_bytes),
         "peak_device_bytes", json_unless_absent(is_known ? footprint->peak_device_bytes : ABSENT),
         "peak_pinned_bytes", json_unless_absent(is_known ? footprint->peak_pinned_bytes : ABSENT));
+}
+
+static struct short_name what_of(const struct classified *item, const struct report *report)
+{
+    enum { NAME_WIDTH = 22 };
+    return item->is_host_code   ? (struct short_name){"host code"}
+           : item->site == NONE ? (struct short_name){"tear-down"}
+                                : site_action(&report->run->sites.items[item->site], NAME_WIDTH);
+}
+
+static json_t *json_growth(const struct growth_classes *growth, const struct report *report)
+{
+    json_t *items = json_array();
+    FOR_EACH (item, growth->items)
+        json_array_append_new(items,
+                              json_pack("{ss ss sb ss ss sI}", "site", item->where, "what",
+                                        what_of(item, report).text, "host_code", item->is_host_code,
+                                        "class", class_name(item->class), "growth", item->growth,
+                                        "exposed_ns", item->exposed_ns));
+    return json_pack("{so so so}", "params", json_params(&growth->size), "classes_by_growth",
+                     json_classes(growth->classes), "sites_by_growth", items);
 }
 
 json_t *json_report(const struct report_result *result)

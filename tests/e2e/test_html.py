@@ -145,8 +145,8 @@ def test_a_finding_over_several_lines_lists_them(tmp_path):
             program.upload(8 * MB, line=number, source_address=number * GB)
     page, _ = page_of(tmp_path, program.save(tmp_path / "trace.pb"))
     (card,) = page.find("div", "finding")
-    assert "and 59 more lines" in card.text and "and 49 more;" in card.text
-    assert len(set(re.findall(r"app\.c:(\d+)", card.text))) == 11
+    assert "and 59 more lines" in card.text and "and 10 more;" in card.text
+    assert len(set(re.findall(r"app\.c:(\d+)", card.text))) == 50
 
 
 def test_the_timeline_puts_work_where_it_ran(tmp_path):
@@ -168,7 +168,7 @@ def test_copies_lie_at_their_size_and_rate_beside_the_links_curve(tmp_path):
     program.upload(80 * MB)
     program.upload(20 * MB, memory=pb.PINNED, rate=25)
     page, _ = page_of(tmp_path, program.save(tmp_path / "trace.pb"))
-    (chart,) = page.find("figure")[0].find("div", "plot")
+    (chart,) = page.find("figure")[1].find("div", "plot")
     assert dots(chart, "pageable") == [near((80 * MB, 10 * GB))]
     assert dots(chart, "pinned") == [near((20 * MB, 25 * GB))]
     assert line(chart, "pinned")[-1][1] == near(25 * GB)
@@ -227,7 +227,7 @@ def test_pages_say_what_a_trace_lacks_or_leaves_out(tmp_path):
         program.header.rank, program.header.world_size = rank, 4
         program.save(tmp_path / f"job/{rank}.pb")
     page, _ = page_of(tmp_path, tmp_path / "job")
-    assert "slowest of 3 processes" in page.text and "MISSING ranks: 2." in page.text
+    assert "3 of 4 ranks. MISSING: 2." in page.text and "slowest is rank 3" in page.text
 
 
 def test_an_imported_trace_gets_a_page(tmp_path):

@@ -11,7 +11,8 @@
 
 #include "analyzer/findings/diagnosed_job.h"
 #include "analyzer/input/trace_file.h"
-#include "analyzer/output/report_output.h"
+#include "analyzer/output/json.h"
+#include "analyzer/output/show.h"
 #include "analyzer/predict/predictor.h"
 #include "analyzer/run/narrow.h"
 #include "analyzer/run/scope.h"
@@ -111,12 +112,11 @@ static void render(const struct report_result *result)
     size_t size = 0;
     FILE *real = stdout;
     stdout = open_memstream(&text, &size);
-    print_job(&result->job, DEFAULT_TOP_SITES + 1);
-    print_report(result, DEFAULT_TOP_SITES);
+    show_view(report_view(result, (struct view_options){.page_path = "/dev/null"}), true);
     json_print(json_report(result));
-    for (size_t i = 0; i < result->diagnosis->advised_count; i++) {
-        print_explanation(result->diagnosis, i);
-        json_print(json_explanation(result->diagnosis, i));
+    FOR_EACH (finding, result->job.findings) {
+        show_view(explain_view(&result->job, finding, result->diagnosis), true);
+        json_print(json_explanation(result->diagnosis, job_finding_index(finding)));
     }
     fclose(stdout);
     stdout = real;

@@ -2,7 +2,7 @@
 #ifndef GPUANALYZE_CHECKS_H
 #define GPUANALYZE_CHECKS_H
 
-#include "analyzer/output/readiness.h"
+#include "analyzer/findings/readiness.h"
 
 /* Changes this process's environment. False, with a message, if nothing could be examined. */
 bool checks_run(struct readiness *readiness);

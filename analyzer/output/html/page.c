@@ -1,16 +1,24 @@
-#include "analyzer/output/html/page.h"
+/* The HTML back end. */
+#include "analyzer/output/show.h"
 
 #include <assert.h>
-#include <stdarg.h>
 #include <string.h>
 #include <sys/stat.h>
 
-#include "analyzer/base/units.h"
-#include "analyzer/run/narrow.h"
+#include "analyzer/output/export_file.h"
+#include "analyzer/output/html/markup.h"
+#include "analyzer/run/names.h"
 #include "proto/version.h"
 
+const char *const ink_classes[INK_COUNT] = {
+    [INK_CONSTANT] = "constant", [INK_LINEAR] = "linear", [INK_COMPUTATION] = "computation",
+    [INK_HOST] = "host",         [INK_WALL] = "wall",     [INK_ASKED] = "wall hollow",
+    [INK_CALLS] = "calls",       [INK_CPU] = "cpu",       [INK_PAGEABLE] = "pageable",
+    [INK_PINNED] = "pinned",     [INK_MAPPED] = "mapped", [INK_RESIDENT] = "resident",
+    [INK_OTHER] = "other"};
+
 /* Of one text once it is escaped. The longest sentences of our own take about half. */
-enum { MOST_TEXT_BYTES = 800, MOST_COMMAND_BYTES = 200 };
+enum { MOST_TEXT_BYTES = 800, NAME_WIDTH = 80 };
 
 static void write_text(FILE *stream, const char *raw)
 {
@@ -33,9 +41,6 @@ static const char *write_argument(FILE *stream, const char *at, va_list *argumen
     case 'd':
         fprintf(stream, "%d", va_arg(*arguments, int));
         return at + 1;
-    case 'z':
-        fprintf(stream, "%zu", va_arg(*arguments, size_t));
-        return at + strlen("zu");
     case '.':
         fprintf(stream, "%.*f", at[1] - '0', va_arg(*arguments, double));
         return at + strlen(".0f");
@@ -46,18 +51,176 @@ static const char *write_argument(FILE *stream, const char *at, va_list *argumen
     }
 }
 
-void html(struct page *page, const char *format, ...)
+void html(FILE *page, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
     while (*format) {
         size_t length = strcspn(format, "%");
-        fwrite(format, 1, length, page->file.stream);
+        fwrite(format, 1, length, page);
         format += length;
         if (*format)
-            format = write_argument(page->file.stream, format + 1, &arguments);
+            format = write_argument(page, format + 1, &arguments);
     }
     va_end(arguments);
+}
+
+static void write_cell(FILE *page, unsigned traits, const struct cell *cell)
+{
+    if (traits & (COLUMN_BAR | COLUMN_TWIN_BARS)) {
+        html(page, "<td class=\"bar %s\">", ink_classes[cell->ink]);
+        if (traits & COLUMN_TWIN_BARS)
+            html(page, "<div class=\"track old\"><i style=\"width:%.2f%%\"></i></div>",
+                 100 * cell->old_value);
+        html(page, "<div class=\"track\"><i style=\"width:%.2f%%\"></i></div></td>",
+             100 * cell->value);
+    } else if (cell->is_symbol) {
+        html(page, "<td title=\"%s\">%s</td>", cell->text, shortened(cell->text, NAME_WIDTH).text);
+    } else if (traits & COLUMN_PLACE) {
+        html(page, "<td><code>%s</code></td>", cell->text);
+    } else {
+        const char *style = traits & COLUMN_NUMBER ? "n" : traits & COLUMN_WORD ? "word" : "";
+        html(page, "<td class=\"%s\">%s</td>", style, cell->text);
+    }
+}
+
+/* Takes `text`, which may be NULL. */
+static void write_left_out(FILE *page, char *text)
+{
+    if (text)
+        html(page, "<p class=\"faint\">%s; <code>--json</code> has them all</p>\n", text);
+    free(text);
+}
+
+static void write_table(FILE *page, const struct table *table)
+{
+    bool has_headings = false;
+    for (size_t i = 0; i < table->column_count; i++)
+        has_headings |= table->columns[i].heading != NULL;
+    html(page, "<div class=\"scroll\"><table class=\"%s\">\n<tr>", has_headings ? "" : "plain");
+    for (size_t i = 0; has_headings && i < table->column_count; i++) {
+        const struct column *column = &table->columns[i];
+        html(page, "<th class=\"%s\">%s</th>", column->traits & COLUMN_NUMBER ? "n" : "",
+             column->heading ? column->heading : "");
+    }
+    for (size_t row = 0; row < table->rows.count && row < table->page_rows; row++) {
+        if (row || has_headings)
+            html(page, "</tr>\n<tr>");
+        for (size_t i = 0; i < table->column_count; i++)
+            write_cell(page, table->columns[i].traits, &table->rows.items[row].cells[i]);
+    }
+    html(page, "</tr>\n</table></div>\n");
+    write_left_out(page, left_out_text(table, table->page_rows));
+}
+
+static void write_list(FILE *page, const struct view *list)
+{
+    size_t count = list->parts.count;
+    html(page, "<ul>\n");
+    for (size_t i = 0; i < count && i < MOST_PAGE_ROWS; i++)
+        html(page, "<li>%s</li>\n", list->parts.items[i]->text);
+    html(page, "</ul>\n");
+    if (count > MOST_PAGE_ROWS)
+        write_left_out(page, format_string("and %zu more", count - MOST_PAGE_ROWS));
+}
+
+static void write_code(FILE *page, const char *heading, const char *code)
+{
+    html(page, "<div><p class=\"faint\">%s</p><pre>", heading);
+    char *copy = format_string("%s", code), *rest = copy;
+    for (const char *line; (line = strsep(&rest, "\n"));)
+        html(page, "%s\n", line);
+    free(copy);
+    html(page, "</pre></div>\n");
+}
+
+static void write_paragraph(FILE *page, const struct view *view)
+{
+    static const char *const styles[VIEW_CAPTION + 1] = {[VIEW_VERDICT] = "verdict",
+                                                         [VIEW_PARAGRAPH] = "",
+                                                         [VIEW_WARNING] = "warning",
+                                                         [VIEW_REMARK] = "faint",
+                                                         [VIEW_CAPTION] = "faint"};
+    html(page, "<p class=\"%s\">", styles[view->kind]);
+    if (*view->label)
+        html(page, "<b>%s</b>", view->label);
+    html(page, "%s</p>\n", view->text);
+}
+
+/* What comes before a view's parts. `level` is that of its heading. */
+static void write_opening(FILE *page, const struct view *view, int level)
+{
+    const struct card_text *card = &view->card;
+    switch (view->kind) {
+    case VIEW_SECTION:
+    case VIEW_CARDS:
+    case VIEW_CHART:
+    case VIEW_HEADING:
+        html(page, "<div>");
+        if (view->text)
+            html(page, "<h%d>%s</h%d>\n", level, view->text, level);
+        if (view->chart)
+            write_chart(page, view->chart);
+        break;
+    case VIEW_PAIR:
+    case VIEW_CODE:
+        html(page, "<div class=\"pair\">\n");
+        if (view->kind == VIEW_CODE) {
+            write_code(page, "before", view->text);
+            write_code(page, "after", view->after);
+        }
+        break;
+    case VIEW_FOLD:
+        html(page, "<details><summary>%s</summary>\n", view->text);
+        break;
+    case VIEW_CARD:
+        html(page,
+             "<div class=\"finding\"><div><p><b>%s</b></p><p class=\"faint\">fix %d: %s</p></div>\n"
+             "<div><p><b>%s</b></p><p><code>%s</code></p>\n<p>%s</p></div>\n",
+             card->saving, (int)card->number, card->id, card->why, card->place, view->text);
+        break;
+    default:
+        assert(false);
+    }
+}
+
+static void write_part(FILE *page, const struct view *view, int level)
+{
+    if (!view_shows(view, ON_PAGE) || view->kind == VIEW_TITLE)
+        return;
+    if (view->kind == VIEW_TABLE) {
+        write_table(page, view->table);
+    } else if (view->kind == VIEW_LIST) {
+        write_list(page, view);
+    } else if (view->kind >= VIEW_VERDICT && view->kind <= VIEW_CAPTION) {
+        write_paragraph(page, view);
+    } else {
+        write_opening(page, view, level);
+        FOR_EACH (part, view->parts)
+            write_part(page, *part, view->text || view->kind == VIEW_PAIR ? 3 : level);
+        html(page, "</%s>\n", view->kind == VIEW_FOLD ? "details" : "div");
+    }
+}
+
+/* The title heads the page, wherever the screen has it. */
+static void write_head(FILE *page, const struct view *view)
+{
+    const struct view *title = &(struct view){.text = view->label};
+    FOR_EACH (part, view->parts)
+        title = (*part)->kind == VIEW_TITLE ? *part : title;
+    html(page,
+         "<!DOCTYPE html>\n<html lang=\"en\">\n<head>\n<meta charset=\"utf-8\">\n"
+         "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; "
+         "style-src 'unsafe-inline'; img-src data:; base-uri 'none'; form-action 'none'\">\n"
+         "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"
+         /* Without an icon, browsers ask the server for one. */
+         "<link rel=\"icon\" href=\"data:,\">\n<title>%s: %s</title>\n<style>\n",
+         view->label, title->text);
+    fputs(page_style, page);
+    html(page, "</style>\n</head>\n<body>\n<h1>%s</h1>\n<p class=\"faint\">", title->text);
+    FOR_EACH (fact, title->parts)
+        html(page, "%s%s", fact == title->parts.items ? "" : " · ", (*fact)->text);
+    html(page, "</p>\n");
 }
 
 bool page_path_is_free(const char *path)
@@ -77,113 +240,13 @@ bool page_path_is_free(const char *path)
                                path);
 }
 
-char *command_text(const struct run *run)
+bool write_page(const struct view *view, const char *path)
 {
-    if (!run->command.count)
-        return format_string("%s", file_name_of(run->path));
-    char *text = format_string("%s", file_name_of(run->command.items[0]));
-    for (size_t i = 1; i < run->command.count; i++) {
-        bool is_full = strlen(text) + strlen(run->command.items[i]) > MOST_COMMAND_BYTES;
-        char *longer = format_string("%s %s", text, is_full ? "…" : run->command.items[i]);
-        free(text);
-        text = longer;
-        if (is_full)
-            break;
-    }
-    return text;
-}
-
-bool page_open(struct page *page, const char *path, const char *kind, const struct run *run)
-{
-    if (!page_path_is_free(path) || !export_file_open(&page->file, path))
+    struct export_file file;
+    if (!page_path_is_free(path) || !export_file_open(&file, path))
         return false;
-    char *command = command_text(run);
-    html(page,
-         "<!DOCTYPE html>\n<html lang=\"en\">\n<head>\n<meta charset=\"utf-8\">\n"
-         "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; "
-         "style-src 'unsafe-inline'; img-src data:; base-uri 'none'; form-action 'none'\">\n"
-         "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"
-         /* Without an icon, browsers ask the server for one. */
-         "<link rel=\"icon\" href=\"data:,\">\n<title>%s: %s</title>\n<style>\n",
-         kind, command);
-    fputs(page_style, page->file.stream);
-    html(page, "</style>\n</head>\n<body>\n<h1>%s</h1>\n", command);
-    free(command);
-    return true;
-}
-
-bool page_close(struct page *page)
-{
-    html(page, "<footer>gpuanalyze " GPUPROF_VERSION "</footer>\n</body>\n</html>\n");
-    return export_file_close(&page->file, true);
-}
-
-void table_begin(struct page *page, const char *columns)
-{
-    html(page, "<div class=\"scroll\"><table>\n<tr>");
-    char *copy = format_string("%s", columns), *rest = copy;
-    for (const char *heading; (heading = strsep(&rest, "|"));) {
-        if (*heading == '>')
-            html(page, "<th class=\"n\">%s</th>", heading + 1);
-        else
-            html(page, "<th>%s</th>", heading);
-    }
-    free(copy);
-    html(page, "</tr>\n");
-}
-
-void page_left_out(struct page *page, size_t left_out)
-{
-    if (left_out)
-        html(page, "<p class=\"faint\">and %s more; <code>--json</code> has them all</p>\n",
-             count_text((double)left_out).text);
-}
-
-void table_end(struct page *page, size_t left_out)
-{
-    html(page, "</table></div>\n");
-    page_left_out(page, left_out);
-}
-
-void cell_duration(struct page *page, double ns)
-{
-    html(page, "<td class=\"n\">%s</td>", duration_text(ns).text);
-}
-
-size_t page_rows(size_t count, size_t top)
-{
-    return (size_t)min_i64((int64_t)count, min_i64((int64_t)top, MOST_PAGE_ROWS));
-}
-
-void page_notes(struct page *page, const char *heading, const note_list *notes)
-{
-    size_t rows = page_rows(notes->count, MOST_PAGE_ROWS);
-    if (!rows)
-        return;
-    if (heading)
-        html(page, "<h2>%s</h2>\n", heading);
-    html(page, "<ul>\n");
-    for (size_t i = 0; i < rows; i++)
-        html(page, "<li>%s</li>\n", notes->items[i]);
-    html(page, "</ul>\n");
-    page_left_out(page, notes->count - rows);
-}
-
-void page_run_status(struct page *page, const struct run *run)
-{
-    const struct device *device = run_main_device(run);
-    html(page, "<p class=\"faint\">%s · %s%s", file_name_of(run->path),
-         device->name ? device->name : "unknown device", device->is_cpu ? " (a CPU)" : "");
-    if (device->link_generation_max && device->link_width_max)
-        html(page, ", PCIe %d x%d", (int)device->link_generation_max, (int)device->link_width_max);
-    html(page, " · %s</p>\n", run_status_text(run));
-    if (!run_is_complete(run) && !run->lost_context)
-        html(page, "<p class=\"warning\">The trace is INCOMPLETE: see the notes below.</p>\n");
-    if (run->is_foreign)
-        html(page, "<p class=\"faint\">This is another profiler's file, which tells less than a "
-                   "recording.</p>\n");
-    char *narrowed = narrowing_text(&run->narrowing);
-    if (narrowed)
-        html(page, "<p class=\"warning\">%s</p>\n", narrowed);
-    free(narrowed);
+    write_head(file.stream, view);
+    write_part(file.stream, view, 2);
+    html(file.stream, "<footer>gpuanalyze " GPUPROF_VERSION "</footer>\n</body>\n</html>\n");
+    return export_file_close(&file, true);
 }

@@ -1,0 +1,102 @@
+/* The findings' part of the report. */
+#include "analyzer/views/parts.h"
+
+#include <string.h>
+
+enum { SCREEN_FINDINGS = 3 };
+
+/* From this share of the wall time, the reader will wonder why the transfers get no advice. */
+#define NOTABLE_TRANSFER_SHARE 0.1
+
+/* The place may lose its function's name to fit, but never its line or the count of other lines. */
+static struct view *add_card(struct view *cards, const struct diagnosis *diagnosis, size_t index)
+{
+    const struct finding *finding = diagnosis->findings.items[index];
+    struct view *card =
+        add_text(cards, VIEW_CARD, "%s%s, if %s.%s%s", finding->fix,
+                 after_text(cards, diagnosis, finding), finding->precondition,
+                 finding->in_python ? " " : "", finding->in_python ? finding->in_python : "");
+    card->card = (struct card_text){
+        .number = index + 1,
+        .id = finding->id,
+        .saving = say(card, "%s", saving_text(finding->saving_ns).text),
+        .why = say(card, "%s", finding->evidence),
+        .place = say(card, "%s", finding->places),
+        .place_bytes = strcspn(finding->places, finding->other_lines.count ? "" : " ")};
+    add_finding_details(add_part(card, VIEW_FOLD, "The stack, the arithmetic and the change"),
+                        diagnosis, finding);
+    return card;
+}
+
+static const char *transfers_word(const struct diagnosis *diagnosis)
+{
+    return diagnosis->report->footprint.uses_managed ? "explicit transfers" : "transfers";
+}
+
+static void add_advice(struct view *view, const struct diagnosis *diagnosis)
+{
+    struct view *cards = add_part(view, VIEW_CARDS, NULL);
+    size_t count = diagnosis->advised_count;
+    price_set prices = 0;
+    for (size_t i = 0; i < count; i++) {
+        add_card(cards, diagnosis, i)->media = i < SCREEN_FINDINGS ? ON_SCREEN | ON_PAGE : ON_PAGE;
+        prices |= diagnosis->findings.items[i]->tally.prices;
+    }
+    const char *basis =
+        say(view, "Priced from %s", source_name(costs_source(diagnosis->costs, prices)));
+    if (diagnosis->free_transfers_ns >= 1)
+        basis = say(view, "Free %s would save %s. %s", transfers_word(diagnosis),
+                    duration_text(diagnosis->free_transfers_ns).text, basis);
+    const char *more =
+        count > SCREEN_FINDINGS ? say(view, "%zu more. ", count - SCREEN_FINDINGS) : "";
+    only(ON_SCREEN, add_text(view, VIEW_REMARK, "%s%s; see gpuanalyze explain.", more, basis));
+    add_text(view, VIEW_CAPTION, "%s, with 90%% ranges.", basis);
+}
+
+static const char *no_advice_text(struct view *view, const struct diagnosis *diagnosis)
+{
+    double ns = diagnosis->free_transfers_ns;
+    if (!diagnosis->report->copies.count)
+        return "No fix to advise.";
+    if (ns < 1)
+        return "No fix to advise. Even free transfers would save nothing.";
+    if (ns > NOTABLE_TRANSFER_SHARE * diagnosis->report->unrecorded_ns)
+        return say(view, "No fix was found that is worth making. Free %s would save %s.",
+                   transfers_word(diagnosis), duration_text(ns).text);
+    return say(view, "No fix to advise. Even free %s would save only %s.",
+               transfers_word(diagnosis), duration_text(ns).text);
+}
+
+static void add_false_alarm(struct view *view, const struct run *run,
+                            const struct false_alarm *alarm)
+{
+    const struct site *site = &run->sites.items[alarm->site];
+    add_text(view, VIEW_PARAGRAPH,
+             "Not a transfer problem: %.40s at %.60s blocks for %s, but %s of that %s.",
+             site->api ? site->api : "the copy", site->where, duration_text(alarm->call_ns).text,
+             percent_text(fmin(alarm->cause_ns / alarm->call_ns, 1)).text,
+             alarm->is_start_up ? "is start-up" : "waits for kernels");
+}
+
+bool add_findings(struct view *view, const struct diagnosis *diagnosis)
+{
+    size_t count = diagnosis->advised_count;
+    if (diagnosis->report->verdict == VERDICT_NO_GPU_WORK)
+        return false;
+    struct view *section = add_section(view, count ? "What to fix, by the time it saves" : NULL);
+    if (diagnosis->withheld) {
+        add_part(section, VIEW_WARNING, diagnosis->withheld);
+        return false;
+    }
+    if (count) {
+        add_advice(section, diagnosis);
+        section = add_section(view, NULL);
+    } else {
+        add_part(section, VIEW_PARAGRAPH, no_advice_text(view, diagnosis));
+    }
+    if (diagnosis->false_alarms.count)
+        add_false_alarm(section, diagnosis->report->run, diagnosis->false_alarms.items);
+    add_list(section, "", &diagnosis->caveats);
+    size_t remarks = (diagnosis->false_alarms.count > 0) + diagnosis->caveats.count;
+    return count > 1 || (count ? remarks || diagnosis->findings.items[0]->in_python : remarks > 2);
+}

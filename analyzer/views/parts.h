@@ -1,0 +1,67 @@
+/* The pieces that views are made of, by the file that has them. Each add_ function adds nothing if
+ * it has nothing to say. Texts last as long as the view that is passed in. */
+#ifndef GPUANALYZE_PARTS_H
+#define GPUANALYZE_PARTS_H
+
+#include "analyzer/views/chart.h"
+#include "analyzer/views/results.h"
+
+/* parts.c */
+extern const enum cost_class class_display_order[CLASS_COUNT];
+
+const char *command_text(struct view *view, const struct run *run);
+const char *device_text(struct view *view, const struct run *run);
+
+/* The command and the device, with `status` after them, and how the run was narrowed. */
+void add_title(struct view *view, const struct run *run, const char *status);
+
+/* On the page, what the reader must know of a trace before believing its figures. */
+void add_trace_warnings(struct view *view, const struct run *run);
+
+void add_notes(struct view *view, const char *page_heading, const note_list *notes);
+
+/* A table, and one of its rows. */
+struct view *add_bars(struct view *view);
+void add_bar(struct view *bars, enum cost_class class, double ns, double wall_ns,
+             struct cell detail);
+
+/* What happens there: its kernel, "pageable upload", or the API's name. */
+struct cell site_cell(struct view *view, const struct site *site);
+
+struct label saving_text(struct estimate ns);                     /* "172 ms (150-190)" */
+const char *estimate_text(struct view *view, struct estimate ns); /* "2 ms (1 ms to 3 ms)" */
+
+/* verdict.c */
+void add_verdict(struct view *view, const struct diagnosis *diagnosis);
+void add_classes(struct view *view, const struct report *report);
+
+/* findings.c. Returns whether they take much of the screen. */
+bool add_findings(struct view *view, const struct diagnosis *diagnosis);
+
+/* explain.c: its lines, stack, arithmetic and code. */
+void add_finding_details(struct view *view, const struct diagnosis *diagnosis,
+                         const struct finding *finding);
+
+/* ", after fixes 1 and 2" if the saving is on top of others; otherwise "". */
+const char *after_text(struct view *view, const struct diagnosis *diagnosis,
+                       const struct finding *finding);
+
+/* job.c: what goes above the report on one of several runs or processes. */
+void add_job(struct view *view, const struct job *job);
+const char *holders_text(struct view *view, const struct job_finding *finding); /* "rank 3" */
+
+/* run_charts.c: a section each, of one run or of an old and a new one, to one scale. */
+void add_timelines(struct view *view, const struct diagnosis *const *runs, size_t count);
+void add_copy_rates(struct view *view, const struct diagnosis *const *runs, size_t count);
+
+/* size_charts.c */
+struct chart *add_size_chart(struct view *view, const struct size_curve *curve,
+                             const char *wall_key, const char *measured_key);
+void add_contest_charts(struct view *view, const struct offload *offload);
+
+/* offload.c */
+extern const char *const form_names[FORM_COUNT];
+bool form_is_shown(const struct offload *offload, enum form form);
+struct label offload_size_text(const struct offload *offload, double size);
+
+#endif
