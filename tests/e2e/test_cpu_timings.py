@@ -258,7 +258,7 @@ def test_runs_that_differ_in_a_setting_are_repeats_only_when_asked(tmp_path, tra
 
 
 def test_a_cpu_sweep_needs_no_recorder_and_resumes(tmp_path, trace):
-    script = "echo {n} >> runs; sleep 0.0{n}; test {n} != 2 -o -e mended"
+    script = "echo {n} >> runs; sleep 0.0{n}; test {n} != 2 || test -e mended"
     command = ["sweep", "--cpu", "n=1,2,4", "--repeats", 2, "--", "sh", "-c", script]
     options = dict(cwd=tmp_path, env={"GPUPROF_SHIM": "/missing"})
     assert "4 timed, 0 already there, 2 failed" in analyzer.refusal(*command, **options)
