@@ -12,7 +12,7 @@ each_file = printf '%s\n' $(1) | xargs -r -P $$(nproc) -I FILE
 .PHONY: lint format
 lint:
 	@$(INSTALL_PACKAGES) $(BUILD_PACKAGES) $(TEST_PACKAGES) $(LINT_PACKAGES)
-	@$(MAKE) --no-print-directory -s $(PROTO_HEADER) $(VENV)/installed
+	@$(MAKE) --no-print-directory -s $(PROTO_HEADER) $(PERFETTO_HEADER) $(VENV)/installed
 	@echo clang-format; $(call each_file,$(filter-out %.py,$(FILES))) clang-format -n -Werror FILE
 	@echo type check; $(call each_file,$(filter-out tests/%,$(PARSED_FILES))) \
 	    $(CC) $(LINT_CFLAGS) -Werror -fsyntax-only FILE

@@ -11,9 +11,8 @@ ANALYZER_LIBS := -lprotobuf-c -lzstd -ldw -ljansson -lcsv -lsqlite3 -lyajl -lz -
 # A damaged trace can make a sum overflow. That may give a wrong figure, but nothing undefined.
 $(BUILD)/obj/analyzer/%.o $(BUILD)/asan/analyzer/%.o: WARNINGS += -fwrapv
 
-# Whatever waits for the trace's schema, as every object and the linter do, waits for this one too.
 PERFETTO_HEADER := $(BUILD)/generated/perfetto.pb-c.h
-$(PROTO_HEADER): | $(PERFETTO_HEADER)
+$(patsubst %,$(BUILD)/%/analyzer/output/export_perfetto.o,obj asan fuzz): $(PERFETTO_HEADER)
 $(PERFETTO_HEADER) $(PERFETTO_HEADER:.h=.c) &: analyzer/output/perfetto.proto
 	@mkdir -p $(@D)
 	$(PROTOC) --proto_path=$(<D) --c_out=$(@D) $(<F)

@@ -60,6 +60,7 @@ struct excerpt {
     bool follows_gap;
 };
 
+// NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): grouped by meaning
 struct step {
     /* Where it came from, for the models. The replay does not read these. */
     const struct call *call; /* NULL in the exit */

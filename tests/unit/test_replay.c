@@ -15,8 +15,8 @@ static struct stream streams[ADDED] = {[LEGACY] = {.is_default = true},
                                        [ON_SECOND_DEVICE] = {.device = 1}};
 static struct device devices[2];
 static const struct run run = {.thread_count = 2,
-                               .streams = {streams, COUNT_OF(streams)},
-                               .devices = {devices, COUNT_OF(devices)}};
+                               .streams = {streams, .count = COUNT_OF(streams)},
+                               .devices = {devices, .count = COUNT_OF(devices)}};
 
 static struct replay_result replayed(const struct step *steps, size_t count)
 {
