@@ -1,29 +1,31 @@
 /* The two commands that pass or fail. */
 #include "analyzer/output/json.h"
 
-json_t *json_check(const struct check *check)
+static json_t *json_budget(const struct budget *budget)
 {
     static const char *const units[] = {
         [BUDGET_NS] = "ns", [BUDGET_BYTES] = "bytes", [BUDGET_COUNT] = "count"};
-    json_t *budgets = json_array(), *findings = json_array();
-    FOR_EACH (budget, check->budgets)
-        json_array_append_new(budgets,
-                              json_pack("{ss ss sb so so so}", "name", budget->name, "unit",
-                                        units[budget->unit], "passed", budget->passed, "value",
-                                        json_unless_unknown(budget->value), "limit",
-                                        json_rounded(floor(budget->limit)), "baseline",
-                                        json_unless_unknown(budget->baseline)));
-    FOR_EACH (counted, check->counted) {
-        const struct finding_summary *finding = (*counted)->finding;
-        const struct process_summary *process = (*counted)->process;
-        json_array_append_new(
-            findings, json_pack("{ss ss so so ss}", "id", finding->id, "site", finding->where,
-                                "saving_ns", json_estimate(finding->saving_ns), "rank",
-                                json_unless_absent(process->rank), "trace", process->trace));
-    }
+    return json_pack("{ss ss sb so so so}", "name", budget->name, "unit", units[budget->unit],
+                     "passed", budget->passed, "value", json_unless_unknown(budget->value), "limit",
+                     json_rounded(floor(budget->limit)), "baseline",
+                     json_unless_unknown(budget->baseline));
+}
+
+static json_t *json_counted(const struct job_finding *counted)
+{
+    return json_pack("{ss ss so so ss}", "id", counted->finding->id, "site",
+                     counted->finding->where, "saving_ns",
+                     json_estimate(counted->finding->saving_ns), "rank",
+                     json_unless_absent(counted->process->rank), "trace", counted->process->trace);
+}
+
+json_t *json_check(const struct check *check)
+{
     return json_pack("{si sb so so so so}", "schema", JSON_SCHEMA, "passed", check->passed,
-                     "budgets", budgets, "problems", json_notes(&check->problems), "findings",
-                     findings, "notes", json_notes(&check->notes));
+                     "budgets", JSON_FOR_EACH(budget, check->budgets, json_budget(budget)),
+                     "problems", json_notes(&check->problems), "findings",
+                     JSON_FOR_EACH(counted, check->counted, json_counted(*counted)), "notes",
+                     json_notes(&check->notes));
 }
 
 json_t *json_doctor(const struct readiness *readiness)

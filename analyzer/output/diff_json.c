@@ -22,17 +22,12 @@ static json_t *json_state(const struct site_state *state)
                      time->host_before_ns, "share_ns", site_share_ns(time));
 }
 
-static json_t *json_site_changes(const struct run_diff *diff)
+static json_t *json_site_change(const struct site_change *change)
 {
-    json_t *array = json_array();
-    FOR_EACH (change, diff->sites) {
-        const struct site *site = change->after.site ? change->after.site : change->before.site;
-        json_array_append_new(
-            array, json_pack("{ss ss? sI so so}", "operation", operation_name(site->operation),
-                             "name", site->kernel, "change_ns", site_change_ns(change), "old",
-                             json_state(&change->before), "new", json_state(&change->after)));
-    }
-    return array;
+    const struct site *site = change->after.site ? change->after.site : change->before.site;
+    return json_pack("{ss ss? sI so so}", "operation", operation_name(site->operation), "name",
+                     site->kernel, "change_ns", site_change_ns(change), "old",
+                     json_state(&change->before), "new", json_state(&change->after));
 }
 
 static json_t *json_fate(enum fate fate, const char *id, const char *where,
@@ -71,13 +66,11 @@ json_t *json_run_diff(const struct run_diff *diff)
 {
     static const char *const verdicts[] = {
         [CHANGE_NONE] = "same", [CHANGE_FASTER] = "faster", [CHANGE_SLOWER] = "slower"};
-    json_t *notes = json_notes(&diff->problems);
-    FOR_EACH (note, diff->notes)
-        json_array_append_new(notes, json_string(*note));
     return json_pack(
         "{si ss? so so so so so so so}", "schema", JSON_SCHEMA, "verdict", verdicts[diff->change],
         "old", json_side(diff->old_job), "new", json_side(diff->new_job), "promised_ns",
         isnan(diff->promised_ns.value) ? json_null() : json_estimate(diff->promised_ns),
         "achieved_ns", json_unless_unknown(diff->achieved_ns), "findings", json_fates(diff),
-        "sites", json_site_changes(diff), "notes", notes);
+        "sites", JSON_FOR_EACH(change, diff->sites, json_site_change(change)), "notes",
+        JSON_JOIN(json_notes(&diff->problems), json_notes(&diff->notes)));
 }

@@ -1,5 +1,15 @@
 #include "analyzer/output/json.h"
 
+json_t *json_join(json_t *const *parts_until_null)
+{
+    json_t *whole = *parts_until_null;
+    for (json_t *const *part = parts_until_null + 1; !json_is_null(*part); part++) {
+        (json_is_array(whole) ? json_array_extend : json_object_update)(whole, *part);
+        json_decref(*part);
+    }
+    return whole;
+}
+
 json_t *json_rounded(double value)
 {
     return json_integer(round_i64(value));
@@ -15,6 +25,11 @@ json_t *json_unless_unknown(double value)
     return isnan(value) ? json_null() : json_rounded(value);
 }
 
+json_t *json_if_positive(double value)
+{
+    return value > 0 ? json_rounded(value) : json_null();
+}
+
 json_t *json_estimate(struct estimate estimate)
 {
     return json_pack("{so so so}", "value", json_rounded(estimate.value), "low",
@@ -23,29 +38,34 @@ json_t *json_estimate(struct estimate estimate)
 
 json_t *json_classes(const int64_t classes[CLASS_COUNT])
 {
-    json_t *object = json_object();
-    for (enum cost_class class = 0; class < CLASS_COUNT; class ++)
-        json_object_set_new(object, class_key(class), json_integer(classes[class]));
-    return object;
+    return JSON_BY_INDEX(i, CLASS_COUNT, class_key(i), json_integer(classes[i]));
 }
 
 json_t *json_notes(const note_list *notes)
 {
-    json_t *array = json_array();
-    FOR_EACH (note, *notes)
-        json_array_append_new(array, json_string(*note));
-    return array;
+    return JSON_FOR_EACH(note, *notes, json_string(*note));
 }
 
 json_t *json_params(const struct params *params)
 {
-    json_t *object = json_object();
-    for (size_t i = 0; i < params->count; i++) {
-        double value = params->items[i].value;
-        json_object_set_new(object, params->items[i].name,
-                            value == round(value) ? json_rounded(value) : json_real(value));
-    }
-    return object;
+    const struct param *items = params->items;
+    return JSON_BY_INDEX(
+        i, params->count, items[i].name,
+        (items[i].value == round(items[i].value) ? json_rounded : json_real)(items[i].value));
+}
+
+json_t *json_study_size(const struct study *study, struct size size)
+{
+    struct params params = study_params(study, size);
+    return json_params(&params);
+}
+
+json_t *json_position(const struct site *site)
+{
+    const struct position *position = &site->position;
+    return json_pack("{ss ss? so ss?}", "site", site->where, "file", position->file, "line",
+                     json_unless_absent(position->file ? position->line : ABSENT), "function",
+                     position->function);
 }
 
 void json_print(json_t *document)

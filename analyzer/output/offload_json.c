@@ -2,6 +2,11 @@
 
 static const char *const start_up_keys[START_UP_COUNT] = {"with_start_up", "without_start_up"};
 
+/* An object with a value for each `form` and `start_up`. */
+#define BY_FORM(value)                                                                             \
+    JSON_BY_INDEX(form, FORM_COUNT, form_key(form),                                                \
+                  JSON_BY_INDEX(start_up, START_UP_COUNT, start_up_keys[start_up], value))
+
 /* null beyond the curve, on either side. */
 static json_t *json_size(double size)
 {
@@ -16,105 +21,57 @@ static json_t *json_factor(struct estimate factor)
                      clamp(factor.low, 0, 1e300), "high", clamp(factor.high, 0, 1e300));
 }
 
-static json_t *json_params_at(const struct offload *offload, struct size size)
+static json_t *json_break_even(const struct break_even *found)
 {
-    struct params params = study_params(offload->contest->gpu.predictor->study, size);
-    return json_params(&params);
+    return json_pack("{ss so so so so}", "outcome", outcome_key(found->outcome), "value",
+                     json_size(found->size.value), "low", json_size(found->size.low), "high",
+                     json_size(found->size.high), "until", json_size(found->until));
 }
 
-static json_t *json_break_evens(const struct offload *offload)
+static json_t *json_contest_times(const struct predictor *predictor, const struct contest_times *at)
 {
-    json_t *forms = json_object();
-    for (enum form form = 0; form < FORM_COUNT; form++) {
-        json_t *both = json_object();
-        for (enum start_up start_up = 0; start_up < START_UP_COUNT; start_up++) {
-            const struct break_even *found = &offload->break_evens[form][start_up];
-            json_object_set_new(
-                both, start_up_keys[start_up],
-                json_pack("{ss so so so so}", "outcome", outcome_key(found->outcome), "value",
-                          json_size(found->size.value), "low", json_size(found->size.low), "high",
-                          json_size(found->size.high), "until", json_size(found->until)));
-        }
-        json_object_set_new(forms, form_key(form), both);
-    }
-    return forms;
-}
-
-static json_t *json_contest_times(const struct offload *offload, const struct contest_times *at)
-{
-    json_t *forms = json_object(), *gains = json_object();
-    for (enum form form = 0; form < FORM_COUNT; form++) {
-        json_t *both = json_object();
-        for (enum start_up start_up = 0; start_up < START_UP_COUNT; start_up++)
-            json_object_set_new(both, start_up_keys[start_up],
-                                json_pack("{so so}", "wall_ns",
-                                          json_estimate(at->gpu_ns[form][start_up]), "speed_up",
-                                          json_factor(speed_up(at, form, start_up))));
-        json_object_set_new(forms, form_key(form), both);
-    }
-    for (enum start_up start_up = 0; start_up < START_UP_COUNT; start_up++)
-        json_object_set_new(gains, start_up_keys[start_up],
-                            json_factor(resident_gain(at, start_up)));
-    return json_pack(
-        "{so so so so so sb}", "params", json_params_at(offload, at->size), "cpu_ns",
-        json_estimate(at->cpu_ns), "forms", forms, "resident_gain", gains, "peak_device_bytes",
-        at->peak_device_bytes > 0 ? json_rounded(at->peak_device_bytes) : json_null(),
-        "fits_device", predictor_fits(offload->contest->gpu.predictor, at->peak_device_bytes));
-}
-
-static json_t *json_answers(const struct offload *offload)
-{
-    json_t *answers = json_array();
-    FOR_EACH (at, offload->answers)
-        json_array_append_new(answers, json_contest_times(offload, at));
-    return answers;
+    json_t *forms =
+        BY_FORM(json_pack("{so so}", "wall_ns", json_estimate(at->gpu_ns[form][start_up]),
+                          "speed_up", json_factor(speed_up(at, form, start_up))));
+    json_t *gains =
+        JSON_BY_INDEX(i, START_UP_COUNT, start_up_keys[i], json_factor(resident_gain(at, i)));
+    return json_pack("{so so so so so sb}", "params", json_study_size(predictor->study, at->size),
+                     "cpu_ns", json_estimate(at->cpu_ns), "forms", forms, "resident_gain", gains,
+                     "peak_device_bytes", json_if_positive(at->peak_device_bytes), "fits_device",
+                     predictor_fits(predictor, at->peak_device_bytes));
 }
 
 /* In columns, which is what a plot takes. */
 static json_t *json_curves(const struct offload *offload)
 {
-    json_t *sizes = json_array(), *cpu = json_array(), *forms = json_object();
-    FOR_EACH (at, offload->curve) {
-        json_array_append_new(sizes, json_size(at->size.axes[0]));
-        json_array_append_new(cpu, json_estimate(at->cpu_ns));
-    }
-    for (enum form form = 0; form < FORM_COUNT; form++) {
-        json_t *both = json_object();
-        for (enum start_up start_up = 0; start_up < START_UP_COUNT; start_up++) {
-            json_t *times = json_array();
-            FOR_EACH (at, offload->curve)
-                json_array_append_new(times, json_estimate(at->gpu_ns[form][start_up]));
-            json_object_set_new(both, start_up_keys[start_up], times);
-        }
-        json_object_set_new(forms, form_key(form), both);
-    }
-    return json_pack("{so so so sb}", "sizes", sizes, "cpu_ns", cpu, "wall_ns", forms,
-                     "ends_at_device_memory", offload->fills_device);
+    return json_pack(
+        "{so so so sb}", "sizes", JSON_FOR_EACH(at, offload->curve, json_size(at->size.axes[0])),
+        "cpu_ns", JSON_FOR_EACH(at, offload->curve, json_estimate(at->cpu_ns)), "wall_ns",
+        BY_FORM(JSON_FOR_EACH(at, offload->curve, json_estimate(at->gpu_ns[form][start_up]))),
+        "ends_at_device_memory", offload->fills_device);
 }
 
-/* Empty without a predictor. */
-static json_t *json_traced(const struct offload *offload, const struct predictor *predictor)
+static json_t *json_timing(const struct contest *contest, struct size size, double wall_ns)
 {
-    json_t *array = json_array();
-    if (!predictor)
-        return array;
-    FOR_EACH (level, predictor->study->levels)
-        json_array_append_new(array,
-                              json_pack("{so so}", "params", json_params_at(offload, level->size),
-                                        "wall_ns", json_rounded(level_typical(level)->wall_ns)));
-    return array;
+    return json_pack("{so so}", "params", json_study_size(contest->gpu.predictor->study, size),
+                     "wall_ns", json_rounded(wall_ns));
 }
 
-static json_t *json_measured(const struct offload *offload)
+static json_t *json_traced(const struct contest *contest, const struct predictor *predictor)
 {
-    json_t *cpu = json_array();
-    FOR_EACH (point, offload->contest->cpu->points)
-        json_array_append_new(cpu,
-                              json_pack("{so so}", "params", json_params_at(offload, point->size),
-                                        "wall_ns", json_rounded(point->value)));
-    return json_pack("{so so so}", "cpu", cpu, "gpu",
-                     json_traced(offload, offload->contest->gpu.predictor), "full",
-                     json_traced(offload, offload->contest->full.predictor));
+    return !predictor
+               ? json_array()
+               : JSON_FOR_EACH(level, predictor->study->levels,
+                               json_timing(contest, level->size, level_typical(level)->wall_ns));
+}
+
+static json_t *json_measured(const struct contest *contest)
+{
+    return json_pack(
+        "{so so so}", "cpu",
+        JSON_FOR_EACH(point, contest->cpu->points, json_timing(contest, point->size, point->value)),
+        "gpu", json_traced(contest, contest->gpu.predictor), "full",
+        json_traced(contest, contest->full.predictor));
 }
 
 static json_t *json_difficulty(const struct difficulty *difficulty)
@@ -128,18 +85,12 @@ static json_t *json_difficulty(const struct difficulty *difficulty)
                      attributes);
 }
 
-static json_t *json_ladder(const ladder *rungs)
+static json_t *json_rung(const struct rung *rung)
 {
-    json_t *array = json_array();
-    FOR_EACH (rung, *rungs) {
-        bool is_priced = rung->saving_ns > 0;
-        json_array_append_new(
-            array, json_pack("{ss ss ss ss? so so}", "tier", tier_name(rung->tier), "id", rung->id,
-                             "advice", rung->advice, "site", rung->where, "saving_ns",
-                             is_priced ? json_rounded(rung->saving_ns) : json_null(), "at_most_ns",
-                             is_priced ? json_null() : json_rounded(rung->most_ns)));
-    }
-    return array;
+    return json_pack("{ss ss ss ss? so so}", "tier", tier_name(rung->tier), "id", rung->id,
+                     "advice", rung->advice, "site", rung->where, "saving_ns",
+                     json_if_positive(rung->saving_ns), "at_most_ns",
+                     rung->saving_ns > 0 ? json_null() : json_rounded(rung->most_ns));
 }
 
 json_t *json_offload(const struct offload *offload)
@@ -150,11 +101,13 @@ json_t *json_offload(const struct offload *offload)
     char *growth_text = term_text(&growth, axes);
     json_t *document = json_pack(
         "{si ss so so ss ss so so so so so sb}", "schema", JSON_SCHEMA, "parameter",
-        axes->items[0].name, "break_even", json_break_evens(offload), "comparisons",
-        json_answers(offload), "resident_source", contest->full.predictor ? "traces" : "model",
-        "cpu_growth", growth_text, "difficulty", json_difficulty(&offload->difficulty), "ladder",
-        json_ladder(&offload->ladder), "measured", json_measured(offload), "curves",
-        json_curves(offload), "notes", json_notes(&offload->notes), "device_is_cpu",
+        axes->items[0].name, "break_even",
+        BY_FORM(json_break_even(&offload->break_evens[form][start_up])), "comparisons",
+        JSON_FOR_EACH(at, offload->answers, json_contest_times(contest->gpu.predictor, at)),
+        "resident_source", contest->full.predictor ? "traces" : "model", "cpu_growth", growth_text,
+        "difficulty", json_difficulty(&offload->difficulty), "ladder",
+        JSON_FOR_EACH(rung, offload->ladder, json_rung(rung)), "measured", json_measured(contest),
+        "curves", json_curves(offload), "notes", json_notes(&offload->notes), "device_is_cpu",
         contest->gpu.predictor->study->device.is_cpu);
     free(growth_text);
     return document;

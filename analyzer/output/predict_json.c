@@ -6,39 +6,25 @@ static json_t *json_contributions(const struct prediction *prediction)
                                         [CONTRIBUTION_COPY] = "copy",
                                         [CONTRIBUTION_CALL] = "call",
                                         [CONTRIBUTION_HOST] = "host"};
-    json_t *array = json_array();
-    FOR_EACH (item, prediction->contributions)
-        json_array_append_new(array, json_pack("{ss ss ss so ss}", "site", item->where, "kind",
-                                               kinds[item->kind], "what", item->action, "total_ns",
-                                               json_rounded(item->ns), "formula", item->formula));
-    return array;
+    return JSON_FOR_EACH(item, prediction->contributions,
+                         json_pack("{ss ss ss so ss}", "site", item->where, "kind",
+                                   kinds[item->kind], "what", item->action, "total_ns",
+                                   json_rounded(item->ns), "formula", item->formula));
 }
 
 static json_t *json_changes(const struct prediction *prediction)
 {
-    json_t *array = json_array();
-    FOR_EACH (change, prediction->changes)
-        json_array_append_new(array, json_pack("{so ss ss}", "params", json_params(&change->params),
-                                               "from", class_name(change->from), "to",
-                                               class_name(change->to)));
-    return array;
+    return JSON_FOR_EACH(change, prediction->changes,
+                         json_pack("{so ss ss}", "params", json_params(&change->params), "from",
+                                   class_name(change->from), "to", class_name(change->to)));
 }
 
-static json_t *json_projected_savings(const projected_savings *findings)
+static json_t *json_projected_saving(const struct projected_saving *finding)
 {
-    json_t *array = json_array();
-    FOR_EACH (finding, *findings)
-        json_array_append_new(
-            array, json_pack("{ss ss so so so}", "id", finding->id, "site", finding->where,
-                             "saving_at_size_ns", json_rounded(finding->saving_ns),
-                             "saving_as_recorded_ns", json_rounded(finding->recorded_saving_ns),
-                             "device_bytes", json_rounded(finding->device_bytes)));
-    return array;
-}
-
-static json_t *json_peak(double bytes)
-{
-    return bytes > 0 ? json_rounded(bytes) : json_null();
+    return json_pack("{ss ss so so so}", "id", finding->id, "site", finding->where,
+                     "saving_at_size_ns", json_rounded(finding->saving_ns), "saving_as_recorded_ns",
+                     json_rounded(finding->recorded_saving_ns), "device_bytes",
+                     json_rounded(finding->device_bytes));
 }
 
 static json_t *json_answer(const struct answer *answer)
@@ -49,26 +35,23 @@ static json_t *json_answer(const struct answer *answer)
     for (enum cost_class class = CLASS_LINEAR; class < CLASS_COUNT; class ++)
         others_ns += classes[class] = round_i64(floor(times->classes[class]));
     classes[CLASS_CONSTANT] = round_i64(times->wall_ns.value) - others_ns;
-    json_t *object =
+    struct estimate device_bytes = prediction->peak_device_bytes;
+    return JSON_JOIN(
         json_pack("{so sf so so so so so so}", "params", json_params(&prediction->params), "scale",
                   prediction->reach, "rank", json_unless_absent(prediction->rank), "wall_ns",
                   json_estimate(times->wall_ns), "kernel_ns", json_estimate(times->kernel_ns),
                   "copy_ns", json_estimate(times->copy_ns), "device_ns",
-                  json_estimate(times->device_ns), "classes", json_classes(classes));
-    json_object_update_new(
-        object,
-        json_pack(
-            "{so so so so so sb so so so so}", "sites", json_contributions(prediction),
-            "bottleneck_changes", json_changes(prediction), "peak_host_bytes",
-            json_peak(prediction->peak_host_bytes), "peak_device_bytes",
-            json_peak(prediction->peak_device_bytes.value), "peak_device_range",
-            prediction->peak_device_bytes.value > 0 ? json_estimate(prediction->peak_device_bytes)
-                                                    : json_null(),
-            "fits_device", prediction->fits_device, "device_full_at",
-            prediction->runs_out ? json_params(&prediction->runs_out_at) : json_null(),
-            "time_limit_ns", json_rounded(prediction->time_limit_ns), "findings",
-            json_projected_savings(&answer->findings), "notes", json_notes(&prediction->cautions)));
-    return object;
+                  json_estimate(times->device_ns), "classes", json_classes(classes)),
+        json_pack("{so so so so so sb so so so so}", "sites", json_contributions(prediction),
+                  "bottleneck_changes", json_changes(prediction), "peak_host_bytes",
+                  json_if_positive(prediction->peak_host_bytes), "peak_device_bytes",
+                  json_if_positive(device_bytes.value), "peak_device_range",
+                  device_bytes.value > 0 ? json_estimate(device_bytes) : json_null(), "fits_device",
+                  prediction->fits_device, "device_full_at",
+                  prediction->runs_out ? json_params(&prediction->runs_out_at) : json_null(),
+                  "time_limit_ns", json_rounded(prediction->time_limit_ns), "findings",
+                  JSON_FOR_EACH(finding, answer->findings, json_projected_saving(finding)), "notes",
+                  json_notes(&prediction->cautions)));
 }
 
 static json_t *json_size(const struct study *study)
@@ -78,16 +61,13 @@ static json_t *json_size(const struct study *study)
                                           [SIZE_FROM_COMMAND] = "command-line",
                                           [SIZE_FROM_UPLOADS] = "bytes-uploaded",
                                           [SIZE_UNKNOWN] = "unknown"};
-    json_t *units = json_object(), *measured = json_array();
-    for (size_t i = 0; i < study->axes.count; i++)
-        json_object_set_new(units, study->axes.items[i].name,
-                            json_string(study->axes.items[i].in_bytes ? "bytes" : "count"));
-    FOR_EACH (level, study->levels) {
-        struct params params = study_params(study, level->size);
-        json_array_append_new(measured, json_pack("{so si so}", "params", json_params(&params),
-                                                  "runs", (int)level->count, "wall_ns",
-                                                  json_rounded(level_typical(level)->wall_ns)));
-    }
+    const struct param *axes = study->axes.items;
+    json_t *units = JSON_BY_INDEX(i, study->axes.count, axes[i].name,
+                                  json_string(axes[i].in_bytes ? "bytes" : "count"));
+    json_t *measured = JSON_FOR_EACH(
+        level, study->levels,
+        json_pack("{so si so}", "params", json_study_size(study, level->size), "runs",
+                  (int)level->count, "wall_ns", json_rounded(level_typical(level)->wall_ns)));
     return json_pack("{ss so so}", "source", sources[study->source], "units", units, "measured",
                      measured);
 }
@@ -96,12 +76,11 @@ static json_t *json_target(const struct target *target)
 {
     const struct card *card = &target->to.card;
     const struct link *link = &target->to.link;
-    json_t *device =
-        !changes_card(target)
-            ? json_null()
-            : json_pack("{ss ss so}", "name", card->name, "source",
-                        figures_source_name(card->is_measured), "memory_bytes",
-                        card->memory_bytes > 0 ? json_rounded(card->memory_bytes) : json_null());
+    json_t *device = !changes_card(target)
+                         ? json_null()
+                         : json_pack("{ss ss so}", "name", card->name, "source",
+                                     figures_source_name(card->is_measured), "memory_bytes",
+                                     json_if_positive(card->memory_bytes));
     json_t *rates =
         !changes_link(target)
             ? json_null()
@@ -128,26 +107,20 @@ static json_t *json_kernel(const struct moved_kernel *kernel)
 
 static json_t *json_move(const struct move *move)
 {
-    json_t *kernels = json_array();
-    FOR_EACH (kernel, move->kernels)
-        json_array_append_new(kernels, json_kernel(kernel));
     return json_pack("{s{so so so} so}", "on_recorded_machine", "wall_ns",
                      json_rounded(move->source.wall_ns.value), "kernel_ns",
                      json_rounded(move->source.kernel_ns.value), "copy_ns",
-                     json_rounded(move->source.copy_ns.value), "kernels", kernels);
+                     json_rounded(move->source.copy_ns.value), "kernels",
+                     JSON_FOR_EACH(kernel, move->kernels, json_kernel(kernel)));
 }
 
 json_t *json_predictions(const struct predict_result *result)
 {
     const struct predictor *predictor = result->predictor;
     const struct back_test *test = result->back_test;
-    json_t *answers = json_array();
-    FOR_EACH (answer, result->answers) {
-        json_t *object = json_answer(answer);
-        if (result->target)
-            json_object_update_new(object, json_move(&answer->move));
-        json_array_append_new(answers, object);
-    }
+    json_t *answers = JSON_FOR_EACH(
+        answer, result->answers,
+        JSON_JOIN(json_answer(answer), result->target ? json_move(&answer->move) : NULL));
     json_t *tested =
         !test->is_done
             ? json_null()

@@ -3,14 +3,6 @@
 #include "analyzer/run/footprint.h"
 #include "analyzer/run/names.h"
 
-static json_t *json_parts(const struct accounting *accounting)
-{
-    json_t *object = json_object();
-    for (enum part part = 0; part < PART_COUNT; part++)
-        json_object_set_new(object, part_key(part), json_integer(accounting->parts[part]));
-    return object;
-}
-
 static json_t *json_gaps(const struct gaps *gaps)
 {
     json_t *stopped = gaps->tracing_stopped_by
@@ -29,68 +21,50 @@ static json_t *json_gaps(const struct gaps *gaps)
 
 static json_t *json_place(const struct site *site)
 {
-    return json_pack("{ss ss? so ss? ss ss? ss*}", "site", site->where, "file", site->position.file,
-                     "line", json_unless_absent(site->position.file ? site->position.line : ABSENT),
-                     "function", site->position.function, "operation",
-                     operation_name(site->operation), "api", site->api, "name", site->kernel);
+    return JSON_JOIN(json_position(site),
+                     json_pack("{ss ss? ss*}", "operation", operation_name(site->operation), "api",
+                               site->api, "name", site->kernel));
+}
+
+static json_t *json_copy_keys(const struct site *site, const struct site_time *time)
+{
+    return json_pack("{ss ss so}", "direction", direction_name(site->direction), "memory",
+                     memory_name(site->memory), "bytes_per_second",
+                     time->rated_ns ? json_rounded(1e9 * site_copy_rate(time)) : json_null());
 }
 
 static json_t *json_site(const struct site *site, const struct site_time *time)
 {
-    json_t *object = json_place(site);
-    json_object_update_new(
-        object, json_pack("{sI sI sI sI sI sI sI sI sI}", "calls", time->calls, "call_ns",
-                          time->call_ns, "blocked_by_kernels_ns", time->blocked_by_kernels_ns,
-                          "count", time->operations, "total_ns", time->device_ns, "exposed_ns",
-                          time->exposed_ns, "call_exposed_ns", time->call_exposed_ns,
-                          "host_before_ns", time->host_before_ns, "bytes", time->bytes));
-    if (site->operation == OP_COPY) {
-        json_t *rate = time->rated_ns ? json_rounded(1e9 * site_copy_rate(time)) : json_null();
-        json_object_update_new(
-            object, json_pack("{ss ss so}", "direction", direction_name(site->direction), "memory",
-                              memory_name(site->memory), "bytes_per_second", rate));
-    }
-    return object;
+    return JSON_JOIN(json_place(site),
+                     json_pack("{sI sI sI sI sI sI sI sI sI}", "calls", time->calls, "call_ns",
+                               time->call_ns, "blocked_by_kernels_ns", time->blocked_by_kernels_ns,
+                               "count", time->operations, "total_ns", time->device_ns, "exposed_ns",
+                               time->exposed_ns, "call_exposed_ns", time->call_exposed_ns,
+                               "host_before_ns", time->host_before_ns, "bytes", time->bytes),
+                     site->operation == OP_COPY ? json_copy_keys(site, time) : NULL);
 }
 
 static json_t *json_sites(const struct report *report, const site_ranking *ranking)
 {
-    json_t *array = json_array();
-    FOR_EACH (site, *ranking)
-        json_array_append_new(
-            array, json_site(&report->run->sites.items[*site], &report->accounting.sites[*site]));
-    return array;
+    return JSON_FOR_EACH(
+        site, *ranking,
+        json_site(&report->run->sites.items[*site], &report->accounting.sites[*site]));
 }
 
-static json_t *json_unfinished(const struct report *report)
+static json_t *json_unfinished(const struct run *run, const struct unfinished_site *row)
 {
-    const struct run *run = report->run;
-    json_t *array = json_array();
-    FOR_EACH (row, report->accounting.unfinished.sites) {
-        json_t *object = json_place(&run->sites.items[row->site]);
-        json_object_update_new(object,
-                               json_pack("{sI sI}", "calls", row->calls, "first_before_end_ns",
-                                         run->end_ns - row->first_start_ns));
-        json_array_append_new(array, object);
-    }
-    return array;
+    return JSON_JOIN(json_place(&run->sites.items[row->site]),
+                     json_pack("{sI sI}", "calls", row->calls, "first_before_end_ns",
+                               run->end_ns - row->first_start_ns));
 }
 
-static json_t *json_failures(const struct run *run)
+static json_t *json_failure(const struct failure *failure, const struct site *cause)
 {
-    const struct site *cause = &run->failures.cause;
-    json_t *array = json_array();
-    FOR_EACH (failure, run->failures.rows) {
-        json_t *object = json_place(&failure->site);
-        json_object_update_new(
-            object,
-            json_pack("{sI ss? sI sb so}", "count", failure->count, "error", failure->error,
-                      "first_ns", failure->first_ns, "follows_fault", failure->follows_fault,
-                      "probable_cause",
-                      failure->met_fault && cause->where ? json_place(cause) : json_null()));
-        json_array_append_new(array, object);
-    }
-    return json_pack("{so sb}", "failed_calls", array, "lost_context", run->lost_context);
+    return JSON_JOIN(
+        json_place(&failure->site),
+        json_pack("{sI ss? sI sb so}", "count", failure->count, "error", failure->error, "first_ns",
+                  failure->first_ns, "follows_fault", failure->follows_fault, "probable_cause",
+                  failure->met_fault && cause->where ? json_place(cause) : json_null()));
 }
 
 static json_t *json_replay(const struct report *report)
@@ -102,15 +76,11 @@ static json_t *json_replay(const struct report *report)
                      "from_excerpts", report->from_excerpts);
 }
 
-static json_t *json_ranges(const struct run *run)
+static json_t *json_range(const struct named_range *range)
 {
-    json_t *array = json_array();
-    FOR_EACH (range, run->ranges)
-        json_array_append_new(array, json_pack("{ss sI sI so so}", "name", range->name, "instances",
-                                               range->instances, "open_ns", range->open_ns,
-                                               "kernel_ns", json_unless_absent(range->kernel_ns),
-                                               "copy_ns", json_unless_absent(range->copy_ns)));
-    return array;
+    return json_pack("{ss sI sI so so}", "name", range->name, "instances", range->instances,
+                     "open_ns", range->open_ns, "kernel_ns", json_unless_absent(range->kernel_ns),
+                     "copy_ns", json_unless_absent(range->copy_ns));
 }
 
 static json_t *json_narrowing(const struct run *run)
@@ -139,20 +109,10 @@ static json_t *json_host(const struct accounting *accounting)
     return object;
 }
 
-static json_t *json_all_notes(const struct report *report, const struct job *job)
-{
-    json_t *notes = json_notes(&report->notes);
-    FOR_EACH (note, job->notes)
-        json_array_append_new(notes, json_string(*note));
-    return notes;
-}
-
 static json_t *json_run(const struct report *report)
 {
     const struct run *run = report->run;
-    json_t *command = json_array();
-    FOR_EACH (word, run->command)
-        json_array_append_new(command, json_string(*word));
+    json_t *command = JSON_FOR_EACH(word, run->command, json_string(*word));
     const struct footprint *footprint = &report->footprint;
     bool is_known = footprint_is_known(run, footprint);
     return json_pack(
@@ -173,45 +133,39 @@ static struct short_name what_of(const struct classified *item, const struct rep
 
 static json_t *json_growth(const struct growth_classes *growth, const struct report *report)
 {
-    json_t *items = json_array();
-    FOR_EACH (item, growth->items)
-        json_array_append_new(items,
-                              json_pack("{ss ss sb ss ss sI}", "site", item->where, "what",
-                                        what_of(item, report).text, "host_code", item->is_host_code,
-                                        "class", class_name(item->class), "growth", item->growth,
-                                        "exposed_ns", item->exposed_ns));
+    json_t *items = JSON_FOR_EACH(
+        item, growth->items,
+        json_pack("{ss ss sb ss ss sI}", "site", item->where, "what", what_of(item, report).text,
+                  "host_code", item->is_host_code, "class", class_name(item->class), "growth",
+                  item->growth, "exposed_ns", item->exposed_ns));
     return json_pack("{so so so}", "params", json_params(&growth->size), "classes_by_growth",
                      json_classes(growth->classes), "sites_by_growth", items);
 }
 
 json_t *json_report(const struct report_result *result)
 {
-    const struct job *job = &result->job;
     const struct report *report = result->diagnosis->report;
+    const struct run *run = report->run;
     const struct accounting *accounting = &report->accounting;
-    json_t *object = json_pack("{si ss sI so so sI}", "schema", JSON_SCHEMA, "verdict",
-                               verdict_key(report->verdict), "wall_ns", accounting->wall_ns,
-                               "classes", json_classes(accounting->classes), "parts",
-                               json_parts(accounting), "transfer_ns", accounting->transfer_ns);
-    json_object_update_new(object, json_failures(report->run));
-    json_object_update_new(object, json_findings(result->diagnosis));
-    json_object_update_new(object, json_run(report));
-    json_object_update_new(
-        object,
+    json_t *parts = JSON_BY_INDEX(i, PART_COUNT, part_key(i), json_integer(accounting->parts[i]));
+    json_t *failures =
+        JSON_FOR_EACH(row, run->failures.rows, json_failure(row, &run->failures.cause));
+    json_t *notes = JSON_JOIN(json_notes(&report->notes), json_notes(&result->job.notes));
+    return JSON_JOIN(
+        json_pack("{si ss sI so so sI so sb}", "schema", JSON_SCHEMA, "verdict",
+                  verdict_key(report->verdict), "wall_ns", accounting->wall_ns, "classes",
+                  json_classes(accounting->classes), "parts", parts, "transfer_ns",
+                  accounting->transfer_ns, "failed_calls", failures, "lost_context",
+                  run->lost_context),
+        json_findings(result->diagnosis), json_run(report),
         json_pack("{so so so so so so}", "kernels", json_sites(report, &report->kernels), "copies",
                   json_sites(report, &report->copies), "sites", json_sites(report, &report->sites),
-                  "replay", json_replay(report), "missing", json_gaps(&report->run->gaps), "notes",
-                  json_all_notes(report, job)));
-    json_object_update_new(
-        object, json_pack("{so sI so so so sb}", "host", json_host(accounting), "paused_ns",
-                          report->run->narrowing.paused_ns, "narrowed", json_narrowing(report->run),
-                          "ranges", json_ranges(report->run), "unfinished", json_unfinished(report),
-                          "device_is_cpu", run_main_device(report->run)->is_cpu));
-    json_object_set_new(object, "wall_ns_at_10x",
-                        result->first_guess_ns > 0 ? json_rounded(result->first_guess_ns)
-                                                   : json_null());
-    json_object_update_new(object, json_whole_job(job));
-    if (result->growth)
-        json_object_update_new(object, json_growth(result->growth, report));
-    return object;
+                  "replay", json_replay(report), "missing", json_gaps(&run->gaps), "notes", notes),
+        json_pack("{so sI so so so sb so}", "host", json_host(accounting), "paused_ns",
+                  run->narrowing.paused_ns, "narrowed", json_narrowing(run), "ranges",
+                  JSON_FOR_EACH(range, run->ranges, json_range(range)), "unfinished",
+                  JSON_FOR_EACH(row, accounting->unfinished.sites, json_unfinished(run, row)),
+                  "device_is_cpu", run_main_device(run)->is_cpu, "wall_ns_at_10x",
+                  json_if_positive(result->first_guess_ns)),
+        json_whole_job(&result->job), result->growth ? json_growth(result->growth, report) : NULL);
 }
