@@ -164,8 +164,9 @@ static bool has_recorders_losses(const struct gaps *gaps)
 
 /* Stores symbols and what we saw of the process. Returns whether the recorder did its work. */
 static bool add_to_trace(const char *path, const struct recording_request *request,
-                         struct child_result *child)
+                         struct recording *recording)
 {
+    struct child_result *child = &recording->child;
     const struct params *params = request->params;
     struct run *run = run_load(path, NULL);
     if (!run)
@@ -185,21 +186,25 @@ static bool add_to_trace(const char *path, const struct recording_request *reque
         if (is_run_of(run, request->command))
             SET_FIELD(&process, spawn_ns, child->spawn_ns);
         child->pid = 0; /* any earlier trace with this pid ended at an exec */
+    } else if (child->exit_status) {
+        SET_FIELD(&process, command_status, child->exit_status);
     }
+    if (recording->has_failed)
+        SET_FIELD(&process, recording_failed, true);
     bool is_good = trace_store(run, &process) && !has_recorders_losses(&run->gaps);
     run_destroy(run);
     return is_good;
 }
 
 static bool finish_trace(const char *path, const struct recording_request *request,
-                         struct child_result *child)
+                         struct recording *recording)
 {
     int hold;
     if (!trace_hold(path, &hold)) {
         complain("%s is still being written; run gpuanalyze symbolize on it later", path);
         return true;
     }
-    bool is_good = add_to_trace(path, request, child);
+    bool is_good = add_to_trace(path, request, recording);
     trace_let_go(hold);
     return is_good;
 }
@@ -215,11 +220,11 @@ static void finish_traces(FILE *announcements, const struct recording_request *r
     /* An entry without its NUL was cut short, and the recorder has said so. */
     while (getdelim(&path, &capacity, '\0', announcements) > 0 && !feof(announcements))
         APPEND(paths) = intern_string(&texts, path);
-    struct child_result child = recording->child;
+    struct recording seen = *recording; /* before any trace was read */
     for (size_t i = paths.count; i-- > 0;) {
         if (intern(&finished, paths.items[i], strlen(paths.items[i])) < recording->trace_count)
             continue;
-        recording->has_failed |= !finish_trace(paths.items[i], request, &child);
+        recording->has_failed |= !finish_trace(paths.items[i], request, &seen);
         recording->trace_count++;
     }
     free(path);

@@ -155,6 +155,8 @@ static void read_process(struct run *run, const Gpuprof__Process *process)
     run->end_ns = TIME_OF(process, exit_ns);
     run->exit_status = VALUE_OR(process, exit_status, run->exit_status);
     run->signal = VALUE_OR(process, signal, ABSENT);
+    run->command_status = process->command_status;
+    run->recording_failed = process->recording_failed;
     run->peak_host_bytes = VALUE_OR(process, peak_host_bytes, run->peak_host_bytes);
     for (size_t i = 0; i < process->n_file_params; i++) {
         const char *name = run_text(run, process->file_params[i].data, process->file_params[i].len);

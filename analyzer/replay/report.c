@@ -150,6 +150,12 @@ static void add_notes(struct report *report)
         notes_add(notes, "The program was ended by signal %" PRId64 ".", run->signal);
     else if (run->exit_status > 0)
         notes_add(notes, "The program failed, with exit status %" PRId64 ".", run->exit_status);
+    else if (run->command_status)
+        notes_add(notes,
+                  "The command that started the program failed, with exit status %" PRId64 ".",
+                  run->command_status);
+    if (run->recording_failed)
+        notes_add(notes, "Recording failed in some process of this command.");
     if (report->footprint.uses_managed)
         notes_add(
             notes,

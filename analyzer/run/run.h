@@ -208,6 +208,8 @@ struct run {
     int64_t world_size;                                /* may be ABSENT */
     ARRAY(const char *) file_params;
     int64_t pid, rank, exit_status, signal, peak_host_bytes, start_unix_ns; /* may be ABSENT */
+    int64_t command_status; /* of the script or launcher that `record` ran; 0 unless it failed */
+    bool recording_failed;  /* in some process of that command */
     Gpuprof__Hashing hashing;
 
     /* Wall time is start to end. The shim saw the part from `loaded` to `exiting`; the rest is

@@ -9,7 +9,7 @@
 static void note_other_processes(struct job *job)
 {
     const struct process_summary *chosen = job->choice.process, *failing = NULL, *unknown = NULL;
-    job_describe_troubles(job, TROUBLE_WORK_FAILED, chosen, &job->notes);
+    job_describe_troubles(job, TROUBLE_CALL_FAILED, chosen, &job->notes);
     if (job->choice.reason == CHOSEN_FAULTED)
         return;
     double failing_count = 0, unknown_count = 0;

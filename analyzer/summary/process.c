@@ -99,22 +99,23 @@ static char *failed_program_text(const struct run *run)
     return NULL;
 }
 
-/* A program that is out of device memory and goes on has skipped some work, or moved it. */
-static bool costs_work(int64_t failed_operation)
+/* Probes and calls that were retried are not among the failures. */
+static char *failed_call_text(const struct run *run)
 {
-    return is_device_work(failed_operation) || failed_operation == OP_ALLOCATE_DEVICE ||
-           failed_operation == OP_ALLOCATE_MANAGED;
+    const struct failure *first = run->failures.rows.items;
+    return run->failures.rows.count
+               ? format_string(": %s failed at %s%s%s.", first->site.api, first->site.where,
+                               first->error ? ", with " : "", first->error ? first->error : "")
+               : NULL;
 }
 
-static char *failed_work_text(const struct run *run)
+static char *failed_command_text(const struct run *run)
 {
-    FOR_EACH (failure, run->failures.rows) {
-        if (costs_work(failure->site.operation))
-            return format_string(": %s failed at %s%s%s.", failure->site.api, failure->site.where,
-                                 failure->error ? ", with " : "",
-                                 failure->error ? failure->error : "");
-    }
-    return NULL;
+    if (run->recording_failed)
+        return format_string(" could not be recorded in full.");
+    return run->command_status && run->exit_status <= 0
+               ? format_string(" failed, with exit status %" PRId64 ".", run->command_status)
+               : NULL;
 }
 
 /* After a lost context, the rest only follow from it. */
@@ -126,7 +127,8 @@ static void find_troubles(const struct run *run, struct process_summary *process
         found[TROUBLE_LOST_CONTEXT] = format_string(". %s", lost_context_reason(run));
     } else {
         found[TROUBLE_PROGRAM_FAILED] = failed_program_text(run);
-        found[TROUBLE_WORK_FAILED] = failed_work_text(run);
+        found[TROUBLE_CALL_FAILED] = failed_call_text(run);
+        found[TROUBLE_COMMAND_FAILED] = failed_command_text(run);
         if (!process->complete)
             found[TROUBLE_INCOMPLETE] = format_string(" is incomplete.");
         if (process->verdict == VERDICT_NO_GPU_WORK)
@@ -139,8 +141,12 @@ static void find_troubles(const struct run *run, struct process_summary *process
 
 char *trouble_text(const struct process_summary *process, enum trouble trouble)
 {
-    static const char *const starts[TROUBLE_COUNT] = {
-        "The run failed in ", "The program failed in ", "GPU work did not run in ", "", ""};
+    static const char *const starts[TROUBLE_COUNT] = {"The run failed in ",
+                                                      "The program failed in ",
+                                                      "A call went wrong in ",
+                                                      "The command behind ",
+                                                      "",
+                                                      ""};
     return format_string("%s%s%s", starts[trouble], process->trace, process->troubles[trouble]);
 }
 

@@ -20,6 +20,14 @@ def out_of_memory(program, path):
     program.save(path)
 
 
+def failed(api, operation):
+    def mishap(program, path):
+        program.call(api, operation, flags=pb.FAILED, error=1, line=42)
+        program.save(path)
+
+    return mishap
+
+
 def killed(program, path):
     path.write_bytes(b"".join([*program.packets(), packet(process=pb.Process(signal=9))]))
 
@@ -37,6 +45,10 @@ MISHAPS = {
     "signal 9": killed,
     "cudaLaunchKernel failed at app.c:40": refused_launch,
     "cudaMalloc failed at app.c:41": out_of_memory,
+    "cudaSetDevice failed at app.c:42": failed("cudaSetDevice", pb.OTHER),
+    "cudaMallocHost failed at app.c:42": failed("cudaMallocHost", pb.ALLOCATE_PINNED),
+    "cudaStreamWaitEvent failed": failed("cudaStreamWaitEvent", pb.STREAM_WAIT_EVENT),
+    "cudaStreamSynchronize failed": failed("cudaStreamSynchronize", pb.WAIT_STREAM),
     "is incomplete": lambda program, path: path.write_bytes(b"".join(program.packets()[:-1])),
     "has no GPU work": no_work,
 }

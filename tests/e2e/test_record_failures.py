@@ -3,12 +3,14 @@
 import pytest
 
 from support import analyzer, standin
+from support.jobs import check
 from support.launchers import mpirun
 from support.standin import PROCESS_PROGRAM, run_record
 
 pytestmark = standin.needs_recorder
 
 APP = [PROCESS_PROGRAM, "launch", 1]
+LOOSE = "--max=wall=100s"
 NO_CUPTI = dict(GPUPROF_CUPTI="/none/libcupti.so")
 
 
@@ -54,6 +56,16 @@ def test_one_process_that_was_refused_fails_the_run_and_the_others_traces_stay(t
     script = f"{PROCESS_PROGRAM} launch 1; GPUPROF_HASH=banana {PROCESS_PROGRAM} launch 1"
     assert "in part" in run_record(tmp_path, "record", "sh", "-c", script, status=2).stderr
     assert names(tmp_path) == ["trace.pb"]
+    (problem,) = check(LOOSE, tmp_path, passes=False)["problems"]
+    assert "could not be recorded in full" in problem
+
+
+@pytest.mark.parametrize(("end", "status"), [("exit 0", 0), ("exit 1", 1), ("kill -9 $$", 137)])
+def test_a_command_that_fails_after_its_gpu_work_passes_no_gate(tmp_path, end, status):
+    run_record(tmp_path, "record", "sh", "-c", f"{PROCESS_PROGRAM} launch 1; {end}", status=status)
+    problems = check(LOOSE, tmp_path / "trace.pb", passes=not status)["problems"]
+    for text in (str(problems), analyzer.prose(tmp_path / "trace.pb")):
+        assert (f"failed, with exit status {status}" in text) == bool(status)
 
 
 def test_an_output_that_cannot_be_written_fails_the_run(tmp_path):
