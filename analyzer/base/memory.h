@@ -23,6 +23,21 @@
            grow_array((array).items, (array).count, &(array).capacity, sizeof *(array).items),     \
        &(array).items[(array).count++]))
 
+/* Makes room for `wanted` items. */
+#define RESERVE(array, wanted)                                                                     \
+    do {                                                                                           \
+        while ((array).capacity <= (wanted))                                                       \
+            (array).items =                                                                        \
+                enlarge_array((void *)(array).items, &(array).capacity, sizeof *(array).items);    \
+    } while (0)
+
+/* Appends zeroed items until there are `wanted`. */
+#define EXTEND(array, wanted)                                                                      \
+    do {                                                                                           \
+        while ((array).count < (wanted))                                                           \
+            APPEND(array) = (__typeof__(*(array).items)){0};                                       \
+    } while (0)
+
 /* For walks through large tables: the processor's own prefetching stops at each page's end. */
 enum { PREFETCH_BYTES = 4096 };
 

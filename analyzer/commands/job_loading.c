@@ -31,8 +31,8 @@ static bool add_process(struct run *run, void *context)
         run_destroy(run);
         return true;
     }
-    struct report *report = report_create(run);
-    struct diagnosis *diagnosis = diagnose(report, loading->loaded->machine);
+    struct report *report = NULL;
+    struct diagnosis *diagnosis = diagnose_run(run, loading->loaded->machine, &report);
     struct process_summary summary = diagnosis_summarise(diagnosis, &job->texts);
     summary.index_in_file = index;
     const struct process_summary *process = job_add(job, summary, run->path);
@@ -72,8 +72,9 @@ static bool take_wanted(struct run *run, void *context)
         run_destroy(run);
         return true;
     }
-    struct report *report = report_create(run);
-    hold(loading->loaded, report, diagnose(report, loading->loaded->machine));
+    struct report *report = NULL;
+    struct diagnosis *diagnosis = diagnose_run(run, loading->loaded->machine, &report);
+    hold(loading->loaded, report, diagnosis);
     return true;
 }
 

@@ -24,13 +24,6 @@ static struct growth_classes *growth_of(const struct diagnosed_job *run, struct 
     return growth;
 }
 
-/* It scales each cost by a factor, for which excerpts are enough. */
-static double abridged_first_guess_ns(struct report report)
-{
-    report.schedule = (struct schedule *)schedule_abridged(report.schedule);
-    return first_guess_ns(&report, FIRST_GUESS_SCALE);
-}
-
 /* The result borrows from the loaded job, but for its growth and curve. */
 static struct report_result work_out(const struct diagnosed_job *run)
 {
@@ -39,7 +32,7 @@ static struct report_result work_out(const struct diagnosed_job *run)
     result.growth = growth_of(run, &result.curve);
     if (report->verdict != VERDICT_NO_GPU_WORK && report->verdict != VERDICT_IDLE &&
         run_is_complete(report->run) && replay_holds(report))
-        result.first_guess_ns = abridged_first_guess_ns(*report);
+        result.first_guess_ns = first_guess_ns(report, FIRST_GUESS_SCALE);
     return result;
 }
 

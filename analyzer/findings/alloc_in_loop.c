@@ -10,24 +10,25 @@ enum { LEAST_REPEATS = 3 };
 
 static void observe_allocation(struct search *search, const struct step *step)
 {
-    const struct call *needless = reuse_allocate(search->state, search->run, step);
-    if (!needless)
+    struct noted_call needless = reuse_allocate(search->state, search->run, step);
+    if (!needless.is_set)
         return;
     struct finding *finding = finding_at(search, step->origin, NULL);
-    mark_call(search, finding, needless, NEEDLESS);
+    mark_call(search, finding, needless.number, NEEDLESS);
     charge_call(search, finding, step,
-                needless == step->call ? step->cost_ns : (double)needless->duration_ns);
+                needless.number == step->call->number ? step->cost_ns
+                                                      : (double)needless.duration_ns);
 }
 
 static void observe_release(struct search *search, const struct step *step)
 {
-    const struct call *needless;
-    uint32_t origin = reuse_release(search->state, search->run, step, &needless);
-    if (!needless)
+    struct noted_call needless;
+    uint32_t origin = reuse_release(search->state, step, &needless);
+    if (!needless.is_set)
         return;
     struct finding *finding = finding_at(search, origin, NULL);
-    mark_call(search, finding, needless, NEEDLESS);
-    finding->bound_ns += (double)needless->duration_ns;
+    mark_call(search, finding, needless.number, NEEDLESS);
+    finding->bound_ns += (double)needless.duration_ns;
 }
 
 static void observe(struct search *search, const struct step *step)

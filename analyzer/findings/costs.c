@@ -12,7 +12,6 @@
 enum {
     COPY_LATENCY_NS = 7500,
     /* From this size on, a copy's time is that of its bytes. */
-    LARGE_COPY_BYTES = 1 << 20,
 };
 
 /* Round figures for a Xeon server with an H100 or H200 and pages of 4 KiB. Pinned copies follow the
@@ -70,42 +69,19 @@ static void price_link(struct costs *costs, const struct device *device)
     }
 }
 
-struct sample {
-    double bytes, ns;
-};
-
-static void sample_call(const struct run *run, const struct call *call, struct sample *samples)
+static void learn_copy_rates(struct costs *costs, const struct run *run)
 {
-    const struct call_detail *detail = run_detail(run, call);
-    if (call->operation != OP_COPY || detail->bytes < LARGE_COPY_BYTES || detail->page_faults > 0 ||
-        run_work_count(run, call) != 1)
-        return;
-    const struct work *work = run_work_of(run, call, 0);
-    const struct shape *shape = run_shape(run, work);
-    if (!work_is_timed(work) || !is_transfer(shape->direction) ||
-        (shape->memory != MEMORY_PAGEABLE && shape->memory != MEMORY_PINNED))
-        return;
     /* A pageable copy is staged before and after the device's part, in pieces of about this size.
      */
     enum { STAGED_BYTES = 1 << 20 };
-    bool pageable = shape->memory == MEMORY_PAGEABLE;
-    if (pageable && shape->bytes < 4 * STAGED_BYTES)
-        return;
-    struct sample *sample = &samples[copy_price(shape->direction == DIRECTION_UPLOAD, pageable)];
-    sample->bytes += (double)(shape->bytes - (pageable ? STAGED_BYTES : 0));
-    sample->ns += (double)work->duration_ns;
-}
-
-static void learn_copy_rates(struct costs *costs, const struct run *run)
-{
-    struct sample samples[PRICE_COUNT] = {0};
-    FOR_EACH (call, run->calls)
-        sample_call(run, call, samples);
-    for (enum price price = 0; price < PRICE_COUNT; price++) {
-        if (samples[price].ns > 0)
+    for (int kind = 0; kind < 4; kind++) {
+        bool is_upload = kind & 1, is_pageable = kind & 2;
+        const struct large_copies *copies = &run->census.large_copies[is_upload][is_pageable];
+        enum price price = copy_price(is_upload, is_pageable);
+        double bytes = copies->bytes - (is_pageable ? copies->count * STAGED_BYTES : 0);
+        if (copies->ns > 0)
             costs->curves[price] =
-                curve_line(nominal[price].fixed_ns, samples[price].ns / samples[price].bytes,
-                           SOURCE_TRACE, TRACE_SPREAD);
+                curve_line(nominal[price].fixed_ns, copies->ns / bytes, SOURCE_TRACE, TRACE_SPREAD);
     }
     /* The link is as fast one way as the other. */
     struct curve *up = &costs->curves[PRICE_PINNED_UPLOAD];

@@ -23,8 +23,7 @@ static bool crosses_link(const struct step *step)
 static double wall_with_free_transfers_ns(const struct report *report)
 {
     struct replay *replay = replay_create(report->run);
-    struct schedule_walk *walk =
-        schedule_walk(schedule_abridged(report->schedule), WITHOUT_RECORDER);
+    struct schedule_walk *walk = schedule_walk(report->schedule, WITHOUT_RECORDER);
     for (struct step step; schedule_next(walk, &step);) {
         if (step.call && crosses_link(&step)) {
             step.cost_ns = step.call->operation == OP_COPY ? 0 : step.cost_ns;
@@ -42,8 +41,9 @@ static int longer_first(const void *left, const void *right)
                    ((const struct false_alarm *)left)->call_ns);
 }
 
-static void find_false_alarms(struct diagnosis *diagnosis, const double *start_up_ns)
+static void find_false_alarms(struct diagnosis *diagnosis)
 {
+    const double *start_up_ns = diagnosis->start_up_ns;
     const struct report *report = diagnosis->report;
     FOR_EACH (site, report->copies) {
         const struct site_time *time = &report->accounting.sites[*site];
@@ -70,18 +70,11 @@ static void observe(const struct audience *audience, const struct step *step)
         (*search)->fault->observe(*search, step);
 }
 
-static void observe_seam(const struct audience *audience, struct step step)
-{
-    step.wait = WAIT_DEVICE;
-    step.engine = ENGINE_OTHER;
-    if (step.call->flags & SEAM_HIDES)
-        observe(audience, &step);
-}
-
 /* The searches share one pass over all of the run's steps. */
-static void survey(struct diagnosis *diagnosis)
+static void survey(void *context, const struct report *report, struct schedule_walk *walk)
 {
-    const struct report *report = diagnosis->report;
+    struct diagnosis *diagnosis = context;
+    diagnosis->report = report;
     const struct run *run = report->run;
     struct search *searches = diagnosis->searches = allocate(fault_count, sizeof *searches);
     struct audience audience = {0};
@@ -93,29 +86,23 @@ static void survey(struct diagnosis *diagnosis)
         if (!faults[i]->skips_launches)
             APPEND(audience.of_launches) = &searches[i];
     }
-    double *start_up_ns = allocate(run->sites.count, sizeof *start_up_ns);
+    double *start_up_ns = diagnosis->start_up_ns = allocate(run->sites.count, sizeof *start_up_ns);
 
-    struct schedule_walk *walk = schedule_walk(report->schedule, WITHOUT_RECORDER);
     for (struct step step; schedule_next(walk, &step);) {
         /* Without the device's records, a wait would pass for the cost of its call. */
         if (step.call && step.call->start_ns >= report->accounting.unfinished.blind_from_ns)
             continue;
-        if (step.call && is_seam(&step)) {
-            observe_seam(&audience, step);
+        if (step.seam && step.seam->hides) {
+            FOR_EACH (search, audience.of_others) {
+                if ((*search)->fault->interrupt)
+                    (*search)->fault->interrupt(*search, step.seam);
+            }
         } else if (step.call && !step.continues_call &&
                    !(step.call->flags & (CALL_FAILED | CALL_CAPTURED))) {
             observe(&audience, &step);
             start_up_ns[run_site_of(run, step.origin)] += step.load_ns;
         }
     }
-
-    for (size_t i = 0; i < fault_count; i++) {
-        search_conclude(&searches[i]);
-        FOR_EACH (caveat, searches[i].caveats)
-            notes_add(&diagnosis->caveats, "%s", *caveat);
-    }
-    find_false_alarms(diagnosis, start_up_ns);
-    free(start_up_ns);
     free(audience.of_launches.items);
     free(audience.of_others.items);
 }
@@ -208,15 +195,19 @@ static char *reason_to_withhold(const struct report *report)
     return NULL;
 }
 
-struct diagnosis *diagnose(const struct report *report, const struct machine_profile *machine)
+static struct diagnosis *concluded(struct diagnosis *diagnosis)
 {
-    struct costs *costs = costs_create(report->run, machine);
-    struct diagnosis *diagnosis = allocate(1, sizeof *diagnosis);
-    *diagnosis = (struct diagnosis){
-        .report = report, .costs = costs, .withheld = reason_to_withhold(report)};
+    const struct report *report = diagnosis->report;
+    diagnosis->withheld = reason_to_withhold(report);
+    for (size_t i = 0; i < fault_count; i++)
+        search_conclude(&diagnosis->searches[i]);
     if (diagnosis->withheld)
         return diagnosis;
-    survey(diagnosis);
+    for (size_t i = 0; i < fault_count; i++) {
+        FOR_EACH (caveat, diagnosis->searches[i].caveats)
+            notes_add(&diagnosis->caveats, "%s", *caveat);
+    }
+    find_false_alarms(diagnosis);
     diagnosis->free_transfers_ns =
         fmax(report->unrecorded_ns - wall_with_free_transfers_ns(report), 0);
     choose_advice(diagnosis);
@@ -227,12 +218,30 @@ struct diagnosis *diagnose(const struct report *report, const struct machine_pro
     return diagnosis;
 }
 
+struct diagnosis *diagnose(const struct report *report, const struct machine_profile *machine)
+{
+    struct diagnosis *diagnosis = allocate(1, sizeof *diagnosis);
+    diagnosis->costs = costs_create(report->run, machine);
+    survey(diagnosis, report, schedule_survey(report->schedule, cursor_open(report->run)));
+    return concluded(diagnosis);
+}
+
+struct diagnosis *diagnose_run(struct run *run, const struct machine_profile *machine,
+                               struct report **report)
+{
+    struct diagnosis *diagnosis = allocate(1, sizeof *diagnosis);
+    diagnosis->costs = costs_create(run, machine);
+    *report = report_create_with(run, survey, diagnosis);
+    return concluded(diagnosis);
+}
+
 void diagnosis_destroy(struct diagnosis *diagnosis)
 {
     if (!diagnosis)
         return;
     for (size_t i = 0; diagnosis->searches && i < fault_count; i++)
         search_destroy(&diagnosis->searches[i]);
+    free(diagnosis->start_up_ns);
     free(diagnosis->withheld);
     free(diagnosis->searches);
     free(diagnosis->candidates.items);

@@ -30,11 +30,16 @@ struct diagnosis {
     note_list caveats;                      /* how far the advice, or its absence, can be trusted */
 
     struct search *searches;
+    double *start_up_ns;                /* within the calls of each site */
     ARRAY(struct finding *) candidates; /* all that were priced, in the order that fixes apply */
 };
 
 /* `machine` may be NULL. It and the report must outlive the result. */
 struct diagnosis *diagnose(const struct report *report, const struct machine_profile *machine);
+
+/* The same with report_create, in one pass over the run instead of two. */
+struct diagnosis *diagnose_run(struct run *run, const struct machine_profile *machine,
+                               struct report **report);
 void diagnosis_destroy(struct diagnosis *diagnosis);
 
 /* Adds a note if the profile and the trace name different GPUs. */

@@ -76,12 +76,16 @@ struct finding *finding_at(struct search *search, uint32_t origin, struct findin
     return *known;
 }
 
-void mark_call(struct search *search, const struct finding *finding, const struct call *call,
+void mark_call(struct search *search, const struct finding *finding, int64_t call_number,
                unsigned role)
 {
+    const struct schedule *schedule = search->report->schedule;
+    int64_t place = schedule_place(schedule, call_number);
+    if (place == ABSENT)
+        return;
     if (!search->marks)
-        search->marks = allocate(search->run->calls.count, sizeof *search->marks);
-    search->marks[call - search->run->calls.items] = (struct mark){role, finding->number};
+        search->marks = allocate((size_t)schedule_places(schedule), sizeof *search->marks);
+    search->marks[place] = (struct mark){role, finding->number};
 }
 
 void charge_call(struct search *search, struct finding *finding, const struct step *step, double ns)
@@ -93,15 +97,15 @@ void charge_call(struct search *search, struct finding *finding, const struct st
     search->charges[step->origin].ns += ns;
 }
 
-int64_t host_address(const struct run *run, const struct step *step)
+int64_t host_address(const struct step *step)
 {
-    const struct call_detail *detail = run_detail(run, step->call);
+    const struct call_detail *detail = step->call->detail;
     return step->engine == ENGINE_UPLOADS ? detail->source_address : detail->address;
 }
 
-int64_t device_address(const struct run *run, const struct step *step)
+int64_t device_address(const struct step *step)
 {
-    const struct call_detail *detail = run_detail(run, step->call);
+    const struct call_detail *detail = step->call->detail;
     return step->engine == ENGINE_UPLOADS ? detail->address : detail->source_address;
 }
 

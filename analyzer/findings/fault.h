@@ -42,9 +42,10 @@ struct fault {
     /* Zeroed memory for the fault's own use: search->state, finding->facts and repair->state. */
     size_t search_bytes, facts_bytes, repair_bytes;
 
-    /* Gets every step but the exit. Where a narrowed run hides what the program did, a step comes
-     * that is_seam(): it looks like a wait and other device work, and must not be marked. */
+    /* Gets the step of every call that succeeded. It may keep nothing that a step points to. */
     void (*observe)(struct search *search, const struct step *step);
+    /* Optional: comes between those where a narrowed run hides what the program did. */
+    void (*interrupt)(struct search *search, const struct seam *seam);
     /* Optional: follows the last step, and frees what the state points to. */
     void (*conclude)(struct search *search);
     /* Adds the facts of another finding with the same remedy. Needed if there are facts to add. */
@@ -87,7 +88,7 @@ struct search {
     ARRAY(struct finding *) findings;
     struct finding **site_findings;
     struct charge *charges; /* by origin */
-    struct mark *marks;     /* by call; NULL while there are none */
+    struct mark *marks;     /* by the place of a call (step.h); NULL while there are none */
     note_list caveats;
 };
 
@@ -102,16 +103,16 @@ struct finding *add_finding(struct search *search, uint32_t origin);
  * starts a new one if that is NULL. */
 struct finding *finding_at(struct search *search, uint32_t origin, struct finding *neighbour);
 
-void mark_call(struct search *search, const struct finding *finding, const struct call *call,
+void mark_call(struct search *search, const struct finding *finding, int64_t call_number,
                unsigned role);
 
 /* Counts a call whose fix could save `ns`. A finding points at the origin that was charged most. */
 void charge_call(struct search *search, struct finding *finding, const struct step *step,
                  double ns);
 
-static inline struct mark mark_of(const struct search *search, const struct call *call)
+static inline struct mark mark_of(const struct search *search, const struct step *step)
 {
-    return search->marks ? search->marks[call - search->run->calls.items] : (struct mark){0};
+    return search->marks ? search->marks[step_place(step)] : (struct mark){0};
 }
 
 /* The step's role if the finding's fix changes it; otherwise 0. */
@@ -120,13 +121,8 @@ static inline unsigned role_in_fix(const struct finding *finding, const struct s
     if (!step->call || step->continues_call)
         return 0;
     const struct search *search = finding->search;
-    struct mark mark = mark_of(search, step->call);
+    struct mark mark = mark_of(search, step);
     return mark.role && search->findings.items[mark.finding]->whole == finding ? mark.role : 0;
-}
-
-static inline bool is_seam(const struct step *step)
-{
-    return step->call->flags & CALL_SEAM;
 }
 
 static inline bool is_opencl(const struct search *search)
@@ -145,7 +141,7 @@ static inline bool is_plain_transfer(const struct run *run, const struct step *s
 {
     if (step->engine != ENGINE_UPLOADS && step->engine != ENGINE_DOWNLOADS)
         return false;
-    return step->call->operation == OP_COPY && run_work_count(run, step->call) == 1 &&
+    return step->call->operation == OP_COPY && step->call->work_count == 1 &&
            (step->pageable || run_shape(run, step->work)->memory == MEMORY_PINNED);
 }
 
@@ -164,14 +160,14 @@ static inline double own_ns(const struct step *step)
 }
 
 /* What a call took, without the recorder's hashing. */
-static inline int64_t driver_ns(const struct run *run, const struct call *call)
+static inline int64_t driver_ns(const struct call *call)
 {
-    return driver_return_ns(run, call) - call->start_ns;
+    return driver_return_ns(call) - call->start_ns;
 }
 
 /* The two ends of an upload or download; ABSENT if unknown. */
-int64_t host_address(const struct run *run, const struct step *step);
-int64_t device_address(const struct run *run, const struct step *step);
+int64_t host_address(const struct step *step);
+int64_t device_address(const struct step *step);
 
 /* "upload", "download", or "transfer" if it has both. */
 const char *transfer_name(const struct run *run, const struct finding *finding);

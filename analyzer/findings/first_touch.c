@@ -13,13 +13,13 @@ static void observe(struct search *search, const struct step *step)
         return;
     struct finding *finding = finding_at(search, step->origin, NULL);
     struct facts *facts = finding->facts;
-    int64_t address = host_address(search->run, step);
+    int64_t address = host_address(step);
     bool first_use = finding->calls == 0 || address == facts->next_address;
     facts->next_address = address + run_call_bytes(search->run, step->call);
-    facts->faults += (double)run_detail(search->run, step->call)->page_faults;
+    facts->faults += (double)step->call->detail->page_faults;
     facts->copy_ns += own_ns(step);
     facts->first_uses += first_use;
-    mark_call(search, finding, step->call, first_use ? FIRST_USE : REPLACEABLE);
+    mark_call(search, finding, step->call->number, first_use ? FIRST_USE : REPLACEABLE);
     charge_call(search, finding, step, own_ns(step));
 }
 

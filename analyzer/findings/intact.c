@@ -11,34 +11,38 @@ static bool writes_one_range(const struct run *run, const struct step *step)
         if (strstr(api, others[i]))
             return false;
     }
-    return api && run_detail(run, step->call)->address != ABSENT &&
-           run_call_bytes(run, step->call) > 0;
+    return api && step->call->detail->address != ABSENT && run_call_bytes(run, step->call) > 0;
 }
 
-static void note_unseen(struct device_writes *writes, const struct run *run,
-                        const struct call *call)
+static void note_unseen(struct device_writes *writes, const struct call *call)
 {
     writes->unseen_until = ++writes->count;
     int64_t end_ns = call->flags & CALL_LACKS_WORK ? INT64_MAX : call_end_ns(call);
-    for (size_t i = 0; i < run_work_count(run, call); i++) {
-        const struct work *work = run_work_of(run, call, i);
+    for (size_t i = 0; i < call->work_count; i++) {
+        const struct work *work = call->work[i];
         end_ns = max_i64(end_ns, work_is_timed(work) ? work_end_ns(work) : INT64_MAX);
     }
     writes->unseen_until_ns = max_i64(writes->unseen_until_ns, end_ns);
+}
+
+void writes_interrupt(struct device_writes *writes, const struct seam *seam)
+{
+    writes->unseen_until = ++writes->count;
+    writes->unseen_until_ns = max_i64(writes->unseen_until_ns, seam->end_ns);
 }
 
 void writes_follow(struct device_writes *writes, const struct run *run, const struct step *step)
 {
     const struct call *call = step->call;
     bool runs_code = call->operation == OP_LAUNCH || call->operation == OP_GRAPH_LAUNCH ||
-                     call->operation == OP_TEAR_DOWN || call->flags & CALL_SEAM;
-    bool only_reads = step->engine == ENGINE_DOWNLOADS && run_work_count(run, call) == 1;
+                     call->operation == OP_TEAR_DOWN;
+    bool only_reads = step->engine == ENGINE_DOWNLOADS && call->work_count == 1;
     bool has_place = call->operation == OP_FREE_DEVICE || call->operation == OP_MEMSET ||
                      (call->operation == OP_COPY && !only_reads);
     if (runs_code || (has_place && !writes_one_range(run, step))) {
-        note_unseen(writes, run, call);
+        note_unseen(writes, call);
     } else if (has_place) {
-        int64_t start = run_detail(run, call)->address;
+        int64_t start = call->detail->address;
         writes->latest[writes->count++ % REMEMBERED_WRITES] =
             (struct device_range){start, start + run_call_bytes(run, call)};
     }

@@ -19,6 +19,7 @@ struct device_writes {
 
 /* Notes what any step writes or frees. */
 void writes_follow(struct device_writes *writes, const struct run *run, const struct step *step);
+void writes_interrupt(struct device_writes *writes, const struct seam *seam);
 
 /* What to give is_intact later, about the data of this copy. */
 int64_t writes_moment(const struct device_writes *writes, const struct step *copy);

@@ -19,9 +19,9 @@ enum {
 };
 
 struct chain {
-    const struct call *last; /* NULL if none is open */
+    int64_t last; /* a call */
     struct finding *finding;
-    int length;
+    int length; /* 0 if none is open */
 };
 
 /* Each thread would launch graphs of its own, whatever the others do meanwhile. */
@@ -32,8 +32,8 @@ struct thread {
 
 struct state {
     struct thread *threads;
-    const struct call *seam; /* the latest, which ends the chains of all threads */
-    double *idle_ns; /* by site: how much longer the host has taken than the kernels, so far */
+    int64_t first_call; /* after the latest seam, which ends the chains of all threads */
+    double *idle_ns;    /* by site: how much longer the host has taken than the kernels, so far */
 };
 
 struct facts {
@@ -50,7 +50,7 @@ static bool starves_device(struct search *search, const struct step *step)
 {
     struct state *state = search->state;
     uint32_t site = run_site_of(search->run, step->origin);
-    if (search->report->accounting.sites[site].calls < LEAST_LAUNCHES)
+    if (search->run->sites.items[site].calls < LEAST_LAUNCHES)
         return false;
     if (!state->idle_ns)
         state->idle_ns = allocate(search->run->sites.count, sizeof *state->idle_ns);
@@ -79,12 +79,10 @@ static struct chain *follow_thread(struct search *search, const struct step *ste
     struct state *state = search->state;
     if (!state->threads)
         state->threads = allocate(search->run->thread_count, sizeof *state->threads);
-    state->seam = is_seam(step) ? step->call : state->seam;
     struct thread *thread = &state->threads[step->thread];
     struct chain *chain = &thread->chain;
     if (ends_chain(step) || chain->length == LARGEST_GRAPH ||
-        own_gap_ns(thread, step) > DISPATCH_NS ||
-        (chain->last && state->seam && chain->last < state->seam))
+        own_gap_ns(thread, step) > DISPATCH_NS || chain->last < state->first_call)
         *chain = (struct chain){0};
     thread->returned_ns = call_end_ns(step->call);
     return chain;
@@ -97,17 +95,22 @@ static void observe(struct search *search, const struct step *step)
         return;
     struct finding *finding = finding_at(search, step->origin, chain->finding);
     struct facts *facts = finding->facts;
-    if (chain->last) {
+    if (chain->length) {
         if (chain->length == 1)
             mark_call(search, finding, chain->last, OPENS_GRAPH);
-        mark_call(search, finding, step->call, IN_GRAPH);
+        mark_call(search, finding, step->call->number, IN_GRAPH);
         charge_call(search, finding, step, step->cost_ns + step->gap_ns);
         facts->graphs += chain->length == 1;
         facts->kernel_ns += step->duration_ns;
         facts->launch_ns += step->cost_ns;
         facts->longest = (int)max_i64(facts->longest, chain->length + 1);
     }
-    *chain = (struct chain){step->call, finding, chain->length + 1};
+    *chain = (struct chain){step->call->number, finding, chain->length + 1};
+}
+
+static void interrupt(struct search *search, const struct seam *seam)
+{
+    ((struct state *)search->state)->first_call = seam->next_call;
 }
 
 static void conclude(struct search *search)
@@ -195,6 +198,7 @@ const struct fault launch_bound_fault = {.id = "launch-bound",
                                          .facts_bytes = sizeof(struct facts),
                                          .repair_bytes = sizeof(struct progress),
                                          .observe = observe,
+                                         .interrupt = interrupt,
                                          .conclude = conclude,
                                          .merge = merge,
                                          .repair = repair,

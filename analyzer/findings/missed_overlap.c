@@ -30,13 +30,14 @@ struct round {
     struct step steps[MOST_STAGES]; /* the longest of the kernels stands for them all */
     size_t count, kernels;
     double longest_kernel_ns;
+    uint32_t kernel_shape; /* of the last stage of kernels */
     double engine_ns[ENGINE_COUNT];
     bool overflowed;
 };
 
 struct state {
     struct round round;
-    const struct call *calls[MOST_STAGES + MOST_KERNELS]; /* of the round */
+    int64_t calls[MOST_STAGES + MOST_KERNELS]; /* of the round */
     size_t call_count;
 };
 
@@ -60,6 +61,7 @@ static void add_to_round(struct round *round, const struct step *step)
         round->count += !joins;
         round->steps[round->count - 1] = *step;
         round->longest_kernel_ns = step->duration_ns;
+        round->kernel_shape = is_kernel && step->work ? step->work->shape : round->kernel_shape;
     }
 }
 
@@ -87,14 +89,9 @@ struct grid_depth {
 
 static struct grid_depth grid_depth(const struct run *run, const struct round *round)
 {
-    const struct work *kernel = NULL;
-    for (size_t i = 0; i < round->count; i++) {
-        if (round->steps[i].engine == ENGINE_KERNELS)
-            kernel = round->steps[i].work;
-    }
-    if (!kernel)
+    if (!round->kernels)
         return (struct grid_depth){INFINITY, INFINITY};
-    const struct shape *shape = run_shape(run, kernel);
+    const struct shape *shape = &run->shapes.items[round->kernel_shape];
     const struct device *device = &run->devices.items[shape->device];
     double waves = launch_waves(device, shape);
     return waves > 0 ? (struct grid_depth){(double)shape->blocks / (double)device->multiprocessors,
@@ -109,14 +106,6 @@ static int best_chunks(const struct run *run, const struct round *round)
     double best = sqrt(hideable_ns(round) / (CHUNK_OVERHEAD_NS * fmax((double)round->kernels, 1)));
     best = fmin(best, grid_depth(run, round).blocks_each);
     return 1 << round_i64(floor(log2(clamp(best, 1, MOST_CHUNKS))));
-}
-
-static bool ran_alone(const struct run *run, const struct work *work)
-{
-    int64_t middle_ns = work->start_ns + work->duration_ns / 2;
-    const struct work *first = run->work.items, *last = first + run->work.count - 1;
-    return (work == first || !work_is_timed(work - 1) || work_end_ns(work - 1) < middle_ns) &&
-           (work == last || work[1].start_ns > middle_ns);
 }
 
 /* What the round's copies take once pageable-transfer's fix is made. */
@@ -175,14 +164,12 @@ static void extend_round(struct state *state, const struct step *step)
 {
     add_to_round(&state->round, step);
     if (!state->round.overflowed)
-        state->calls[state->call_count++] = step->call;
+        state->calls[state->call_count++] = step->call->number;
 }
 
 static void observe(struct search *search, const struct step *step)
 {
     struct round *round = &((struct state *)search->state)->round;
-    if (is_seam(step))
-        end_round(search);
     if (step->engine == ENGINE_NONE || step->engine == ENGINE_OTHER)
         return;
     bool is_unfed = round->kernels > FEW_KERNELS && round->engine_ns[ENGINE_UPLOADS] == 0;
@@ -198,12 +185,18 @@ static void observe(struct search *search, const struct step *step)
     if (round->count && (starts_anew || round->steps[0].thread != step->thread ||
                          round->steps[0].device != step->device))
         end_round(search);
-    if (can_split && !ran_alone(search->run, step->work))
+    if (can_split && !step->ran_alone)
         round->overflowed = round->count > 0;
     else if (can_split && (step->engine != ENGINE_DOWNLOADS || round->count))
         extend_round(search->state, step);
     else if (step->engine != ENGINE_UPLOADS && round->count)
         end_round(search);
+}
+
+static void interrupt(struct search *search, const struct seam *seam)
+{
+    (void)seam;
+    end_round(search);
 }
 
 static void conclude(struct search *search)
@@ -364,6 +357,7 @@ const struct fault missed_overlap_fault = {.id = "missed-overlap",
                                            .facts_bytes = sizeof(struct facts),
                                            .repair_bytes = sizeof(struct round),
                                            .observe = observe,
+                                           .interrupt = interrupt,
                                            .conclude = conclude,
                                            .merge = merge,
                                            .repair = repair,

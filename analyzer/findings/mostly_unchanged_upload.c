@@ -99,6 +99,9 @@ const struct fault edited_repeat_fault = {RESEND_FAULT,
                                           .conclude = conclude_edited,
                                           .describe = describe_repeat};
 
-const struct fault edited_return_fault = {RESEND_FAULT, .id = "mostly-unchanged-upload",
-                                          .observe = observe_returns, .conclude = conclude_edited,
+const struct fault edited_return_fault = {RESEND_FAULT,
+                                          .id = "mostly-unchanged-upload",
+                                          .observe = observe_returns,
+                                          .interrupt = interrupt_returns,
+                                          .conclude = conclude_edited,
                                           .describe = describe_return};

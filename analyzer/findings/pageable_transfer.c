@@ -16,18 +16,18 @@ struct facts {
 };
 
 /* Fresh pages mean a new buffer, even at a known address. */
-static double bytes_to_pin(range_set *pinned, const struct run *run, const struct step *step)
+static double bytes_to_pin(range_set *pinned, const struct step *step)
 {
-    int64_t address = host_address(run, step);
+    int64_t address = host_address(step);
     int64_t new_bytes =
         ranges_add(pinned, (struct range){address, address + round_i64(step->bytes), NULL});
     return step->fresh_pages || address == ABSENT ? step->bytes : (double)new_bytes;
 }
 
 /* A buffer's second and later pieces are pinned by the same call as its first. */
-static bool extends_buffer(const range_set *pinned, const struct run *run, const struct step *step)
+static bool extends_buffer(const range_set *pinned, const struct step *step)
 {
-    int64_t address = host_address(run, step);
+    int64_t address = host_address(step);
     return ranges_find(pinned, address - 1) || (!step->fresh_pages && ranges_find(pinned, address));
 }
 
@@ -43,7 +43,7 @@ static double faults_ns(const struct costs *costs, const struct step *step)
  * state is the buffers seen so far, each with its finding. */
 static struct finding *finding_of_buffer(struct search *search, const struct step *step)
 {
-    int64_t address = host_address(search->run, step);
+    int64_t address = host_address(step);
     if (address == ABSENT || step->bytes < SMALLEST_BYTES)
         return finding_at(search, step->origin, NULL);
     struct range *known = ranges_find(search->state, address);
@@ -61,7 +61,7 @@ static void observe(struct search *search, const struct step *step)
         return;
     struct finding *finding = finding_of_buffer(search, step);
     struct facts *facts = finding->facts;
-    double bytes = bytes_to_pin(&facts->buffers, search->run, step);
+    double bytes = bytes_to_pin(&facts->buffers, step);
     if (bytes > 0) {
         facts->pinned_bytes += bytes;
         facts->register_ns +=
@@ -72,9 +72,8 @@ static void observe(struct search *search, const struct step *step)
     facts->async_calls += is_async;
     facts->gain_ns +=
         own_ns(step) - cost_ns(search->costs, price_of_copy(step, false), step->bytes);
-    mark_call(search, finding, step->call, step->fresh_pages ? STAGED_AND_FRESH : STAGED);
-    charge_call(search, finding, step,
-                is_async ? (double)driver_ns(search->run, step->call) : own_ns(step));
+    mark_call(search, finding, step->call->number, step->fresh_pages ? STAGED_AND_FRESH : STAGED);
+    charge_call(search, finding, step, is_async ? (double)driver_ns(step->call) : own_ns(step));
 }
 
 static void conclude(struct search *search)
@@ -109,8 +108,8 @@ static bool allocates(const struct finding *finding)
 
 static void pin_buffer(struct repair *repair, struct step *step)
 {
-    bool extends = extends_buffer(&repair->all->pinned, repair->run, step);
-    double bytes = bytes_to_pin(&repair->all->pinned, repair->run, step);
+    bool extends = extends_buffer(&repair->all->pinned, step);
+    double bytes = bytes_to_pin(&repair->all->pinned, step);
     if (bytes == 0)
         return;
     enum price price = allocates(repair->finding) ? PRICE_ALLOCATE_PINNED : PRICE_REGISTER;

@@ -23,18 +23,18 @@ static void observe_pinning(struct search *search, const struct step *step)
     struct state *state = search->state;
     struct finding *finding = finding_at(search, step->origin, NULL);
     struct facts *facts = finding->facts;
-    const struct call *needless = reuse_allocate(&state->reuse, search->run, step);
-    mark_call(search, finding, step->call, NEEDED_ONCE);
-    if (needless)
-        mark_call(search, finding, needless, REPEATED);
+    struct noted_call needless = reuse_allocate(&state->reuse, search->run, step);
+    mark_call(search, finding, step->call->number, NEEDED_ONCE);
+    if (needless.is_set)
+        mark_call(search, finding, needless.number, REPEATED);
     charge_call(search, finding, step, step->cost_ns);
-    facts->repeats += needless != NULL;
+    facts->repeats += needless.is_set;
     facts->registers = step->call->operation == OP_PIN;
     facts->pinning_ns += step->cost_ns;
     facts->mapped |= (step->call->flags & CALL_MAPPED) != 0;
     if (step->call->operation == OP_ALLOCATE_PINNED)
         facts->unpinned_ns += cost_ns(search->costs, PRICE_TOUCH, step->bytes);
-    int64_t address = run_detail(search->run, step->call)->address;
+    int64_t address = step->call->detail->address;
     ranges_add(&state->blocks,
                (struct range){address, address + run_call_bytes(search->run, step->call), finding});
 }
@@ -42,18 +42,18 @@ static void observe_pinning(struct search *search, const struct step *step)
 static void observe_unpinning(struct search *search, const struct step *step)
 {
     struct state *state = search->state;
-    const struct call *needless;
-    uint32_t origin = reuse_release(&state->reuse, search->run, step, &needless);
+    struct noted_call needless;
+    uint32_t origin = reuse_release(&state->reuse, step, &needless);
     if (origin == NONE)
         return;
     struct finding *finding = finding_at(search, origin, NULL);
-    mark_call(search, finding, step->call, NEEDED_ONCE);
-    if (needless)
-        mark_call(search, finding, needless, REPEATED);
+    mark_call(search, finding, step->call->number, NEEDED_ONCE);
+    if (needless.is_set)
+        mark_call(search, finding, needless.number, REPEATED);
     finding->bound_ns += (double)step->call->duration_ns;
     ((struct facts *)finding->facts)->pinning_ns += step->cost_ns;
     ((struct facts *)finding->facts)->releases++;
-    struct range *block = ranges_find(&state->blocks, run_detail(search->run, step->call)->address);
+    struct range *block = ranges_find(&state->blocks, step->call->detail->address);
     if (block)
         ranges_remove(&state->blocks, block);
 }
@@ -61,12 +61,12 @@ static void observe_unpinning(struct search *search, const struct step *step)
 static void observe_copy(struct search *search, const struct step *step)
 {
     struct state *state = search->state;
-    const struct range *block = ranges_find(&state->blocks, host_address(search->run, step));
+    const struct range *block = ranges_find(&state->blocks, host_address(step));
     if (!block)
         return;
     struct finding *finding = block->value;
     struct facts *facts = finding->facts;
-    mark_call(search, finding, step->call, SERVED_COPY);
+    mark_call(search, finding, step->call->number, SERVED_COPY);
     facts->copies++;
     facts->unpinned_ns +=
         cost_ns(search->costs, price_of_copy(step, true), step->bytes) - own_ns(step);

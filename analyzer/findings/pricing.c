@@ -26,7 +26,7 @@ static void run_trials(struct pricing *pricing)
     while (!first->replay)
         first++;
     struct schedule_walk *walk =
-        schedule_walk(schedule_abridged(pricing->diagnosis->report->schedule), WITHOUT_RECORDER);
+        schedule_walk(pricing->diagnosis->report->schedule, WITHOUT_RECORDER);
     for (struct step step; schedule_next(walk, &step);) {
         for (struct trial *trial = first; trial < end; trial++)
             repairs_feed(trial->repairs, &step);

@@ -36,7 +36,7 @@ static unsigned role_for(struct repair *repair, const struct step *step)
     if (step->added || !role_in_fix(repair->finding, step))
         return 0;
     const struct search *search = repair->finding->search;
-    struct mark mark = mark_of(search, step->call);
+    struct mark mark = mark_of(search, step);
     repair->state = repair->states +
                     search->findings.items[mark.finding]->part_number * search->fault->repair_bytes;
     return mark.role;

@@ -7,7 +7,7 @@ enum { RESENT = 1, DOWNLOADED };
 
 /* A copy that the fix keeps on the device starts, or with negative bytes ends, at a call. */
 struct hold {
-    const struct call *call;
+    int64_t call;
     double bytes;
 };
 
@@ -18,15 +18,15 @@ struct site_uploads {
     bool sends_again; /* from some buffer, with no download to it in between */
 };
 
-static int64_t key_of_samples(const struct run *run, const struct step *step)
+static int64_t key_of_samples(const struct step *step)
 {
-    int64_t hash = run_detail(run, step->call)->content_hash;
+    int64_t hash = step->call->detail->content_hash;
     return hash == ABSENT ? ABSENT : hash ^ (int64_t)step->device ^ round_i64(step->bytes) << 8;
 }
 
-static int64_t key_of_place(const struct run *run, const struct step *step)
+static int64_t key_of_place(const struct step *step)
 {
-    int64_t address = host_address(run, step);
+    int64_t address = host_address(step);
     return address == ABSENT ? ABSENT
                              : address ^ (int64_t)step->device ^ round_i64(step->bytes) << 20;
 }
@@ -34,20 +34,29 @@ static int64_t key_of_place(const struct run *run, const struct step *step)
 static struct earlier_copy *find_copy(struct resend_state *state, int64_t key)
 {
     struct earlier_copy *copy = &state->copies[memory_slot(key)];
-    return key != ABSENT && copy->call && copy->key == key ? copy : NULL;
+    return key != ABSENT && copy->is_set && copy->key == key ? copy : NULL;
 }
 
 static void remember(struct resend_state *state, const struct step *step, int64_t key)
 {
+    const struct call *call = step->call;
     if (key != ABSENT)
-        state->copies[memory_slot(key)] = (struct earlier_copy){
-            step->call, key, writes_moment(&state->writes, step), own_ns(step)};
+        state->copies[memory_slot(key)] =
+            (struct earlier_copy){.is_set = true,
+                                  .is_async = call->flags & CALL_ASYNC,
+                                  .has_samples = call->detail->content_hash != ABSENT,
+                                  .origin = call->origin,
+                                  .key = key,
+                                  .moment = writes_moment(&state->writes, step),
+                                  .number = call->number,
+                                  .full_hash = call->detail->full_hash,
+                                  .source_address = call->detail->source_address};
 }
 
 /* Queued work may change an asynchronous copy's data after its hash was taken. */
-static int64_t certain_hash(const struct run *run, const struct call *call)
+static int64_t certain_hash(const struct call *call)
 {
-    return call->flags & CALL_ASYNC ? ABSENT : run_detail(run, call)->full_hash;
+    return call->flags & CALL_ASYNC ? ABSENT : call->detail->full_hash;
 }
 
 static struct site_uploads *note_upload(struct search *search, const struct step *step)
@@ -56,7 +65,7 @@ static struct site_uploads *note_upload(struct search *search, const struct step
     if (!state->sites)
         state->sites = allocate(search->run->sites.count, sizeof *state->sites);
     struct site_uploads *site = &state->sites[run_site_of(search->run, step->origin)];
-    int64_t hash = certain_hash(search->run, step->call);
+    int64_t hash = certain_hash(step->call);
     site->may_vary |= hash == ABSENT || (site->uploads > 0 && hash != site->full_hash);
     site->full_hash = hash;
     site->uploads++;
@@ -64,14 +73,33 @@ static struct site_uploads *note_upload(struct search *search, const struct step
 }
 
 /* `recorded_bytes` is the recorder's own comparison, which also says how much differs. */
-static int64_t differing_bytes(const struct run *run, const struct step *upload,
-                               const struct earlier_copy *earlier, int64_t recorded_bytes)
+static int64_t differing_bytes(const struct step *upload, const struct earlier_copy *earlier,
+                               int64_t recorded_bytes)
 {
-    int64_t hash = run_detail(run, upload->call)->full_hash;
-    int64_t earlier_hash = run_detail(run, earlier->call)->full_hash;
+    int64_t hash = upload->call->detail->full_hash;
+    int64_t earlier_hash = earlier->full_hash;
     if (hash == ABSENT || earlier_hash == ABSENT || (hash != earlier_hash && recorded_bytes > 0))
         return recorded_bytes;
     return hash == earlier_hash ? 0 : round_i64(upload->bytes);
+}
+
+static int in_order_and_ends_first(const void *left_hold, const void *right_hold)
+{
+    const struct hold *left = left_hold, *right = right_hold;
+    int order = COMPARE(left->call, right->call);
+    return order ? order : COMPARE(left->bytes, right->bytes);
+}
+
+/* Copies that are not kept at the same time share a buffer. */
+static void add_up_holds(struct resend_facts *facts)
+{
+    SORT(facts->holds, in_order_and_ends_first);
+    double bytes = 0;
+    FOR_EACH (hold, facts->holds) {
+        bytes += hold->bytes;
+        facts->most_held_bytes = fmax(facts->most_held_bytes, bytes);
+    }
+    facts->holds.count = 0;
 }
 
 static struct finding *nominate(struct search *search, const struct step *upload,
@@ -85,12 +113,15 @@ static struct finding *nominate(struct search *search, const struct step *upload
     facts->same += differing == 0;
     facts->edited += is_edited;
     facts->edited_bytes += is_edited ? (double)differing : 0;
-    if (earlier->key == key_of_samples(search->run, upload))
+    if (earlier->key == key_of_samples(upload))
         facts->sampled_ns += own_ns(upload);
     finding->remedy = (int)max_i64(finding->remedy, route);
-    APPEND(facts->holds) = (struct hold){earlier->call, upload->bytes};
-    APPEND(facts->holds) = (struct hold){upload->call, -upload->bytes};
-    mark_call(search, finding, upload->call, RESENT);
+    APPEND(facts->holds) = (struct hold){earlier->number, upload->bytes};
+    APPEND(facts->holds) = (struct hold){upload->call->number, -upload->bytes};
+    /* No loop goes through more contents than are remembered, so this many show its peak. */
+    if (facts->holds.count == 4 * (size_t)REMEMBERED_COPIES)
+        add_up_holds(facts);
+    mark_call(search, finding, upload->call->number, RESENT);
     charge_call(search, finding, upload, own_ns(upload) + DRAIN_NS);
     return finding;
 }
@@ -100,21 +131,18 @@ static struct finding *nominate(struct search *search, const struct step *upload
 static struct earlier_copy *find_earlier(struct search *search, const struct step *upload,
                                          int64_t recorded_bytes)
 {
-    const struct run *run = search->run;
-    struct earlier_copy *copy = find_copy(search->state, key_of_samples(run, upload));
+    struct earlier_copy *copy = find_copy(search->state, key_of_samples(upload));
     if (copy)
         return copy;
-    copy = find_copy(search->state, key_of_place(run, upload));
-    return copy && (recorded_bytes != ABSENT || run_detail(run, copy->call)->content_hash == ABSENT)
-               ? copy
-               : NULL;
+    copy = find_copy(search->state, key_of_place(upload));
+    return copy && (recorded_bytes != ABSENT || !copy->has_samples) ? copy : NULL;
 }
 
 static void remember_by_content(struct search *search, const struct step *step)
 {
-    remember(search->state, step, key_of_samples(search->run, step));
+    remember(search->state, step, key_of_samples(step));
     if (search->run->hashing == GPUPROF__HASHING__HASHING_FULL)
-        remember(search->state, step, key_of_place(search->run, step));
+        remember(search->state, step, key_of_place(step));
 }
 
 void observe_repeats(struct search *search, const struct step *step)
@@ -122,13 +150,13 @@ void observe_repeats(struct search *search, const struct step *step)
     if (step->engine != ENGINE_UPLOADS)
         return;
     note_upload(search, step);
-    const struct call_detail *detail = run_detail(search->run, step->call);
+    const struct call_detail *detail = step->call->detail;
     if (!is_plain_transfer(search->run, step) || detail->content_hash == ABSENT)
         return;
     const struct earlier_copy *earlier = find_earlier(search, step, detail->changed_bytes);
     if (earlier)
-        nominate(search, step, earlier,
-                 differing_bytes(search->run, step, earlier, detail->changed_bytes), KEEPS_A_COPY);
+        nominate(search, step, earlier, differing_bytes(step, earlier, detail->changed_bytes),
+                 KEEPS_A_COPY);
     remember_by_content(search, step);
 }
 
@@ -136,43 +164,43 @@ static enum route route_of(const struct search *search, const struct earlier_cop
                            const struct step *upload)
 {
     const struct resend_state *state = search->state;
-    int64_t source = run_detail(search->run, download->call)->source_address;
+    int64_t source = download->source_address;
     if (!is_intact(&state->writes, download->moment, source, round_i64(upload->bytes)))
         return KEEPS_A_COPY;
-    return source == device_address(search->run, upload) ? STAYS : MOVES;
+    return source == device_address(upload) ? STAYS : MOVES;
 }
 
 static void observe_upload(struct search *search, const struct step *step)
 {
     const struct run *run = search->run;
     struct site_uploads *site = note_upload(search, step);
-    int64_t recorded_bytes = run_detail(run, step->call)->edited_bytes;
+    int64_t recorded_bytes = step->call->detail->edited_bytes;
     struct earlier_copy *download =
         is_plain_transfer(run, step) ? find_earlier(search, step, recorded_bytes) : NULL;
-    int64_t own_key = key_of_place(run, step) ^ INT64_MIN;
+    int64_t own_key = key_of_place(step) ^ INT64_MIN;
     site->sends_again |= !download && find_copy(search->state, own_key);
     remember(search->state, step, own_key);
     if (!download)
         return;
-    int64_t differing = differing_bytes(run, step, download, recorded_bytes);
+    int64_t differing = differing_bytes(step, download, recorded_bytes);
     struct finding *finding =
         nominate(search, step, download, differing, route_of(search, download, step));
     struct resend_facts *facts = finding->facts;
     facts->is_return = true;
-    facts->download_origin = download->call->origin;
-    site->unchanged_returns += certain_hash(run, step->call) != ABSENT &&
-                               certain_hash(run, step->call) == certain_hash(run, download->call);
-    mark_call(search, finding, download->call, DOWNLOADED);
-    download->call = NULL;
+    facts->download_origin = download->origin;
+    site->unchanged_returns += certain_hash(step->call) != ABSENT && !download->is_async &&
+                               certain_hash(step->call) == download->full_hash;
+    mark_call(search, finding, download->number, DOWNLOADED);
+    download->is_set = false;
 }
 
 /* One that is still under way when its call returns has no hash, so it is known by its place. */
 static void observe_download(struct search *search, const struct step *step)
 {
-    if (run_detail(search->run, step->call)->content_hash != ABSENT)
+    if (step->call->detail->content_hash != ABSENT)
         remember_by_content(search, step);
     else if (!step->pageable)
-        remember(search->state, step, key_of_place(search->run, step));
+        remember(search->state, step, key_of_place(step));
 }
 
 void observe_returns(struct search *search, const struct step *step)
@@ -184,23 +212,9 @@ void observe_returns(struct search *search, const struct step *step)
     writes_follow(&((struct resend_state *)search->state)->writes, search->run, step);
 }
 
-static int in_order_and_ends_first(const void *left_hold, const void *right_hold)
+void interrupt_returns(struct search *search, const struct seam *seam)
 {
-    const struct hold *left = left_hold, *right = right_hold;
-    int order = COMPARE(left->call, right->call);
-    return order ? order : COMPARE(left->bytes, right->bytes);
-}
-
-/* Copies that are not kept at the same time share a buffer. */
-static double most_held_bytes(struct resend_facts *facts)
-{
-    SORT(facts->holds, in_order_and_ends_first);
-    double bytes = 0, most_bytes = 0;
-    FOR_EACH (hold, facts->holds) {
-        bytes += hold->bytes;
-        most_bytes = fmax(most_bytes, bytes);
-    }
-    return most_bytes;
+    writes_interrupt(&((struct resend_state *)search->state)->writes, seam);
 }
 
 /* The advice is for a line, which can have several sites. */
@@ -237,7 +251,8 @@ static void conclude(struct search *search, bool sends_edits)
                         : facts->same == 0 || facts->edited > facts->same) {
             finding->bound_ns = 0;
         } else {
-            finding->device_bytes = finding->remedy == KEEPS_A_COPY ? most_held_bytes(facts) : 0;
+            add_up_holds(facts);
+            finding->device_bytes = finding->remedy == KEEPS_A_COPY ? facts->most_held_bytes : 0;
             facts->is_proven = is_proven(search, finding);
         }
         free(facts->holds.items);

@@ -24,15 +24,16 @@ struct resend_facts {
     bool is_return;
     bool sends_edits; /* the fix does, so that edited uploads gain too */
     bool is_proven;   /* the whole run is known, and no upload of these lines brought new data */
-    ARRAY(struct hold) holds;
-    double sampled_ns; /* the part of the bound that has equal samples */
+    ARRAY(struct hold) holds; /* the latest */
+    double most_held_bytes;   /* by those before */
+    double sampled_ns;        /* the part of the bound that has equal samples */
 };
 
 struct resend_state {
     struct earlier_copy {
-        const struct call *call; /* NULL in an empty slot */
-        int64_t key, moment;
-        double own_ns;
+        bool is_set, is_async, has_samples;
+        uint32_t origin;
+        int64_t key, moment, number, full_hash, source_address;
     } copies[REMEMBERED_COPIES];
     struct device_writes writes;
     struct site_uploads *sites;
@@ -41,6 +42,7 @@ struct resend_state {
 /* For a fault's `observe`. */
 void observe_repeats(struct search *search, const struct step *step);
 void observe_returns(struct search *search, const struct step *step);
+void interrupt_returns(struct search *search, const struct seam *seam);
 
 /* For its `conclude`: each keeps the findings whose compared uploads were mostly of that kind. */
 void conclude_unchanged(struct search *search);

@@ -24,45 +24,44 @@ static struct shared_block take_freed(block_list *freed, const struct call *call
     return (struct shared_block){0};
 }
 
-/* Returns the call that goes, or NULL. */
-static const struct call *keep_one(struct staying_call *staying, struct staying_call newer,
-                                   bool newer_stays)
+/* Returns the call that goes, if any. */
+static struct noted_call keep_one(struct noted_call *staying, const struct call *call,
+                                  int64_t bytes, bool newer_stays)
 {
-    const struct call *older = staying->call;
-    if (older && !newer_stays)
-        return newer.call;
+    struct noted_call older = *staying, newer = {true, call->number, call->duration_ns, bytes};
+    if (older.is_set && !newer_stays)
+        return newer;
     *staying = newer;
     return older;
 }
 
-const struct call *reuse_allocate(struct reuse *reuse, const struct run *run,
-                                  const struct step *step)
+struct noted_call reuse_allocate(struct reuse *reuse, const struct run *run,
+                                 const struct step *step)
 {
     if (!reuse->freed) {
         reuse->origin_count = run->origins.count;
         reuse->freed = allocate(reuse->origin_count, sizeof *reuse->freed);
     }
-    int64_t address = run_detail(run, step->call)->address;
+    int64_t address = step->call->detail->address;
     struct shared_block *block = block_at(reuse, address);
     *block = take_freed(&reuse->freed[step->origin], step->call, address);
     block->origin = step->origin;
     block->address = address;
     block->bytes = run_call_bytes(run, step->call);
-    return keep_one(&block->allocation, (struct staying_call){step->call, block->bytes},
+    return keep_one(&block->allocation, step->call, block->bytes,
                     block->bytes > block->allocation.bytes);
 }
 
-uint32_t reuse_release(struct reuse *reuse, const struct run *run, const struct step *step,
-                       const struct call **needless)
+uint32_t reuse_release(struct reuse *reuse, const struct step *step, struct noted_call *needless)
 {
-    struct shared_block *in_use = block_at(reuse, run_detail(run, step->call)->address);
+    struct shared_block *in_use = block_at(reuse, step->call->detail->address);
     struct shared_block block = *in_use;
-    *needless = NULL;
+    *needless = (struct noted_call){0};
     if (block.origin == NONE)
         return NONE;
     in_use->origin = NONE;
-    *needless = keep_one(&block.release, (struct staying_call){step->call, block.bytes},
-                         block.bytes >= block.release.bytes);
+    *needless =
+        keep_one(&block.release, step->call, block.bytes, block.bytes >= block.release.bytes);
     APPEND(reuse->freed[block.origin]) = block;
     return block.origin;
 }

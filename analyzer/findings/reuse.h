@@ -5,15 +5,15 @@
 
 #include "analyzer/replay/step.h"
 
-struct staying_call {
-    const struct call *call;
-    int64_t bytes;
+struct noted_call {
+    bool is_set;
+    int64_t number, duration_ns, bytes;
 };
 
 struct shared_block {
     uint32_t origin;        /* that allocated it; NONE for no block */
     int64_t address, bytes; /* of its latest use */
-    struct staying_call allocation, release;
+    struct noted_call allocation, release;
 };
 
 typedef ARRAY(struct shared_block) block_list;
@@ -29,13 +29,12 @@ struct reuse {
 /* Notes an allocation. If it can share a block, returns the allocation that becomes needless: this
  * one or a smaller one. Registered memory is the program's own, so there it must be the same block.
  */
-const struct call *reuse_allocate(struct reuse *reuse, const struct run *run,
-                                  const struct step *step);
+struct noted_call reuse_allocate(struct reuse *reuse, const struct run *run,
+                                 const struct step *step);
 
 /* Notes a release, and returns the origin that allocated the block, or NONE. `needless` gets the
- * release that can go, or NULL. */
-uint32_t reuse_release(struct reuse *reuse, const struct run *run, const struct step *step,
-                       const struct call **needless);
+ * release that can go, if any. */
+uint32_t reuse_release(struct reuse *reuse, const struct step *step, struct noted_call *needless);
 
 void reuse_destroy(struct reuse *reuse);
 

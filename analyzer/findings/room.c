@@ -28,44 +28,34 @@ double room_bytes(const struct report *report)
     return clamp(unused_bytes - RESERVED_BYTES, 0, free_bytes);
 }
 
-static bool keeps_block(const struct diagnosis *diagnosis, finding_set fixes, uint32_t origin)
+struct chosen {
+    const struct diagnosis *diagnosis;
+    finding_set fixes;
+};
+
+static bool is_left_alone(const void *context, uint32_t allocator, int64_t bytes)
 {
-    const struct run *run = diagnosis->report->run;
-    FOR_EACH (finding, diagnosis->candidates) {
-        if (!((*finding)->self & fixes) || (*finding)->block_bytes == 0)
+    (void)bytes;
+    const struct chosen *chosen = context;
+    uint32_t site = run_site_of(chosen->diagnosis->report->run, allocator);
+    FOR_EACH (finding, chosen->diagnosis->candidates) {
+        if (!((*finding)->self & chosen->fixes) || (*finding)->block_bytes == 0 || site == NONE)
             continue;
-        const struct finding *own = (*finding)->search->site_findings[run_site_of(run, origin)];
+        const struct finding *own = (*finding)->search->site_findings[site];
         if (own && own->whole == *finding)
-            return true;
+            return false;
     }
-    return false;
+    return true;
 }
 
-/* How much lower the peak is without the blocks that the fixes keep. */
+/* How much lower the peak is without the blocks that the fixes keep, as far as that is known. */
 static double peak_share_bytes(const struct diagnosis *diagnosis, finding_set fixes)
 {
     const struct run *run = diagnosis->report->run;
-    struct interner addresses = {0};
-    ARRAY(bool) is_kept = {0};
-    double all = 0, others = 0, peak = 0, peak_of_others = 0;
-    FOR_EACH (call, run->calls) {
-        if (call->operation != OP_ALLOCATE_DEVICE && call->operation != OP_FREE_DEVICE)
-            continue;
-        uint32_t block = intern(&addresses, &run_detail(run, call)->address, sizeof(int64_t));
-        if (block == is_kept.count)
-            APPEND(is_kept) = false;
-        bool allocates = call->operation == OP_ALLOCATE_DEVICE;
-        if (allocates)
-            is_kept.items[block] = keeps_block(diagnosis, fixes, call->origin);
-        double change = (double)run_handled_bytes(run, call) * (allocates ? 1 : -1);
-        all += change;
-        others += is_kept.items[block] ? 0 : change;
-        peak = fmax(peak, all);
-        peak_of_others = fmax(peak_of_others, others);
-    }
-    interner_destroy(&addresses);
-    free(is_kept.items);
-    return peak - peak_of_others;
+    if (run->census.has_more_holdings)
+        return 0;
+    return (double)(run_peak_bytes(run, NULL, NULL) -
+                    run_peak_bytes(run, is_left_alone, &(struct chosen){diagnosis, fixes}));
 }
 
 double fixes_device_bytes(const struct diagnosis *diagnosis, finding_set fixes)

@@ -51,7 +51,7 @@ static void observe(struct search *search, const struct step *step)
         *finding = add_finding(search, step->origin);
     ((struct facts *)(*finding)->facts)->device = device;
     (*finding)->remedy = (int)step->device;
-    mark_call(search, *finding, step->call, SLOWED);
+    mark_call(search, *finding, step->call->number, SLOWED);
     charge_call(search, *finding, step, step->duration_ns);
 }
 

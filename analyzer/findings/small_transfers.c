@@ -15,9 +15,10 @@ enum {
 };
 
 struct batch {
-    const struct call *last; /* NULL if there is none to join */
+    bool is_open;
+    int64_t last;            /* a call */
     struct finding *finding; /* NULL while it has one copy */
-    uint32_t origin, device;
+    uint32_t origin, thread, device;
     enum engine engine;
     int64_t next_address;
     double bytes;
@@ -52,8 +53,13 @@ static bool is_small(struct search *search, const struct step *step)
 
 static bool can_join(const struct batch *batch, const struct step *step)
 {
-    return batch->last && batch->last->thread == step->thread && batch->engine == step->engine &&
+    return batch->is_open && batch->thread == step->thread && batch->engine == step->engine &&
            batch->device == step->device && batch->bytes < LARGEST_BATCH_BYTES;
+}
+
+static bool is_latest(const struct batch *latest, const struct batch *batch)
+{
+    return latest->is_open && latest->last == batch->last;
 }
 
 static bool is_worth_packing(const struct search *search, const struct step *step)
@@ -67,10 +73,10 @@ static const struct batch *batch_to_join(const struct search *search, const stru
                                          const struct step *step)
 {
     const struct batch *latest = &((struct state *)search->state)->latest;
-    bool adjacent = own->next_address == host_address(search->run, step);
+    bool adjacent = own->next_address == host_address(step);
     bool may_span =
         can_join(own, step) && (step->engine == ENGINE_UPLOADS || step->bytes > SCALAR_BYTES);
-    if (adjacent && (may_span || (can_join(own, step) && own->last == latest->last)))
+    if (adjacent && (may_span || (can_join(own, step) && is_latest(latest, own))))
         return own;
     if (can_join(latest, step) && is_worth_packing(search, step))
         return latest;
@@ -86,13 +92,13 @@ static void join(struct search *search, const struct batch *batch, const struct 
     struct facts *facts = finding->facts;
     joined->finding = finding;
     joined->bytes += batch->bytes;
-    joined->back_to_back = batch->last == state->latest.last;
+    joined->back_to_back = is_latest(&state->latest, batch);
     state->by_site[run_site_of(search->run, batch->origin)].back_to_back |= joined->back_to_back;
     facts->batches += !batch->finding;
-    facts->scattered += batch->next_address != host_address(search->run, step);
+    facts->scattered += batch->next_address != host_address(step);
     facts->across_kernels += !joined->back_to_back;
     mark_call(search, finding, batch->last, MERGED);
-    mark_call(search, finding, step->call, ENDS_BATCH);
+    mark_call(search, finding, step->call->number, ENDS_BATCH);
     charge_call(search, finding, step, own_ns(step) + DRAIN_NS);
 }
 
@@ -101,22 +107,30 @@ static void observe(struct search *search, const struct step *step)
     struct state *state = search->state;
     if (!is_small(search, step)) {
         if (step->engine != ENGINE_NONE)
-            state->latest.last = NULL;
+            state->latest.is_open = false;
         return;
     }
     if (!state->by_site)
         state->by_site = allocate(search->run->sites.count, sizeof *state->by_site);
     struct batch *own = &state->by_site[run_site_of(search->run, step->origin)];
-    struct batch next = {.last = step->call,
+    struct batch next = {.is_open = true,
+                         .last = step->call->number,
+                         .thread = step->thread,
                          .origin = step->origin,
                          .device = step->device,
                          .engine = step->engine,
-                         .next_address = host_address(search->run, step) + round_i64(step->bytes),
+                         .next_address = host_address(step) + round_i64(step->bytes),
                          .bytes = step->bytes};
     const struct batch *batch = batch_to_join(search, own, step);
     if (batch)
         join(search, batch, step, &next);
     state->latest = *own = next;
+}
+
+static void interrupt(struct search *search, const struct seam *seam)
+{
+    (void)seam;
+    ((struct state *)search->state)->latest.is_open = false;
 }
 
 static void conclude(struct search *search)
@@ -143,7 +157,7 @@ static void repair(struct repair *repair, struct step *step, unsigned role)
 {
     struct gathered *gathered = repair->state;
     if (is_plain_transfer(repair->run, step)) {
-        int64_t address = host_address(repair->run, step);
+        int64_t address = host_address(step);
         double packing_ns = gathered->bytes > 0 && address != gathered->next_address
                                 ? pay_ns(repair, PRICE_HOST_COPY, step->bytes)
                                 : 0;
@@ -216,6 +230,7 @@ const struct fault small_transfers_fault = {.id = "small-transfers",
                                             .facts_bytes = sizeof(struct facts),
                                             .repair_bytes = sizeof(struct gathered),
                                             .observe = observe,
+                                            .interrupt = interrupt,
                                             .conclude = conclude,
                                             .merge = merge,
                                             .repair = repair,

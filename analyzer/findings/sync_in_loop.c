@@ -37,17 +37,16 @@ static int64_t turns_between_reads(const struct finding *finding)
 static void note_drain(struct search *search, struct thread *thread, const struct step *step,
                        unsigned role)
 {
-    const struct site_time *time =
-        &search->report->accounting.sites[run_site_of(search->run, step->origin)];
-    if (time->calls < LEAST_TURNS || (!thread->launched && !thread->latest))
+    if (site_of(search->run, step->origin)->calls < LEAST_TURNS ||
+        (!thread->launched && !thread->latest))
         return;
     struct finding *finding = thread->latest = finding_at(search, step->origin, thread->latest);
     struct facts *facts = finding->facts;
     facts->turns += thread->launched;
     facts->read_backs += role == READ_BACK;
     thread->launched = false;
-    mark_call(search, finding, step->call, role);
-    charge_call(search, finding, step, (double)driver_ns(search->run, step->call) + DRAIN_NS);
+    mark_call(search, finding, step->call->number, role);
+    charge_call(search, finding, step, (double)driver_ns(step->call) + DRAIN_NS);
 }
 
 static void observe_wait(struct search *search, struct thread *thread, const struct step *step)
@@ -65,16 +64,25 @@ static void observe_wait(struct search *search, struct thread *thread, const str
         thread->transferring = thread->several_streams = false;
 }
 
-static void observe(struct search *search, const struct step *step)
+static struct thread *thread_at(struct search *search, uint32_t thread)
 {
     struct state *state = search->state;
     if (!state->threads)
         state->threads = allocate(search->run->thread_count, sizeof *state->threads);
-    struct thread *thread = &state->threads[step->thread];
+    return &state->threads[thread];
+}
+
+static void interrupt(struct search *search, const struct seam *seam)
+{
+    *thread_at(search, seam->thread) =
+        (struct thread){.transferring = seam->hides_transfer, .stream = NONE};
+}
+
+static void observe(struct search *search, const struct step *step)
+{
+    struct thread *thread = thread_at(search, step->thread);
     bool is_async = step->call->flags & CALL_ASYNC;
-    if (is_seam(step)) {
-        *thread = (struct thread){.transferring = is_async, .stream = NONE};
-    } else if (step->engine == ENGINE_KERNELS) {
+    if (step->engine == ENGINE_KERNELS) {
         thread->launched = true;
         thread->latest = NULL;
     } else if (is_wait(step->call->operation)) {
@@ -188,6 +196,7 @@ const struct fault sync_in_loop_fault = {.id = "sync-in-loop",
                                          .facts_bytes = sizeof(struct facts),
                                          .repair_bytes = sizeof(struct progress),
                                          .observe = observe,
+                                         .interrupt = interrupt,
                                          .conclude = conclude,
                                          .merge = merge,
                                          .repair = repair,

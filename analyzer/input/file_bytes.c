@@ -39,3 +39,8 @@ void file_bytes_close(struct file_bytes *file)
     if (file->data)
         munmap((void *)file->data, file->size);
 }
+
+void file_bytes_rest(const struct file_bytes *file)
+{
+    madvise((void *)file->data, file->size, MADV_DONTNEED);
+}

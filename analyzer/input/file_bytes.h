@@ -17,4 +17,7 @@ struct file_bytes {
 bool file_bytes_open(const char *path, struct file_bytes *file);
 void file_bytes_close(struct file_bytes *file);
 
+/* Gives back the memory of what has been read. It stays readable. */
+void file_bytes_rest(const struct file_bytes *file);
+
 #endif

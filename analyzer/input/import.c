@@ -1,5 +1,6 @@
 #include "analyzer/input/import.h"
 
+#include "analyzer/run/cursor.h"
 #include <ctype.h>
 #include <string.h>
 
@@ -11,7 +12,7 @@
 
 void import_begin(struct import *import, struct run *run)
 {
-    *import = (struct import){.run = run, .builder = builder_create(run), .first_ns = INT64_MAX};
+    *import = (struct import){.run = run, .builder = builder_create(run, 0), .first_ns = INT64_MAX};
     import->stacks.builder = import->builder;
 }
 
@@ -188,8 +189,8 @@ static void describe_devices(struct import *import)
 static void note_work_without_calls(struct run *run)
 {
     double ns = 0;
-    FOR_EACH (work, run->work)
-        ns += work->call == NONE && work_is_timed(work) ? (double)work->duration_ns : 0;
+    FOR_EACH (work, run_held_segment(run)->work)
+        ns += !work->call && work_is_timed(work) ? (double)work->duration_ns : 0;
     if (ns > NOTABLE_SHARE * (double)run_wall_ns(run))
         notes_add(&run->format_notes,
                   "Work without a call (%s) is in the totals, but no finding covers it.",
@@ -201,7 +202,7 @@ static void note_what_is_missing(const struct import *import, const char *source
     struct run *run = import->run;
     const struct import_stacks *stacks = &import->stacks;
     note_list *notes = &run->format_notes;
-    if (!run->work.count)
+    if (!run->census.work)
         return;
     note_work_without_calls(run);
     notes_add(notes,
@@ -233,8 +234,7 @@ bool import_finish(struct import *import, const char *source)
         run->loaded_ns = import->first_ns;
         run->exiting_ns = import->last_ns;
     }
-    const char *limit = builder_passed_limit(import->builder);
-    builder_finish(import->builder);
+    const char *limit = builder_finish(import->builder);
     if (!limit) {
         note_what_is_missing(import, source);
         import_infer_start_up(run);

@@ -1,6 +1,7 @@
 #include "analyzer/input/import_start_up.h"
 
 #include "analyzer/base/units.h"
+#include "analyzer/run/cursor.h"
 
 enum {
     /* Such calls take microseconds, and a thread that loses its core is back within milliseconds.
@@ -14,13 +15,13 @@ enum {
 /* How long an idle device must have waited in this call for that to be start-up. */
 static int64_t least_start_up_ns(const struct run *run, const struct call *call, bool is_first_use)
 {
-    bool has_work = run_work_count(run, call) > 0;
+    bool has_work = call->work_count > 0;
     if (is_wait(call->operation) || is_setup(call->operation))
         return INT64_MAX;
     if (call->operation == OP_LAUNCH || call->operation == OP_GRAPH_LAUNCH)
         return !has_work ? INT64_MAX : is_first_use ? SLOW_FIRST_LAUNCH_NS : SLOW_MEMORY_CALL_NS;
     if (call->operation == OP_COPY || call->operation == OP_MEMSET)
-        return has_work && call == run->calls.items ? SLOW_MEMORY_CALL_NS : INT64_MAX;
+        return has_work && call->number == 0 ? SLOW_MEMORY_CALL_NS : INT64_MAX;
     if (!is_memory_management(call->operation))
         return SLOW_CALL_NS;
     /* Libraries start with cudaFree(0). Other memory calls can be slow for their size. */
@@ -33,22 +34,17 @@ static int64_t least_start_up_ns(const struct run *run, const struct call *call,
 }
 
 /* When the work that began before `time_ns` was all done. `done_ns` is that for each piece. */
-static int64_t idle_since_ns(const struct run *run, const int64_t *done_ns, int64_t time_ns)
+static int64_t idle_since_ns(const struct segment *segment, const int64_t *done_ns, int64_t time_ns)
 {
-    size_t low = 0, high = run->work.count;
+    size_t low = 0, high = segment->work.count;
     while (low < high) {
         size_t middle = low + (high - low) / 2;
-        if (run->work.items[middle].start_ns < time_ns)
+        if (segment->work.items[middle].start_ns < time_ns)
             low = middle + 1;
         else
             high = middle;
     }
     return low ? done_ns[low - 1] : 0;
-}
-
-static int phases_by_start(const void *left, const void *right)
-{
-    return COMPARE(((const struct phase *)left)->start_ns, ((const struct phase *)right)->start_ns);
 }
 
 /* Whether no earlier call launched this kernel or, for a memory call, touched memory at all. */
@@ -62,20 +58,21 @@ static bool is_first_use(const struct run *run, const struct call *call, struct 
 
 void import_infer_start_up(struct run *run)
 {
-    int64_t *done_ns = allocate(run->work.count, sizeof *done_ns);
-    for (size_t i = 0; i < run->work.count; i++)
-        done_ns[i] = max_i64(i ? done_ns[i - 1] : 0, work_end_ns(&run->work.items[i]));
+    const struct segment *segment = run_held_segment(run);
+    int64_t *done_ns = allocate(segment->work.count, sizeof *done_ns);
+    for (size_t i = 0; i < segment->work.count; i++)
+        done_ns[i] = max_i64(i ? done_ns[i - 1] : 0, work_end_ns(&segment->work.items[i]));
 
     struct interner used = {0};
     double total_ns = 0, count = 0;
-    FOR_EACH (call, run->calls) {
+    FOR_EACH (call, segment->calls) {
         int64_t least_ns = least_start_up_ns(run, call, is_first_use(run, call, &used));
         if (call->duration_ns < least_ns)
             continue;
         int64_t end_ns = call_end_ns(call);
-        if (run_work_count(run, call))
-            end_ns = min_i64(end_ns, run_work_of(run, call, 0)->start_ns);
-        int64_t start_ns = max_i64(call->start_ns, idle_since_ns(run, done_ns, end_ns));
+        if (call->work_count)
+            end_ns = min_i64(end_ns, call->work[0]->start_ns);
+        int64_t start_ns = max_i64(call->start_ns, idle_since_ns(segment, done_ns, end_ns));
         if (end_ns - start_ns < least_ns)
             continue;
         APPEND(run->phases) = (struct phase){.start_ns = start_ns,
@@ -86,7 +83,7 @@ void import_infer_start_up(struct run *run)
         count++;
     }
     if (count > 0) {
-        SORT(run->phases, phases_by_start);
+        run_sort_phases(run);
         notes_add(&run->format_notes,
                   "Start-up is inferred: %s in %s call%s too slow for anything else, with the GPU "
                   "idle.",

@@ -10,18 +10,19 @@
 #include "analyzer/base/redacted.h"
 #include "analyzer/input/foreign.h"
 #include "analyzer/input/trace_file.h"
-#include "analyzer/run/scope.h"
+#include "analyzer/run/failures.h"
+#include "analyzer/run/missing_work.h"
 #include "analyzer/run/sites.h"
 #include "analyzer/run/stack.h"
 #include "analyzer/run/symbols.h"
 
-static struct run *read_process(const char *path, const struct file_bytes *file,
+static struct run *read_process(const char *path, struct file_bytes *file,
                                 struct foreign_process *process)
 {
     struct run *run = run_create(path);
     enum foreign_outcome outcome = foreign_read(run, file, process);
     run->is_foreign = outcome == FOREIGN_READ;
-    if (run->is_foreign || (outcome == FOREIGN_NOT_MINE && trace_read(run, file->data, file->size)))
+    if (run->is_foreign || (outcome == FOREIGN_NOT_MINE && trace_read(run, file)))
         return run;
     run_destroy(run);
     return NULL;
@@ -66,7 +67,8 @@ static struct run *prepared(struct run *run, const struct selection *selection,
     stack_classify_modules(run);
     symbols_resolve(run, binaries_folder);
     sites_build(run);
-    ranges_summarise(run);
+    failures_find(run);
+    missing_work_find(run);
     narrow_run(run, selection);
     return run;
 }
@@ -113,7 +115,7 @@ struct run *run_load(const char *path, const char *binaries_folder)
     return NULL;
 }
 
-bool reads_as_trace(const char *path, const struct file_bytes *file)
+bool reads_as_trace(const char *path, struct file_bytes *file)
 {
     complaints_mute(true);
     struct run *run = read_process(path, file, &(struct foreign_process){0, 1});

@@ -17,7 +17,7 @@ bool runs_load(const char *path, const struct selection *selection, run_taker *t
 struct run *run_load(const char *path, const char *binaries_folder);
 
 /* Whether one of the readers takes the file. It says nothing either way. */
-bool reads_as_trace(const char *path, const struct file_bytes *file);
+bool reads_as_trace(const char *path, struct file_bytes *file);
 
 struct trace_argument {
     char *path;

@@ -41,15 +41,13 @@ union tile {
 struct allowance allowance_for(size_t file_bytes)
 {
     return (struct allowance){.bytes = (INT64_C(1) << 30) + 3000 * (int64_t)file_bytes,
-                              .records = 30000000 + 100 * (int64_t)file_bytes,
-                              .definitions = 200000 + file_bytes};
+                              .records = 30000000 + 100 * (int64_t)file_bytes};
 }
 
 static bool may_add(struct builder *builder, struct allowance *allowance, size_t records)
 {
     allowance->records -= (int64_t)records;
-    allowance->exceeded |=
-        allowance->records < 0 || builder_definition_count(builder) > allowance->definitions;
+    allowance->exceeded |= allowance->records < 0;
     return !allowance->exceeded && !builder_passed_limit(builder);
 }
 
@@ -186,51 +184,106 @@ static void fill_column(struct column *column, int64_t *cell, size_t width, size
     column->is_steady = is_steady;
 }
 
-static void add_rows(struct builder *builder, enum field field, const union tile *tile,
-                     size_t count)
-{
-    for (size_t i = 0; i < count; i++) {
-        if (field == CALLS)
-            builder_add_call(builder, &tile->calls[i]);
-        else if (field == WORK)
-            builder_add_work(builder, &tile->work[i]);
-        else if (field == FRAMES)
-            builder_add_frame(builder, &tile->frames[i]);
-        else if (field == SYMBOLS)
-            builder_add_symbol(builder, &tile->symbols[i]);
-        else if (field == PHASES)
-            builder_add_phase(builder, &tile->phases[i]);
-        else
-            builder_add_sample(builder, &tile->samples[i]);
-    }
-}
-
-static bool read_table(struct builder *builder, enum field field, struct bytes table,
-                       struct allowance *allowance)
-{
-    struct column columns[MOST_COLUMNS] = {0};
-    size_t width = row_bytes[field] / sizeof(int64_t), rows = 0;
-    if (!find_columns(table, width, columns, &rows))
-        return false;
+/* Goes through a table, a tile at a time. */
+struct table {
+    struct column columns[MOST_COLUMNS];
+    size_t width, rows_left, tile_rows;
     union tile tile;
-    memset(&tile, ABSENT, (rows < TILE_ROWS ? rows : TILE_ROWS) * row_bytes[field]);
-    for (size_t unpaid = rows, count; may_add(builder, allowance, unpaid) && rows;
-         rows -= count, unpaid = 0) {
-        count = rows < TILE_ROWS ? rows : TILE_ROWS;
-        for (size_t i = 0; i < width; i++) {
-            if (columns[i].rest.at)
-                fill_column(&columns[i], tile.cells + i, width, count);
-        }
-        add_rows(builder, field, &tile, count);
-    }
+};
+
+static bool table_open(struct table *table, enum field field, struct bytes bytes)
+{
+    memset(table->columns, 0, sizeof table->columns);
+    table->width = row_bytes[field] / sizeof(int64_t);
+    table->rows_left = 0;
+    if (!find_columns(bytes, table->width, table->columns, &table->rows_left))
+        return false;
+    memset(&table->tile, ABSENT,
+           (table->rows_left < TILE_ROWS ? table->rows_left : TILE_ROWS) * row_bytes[field]);
     return true;
 }
 
-static bool read_definition(struct builder *builder, enum field field, struct bytes bytes,
-                            struct allowance *allowance)
+/* Decodes only the first `width` columns. */
+static bool table_next(struct table *table, size_t width)
 {
+    table->tile_rows = table->rows_left < TILE_ROWS ? table->rows_left : TILE_ROWS;
+    table->rows_left -= table->tile_rows;
+    for (size_t i = 0; i < width; i++) {
+        if (table->columns[i].rest.at)
+            fill_column(&table->columns[i], table->tile.cells + i, table->width, table->tile_rows);
+    }
+    return table->tile_rows > 0;
+}
+
+struct reading {
+    struct builder *builder;
+    struct allowance *allowance;
+    struct batch_entry *entry;
+    int64_t last_correlation;
+};
+
+_Static_assert(offsetof(struct call_row, start_ns) == offsetof(struct work_row, start_ns) &&
+                   offsetof(struct call_row, correlation_id) == 0 &&
+                   offsetof(struct work_row, correlation_id) == 0,
+               "note_events reads both tables alike");
+
+static void note_events(struct reading *reading, enum field field, struct table *table)
+{
+    enum { START = offsetof(struct call_row, start_ns) / sizeof(int64_t) };
+    struct batch_entry *entry = reading->entry;
+    *(field == CALLS ? &entry->calls : &entry->work) += table->rows_left;
+    table->columns[1].rest.at = NULL;
+    while (table_next(table, START + 1)) {
+        for (size_t i = 0; i < table->tile_rows; i++) {
+            const int64_t *row = table->tile.cells + i * table->width;
+            if (is_plausible_time(row[START]))
+                entry->first_ns = min_i64(entry->first_ns, row[START]);
+            if (row[0] == ABSENT)
+                continue;
+            if (entry->near_correlation == NO_LINK)
+                reading->last_correlation = entry->near_correlation = (uint32_t)row[0];
+            int64_t correlation = unwrapped(row[0], entry->near_correlation);
+            if (field == CALLS)
+                reading->last_correlation = correlation;
+            else
+                entry->first_correlation = min_i64(entry->first_correlation, correlation);
+        }
+    }
+}
+
+static void add_rows(struct builder *builder, enum field field, const struct table *table)
+{
+    for (size_t i = 0; i < table->tile_rows; i++) {
+        if (field == FRAMES)
+            builder_add_frame(builder, &table->tile.frames[i]);
+        else if (field == SYMBOLS)
+            builder_add_symbol(builder, &table->tile.symbols[i]);
+        else if (field == PHASES)
+            builder_add_phase(builder, &table->tile.phases[i]);
+        else
+            builder_add_sample(builder, &table->tile.samples[i]);
+    }
+}
+
+static bool read_table(struct reading *reading, enum field field, struct bytes bytes)
+{
+    struct table table;
+    if (!table_open(&table, field, bytes))
+        return false;
+    if (!may_add(reading->builder, reading->allowance, table.rows_left))
+        return true;
+    if (field == CALLS || field == WORK)
+        note_events(reading, field, &table);
+    while (!builder_passed_limit(reading->builder) && table_next(&table, table.width))
+        add_rows(reading->builder, field, &table);
+    return true;
+}
+
+static bool read_definition(struct reading *reading, enum field field, struct bytes bytes)
+{
+    struct builder *builder = reading->builder;
     size_t size = (size_t)(bytes.end - bytes.at);
-    if (!may_add(builder, allowance, size))
+    if (!may_add(builder, reading->allowance, size))
         return true;
     ProtobufCMessage *message = protobuf_c_message_unpack(
         field == STRINGS ? &gpuprof__text__descriptor : &gpuprof__module__descriptor, NULL, size,
@@ -247,10 +300,13 @@ static bool read_definition(struct builder *builder, enum field field, struct by
 }
 
 bool batch_read(struct builder *builder, const uint8_t *data, size_t size,
-                struct allowance *allowance)
+                struct allowance *allowance, struct batch_entry *entry, int64_t *last_correlation)
 {
     /* Stepping over a field takes time too, even if it holds nothing. */
     enum { RECORDS_PER_FIELD = 2 };
+    *entry = (struct batch_entry){
+        .near_correlation = *last_correlation, .first_ns = INT64_MAX, .first_correlation = NO_LINK};
+    struct reading reading = {builder, allowance, entry, *last_correlation};
     bool intact = true;
     for (size_t i = 0; i < COUNT_OF(reading_order); i++) {
         struct bytes batch = {data, data + size}, payload;
@@ -259,9 +315,39 @@ bool batch_read(struct builder *builder, const uint8_t *data, size_t size,
                 return intact;
             if (number == reading_order[i])
                 intact &= payload.at && (number <= MODULES ? read_definition : read_table)(
-                                            builder, reading_order[i], payload, allowance);
+                                            &reading, reading_order[i], payload);
         }
         intact &= batch.at == batch.end;
     }
+    *last_correlation = reading.last_correlation;
     return intact;
+}
+
+ProtobufCBinaryData batch_frame_in(ProtobufCBinaryData packet)
+{
+    struct bytes rest = {packet.data, packet.data + packet.len}, payload;
+    ProtobufCBinaryData frame = {0};
+    for (uint64_t number; next_field(&rest, &number, &payload);) {
+        if (number == GPUPROF__PACKET__BODY_BATCH && payload.at)
+            frame =
+                (ProtobufCBinaryData){(size_t)(payload.end - payload.at), (uint8_t *)payload.at};
+    }
+    return frame;
+}
+
+void batch_translate(struct translator *translator, const uint8_t *data, size_t size)
+{
+    struct bytes batch = {data, data + size}, payload;
+    struct table table;
+    for (uint64_t number; next_field(&batch, &number, &payload);) {
+        if ((number != CALLS && number != WORK) || !payload.at ||
+            !table_open(&table, (enum field)number, payload))
+            continue;
+        while (!translator_is_stuck(translator) && table_next(&table, table.width)) {
+            if (number == CALLS)
+                translate_calls(translator, table.tile.calls, table.tile_rows);
+            else
+                translate_work(translator, table.tile.work, table.tile_rows);
+        }
+    }
 }

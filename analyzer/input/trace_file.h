@@ -2,10 +2,12 @@
 #ifndef GPUANALYZE_TRACE_FILE_H
 #define GPUANALYZE_TRACE_FILE_H
 
+#include "analyzer/input/file_bytes.h"
 #include "analyzer/run/run.h"
 
-/* False, with a message, if the bytes are not a trace that this release can read. */
-bool trace_read(struct run *run, const uint8_t *data, size_t size);
+/* False, with a message, if the bytes are not a trace that this release can read. The run
+ * may take the file, and leave `*file` empty. */
+bool trace_read(struct run *run, struct file_bytes *file);
 
 /* Stores the symbols that the run resolved, and `process` (may be NULL), in the run's file, through
  * a temporary file and a rename. False, with a message and the file as it was, on failure. */

@@ -1,6 +1,7 @@
 #include "analyzer/input/trace_file.h"
 
 #include <string.h>
+#include <unistd.h>
 #include <zstd_errors.h>
 
 #include "analyzer/base/progress.h"
@@ -11,6 +12,7 @@
 enum {
     /* A file that does not start with a packet is a trace only if one follows this soon. */
     FIRST_PACKET_SEARCH_BYTES = 1 << 20,
+    BYTES_BETWEEN_RESTS = 8 << 20,
     THROUGH_MARKER_BYTES = 15,
 };
 
@@ -20,7 +22,8 @@ struct reader {
     struct run *run;
     struct builder *builder;
     ZSTD_DCtx *decompressor;
-    ARRAY(uint8_t) plain;
+    byte_list plain;
+    int64_t last_correlation;
     struct allowance allowance;
     struct gaps recorder_losses;
 };
@@ -38,8 +41,7 @@ static enum outcome read_batch(struct reader *reader, ProtobufCBinaryData frame)
     if (declared > BATCH_MAX_BYTES && declared < ZSTD_CONTENTSIZE_ERROR)
         return refuse(reader, too_large);
     size_t room = declared < BATCH_MAX_BYTES ? declared : BATCH_MAX_BYTES;
-    while (reader->plain.capacity <= room)
-        reader->plain.items = enlarge_array(reader->plain.items, &reader->plain.capacity, 1);
+    RESERVE(reader->plain, room);
     size_t size =
         ZSTD_decompressDCtx(reader->decompressor, reader->plain.items, room, frame.data, frame.len);
     bool failed = ZSTD_isError(size);
@@ -47,14 +49,41 @@ static enum outcome read_batch(struct reader *reader, ProtobufCBinaryData frame)
         return refuse(reader, too_large);
     struct allowance *allowance = &reader->allowance;
     allowance->bytes -= (int64_t)(failed ? room : size);
-    bool intact = !failed && batch_read(reader->builder, reader->plain.items, size, allowance);
+    struct batch_entry entry = {0};
+    bool intact = !failed && batch_read(reader->builder, reader->plain.items, size, allowance,
+                                        &entry, &reader->last_correlation);
+    entry.data = frame.data;
+    entry.size = frame.len;
+    entry.plain_size = size;
+    if (entry.calls || entry.work)
+        APPEND(builder_source(reader->builder)->entries) = entry;
     if (allowance->exceeded || allowance->bytes < 0)
-        return refuse(reader,
-                      "it unpacks to more than a recording of its size can hold. The limits are "
-                      "30 million records, and 100 more for each byte of the file; and "
-                      "200,000 distinct names, stacks and shapes, and one more for each byte");
+        return refuse(reader, unpacks_too_far);
     const char *limit = builder_passed_limit(reader->builder);
     return limit ? refuse(reader, limit) : intact ? READ : UNREADABLE;
+}
+
+static void decode_entry(const struct batch_entry *entry, struct translator *translator,
+                         byte_list *room)
+{
+    RESERVE(*room, entry->plain_size);
+    if (ZSTD_decompress(room->items, entry->plain_size, entry->data, entry->size) !=
+        entry->plain_size) {
+        complain("a trace was overwritten while it was being read");
+        _exit(2);
+    }
+    batch_translate(translator, room->items, entry->plain_size);
+}
+
+static void rest_file(void *file)
+{
+    file_bytes_rest(file);
+}
+
+static void close_file(void *file)
+{
+    file_bytes_close(file);
+    free(file);
 }
 
 static const char *optional_text(struct run *run, ProtobufCBinaryData bytes)
@@ -186,7 +215,7 @@ static enum outcome read_packet(struct reader *reader, ProtobufCBinaryData messa
         outcome = read_header(reader, packet->header);
         break;
     case GPUPROF__PACKET__BODY_BATCH:
-        outcome = read_batch(reader, packet->batch);
+        outcome = read_batch(reader, batch_frame_in(message));
         break;
     case GPUPROF__PACKET__BODY_DEVICE:
         read_device(reader, packet->device);
@@ -214,8 +243,10 @@ static bool is_really_large(const uint8_t *data, size_t size)
     return packet_resynchronise(data, size) > PACKET_MAX_BYTES;
 }
 
-static bool read_packets(struct reader *reader, const uint8_t *data, size_t size)
+static bool read_packets(struct reader *reader, const struct file_bytes *file)
 {
+    const uint8_t *data = file->data;
+    size_t size = file->size;
     struct gaps *gaps = &reader->run->gaps;
     bool in_damage = false;
     for (size_t at = 0, length; at < size; at += length) {
@@ -236,6 +267,8 @@ static bool read_packets(struct reader *reader, const uint8_t *data, size_t size
             gaps->damaged_bytes += (int64_t)length;
         }
         in_damage = outcome == UNREADABLE;
+        if ((at + length) / BYTES_BETWEEN_RESTS > at / BYTES_BETWEEN_RESTS)
+            file_bytes_rest(file);
     }
     return true;
 }
@@ -266,27 +299,32 @@ static const char *foreign_cause(const uint8_t *data, size_t size)
     return follows ? NULL : "not a gpuprof trace";
 }
 
-bool trace_read(struct run *run, const uint8_t *data, size_t size)
+bool trace_read(struct run *run, struct file_bytes *given)
 {
-    const char *cause = size ? foreign_cause(data, size) : "the file is empty";
+    const char *cause = given->size ? foreign_cause(given->data, given->size) : "the file is empty";
     if (cause)
         return complain("%s: %s", run->path, cause);
 
-    struct reader reader = {run, builder_create(run), ZSTD_createDCtx(),
-                            {0}, allowance_for(size), {0}};
+    struct file_bytes *file = allocate(1, sizeof *file);
+    *file = *given;
+    *given = (struct file_bytes){0};
+    struct reader reader = {run, builder_create(run, 200000 + file->size), ZSTD_createDCtx(),
+                            .last_correlation = NO_LINK, .allowance = allowance_for(file->size)};
+    *builder_source(reader.builder) =
+        (struct source){.decode = decode_entry, rest_file, close_file, file};
     if (!reader.decompressor)
         out_of_memory();
     run->gaps.no_header = run->gaps.no_end = true;
-    bool accepted = read_packets(&reader, data, size);
+    bool accepted = read_packets(&reader, file);
     ZSTD_freeDCtx(reader.decompressor);
     free(reader.plain.items);
     progress_clear();
     run->gaps.size_limit = reader.recorder_losses.size_limit;
-    if (accepted)
-        builder_finish(reader.builder);
-    else
+    if (!accepted) {
         builder_destroy(reader.builder);
-
+        return false;
+    }
+    const char *limit = builder_finish(reader.builder);
     run->gaps.lost_calls += reader.recorder_losses.lost_calls;
     run->gaps.lost_work = reader.recorder_losses.lost_work;
     run->gaps.lost_stacks = reader.recorder_losses.lost_stacks;
@@ -295,5 +333,5 @@ bool trace_read(struct run *run, const uint8_t *data, size_t size)
     run->gaps.tracing_stopped_by = reader.recorder_losses.tracing_stopped_by;
     run->gaps.tracing_stopped_ns =
         max_i64(reader.recorder_losses.tracing_stopped_ns - run->start_ns, 0);
-    return accepted;
+    return !limit || complain("%s: %s", run->path, limit);
 }

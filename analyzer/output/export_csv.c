@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "analyzer/run/cursor.h"
 #include "analyzer/run/names.h"
 
 enum { NAME_WIDTH = 100 };
@@ -99,10 +100,9 @@ static void write_call(const struct table *table, const struct call *call)
     const struct run *run = table->run;
     const struct origin *origin = &run->origins.items[call->origin];
     begin_row(table, "call", origin->api ? origin->api : operation_name(call->operation));
-    put_figures(table,
-                (struct figures){call->start_ns, call->duration_ns, call - run->calls.items,
-                                 call->thread, ABSENT, unless_none(run_detail(run, call)->stream),
-                                 run_call_bytes(run, call), 0, 0});
+    put_figures(table, (struct figures){call->start_ns, call->duration_ns, call->number,
+                                        call->thread, ABSENT, unless_none(call->detail->stream),
+                                        run_call_bytes(run, call), 0, 0});
     end_row(table, &run->sites.items[origin->site]);
 }
 
@@ -115,8 +115,9 @@ static void write_work(const struct table *table, const struct work *work)
         begin_row(table, "kernel", shape->kernel);
     else
         begin_row(table, operation_name(shape->operation), site_action(site, NAME_WIDTH).text);
-    put_figures(table, (struct figures){work->start_ns, work->duration_ns, unless_none(work->call),
-                                        ABSENT, run->devices.items[shape->device].id, work->stream,
+    put_figures(table, (struct figures){work->start_ns, work->duration_ns,
+                                        work->call ? work->call->number : ABSENT, ABSENT,
+                                        run->devices.items[shape->device].id, work->stream,
                                         shape->bytes, shape->blocks, shape->block_threads});
     end_row(table, site);
 }
@@ -136,12 +137,12 @@ void csv_write_operations(FILE *stream, const struct run *run, bool with_header)
               "blocks,block_threads," SITE_COLUMNS,
               stream);
     struct table table = {stream, run, printable(run->path, strlen(run->path))};
-    FOR_EACH (call, run->calls) {
-        if (!(call->flags & CALL_SEAM))
+    FOR_EACH_SEGMENT (segment, run) {
+        FOR_EACH (call, segment->calls)
             write_call(&table, call);
+        FOR_EACH (work, segment->work)
+            write_work(&table, work);
     }
-    FOR_EACH (work, run->work)
-        write_work(&table, work);
     FOR_EACH (phase, run->phases) {
         if (phase->kind == PHASE_RANGE)
             write_range(&table, phase);

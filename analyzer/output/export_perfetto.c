@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "analyzer/run/cursor.h"
 #include "analyzer/run/names.h"
 #include "perfetto.pb-c.h"
 
@@ -44,6 +45,7 @@ struct perfetto {
 
     /* Of the current run. */
     const struct run *run;
+    const struct segment *segment;
     uint64_t process_uuid;
     int64_t origin_ns;
     struct short_name *site_names;
@@ -178,9 +180,9 @@ static void add_text(struct perfetto *perfetto, const char *name, const char *te
 /* Each piece of work has a flow of its own, so that those of a graph all begin at the call. */
 static void add_flow(struct perfetto *perfetto, const struct work *work)
 {
-    if (work_is_timed(work) && work->call != NONE)
+    if (work_is_timed(work) && work->call)
         APPEND(perfetto->flows) =
-            perfetto->flows_before + (uint64_t)(work - perfetto->run->work.items) + 1;
+            perfetto->flows_before + (uint64_t)(work - perfetto->segment->work.items) + 1;
 }
 
 static void write_call(struct perfetto *perfetto, lane_list *threads, const struct call *call)
@@ -195,8 +197,8 @@ static void write_call(struct perfetto *perfetto, lane_list *threads, const stru
     uint64_t track = free_track(perfetto, &threads[call->thread], &slice);
     add_text(perfetto, "where", run->sites.items[origin->site].where);
     add_argument(perfetto, "bytes", ARGUMENT_NUMBER, (uint64_t)run_call_bytes(run, call));
-    for (size_t i = 0; i < run_work_count(run, call); i++)
-        add_flow(perfetto, run_work_of(run, call, i));
+    for (size_t i = 0; i < call->work_count; i++)
+        add_flow(perfetto, call->work[i]);
     send_slice(perfetto, track, &slice);
 }
 
@@ -251,13 +253,15 @@ static void write_slices(struct perfetto *perfetto)
     lane_list *streams = threads + run->thread_count, *phases = streams + run->streams.count;
     FOR_EACH (phase, run->phases)
         write_phase(perfetto, phases, phase);
-    FOR_EACH (call, run->calls) {
-        if (!(call->flags & CALL_SEAM))
+    FOR_EACH_SEGMENT (segment, run) {
+        perfetto->segment = segment;
+        FOR_EACH (call, segment->calls)
             write_call(perfetto, threads, call);
-    }
-    FOR_EACH (work, run->work) {
-        if (work_is_timed(work))
-            write_work(perfetto, streams, work);
+        FOR_EACH (work, segment->work) {
+            if (work_is_timed(work))
+                write_work(perfetto, streams, work);
+        }
+        perfetto->flows_before += segment->work.count;
     }
     for (size_t i = 0; i < count; i++)
         free(threads[i].items);
@@ -278,7 +282,6 @@ void perfetto_add(struct perfetto *perfetto, const struct run *run)
         perfetto->site_names[i] = site_action(&run->sites.items[i], NAME_WIDTH);
     describe_process(perfetto);
     write_slices(perfetto);
-    perfetto->flows_before += run->work.count;
     free(perfetto->site_names);
 }
 

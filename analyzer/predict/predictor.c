@@ -123,7 +123,8 @@ double first_guess_ns(const struct report *report, double factor)
     if (!replay_holds(report))
         return 0;
     struct study study = {.device = *run_main_device(report->run)};
-    struct sample sample = {.usage = usage_measure(&study.table, report->run, report->schedule),
+    struct sample sample = {.usage =
+                                usage_measure(&study.table, report->run, report->schedule, true),
                             .totals = report->accounting.totals,
                             .peak_device_bytes = (double)report->footprint.peak_device_bytes};
     struct pattern pattern = {report, &sample.usage, groups_of_origins(&study.table, report->run),

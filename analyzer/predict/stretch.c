@@ -62,7 +62,7 @@ struct stretcher *stretcher_create(const struct pattern *pattern, const struct f
     struct stretcher *stretcher = allocate(1, sizeof *stretcher);
     *stretcher = (struct stretcher){
         pattern, allocate(forecast->count, sizeof(struct factors)), replay_create(run),
-        .most_repeats = pattern->most_steps / (double)(run->calls.count + run->work.count + 1)};
+        .most_repeats = pattern->most_steps / (double)(run->census.calls + run->census.work + 1)};
     for (uint32_t group = 0; group < forecast->count; group++)
         stretcher->factors[group] =
             factors_of(usage_at(pattern->usage, group), &forecast->groups[group], scenario);
@@ -121,6 +121,8 @@ void stretcher_add(void *context, const struct step *step)
     struct stretcher *stretcher = context;
     struct factors *factors = factors_for(stretcher, step);
     struct held_step held = {*step, 0};
+    if (stretcher->held.count && stretcher->held.items[0].step.excerpt != step->excerpt)
+        play_held(stretcher);
     if (!factors->is_met || !stretcher->held.count) {
         held.once_ns = step->gap_ns * (factors->is_met ? factors->other_host : factors->first_host);
         held.step.gap_ns = 0;

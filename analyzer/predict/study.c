@@ -46,23 +46,12 @@ static const char *build_id_of(struct study *study, const struct run *run)
 }
 
 /* JAX and TensorFlow reserve most of the card in one block, whatever the data. */
-static bool reserves_card(const struct run *run, const struct call *call, int64_t memory_bytes)
+static bool is_librarys(const void *context, uint32_t allocator, int64_t bytes)
 {
-    return memory_bytes && run_call_bytes(run, call) >= memory_bytes / 2 && run_is_interpreted(run);
-}
-
-static double library_bytes_of(const struct run *run)
-{
-    int64_t held_bytes = 0, most_bytes = 0, memory_bytes = run_main_device(run)->memory_bytes;
-    FOR_EACH (call, run->calls) {
-        if ((call->operation != OP_ALLOCATE_DEVICE && call->operation != OP_FREE_DEVICE) ||
-            !(stack_is_in_math_library(run, &run->origins.items[call->origin]) ||
-              reserves_card(run, call, memory_bytes)))
-            continue;
-        held_bytes += run_handled_bytes(run, call) * (is_release(call->operation) ? -1 : 1);
-        most_bytes = max_i64(most_bytes, held_bytes);
-    }
-    return (double)most_bytes;
+    const struct run *run = context;
+    int64_t memory_bytes = run_main_device(run)->memory_bytes;
+    return stack_is_in_math_library(run, &run->origins.items[allocator]) ||
+           (memory_bytes && bytes >= memory_bytes / 2 && run_is_interpreted(run));
 }
 
 static bool read_params(const struct run *run, const char *argument, struct sample *sample)
@@ -91,9 +80,9 @@ static void fill_sample(struct study *study, const struct report *report, struct
     sample->replay_holds = replay_holds(report);
     sample->peak_host_bytes = (double)max_i64(run->peak_host_bytes, 0);
     sample->peak_device_bytes = (double)report->footprint.peak_device_bytes;
-    sample->library_bytes = library_bytes_of(run);
+    sample->library_bytes = (double)run_peak_bytes(run, is_librarys, run);
     sample->includes_tear_down = run->seen_by_parent;
-    sample->usage = usage_measure(&study->table, run, report->schedule);
+    sample->usage = usage_measure(&study->table, run, report->schedule, false);
     if (run->is_foreign)
         notes_add(&study->notes, "Times from another profiler's file include its overhead. The "
                                  "report on the file says what else it lacks.");

@@ -96,29 +96,48 @@ static void add_work(struct usage *usage, const struct run *run, const struct wo
     }
 }
 
-static bool is_new_content(struct interner *seen, const struct run *run, const struct step *step,
-                           uint32_t group)
+static bool is_new_content(struct interner *seen, const struct step *step, uint32_t group)
 {
-    int64_t key[] = {group, run_detail(run, step->call)->content_hash};
+    int64_t key[] = {group, step->call->detail->content_hash};
     size_t count = seen->entries.count;
+    enum { MOST_REMEMBERED = 500000 };
+    if (count == MOST_REMEMBERED)
+        return key[1] != ABSENT && interner_find(seen, key, sizeof key) == NONE;
     return key[1] != ABSENT && intern(seen, key, sizeof key) == count;
 }
 
+static void add_work_without_calls(usage_list *list, const struct run *run, const uint32_t *groups)
+{
+    FOR_EACH_SEGMENT (segment, run) {
+        FOR_EACH (work, segment->work) {
+            if (work->call || !work_is_timed(work))
+                continue;
+            struct usage *usage = usage_slot(list, groups[work->origin]);
+            usage->amounts[QUANTITY_COUNT]++;
+            usage->amounts[QUANTITY_BYTES] += (double)run_shape(run, work)->bytes;
+            add_work(usage, run, work);
+        }
+    }
+}
+
 usage_list usage_measure(struct group_table *table, const struct run *run,
-                         const struct schedule *schedule)
+                         const struct schedule *schedule, bool is_rough)
 {
     usage_list list = {0};
     uint32_t *groups = groups_of_origins(table, run);
     struct interner contents = {0};
-    struct schedule_walk *walk = schedule_walk(schedule, WITHOUT_RECORDER);
+    bool takes_excerpts = is_rough && schedule_has_excerpts(schedule);
+    struct schedule_walk *walk = takes_excerpts ? schedule_walk(schedule, WITHOUT_RECORDER)
+                                                : schedule_survey(schedule, cursor_open(run));
     for (struct step step; schedule_next(walk, &step);) {
-        if (step.work && step.work->call == NONE)
+        if (step.work && !step.work->call)
             continue;
-        struct usage *usage = usage_slot(&list, step.call ? groups[step.origin] : EXIT_GROUP);
+        struct usage *usage =
+            usage_slot(&list, step.origin == NONE ? EXIT_GROUP : groups[step.origin]);
         double *amounts = usage->amounts;
         if (amounts[QUANTITY_COUNT]++ == 0)
             amounts[QUANTITY_FIRST_HOST_NS] = step.gap_ns;
-        if ((!step.call || (step.call == run->calls.items && !step.continues_call)) &&
+        if ((step.origin == NONE || (step.call && !step.call->number && !step.continues_call)) &&
             run_is_interpreted(run))
             usage->interpreter_ns = step.gap_ns;
         amounts[QUANTITY_BYTES] += step.bytes;
@@ -129,19 +148,11 @@ usage_list usage_measure(struct group_table *table, const struct run *run,
         if (step.work)
             add_work(usage, run, step.work);
         if (step.call && step.engine == ENGINE_UPLOADS)
-            usage->contents += is_new_content(&contents, run, &step, groups[step.origin]);
+            usage->contents += is_new_content(&contents, &step, groups[step.origin]);
     }
     interner_destroy(&contents);
-    /* Work whose call is missing counts too. */
-    for (size_t i = 0; run->work_by_call.count < run->work.count && i < run->work.count; i++) {
-        const struct work *work = &run->work.items[i];
-        if (work->call != NONE || !work_is_timed(work))
-            continue;
-        struct usage *usage = usage_slot(&list, groups[work->origin]);
-        usage->amounts[QUANTITY_COUNT]++;
-        usage->amounts[QUANTITY_BYTES] += (double)run_shape(run, work)->bytes;
-        add_work(usage, run, work);
-    }
+    if (!takes_excerpts && run->census.joined_work < run->census.work)
+        add_work_without_calls(&list, run, groups);
     free(groups);
     return list;
 }

@@ -72,8 +72,10 @@ uint32_t group_family(struct group_table *table, uint32_t group);
 void group_table_destroy(struct group_table *table);
 
 /* Indexed by group. It may be shorter than the table: see usage_at. */
+/* With `is_rough`, only the excerpts of a long run count, which is enough to scale it by a factor.
+ */
 usage_list usage_measure(struct group_table *table, const struct run *run,
-                         const struct schedule *schedule);
+                         const struct schedule *schedule, bool is_rough);
 
 /* Never NULL: a group that the run did not have is all zero. */
 const struct usage *usage_at(const usage_list *list, uint32_t group);

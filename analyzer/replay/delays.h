@@ -8,9 +8,6 @@
 /* What a launch or an asynchronous copy costs the host on an H100, without the recorder. */
 #define TYPICAL_SUBMIT_NS 4000.0
 
-/* A longer delay has a cause of its own, and must not be averaged in as if typical. */
-enum { LONGEST_DELAY_NS = 50000 };
-
 struct delays *delays_create(const struct run *run);
 void delays_destroy(struct delays *delays);
 

@@ -23,12 +23,12 @@ struct engine_use *engine_uses_of(const struct run *run)
     return uses;
 }
 
-int64_t engine_hold_ns(const struct run *run, const struct engine_use *uses,
+int64_t engine_hold_ns(const struct segment *segment, const struct engine_use *uses,
                        const struct work *work)
 {
     if (uses[work->shape].leaves_room)
         return 0;
-    const struct work *end = run->work.items + run->work.count;
+    const struct work *end = segment->work.items + segment->work.count;
     for (const struct work *next = work + 1;
          next < end && next - work <= NEIGHBOURHOOD && next->start_ns < work_end_ns(work); next++) {
         if (uses[next->shape].engine == uses[work->shape].engine)
@@ -37,10 +37,10 @@ int64_t engine_hold_ns(const struct run *run, const struct engine_use *uses,
     return work->duration_ns;
 }
 
-int64_t engine_free_ns(const struct run *run, const struct engine_use *uses,
+int64_t engine_free_ns(const struct segment *segment, const struct engine_use *uses,
                        const struct work *work)
 {
-    for (ptrdiff_t back = 1; back <= NEIGHBOURHOOD && back <= work - run->work.items; back++) {
+    for (ptrdiff_t back = 1; back <= NEIGHBOURHOOD && back <= work - segment->work.items; back++) {
         const struct work *previous = work - back;
         if (work_is_timed(previous) && uses[previous->shape].engine == uses[work->shape].engine)
             return uses[previous->shape].leaves_room
@@ -48,4 +48,12 @@ int64_t engine_free_ns(const struct run *run, const struct engine_use *uses,
                        : min_i64(work_end_ns(previous), work->start_ns);
     }
     return 0;
+}
+
+bool ran_alone(const struct segment *segment, const struct work *work)
+{
+    int64_t middle_ns = work->start_ns + work->duration_ns / 2;
+    const struct work *first = segment->work.items, *last = first + segment->work.count - 1;
+    return (work == first || !work_is_timed(work - 1) || work_end_ns(work - 1) < middle_ns) &&
+           (work == last || work[1].start_ns > middle_ns);
 }

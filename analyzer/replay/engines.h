@@ -23,11 +23,13 @@ struct engine_use *engine_uses_of(const struct run *run);
 
 /* How long timed work kept its engine to itself. 0 for a kernel that left most of the device free.
  */
-int64_t engine_hold_ns(const struct run *run, const struct engine_use *uses,
+int64_t engine_hold_ns(const struct segment *segment, const struct engine_use *uses,
                        const struct work *work);
 
+bool ran_alone(const struct segment *segment, const struct work *work);
+
 /* When the work before it on the same engine let go; 0 if there was none nearby. */
-int64_t engine_free_ns(const struct run *run, const struct engine_use *uses,
+int64_t engine_free_ns(const struct segment *segment, const struct engine_use *uses,
                        const struct work *work);
 
 #endif

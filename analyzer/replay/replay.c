@@ -36,6 +36,7 @@ struct replay {
     struct replay_result result;
     const struct excerpt *excerpt;
     double excerpt_start_ns, weighted_ns;
+    double resumed_ns; /* no thread goes on before the latest gap has ended */
 };
 
 struct replay *replay_create(const struct run *run)
@@ -147,8 +148,8 @@ static void begin_excerpt(struct replay *replay, const struct excerpt *excerpt)
 {
     end_excerpt(replay);
     replay->excerpt = excerpt;
-    for (size_t i = 0; excerpt->follows_gap && i < replay->queues.run->thread_count; i++)
-        replay->thread_ns[i] = replay->excerpt_start_ns;
+    if (excerpt->follows_gap)
+        replay->resumed_ns = replay->excerpt_start_ns;
 }
 
 static void weigh_result(struct replay *replay, struct replay_result *result)
@@ -164,7 +165,7 @@ void replay_step(struct replay *replay, const struct step *step)
     /* A repair may pass on steps that it held back from the excerpt before. */
     if (step->excerpt && (!replay->excerpt || step->excerpt > replay->excerpt))
         begin_excerpt(replay, step->excerpt);
-    double now_ns = replay->thread_ns[step->after_thread];
+    double now_ns = max_ns(replay->thread_ns[step->after_thread], replay->resumed_ns);
     spend(replay, &now_ns, step->gap_ns, CLASS_HOST, 1);
     now_ns = max_ns(now_ns + step->start_up_ns, replay->thread_ns[step->thread]);
     if (step->awaited_mark != NONE)

@@ -109,11 +109,10 @@ const char *busiest_host_place(const struct report *report)
     uint32_t site = report->busiest_host_site;
     if (site == NONE)
         return "the last call";
-    const struct call *first = run->calls.items;
-    bool is_start =
-        run_is_interpreted(run) && !run->narrowing.applied &&
-        run_site_of(run, first->origin) == site &&
-        first->start_ns - run->start_ns > report->accounting.sites[site].host_before_ns / 2;
+    bool is_start = run_is_interpreted(run) && !run->narrowing.applied &&
+                    run_site_of(run, run->census.first_origin) == site &&
+                    run->census.first_call_ns - run->start_ns >
+                        report->accounting.sites[site].host_before_ns / 2;
     return is_start ? "the first GPU call" : run->sites.items[site].where;
 }
 
@@ -191,12 +190,26 @@ bool replay_holds(const struct report *report)
 
 struct report *report_create(struct run *run)
 {
+    return report_create_with(run, NULL, NULL);
+}
+
+struct report *report_create_with(struct run *run, report_survey *survey, void *context)
+{
     struct report *report = allocate(1, sizeof *report);
     report->run = run;
-    report->accounting = accounting_of(run);
     report->footprint = footprint_of(run);
     report->schedule = schedule_create(run);
-    report->from_excerpts = schedule_abridged(report->schedule) != report->schedule;
+    report->from_excerpts = schedule_has_excerpts(report->schedule);
+    struct sweep *sweep = accounting_begin(run, &report->accounting);
+    struct cursor *cursor = cursor_open(run);
+    cursor_listen(cursor, accounting_listen, sweep);
+    cursor_listen(cursor, schedule_listen, report->schedule);
+    if (survey)
+        survey(context, report, schedule_survey(report->schedule, cursor));
+    while (!survey && cursor_next_segment(cursor))
+        continue;
+    accounting_end(sweep);
+    schedule_settle(report->schedule);
     report->replayed_ns = schedule_replay(report->schedule, AS_RECORDED).wall_ns;
     report->unrecorded_ns = schedule_replay(report->schedule, WITHOUT_RECORDER).wall_ns;
     judge(report);

@@ -29,6 +29,12 @@ struct report {
 
 /* Takes the run. */
 struct report *report_create(struct run *run);
+
+/* The same, but `survey` gets the run's steps, in the pass that makes the report. It must read them
+ * all, and of the report only the run, the footprint, the schedule and what is unfinished. */
+typedef void report_survey(void *context, const struct report *report, struct schedule_walk *walk);
+struct report *report_create_with(struct run *run, report_survey *survey, void *context);
+
 void report_destroy(struct report *report);
 
 /* By how much the unchanged replay misses the recorded time, as a share of it. */

@@ -24,13 +24,13 @@ static int64_t wait_over_ns(struct schedule_walk *walk, const struct step *step)
     return recorded_time(walk, queues_wait_over_ns(&walk->queues, step));
 }
 
-void walk_infer_awaited(struct schedule_walk *walk, size_t call_index, int64_t from_ns,
+void walk_infer_awaited(struct schedule_walk *walk, int64_t end_call, int64_t from_ns,
                         int64_t until_ns, struct step *step)
 {
     if (until_ns <= from_ns + CLOCK_SLACK_NS)
         return;
     step->awaited_mark =
-        work_ended_last(walk->run, &walk->schedule->endings, call_index, from_ns, until_ns);
+        work_ended_last(walk->segment, &walk->endings, end_call, from_ns, until_ns);
     queues_await_mark(&walk->queues, step);
 }
 
@@ -43,8 +43,9 @@ static bool outlasts_call(struct schedule_walk *walk, const struct step *step)
 static void settle_device_wait(struct schedule_walk *walk, struct step *step)
 {
     const struct call *call = step->call;
-    if (call->operation != OP_WAIT_DEVICE || run_detail(walk->run, call)->device == NONE)
-        step->device = device_waited_for(&walk->queues, call, step->device);
+    if (call->operation != OP_WAIT_DEVICE || call->detail->device == NONE)
+        step->device =
+            device_waited_for(&walk->queues, call->start_ns, walk->return_ns, step->device);
     struct device_queues *device = &walk->queues.devices[step->device];
     if (!outlasts_call(walk, step))
         device->waited_ns = device->all_ns;
@@ -61,7 +62,7 @@ static void settle_unnamed_wait(struct schedule_walk *walk, struct step *step)
     step->event = step->wait == WAIT_EVENT ? thread->event : NONE;
     if (outlasts_call(walk, step))
         step->stream = step->event = NONE;
-    walk_infer_awaited(walk, walk->next_call,
+    walk_infer_awaited(walk, step->call->number + 1,
                        max_i64(step->call->start_ns, wait_over_ns(walk, step)), walk->return_ns,
                        step);
 }
@@ -93,16 +94,16 @@ static void follow_signal(struct schedule_walk *walk, const struct step *step)
         walk->threads[step->thread].event = step->event;
     else if (step->signal == SIGNAL_AWAIT_EVENT &&
              (step->stream == NONE || queue_time_or_zero(&walk->queues.events, step->event) == 0))
-        walk->unnamed_wait = walk->next_call;
+        walk->unnamed_wait = step->call->number + 1;
     queues_signal(&walk->queues, step);
 }
 
 void walk_describe_call(struct schedule_walk *walk, const struct call *call, struct step *step)
 {
     const struct run *run = walk->run;
-    const struct call_detail *detail = run_detail(run, call);
+    const struct call_detail *detail = call->detail;
     struct thread_state *thread = &walk->threads[call->thread];
-    walk->return_ns = driver_return_ns(run, call);
+    walk->return_ns = driver_return_ns(call);
     step->hashing_ns = (double)(call_end_ns(call) - walk->return_ns);
     step->call = call;
     step->origin = call->origin;
@@ -118,7 +119,7 @@ void walk_describe_call(struct schedule_walk *walk, const struct call *call, str
         settle_wait(walk, step);
     else if (drained_device(walk, step))
         step->wait = WAIT_DEVICE;
-    step->signal = documented_signal(run, call);
+    step->signal = documented_signal(call);
     walk_measure_after_wait(walk, call->start_ns, walk->return_ns, step);
     if (is_wait(call->operation))
         step->cost_ns = fmin(step->cost_ns, LONGEST_WAKE_UP_NS);
@@ -134,4 +135,21 @@ void walk_describe_call(struct schedule_walk *walk, const struct call *call, str
     thread->last_end_ns = call_end_ns(call);
     if (step->signal != SIGNAL_NOTHING)
         follow_signal(walk, step);
+}
+
+void walk_describe_seam(struct schedule_walk *walk, const struct seam *seam, struct step *step)
+{
+    step->seam = seam;
+    step->origin = walk->run->narrowing.seam_origin;
+    if (seam->drains) {
+        step->wait = WAIT_DEVICE;
+        step->device = device_waited_for(&walk->queues, seam->start_ns, seam->end_ns, step->device);
+        struct device_queues *device = &walk->queues.devices[step->device];
+        device->waited_ns = device->all_ns;
+    }
+    walk_measure_after_wait(walk, seam->start_ns, seam->end_ns, step);
+    if (seam->drains)
+        step->cost_ns = fmin(step->cost_ns, LONGEST_WAKE_UP_NS);
+    walk->threads[step->thread].polling = false;
+    walk->threads[step->thread].last_end_ns = seam->end_ns;
 }

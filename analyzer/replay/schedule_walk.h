@@ -1,5 +1,6 @@
-/* What the files of the schedule share. schedule.c goes from call to call, schedule_calls.c finds
- * what each cost and waited for, and schedule_work.c does the same for its work. */
+/* What the files of the schedule share. schedule_create.c keeps the calls, schedule_walk.c goes
+ * from one to the next, schedule_calls.c finds what each cost and waited for, and schedule_work.c
+ * does the same for its work. */
 #ifndef GPUANALYZE_SCHEDULE_WALK_H
 #define GPUANALYZE_SCHEDULE_WALK_H
 
@@ -18,10 +19,13 @@ struct schedule {
     span_list recorder, start_up_or_recorder, queue_full;
     struct delays *delays;
     struct engine_use *engine_uses;
+    bool has_unnamed_waits;
+    excerpt_list excerpts; /* none if the run is replayed whole */
+
+    const struct segment *segment; /* what is replayed: the run's own, or `kept` */
+    struct segment kept;
+    size_t next_excerpt; /* to be kept */
     work_endings endings;
-    work_list backlog;
-    excerpt_list excerpts;     /* only in an abridged one */
-    struct schedule *abridged; /* shares all else with this one; NULL if the run is short */
 };
 
 struct thread_state {
@@ -37,17 +41,23 @@ struct schedule_walk {
     struct delays *learning; /* set in the first walk, which measures the delays */
     struct queues queues;    /* on recorded times */
     struct thread_state *threads;
+    int64_t resumed_ns; /* after the latest gap between excerpts */
     const struct excerpt *excerpt;
+    struct cursor *cursor; /* NULL unless it is a survey */
+    const struct segment *segment;
+    work_endings endings; /* of that segment */
+    work_list backlog;
+    size_t next_backlog, next_call, next_seam;
     struct {
         const struct call *call;
         uint32_t thread, device, stream;
+        bool is_set;
     } first_of_call;
-    size_t work_count; /* of that call */
-    size_t next_backlog, next_call, next_work;
+    size_t work_count, next_work;        /* of that call */
     int64_t return_ns, call_work_end_ns; /* of that call: driver_return_ns(), and its work so far */
     bool blocks;                         /* that call waits for its own work */
-    /* As values of next_call: the latest unnamed wait, and each stream's latest work. */
-    size_t unnamed_wait, *stream_calls;
+    /* The numbers of the calls after the latest unnamed wait, and each stream's latest work. */
+    int64_t unnamed_wait, *stream_calls;
     bool exited;
 };
 
@@ -70,12 +80,13 @@ static inline double own_time_ns(const struct schedule_walk *walk, int64_t start
 }
 
 void walk_describe_call(struct schedule_walk *walk, const struct call *call, struct step *step);
+void walk_describe_seam(struct schedule_walk *walk, const struct seam *seam, struct step *step);
 
 /* The call's next work. */
 void walk_attach_work(struct schedule_walk *walk, struct step *step);
 
 /* The work that was queued before the recording began, in order. free(list.items) releases it. */
-work_list backlog_of(const struct run *run);
+work_list backlog_of(const struct run *run, const struct segment *first_segment);
 void walk_attach_backlog(struct schedule_walk *walk, struct step *step);
 
 /* The cost of a stretch is what is left of it once what it waited for was done. */
@@ -83,8 +94,8 @@ void walk_measure_after_wait(struct schedule_walk *walk, int64_t start_ns, int64
                              struct step *step);
 
 /* For a step that is free from `from_ns` on, but is held until `until_ns`: makes it await what
- * ended last in between, of the work of calls before `call_index`. */
-void walk_infer_awaited(struct schedule_walk *walk, size_t call_index, int64_t from_ns,
+ * ended last in between, of the work of calls before `end_call`. */
+void walk_infer_awaited(struct schedule_walk *walk, int64_t end_call, int64_t from_ns,
                         int64_t until_ns, struct step *step);
 
 #endif

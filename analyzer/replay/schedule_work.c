@@ -17,10 +17,10 @@ static void measure_blocking_copy(struct schedule_walk *walk, int64_t ready_ns, 
 }
 
 /* A few faults are the driver's own. Fresh memory takes one for each page, small or huge. */
-static bool has_fresh_pages(const struct run *run, const struct step *step)
+static bool has_fresh_pages(const struct step *step)
 {
     enum { PAGE_BYTES = 4096, HUGE_PAGE_BYTES = 2 << 20 };
-    double faults = (double)run_detail(run, step->call)->page_faults;
+    double faults = (double)step->call->detail->page_faults;
     return step->engine == ENGINE_DOWNLOADS && faults > 0 &&
            (faults * PAGE_BYTES >= step->bytes / 4 ||
             (step->bytes >= 4 * HUGE_PAGE_BYTES && (faults + 1) * HUGE_PAGE_BYTES >= step->bytes));
@@ -42,16 +42,16 @@ static int64_t order_first_work(struct schedule_walk *walk, struct step *step)
     step->device = thread->device = (uint32_t)shape->device;
     int64_t ready_ns = stream_ready_ns(walk, step);
     walk->blocks = blocks_on_work(run, step->call, work, ready_ns);
-    if (!walk->schedule->endings.count)
+    if (!walk->schedule->has_unnamed_waits)
         return ready_ns;
     if (shape->direction == DIRECTION_PEER && !(step->call->flags & CALL_ASYNC))
-        walk->unnamed_wait = walk->next_call;
+        walk->unnamed_wait = step->call->number + 1;
     if (walk->unnamed_wait > walk->stream_calls[work->stream]) {
         int64_t queued_ns = walk->blocks ? step->call->start_ns : walk->return_ns;
         walk_infer_awaited(walk, walk->unnamed_wait, max_i64(ready_ns, queued_ns), work->start_ns,
                            step);
     }
-    walk->stream_calls[work->stream] = walk->next_call;
+    walk->stream_calls[work->stream] = step->call->number + 1;
     return stream_ready_ns(walk, step);
 }
 
@@ -66,7 +66,8 @@ static void measure_delays(struct schedule_walk *walk, int64_t ready_ns, struct 
     if (late_ns < -LONGEST_DELAY_NS && !may_pause && run->devices.items[step->device].is_opencl)
         step->stall_ns = (double)late_ns; /* the queue runs out of order */
     if (walk->blocks || walk->learning || (may_pause && late_ns > LONGEST_DELAY_NS))
-        ready_ns = max_i64(ready_ns, engine_free_ns(run, walk->schedule->engine_uses, work));
+        ready_ns =
+            max_i64(ready_ns, engine_free_ns(walk->segment, walk->schedule->engine_uses, work));
     int64_t pause_ns =
         work->start_ns - (walk->blocks ? ready_ns : max_i64(ready_ns, walk->return_ns));
     if (may_pause && (walk->blocks || pause_ns > LONGEST_DELAY_NS)) {
@@ -84,8 +85,9 @@ static void describe_work(const struct schedule_walk *walk, const struct work *w
                           struct step *step)
 {
     const struct shape *shape = run_shape(walk->run, work);
-    int64_t hold_ns = engine_hold_ns(walk->run, walk->schedule->engine_uses, work);
+    int64_t hold_ns = engine_hold_ns(walk->segment, walk->schedule->engine_uses, work);
     step->work = work;
+    step->ran_alone = walk->cursor && ran_alone(walk->segment, work);
     step->origin = work->origin;
     step->bytes = (double)shape->bytes;
     step->engine = engine_of(shape);
@@ -97,8 +99,8 @@ static void describe_work(const struct schedule_walk *walk, const struct work *w
 static void finish_work(struct schedule_walk *walk, int64_t end_ns, struct step *step)
 {
     queues_finish_work(&walk->queues, step, (double)(end_ns - walk->run->start_ns));
-    if (walk->schedule->endings.count) {
-        step->mark = (uint32_t)(step->work - walk->run->work.items);
+    if (walk->schedule->has_unnamed_waits) {
+        step->mark = (uint32_t)(step->work - walk->segment->work.items);
         queues_set_mark(&walk->queues, step);
     }
 }
@@ -107,18 +109,14 @@ static void finish_work(struct schedule_walk *walk, int64_t end_ns, struct step 
  * until the next one began. */
 void walk_attach_work(struct schedule_walk *walk, struct step *step)
 {
-    const struct run *run = walk->run;
     size_t index = walk->next_work++;
     bool is_last = walk->next_work == walk->work_count;
-    const struct work *work = run_work_of(run, step->call, index);
-    prefetch_ahead(work);
+    const struct work *work = step->call->work[index];
     int64_t ready_ns = walk->call_work_end_ns;
     int64_t end_ns = walk->call_work_end_ns = max_i64(ready_ns, work_end_ns(work));
     describe_work(walk, work,
-                  is_last ? end_ns
-                          : min_i64(end_ns, run_work_of(run, step->call, index + 1)->start_ns),
-                  step);
-    step->fresh_pages = step->pageable && has_fresh_pages(run, step);
+                  is_last ? end_ns : min_i64(end_ns, step->call->work[index + 1]->start_ns), step);
+    step->fresh_pages = step->pageable && has_fresh_pages(step);
     measure_delays(walk, step->continues_call ? ready_ns : order_first_work(walk, step), step);
     if (walk->blocks) {
         step->wait = WAIT_OWN_WORK;
@@ -129,16 +127,16 @@ void walk_attach_work(struct schedule_walk *walk, struct step *step)
 
 /* On each stream, it is what precedes the first work with a call. A stream that has no such work
  * may belong to something whose calls were never traced. */
-work_list backlog_of(const struct run *run)
+work_list backlog_of(const struct run *run, const struct segment *first_segment)
 {
     work_list backlog = {0};
-    if (run->work_by_call.count == run->work.count || run->gaps.lost_calls)
+    if (run->census.joined_work == run->census.work || run->gaps.lost_calls)
         return backlog;
     bool *awaits_call = allocate(run->streams.count, sizeof *awaits_call);
-    FOR_EACH (work, run->work)
-        awaits_call[work->stream] |= work->call != NONE && work_is_timed(work);
-    FOR_EACH (work, run->work) {
-        if (work_is_timed(work) && (awaits_call[work->stream] &= work->call == NONE))
+    FOR_EACH (work, first_segment->work)
+        awaits_call[work->stream] |= work->call && work_is_timed(work);
+    FOR_EACH (work, first_segment->work) {
+        if (work_is_timed(work) && (awaits_call[work->stream] &= !work->call))
             APPEND(backlog) = work;
     }
     free(awaits_call);
@@ -147,7 +145,7 @@ work_list backlog_of(const struct run *run)
 
 void walk_attach_backlog(struct schedule_walk *walk, struct step *step)
 {
-    const struct work *work = walk->schedule->backlog.items[walk->next_backlog++];
+    const struct work *work = walk->backlog.items[walk->next_backlog++];
     describe_work(walk, work, work_end_ns(work), step);
     step->stream = work->stream;
     step->device = (uint32_t)run_shape(walk->run, work)->device;

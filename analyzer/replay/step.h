@@ -55,7 +55,8 @@ static inline double min_ns(double left_ns, double right_ns)
 
 /* Calls of a long run that count `weight` times: excerpts.h. */
 struct excerpt {
-    size_t first_call, end_call;
+    int64_t first_call, end_call; /* numbers */
+    int64_t first_place;          /* among the calls of all excerpts */
     double weight;
     bool follows_gap;
 };
@@ -63,12 +64,14 @@ struct excerpt {
 // NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): grouped by meaning
 struct step {
     /* Where it came from, for the models. The replay does not read these. */
-    const struct call *call; /* NULL in the exit */
+    const struct call *call; /* NULL in a seam and in the exit */
+    const struct seam *seam; /* NULL in any other step */
     const struct work *work; /* NULL if it has none */
-    uint32_t origin;         /* of its work, or else of its call; NONE in the exit */
+    uint32_t origin;         /* of its work, call or seam; NONE in the exit */
     double bytes;
     bool pageable;    /* it copies to or from pageable memory */
     bool fresh_pages; /* it downloads into pages that were never touched */
+    bool ran_alone;   /* in the middle of its work, no other ran; only a survey says */
     bool added;       /* by a fix, beside the call's own step */
 
     bool continues_call;
@@ -77,8 +80,8 @@ struct step {
     uint32_t after_thread; /* the gap counts from this thread's last call, which is often its own */
     uint32_t device, event;
     uint32_t stream; /* a number past the run's streams makes a new, non-blocking one */
-    /* For unnamed_waits.h, indexes into the run's work, or NONE: its own, and that which its stream
-     * or its wait also waits for. */
+    /* For unnamed_waits.h, indexes into the segment's work, or NONE: its own, and that which its
+     * stream or its wait also waits for. */
     uint32_t mark, awaited_mark;
     enum wait wait;
     enum signal signal;
@@ -97,10 +100,11 @@ struct step {
 
 extern const struct step blank_step;
 
-/* When the driver returned. What is left of the call after that is the recorder's hashing. */
-static inline int64_t driver_return_ns(const struct run *run, const struct call *call)
+/* The place of the step's call among those that are replayed. */
+static inline int64_t step_place(const struct step *step)
 {
-    return call_end_ns(call) - max_i64(run_detail(run, call)->recorder_ns, 0);
+    const struct excerpt *excerpt = step->excerpt;
+    return step->call->number + (excerpt ? excerpt->first_place - excerpt->first_call : 0);
 }
 
 static inline double step_weight(const struct step *step)

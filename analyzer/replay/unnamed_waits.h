@@ -9,12 +9,14 @@
 /* Indexes of timed work, in order of its end. */
 typedef ARRAY(uint32_t) work_endings;
 
-/* Empty if the run cannot have such waits. free(endings.items) releases them. */
-work_endings work_endings_of(const struct run *run);
+bool may_have_unnamed_waits(const struct run *run);
 
-/* The work that ended last in (`after_ns`, `by_ns`], of that queued by calls before `call_index`
- * or before the recording; NONE if there is none. */
-uint32_t work_ended_last(const struct run *run, const work_endings *endings, size_t call_index,
-                         int64_t after_ns, int64_t by_ns);
+/* free(endings.items) releases them. */
+work_endings work_endings_of(const struct segment *segment);
+
+/* The work that ended last in (`after_ns`, `by_ns`], of that queued by calls before `end_call` or
+ * before the recording; NONE if there is none. */
+uint32_t work_ended_last(const struct segment *segment, const work_endings *endings,
+                         int64_t end_call, int64_t after_ns, int64_t by_ns);
 
 #endif

@@ -23,13 +23,13 @@ enum wait documented_wait(const struct run *run, const struct step *step, bool p
     return drains ? WAIT_DEVICE : WAIT_NOTHING;
 }
 
-enum signal documented_signal(const struct run *run, const struct call *call)
+enum signal documented_signal(const struct call *call)
 {
     bool records = call->operation == OP_EVENT_RECORD;
     if ((!records && call->operation != OP_STREAM_WAIT_EVENT) ||
         call->flags & (CALL_FAILED | CALL_CAPTURED))
         return SIGNAL_NOTHING;
-    const struct call_detail *detail = run_detail(run, call);
+    const struct call_detail *detail = call->detail;
     if (detail->stream == NONE && detail->device != NONE)
         return records ? SIGNAL_RECORD_DEVICE : SIGNAL_DEVICE_AWAITS;
     return records ? SIGNAL_RECORD_EVENT : SIGNAL_AWAIT_EVENT;
@@ -55,7 +55,7 @@ bool blocks_on_work(const struct run *run, const struct call *call, const struct
     if (call->operation != OP_COPY && call->operation != OP_MEMSET)
         return false;
     const struct shape *shape = run_shape(run, work);
-    int64_t return_ns = driver_return_ns(run, call);
+    int64_t return_ns = driver_return_ns(call);
     bool began_in_call = work->start_ns < return_ns + CLOCK_SLACK_NS;
     if (!is_opencl(run, shape->device)) {
         /* A download cannot return before its data, whatever the two clocks say. */
@@ -71,15 +71,16 @@ bool blocks_on_work(const struct run *run, const struct call *call, const struct
 
 /* A device can be the one only if it was idle when the call returned. Programs wait for a device
  * that has had work since they last did, and the wait ends when the last such work does. */
-uint32_t device_waited_for(const struct queues *queues, const struct call *call, uint32_t likely)
+uint32_t device_waited_for(const struct queues *queues, int64_t start_ns, int64_t end_ns,
+                           uint32_t likely)
 {
     const struct run *run = queues->run;
-    double return_ns = (double)(driver_return_ns(run, call) - run->start_ns), best_ns = 0;
+    double return_ns = (double)(end_ns - run->start_ns), best_ns = 0;
     const struct device_queues *own = &queues->devices[likely];
     if (own->all_ns > own->waited_ns && own->all_ns <= return_ns + CLOCK_SLACK_NS) {
         if (own->all_ns >= return_ns - CLOCK_SLACK_NS)
             return likely;
-        best_ns = max_ns(own->all_ns, (double)(call->start_ns - run->start_ns));
+        best_ns = max_ns(own->all_ns, (double)(start_ns - run->start_ns));
     }
     uint32_t best = likely;
     for (uint32_t i = 0; i < run->devices.count; i++) {

@@ -10,7 +10,7 @@
  * a query that found the work not done. */
 enum wait documented_wait(const struct run *run, const struct step *step, bool polling);
 
-enum signal documented_signal(const struct run *run, const struct call *call);
+enum signal documented_signal(const struct call *call);
 
 /* Whether the call returns only once its work is done, or has been staged. The work's stream was
  * free at `ready_ns`. */
@@ -19,6 +19,7 @@ bool blocks_on_work(const struct run *run, const struct call *call, const struct
 
 /* The device that a device-wide wait was for, where the trace does not name it: `likely`, unless
  * another explains the wait better. `queues` are on recorded times. */
-uint32_t device_waited_for(const struct queues *queues, const struct call *call, uint32_t likely);
+uint32_t device_waited_for(const struct queues *queues, int64_t start_ns, int64_t end_ns,
+                           uint32_t likely);
 
 #endif

@@ -4,11 +4,16 @@
 #include <string.h>
 
 #include "analyzer/base/units.h"
+#include "analyzer/run/cursor.h"
 #include "analyzer/run/error_codes.h"
 #include "analyzer/run/names.h"
 #include "analyzer/run/probes.h"
 
-enum { KERNEL_WIDTH = 60 };
+enum {
+    KERNEL_WIDTH = 60,
+    /* The calls before a fault that are searched for its cause. A queue holds far fewer. */
+    SEARCHED_CALLS = 1 << 18,
+};
 
 static const char *api_of(const struct run *run, const struct call *call)
 {
@@ -17,25 +22,20 @@ static const char *api_of(const struct run *run, const struct call *call)
 
 static enum error_kind kind_of(const struct run *run, const struct call *call)
 {
-    return error_kind_of(api_of(run, call), run_detail(run, call)->error);
+    return error_kind_of(api_of(run, call), call->detail->error);
 }
 
-static bool is_accepted_launch(const struct run *run, const struct call *call)
+static bool is_accepted_launch(const struct call *call)
 {
     return (call->operation == OP_LAUNCH || call->operation == OP_GRAPH_LAUNCH) &&
-           run_queues_work(run, call);
-}
-
-static bool shows_live_context(const struct run *run, const struct call *call)
-{
-    return !(call->flags & CALL_FAILED) &&
-           (is_wait(call->operation) || run_has_timed_work(run, call));
+           call_queues_work(call);
 }
 
 /* What the calls so far say of a context, where no code does. */
 struct suspicion {
-    const struct call *launch; /* the latest, unless it was seen to finish */
-    const struct call *first;  /* of the unclear failures since the context last showed life */
+    bool has_launch, launch_is_timed; /* the latest, unless it was seen to finish */
+    int64_t first; /* of the unclear failures since the context last showed life, or ABSENT */
+    int64_t first_end_ns;
     bool is_dead;
 };
 
@@ -43,59 +43,84 @@ struct suspicion {
  * kernel must also lack an end. */
 static void suspect(const struct run *run, const struct call *call, struct suspicion *suspicion)
 {
-    if (!suspicion->launch || kind_of(run, call) != ERROR_UNCLEAR ||
+    if (!suspicion->has_launch || kind_of(run, call) != ERROR_UNCLEAR ||
         !(is_wait(call->operation) || is_about_work(run, call)))
         return;
-    bool is_lone_launch = !suspicion->first && call->operation == OP_LAUNCH;
-    suspicion->first = suspicion->first ? suspicion->first : call;
-    suspicion->is_dead |= is_wait(call->operation) ||
-                          (!is_lone_launch && !run_has_timed_work(run, suspicion->launch));
+    bool is_lone_launch = suspicion->first == ABSENT && call->operation == OP_LAUNCH;
+    if (suspicion->first == ABSENT) {
+        suspicion->first = call->number;
+        suspicion->first_end_ns = call_end_ns(call);
+    }
+    suspicion->is_dead |=
+        is_wait(call->operation) || (!is_lone_launch && !suspicion->launch_is_timed);
 }
 
-static void reassure(const struct run *run, const struct call *call, struct suspicion *suspicion)
+static void reassure(const struct call *call, struct suspicion *suspicion)
 {
-    if (suspicion->first) {
-        if (call->start_ns < call_end_ns(suspicion->first) || !shows_live_context(run, call))
+    bool has_waited = is_wait(call->operation) && !(call->flags & CALL_FAILED);
+    if (suspicion->first != ABSENT) {
+        bool shows_life = has_waited || (!(call->flags & CALL_FAILED) && call_has_timed_work(call));
+        if (call->start_ns < suspicion->first_end_ns || !shows_life)
             return;
-        suspicion->first = NULL;
+        suspicion->first = ABSENT;
         suspicion->is_dead = false;
     }
-    if (is_accepted_launch(run, call))
-        suspicion->launch = call;
-    else if (is_wait(call->operation) && !(call->flags & CALL_FAILED) && suspicion->launch &&
-             run_has_timed_work(run, suspicion->launch))
-        suspicion->launch = NULL;
-}
-
-/* A context is dead from an unclear failure on if nothing shows it alive until it is torn down. */
-static const struct call *first_call_to_dead_context(const struct run *run, call_list wrong)
-{
-    struct suspicion suspicion = {0};
-    for (size_t i = 0, next = 0; i < run->calls.count; i++) {
-        const struct call *call = &run->calls.items[i];
-        if (call->operation == OP_TEAR_DOWN && suspicion.is_dead)
-            break;
-        bool went_wrong = next < wrong.count && wrong.items[next] == i;
-        next += went_wrong;
-        (went_wrong ? suspect : reassure)(run, call, &suspicion);
+    if (is_accepted_launch(call)) {
+        suspicion->has_launch = true;
+        suspicion->launch_is_timed = call_has_timed_work(call);
+    } else if (has_waited && suspicion->launch_is_timed) {
+        suspicion->has_launch = false;
     }
-    return suspicion.is_dead ? suspicion.first : NULL;
 }
 
-/* The call that met the fault, or NULL. */
-static const struct call *find_fault(const struct run *run, call_list wrong)
+/* The call that met the fault, or ABSENT. Where no code says so, a context is dead from an unclear
+ * failure on if nothing shows it alive until it is torn down. */
+static int64_t find_fault(const struct run *run, struct probes *probes)
 {
-    FOR_EACH (index, wrong) {
-        if (kind_of(run, &run->calls.items[*index]) == ERROR_FATAL)
-            return &run->calls.items[*index];
+    struct suspicion suspicion = {.first = ABSENT};
+    bool is_settled = false;
+    int64_t fatal = ABSENT;
+    FOR_EACH_CALL (call, run) {
+        bool is_wrong = went_wrong(probes, call);
+        if (is_wrong && fatal == ABSENT && kind_of(run, call) == ERROR_FATAL)
+            fatal = call->number;
+        is_settled |= call->operation == OP_TEAR_DOWN && suspicion.is_dead;
+        if (!is_settled && is_wrong)
+            suspect(run, call, &suspicion);
+        else if (!is_settled)
+            reassure(call, &suspicion);
     }
-    return first_call_to_dead_context(run, wrong);
+    return fatal == ABSENT && suspicion.is_dead ? suspicion.first : fatal;
 }
 
-static uint32_t stream_of(const struct run *run, const struct call *call)
+/* What is kept of a call before the fault. */
+struct earlier_call {
+    uint32_t site, stream, event;
+    uint8_t operation;
+    bool is_launch, is_timed, is_blocking_download;
+};
+
+struct history {
+    struct earlier_call *calls; /* a ring */
+    size_t count;
+    int64_t *finished_count; /* of launches, by site */
+};
+
+static void remember(const struct run *run, const struct call *call, struct history *history)
 {
-    return run_work_count(run, call) ? run_work_of(run, call, 0)->stream
-                                     : run_detail(run, call)->stream;
+    if (call->flags & (CALL_FAILED | CALL_CAPTURED))
+        return;
+    uint32_t site = run_site_of(run, call->origin);
+    history->finished_count[site] += is_accepted_launch(call);
+    history->calls[history->count++ % SEARCHED_CALLS] =
+        (struct earlier_call){site,
+                              call->work_count ? call->work[0]->stream : call->detail->stream,
+                              call->detail->event,
+                              call->operation,
+                              is_accepted_launch(call),
+                              call_has_timed_work(call),
+                              call->operation == OP_COPY && !(call->flags & CALL_ASYNC) &&
+                                  run->origins.items[call->origin].direction == DIRECTION_DOWNLOAD};
 }
 
 /* What later calls saw finish, for a walk from a fault backwards. */
@@ -104,19 +129,16 @@ struct finished {
     bool any_stream, everything;
 };
 
-static void note_finished(const struct run *run, const struct call *call, struct finished *finished)
+static void note_finished(const struct earlier_call *call, struct finished *finished)
 {
-    uint32_t stream = stream_of(run, call), event = run_detail(run, call)->event;
-    bool blocks = !(call->flags & CALL_ASYNC);
+    uint32_t stream = call->stream, event = call->event;
     bool waits = is_wait(call->operation) || call->operation == OP_QUERY;
     if (call->operation == OP_WAIT_DEVICE) {
         finished->everything = true;
     } else if (waits && event != NONE) {
         finished->events[event] = true;
-    } else if (waits ||
-               (call->operation == OP_EVENT_RECORD && event != NONE && finished->events[event]) ||
-               (call->operation == OP_COPY && blocks &&
-                run->origins.items[call->origin].direction == DIRECTION_DOWNLOAD)) {
+    } else if (waits || call->is_blocking_download ||
+               (call->operation == OP_EVENT_RECORD && event != NONE && finished->events[event])) {
         finished->everything = stream == NONE && call->operation == OP_WAIT_STREAM;
         if (stream != NONE)
             finished->streams[stream] = finished->any_stream = true;
@@ -125,21 +147,21 @@ static void note_finished(const struct run *run, const struct call *call, struct
     }
 }
 
+typedef ARRAY(struct earlier_call) launch_list;
+
 /* The launches before the fault that no call saw finish, the latest first. */
-static call_list open_launches(const struct run *run, const struct call *fault)
+static launch_list open_launches(const struct run *run, const struct history *history)
 {
     struct finished finished = {.streams = allocate(run->streams.count, sizeof(bool)),
                                 .events = allocate(run->event_count, sizeof(bool))};
-    call_list open = {0};
-    for (size_t i = (size_t)(fault - run->calls.items); i-- > 0 && !finished.everything;) {
-        const struct call *call = &run->calls.items[i];
-        if (call->flags & (CALL_FAILED | CALL_CAPTURED))
-            continue;
-        note_finished(run, call, &finished);
-        uint32_t stream = stream_of(run, call);
-        if (is_accepted_launch(run, call) &&
-            !(stream == NONE ? finished.any_stream : finished.streams[stream]))
-            APPEND(open) = (uint32_t)i;
+    launch_list open = {0};
+    for (size_t back = 1; back <= history->count && back <= SEARCHED_CALLS && !finished.everything;
+         back++) {
+        const struct earlier_call *call = &history->calls[(history->count - back) % SEARCHED_CALLS];
+        note_finished(call, &finished);
+        if (call->is_launch &&
+            !(call->stream == NONE ? finished.any_stream : finished.streams[call->stream]))
+            APPEND(open) = *call;
     }
     free(finished.streams);
     free(finished.events);
@@ -149,54 +171,43 @@ static call_list open_launches(const struct run *run, const struct call *fault)
 /* A fault surfaces in a later call, and takes the times of all kernels not yet delivered with it.
  * Of the open launches without a time, the first is blamed whose kernel never finished from that
  * line; failing that, the first. If all have times, the last one was cut short. */
-static void find_cause(struct run *run, const struct call *fault)
+static void find_cause(struct run *run, const struct history *history)
 {
-    call_list open = open_launches(run, fault);
-    int64_t *finished_count = allocate(run->sites.count, sizeof *finished_count);
-    for (const struct call *call = run->calls.items; call < fault; call++)
-        finished_count[run_site_of(run, call->origin)] += is_accepted_launch(run, call);
-    FOR_EACH (index, open) {
-        const struct call *call = &run->calls.items[*index];
-        finished_count[run_site_of(run, call->origin)] -= !run_has_timed_work(run, call);
-    }
+    launch_list open = open_launches(run, history);
+    int64_t *finished_count = history->finished_count;
+    FOR_EACH (call, open)
+        finished_count[call->site] -= !call->is_timed;
     uint32_t cause = NONE;
-    FOR_EACH (index, open) {
-        const struct call *call = &run->calls.items[*index];
-        uint32_t site = run_site_of(run, call->origin);
-        bool is_untimed = !run_has_timed_work(run, call);
-        if (cause == NONE || (is_untimed && (!finished_count[site] || finished_count[cause])))
-            cause = site;
-        run->failures.unfinished_launches += is_untimed;
+    FOR_EACH (call, open) {
+        if (cause == NONE ||
+            (!call->is_timed && (!finished_count[call->site] || finished_count[cause])))
+            cause = call->site;
+        run->failures.unfinished_launches += !call->is_timed;
     }
     if (cause != NONE)
         run->failures.cause = run->sites.items[cause];
-    free(finished_count);
     free(open.items);
 }
 
-static void list_failures(struct run *run, call_list wrong, const struct call *fault)
+static void list_failure(struct run *run, const struct call *call, int64_t fault,
+                         struct interner *rows)
 {
-    struct interner rows = {0};
-    FOR_EACH (index, wrong) {
-        const struct call *call = &run->calls.items[*index];
-        const char *api = api_of(run, call);
-        int32_t code = run_detail(run, call)->error;
-        struct site site = run->sites.items[run_site_of(run, call->origin)];
-        intptr_t key[] = {(intptr_t)site.where, (intptr_t)site.position.file, (intptr_t)api, code};
-        uint32_t row = intern(&rows, key, sizeof key);
-        if (row >= run->failures.rows.count) {
-            site.api = api ? api : "a call";
-            APPEND(run->failures.rows) =
-                (struct failure){.site = site,
-                                 .error = error_name(run, api, code),
-                                 .first_ns = call->start_ns - run->start_ns,
-                                 .follows_fault = fault && call > fault};
-        }
-        run->failures.rows.items[row].count++;
-        run->failures.rows.items[row].met_fault |= call == fault;
-        run->failures.calls_after_fault += fault && call > fault;
+    const char *api = api_of(run, call);
+    int32_t code = call->detail->error;
+    bool follows_fault = fault != ABSENT && call->number > fault;
+    struct site site = run->sites.items[run_site_of(run, call->origin)];
+    intptr_t key[] = {(intptr_t)site.where, (intptr_t)site.position.file, (intptr_t)api, code};
+    uint32_t row = intern(rows, key, sizeof key);
+    if (row >= run->failures.rows.count) {
+        site.api = api ? api : "a call";
+        APPEND(run->failures.rows) = (struct failure){.site = site,
+                                                      .error = error_name(run, api, code),
+                                                      .first_ns = call->start_ns - run->start_ns,
+                                                      .follows_fault = follows_fault};
     }
-    interner_destroy(&rows);
+    run->failures.rows.items[row].count++;
+    run->failures.rows.items[row].met_fault |= call->number == fault;
+    run->failures.calls_after_fault += follows_fault;
 }
 
 static char *cause_text(const struct failures *failures)
@@ -240,15 +251,28 @@ static void describe_fault(struct run *run)
 
 void failures_find(struct run *run)
 {
-    call_list wrong = calls_that_went_wrong(run);
-    const struct call *fault = wrong.count ? find_fault(run, wrong) : NULL;
-    list_failures(run, wrong, fault);
-    free(wrong.items);
-    run->lost_context = fault != NULL;
-    if (!fault)
+    struct probes *probes = probes_create(run);
+    if (!probes)
         return;
-    find_cause(run, fault);
-    describe_fault(run);
+    int64_t fault = find_fault(run, probes);
+    struct history history = {.calls = allocate(SEARCHED_CALLS, sizeof *history.calls),
+                              .finished_count = allocate(run->sites.count, sizeof(int64_t))};
+    struct interner rows = {0};
+    FOR_EACH_CALL (call, run) {
+        if (call->number < fault)
+            remember(run, call, &history);
+        if (went_wrong(probes, call))
+            list_failure(run, call, fault, &rows);
+    }
+    run->lost_context = fault != ABSENT;
+    if (run->lost_context) {
+        find_cause(run, &history);
+        describe_fault(run);
+    }
+    interner_destroy(&rows);
+    free(history.calls);
+    free(history.finished_count);
+    probes_destroy(probes);
 }
 
 const char *lost_context_reason(const struct run *run)

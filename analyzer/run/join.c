@@ -1,254 +1,287 @@
 #include "analyzer/run/join.h"
 
+#include <string.h>
+
 #include "analyzer/base/merge_sort.h"
-#include "analyzer/run/sleep.h"
-#include "analyzer/run/streams.h"
 
-static int calls_by_start(const void *left_call, const void *right_call)
-{
-    const struct call *left = left_call, *right = right_call;
-    int order = COMPARE(left->start_ns, right->start_ns);
-    return order ? order : COMPARE(left->first_work, right->first_work);
-}
+#define uthash_fatal(message) out_of_memory()
+#include <uthash.h>
 
-static int work_by_start(const void *left_work, const void *right_work)
-{
-    const struct work *left = left_work, *right = right_work;
-    int order = COMPARE(left->start_ns, right->start_ns);
-    return order ? order : COMPARE(left->call, right->call);
-}
+/* Work may seem to start before its call, since the two have different clocks. Once the calls are
+ * this far past it, it has none. */
+enum { LONGEST_SKEW_NS = 100000000 };
 
-static int phases_by_start(const void *left, const void *right)
-{
-    return COMPARE(((const struct phase *)left)->start_ns, ((const struct phase *)right)->start_ns);
-}
-
-static int samples_by_time(const void *left, const void *right)
-{
-    return COMPARE(((const struct cpu_sample *)left)->time_ns,
-                   ((const struct cpu_sample *)right)->time_ns);
-}
-
-static int ascending_keys(const void *left, const void *right)
-{
-    return COMPARE(*(const uint64_t *)left, *(const uint64_t *)right);
-}
-
-/* `keys` are correlation id << 32 | call, ascending. `hint` is where the last search ended. */
-static uint32_t find_call(const uint64_t *keys, size_t count, uint32_t correlation, size_t *hint)
-{
-    enum { NEARBY = 4 };
-    size_t low = 0, high = count, next = *hint + 1;
-    if (next < count && keys[next] >> 32 == correlation && keys[*hint] >> 32 < correlation)
-        low = high = next;
-    else if (*hint + NEARBY < count && keys[*hint] >> 32 < correlation &&
-             keys[*hint + NEARBY] >> 32 >= correlation) {
-        low = *hint;
-        high = *hint + NEARBY;
-    }
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (keys[middle] >> 32 < correlation)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    *hint = low;
-    return correlation != NONE && low < count && keys[low] >> 32 == correlation
-               ? (uint32_t)keys[low]
-               : NONE;
-}
-
-struct extent {
-    int64_t first_ns, last_ns;
+struct block {
+    UT_hash_handle hh;
+    int64_t address, bytes;
+    uint32_t allocator;
 };
 
-static void cover(struct extent *extent, int64_t start_ns, int64_t duration_ns)
-{
-    if (start_ns == ABSENT)
-        return;
-    extent->first_ns = min_i64(extent->first_ns, start_ns);
-    extent->last_ns = max_i64(extent->last_ns, start_ns + duration_ns);
-}
+/* A stack mostly queues what it did the last time. */
+struct latest {
+    uint32_t shape, origin_plus_one;
+};
 
-/* A long run's tables are far larger than the cache, so each pass over one does all that it can. */
 struct join {
-    struct run *run;
-    struct extent extent;
-    uint64_t *keys; /* for find_call() */
-    struct interner addresses;
-    ARRAY(int64_t) allocated_bytes; /* by address */
-    struct interner specific_origins;
-    size_t first_specific;
+    struct ids *ids;
+    ARRAY(struct batch *) open, spare;
+    int64_t next_number;
+    struct block *blocks; /* that are allocated */
+
+    /* Of the segment in hand. Its calls are chained by correlation: `heads` and `links` hold
+     * indexes plus one. */
+    ARRAY(struct loose_call) calls;
+    ARRAY(struct call_detail) details;
+    ARRAY(uint32_t) heads, links;
+    int64_t first_correlation, last_correlation;
+
+    ARRAY(struct latest) latest; /* by the origin of a call, plus one */
 };
 
-static void size_release(struct join *join, const struct call *call)
+struct join *join_create(struct ids *ids)
 {
-    struct call_detail *detail = &join->run->details.items[call->detail];
-    uint32_t index = intern(&join->addresses, &detail->address, sizeof detail->address);
-    if (index >= join->allocated_bytes.count)
-        APPEND(join->allocated_bytes) = ABSENT;
-    int64_t *bytes = &join->allocated_bytes.items[index];
-    if (is_release(call->operation)) {
-        detail->bytes = *bytes;
-        *bytes = ABSENT;
-    } else {
-        *bytes = detail->bytes;
+    struct join *join = allocate(1, sizeof *join);
+    join->ids = ids;
+    return join;
+}
+
+void join_destroy(struct join *join)
+{
+    FOR_EACH (batch, join->open)
+        batch_destroy(*batch);
+    FOR_EACH (batch, join->spare)
+        batch_destroy(*batch);
+    struct block *block = join->blocks;
+    HASH_CLEAR(hh, join->blocks);
+    for (struct block *next; block; block = next) {
+        next = block->hh.next;
+        free(block);
+    }
+    void *arrays[] = {(void *)join->open.items, (void *)join->spare.items, join->calls.items,
+                      join->details.items,      join->heads.items,         join->links.items,
+                      join->latest.items};
+    for (size_t i = 0; i < COUNT_OF(arrays); i++)
+        free(arrays[i]);
+    free(join);
+}
+
+struct batch *join_spare_batch(struct join *join)
+{
+    return join->spare.count ? join->spare.items[--join->spare.count]
+                             : allocate(1, sizeof(struct batch));
+}
+
+void join_add(struct join *join, struct batch *batch)
+{
+    APPEND(join->open) = batch;
+}
+
+size_t join_waiting_rows(const struct join *join)
+{
+    size_t rows = 0;
+    FOR_EACH (batch, join->open)
+        rows += (*batch)->calls.count + (*batch)->work.capacity;
+    return rows;
+}
+
+int64_t join_last_correlation(const struct join *join, int64_t until_ns)
+{
+    int64_t last = INT64_MIN;
+    FOR_EACH (batch, join->open) {
+        const struct loose_call *calls = (*batch)->calls.items;
+        for (size_t i = (*batch)->next_call;
+             i < (*batch)->calls.count && calls[i].start_ns < until_ns; i++)
+            last = calls[i].correlation == NO_LINK ? last : max_i64(last, calls[i].correlation);
+    }
+    return last;
+}
+
+static void take_calls(struct join *join, struct batch *batch, int64_t until_ns)
+{
+    RESERVE(join->calls, join->calls.count + batch->calls.count);
+    for (; batch->next_call < batch->calls.count; batch->next_call++) {
+        struct loose_call call = batch->calls.items[batch->next_call];
+        if (call.start_ns >= until_ns)
+            break;
+        if (call.detail != NONE) {
+            APPEND(join->details) = batch->details.items[call.detail];
+            call.detail = (uint32_t)join->details.count - 1;
+        }
+        join->calls.items[join->calls.count++] = call;
     }
 }
 
-/* Moves the correlation ids from `first_work` to the keys. */
-static void visit_calls(struct join *join)
+static void follow_block(struct join *join, const struct loose_call *call,
+                         struct call_detail *detail)
 {
-    struct run *run = join->run;
-    uint64_t *keys = join->keys = allocate(run->calls.count, sizeof *keys), index = 0;
-    FOR_EACH (call, run->calls) {
-        keys[index] = (uint64_t)call->first_work << 32 | index;
-        index++;
-        call->first_work = 0;
-        cover(&join->extent, call->start_ns, call->duration_ns);
-        if (is_memory_management(call->operation) && call->detail != NONE &&
-            !(call->flags & CALL_FAILED))
-            size_release(join, call);
+    struct block *block = NULL;
+    HASH_FIND(hh, join->blocks, &detail->address, sizeof detail->address, block);
+    if (is_release(call->operation)) {
+        detail->bytes = block ? block->bytes : ABSENT;
+        detail->allocator = block ? block->allocator : call->origin;
+        if (block)
+            HASH_DEL(join->blocks, block);
+        free(block);
+        return;
     }
-    merge_sort(keys, run->calls.count, sizeof *keys, ascending_keys);
+    if (!block) {
+        block = allocate(1, sizeof *block);
+        block->address = detail->address;
+        HASH_ADD(hh, join->blocks, address, sizeof block->address, block);
+    }
+    block->bytes = detail->bytes;
+    block->allocator = detail->allocator = call->origin;
+}
+
+static void fill_calls(struct join *join, struct segment *segment)
+{
+    RESERVE(segment->calls, join->calls.count);
+    FOR_EACH (call, join->calls) {
+        if (call->detail != NONE) {
+            struct call_detail *detail = &join->details.items[call->detail];
+            if (is_memory_management(call->operation) && !(call->flags & CALL_FAILED))
+                follow_block(join, call, detail);
+            APPEND(segment->details) = *detail;
+        }
+        segment->calls.items[segment->calls.count++] =
+            (struct call){.start_ns = call->start_ns,
+                          .duration_ns = call->duration_ns,
+                          .number = join->next_number++,
+                          .detail = call->detail == NONE ? &absent_detail : NULL,
+                          .origin = call->origin,
+                          .thread = call->thread,
+                          .operation = call->operation,
+                          .flags = call->flags};
+    }
+}
+
+/* Ids mostly count up, so they are their own hash. The high bits keep strides from piling up. */
+static uint32_t *head_of(const struct join *join, int64_t correlation)
+{
+    uint64_t bits = (uint64_t)correlation;
+    return &join->heads.items[(bits + (bits >> 12) * 4099) & (join->heads.count - 1)];
+}
+
+static void chain_calls(struct join *join)
+{
+    for (join->heads.count = 1; join->heads.count < 2 * join->calls.count;)
+        join->heads.count *= 2;
+    RESERVE(join->heads, join->heads.count);
+    RESERVE(join->links, join->calls.count);
+    memset(join->heads.items, 0, join->heads.count * sizeof *join->heads.items);
+    join->first_correlation = INT64_MAX;
+    join->last_correlation = INT64_MIN;
+    /* Of calls with the same id, the first gets the work. */
+    for (size_t i = join->calls.count; i-- > 0;) {
+        int64_t correlation = join->calls.items[i].correlation;
+        if (correlation == NO_LINK)
+            continue;
+        uint32_t *head = head_of(join, correlation);
+        bool repeats = *head && join->calls.items[*head - 1].correlation == correlation;
+        join->links.items[i] = repeats ? join->links.items[*head - 1] : *head;
+        *head = (uint32_t)i + 1;
+        join->first_correlation = min_i64(join->first_correlation, correlation);
+        join->last_correlation = max_i64(join->last_correlation, correlation);
+    }
+}
+
+static int64_t link_of(const struct join *join, int64_t correlation)
+{
+    if (correlation > join->last_correlation)
+        return NO_LINK;
+    for (uint32_t next = *head_of(join, correlation); next; next = join->links.items[next - 1]) {
+        if (join->calls.items[next - 1].correlation == correlation)
+            return next - 1;
+    }
+    return NO_LINK;
+}
+
+static bool has_no_call(const struct join *join, const struct work *work, int64_t until_ns)
+{
+    if (until_ns == INT64_MAX || work_is_timed(work))
+        return work->start_ns < until_ns - LONGEST_SKEW_NS;
+    /* Threads take their ids a moment before or after their calls start. */
+    enum { MOST_OVERTAKEN = 1 << 16 };
+    return work->link == NO_LINK ||
+           (join->calls.count && work->link < join->first_correlation - MOST_OVERTAKEN);
+}
+
+static void take_work(const struct join *join, struct batch *batch, int64_t until_ns,
+                      struct segment *segment)
+{
+    size_t left = 0;
+    RESERVE(segment->work, segment->work.count + batch->work.count);
+    FOR_EACH (work, batch->work) {
+        int64_t link = link_of(join, work->link);
+        if (link != NO_LINK || has_no_call(join, work, until_ns)) {
+            segment->work.items[segment->work.count] = *work;
+            segment->work.items[segment->work.count++].link = link;
+        } else {
+            if (work_is_timed(work))
+                segment->settled_ns = min_i64(segment->settled_ns, work->start_ns);
+            batch->work.items[left++] = *work;
+        }
+    }
+    batch->work.count = left;
+}
+
+void join_segment(struct join *join, int64_t until_ns, struct segment *segment)
+{
+    segment_clear(segment);
+    segment->settled_ns = until_ns;
+    join->calls.count = join->details.count = 0;
+    FOR_EACH (batch, join->open)
+        take_calls(join, *batch, until_ns);
+    merge_sort(join->calls.items, join->calls.count, sizeof *join->calls.items, loose_call_order);
+    fill_calls(join, segment);
+    chain_calls(join);
+    size_t open = 0;
+    FOR_EACH (batch, join->open) {
+        take_work(join, *batch, until_ns, segment);
+        if ((*batch)->work.count || (*batch)->next_call < (*batch)->calls.count)
+            join->open.items[open++] = *batch;
+        else
+            APPEND(join->spare) = *batch;
+    }
+    join->open.count = open;
+    segment_sort_work(segment);
+    segment_link(segment);
 }
 
 /* The origin of a call, made specific to the kernel or the kind of copy that it caused. */
-static uint32_t specific_origin(struct join *join, uint32_t call_origin, const struct shape *shape)
+static uint32_t specific_origin(struct ids *ids, const struct work *work, bool may_add)
 {
-    struct run *run = join->run;
-    int64_t key[] = {call_origin, (int64_t)(intptr_t)shape->kernel, shape->operation,
-                     shape->direction, shape->memory};
-    size_t index = join->first_specific + intern(&join->specific_origins, key, sizeof key);
+    struct run *run = ids->run;
+    const struct shape *shape = run_shape(run, work);
+    int64_t key[] = {work->call ? work->call->origin : NONE, (int64_t)(intptr_t)shape->kernel,
+                     shape->operation, shape->direction, shape->memory};
+    uint32_t index = ids_number(ids, ID_ORIGIN, key, sizeof key, may_add);
     if (index == run->origins.count) {
         struct origin origin =
-            call_origin == NONE ? (struct origin){.frame = NONE} : run->origins.items[call_origin];
+            work->call ? run->origins.items[work->call->origin] : (struct origin){.frame = NONE};
         origin.kernel = shape->kernel;
         origin.operation = shape->operation;
         origin.direction = shape->direction;
         origin.memory = shape->memory;
         APPEND(run->origins) = origin;
     }
-    return (uint32_t)index;
+    return index;
 }
 
-/* Gives work its call and its origin, and counts it in that call's `first_work`. */
-static void visit_work(struct join *join)
+bool join_origins(struct join *join, struct segment *segment, bool may_add)
 {
-    struct run *run = join->run;
-    /* A stack mostly queues what it did the last time. */
-    struct latest {
-        uint32_t shape, origin; /* the origin is 0 until there is one */
-    } *latest = allocate(join->first_specific + 1, sizeof *latest);
-    size_t hint = 0;
-    FOR_EACH (work, run->work) {
-        cover(&join->extent, work->start_ns, work->duration_ns);
-        work->call = find_call(join->keys, run->calls.count, work->call, &hint);
-        uint32_t call_origin = NONE;
-        if (work->call == NONE) {
-            run->gaps.work_without_call++;
-        } else {
-            struct call *call = &run->calls.items[work->call];
-            prefetch_ahead(call);
-            call->first_work++;
-            call_origin = call->origin;
-        }
-        struct latest *last = &latest[call_origin == NONE ? join->first_specific : call_origin];
-        if (!last->origin || last->shape != work->shape)
-            *last = (struct latest){work->shape,
-                                    specific_origin(join, call_origin, run_shape(run, work))};
-        work->origin = last->origin;
+    EXTEND(join->latest, join->ids->run->origins.count + 1);
+    FOR_EACH (work, segment->work) {
+        struct latest *last = &join->latest.items[work->call ? work->call->origin + 1 : 0];
+        if (!last->origin_plus_one || last->shape != work->shape)
+            *last = (struct latest){work->shape, specific_origin(join->ids, work, may_add) + 1};
+        if (!last->origin_plus_one)
+            return false;
+        work->origin = last->origin_plus_one - 1;
     }
-    free(latest);
-}
-
-/* The rest of a counting sort, once `first_work` is where each call's work ends. It is filled
- * backwards, so that `first_work`, and the origin if it is taken, end on the call's first. */
-static void fill_index(struct run *run, uint32_t total, bool takes_origins)
-{
-    free(run->work_by_call.items);
-    run->work_by_call.items = allocate(total, sizeof(uint32_t));
-    run->work_by_call.count = run->work_by_call.capacity = total;
-    for (size_t i = run->work.count; i-- > 0;) {
-        const struct work *work = &run->work.items[i];
-        if (work->call == NONE)
-            continue;
-        struct call *call = &run->calls.items[work->call];
-        prefetch_behind(work);
-        prefetch_behind(call);
-        run->work_by_call.items[--call->first_work] = (uint32_t)i;
-        if (takes_origins && call->operation != OP_GRAPH_LAUNCH)
-            call->origin = work->origin;
+    FOR_EACH (call, segment->calls) {
+        if (call->work_count && call->operation != OP_GRAPH_LAUNCH)
+            call->origin = call->work[0]->origin;
     }
-}
-
-void join_index_work(struct run *run)
-{
-    FOR_EACH (call, run->calls)
-        call->first_work = 0;
-    FOR_EACH (work, run->work) {
-        if (work->call != NONE)
-            run->calls.items[work->call].first_work++;
-    }
-    uint32_t total = 0;
-    FOR_EACH (call, run->calls)
-        call->first_work = total += call->first_work;
-    fill_index(run, total, false);
-}
-
-static void index_counted_work(struct run *run)
-{
-    uint32_t total = 0;
-    FOR_EACH (call, run->calls) {
-        run->gaps.calls_without_work += !call->first_work && run_queues_work(run, call);
-        call->first_work = total += call->first_work;
-    }
-    fill_index(run, total, true);
-}
-
-static void settle_bounds(struct run *run, struct extent extent)
-{
-    /* What followed the size limit is unrecorded, not host time. */
-    if (run->gaps.size_limit)
-        run->exiting_ns = ABSENT;
-    cover(&extent, run->loaded_ns, 0);
-    cover(&extent, run->exiting_ns, 0);
-    FOR_EACH (phase, run->phases)
-        cover(&extent, phase->start_ns, phase->duration_ns);
-    /* A killed program lived at least until its last sample. */
-    if (run->cpu_samples.count && run->exiting_ns == ABSENT)
-        cover(&extent, run->cpu_samples.items[run->cpu_samples.count - 1].time_ns, 0);
-    extent.first_ns = min_i64(extent.first_ns, extent.last_ns);
-
-    /* After an exec the parent saw only the exit. */
-    if (run->start_ns == ABSENT)
-        run->start_ns = extent.first_ns;
-    /* Without an end, the time up to the exit is unrecorded, not tear-down: leave it out. */
-    run->seen_by_parent =
-        run->end_ns != ABSENT && run->exiting_ns != ABSENT && run->start_ns <= extent.first_ns;
-    run->start_ns = run->seen_by_parent ? run->start_ns : extent.first_ns;
-    run->end_ns = max_i64(run->seen_by_parent ? run->end_ns : 0, extent.last_ns);
-    run->loaded_ns = extent.first_ns;
-    if (run->exiting_ns == ABSENT)
-        run->exiting_ns = run->end_ns;
-}
-
-void join_run(struct run *run)
-{
-    merge_sort(run->calls.items, run->calls.count, sizeof(struct call), calls_by_start);
-    merge_sort(run->work.items, run->work.count, sizeof(struct work), work_by_start);
-    SORT(run->phases, phases_by_start);
-    SORT(run->cpu_samples, samples_by_time);
-    struct join join = {.run = run, .extent = {INT64_MAX, 0}, .first_specific = run->origins.count};
-    visit_calls(&join);
-    visit_work(&join);
-    free(join.keys);
-    free(join.allocated_bytes.items);
-    interner_destroy(&join.addresses);
-    interner_destroy(&join.specific_origins);
-    index_counted_work(run);
-    streams_settle(run);
-    settle_bounds(run, join.extent);
-    sleep_measure(run);
+    return true;
 }

@@ -4,15 +4,12 @@
 #include <string.h>
 
 #include "analyzer/base/units.h"
-#include "analyzer/run/footprint.h"
-#include "analyzer/run/scope.h"
-#include "analyzer/run/splice.h"
+#include "analyzer/run/census.h"
+#include "analyzer/run/cursor.h"
+#include "analyzer/run/intervals.h"
+#include "analyzer/run/store.h"
 
 enum { LISTED_NAMES = 30 };
-
-struct stretch {
-    int64_t from_ns, to_ns;
-};
 
 /* Takes `text`. */
 static void set_problem(struct run *run, char *text)
@@ -49,146 +46,196 @@ static bool has_range(const struct run *run, const char *name)
     return false;
 }
 
-static span_list select_range(struct run *run, struct stretch stretch, struct splice *splice)
+static void select_range(struct run *run, struct filter *filter)
 {
     struct narrowing *narrowing = &run->narrowing;
-    struct scope scope = scope_create(run, narrowing->range, stretch.from_ns, stretch.to_ns);
-    narrowing->instances = scope.instances;
+    struct stretch stretch = filter->stretch;
+    filter->scope = scope_create(run, narrowing->range, stretch.from_ns, stretch.to_ns);
+    filter->wide = (struct stretch){0, INT64_MAX};
+    narrowing->instances = filter->scope.instances;
     if (!has_range(run, narrowing->range))
         set_problem(run, unknown_range_text(run, narrowing->range));
-    else if (!scope.instances)
+    else if (!narrowing->instances)
         set_problem(run, format_string("the range '%s' never opens %s", narrowing->range,
                                        stretch.to_ns < run->start_ns + narrowing->to_ns
                                            ? "before the recording of the GPU's work stopped"
                                            : "between --from and --to"));
-    for (size_t i = 0; i < run->calls.count; i++) {
-        const struct call *call = &run->calls.items[i];
-        splice->keeps_call[i] = scope_holds(&scope, call);
-        narrowing->other_calls += !splice->keeps_call[i] && call->start_ns < scope.any_until_ns;
-    }
-    for (size_t i = 0; i < run->work.count; i++) {
-        const struct work *work = &run->work.items[i];
-        splice->keeps_work[i] = work->call != NONE ? splice->keeps_call[work->call]
-                                                   : spans_overlap_ns(&scope.open, work->start_ns,
-                                                                      work->start_ns + 1) > 0;
-    }
-    span_list open = scope.open;
-    scope.open = (span_list){0};
-    scope_destroy(&scope);
-    return open;
 }
 
-static bool overlaps(struct stretch stretch, int64_t start_ns, int64_t end_ns)
+/* The stretch is widened to hold its copies. */
+static void select_time(const struct run *run, struct filter *filter)
 {
-    return start_ns < stretch.to_ns && (end_ns > stretch.from_ns || start_ns >= stretch.from_ns);
+    struct stretch wide = filter->stretch;
+    bool is_whole = wide.from_ns == run->start_ns && wide.to_ns == INT64_MAX;
+    struct cursor *cursor = is_whole ? NULL : cursor_open(run);
+    for (const struct segment *segment; cursor && (segment = cursor_next_segment(cursor));) {
+        FOR_EACH (work, segment->work) {
+            if (!run_shape(run, work)->kernel &&
+                stretch_overlaps(filter->stretch, work->start_ns, work_end_ns(work)))
+                wide = (struct stretch){min_i64(wide.from_ns, work->start_ns),
+                                        max_i64(wide.to_ns, work_end_ns(work))};
+        }
+        if (segment->settled_ns >= filter->stretch.to_ns) {
+            cursor_close(cursor);
+            break;
+        }
+    }
+    filter->wide = wide;
+    spans_add(&filter->scope.open, wide.from_ns, min_i64(wide.to_ns, run->end_ns));
 }
 
-/* Returns the stretch, widened to hold its copies. */
-static struct stretch select_timed_work(const struct run *run, struct stretch stretch,
-                                        struct splice *splice)
-{
-    struct stretch wide = stretch;
-    FOR_EACH (work, run->work) {
-        if (!run_shape(run, work)->kernel && overlaps(stretch, work->start_ns, work_end_ns(work)))
-            wide = (struct stretch){min_i64(wide.from_ns, work->start_ns),
-                                    max_i64(wide.to_ns, work_end_ns(work))};
-    }
-    for (size_t i = 0; i < run->work.count; i++) {
-        const struct work *work = &run->work.items[i];
-        splice->keeps_work[i] =
-            work_is_timed(work) && overlaps(run_shape(run, work)->kernel ? wide : stretch,
-                                            work->start_ns, work_end_ns(work));
-        if (splice->keeps_work[i] && work->call != NONE)
-            splice->keeps_call[work->call] = true;
-    }
-    return wide;
-}
-
-/* A call with timed work goes where that does. Events that order work which was queued before the
- * stretch and runs in it are kept too. */
-static void select_other_calls(const struct run *run, struct stretch stretch, struct splice *splice)
-{
-    bool queuing = false;
-    for (size_t i = 0; i < run->calls.count; i++) {
-        const struct call *call = &run->calls.items[i];
-        bool orders = call->operation == OP_EVENT_RECORD || call->operation == OP_STREAM_WAIT_EVENT;
-        queuing |= splice->keeps_call[i];
-        if (!run_has_timed_work(run, call))
-            splice->keeps_call[i] = overlaps(stretch, call->start_ns, call_end_ns(call)) ||
-                                    (queuing && orders && call->start_ns < stretch.from_ns);
-    }
-    /* What was still queued when a run was killed reaches to its end. */
-    for (size_t i = run->calls.count;
-         i-- && run->gaps.no_end && !run_has_timed_work(run, &run->calls.items[i]);) {
-        const struct call *call = &run->calls.items[i];
-        splice->keeps_call[i] |= run_queues_work(run, call) && call->start_ns < stretch.to_ns;
-    }
-    for (size_t i = 0; i < run->work.count && !work_is_timed(&run->work.items[i]); i++) {
-        uint32_t call = run->work.items[i].call;
-        splice->keeps_work[i] = call != NONE && splice->keeps_call[call];
-    }
-}
-
-static span_list select_time(const struct run *run, struct stretch *stretch, struct splice *splice)
-{
-    struct stretch wide = select_timed_work(run, *stretch, splice);
-    select_other_calls(run, *stretch, splice);
-    *stretch = wide;
-    span_list open = {0};
-    spans_add(&open, wide.from_ns, min_i64(wide.to_ns, run->end_ns));
-    return open;
-}
+/* Where work changes what time is kept: that which is kept, outside the active time or beside other
+ * work, and other work within the active time. */
+struct work_spans {
+    const struct filter *filter;
+    span_list own, other;
+    int64_t idle_since_ns, own_until_ns, other_until_ns;
+};
 
 /* Work brings along the idle moment in which it was about to start. */
-static void find_work_spans(const struct run *run, const struct splice *splice, struct stretch clip,
-                            span_list *own, span_list *other)
+static void add_work_span(void *context, const struct interval *work)
 {
-    int64_t idle_since_ns = 0;
-    for (size_t i = 0; i < run->work.count; i++) {
-        const struct work *work = &run->work.items[i];
-        if (!work_is_timed(work))
-            continue;
-        int64_t queued_ns =
-            work->call == NONE ? work->start_ns : run->calls.items[work->call].start_ns;
-        int64_t due_ns = min_i64(max_i64(idle_since_ns, queued_ns), work->start_ns);
-        if (splice->keeps_work[i])
-            spans_add(own, max_i64(due_ns, clip.from_ns), min_i64(work_end_ns(work), clip.to_ns));
-        else
-            spans_add(other, work->start_ns, work_end_ns(work));
-        idle_since_ns = max_i64(idle_since_ns, work_end_ns(work));
+    struct work_spans *spans = context;
+    const struct filter *filter = spans->filter;
+    bool is_kept = work->kind;
+    if (is_kept) {
+        int64_t due_ns = min_i64(max_i64(spans->idle_since_ns, work->early_ns), work->start_ns);
+        int64_t from_ns = max_i64(due_ns, filter->wide.from_ns);
+        int64_t to_ns = min_i64(work->end_ns, filter->wide.to_ns);
+        if (from_ns < spans->other_until_ns ||
+            spans_overlap_ns(&filter->active, from_ns, to_ns) < to_ns - from_ns)
+            spans_add(&spans->own, from_ns, to_ns);
+        spans->own_until_ns = max_i64(spans->own_until_ns, to_ns);
+    } else {
+        int64_t from_ns = max_i64(work->start_ns, spans->own_until_ns);
+        if (spans_overlap_ns(&filter->active, from_ns, work->end_ns))
+            spans_add(&spans->other, from_ns, work->end_ns);
+        spans->other_until_ns = max_i64(spans->other_until_ns, work->end_ns);
     }
+    spans->idle_since_ns = max_i64(spans->idle_since_ns, work->end_ns);
 }
 
-/* Takes `open`. */
-static void select_spans(struct run *run, span_list open, const span_list *paused,
-                         struct stretch clip, struct splice *splice)
+static struct work_spans find_work_spans(struct run *run, const struct filter *filter)
 {
-    span_list own = {0}, other = {0};
-    find_work_spans(run, splice, clip, &own, &other);
-    splice->active = spans_without(&open, paused);
-    span_list exposed = spans_without(&splice->active, &other);
-    splice->kept = spans_union(&exposed, &own);
-    span_list hidden = spans_without(&splice->active, &splice->kept);
+    struct work_spans spans = {.filter = filter};
+    struct filtering *filtering = filtering_create(filter, run);
+    interval_list waiting = {0};
+    FOR_EACH_SEGMENT (segment, run) {
+        const bool *keeps_work = filtering_choose(filtering, segment);
+        for (size_t i = 0; i < segment->work.count; i++) {
+            const struct work *work = &segment->work.items[i];
+            if (work_is_timed(work))
+                APPEND(waiting) = (struct interval){
+                    work->start_ns, work_end_ns(work),
+                    work->call ? work->call->start_ns : work->start_ns, .kind = keeps_work[i]};
+        }
+        intervals_use(&waiting, segment->settled_ns, add_work_span, &spans);
+    }
+    run->narrowing.other_calls = filtering_other_calls(filtering);
+    filtering_destroy(filtering);
+    free(waiting.items);
+    return spans;
+}
+
+static void select_spans(struct run *run, const span_list *paused, struct filter *filter)
+{
+    filter->active = spans_without(&filter->scope.open, paused);
+    struct work_spans work = find_work_spans(run, filter);
+    span_list exposed = spans_without(&filter->active, &work.other);
+    filter->kept = spans_union(&exposed, &work.own);
+    span_list hidden = spans_without(&filter->active, &filter->kept);
     run->narrowing.other_work_ns = spans_length_ns(&hidden);
-    span_list unrecorded = spans_without(&open, &splice->kept);
+    span_list unrecorded = spans_without(&filter->scope.open, &filter->kept);
     run->narrowing.paused_ns = spans_length_ns(&unrecorded) - run->narrowing.other_work_ns;
-    span_list *lists[] = {&open, &own, &other, &exposed, &hidden, &unrecorded};
+    span_list *lists[] = {&work.own, &work.other, &exposed, &hidden, &unrecorded};
     for (size_t i = 0; i < COUNT_OF(lists); i++)
         free(lists[i]->items);
 }
 
-static struct narrowing narrowing_of(struct run *run, const struct selection *selection)
+/* Puts the catalogue's times on the filter's clock. */
+static void move_times(struct run *run, const struct filter *filter)
 {
-    int64_t whole_ns = run_wall_ns(run);
-    const char *range = selection->range;
-    return (struct narrowing){.applied = true,
-                              .range = range ? run_text(run, range, strlen(range)) : NULL,
-                              .by_time = selection->by_time,
-                              .from_ns = selection->from_ns,
-                              .to_ns =
-                                  selection->to_ns ? min_i64(selection->to_ns, whole_ns) : whole_ns,
-                              .whole_ns = whole_ns,
-                              .footprint = footprint_of(run)};
+    size_t count = 0;
+    FOR_EACH (phase, run->phases) {
+        filter_move(filter, &phase->start_ns, &phase->duration_ns);
+        if (phase->duration_ns && phase->kind != PHASE_PAUSED)
+            run->phases.items[count++] = *phase;
+    }
+    run->phases.count = count;
+    FOR_EACH (sample, run->cpu_samples)
+        sample->time_ns = filter_time_ns(filter, sample->time_ns);
+    run->loaded_ns = filter_time_ns(filter, run->loaded_ns);
+    run->exiting_ns = filter_time_ns(filter, run->exiting_ns);
+    run->end_ns = filter_time_ns(filter, run->end_ns);
+}
+
+/* Time that is spent at a seam needs a place to be shown at. */
+static void add_seam_site(struct run *run)
+{
+    const char *where = run->narrowing.range ? "the range's end" : "a pause";
+    run->narrowing.seam_origin = (uint32_t)run->origins.count;
+    APPEND(run->origins) = (struct origin){.operation = OP_OTHER,
+                                           .direction = ABSENT,
+                                           .memory = ABSENT,
+                                           .frame = NONE,
+                                           .site = (uint32_t)run->sites.count};
+    APPEND(run->sites) = (struct site){.operation = OP_OTHER,
+                                       .direction = ABSENT,
+                                       .memory = ABSENT,
+                                       .where = intern_string(&run->texts, where)};
+}
+
+/* Counts what the filter lets through, and drops the sites that are not among it. */
+static void count_again(struct run *run)
+{
+    struct census_taker *census = census_begin(run);
+    bool has_seams = false;
+    FOR_EACH_SEGMENT (segment, run) {
+        census_add(census, segment);
+        has_seams |= segment->seams.count > 0;
+    }
+    census_end(census);
+    struct site *old_sites = run->sites.items;
+    struct interner numbers = {0};
+    run->sites = (__typeof__(run->sites)){0};
+    for (uint32_t i = 0; i < run->origins.count; i++) {
+        const struct origin_count *count = &run->census.origins.items[i];
+        uint32_t old = run->origins.items[i].site, *site = &run->origins.items[i].site;
+        bool is_used =
+            count->calls || count->work || (has_seams && i == run->narrowing.seam_origin);
+        *site = is_used ? intern(&numbers, &old, sizeof old) : NONE;
+        if (*site == run->sites.count) {
+            old_sites[old].origin = i;
+            old_sites[old].calls = 0;
+            APPEND(run->sites) = old_sites[old];
+        }
+        if (is_used)
+            run->sites.items[*site].calls += count->calls;
+    }
+    interner_destroy(&numbers);
+    free(old_sites);
+}
+
+static struct filter *filter_for(struct run *run, const struct selection *selection,
+                                 const span_list *paused)
+{
+    struct filter *filter = allocate(1, sizeof *filter);
+    *filter = (struct filter){
+        .by_range = selection->range != NULL,
+        .start_ns = run->start_ns,
+        .stretch = {run->start_ns + selection->from_ns,
+                    selection->to_ns ? run->start_ns + selection->to_ns : INT64_MAX},
+        .last_finished_call = run->gaps.no_end ? run->census.last_timed_call : INT64_MAX};
+    /* The device's work after that is unknown, so the time would pass for the host's. */
+    if (run->gaps.tracing_stopped_by)
+        filter->stretch.to_ns =
+            min_i64(filter->stretch.to_ns, run->start_ns + run->gaps.tracing_stopped_ns);
+    if (selection->range)
+        select_range(run, filter);
+    else
+        select_time(run, filter);
+    select_spans(run, paused, filter);
+    return filter;
 }
 
 void narrow_run(struct run *run, const struct selection *selection)
@@ -197,30 +244,28 @@ void narrow_run(struct run *run, const struct selection *selection)
     span_list paused = paused_spans(run);
     if (!selection->range && !selection->by_time && !paused.count && !run->gaps.tracing_stopped_by)
         return;
-    run->narrowing = narrowing_of(run, selection);
-    struct splice splice = {.keeps_call = allocate(run->calls.count, sizeof(bool)),
-                            .keeps_work = allocate(run->work.count, sizeof(bool))};
-    struct stretch stretch = {run->start_ns + selection->from_ns,
-                              selection->to_ns ? run->start_ns + selection->to_ns : INT64_MAX};
-    /* The device's work after that is unknown, so the time would pass for the host's. */
-    if (run->gaps.tracing_stopped_by)
-        stretch.to_ns = min_i64(stretch.to_ns, run->start_ns + run->gaps.tracing_stopped_ns);
-    span_list open = selection->range ? select_range(run, stretch, &splice)
-                                      : select_time(run, &stretch, &splice);
-    select_spans(run, open, &paused, selection->range ? (struct stretch){0, INT64_MAX} : stretch,
-                 &splice);
-    if (selection->from_ns && selection->from_ns >= run_wall_ns(run))
+    int64_t whole_ns = run_wall_ns(run);
+    const char *range = selection->range;
+    run->narrowing = (struct narrowing){
+        .applied = true,
+        .range = range ? run_text(run, range, strlen(range)) : NULL,
+        .by_time = selection->by_time,
+        .from_ns = selection->from_ns,
+        .to_ns = selection->to_ns ? min_i64(selection->to_ns, whole_ns) : whole_ns,
+        .whole_ns = whole_ns,
+        .loading_ns = run->loaded_ns - run->start_ns};
+    struct filter *filter = filter_for(run, selection, &paused);
+    free(paused.items);
+    if (selection->from_ns && selection->from_ns >= whole_ns)
         set_problem(run, format_string("--from %s is past the end of the run, which lasts %s",
                                        duration_text((double)selection->from_ns).text,
-                                       duration_text((double)run_wall_ns(run)).text));
+                                       duration_text((double)whole_ns).text));
     run->narrowing.skipped_ns =
-        splice.kept.count ? splice.kept.items[0].start_ns - run->start_ns : 0;
-    run->narrowing.loading_ns = run->loaded_ns - run->start_ns;
-    splice_run(run, &splice);
-    void *arrays[] = {paused.items, splice.active.items, splice.kept.items, splice.keeps_call,
-                      splice.keeps_work};
-    for (size_t i = 0; i < COUNT_OF(arrays); i++)
-        free(arrays[i]);
+        filter->kept.count ? filter->kept.items[0].start_ns - run->start_ns : 0;
+    run->store->filter = filter;
+    move_times(run, filter);
+    add_seam_site(run);
+    count_again(run);
 }
 
 static void describe_range(const struct narrowing *narrowing, note_list *notes)

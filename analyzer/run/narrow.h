@@ -1,6 +1,6 @@
-/* Cuts a run down to a range or a stretch of time, and takes out the time in which recording was
- * off or had been stopped. What is left is again a Run, with the pieces moved together, so no model
- * needs to know.
+/* Gives a run a filter (filter.h) for a range or a stretch of time, which also takes out the time
+ * in which recording was off or had been stopped. Its cursors then give what is left, with the
+ * pieces moved together, so no model needs to know.
  *
  * Left of a range are its calls (scope.h), their device work whenever it ran, and the time in which
  * it was open. Time in which the GPU ran only other work belongs to that work, as it does in the

@@ -1,5 +1,6 @@
 #include "analyzer/run/probes.h"
 
+#include "analyzer/run/cursor.h"
 #include "analyzer/run/error_codes.h"
 #include "analyzer/run/names.h"
 #include "analyzer/run/sites.h"
@@ -34,14 +35,20 @@ struct traits {
     uint64_t path;
 };
 
-/* The calls are visited from the last to the first, so that what followed each is known. */
-struct sequel {
+/* An allocation that failed, and what its thread went on to. */
+struct refusal {
+    int64_t number, bytes;
+    uint32_t origin;
+    uint32_t earlier; /* its thread's refusal before it that is still open, plus one */
+    uint8_t operation;
+    enum { GIVEN_UP, MADE_SMALLER, RETRIED } outcome;
+};
+
+struct probes {
     const struct run *run;
-    struct traits *traits;         /* by origin */
-    const struct call **next_good; /* by thread: its next allocation or work that succeeded */
-    bool succeeds[OP_COUNT];       /* a later call with that operation does */
-    bool goes_wrong;               /* a later call does, or the program fails */
-    size_t first_after_reset;      /* the calls from here on follow the last context's end */
+    struct traits *traits; /* by origin */
+    ARRAY(struct refusal) refusals;
+    int64_t last_wrong; /* a call, or ABSENT */
 };
 
 /* Whether code other than the program's and the GPU's runtime made the call. */
@@ -56,14 +63,14 @@ static bool is_in_library(const struct run *run, const struct origin *origin)
     return false;
 }
 
-static const struct traits *traits_of(struct sequel *sequel, const struct call *call)
+static const struct traits *traits_of(struct probes *probes, uint32_t index)
 {
-    const struct origin *origin = &sequel->run->origins.items[call->origin];
-    struct traits *traits = &sequel->traits[call->origin];
+    const struct origin *origin = &probes->run->origins.items[index];
+    struct traits *traits = &probes->traits[index];
     if (!traits->is_known)
         *traits = (struct traits){true, matches_any(origin->api, questions),
-                                  is_in_library(sequel->run, origin),
-                                  sites_path_hash(sequel->run, origin, true)};
+                                  is_in_library(probes->run, origin),
+                                  sites_path_hash(probes->run, origin, true)};
     return traits;
 }
 
@@ -73,110 +80,149 @@ static bool is_allocation(int64_t operation)
 }
 
 /* Caching allocators free what they hold and ask again, and XLA's and cuDNN's ask for less. A
- * program may also settle for less on another line. If that was just its next buffer, the one that
- * it lacks makes something go wrong later. */
-static bool is_retried(struct sequel *sequel, const struct call *call)
+ * program may also settle for less. If that was just its next buffer, the one that it lacks makes
+ * something go wrong later. `next` is the thread's next allocation or work that succeeded. */
+static void settle_refusal(struct probes *probes, struct refusal *refusal, const struct call *next)
 {
-    const struct call *next = sequel->next_good[call->thread];
-    if (!next || next->operation != call->operation)
-        return false;
-    int64_t bytes = run_detail(sequel->run, call)->bytes;
-    int64_t next_bytes = run_detail(sequel->run, next)->bytes;
-    bool will_do = next_bytes == bytes || (next_bytes < bytes && !sequel->goes_wrong);
-    return (next_bytes != ABSENT && will_do) ||
-           traits_of(sequel, call)->path == traits_of(sequel, next)->path;
+    if (next->operation != refusal->operation)
+        return;
+    int64_t bytes = next->detail->bytes;
+    if ((bytes != ABSENT && bytes == refusal->bytes) ||
+        traits_of(probes, refusal->origin)->path == traits_of(probes, next->origin)->path)
+        refusal->outcome = RETRIED;
+    else if (bytes != ABSENT && bytes < refusal->bytes)
+        refusal->outcome = MADE_SMALLER;
 }
 
-static bool launches_later(const struct sequel *sequel)
+static bool succeeds_later(const struct probes *probes, const struct call *call, int operation)
 {
-    return sequel->succeeds[OP_LAUNCH] || sequel->succeeds[OP_GRAPH_LAUNCH];
+    return call->number < probes->run->census.succeeds_until[operation];
+}
+
+static bool launches_later(const struct probes *probes, const struct call *call)
+{
+    return succeeds_later(probes, call, OP_LAUNCH) || succeeds_later(probes, call, OP_GRAPH_LAUNCH);
 }
 
 /* Libraries look for symbols, images and features that may not be there. They check each result,
  * so one that mattered would have stopped the program. */
-static bool is_library_probe(struct sequel *sequel, const struct call *call)
+static bool is_library_probe(struct probes *probes, const struct call *call)
 {
-    bool went_on = launches_later(sequel) || sequel->run->exit_status == 0;
-    return went_on && traits_of(sequel, call)->is_in_library;
+    bool went_on = launches_later(probes, call) || probes->run->exit_status == 0;
+    return went_on && traits_of(probes, call->origin)->is_in_library;
 }
 
 /* Destructors and profilers release, and wait for, what a reset or the exit has taken already. */
-static bool is_late_clean_up(const struct sequel *sequel, const struct call *call,
+static bool is_late_clean_up(const struct probes *probes, const struct call *call,
                              enum error_kind kind)
 {
     if (kind == ERROR_NO_CONTEXT)
-        return !launches_later(sequel);
-    return kind != ERROR_REFUSAL &&
-           (size_t)(call - sequel->run->calls.items) >= sequel->first_after_reset;
+        return !launches_later(probes, call);
+    return kind != ERROR_REFUSAL && call->number >= probes->run->census.first_after_reset;
 }
 
-static bool is_meant_to_fail(struct sequel *sequel, const struct call *call)
+static bool is_excused(struct probes *probes, const struct call *call, enum error_kind kind)
 {
-    const struct run *run = sequel->run;
-    int32_t code = run_detail(run, call)->error;
-    enum error_kind kind = error_kind_of(run->origins.items[call->origin].api, code);
-    if (kind == ERROR_FATAL || is_about_work(run, call))
-        return false;
-    if (kind == ERROR_HARMLESS || traits_of(sequel, call)->is_question)
-        return true;
-    if (is_allocation(call->operation))
-        return is_retried(sequel, call);
-    if (is_late_clean_up(sequel, call, kind))
+    if (is_late_clean_up(probes, call, kind))
         return true;
     switch (call->operation) {
     case OP_QUERY:
-        return code == ABSENT;
+        return call->detail->error == ABSENT;
     case OP_START_UP: /* another device, or a queue with fewer properties, will do */
     case OP_STREAM_CREATE:
-        return sequel->succeeds[call->operation];
+        return succeeds_later(probes, call, call->operation);
     case OP_LOAD:
     case OP_OTHER:
-        return is_library_probe(sequel, call);
+        return is_library_probe(probes, call);
     default:
         return false;
     }
 }
 
-static size_t first_after_reset(const struct run *run)
+enum judgement { FINE, WRONG, REFUSED };
+
+static enum judgement judge(struct probes *probes, const struct call *call)
 {
-    for (size_t i = run->calls.count; i > 0; i--) {
-        const struct call *call = &run->calls.items[i - 1];
-        if (call->flags & CALL_FAILED)
-            continue;
-        if (call->operation == OP_TEAR_DOWN)
-            return i;
-        if (is_device_work(call->operation))
-            break;
-    }
-    return run->calls.count;
+    const struct run *run = probes->run;
+    if (!(call->flags & CALL_FAILED))
+        return FINE;
+    enum error_kind kind = error_kind_of(run->origins.items[call->origin].api, call->detail->error);
+    if (kind == ERROR_FATAL || is_about_work(run, call))
+        return WRONG;
+    if (kind == ERROR_HARMLESS || traits_of(probes, call->origin)->is_question)
+        return FINE;
+    return is_allocation(call->operation) ? REFUSED : is_excused(probes, call, kind) ? FINE : WRONG;
 }
 
-call_list calls_that_went_wrong(const struct run *run)
+static void follow_calls(struct probes *probes)
 {
-    struct sequel sequel = {.run = run,
-                            .traits = allocate(run->origins.count, sizeof(struct traits)),
-                            .next_good = allocate(run->thread_count, sizeof(struct call *)),
-                            .goes_wrong = run->exit_status > 0 || run->signal != ABSENT,
-                            .first_after_reset = first_after_reset(run)};
-    call_list wrong = {0};
-    for (size_t i = run->calls.count; i-- > 0;) {
-        const struct call *call = &run->calls.items[i];
-        prefetch_behind(call);
-        if (!(call->flags & CALL_FAILED)) {
-            sequel.succeeds[call->operation] = true;
-            if (is_allocation(call->operation) || is_device_work(call->operation))
-                sequel.next_good[call->thread] = call;
-        } else if (!is_meant_to_fail(&sequel, call)) {
-            APPEND(wrong) = (uint32_t)i;
-            sequel.goes_wrong = true;
+    const struct run *run = probes->run;
+    uint32_t *open = allocate(run->thread_count, sizeof *open); /* like `earlier` */
+    size_t open_count = 0;
+    struct cursor *cursor = cursor_open(run);
+    for (const struct call *call; (call = cursor_next_call(cursor));) {
+        if (call->number > run->census.last_failure && !open_count) {
+            cursor_close(cursor);
+            break;
+        }
+        enum judgement judgement = judge(probes, call);
+        probes->last_wrong = judgement == WRONG ? call->number : probes->last_wrong;
+        uint32_t *latest = &open[call->thread];
+        if (judgement == REFUSED) {
+            APPEND(probes->refusals) =
+                (struct refusal){call->number, call->detail->bytes, call->origin,
+                                 *latest,      call->operation,     GIVEN_UP};
+            *latest = (uint32_t)probes->refusals.count;
+            open_count++;
+        }
+        bool goes_on = !(call->flags & CALL_FAILED) &&
+                       (is_allocation(call->operation) || is_device_work(call->operation));
+        for (; goes_on && *latest; open_count--) {
+            struct refusal *refusal = &probes->refusals.items[*latest - 1];
+            settle_refusal(probes, refusal, call);
+            *latest = refusal->earlier;
         }
     }
-    for (size_t i = 0; i < wrong.count / 2; i++) {
-        uint32_t later = wrong.items[i];
-        wrong.items[i] = wrong.items[wrong.count - 1 - i];
-        wrong.items[wrong.count - 1 - i] = later;
+    free(open);
+}
+
+struct probes *probes_create(const struct run *run)
+{
+    if (run->census.last_failure == ABSENT)
+        return NULL;
+    struct probes *probes = allocate(1, sizeof *probes);
+    *probes = (struct probes){run, allocate(run->origins.count, sizeof(struct traits)),
+                              .last_wrong = ABSENT};
+    follow_calls(probes);
+    bool program_failed = run->exit_status > 0 || run->signal != ABSENT;
+    FOR_EACH (refusal, probes->refusals) {
+        if (refusal->outcome == GIVEN_UP || (refusal->outcome == MADE_SMALLER && program_failed))
+            probes->last_wrong = max_i64(probes->last_wrong, refusal->number);
     }
-    free(sequel.traits);
-    free((void *)sequel.next_good);
-    return wrong;
+    if (probes->last_wrong != ABSENT)
+        return probes;
+    probes_destroy(probes);
+    return NULL;
+}
+
+void probes_destroy(struct probes *probes)
+{
+    free(probes->traits);
+    free(probes->refusals.items);
+    free(probes);
+}
+
+static int by_number(const void *number, const void *refusal)
+{
+    return COMPARE(*(const int64_t *)number, ((const struct refusal *)refusal)->number);
+}
+
+bool went_wrong(struct probes *probes, const struct call *call)
+{
+    enum judgement judgement = call->number > probes->last_wrong ? FINE : judge(probes, call);
+    if (judgement != REFUSED)
+        return judgement == WRONG;
+    const struct refusal *refusal = bsearch(&call->number, probes->refusals.items,
+                                            probes->refusals.count, sizeof *refusal, by_number);
+    return refusal->outcome != RETRIED;
 }

@@ -5,10 +5,12 @@
 
 #include "analyzer/run/run.h"
 
-/* The indexes of calls, in order. free(calls.items) releases it. */
-typedef ARRAY(uint32_t) call_list;
+struct probes;
 
-/* The calls that went wrong. The run's stacks must be classified. */
-call_list calls_that_went_wrong(const struct run *run);
+/* NULL if no call went wrong. The run's stacks must be classified. */
+struct probes *probes_create(const struct run *run);
+void probes_destroy(struct probes *probes);
+
+bool went_wrong(struct probes *probes, const struct call *call);
 
 #endif

@@ -4,9 +4,6 @@
 
 #include "analyzer/base/units.h"
 
-const struct call_detail absent_detail = {NONE,   NONE,   NONE,   ABSENT, ABSENT, ABSENT, ABSENT,
-                                          ABSENT, ABSENT, ABSENT, ABSENT, ABSENT, ABSENT};
-
 struct run *run_create(const char *path)
 {
     struct run *run = allocate(1, sizeof *run);
@@ -17,18 +14,27 @@ struct run *run_create(const char *path)
     return run;
 }
 
+void census_destroy(struct census *census)
+{
+    free(census->origins.items);
+    free(census->holdings.items);
+    free(census->chunks.items);
+}
+
 void run_destroy(struct run *run)
 {
     if (!run)
         return;
     FOR_EACH (module, run->modules)
         free(module->path);
-    void *arrays[] = {run->command.items,     run->file_params.items, run->calls.items,
-                      run->details.items,     run->work.items,        run->work_by_call.items,
-                      run->shapes.items,      run->phases.items,      run->streams.items,
-                      run->devices.items,     run->modules.items,     run->frames.items,
-                      run->positions.items,   run->origins.items,     run->sites.items,
-                      run->cpu_samples.items, run->ranges.items,      run->failures.rows.items};
+    if (run->store)
+        run->destroy_store(run->store);
+    census_destroy(&run->census);
+    void *arrays[] = {run->command.items, run->file_params.items,  run->shapes.items,
+                      run->phases.items,  run->streams.items,      run->devices.items,
+                      run->modules.items, run->frames.items,       run->positions.items,
+                      run->origins.items, run->sites.items,        run->cpu_samples.items,
+                      run->ranges.items,  run->failures.rows.items};
     for (size_t i = 0; i < COUNT_OF(arrays); i++)
         free(arrays[i]);
     notes_destroy(&run->symbol_notes);
@@ -44,6 +50,16 @@ const char *run_text(struct run *run, const void *bytes, size_t size)
     const char *kept = intern_string(&run->texts, text);
     free(text);
     return kept;
+}
+
+static int by_start(const void *left, const void *right)
+{
+    return COMPARE(((const struct phase *)left)->start_ns, ((const struct phase *)right)->start_ns);
+}
+
+void run_sort_phases(struct run *run)
+{
+    SORT(run->phases, by_start);
 }
 
 bool run_is_complete(const struct run *run)
@@ -115,20 +131,24 @@ const struct device *run_main_device(const struct run *run)
 {
     static const struct device unknown = {
         .numa_node = ABSENT, .process_numa_node = ABSENT, .least_free_bytes = ABSENT};
-    if (run->devices.count < 2)
-        return run->devices.count ? run->devices.items : &unknown;
-    int64_t *busy_ns = allocate(run->devices.count, sizeof *busy_ns);
-    FOR_EACH (work, run->work)
-        busy_ns[run_shape(run, work)->device] += max_i64(work->duration_ns, 1);
-    size_t busiest = 0;
-    for (size_t i = 1; i < run->devices.count; i++)
-        busiest = busy_ns[i] > busy_ns[busiest] ? i : busiest;
-    free(busy_ns);
-    return &run->devices.items[busiest];
+    const struct device *busiest = run->devices.count ? run->devices.items : &unknown;
+    FOR_EACH (device, run->devices)
+        busiest = device->busy_ns > busiest->busy_ns ? device : busiest;
+    return busiest;
 }
 
-bool run_queues_work(const struct run *run, const struct call *call)
+int64_t run_peak_bytes(const struct run *run,
+                       bool (*counts)(const void *context, uint32_t allocator, int64_t bytes),
+                       const void *context)
 {
-    return is_device_work(call->operation) && !(call->flags & (CALL_FAILED | CALL_CAPTURED)) &&
-           run_detail(run, call)->bytes != 0;
+    int64_t *held_bytes = allocate(run->census.holdings.count, sizeof *held_bytes), peak = 0;
+    for (size_t i = 0; i < run->census.holdings.count; i++) {
+        const struct holding *holding = &run->census.holdings.items[i];
+        held_bytes[i] = holding->earlier == NONE ? 0 : held_bytes[holding->earlier];
+        if (!counts || counts(context, holding->allocator, labs(holding->added_bytes)))
+            held_bytes[i] += holding->added_bytes;
+        peak = max_i64(peak, held_bytes[i]);
+    }
+    free(held_bytes);
+    return peak;
 }

@@ -1,50 +1,13 @@
-/* A Run is one process's recording, whatever file it came from: its calls, the device work they
- * caused, and the places in the program that made them. An input fills it through builder.h; the
- * models only read it. It owns all that it points to, and its text is printable (base/text.h). */
+/* A Run is one process's recording, whatever file it came from: a catalogue of its places, devices
+ * and ranges, and a store of events, which only a cursor (cursor.h) reads. An input fills it
+ * through builder.h; the models only read it. It owns all that it points to, and its text is
+ * printable (base/text.h). */
 #ifndef GPUANALYZE_RUN_H
 #define GPUANALYZE_RUN_H
 
 #include "analyzer/base/interner.h"
-#include "analyzer/base/numbers.h"
 #include "analyzer/base/text.h"
-#include "proto/rows.h"
-
-struct call {
-    int64_t start_ns, duration_ns;
-    uint32_t origin;
-    uint32_t detail;     /* NONE if the call has nothing to add */
-    uint32_t first_work; /* into work_by_call: see run_work_count() */
-    uint16_t thread;     /* numbered from 0 */
-    uint8_t operation;   /* enum operation */
-    uint8_t flags;       /* enum call_flag */
-};
-
-/* Flags that no trace holds. Where time was left out of a run (narrow.h), a seam stands between the
- * calls on either side. It is no call of the program's. It lasts while work from before it runs on,
- * and it is a wait for the device if that work ends within it. */
-enum seam_flag {
-    CALL_SEAM = 128,
-    SEAM_HIDES = 64, /* the program did things there; with CALL_ASYNC, it left a transfer going */
-};
-
-/* Another such flag: the call's device work should be in the trace, and is not (missing_work.h). */
-enum { CALL_LACKS_WORK = 32 };
-
-/* What only some calls have. A field may be NONE or ABSENT; trace.proto explains each. A call that
- * frees or unpins has the bytes of the call that it undoes. */
-struct call_detail {
-    uint32_t stream, event; /* numbered from 0 */
-    uint32_t device;        /* into devices */
-    int32_t error;
-    int64_t source_address, address, bytes, content_hash, page_faults, recorder_ns;
-    int64_t full_hash, changed_bytes, edited_bytes;
-};
-
-struct work {
-    int64_t start_ns, duration_ns; /* both ABSENT if it was not timed */
-    uint32_t call;                 /* NONE if its call was not recorded */
-    uint32_t origin, shape, stream;
-};
+#include "analyzer/run/events.h"
 
 /* What pieces of work have in common apart from when they ran. Unknown counts and sizes are 0. */
 struct shape {
@@ -123,6 +86,7 @@ struct origin {
     int64_t operation, direction, memory;
     uint32_t frame; /* the innermost, or NONE */
     uint32_t site;
+    bool maps_memory;
 };
 
 /* An operation at the user's frame. */
@@ -133,6 +97,7 @@ struct site {
     struct position position;
     const char *where; /* "scan.c:88 score_batch", or the best that the symbols allow */
     uint32_t origin;   /* its first */
+    int64_t calls;
 };
 
 /* Figures are 0 where unknown, except NUMA nodes and free memory, which are ABSENT. */
@@ -145,6 +110,7 @@ struct device {
     int64_t l2_bytes, memory_bytes, memory_bytes_per_second;
     int64_t link_generation_max, link_width_max, link_generation_loaded, link_width_loaded;
     int64_t numa_node, process_numa_node, least_free_bytes;
+    int64_t busy_ns; /* the sum of its work */
     bool is_opencl, is_cpu;
 };
 
@@ -193,12 +159,56 @@ struct narrowing {
     int64_t from_ns, to_ns; /* since the start of the whole run */
     int64_t whole_ns, paused_ns;
     int64_t skipped_ns,
-        loading_ns;             /* in the whole run: before what is left, and before loaded_ns */
-    int64_t other_work_ns;      /* the range was open, but the GPU ran only work from outside it */
-    int64_t other_calls;        /* made meanwhile, by threads with ranges of their own */
-    struct footprint footprint; /* of the whole run */
-    const char *problem;        /* why nothing is left, or NULL */
+        loading_ns;        /* in the whole run: before what is left, and before loaded_ns */
+    int64_t other_work_ns; /* the range was open, but the GPU ran only work from outside it */
+    int64_t other_calls;   /* made meanwhile, by threads with ranges of their own */
+    uint32_t seam_origin;
+    const char *problem; /* why nothing is left, or NULL */
 };
+
+/* What one pass over the events has counted (census.h). Calls are given by their numbers. */
+enum { LARGE_COPY_BYTES = 1 << 20 };
+
+struct origin_count {
+    int64_t calls, work, untimed_work;
+    bool has_had_work; /* one of its calls */
+    bool shares_memory;
+};
+
+/* A set of device blocks that the program has held, as a change to an earlier one. */
+struct holding {
+    uint32_t earlier, allocator; /* the former may be NONE */
+    int64_t added_bytes;
+};
+
+/* The calls are cut into these, of about equal length. */
+struct chunk {
+    int64_t first_call, end_call;
+    int64_t end_ns;    /* of all calls and work so far */
+    int64_t moving_ns; /* in copies and memory management */
+    bool has_new_origin;
+};
+
+struct census {
+    int64_t calls, work, joined_work;
+    ARRAY(struct origin_count) origins;
+    uint32_t first_origin;
+    int64_t first_call_ns, last_work_end_ns;
+    int64_t last_working_call, last_timed_call, last_failure; /* may be ABSENT; a poll is none */
+    int64_t succeeds_until[OP_COUNT]; /* the call after the last good one of each operation */
+    int64_t first_after_reset;        /* the calls from here on follow the last context's end */
+
+    /* Those that show the link's rate, by whether they are uploads, and are pageable. */
+    struct large_copies {
+        double count, bytes, ns;
+    } large_copies[2][2];
+
+    ARRAY(struct holding) holdings; /* each distinct one */
+    bool has_more_holdings;
+    ARRAY(struct chunk) chunks;
+};
+
+void census_destroy(struct census *census);
 
 struct run {
     char *path; /* as given: not printable */
@@ -225,10 +235,11 @@ struct run {
     note_list symbol_notes;
     note_list format_notes; /* what another profiler's file cannot tell */
 
-    ARRAY(struct call) calls; /* by start */
-    ARRAY(struct call_detail) details;
-    ARRAY(struct work) work; /* by start, the untimed first */
-    ARRAY(uint32_t) work_by_call;
+    struct store *store; /* store.h */
+    void (*destroy_store)(struct store *store);
+    struct census census;
+    struct footprint footprint; /* of the whole run, like its failures */
+
     ARRAY(struct shape) shapes;
     ARRAY(struct phase) phases;           /* by start */
     ARRAY(struct cpu_sample) cpu_samples; /* by time */
@@ -252,6 +263,8 @@ void run_destroy(struct run *run);
 /* Printable, and alive as long as the run. */
 const char *run_text(struct run *run, const void *bytes, size_t size);
 
+void run_sort_phases(struct run *run);
+
 /* Whether it ended properly, with its context alive, and nothing was lost on the way. */
 bool run_is_complete(const struct run *run);
 
@@ -267,29 +280,12 @@ const char *run_executable_name(const struct run *run);
 /* The device that did the most work, or one with nothing known if there is none. */
 const struct device *run_main_device(const struct run *run);
 
-extern const struct call_detail absent_detail;
-
-/* Never NULL: a call without details gets one that is absent throughout. */
-static inline const struct call_detail *run_detail(const struct run *run, const struct call *call)
-{
-    return call->detail == NONE ? &absent_detail : &run->details.items[call->detail];
-}
-
-/* Whether it should have caused device work. */
-bool run_queues_work(const struct run *run, const struct call *call);
-
-static inline size_t run_work_count(const struct run *run, const struct call *call)
-{
-    bool is_last = call + 1 == run->calls.items + run->calls.count;
-    return (is_last ? run->work_by_call.count : call[1].first_work) - call->first_work;
-}
-
-/* A call's work is in order of its start. */
-static inline const struct work *run_work_of(const struct run *run, const struct call *call,
-                                             size_t index)
-{
-    return &run->work.items[run->work_by_call.items[call->first_work + index]];
-}
+/* The most that the program held at once in the blocks that `counts`, or in all if that is
+ * NULL. If it has more holdings, this
+ * covers only the start of the run. */
+int64_t run_peak_bytes(const struct run *run,
+                       bool (*counts)(const void *context, uint32_t allocator, int64_t bytes),
+                       const void *context);
 
 static inline const struct shape *run_shape(const struct run *run, const struct work *work)
 {
@@ -299,10 +295,10 @@ static inline const struct shape *run_shape(const struct run *run, const struct 
 /* What a call copies, sets, allocates or frees; 0 if nothing or unknown. */
 static inline int64_t run_call_bytes(const struct run *run, const struct call *call)
 {
-    int64_t bytes = run_detail(run, call)->bytes;
+    int64_t bytes = call->detail->bytes;
     if (bytes == ABSENT && call->operation != OP_GRAPH_LAUNCH && call->operation != OP_LAUNCH &&
-        run_work_count(run, call))
-        bytes = run_shape(run, run_work_of(run, call, 0))->bytes;
+        call->work_count)
+        bytes = run_shape(run, call->work[0])->bytes;
     return max_i64(bytes, 0);
 }
 
@@ -328,36 +324,9 @@ static inline bool run_is_whole(const struct run *run)
     return !run->narrowing.range && !run->narrowing.by_time;
 }
 
-static inline int64_t call_end_ns(const struct call *call)
-{
-    return call->start_ns + call->duration_ns;
-}
-
 static inline int64_t phase_end_ns(const struct phase *phase)
 {
     return phase->start_ns + phase->duration_ns;
-}
-
-static inline bool work_is_timed(const struct work *work)
-{
-    return work->duration_ns != ABSENT;
-}
-
-static inline bool run_has_timed_work(const struct run *run, const struct call *call)
-{
-    size_t count = run_work_count(run, call);
-    return count && work_is_timed(run_work_of(run, call, count - 1));
-}
-
-static inline int64_t work_end_ns(const struct work *work)
-{
-    return work->start_ns + work->duration_ns;
-}
-
-/* Launching, copying and setting. */
-static inline bool is_device_work(int64_t operation)
-{
-    return operation >= OP_LAUNCH && operation <= OP_GRAPH_LAUNCH;
 }
 
 /* Allocating, freeing, pinning and unpinning. */

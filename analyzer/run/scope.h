@@ -13,12 +13,16 @@ struct scope {
     span_list open;
     int64_t instances;
 
-    ARRAY(const struct phase *) phases;
+    ARRAY(struct phase) phases;
+    bool *is_independent; /* by thread, of those that the run had then; later ones have no ranges */
+    size_t thread_count;
+};
+
+/* One pass through a scope. */
+struct scope_walk {
+    const struct scope *scope;
     size_t next_phase;
-    struct scope_thread {
-        int64_t open_until_ns;
-        bool independent;
-    } * threads;
+    int64_t *open_until_ns; /* by thread; free() releases it */
     int64_t any_until_ns, all_until_ns;
 };
 
@@ -26,13 +30,17 @@ struct scope {
 struct scope scope_create(const struct run *run, const char *name, int64_t from_ns, int64_t to_ns);
 void scope_destroy(struct scope *scope);
 
+struct scope_walk scope_walk(const struct scope *scope);
+
 /* Ask about calls in order of their start. */
-bool scope_holds(struct scope *scope, const struct call *call);
+bool scope_holds(struct scope_walk *walk, const struct call *call);
 
 /* The time in which recording was off. The caller frees its items. */
 span_list paused_spans(const struct run *run);
 
-/* Fills run->ranges. */
-void ranges_summarise(struct run *run);
+/* Give it each segment in turn. It fills run->ranges. */
+struct range_watch *ranges_begin(struct run *run);
+void ranges_add_segment(struct range_watch *watch, const struct segment *segment);
+void ranges_end(struct range_watch *watch);
 
 #endif

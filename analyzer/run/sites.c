@@ -5,8 +5,6 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
-#include "analyzer/run/failures.h"
-#include "analyzer/run/missing_work.h"
 #include "analyzer/run/stack.h"
 
 static bool is_driver(const struct module *module)
@@ -45,18 +43,13 @@ static void locate(struct run *run, const struct origin *origin, struct site *si
 void sites_build(struct run *run)
 {
     stack_classify_positions(run);
-    /* Most calls traded their origin for that of their work, so some origins have no use left. */
-    bool *used = allocate(run->origins.count, sizeof *used);
-    FOR_EACH (call, run->calls)
-        used[call->origin] = true;
-    FOR_EACH (work, run->work)
-        used[work->origin] = true;
-
     struct interner known = {0};
     for (uint32_t i = 0; i < run->origins.count; i++) {
         struct origin *origin = &run->origins.items[i];
         origin->site = NONE;
-        if (!used[i])
+        /* Most calls traded their origin for that of their work, so some have no use left. */
+        const struct origin_count *count = &run->census.origins.items[i];
+        if (!count->calls && !count->work)
             continue;
         struct site site = {origin->api,       origin->kernel, origin->operation,
                             origin->direction, origin->memory, .origin = i};
@@ -67,11 +60,9 @@ void sites_build(struct run *run)
         origin->site = intern(&known, key, sizeof key);
         if (origin->site == run->sites.count)
             APPEND(run->sites) = site;
+        run->sites.items[origin->site].calls += count->calls;
     }
     interner_destroy(&known);
-    free(used);
-    failures_find(run);
-    missing_work_find(run);
 }
 
 static uint64_t hash_level(uint64_t hash, const struct stack_walk *walk, bool with_lines)

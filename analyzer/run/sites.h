@@ -4,7 +4,6 @@
 
 #include "analyzer/run/run.h"
 
-/* Also finds what went wrong at them: failures.h and missing_work.h. */
 void sites_build(struct run *run);
 
 /* A hash of the user's frames that lead to an origin, equal in other runs of the program. Without

@@ -8,47 +8,78 @@
  * container that has used up its quota waits for at most this, the default period. */
 enum { LONGEST_QUEUE_WAIT_NS = 100000000 };
 
-/* The share of a core that a thread uses while it is in a call. Waits spin, unless the program
- * asked for blocking ones, which shows between two samples that lie within one wait. */
-static double cpu_share_in_calls(const struct run *run)
+struct sleep_watch {
+    struct run *run;
+    size_t sample, sample_in_wait;
+    int64_t covered_until_ns;
+    int64_t *in_calls_ns;     /* by sample: since the one before */
+    double waited_ns, cpu_ns; /* between samples that lie within one wait */
+};
+
+struct sleep_watch *sleep_begin(struct run *run)
 {
-    const struct cpu_sample *sample = run->cpu_samples.items;
-    const struct cpu_sample *last = sample + run->cpu_samples.count - 1;
-    double cpu_ns = 0, waited_ns = 0;
-    FOR_EACH (call, run->calls) {
-        if (!is_wait(call->operation))
-            continue;
-        while (sample < last && sample->time_ns < call->start_ns)
-            sample++;
-        for (; sample < last && sample[1].time_ns <= call_end_ns(call); sample++) {
-            int64_t ns = sample[1].time_ns - sample->time_ns;
-            waited_ns += (double)ns;
-            cpu_ns += (double)clamp_i64(sample[1].cpu_ns - sample->cpu_ns, 0, ns);
-        }
+    struct sleep_watch *watch = allocate(1, sizeof *watch);
+    *watch = (struct sleep_watch){run, 1,
+                                  .in_calls_ns = allocate(run->cpu_samples.count, sizeof(int64_t))};
+    return watch;
+}
+
+/* Waits spin, unless the program asked for blocking ones. */
+static void measure_wait(struct sleep_watch *watch, const struct call *call)
+{
+    const struct cpu_sample *first = watch->run->cpu_samples.items;
+    const struct cpu_sample *sample = first + watch->sample_in_wait;
+    const struct cpu_sample *last = first + watch->run->cpu_samples.count - 1;
+    while (sample < last && sample->time_ns < call->start_ns)
+        sample++;
+    for (; sample < last && sample[1].time_ns <= call_end_ns(call); sample++) {
+        int64_t ns = sample[1].time_ns - sample->time_ns;
+        watch->waited_ns += (double)ns;
+        watch->cpu_ns += (double)clamp_i64(sample[1].cpu_ns - sample->cpu_ns, 0, ns);
     }
-    return ratio_or(cpu_ns, waited_ns, 1);
+    watch->sample_in_wait = (size_t)(sample - first);
+}
+
+/* False if no sample comes after that time. */
+static bool pass_samples(struct sleep_watch *watch, int64_t time_ns)
+{
+    const struct cpu_sample *samples = watch->run->cpu_samples.items;
+    size_t count = watch->run->cpu_samples.count;
+    while (watch->sample < count && samples[watch->sample].time_ns <= time_ns &&
+           ++watch->sample < count) {
+        int64_t from_ns = samples[watch->sample - 1].time_ns;
+        watch->in_calls_ns[watch->sample] =
+            clamp_i64(watch->covered_until_ns, from_ns, samples[watch->sample].time_ns) - from_ns;
+    }
+    return watch->sample < count;
+}
+
+void sleep_add(struct sleep_watch *watch, const struct segment *segment)
+{
+    FOR_EACH (call, segment->calls) {
+        if (!pass_samples(watch, call->start_ns))
+            return;
+        if (is_wait(call->operation))
+            measure_wait(watch, call);
+        const struct cpu_sample *sample = &watch->run->cpu_samples.items[watch->sample];
+        int64_t since_ns =
+            max_i64(max_i64(call->start_ns, watch->covered_until_ns), sample[-1].time_ns);
+        watch->in_calls_ns[watch->sample] +=
+            max_i64(min_i64(call_end_ns(call), sample->time_ns) - since_ns, 0);
+        watch->covered_until_ns = max_i64(watch->covered_until_ns, call_end_ns(call));
+    }
 }
 
 /* The CPU time that calls do not account for is spread over the time outside them. */
-static void measure_running(struct run *run)
+static void measure_running(const struct sleep_watch *watch)
 {
-    double share = cpu_share_in_calls(run);
-    const struct call *call = run->calls.items, *end = call + run->calls.count;
-    int64_t covered_until_ns = 0;
-    for (size_t i = 1; i < run->cpu_samples.count; i++) {
-        struct cpu_sample *sample = &run->cpu_samples.items[i];
-        int64_t from_ns = sample[-1].time_ns, to_ns = sample->time_ns;
-        int64_t in_calls_ns = clamp_i64(covered_until_ns, from_ns, to_ns) - from_ns;
-        for (; call < end && call->start_ns < to_ns; call++) {
-            prefetch_ahead(call);
-            int64_t since_ns = max_i64(max_i64(call->start_ns, covered_until_ns), from_ns);
-            in_calls_ns += max_i64(min_i64(call_end_ns(call), to_ns) - since_ns, 0);
-            covered_until_ns = max_i64(covered_until_ns, call_end_ns(call));
-        }
+    double share = ratio_or(watch->cpu_ns, watch->waited_ns, 1);
+    for (size_t i = 1; i < watch->run->cpu_samples.count; i++) {
+        struct cpu_sample *sample = &watch->run->cpu_samples.items[i];
+        int64_t outside_ns = sample->time_ns - sample[-1].time_ns - watch->in_calls_ns[i];
         double running_ns =
-            (double)(sample->cpu_ns - sample[-1].cpu_ns) - share * (double)in_calls_ns;
-        sample->shares[HOST_RUNNING] =
-            clamp(ratio_or(running_ns, (double)(to_ns - from_ns - in_calls_ns), 1), 0, 1);
+            (double)(sample->cpu_ns - sample[-1].cpu_ns) - share * (double)watch->in_calls_ns[i];
+        sample->shares[HOST_RUNNING] = clamp(ratio_or(running_ns, (double)outside_ns, 1), 0, 1);
     }
 }
 
@@ -72,10 +103,13 @@ static void divide_the_rest(struct run *run)
     }
 }
 
-void sleep_measure(struct run *run)
+void sleep_end(struct sleep_watch *watch)
 {
-    if (run->cpu_samples.count < 2)
-        return;
-    measure_running(run);
-    divide_the_rest(run);
+    if (watch->run->cpu_samples.count >= 2) {
+        pass_samples(watch, INT64_MAX);
+        measure_running(watch);
+        divide_the_rest(watch->run);
+    }
+    free(watch->in_calls_ns);
+    free(watch);
 }

@@ -5,7 +5,9 @@
 
 #include "analyzer/run/run.h"
 
-/* Sets `shares` in each of the run's CPU samples. Its calls and samples must be in order. */
-void sleep_measure(struct run *run);
+/* Give it each segment in turn. It sets `shares` in each of the run's CPU samples. */
+struct sleep_watch *sleep_begin(struct run *run);
+void sleep_add(struct sleep_watch *watch, const struct segment *segment);
+void sleep_end(struct sleep_watch *watch);
 
 #endif

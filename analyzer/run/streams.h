@@ -9,7 +9,9 @@
 /* Device times are converted from the GPU's clock, and can be this far off the host's. */
 enum { CLOCK_SLACK_NS = 20000 };
 
-/* Sets `is_blocking` where `is_known` is false. The run's calls and work must be joined. */
-void streams_settle(struct run *run);
+/* Give it each segment in turn. It sets each stream's device, `is_known` and `is_blocking`. */
+struct stream_watch *streams_begin(struct run *run);
+void streams_add(struct stream_watch *watch, const struct segment *segment);
+void streams_end(struct stream_watch *watch);
 
 #endif

@@ -1,7 +1,6 @@
 #include "analyzer/summary/accounting.h"
 
-#include "analyzer/replay/delays.h"
-#include "analyzer/replay/step.h"
+#include "analyzer/run/intervals.h"
 #include "analyzer/run/names.h"
 #include "analyzer/summary/copy_rates.h"
 #include "analyzer/summary/spans.h"
@@ -51,80 +50,30 @@ enum layer {
     LAYER_COUNT
 };
 
-/* A layer's earliest interval that has not ended. */
-struct cursor {
+/* A layer's intervals that have not ended. Of a copy, `early_ns` to `late_ns` is when its call was
+ * hashing. Of a call, `early_ns` is from waits_until_ns(), `late_ns` is when the driver returned,
+ * and `kind` is its turn among all calls. */
+struct queue {
+    interval_list intervals;
     size_t next;
-    int64_t start_ns, end_ns;
-    int64_t ready_ns; /* of the current call, from waits_until_ns(); ABSENT until it is needed */
+    const struct interval *current; /* the earliest; `never` if there is none */
 };
+
+static const struct interval never = {.start_ns = INT64_MAX, .end_ns = INT64_MAX};
 
 struct sweep {
     const struct run *run;
     struct accounting *result;
     enum layer *shape_layers;
-    span_list recorder, start_up;
-    struct cursor cursors[LAYER_COUNT];
-    size_t next_call, next_sample;
+    span_list spans[2]; /* of LAYER_RECORDER and LAYER_START_UP */
+    size_t next_spans[2];
+    struct queue queues[LAYER_COUNT];
+    int64_t now_ns;
+    uint32_t turn;
+    size_t next_sample;
     int64_t worked_until_ns; /* on any device */
+    int64_t unclaimed_ns;    /* host time whose next call is in a later segment */
 };
-
-static bool take(struct cursor *cursor, int64_t start_ns, int64_t end_ns)
-{
-    cursor->start_ns = start_ns;
-    cursor->end_ns = end_ns;
-    return true;
-}
-
-static inline bool next_work(struct sweep *sweep, enum layer layer, struct cursor *cursor)
-{
-    while (cursor->next < sweep->run->work.count) {
-        const struct work *work = &sweep->run->work.items[cursor->next++];
-        prefetch_ahead(work);
-        if (sweep->shape_layers[work->shape] == layer && work_is_timed(work))
-            return take(cursor, work->start_ns, work_end_ns(work));
-    }
-    return false;
-}
-
-static inline bool next_call(struct sweep *sweep, bool waiting, struct cursor *cursor)
-{
-    while (cursor->next < sweep->run->calls.count) {
-        const struct call *call = &sweep->run->calls.items[cursor->next++];
-        prefetch_ahead(call);
-        if (is_wait(call->operation) == waiting) {
-            cursor->ready_ns = ABSENT;
-            return take(cursor, call->start_ns, call_end_ns(call));
-        }
-    }
-    return false;
-}
-
-static bool next_span(const span_list *spans, struct cursor *cursor)
-{
-    if (cursor->next == spans->count)
-        return false;
-    const struct span *span = &spans->items[cursor->next++];
-    return take(cursor, span->start_ns, span->end_ns);
-}
-
-/* Inlined into unrolled loops, so that each layer has branches of its own to be predicted. */
-static inline __attribute__((always_inline)) bool
-next_interval(struct sweep *sweep, enum layer layer, struct cursor *cursor)
-{
-    switch (layer) {
-    case LAYER_RECORDER:
-        return next_span(&sweep->recorder, cursor);
-    case LAYER_START_UP:
-        return next_span(&sweep->start_up, cursor);
-    case LAYER_WORKING_CALLS:
-    case LAYER_WAITING_CALLS:
-        return next_call(sweep, layer == LAYER_WAITING_CALLS, cursor);
-    case LAYER_TEAR_DOWN:
-        return !cursor->next++ && take(cursor, sweep->run->exiting_ns, sweep->run->end_ns);
-    default:
-        return next_work(sweep, layer, cursor);
-    }
-}
 
 static enum part per_byte_part(const struct origin *origin)
 {
@@ -147,49 +96,40 @@ static inline void charge_operation(struct sweep *sweep, uint32_t origin_index, 
     result->transfer_ns += is_transfer(origin->direction) ? ns : 0;
 }
 
-/* A blocking upload returns once it is staged, so the end of its transfer runs on while the
- * recorder hashes. It would not have held the program up. */
-static int64_t hashing_within_ns(const struct run *run, const struct work *work, int64_t start_ns,
-                                 int64_t end_ns)
-{
-    const struct call *call = work->call == NONE ? NULL : &run->calls.items[work->call];
-    if (!call || call->flags & CALL_ASYNC)
-        return 0;
-    return max_i64(
-        min_i64(end_ns, call_end_ns(call)) - max_i64(start_ns, driver_return_ns(run, call)), 0);
-}
-
 static void charge_work(struct sweep *sweep, enum layer layer, int64_t start_ns, int64_t ns)
 {
-    const struct run *run = sweep->run;
     struct accounting *result = sweep->result;
-    const struct work *work = &run->work.items[sweep->cursors[layer].next - 1];
+    const struct interval *work = sweep->queues[layer].current;
     sweep->worked_until_ns = start_ns + ns;
     if (layer == LAYER_COPIES) {
-        int64_t hashing_ns = hashing_within_ns(run, work, start_ns, start_ns + ns);
+        /* A blocking upload returns once it is staged, so the end of its transfer runs on while the
+         * recorder hashes. It would not have held the program up. */
+        int64_t hashing_ns =
+            max_i64(min_i64(start_ns + ns, work->late_ns) - max_i64(start_ns, work->early_ns), 0);
         result->parts[PART_RECORDER] += hashing_ns;
         ns -= hashing_ns;
-        charge_operation(sweep, work->origin, run_shape(run, work)->bytes, ns);
+        charge_operation(sweep, work->origin, work->amount, ns);
     } else {
         result->parts[layer == LAYER_KERNELS ? PART_KERNELS : PART_COMMUNICATION] += ns;
     }
-    result->sites[run_site_of(run, work->origin)].exposed_ns += ns;
+    result->sites[run_site_of(sweep->run, work->origin)].exposed_ns += ns;
 }
 
 /* A copy that blocks may first sit out work that was queued before it, and the device's idle time
  * within that work is no transfer. An upload is staged while other streams run; a download has
  * nothing to do until it starts, and may wait for any stream through an event. */
-static int64_t waits_until_ns(const struct run *run, const struct call *call)
+static int64_t waits_until_ns(const struct run *run, const struct segment *segment,
+                              const struct call *call)
 {
-    if (call->operation != OP_COPY || !run_has_timed_work(run, call))
+    if (call->operation != OP_COPY || !call_has_timed_work(call))
         return 0;
-    const struct work *own = run_work_of(run, call, 0);
+    const struct work *own = call->work[0];
     bool is_download = run_shape(run, own)->direction == DIRECTION_DOWNLOAD;
     if (own->start_ns > call_end_ns(call))
         return 0;
     for (const struct work *work = own;
-         work-- > run->work.items && work->start_ns > call->start_ns;) {
-        bool was_queued = work->call == NONE || work->call < own->call;
+         work-- > segment->work.items && work->start_ns > call->start_ns;) {
+        bool was_queued = !work->call || work->call < call;
         if (work->stream == own->stream ||
             (is_download && was_queued && work_end_ns(work) <= own->start_ns))
             return work_end_ns(work);
@@ -199,36 +139,33 @@ static int64_t waits_until_ns(const struct run *run, const struct call *call)
 
 /* Whether the stretch lies in a pause of the device that is too long to be a launch's delay, and
  * that ends before the call does. */
-static bool is_in_stall(const struct sweep *sweep, const struct call *call)
+static bool is_in_stall(const struct sweep *sweep, const struct interval *call)
 {
     int64_t resumed_ns = INT64_MAX;
     for (enum layer layer = 0; layer <= LAYER_COPIES; layer++)
-        resumed_ns = min_i64(resumed_ns, sweep->cursors[layer].start_ns);
-    return resumed_ns < call_end_ns(call) &&
+        resumed_ns = min_i64(resumed_ns, sweep->queues[layer].current->start_ns);
+    return resumed_ns < call->end_ns &&
            resumed_ns - max_i64(sweep->worked_until_ns, call->start_ns) > LONGEST_DELAY_NS;
 }
 
-static void charge_call(struct sweep *sweep, struct cursor *cursor, int64_t start_ns,
-                        int64_t end_ns)
+static void charge_call(struct sweep *sweep, enum layer layer, int64_t start_ns, int64_t end_ns)
 {
-    const struct run *run = sweep->run;
     struct accounting *result = sweep->result;
-    const struct call *call = &run->calls.items[cursor->next - 1];
-    if (cursor->ready_ns == ABSENT)
-        cursor->ready_ns = waits_until_ns(run, call);
-    int64_t returned_ns = clamp_i64(driver_return_ns(run, call), start_ns, end_ns);
-    int64_t ready_ns = clamp_i64(cursor->ready_ns, start_ns, returned_ns);
+    const struct interval *call = sweep->queues[layer].current;
+    bool waits = layer == LAYER_WAITING_CALLS;
+    int64_t returned_ns = clamp_i64(call->late_ns, start_ns, end_ns);
+    int64_t ready_ns = clamp_i64(call->early_ns, start_ns, returned_ns);
     result->parts[PART_RECORDER] += end_ns - returned_ns;
     if (call->start_ns >= result->unfinished.blind_from_ns &&
-        (is_wait(call->operation) || is_device_work(call->operation))) {
+        (waits || is_device_work(sweep->run->origins.items[call->origin].operation))) {
         result->blind_waiting_ns += returned_ns - start_ns;
         ready_ns = returned_ns;
     }
-    int64_t waited_ns = (is_wait(call->operation) ? returned_ns : ready_ns) - start_ns;
+    int64_t waited_ns = (waits ? returned_ns : ready_ns) - start_ns;
     result->stalled_ns += waited_ns && is_in_stall(sweep, call) ? waited_ns : 0;
     result->parts[PART_CALLS] += ready_ns - start_ns;
-    result->sites[run_site_of(run, call->origin)].call_exposed_ns += returned_ns - ready_ns;
-    charge_operation(sweep, call->origin, run_handled_bytes(run, call), returned_ns - ready_ns);
+    result->sites[run_site_of(sweep->run, call->origin)].call_exposed_ns += returned_ns - ready_ns;
+    charge_operation(sweep, call->origin, call->amount, returned_ns - ready_ns);
 }
 
 static void add_sampled(struct accounting *result, const struct cpu_sample *sample, int64_t ns,
@@ -260,20 +197,26 @@ static void split_host(struct sweep *sweep, int64_t start_ns, int64_t end_ns)
     }
 }
 
+static void claim_host_time(struct sweep *sweep)
+{
+    const struct interval *working = sweep->queues[LAYER_WORKING_CALLS].current;
+    const struct interval *waiting = sweep->queues[LAYER_WAITING_CALLS].current;
+    bool waits = waiting->start_ns == working->start_ns ? waiting->kind < working->kind
+                                                        : waiting->start_ns < working->start_ns;
+    const struct interval *next = waits ? waiting : working;
+    if (next == &never)
+        return;
+    sweep->result->sites[run_site_of(sweep->run, next->origin)].host_before_ns +=
+        sweep->unclaimed_ns;
+    sweep->unclaimed_ns = 0;
+}
+
 static void charge_host(struct sweep *sweep, int64_t start_ns, int64_t ns)
 {
-    const struct run *run = sweep->run;
-    struct accounting *result = sweep->result;
-    while (sweep->next_call < run->calls.count &&
-           run->calls.items[sweep->next_call].start_ns <= start_ns)
-        sweep->next_call++;
-    result->parts[PART_HOST] += ns;
+    sweep->result->parts[PART_HOST] += ns;
     split_host(sweep, start_ns, start_ns + ns);
-    if (sweep->next_call == run->calls.count)
-        result->host_after_last_ns += ns;
-    else
-        result->sites[run_site_of(run, run->calls.items[sweep->next_call].origin)].host_before_ns +=
-            ns;
+    sweep->unclaimed_ns += ns;
+    claim_host_time(sweep);
 }
 
 static void charge(struct sweep *sweep, enum layer layer, int64_t start_ns, int64_t ns)
@@ -293,7 +236,7 @@ static void charge(struct sweep *sweep, enum layer layer, int64_t start_ns, int6
         break;
     case LAYER_WORKING_CALLS:
     case LAYER_WAITING_CALLS:
-        charge_call(sweep, &sweep->cursors[layer], start_ns, start_ns + ns);
+        charge_call(sweep, layer, start_ns, start_ns + ns);
         break;
     case LAYER_TEAR_DOWN:
         sweep->result->parts[PART_TEAR_DOWN] += ns;
@@ -304,45 +247,41 @@ static void charge(struct sweep *sweep, enum layer layer, int64_t start_ns, int6
     }
 }
 
-static inline __attribute__((always_inline)) const struct cursor *
-cursor_at(struct sweep *sweep, enum layer layer, int64_t now_ns)
+/* Inlined into unrolled loops, so that each layer has branches of its own to be predicted. */
+static inline __attribute__((always_inline)) const struct interval *
+interval_at(struct sweep *sweep, enum layer layer, int64_t now_ns)
 {
-    struct cursor *cursor = &sweep->cursors[layer];
-    while (cursor->end_ns <= now_ns) {
-        if (!next_interval(sweep, layer, cursor))
-            take(cursor, INT64_MAX, INT64_MAX);
-    }
-    return cursor;
+    struct queue *queue = &sweep->queues[layer];
+    while (queue->current->end_ns <= now_ns)
+        queue->current =
+            ++queue->next < queue->intervals.count ? &queue->intervals.items[queue->next] : &never;
+    return queue->current;
 }
 
 /* Notes which calls sat out the stretch in which a kernel ran. */
 static void note_blocked_calls(struct sweep *sweep, int64_t start_ns, int64_t end_ns)
 {
-    const struct run *run = sweep->run;
 #pragma GCC unroll 2
     for (enum layer layer = LAYER_WORKING_CALLS; layer <= LAYER_WAITING_CALLS; layer++) {
-        const struct cursor *cursor;
+        const struct interval *call;
         for (int64_t now_ns = start_ns;
-             now_ns < end_ns && (cursor = cursor_at(sweep, layer, now_ns))->start_ns < end_ns;
-             now_ns = cursor->end_ns) {
-            const struct call *call = &run->calls.items[cursor->next - 1];
-            sweep->result->sites[run_site_of(run, call->origin)].blocked_by_kernels_ns += max_i64(
-                min_i64(driver_return_ns(run, call), end_ns) - max_i64(call->start_ns, now_ns), 0);
-        }
+             now_ns < end_ns && (call = interval_at(sweep, layer, now_ns))->start_ns < end_ns;
+             now_ns = call->end_ns)
+            sweep->result->sites[run_site_of(sweep->run, call->origin)].blocked_by_kernels_ns +=
+                max_i64(min_i64(call->late_ns, end_ns) - max_i64(call->start_ns, now_ns), 0);
     }
 }
 
-static void sweep_time(struct sweep *sweep)
+static void sweep_time(struct sweep *sweep, int64_t end_ns)
 {
-    for (int64_t now_ns = sweep->run->start_ns, until_ns; now_ns < sweep->run->end_ns;
-         now_ns = until_ns) {
-        until_ns = sweep->run->end_ns;
+    for (int64_t now_ns = sweep->now_ns, until_ns; now_ns < end_ns; now_ns = until_ns) {
+        until_ns = end_ns;
         enum layer owner = 0;
 #pragma GCC unroll LAYER_COUNT
         for (; owner < LAYER_COUNT; owner++) {
-            const struct cursor *cursor = cursor_at(sweep, owner, now_ns);
-            bool active = cursor->start_ns <= now_ns;
-            until_ns = min_i64(until_ns, active ? cursor->end_ns : cursor->start_ns);
+            const struct interval *interval = interval_at(sweep, owner, now_ns);
+            bool active = interval->start_ns <= now_ns;
+            until_ns = min_i64(until_ns, active ? interval->end_ns : interval->start_ns);
             if (active)
                 break;
         }
@@ -350,6 +289,7 @@ static void sweep_time(struct sweep *sweep)
         if (owner <= LAYER_COMMUNICATION)
             note_blocked_calls(sweep, now_ns, until_ns);
     }
+    sweep->now_ns = max_i64(sweep->now_ns, end_ns);
 }
 
 static void add_to_totals(struct totals *totals, const struct shape *shape, int64_t ns)
@@ -370,58 +310,133 @@ static void add_to_totals(struct totals *totals, const struct shape *shape, int6
     }
 }
 
-static void add_up(const struct run *run, struct accounting *result)
+static void add_call(struct sweep *sweep, const struct segment *segment, const struct call *call)
 {
-    FOR_EACH (call, run->calls) {
-        if (call->flags & CALL_SEAM)
-            continue;
-        result->totals.calls++;
-        struct site_time *site = &result->sites[run_site_of(run, call->origin)];
-        site->calls++;
-        site->call_ns += driver_return_ns(run, call) - call->start_ns;
-        if (is_memory_management(call->operation))
-            site->bytes += run_handled_bytes(run, call);
+    const struct run *run = sweep->run;
+    struct site_time *site = &sweep->result->sites[run_site_of(run, call->origin)];
+    int64_t bytes = run_handled_bytes(run, call), return_ns = driver_return_ns(call);
+    site->calls++;
+    site->call_ns += return_ns - call->start_ns;
+    site->bytes += is_memory_management(call->operation) ? bytes : 0;
+    APPEND(sweep->queues[LAYER_WORKING_CALLS + is_wait(call->operation)].intervals) =
+        (struct interval){
+            call->start_ns, call_end_ns(call), waits_until_ns(run, segment, call), return_ns, bytes,
+            call->origin,   sweep->turn++};
+}
+
+static void add_seam(struct sweep *sweep, const struct seam *seam)
+{
+    APPEND(sweep->queues[LAYER_WORKING_CALLS + seam->drains].intervals) =
+        (struct interval){seam->start_ns, seam->end_ns, .late_ns = seam->end_ns,
+                          .origin = sweep->run->narrowing.seam_origin, .kind = sweep->turn++};
+}
+
+static void add_work(struct sweep *sweep, const struct work *work)
+{
+    const struct run *run = sweep->run;
+    const struct shape *shape = run_shape(run, work);
+    struct site_time *site = &sweep->result->sites[run_site_of(run, work->origin)];
+    int64_t ns = max_i64(work->duration_ns, 0);
+    site->operations += shape->copy_count;
+    site->device_ns += ns;
+    site->bytes += shape->bytes;
+    if (!shape->kernel && copy_has_rate(run, work)) {
+        site->rated_bytes += shape->bytes;
+        site->rated_ns += ns;
     }
-    FOR_EACH (work, run->work) {
-        const struct shape *shape = run_shape(run, work);
-        struct site_time *site = &result->sites[run_site_of(run, work->origin)];
-        int64_t ns = max_i64(work->duration_ns, 0);
-        site->operations += shape->copy_count;
-        site->device_ns += ns;
-        site->bytes += shape->bytes;
-        if (copy_has_rate(run, work)) {
-            site->rated_bytes += shape->bytes;
-            site->rated_ns += ns;
-        }
-        add_to_totals(&result->totals, shape, ns);
+    add_to_totals(&sweep->result->totals, shape, ns);
+    if (!work_is_timed(work))
+        return;
+    bool blocks = !shape->kernel && work->call && !(work->call->flags & CALL_ASYNC);
+    APPEND(sweep->queues[sweep->shape_layers[work->shape]].intervals) =
+        (struct interval){work->start_ns,
+                          work_end_ns(work),
+                          blocks ? driver_return_ns(work->call) : 0,
+                          blocks ? call_end_ns(work->call) : 0,
+                          shape->bytes,
+                          work->origin,
+                          0};
+}
+
+static void add_segment(struct sweep *sweep, const struct segment *segment)
+{
+    size_t seam = 0;
+    FOR_EACH (call, segment->calls) {
+        while (seam < segment->seams.count && segment->seams.items[seam].next_call <= call->number)
+            add_seam(sweep, &segment->seams.items[seam++]);
+        add_call(sweep, segment, call);
+    }
+    while (seam < segment->seams.count)
+        add_seam(sweep, &segment->seams.items[seam++]);
+    FOR_EACH (work, segment->work)
+        add_work(sweep, work);
+    for (size_t i = 0; i < COUNT_OF(sweep->spans); i++) {
+        const struct span *spans = sweep->spans[i].items;
+        for (size_t *next = &sweep->next_spans[i];
+             *next < sweep->spans[i].count && spans[*next].start_ns < segment->settled_ns; ++*next)
+            APPEND(sweep->queues[LAYER_RECORDER + i].intervals) =
+                (struct interval){.start_ns = spans[*next].start_ns, spans[*next].end_ns};
     }
 }
 
-struct accounting accounting_of(const struct run *run)
+void accounting_listen(void *context, const struct segment *segment)
 {
-    struct accounting result = {.wall_ns = run_wall_ns(run),
-                                .unfinished = unfinished_of(run),
-                                .sites = allocate(run->sites.count, sizeof *result.sites)};
-    struct sweep sweep = {.run = run,
-                          .result = &result,
-                          .next_sample = 1,
-                          .shape_layers = allocate(run->shapes.count, sizeof(enum layer)),
-                          .recorder = spans_of(run, SPANS_RECORDER),
-                          .start_up = spans_of(run, SPANS_START_UP)};
+    struct sweep *sweep = context;
+    add_segment(sweep, segment);
+    for (struct queue *queue = sweep->queues; queue < sweep->queues + LAYER_COUNT; queue++) {
+        if (queue <= &sweep->queues[LAYER_COPIES])
+            intervals_sort(&queue->intervals);
+        queue->next = 0;
+        queue->current = queue->intervals.count ? queue->intervals.items : &never;
+    }
+    claim_host_time(sweep);
+    sweep_time(sweep, min_i64(segment->settled_ns, sweep->run->end_ns));
+    for (struct queue *queue = sweep->queues; queue < sweep->queues + LAYER_COUNT; queue++) {
+        size_t left = 0;
+        for (size_t i = queue->next; i < queue->intervals.count; i++) {
+            if (queue->intervals.items[i].end_ns > sweep->now_ns)
+                queue->intervals.items[left++] = queue->intervals.items[i];
+        }
+        queue->intervals.count = left;
+    }
+}
+
+struct sweep *accounting_begin(const struct run *run, struct accounting *result)
+{
+    *result = (struct accounting){.wall_ns = run_wall_ns(run),
+                                  .unfinished = unfinished_of(run),
+                                  .totals.calls = run->census.calls,
+                                  .sites = allocate(run->sites.count, sizeof *result->sites)};
+    struct sweep *sweep = allocate(1, sizeof *sweep);
+    *sweep = (struct sweep){.run = run,
+                            .result = result,
+                            .shape_layers = allocate(run->shapes.count, sizeof(enum layer)),
+                            .spans = {spans_of(run, SPANS_RECORDER), spans_of(run, SPANS_START_UP)},
+                            .now_ns = run->start_ns,
+                            .next_sample = 1};
     for (size_t i = 0; i < run->shapes.count; i++) {
         const char *kernel = run->shapes.items[i].kernel;
-        sweep.shape_layers[i] = !kernel                    ? LAYER_COPIES
-                                : is_communication(kernel) ? LAYER_COMMUNICATION
-                                                           : LAYER_KERNELS;
+        sweep->shape_layers[i] = !kernel                    ? LAYER_COPIES
+                                 : is_communication(kernel) ? LAYER_COMMUNICATION
+                                                            : LAYER_KERNELS;
     }
-    add_up(run, &result);
-    sweep_time(&sweep);
+    APPEND(sweep->queues[LAYER_TEAR_DOWN].intervals) =
+        (struct interval){.start_ns = run->exiting_ns, run->end_ns};
+    return sweep;
+}
+
+void accounting_end(struct sweep *sweep)
+{
+    struct accounting *result = sweep->result;
+    result->host_after_last_ns = sweep->unclaimed_ns;
     for (enum part part = 0; part < PART_COUNT; part++)
-        result.classes[parts[part].class] += result.parts[part];
-    free(sweep.shape_layers);
-    free(sweep.recorder.items);
-    free(sweep.start_up.items);
-    return result;
+        result->classes[parts[part].class] += result->parts[part];
+    for (enum layer layer = 0; layer < LAYER_COUNT; layer++)
+        free(sweep->queues[layer].intervals.items);
+    free(sweep->shape_layers);
+    free(sweep->spans[0].items);
+    free(sweep->spans[1].items);
+    free(sweep);
 }
 
 int64_t host_unsampled_ns(const struct accounting *accounting)

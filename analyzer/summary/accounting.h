@@ -66,7 +66,12 @@ struct accounting {
     struct site_time *sites; /* one for each of the run's */
 };
 
-struct accounting accounting_of(const struct run *run);
+/* `result` has its `unfinished` at once, and the rest at the end. In between, the sweep must
+ * listen to a cursor (cursor.h). */
+struct sweep *accounting_begin(const struct run *run, struct accounting *result);
+void accounting_listen(void *sweep, const struct segment *segment);
+void accounting_end(struct sweep *sweep);
+
 void accounting_destroy(struct accounting *accounting);
 
 /* Host time in which the process was off the CPU, and is not known to have wanted it. */

@@ -7,6 +7,7 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
+#include "analyzer/run/cursor.h"
 #include "analyzer/run/names.h"
 
 struct candidate {
@@ -104,12 +105,12 @@ static void arrive(struct survey *survey, const char *kernel, const struct work 
 static void survey_calls(struct survey *survey)
 {
     const struct run *run = survey->run;
-    FOR_EACH (call, run->calls) {
+    FOR_EACH_CALL (call, run) {
         uint32_t site = run_site_of(run, call->origin);
         int64_t done_ns = call_end_ns(call);
         advance(survey, site, true, call->start_ns);
-        for (size_t i = 0; i < run_work_count(run, call); i++) {
-            const struct work *work = run_work_of(run, call, i);
+        for (size_t i = 0; i < call->work_count; i++) {
+            const struct work *work = call->work[i];
             const char *kernel = run_shape(run, work)->kernel;
             if (is_communication(kernel))
                 arrive(survey, kernel, work);

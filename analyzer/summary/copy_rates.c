@@ -1,5 +1,7 @@
 #include "analyzer/summary/copy_rates.h"
 
+#include "analyzer/run/cursor.h"
+
 enum { BINS_PER_DOUBLING = 3, SIZE_BINS = 44 * BINS_PER_DOUBLING };
 
 /* In bytes per nanosecond, after line coding: 0.985 for a lane of PCIe 3, and twice that in each
@@ -42,10 +44,12 @@ static void add_copy(struct copy_group *groups, const struct shape *shape, doubl
 copy_group_list copy_rates_of(const struct run *run, enum direction direction)
 {
     struct copy_group groups[HOST_MEMORY_COUNT * SIZE_BINS] = {0};
-    FOR_EACH (work, run->work) {
-        const struct shape *shape = run_shape(run, work);
-        if (shape->direction == direction && copy_has_rate(run, work))
-            add_copy(groups, shape, (double)work->duration_ns);
+    FOR_EACH_SEGMENT (segment, run) {
+        FOR_EACH (work, segment->work) {
+            const struct shape *shape = run_shape(run, work);
+            if (shape->direction == direction && copy_has_rate(run, work))
+                add_copy(groups, shape, (double)work->duration_ns);
+        }
     }
     copy_group_list used = {0};
     for (size_t i = 0; i < COUNT_OF(groups); i++) {

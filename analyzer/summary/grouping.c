@@ -32,7 +32,8 @@ struct process_identity process_identity_of(const struct run *run, struct intern
                                        .start_ns = start_ns,
                                        .end_ns = round_i64((double)start_ns + (double)life_ns),
                                        .is_dated = is_dated,
-                                       .is_idle = !run->work.count && !run->gaps.calls_without_work,
+                                       .is_idle =
+                                           !run->census.work && !run->gaps.calls_without_work,
                                        .lacks_header = run->gaps.no_header};
     free(trace);
     return process;

@@ -34,24 +34,23 @@ static int64_t count_collectives(const struct run *run, const struct accounting 
 
 static void count_calls(const struct run *run, struct process_figures *figures)
 {
-    FOR_EACH (call, run->calls) {
-        figures->waits += is_wait(call->operation) && !(call->flags & CALL_SEAM);
-        figures->allocations += call->operation == OP_ALLOCATE_DEVICE ||
-                                call->operation == OP_ALLOCATE_PINNED ||
-                                call->operation == OP_ALLOCATE_MANAGED || call->operation == OP_PIN;
+    FOR_EACH (site, run->sites) {
+        bool allocates = is_memory_management(site->operation) && !is_release(site->operation);
+        figures->waits += is_wait(site->operation) ? (double)site->calls : 0;
+        figures->allocations += allocates ? (double)site->calls : 0;
     }
     /* A profiler may be set to leave out the host's side. */
-    if (run->work.count && !run->calls.count)
+    if (run->census.work && !run->census.calls)
         figures->waits = figures->allocations = NAN;
 }
 
 /* A sum that leaves some of the work out would pass for a small one. */
 static void forget_partial_sums(const struct run *run, struct process_figures *figures)
 {
-    FOR_EACH (work, run->work) {
-        if (work_is_timed(work))
-            break;
-        int64_t operation = run_shape(run, work)->operation;
+    for (size_t i = 0; i < run->census.origins.count; i++) {
+        if (!run->census.origins.items[i].untimed_work)
+            continue;
+        int64_t operation = run->origins.items[i].operation;
         if (operation == OP_LAUNCH)
             figures->kernel_ns = NAN;
         else if (operation == OP_COPY)

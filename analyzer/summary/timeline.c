@@ -1,5 +1,7 @@
 #include "analyzer/summary/timeline.h"
 
+#include "analyzer/run/cursor.h"
+#include "analyzer/run/intervals.h"
 #include "analyzer/run/names.h"
 #include "analyzer/summary/spans.h"
 
@@ -8,6 +10,7 @@ struct painter {
     const struct run *run;
     struct timeline *timeline;
     int64_t painted_ns[LANE_COUNT]; /* since the run's start */
+    int64_t busy_until_ns;
 };
 
 static void paint(struct painter *painter, enum lane lane, int64_t start_ns, int64_t end_ns)
@@ -35,23 +38,6 @@ static enum lane lane_of(const struct shape *shape)
                                                     : LANE_DEVICE_MEMORY;
 }
 
-static void paint_work_and_calls(struct painter *painter)
-{
-    const struct run *run = painter->run;
-    enum lane *lanes = allocate(run->shapes.count, sizeof *lanes);
-    for (size_t i = 0; i < run->shapes.count; i++)
-        lanes[i] = lane_of(&run->shapes.items[i]);
-    FOR_EACH (work, run->work) {
-        if (work_is_timed(work))
-            paint(painter, lanes[work->shape], work->start_ns, work_end_ns(work));
-    }
-    free(lanes);
-    FOR_EACH (call, run->calls) {
-        if (!(call->flags & CALL_SEAM))
-            paint(painter, LANE_CALLS, call->start_ns, call_end_ns(call));
-    }
-}
-
 static span_list spans_with_tear_down(const struct run *run, unsigned kinds)
 {
     span_list phases = spans_of(run, kinds), tear_down = {0};
@@ -62,40 +48,59 @@ static span_list spans_with_tear_down(const struct run *run, unsigned kinds)
     return both;
 }
 
-/* Paints the gaps that are left when work, calls and phases are merged by their start. */
-static void paint_host(struct painter *painter)
+/* The host's lane has the gaps that are left. LANE_HOST stands for what is in no lane. */
+static void paint_interval(void *context, const struct interval *interval)
+{
+    struct painter *painter = context;
+    paint(painter, LANE_HOST, painter->busy_until_ns, interval->start_ns);
+    painter->busy_until_ns = max_i64(painter->busy_until_ns, interval->end_ns);
+    if (interval->kind != LANE_HOST)
+        paint(painter, interval->kind, interval->start_ns, interval->end_ns);
+}
+
+static void add_interval(interval_list *list, enum lane lane, int64_t start_ns, int64_t end_ns)
+{
+    APPEND(*list) = (struct interval){start_ns, end_ns, .kind = lane};
+}
+
+static void paint_events(struct painter *painter)
 {
     const struct run *run = painter->run;
+    enum lane *lanes = allocate(run->shapes.count, sizeof *lanes);
+    for (size_t i = 0; i < run->shapes.count; i++)
+        lanes[i] = lane_of(&run->shapes.items[i]);
     span_list phases = spans_with_tear_down(run, SPANS_START_UP | SPANS_RECORDER);
-    size_t work = 0, call = 0, phase = 0;
-    while (work < run->work.count && !work_is_timed(&run->work.items[work]))
-        work++;
-    int64_t busy_until_ns = run->start_ns;
-    for (;;) {
-        int64_t work_ns = work < run->work.count ? run->work.items[work].start_ns : INT64_MAX;
-        int64_t call_ns = call < run->calls.count ? run->calls.items[call].start_ns : INT64_MAX;
-        int64_t phase_ns = phase < phases.count ? phases.items[phase].start_ns : INT64_MAX;
-        int64_t next_ns = min_i64(work_ns, min_i64(call_ns, phase_ns));
-        paint(painter, LANE_HOST, busy_until_ns, min_i64(next_ns, run->end_ns));
-        if (next_ns >= run->end_ns)
-            break;
-        int64_t end_ns = next_ns == work_ns   ? work_end_ns(&run->work.items[work++])
-                         : next_ns == call_ns ? call_end_ns(&run->calls.items[call++])
-                                              : phases.items[phase++].end_ns;
-        busy_until_ns = max_i64(busy_until_ns, end_ns);
+    interval_list waiting = {0};
+    size_t next = 0;
+    FOR_EACH_SEGMENT (segment, run) {
+        FOR_EACH (work, segment->work) {
+            if (work_is_timed(work))
+                add_interval(&waiting, lanes[work->shape], work->start_ns, work_end_ns(work));
+        }
+        FOR_EACH (call, segment->calls)
+            add_interval(&waiting, LANE_CALLS, call->start_ns, call_end_ns(call));
+        FOR_EACH (seam, segment->seams)
+            add_interval(&waiting, LANE_HOST, seam->start_ns, seam->end_ns);
+        for (; next < phases.count && phases.items[next].start_ns < segment->settled_ns; next++)
+            add_interval(&waiting, LANE_HOST, phases.items[next].start_ns,
+                         phases.items[next].end_ns);
+        intervals_use(&waiting, segment->settled_ns, paint_interval, painter);
     }
+    paint(painter, LANE_HOST, painter->busy_until_ns, run->end_ns);
+    free(waiting.items);
     free(phases.items);
+    free(lanes);
 }
 
 struct timeline *timeline_of(const struct run *run)
 {
-    struct painter painter = {run, .timeline = allocate(1, sizeof(struct timeline))};
+    struct painter painter = {run, .timeline = allocate(1, sizeof(struct timeline)),
+                              .busy_until_ns = run->start_ns};
     painter.timeline->wall_ns = run_wall_ns(run);
-    paint_work_and_calls(&painter);
+    paint_events(&painter);
     span_list set_up = spans_with_tear_down(run, SPANS_START_UP);
     FOR_EACH (span, set_up)
         paint(&painter, LANE_SET_UP, span->start_ns, span->end_ns);
     free(set_up.items);
-    paint_host(&painter);
     return painter.timeline;
 }

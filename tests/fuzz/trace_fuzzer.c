@@ -5,6 +5,7 @@
  * harness compresses and frames. seeds.py makes such inputs from traces. */
 #include <stdio.h>
 #include <string.h>
+#include <sys/mman.h>
 
 #define XXH_INLINE_ALL
 #include <xxhash.h>
@@ -14,8 +15,10 @@
 #include "analyzer/output/json.h"
 #include "analyzer/output/show.h"
 #include "analyzer/predict/predictor.h"
+#include "analyzer/run/builder.h"
+#include "analyzer/run/failures.h"
+#include "analyzer/run/missing_work.h"
 #include "analyzer/run/narrow.h"
-#include "analyzer/run/scope.h"
 #include "analyzer/run/sites.h"
 #include "analyzer/run/stack.h"
 #include "analyzer/summary/job_settling.h"
@@ -76,7 +79,8 @@ static void prepare(struct run *run, uint8_t options)
 {
     stack_classify_modules(run);
     sites_build(run);
-    ranges_summarise(run);
+    failures_find(run);
+    missing_work_find(run);
     struct selection selection = {.by_time = options & BY_TIME};
     if (options & BY_RANGE)
         selection.range =
@@ -128,14 +132,14 @@ static void render(const struct report_result *result)
 static void report_on(struct run *run)
 {
     struct report_result result = {0};
-    struct report *report = report_create(run);
+    struct report *report = NULL;
+    result.diagnosis = diagnose_run(run, NULL, &report);
     check_parts(&report->accounting);
-    result.diagnosis = diagnose(report, NULL);
     job_add(&result.job, diagnosis_summarise(result.diagnosis, &result.job.texts), run->path);
     if (job_settle(&result.job, run->path)) {
         job_focus(&result.job, result.job.choice.process);
         /* The guess replays a short run thousands of times over, so only some inputs get one. */
-        if (report->verdict != VERDICT_NO_GPU_WORK && report->run->calls.count % 16 == 1)
+        if (report->verdict != VERDICT_NO_GPU_WORK && report->run->census.calls % 16 == 1)
             result.first_guess_ns = first_guess_ns(report, FIRST_GUESS_SCALE);
         render(&result);
     }
@@ -154,12 +158,18 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     write_trace(trace, data + 1, data + size);
     fclose(trace);
     struct run *run = run_create("fuzzed.pb");
-    if (trace_read(run, (const uint8_t *)bytes, byte_count)) {
+    /* Half of the inputs are read as long runs are, a batch at a time. */
+    forced_segment_rows = size % 2;
+    void *mapped =
+        mmap(NULL, byte_count, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    struct file_bytes file = {byte_count ? memcpy(mapped, bytes, byte_count) : NULL, byte_count, 0};
+    if (trace_read(run, &file)) {
         prepare(run, data[0]);
         report_on(run);
     } else {
         run_destroy(run);
     }
+    file_bytes_close(&file);
     free(bytes);
     return 0;
 }

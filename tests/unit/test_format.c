@@ -11,9 +11,11 @@ enum { ROWS = 300 };
 static struct run *read_batch(const uint8_t *data, size_t size, bool intact)
 {
     struct run *run = run_create("test");
-    struct builder *builder = builder_create(run);
+    struct builder *builder = builder_create(run, 0);
     struct allowance allowance = allowance_for(size);
-    assert_int_equal(batch_read(builder, data, size, &allowance), intact);
+    struct batch_entry entry;
+    int64_t correlation = NO_LINK;
+    assert_int_equal(batch_read(builder, data, size, &allowance, &entry, &correlation), intact);
     builder_finish(builder);
     return run;
 }

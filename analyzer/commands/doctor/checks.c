@@ -1,5 +1,6 @@
 #include "analyzer/commands/doctor/checks.h"
 
+#include "analyzer/run/cursor.h"
 #include <string.h>
 #include <unistd.h>
 
@@ -148,8 +149,9 @@ static bool holds_timed_upload(const char *path)
     if (!run)
         return false;
     bool is_there = false;
-    FOR_EACH (work, run->work)
-        is_there |= work_is_timed(work) && run_shape(run, work)->direction == DIRECTION_UPLOAD;
+    FOR_EACH_CALL (call, run)
+        is_there |= call_has_timed_work(call) &&
+                    run->origins.items[call->origin].direction == DIRECTION_UPLOAD;
     run_destroy(run);
     return is_there;
 }

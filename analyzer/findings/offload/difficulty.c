@@ -55,8 +55,8 @@ static bool *groups_sharing_memory(const struct predictor *predictor, size_t gro
 {
     const struct run *run = predictor->pattern.report->run;
     bool *shares = allocate(group_count, sizeof *shares);
-    FOR_EACH (work, run->work)
-        shares[predictor->pattern.groups[work->origin]] |= run_shape(run, work)->shared_bytes > 0;
+    for (size_t i = 0; i < run->census.origins.count; i++)
+        shares[predictor->pattern.groups[i]] |= run->census.origins.items[i].shares_memory;
     return shares;
 }
 

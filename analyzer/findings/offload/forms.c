@@ -139,8 +139,7 @@ static void stay_on_device(void *context, struct step *step, double count)
 {
     (void)count;
     struct change *change = context;
-    unsigned roles =
-        step->call ? change->forms->traffic.roles[step->call - change->run->calls.items] : 0;
+    unsigned roles = step->call ? change->forms->traffic.roles[step_place(step)] : 0;
     if (roles & ROLE_FOLLOWS_PORTED_CODE) {
         change->ported_ns +=
             step->gap_ns *

@@ -16,6 +16,7 @@ struct download {
 struct survey {
     const struct predictor *predictor;
     const struct run *run;
+    const struct schedule *schedule;
     struct traffic traffic;
     range_set pinned;
     struct download downloads[REMEMBERED_DOWNLOADS];
@@ -28,14 +29,15 @@ struct survey {
 
 static void note_buffer(struct survey *survey, const struct step *step, struct buffers *buffers)
 {
-    int64_t address = host_address(survey->run, step);
+    int64_t address = host_address(step);
     double new_bytes = step->bytes;
     if (address != ABSENT)
         new_bytes = (double)ranges_add(
             &survey->pinned, (struct range){address, address + round_i64(step->bytes), NULL});
-    buffers->bytes += step->fresh_pages ? step->bytes : new_bytes;
-    buffers->fresh_bytes += step->fresh_pages ? step->bytes : 0;
-    buffers->copied_bytes += step->bytes;
+    double bytes = step->bytes * step_weight(step);
+    buffers->bytes += step->fresh_pages ? bytes : new_bytes * fmax(step_weight(step), 1);
+    buffers->fresh_bytes += step->fresh_pages ? bytes : 0;
+    buffers->copied_bytes += bytes;
 }
 
 /* Copies that grow with the data carry all of it. Batches only become more. */
@@ -51,10 +53,9 @@ static bool carries_all_data(const struct predictor *predictor, uint32_t group)
                1.2 * level_amount(levels[0], group, QUANTITY_COUNT) * sqrt(each[1] / each[0]);
 }
 
-static bool sends_back(const struct run *run, const struct download *download,
-                       const struct step *upload)
+static bool sends_back(const struct download *download, const struct step *upload)
 {
-    int64_t host = host_address(run, upload), device = device_address(run, upload);
+    int64_t host = host_address(upload), device = device_address(upload);
     return (host != ABSENT && host >= download->host_address &&
             (double)(host - download->host_address) < download->bytes) ||
            (device != ABSENT && device == download->device_address &&
@@ -66,8 +67,8 @@ static void mark_exchange(struct survey *survey, const struct call *download,
                           const struct call *until)
 {
     struct traffic *traffic = &survey->traffic;
-    size_t from = (size_t)(download - survey->run->calls.items);
-    size_t to = (size_t)(until - survey->run->calls.items);
+    size_t from = (size_t)schedule_place(survey->schedule, download->number);
+    size_t to = (size_t)schedule_place(survey->schedule, until->number);
     traffic->roles[from] |= ROLE_EXCHANGES;
     for (size_t i = from > survey->ported_until ? from : survey->ported_until; i < to; i++)
         traffic->roles[i + 1] |= ROLE_FOLLOWS_PORTED_CODE;
@@ -81,18 +82,17 @@ static void mark_exchange(struct survey *survey, const struct call *download,
  * Data that returns unchanged is left to the round-trip finding. */
 static void note_upload(struct survey *survey, const struct step *step, uint32_t group)
 {
-    int64_t hash = run_detail(survey->run, step->call)->content_hash;
+    int64_t hash = step->call->detail->content_hash;
     for (size_t back = 1; back <= REMEMBERED_DOWNLOADS; back++) {
         struct download *download =
             &survey->downloads[(survey->download_count - back) % REMEMBERED_DOWNLOADS];
-        if (!download->call || !sends_back(survey->run, download, step))
+        if (!download->call || !sends_back(download, step))
             continue;
-        bool changed =
-            hash == ABSENT || hash != run_detail(survey->run, download->call)->content_hash;
+        bool changed = hash == ABSENT || hash != download->call->detail->content_hash;
         if (changed &&
             (download->rank < survey->ranks[group] || carries_all_data(survey->predictor, group))) {
             mark_exchange(survey, download->call, step->call);
-            survey->traffic.roles[step->call - survey->run->calls.items] |= ROLE_EXCHANGES;
+            survey->traffic.roles[step_place(step)] |= ROLE_EXCHANGES;
         }
         download->call = NULL;
         return;
@@ -101,12 +101,8 @@ static void note_upload(struct survey *survey, const struct step *step, uint32_t
 
 static void note_download(struct survey *survey, const struct step *step, uint32_t group)
 {
-    struct download added = {step->call,
-                             host_address(survey->run, step),
-                             device_address(survey->run, step),
-                             step->bytes,
-                             survey->ranks[group],
-                             NULL};
+    struct download added = {step->call,  host_address(step),   device_address(step),
+                             step->bytes, survey->ranks[group], NULL};
     for (size_t i = 0; i < REMEMBERED_DOWNLOADS && added.host_address != ABSENT; i++) {
         struct download *earlier = &survey->downloads[i];
         if (!earlier->call || earlier->host_address != added.host_address)
@@ -129,7 +125,7 @@ static void note_work(struct survey *survey, const struct step *step)
 
 static void note_samples(struct survey *survey, const struct step *step, uint32_t group)
 {
-    const struct call_detail *detail = run_detail(survey->run, step->call);
+    const struct call_detail *detail = step->call->detail;
     struct originals *originals = &survey->traffic.originals[group];
     originals->is_compared |= detail->full_hash != ABSENT;
     if (detail->content_hash == ABSENT || step->bytes < SMALLEST_BULK_BYTES)
@@ -140,7 +136,7 @@ static void note_samples(struct survey *survey, const struct step *step, uint32_
         APPEND(survey->has_repeated) = false;
         return;
     }
-    survey->traffic.roles[step->call - survey->run->calls.items] |= ROLE_MAY_REPEAT;
+    survey->traffic.roles[step_place(step)] |= ROLE_MAY_REPEAT;
     originals->count += !survey->has_repeated.items[content];
     originals->bytes += survey->has_repeated.items[content] ? 0 : step->bytes;
     survey->has_repeated.items[content] = true;
@@ -149,12 +145,15 @@ static void note_samples(struct survey *survey, const struct step *step, uint32_
 static void settle_repeats(struct survey *survey)
 {
     struct traffic *traffic = &survey->traffic;
-    for (size_t i = 0; i < survey->run->calls.count; i++) {
-        uint32_t origin = survey->run->calls.items[i].origin;
-        if (traffic->originals[survey->predictor->pattern.groups[origin]].is_compared)
-            traffic->roles[i] &= (uint8_t)~ROLE_MAY_REPEAT;
-        if (traffic->roles[i] & ROLE_MAY_REPEAT && !traffic->repeat_where)
-            traffic->repeat_where = site_of(survey->run, origin)->where;
+    struct schedule_walk *walk = schedule_walk(survey->schedule, WITHOUT_RECORDER);
+    for (struct step step; schedule_next(walk, &step);) {
+        if (!step.call || step.continues_call)
+            continue;
+        uint8_t *roles = &traffic->roles[step_place(&step)];
+        if (traffic->originals[survey->predictor->pattern.groups[step.origin]].is_compared)
+            *roles &= (uint8_t)~ROLE_MAY_REPEAT;
+        if (*roles & ROLE_MAY_REPEAT && !traffic->repeat_where)
+            traffic->repeat_where = site_of(survey->run, step.origin)->where;
     }
 }
 
@@ -184,9 +183,10 @@ struct traffic traffic_of(const struct predictor *predictor, const struct findin
     struct survey survey = {
         .predictor = predictor,
         .run = report->run,
+        .schedule = report->schedule,
         .traffic = {.buffers = allocate(group_count, sizeof(struct buffers)),
                     .originals = allocate(group_count, sizeof(struct originals)),
-                    .roles = allocate(report->run->calls.count, 1)},
+                    .roles = allocate((size_t)schedule_places(report->schedule), 1)},
         .ranks = allocate(group_count, sizeof(size_t))};
     struct schedule_walk *walk = schedule_walk(report->schedule, WITHOUT_RECORDER);
     for (struct step step; schedule_next(walk, &step);) {

@@ -29,7 +29,7 @@ struct originals {
 struct traffic {
     struct buffers *buffers;     /* by group */
     struct originals *originals; /* by group */
-    uint8_t *roles;              /* by call */
+    uint8_t *roles;              /* by the place of a call (step.h) */
     double pageable_bytes, pinned_bytes;
     double exchanges;
     const char *exchange_where; /* the run's: the download of the first; or NULL */

@@ -1,0 +1,124 @@
+#include "analyzer/replay/schedule_walk.h"
+
+#include "analyzer/run/cursor.h"
+
+struct schedule *schedule_create(const struct run *run)
+{
+    struct schedule *schedule = allocate(1, sizeof *schedule);
+    *schedule =
+        (struct schedule){.run = run,
+                          .recorder = spans_of(run, SPANS_RECORDER),
+                          .start_up_or_recorder = spans_of(run, SPANS_START_UP | SPANS_RECORDER),
+                          .queue_full = spans_of(run, SPANS_QUEUE_FULL),
+                          .delays = delays_create(run),
+                          .engine_uses = engine_uses_of(run),
+                          .has_unnamed_waits = may_have_unnamed_waits(run),
+                          .excerpts = excerpts_of(run)};
+    schedule->segment = schedule->excerpts.count ? NULL : run_held_segment(run);
+    return schedule;
+}
+
+bool schedule_has_excerpts(const struct schedule *schedule)
+{
+    return schedule->excerpts.count > 0;
+}
+
+int64_t schedule_places(const struct schedule *schedule)
+{
+    if (!schedule->excerpts.count)
+        return schedule->run->census.calls;
+    const struct excerpt *last = &schedule->excerpts.items[schedule->excerpts.count - 1];
+    return last->first_place + last->end_call - last->first_call;
+}
+
+int64_t schedule_place(const struct schedule *schedule, int64_t call_number)
+{
+    const struct excerpt *excerpt = schedule->excerpts.items;
+    if (!excerpt)
+        return call_number;
+    for (size_t count = schedule->excerpts.count; count > 1; count -= count / 2) {
+        if (excerpt[count / 2].first_call <= call_number)
+            excerpt += count / 2;
+    }
+    bool is_in = call_number >= excerpt->first_call && call_number < excerpt->end_call;
+    return is_in ? excerpt->first_place + call_number - excerpt->first_call : ABSENT;
+}
+
+static bool has_kept_calls(struct schedule *schedule, const struct segment *segment)
+{
+    const excerpt_list *excerpts = &schedule->excerpts;
+    if (!excerpts->count || !segment->calls.count)
+        return !excerpts->count;
+    while (excerpts->items[schedule->next_excerpt].end_call <= segment->calls.items[0].number)
+        schedule->next_excerpt++;
+    return excerpts->items[schedule->next_excerpt].first_call <
+           segment->calls.items[0].number + (int64_t)segment->calls.count;
+}
+
+void schedule_listen(void *context, const struct segment *segment)
+{
+    struct schedule *schedule = context;
+    struct segment *kept = &schedule->kept;
+    if (schedule->segment)
+        return;
+    FOR_EACH (seam, segment->seams) {
+        if (schedule_place(schedule, seam->next_call - 1) != ABSENT)
+            APPEND(kept->seams) = *seam;
+    }
+    if (!has_kept_calls(schedule, segment))
+        return;
+    /* Of a long run's work without a call, only what was queued before the recording matters. */
+    bool keeps_unlinked = !schedule->excerpts.count || !kept->calls.count;
+    FOR_EACH (call, segment->calls) {
+        if (schedule_place(schedule, call->number) != ABSENT)
+            segment_add_call(kept, call);
+    }
+    FOR_EACH (work, segment->work) {
+        int64_t link = work->call ? schedule_place(schedule, work->call->number) : NO_LINK;
+        if (link != ABSENT && (work->call || keeps_unlinked)) {
+            APPEND(kept->work) = *work;
+            kept->work.items[kept->work.count - 1].link = link;
+        }
+    }
+}
+
+void schedule_settle(struct schedule *schedule)
+{
+    if (!schedule->segment) {
+        schedule->kept.settled_ns = INT64_MAX;
+        segment_sort_work(&schedule->kept);
+        segment_link(&schedule->kept);
+        schedule->segment = &schedule->kept;
+    }
+    if (schedule->has_unnamed_waits)
+        schedule->endings = work_endings_of(schedule->segment);
+    struct schedule_walk *walk = schedule_walk(schedule, AS_RECORDED);
+    walk->learning = schedule->delays;
+    for (struct step step; schedule_next(walk, &step);)
+        continue;
+    delays_settle(schedule->delays);
+}
+
+void schedule_destroy(struct schedule *schedule)
+{
+    if (!schedule)
+        return;
+    free(schedule->recorder.items);
+    free(schedule->start_up_or_recorder.items);
+    free(schedule->queue_full.items);
+    delays_destroy(schedule->delays);
+    free(schedule->engine_uses);
+    free(schedule->excerpts.items);
+    segment_destroy(&schedule->kept);
+    free(schedule->endings.items);
+    free(schedule);
+}
+
+struct replay_result schedule_replay(const struct schedule *schedule, enum recorder_cost cost)
+{
+    struct replay *replay = replay_create(schedule->run);
+    struct schedule_walk *walk = schedule_walk(schedule, cost);
+    for (struct step step; schedule_next(walk, &step);)
+        replay_step(replay, &step);
+    return replay_finish(replay);
+}
