@@ -57,6 +57,8 @@ static inline void prefetch_behind(const void *item)
     for (__typeof__(*(array).items) *(item) = (array).items;                                       \
          (item) && (item) < (array).items + (array).count; prefetch_ahead((item)++))
 
+#define LAST(array) ((array).items[(array).count - 1])
+
 #define SORT(array, compare)                                                                       \
     ((array).count ? qsort((array).items, (array).count, sizeof *(array).items, compare) : (void)0)
 

@@ -3,6 +3,7 @@
 #define GPUANALYZE_NUMBERS_H
 
 #include <math.h>
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -49,6 +50,22 @@ static inline double ratio_or(double numerator, double denominator, double other
 {
     return denominator > 0 ? numerator / denominator : otherwise;
 }
+
+/* Sorts an ARRAY by a member that is a double or an int64_t. */
+#define SORT_BY(array, member, direction)                                                          \
+    sort_by((array).items, (array).count, sizeof *(array).items,                                   \
+            (struct sort_key){offsetof(__typeof__(*(array).items), member), direction,             \
+                              _Generic((array).items->member, double                               \
+                                       : true, int64_t                                             \
+                                       : false)})
+
+struct sort_key {
+    size_t offset;
+    enum { RISING = 1, FALLING = -1 } direction;
+    bool is_double;
+};
+
+void sort_by(void *items, size_t count, size_t size, struct sort_key key);
 
 /* Both sort `values`, and give 0 for none. */
 double quantile(double *values, size_t count, double fraction);

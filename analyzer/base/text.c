@@ -122,10 +122,16 @@ void notes_add(note_list *notes, const char *format, ...)
     APPEND(*notes) = text;
 }
 
-void notes_destroy(note_list *notes)
+void notes_add_all(note_list *notes, const note_list *more)
 {
-    FOR_EACH (note, *notes)
-        free(*note);
-    free(notes->items);
-    *notes = (note_list){0};
+    FOR_EACH (note, *more)
+        notes_add(notes, "%s", *note);
+}
+
+void strings_destroy(string_list *strings)
+{
+    FOR_EACH (string, *strings)
+        free(*string);
+    free(strings->items);
+    *strings = (string_list){0};
 }

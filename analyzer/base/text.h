@@ -26,11 +26,15 @@ bool complain(const char *format, ...) __attribute__((format(printf, 1, 2)));
 /* For trying something whose failure is no news. */
 void complaints_mute(bool mute);
 
-/* Owned, printable sentences for the user. Starts zeroed. */
-typedef ARRAY(char *) note_list;
+/* Owns its strings, and starts zeroed. Notes are printable sentences for the user. */
+typedef ARRAY(char *) string_list;
+typedef string_list note_list;
+
+void strings_destroy(string_list *strings);
 
 /* A sentence that is already there is not added again. */
 void notes_add(note_list *notes, const char *format, ...) __attribute__((format(printf, 2, 3)));
-void notes_destroy(note_list *notes);
+void notes_add_all(note_list *notes, const note_list *more);
+#define notes_destroy strings_destroy
 
 #endif

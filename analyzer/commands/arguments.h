@@ -3,8 +3,6 @@
 #ifndef GPUANALYZE_ARGUMENTS_H
 #define GPUANALYZE_ARGUMENTS_H
 
-#include <stdio.h>
-
 #include "analyzer/base/text.h"
 #include "analyzer/input/machine_profile.h"
 #include "analyzer/run/narrow.h"
@@ -54,13 +52,5 @@ struct arguments {
     word_list budgets, allowed;
     char *baseline, *format, *binaries_folder, *probe;
 };
-
-/* Reads from argv[1] on. False, with a message, if an option is wrong. `arguments` starts zeroed,
- * and is destroyed either way. */
-bool arguments_read(enum command_bit command, int argc, char **argv, struct arguments *arguments);
-void arguments_destroy(struct arguments *arguments);
-
-/* The part of a command's help that lists its options. */
-void print_options(enum command_bit command, FILE *stream);
 
 #endif

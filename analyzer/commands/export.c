@@ -108,7 +108,7 @@ static bool export_study(const trace_list *traces, const struct selection *selec
     enum { SIZES_FOR_EXTRAP = 5 };
     struct study study = {0};
     bool ok = study_load(traces, selection, &study);
-    char *problem = ok ? study_settle(&study) : NULL;
+    char *problem = ok ? study_settle(&study, NONE) : NULL;
     FOR_EACH (note, study.notes)
         complain("%s", *note);
     ok = ok && (!problem || complain("%s", problem));

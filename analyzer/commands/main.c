@@ -6,6 +6,7 @@
 
 #include "analyzer/base/spelling.h"
 #include "analyzer/base/text.h"
+#include "analyzer/commands/command_line.h"
 #include "analyzer/commands/commands.h"
 #include "analyzer/output/show.h"
 #include "proto/version.h"

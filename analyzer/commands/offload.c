@@ -76,33 +76,6 @@ static bool check_comparable(const struct study *study, const struct study *full
     return true;
 }
 
-static bool read_sizes(const struct predictor *predictor, const question_list *questions,
-                       size_list *sizes)
-{
-    FOR_EACH (question, *questions) {
-        struct size size;
-        if (!size_asked(predictor, question->at, 0, &size))
-            return false;
-        APPEND(*sizes) = size;
-    }
-    return true;
-}
-
-static bool read_timings(const word_list *paths, struct cpu_timings *timings)
-{
-    FOR_EACH (path, *paths) {
-        if (!cpu_timings_read(*path, timings))
-            return false;
-    }
-    return cpu_timings_check(timings);
-}
-
-static void copy_notes(note_list *to, const note_list *from)
-{
-    FOR_EACH (note, *from)
-        notes_add(to, "%s", *note);
-}
-
 static bool answer(const struct fitted_study *gpu, const struct fitted_study *full,
                    const struct arguments *arguments, const struct request *request)
 {
@@ -111,9 +84,13 @@ static bool answer(const struct fitted_study *gpu, const struct fitted_study *fu
         .axes = &gpu->study.axes, .fixed = &gpu->study.fixed, .columns = arguments->columns};
     struct cpu_law cpu = {0};
     size_list sizes = {0};
-    bool ok = read_sizes(predictor, &arguments->questions, &sizes) &&
-              read_timings(&request->timings, &timings) &&
-              cpu_law_fit(&timings, expected_cpu_growth(predictor), &cpu);
+    bool ok = true;
+    FOR_EACH (question, arguments->questions)
+        ok = ok && size_asked(predictor, question->at, 0, &APPEND(sizes));
+    FOR_EACH (path, request->timings)
+        ok = ok && cpu_timings_read(*path, &timings);
+    ok = ok && cpu_timings_check(&timings) &&
+         cpu_law_fit(&timings, expected_cpu_growth(predictor), &cpu);
     if (ok) {
         struct diagnosis *diagnosis = diagnose(gpu->report, arguments->machine);
         struct forms forms = forms_create(predictor, diagnosis);
@@ -123,9 +100,9 @@ static bool answer(const struct fitted_study *gpu, const struct fitted_study *fu
                                   &forms};
         struct offload result = offload_create(&contest, &sizes, request->supplied);
         note_profile_of_other_gpu(diagnosis, &result.notes);
-        copy_notes(&result.notes, &timings.notes);
-        copy_notes(&result.notes, &gpu->study.notes);
-        copy_notes(&result.notes, &full->study.notes);
+        notes_add_all(&result.notes, &timings.notes);
+        notes_add_all(&result.notes, &gpu->study.notes);
+        notes_add_all(&result.notes, &full->study.notes);
         ok = show_view(
             offload_view(&result, (struct view_options){arguments->top, arguments->html_path}),
             !arguments->json);

@@ -15,7 +15,8 @@ static struct growth_classes *growth_of(const struct diagnosed_job *run, struct 
     struct study study = {0};
     struct growth_classes *growth = NULL;
     char *problem = NULL;
-    if (study_load(&run->traces, &run->selection, &study) && !(problem = study_settle(&study)))
+    if (study_load(&run->traces, &run->selection, &study) &&
+        !(problem = study_settle(&study, NONE)))
         growth = classify_by_growth(&study, report);
     if (growth)
         *curve = size_curve_measured(&study, &run->job);

@@ -52,7 +52,7 @@ bool study_load(const trace_list *traces, const struct selection *selection, str
 
 static bool settle(struct study *study, uint32_t process)
 {
-    char *problem = study_settle_following(study, process);
+    char *problem = study_settle(study, process);
     if (!problem)
         return true;
     FOR_EACH (note, study->notes)

@@ -4,6 +4,7 @@
 
 #include "analyzer/input/load.h"
 #include "analyzer/predict/prediction.h"
+#include "analyzer/predict/study_settling.h"
 
 /* False, with a message, if a file or a size cannot be read. The study is not settled yet. */
 bool study_load(const trace_list *traces, const struct selection *selection, struct study *study);

@@ -4,13 +4,13 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "analyzer/base/folder.h"
 #include "analyzer/base/units.h"
 #include "analyzer/commands/commands.h"
 #include "analyzer/commands/recording.h"
 #include "analyzer/commands/sweep_folder.h"
 #include "analyzer/commands/sweep_run.h"
 #include "analyzer/commands/sweep_watch.h"
-#include "analyzer/input/cpu_timings.h"
 #include "analyzer/input/run_inputs.h"
 
 struct sweep {

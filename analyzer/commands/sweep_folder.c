@@ -1,6 +1,5 @@
 #include "analyzer/commands/sweep_folder.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <fnmatch.h>
 #include <stdio.h>
@@ -8,8 +7,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "analyzer/base/folder.h"
 #include "analyzer/base/redacted.h"
-#include "analyzer/input/cpu_timings.h"
 #include "analyzer/input/file_bytes.h"
 #include "analyzer/input/load.h"
 #include "analyzer/input/run_inputs.h"
@@ -92,7 +91,7 @@ bool sweep_move_to_earlier(const char *path)
 
 struct stored_run {
     char *list_path;
-    ARRAY(char *) results;
+    string_list results;
 };
 
 struct stored_runs {
@@ -126,16 +125,14 @@ static struct stored_runs find_runs(const char *folder, const char *param)
 {
     struct stored_runs stored = {0};
     struct interner lists = {0};
-    struct dirent **entries = NULL;
-    int count = scandir(folder, &entries, NULL, versionsort);
-    for (int i = 0; i < count; i++) {
-        const char *name = entries[i]->d_name;
-        char *list_path = list_path_of(folder, param, name);
+    string_list names = {0};
+    folder_list(folder, "*", &names);
+    FOR_EACH (name, names) {
+        char *list_path = list_path_of(folder, param, *name);
         if (list_path)
-            add_result(&stored, &lists, list_path, format_string("%s/%s", folder, name));
-        free(entries[i]);
+            add_result(&stored, &lists, list_path, format_string("%s/%s", folder, *name));
     }
-    free(entries);
+    strings_destroy(&names);
     interner_destroy(&lists);
     FOR_EACH (run, stored.runs) {
         FILE *list = fopen(run->list_path, "re");
@@ -150,9 +147,7 @@ static struct stored_runs find_runs(const char *folder, const char *param)
 static void stored_runs_destroy(struct stored_runs *stored)
 {
     FOR_EACH (run, stored->runs) {
-        FOR_EACH (result, run->results)
-            free(*result);
-        free(run->results.items);
+        strings_destroy(&run->results);
         free(run->list_path);
     }
     free(stored->runs.items);

@@ -110,10 +110,8 @@ struct sweep_point sweep_point(const struct sweep_plan *plan, size_t index)
         values[i] = &plan->axes[i].items[index % plan->axes[i].count];
         point.params.items[i] = values[i]->param;
     }
-    for (char *const *word = plan->command; *word; word++) {
-        char *filled = filled_word(*word, values, plan->axis_count);
-        APPEND(point.command) = filled;
-    }
+    for (char *const *word = plan->command; *word; word++)
+        APPEND(point.command) = filled_word(*word, values, plan->axis_count);
     APPEND(point.command) = NULL;
     point.name = params_exact_text(&point.params);
     for (char *at = point.name; (at = strpbrk(at, "=,"));)
@@ -123,8 +121,6 @@ struct sweep_point sweep_point(const struct sweep_plan *plan, size_t index)
 
 void sweep_point_destroy(struct sweep_point *point)
 {
-    FOR_EACH (word, point->command)
-        free(*word);
-    free(point->command.items);
+    strings_destroy(&point->command);
     free(point->name);
 }

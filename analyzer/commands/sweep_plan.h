@@ -21,8 +21,8 @@ struct sweep_plan {
 
 struct sweep_point {
     struct params params;
-    ARRAY(char *) command; /* ends with NULL */
-    char *name;            /* "n-4096", for its files */
+    string_list command; /* ends with NULL */
+    char *name;          /* "n-4096", for its files */
 };
 
 /* Adds "n=A,B,C". False, with a message, if it is wrong or the command has no place for it. */

@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "analyzer/base/folder.h"
 #include "analyzer/commands/recording.h"
 #include "analyzer/commands/sweep_folder.h"
 #include "analyzer/commands/sweep_watch.h"

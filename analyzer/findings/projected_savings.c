@@ -49,12 +49,6 @@ static double recorded_saving_ns(const struct diagnosis *diagnosis, const struct
     return diagnosis->report->unrecorded_ns - replay_finish(replay).wall_ns;
 }
 
-static int larger_first(const void *left, const void *right)
-{
-    return COMPARE(((const struct projected_saving *)right)->saving_ns,
-                   ((const struct projected_saving *)left)->saving_ns);
-}
-
 /* Gives memory to the best fixes first. Returns those that get none. */
 static finding_set share_room(struct size_room *room, projected_savings *list, note_list *notes)
 {
@@ -91,7 +85,7 @@ projected_savings findings_at_size(const struct diagnosis *diagnosis,
                                                      recorded_saving_ns(diagnosis, finding),
                                                      .finding = finding};
     }
-    SORT(list, larger_first);
+    SORT_BY(list, saving_ns, FALLING);
     finding_set left_out = share_room(&room, &list, notes);
     size_t count = 0;
     FOR_EACH (item, list) {
@@ -103,6 +97,6 @@ projected_savings findings_at_size(const struct diagnosis *diagnosis,
     }
     list.count = count;
     free(forecast.groups);
-    SORT(list, larger_first);
+    SORT_BY(list, saving_ns, FALLING);
     return list;
 }

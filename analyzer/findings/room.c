@@ -1,10 +1,7 @@
 #include "analyzer/findings/room.h"
 
 #include "analyzer/findings/fault.h"
-
-/* What the driver, a context and its code hold beyond the program's allocations: 562 MB was
- * measured on an H200, and libraries load more. */
-#define RESERVED_BYTES (768.0 * (1 << 20))
+#include "analyzer/run/footprint.h"
 
 double room_bytes(const struct report *report)
 {
@@ -25,7 +22,7 @@ double room_bytes(const struct report *report)
     if (devices > 1 || memory_bytes == 0)
         return free_bytes;
     double unused_bytes = memory_bytes - (double)report->footprint.peak_device_bytes;
-    return clamp(unused_bytes - RESERVED_BYTES, 0, free_bytes);
+    return clamp(unused_bytes - CONTEXT_BYTES, 0, free_bytes);
 }
 
 struct chosen {

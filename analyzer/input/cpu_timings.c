@@ -1,11 +1,11 @@
 #include "analyzer/input/cpu_timings.h"
 
-#include <dirent.h>
 #include <fnmatch.h>
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
 
+#include "analyzer/base/folder.h"
 #include "analyzer/base/numbers.h"
 #include "analyzer/input/timing_columns.h"
 
@@ -158,7 +158,8 @@ static bool read_table(const char *path, struct cpu_timings *timings)
     struct reading reading = {.table.sheet.path = path, .timings = timings};
     struct timing_table *table = &reading.table;
     size_t before = timings->runs.count;
-    bool ok = sheet_read(&table->sheet) && timing_columns_choose(table, timings);
+    bool ok = sheet_read(&table->sheet) &&
+              timing_columns_choose(table, timings->axes, timings->fixed, timings->columns);
     for (size_t i = 0; ok && i < table->count; i++)
         reading.decimals[i] = decimal_mark(table, &table->columns[i]);
     FOR_EACH (row, table->sheet.rows) {
@@ -169,27 +170,21 @@ static bool read_table(const char *path, struct cpu_timings *timings)
     return ok && (timings->runs.count > before || complain("%s has no row with a time", path));
 }
 
-static int is_table_name(const struct dirent *entry)
-{
-    return fnmatch("*.csv", entry->d_name, FNM_PERIOD) == 0;
-}
-
 bool cpu_timings_read(const char *path, struct cpu_timings *timings)
 {
-    struct dirent **entries = NULL;
-    int count = scandir(path, &entries, is_table_name, versionsort);
-    if (count < 0)
+    string_list names = {0};
+    if (!folder_list(path, "*.csv", &names))
         return read_table(path, timings);
-    bool ok = count || complain("%s: this folder has no timings (*.csv). To make them: gpuanalyze "
+    bool ok =
+        names.count || complain("%s: this folder has no timings (*.csv). To make them: gpuanalyze "
                                 "sweep --cpu n=A,B,C -- COMMAND {n}",
                                 path);
-    for (int i = 0; i < count; i++) {
-        char *file = format_string("%s/%s", path, entries[i]->d_name);
+    FOR_EACH (name, names) {
+        char *file = format_string("%s/%s", path, *name);
         ok = ok && read_table(file, timings);
         free(file);
-        free(entries[i]);
     }
-    free(entries);
+    strings_destroy(&names);
     return ok;
 }
 
@@ -230,17 +225,6 @@ void cpu_timings_destroy(struct cpu_timings *timings)
         free(run->settings);
     free(timings->runs.items);
     notes_destroy(&timings->notes);
-}
-
-bool folder_has(const char *folder, const char *pattern)
-{
-    DIR *listing = opendir(folder);
-    bool found = false;
-    for (const struct dirent *entry; listing && !found && (entry = readdir(listing));)
-        found = fnmatch(pattern, entry->d_name, FNM_PERIOD) == 0;
-    if (listing)
-        closedir(listing);
-    return found;
 }
 
 bool is_cpu_timings(const char *path)

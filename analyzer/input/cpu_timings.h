@@ -35,7 +35,4 @@ bool is_cpu_timings(const char *path);
 /* Writes one run, so that the file is either whole or not there. False, with errno, on failure. */
 bool cpu_timing_write(const char *path, const struct params *params, double ns);
 
-/* Whether the folder has a file whose name matches the shell's `pattern`. */
-bool folder_has(const char *folder, const char *pattern);
-
 #endif

@@ -11,20 +11,8 @@ static bool begins_with(const struct file_bytes *file, const char *magic)
     return file->size >= strlen(magic) && memcmp(file->data, magic, strlen(magic)) == 0;
 }
 
-static bool is_sqlite(const struct file_bytes *file)
+static bool name_export_command(const struct run *run)
 {
-    return begins_with(file, "SQLite format 3");
-}
-
-/* Both .nsys-rep and the older .qdrep begin so. */
-static bool is_nsight_report(const struct file_bytes *file)
-{
-    return begins_with(file, "NVIDIA Tegra Profiler Report");
-}
-
-static bool name_export_command(struct run *run, struct foreign_process *process)
-{
-    (void)process;
     const char *suffix = strrchr(file_name_of(run->path), '.');
     const char *folder = *run->path == '-' ? "./" : "";
     bool is_replaced = suffix && strcmp(suffix, ".sqlite") != 0;
@@ -41,19 +29,17 @@ static bool name_export_command(struct run *run, struct foreign_process *process
     return false;
 }
 
-static const struct format {
-    bool (*recognises)(const struct file_bytes *file);
-    bool (*read)(struct run *run, struct foreign_process *process);
-} formats[] = {{is_sqlite, nsight_read},
-               {is_nsight_report, name_export_command},
-               {json_stream_recognises, pytorch_read}};
-
 enum foreign_outcome foreign_read(struct run *run, const struct file_bytes *file,
                                   struct foreign_process *process)
 {
-    for (size_t i = 0; i < COUNT_OF(formats); i++) {
-        if (formats[i].recognises(file))
-            return formats[i].read(run, process) ? FOREIGN_READ : FOREIGN_REFUSED;
-    }
-    return FOREIGN_NOT_MINE;
+    bool is_read;
+    if (begins_with(file, "SQLite format 3"))
+        is_read = nsight_read(run, process->index, &process->count);
+    else if (begins_with(file, "NVIDIA Tegra Profiler Report")) /* .nsys-rep, or the older .qdrep */
+        is_read = name_export_command(run);
+    else if (json_stream_recognises(file))
+        is_read = pytorch_read(run);
+    else
+        return FOREIGN_NOT_MINE;
+    return is_read ? FOREIGN_READ : FOREIGN_REFUSED;
 }

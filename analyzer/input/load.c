@@ -1,12 +1,11 @@
 #include "analyzer/input/load.h"
 
-#include <dirent.h>
 #include <errno.h>
-#include <fnmatch.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "analyzer/base/folder.h"
 #include "analyzer/base/redacted.h"
 #include "analyzer/input/foreign.h"
 #include "analyzer/input/trace_file.h"
@@ -143,32 +142,17 @@ static void add_trace(struct trace_search *search, char *path, const char *param
         APPEND(*search->traces) = (struct trace_argument){path, params};
 }
 
-static int is_own_name(const struct dirent *entry)
-{
-    return fnmatch("*.pb", entry->d_name, FNM_PERIOD) == 0;
-}
-
-static int is_foreign_name(const struct dirent *entry)
-{
-    return fnmatch("*.@(sqlite|json|json.gz)", entry->d_name, FNM_PERIOD | FNM_EXTMATCH) == 0;
-}
-
 static bool add_folder(struct trace_search *search, const char *folder, const char *params)
 {
-    struct dirent **entries = NULL;
-    int count = scandir(folder, &entries, is_own_name, versionsort);
-    if (count == 0) {
-        free(entries);
-        count = scandir(folder, &entries, is_foreign_name, versionsort);
-    }
-    if (count < 0)
+    string_list names = {0};
+    if (!folder_list(folder, "*.pb", &names) ||
+        (!names.count && !folder_list(folder, "*.@(sqlite|json|json.gz)", &names)))
         return complain("%s: %s", folder, strerror(errno));
     const char *separator = folder[strlen(folder) - 1] == '/' ? "" : "/";
-    for (int i = 0; i < count; i++) {
-        add_trace(search, format_string("%s%s%s", folder, separator, entries[i]->d_name), params);
-        free(entries[i]);
-    }
-    free(entries);
+    size_t count = names.count;
+    FOR_EACH (name, names)
+        add_trace(search, format_string("%s%s%s", folder, separator, *name), params);
+    strings_destroy(&names);
     return count ||
            complain("%s: this folder has no traces (*.pb, *.sqlite, *.json, *.json.gz)", folder);
 }

@@ -37,12 +37,6 @@ static int64_t text_id(struct reader *reader, int64_t string_id)
     return *text ? import_text(&reader->import, text, strlen(text)) : ABSENT;
 }
 
-static struct nsight_rows own_rows(struct reader *reader, const char *table, const char *columns,
-                                   const char *owner)
-{
-    return nsight_select(&reader->file, (struct nsight_query){table, columns, owner, NULL});
-}
-
 static struct work_row work_of(const int64_t *values, int64_t operation)
 {
     struct work_row row;
@@ -69,8 +63,7 @@ static void read_kernels(struct reader *reader)
     const char *columns = WORK_COLUMNS "demangledName|mangledName|shortName gridX gridY gridZ "
                                        "blockX blockY blockZ registersPerThread "
                                        "staticSharedMemory dynamicSharedMemory";
-    for (struct nsight_rows rows = own_rows(reader, kernel_table, columns, "globalPid");
-         nsight_next(&rows);) {
+    FOR_EACH_NSIGHT_ROW (rows, &reader->file, kernel_table, columns, "globalPid") {
         const int64_t *values = rows.values;
         struct work_row row = work_of(values, OP_LAUNCH);
         row.name_id = text_id(reader, values[NAME]);
@@ -91,8 +84,8 @@ static void read_graphs(struct reader *reader)
 {
     static const char name[] = "CUDA graph";
     double count = 0;
-    for (struct nsight_rows rows = own_rows(reader, graph_table, WORK_COLUMNS, "globalPid");
-         nsight_next(&rows); count++) {
+    FOR_EACH_NSIGHT_ROW (rows, &reader->file, graph_table, WORK_COLUMNS, "globalPid") {
+        count++;
         struct work_row row = work_of(rows.values, OP_LAUNCH);
         row.name_id = import_text(&reader->import, name, strlen(name));
         import_work(&reader->import, &row);
@@ -137,8 +130,7 @@ static void read_copies(struct reader *reader)
     enum { FIRST_MIGRATION_KIND = 11 };
     enum { BYTES = FIRST_OWN_COLUMN, KIND, SOURCE, DESTINATION, COUNT };
     const char *columns = WORK_COLUMNS "bytes! copyKind srcKind dstKind copyCount";
-    for (struct nsight_rows rows = own_rows(reader, copy_table, columns, "globalPid");
-         nsight_next(&rows);) {
+    FOR_EACH_NSIGHT_ROW (rows, &reader->file, copy_table, columns, "globalPid") {
         const int64_t *values = rows.values;
         struct work_row row = work_of(values, OP_COPY);
         row.bytes = values[BYTES];
@@ -154,9 +146,8 @@ static void read_copies(struct reader *reader)
 
 static void read_memsets(struct reader *reader)
 {
-    for (struct nsight_rows rows =
-             own_rows(reader, memset_table, WORK_COLUMNS "bytes memKind", "globalPid");
-         nsight_next(&rows);) {
+    FOR_EACH_NSIGHT_ROW (rows, &reader->file, memset_table, WORK_COLUMNS "bytes memKind",
+                         "globalPid") {
         struct work_row row = work_of(rows.values, OP_MEMSET);
         row.bytes = rows.values[FIRST_OWN_COLUMN];
         row.destination_kind = memory_kind(rows.values[FIRST_OWN_COLUMN + 1]);
@@ -167,10 +158,9 @@ static void read_memsets(struct reader *reader)
 static void read_call_chains(struct reader *reader)
 {
     enum { CHAIN, DEPTH, MODULE, SYMBOL, UNRESOLVED };
-    struct nsight_query query = {"CUDA_CALLCHAINS", "id stackDepth module symbol unresolved", NULL,
-                                 "1, 2 DESC"};
     size_t depth = 0;
-    for (struct nsight_rows rows = nsight_select(&reader->file, query); nsight_next(&rows);) {
+    FOR_EACH_NSIGHT_ROW (rows, &reader->file, "CUDA_CALLCHAINS",
+                         "id stackDepth module symbol unresolved", NULL, "1, 2 DESC") {
         const int64_t *values = rows.values;
         uint32_t chain = intern(&reader->chain_ids, &values[CHAIN], sizeof *values);
         if (chain >= reader->chain_frames.count) {
@@ -197,8 +187,7 @@ static void read_calls(struct reader *reader)
 {
     enum { THREAD = CORRELATION + 1, NAME, RESULT, CHAIN };
     const char *columns = "start! end! correlationId globalTid nameId! returnValue callchainId";
-    for (struct nsight_rows rows = own_rows(reader, call_table, columns, "globalTid");
-         nsight_next(&rows);) {
+    FOR_EACH_NSIGHT_ROW (rows, &reader->file, call_table, columns, "globalTid") {
         const int64_t *values = rows.values;
         uint32_t chain = interner_find(&reader->chain_ids, &values[CHAIN], sizeof *values);
         struct import_call call = {
@@ -215,9 +204,8 @@ static void read_calls(struct reader *reader)
 
 static void read_links(struct reader *reader, const char *table)
 {
-    for (struct nsight_rows rows =
-             own_rows(reader, table, "correlationId streamId eventId", "globalPid");
-         nsight_next(&rows);) {
+    FOR_EACH_NSIGHT_ROW (rows, &reader->file, table, "correlationId streamId eventId",
+                         "globalPid") {
         const int64_t *values = rows.values;
         APPEND(reader->import.links) =
             (struct import_link){values[0], values[1] == UINT32_MAX ? ABSENT : values[1],
@@ -228,9 +216,8 @@ static void read_links(struct reader *reader, const char *table)
 static void read_blocks(struct reader *reader)
 {
     const char *columns = "start correlationId address bytes memoryOperationType";
-    for (struct nsight_rows rows =
-             own_rows(reader, "CUDA_GPU_MEMORY_USAGE_EVENTS", columns, "globalPid");
-         nsight_next(&rows);) {
+    FOR_EACH_NSIGHT_ROW (rows, &reader->file, "CUDA_GPU_MEMORY_USAGE_EVENTS", columns,
+                         "globalPid") {
         const int64_t *values = rows.values;
         APPEND(reader->import.blocks) = (struct import_block){time_of(values[0]), values[1],
                                                               values[2], values[3], values[4] == 1};
@@ -239,9 +226,7 @@ static void read_blocks(struct reader *reader)
 
 static void read_overheads(struct reader *reader, const char *table)
 {
-    for (struct nsight_rows rows =
-             own_rows(reader, table, "start end globalTid nameId", "globalTid");
-         nsight_next(&rows);)
+    FOR_EACH_NSIGHT_ROW (rows, &reader->file, table, "start end globalTid nameId", "globalTid")
         import_overhead(&reader->import, rows.values[2] & NSIGHT_ID_MASK,
                         time_of(rows.values[START]), time_of(rows.values[END]),
                         nsight_string(&reader->file, rows.values[3]));
@@ -253,8 +238,7 @@ static void read_ranges(struct reader *reader)
     enum { TYPE = END + 1, THREAD, TEXT, TEXT_ID };
     enum { PUSH_POP = 59, START_END = 60, EXTENDED_PUSH_POP = 70, EXTENDED_START_END = 71 };
     const char *columns = "start end eventType globalTid text textId";
-    for (struct nsight_rows rows = own_rows(reader, "NVTX_EVENTS", columns, "globalTid");
-         nsight_next(&rows);) {
+    FOR_EACH_NSIGHT_ROW (rows, &reader->file, "NVTX_EVENTS", columns, "globalTid") {
         const int64_t *values = rows.values;
         bool is_nested = values[TYPE] == PUSH_POP || values[TYPE] == EXTENDED_PUSH_POP;
         if (!is_nested && values[TYPE] != START_END && values[TYPE] != EXTENDED_START_END)
@@ -280,8 +264,7 @@ static process_list list_processes(struct nsight_file *file)
     process_list processes = {0};
     struct interner known = {0};
     for (size_t i = 0; i < COUNT_OF(tables) && !(tables[i] == call_table && processes.count); i++) {
-        struct nsight_query query = {tables[i], "globalPid|globalTid", NULL, NULL};
-        for (struct nsight_rows rows = nsight_select(file, query); nsight_next(&rows);) {
+        FOR_EACH_NSIGHT_ROW (rows, file, tables[i], "globalPid|globalTid") {
             int64_t id = rows.values[0] >> NSIGHT_ID_BITS;
             if (rows.values[0] != ABSENT && intern(&known, &id, sizeof id) == processes.count)
                 APPEND(processes) = id;
@@ -292,16 +275,16 @@ static process_list list_processes(struct nsight_file *file)
     return processes;
 }
 
-static bool choose_process(struct nsight_file *file, struct foreign_process *process)
+static bool choose_process(struct nsight_file *file, size_t index, size_t *count)
 {
     process_list processes = list_processes(file);
     bool has_any = processes.count > 0;
-    process->count = has_any ? processes.count : 1;
-    file->process = process->index < processes.count ? processes.items[process->index] : 0;
-    file->is_first_process = process->index == 0;
+    *count = has_any ? processes.count : 1;
+    file->process = index < processes.count ? processes.items[index] : 0;
+    file->is_first_process = index == 0;
     free(processes.items);
     enum { MOST_PROCESSES = 1024 }; /* each takes a pass over the file */
-    if (process->count > MOST_PROCESSES && !file->failed)
+    if (*count > MOST_PROCESSES && !file->failed)
         file->failed = !complain("%s: it has more than the limit of 1,024 processes", file->path);
     return has_any;
 }
@@ -309,19 +292,17 @@ static bool choose_process(struct nsight_file *file, struct foreign_process *pro
 static void read_session_start(struct reader *reader)
 {
     const struct import *import = &reader->import;
-    for (struct nsight_rows rows =
-             own_rows(reader, "TARGET_INFO_SESSION_START_TIME", "utcEpochNs", NULL);
-         nsight_next(&rows);) {
+    FOR_EACH_NSIGHT_ROW (rows, &reader->file, "TARGET_INFO_SESSION_START_TIME", "utcEpochNs") {
         if (rows.values[0] > 0 && import->first_ns <= import->last_ns)
             import->run->start_unix_ns = rows.values[0] + import->first_ns - TIME_OFFSET_NS;
     }
 }
 
-bool nsight_read(struct run *run, struct foreign_process *process)
+bool nsight_read(struct run *run, size_t index, size_t *count)
 {
     struct reader reader = {0};
     nsight_open(&reader.file, run->path);
-    if (!choose_process(&reader.file, process))
+    if (!choose_process(&reader.file, index, count))
         notes_add(&run->format_notes,
                   "This export has no CUDA events: nsys records them with --trace=cuda.");
     import_begin(&reader.import, run);

@@ -2,9 +2,10 @@
 #ifndef GPUANALYZE_NSIGHT_H
 #define GPUANALYZE_NSIGHT_H
 
-#include "analyzer/input/foreign.h"
+#include "analyzer/run/run.h"
 
-/* False, with a message, if the database is no such export or is damaged. */
-bool nsight_read(struct run *run, struct foreign_process *process);
+/* Reads process `index`, and sets their `count`. False, with a message, if the database is no such
+ * export or is damaged. */
+bool nsight_read(struct run *run, size_t index, size_t *count);
 
 #endif

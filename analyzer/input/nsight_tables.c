@@ -173,8 +173,7 @@ void nsight_open(struct nsight_file *file, const char *path)
         file->failed = !complain("%s: this SQLite file is not an export of Nsight Systems, which "
                                  "nsys export --type sqlite writes",
                                  path);
-    struct nsight_query strings = {.table = "StringIds", .columns = "id! value"};
-    for (struct nsight_rows rows = nsight_select(file, strings); nsight_next(&rows);) {
+    FOR_EACH_NSIGHT_ROW (rows, file, "StringIds", "id! value") {
         if (intern(&file->string_ids, rows.values, sizeof *rows.values) == file->strings.count)
             APPEND(file->strings) = format_string("%s", nsight_text(&rows, 1));
     }
@@ -183,8 +182,6 @@ void nsight_open(struct nsight_file *file, const char *path)
 void nsight_close(struct nsight_file *file)
 {
     sqlite3_close(file->database);
-    FOR_EACH (string, file->strings)
-        free(*string);
-    free(file->strings.items);
+    strings_destroy(&file->strings);
     interner_destroy(&file->string_ids);
 }

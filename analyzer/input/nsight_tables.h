@@ -18,7 +18,7 @@ struct nsight_file {
     sqlite3 *database;
     bool failed; /* a message was given, and no table has rows any more */
     struct interner string_ids;
-    ARRAY(char *) strings;
+    string_list strings;
 
     int64_t process; /* the one being read: a global id without its thread */
     bool is_first_process;
@@ -42,7 +42,12 @@ struct nsight_query {
     const char *order;   /* an ORDER BY clause over the columns' positions, or NULL */
 };
 
-/* for (struct nsight_rows rows = nsight_select(file, query); nsight_next(&rows);), to its end. */
+/* The arguments after `file` are the members of a query. The loop must run to its end. */
+#define FOR_EACH_NSIGHT_ROW(rows, file, ...)                                                       \
+    for (struct nsight_rows rows =                                                                 \
+             nsight_select(file, (struct nsight_query){.table = __VA_ARGS__});                     \
+         nsight_next(&(rows));)
+
 struct nsight_rows nsight_select(struct nsight_file *file, struct nsight_query query);
 bool nsight_next(struct nsight_rows *rows);
 

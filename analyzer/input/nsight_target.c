@@ -11,10 +11,9 @@ static const char *kept_text(struct run *run, const char *text)
 /* The command that nsys started, which may be a launcher of this process. */
 static void read_command(struct nsight_file *file, struct run *run)
 {
-    struct nsight_query query = {"META_DATA_CAPTURE", "name value", NULL, NULL};
     struct interner names = {0};
     ARRAY(const char *) values = {0};
-    for (struct nsight_rows rows = nsight_select(file, query); nsight_next(&rows);) {
+    FOR_EACH_NSIGHT_ROW (rows, file, "META_DATA_CAPTURE", "name value") {
         const char *name = nsight_text(&rows, 0), *value = nsight_text(&rows, 1);
         if ((starts_with(name, "PROCESS_0:COMMAND") || starts_with(name, "PROCESS_0:ARGUMENT_")) &&
             intern(&names, name, strlen(name)) == values.count)
@@ -32,18 +31,15 @@ static void read_command(struct nsight_file *file, struct run *run)
 
 static void read_process(struct nsight_file *file, struct run *run)
 {
-    struct nsight_query names = {"PROCESSES", "name", "globalPid", NULL};
-    for (struct nsight_rows rows = nsight_select(file, names); nsight_next(&rows);)
+    FOR_EACH_NSIGHT_ROW (rows, file, "PROCESSES", "name", "globalPid")
         run->executable = kept_text(run, nsight_text(&rows, 0));
     read_command(file, run);
     if (!run->command.count && run->executable)
         APPEND(run->command) = run->executable;
 
-    struct nsight_query ranks = {"MPI_RANKS", "rank", "globalTid", NULL};
-    for (struct nsight_rows rows = nsight_select(file, ranks); nsight_next(&rows);)
+    FOR_EACH_NSIGHT_ROW (rows, file, "MPI_RANKS", "rank", "globalTid")
         run->rank = rows.values[0];
-    struct nsight_query system = {"TARGET_INFO_SYSTEM_ENV", "name value", NULL, NULL};
-    for (struct nsight_rows rows = nsight_select(file, system); nsight_next(&rows);) {
+    FOR_EACH_NSIGHT_ROW (rows, file, "TARGET_INFO_SYSTEM_ENV", "name value") {
         if (strcmp(nsight_text(&rows, 0), "Hostname") == 0)
             run->host = kept_text(run, nsight_text(&rows, 1));
     }
@@ -53,9 +49,8 @@ static void read_process(struct nsight_file *file, struct run *run)
  * files map those numbers to the machine's. ABSENT if the process cannot see this device. */
 static int64_t cuda_id_of(struct nsight_file *file, int64_t pid, int64_t gpu_id, int64_t otherwise)
 {
-    struct nsight_query query = {"TARGET_INFO_CUDA_DEVICE", "pid gpuId cudaId", NULL, NULL};
     int64_t found = ABSENT;
-    for (struct nsight_rows rows = nsight_select(file, query); nsight_next(&rows);) {
+    FOR_EACH_NSIGHT_ROW (rows, file, "TARGET_INFO_CUDA_DEVICE", "pid gpuId cudaId") {
         if (rows.values[0] != pid || rows.values[1] == ABSENT)
             continue;
         otherwise = ABSENT;
@@ -82,12 +77,10 @@ static void read_devices(struct nsight_file *file, struct import *import)
         MINOR
     };
     enum { WARP_THREADS = 32 };
-    struct nsight_query query = {"TARGET_INFO_GPU",
-                                 "id cuDevice|id name smCount maxWarpsPerSm maxBlocksPerSm "
-                                 "maxRegistersPerSm maxShmemPerSm l2CacheSize totalMemory "
-                                 "memoryBandwidth computeMajor computeMinor",
-                                 NULL, NULL};
-    for (struct nsight_rows rows = nsight_select(file, query); nsight_next(&rows);) {
+    FOR_EACH_NSIGHT_ROW (rows, file, "TARGET_INFO_GPU",
+                         "id cuDevice|id name smCount maxWarpsPerSm maxBlocksPerSm "
+                         "maxRegistersPerSm maxShmemPerSm l2CacheSize totalMemory "
+                         "memoryBandwidth computeMajor computeMinor") {
         const int64_t *values = rows.values;
         if (values[SMS] == 0) /* another maker's graphics */
             continue;

@@ -16,7 +16,7 @@ enum field {
     FIELD_NONE,
     FIELD_INTEGER,
     FIELD_MICROSECONDS,
-    FIELD_TRIPLE,
+    FIELD_TRIPLE, /* three members in a row */
     FIELD_NAME,
     FIELD_PHASE,
     FIELD_CATEGORY,
@@ -97,14 +97,14 @@ static const struct word event_keys[] = {WORD("ph", FIELD_PHASE),
                                          {0}};
 
 static const struct word argument_keys[] = {
-    NUMBER("correlation", FIELD_INTEGER, event.correlation_id),
-    NUMBER("device", FIELD_INTEGER, event.device_id),
-    NUMBER("stream", FIELD_INTEGER, event.stream_id),
-    NUMBER("bytes", FIELD_INTEGER, event.bytes),
-    NUMBER("registers per thread", FIELD_INTEGER, event.registers),
-    NUMBER("shared memory", FIELD_INTEGER, event.shared_bytes),
-    NUMBER("grid", FIELD_TRIPLE, event.grid),
-    NUMBER("block", FIELD_TRIPLE, event.block),
+    NUMBER("correlation", FIELD_INTEGER, event.row.correlation_id),
+    NUMBER("device", FIELD_INTEGER, event.row.device_id),
+    NUMBER("stream", FIELD_INTEGER, event.row.stream_id),
+    NUMBER("bytes", FIELD_INTEGER, event.row.bytes),
+    NUMBER("registers per thread", FIELD_INTEGER, event.row.registers),
+    NUMBER("shared memory", FIELD_INTEGER, event.row.shared_bytes),
+    NUMBER("grid", FIELD_TRIPLE, event.row.grid_x),
+    NUMBER("block", FIELD_TRIPLE, event.row.block_x),
     NUMBER("wait_on_stream", FIELD_INTEGER, event.awaited_stream_id),
     NUMBER("wait_on_cuda_event_record_corr_id", FIELD_INTEGER, event.awaited_correlation_id),
     {0}};
@@ -323,7 +323,7 @@ static bool check_whole(struct reader *reader)
     return true;
 }
 
-bool pytorch_read(struct run *run, struct foreign_process *process)
+bool pytorch_read(struct run *run)
 {
     static const yajl_callbacks callbacks = {.yajl_number = on_number,
                                              .yajl_string = on_string,
@@ -332,7 +332,6 @@ bool pytorch_read(struct run *run, struct foreign_process *process)
                                              .yajl_end_map = on_object_end,
                                              .yajl_start_array = on_array,
                                              .yajl_end_array = on_array_end};
-    (void)process;
     struct reader reader = {.rank = ABSENT, .schema_version = ABSENT};
     import_begin(&reader.import, run);
     bool ok =

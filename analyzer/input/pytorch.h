@@ -2,9 +2,9 @@
 #ifndef GPUANALYZE_PYTORCH_H
 #define GPUANALYZE_PYTORCH_H
 
-#include "analyzer/input/foreign.h"
+#include "analyzer/run/run.h"
 
 /* False, with a message, if the file is no such trace or cannot be read whole. */
-bool pytorch_read(struct run *run, struct foreign_process *process);
+bool pytorch_read(struct run *run);
 
 #endif

@@ -77,9 +77,7 @@ static void describe_copy(const char *name, struct work_row *row)
 static void add_work(struct import *import, enum category category, const char *name,
                      const struct pytorch_event *event)
 {
-    struct work_row row;
-    memset(&row, 0xff, sizeof row);
-    row.correlation_id = event->correlation_id;
+    struct work_row row = event->row;
     row.operation = category == CATEGORY_KERNEL ? OP_LAUNCH
                     : category == CATEGORY_COPY ? OP_COPY
                                                 : OP_MEMSET;
@@ -88,17 +86,8 @@ static void add_work(struct import *import, enum category category, const char *
         row.start_ns = event->start_ns;
         row.duration_ns = event->duration_ns;
     }
-    row.device_id = event->device_id == ABSENT ? event->pid : event->device_id;
-    row.stream_id = event->stream_id == ABSENT ? event->thread_id : event->stream_id;
-    row.grid_x = event->grid[0];
-    row.grid_y = event->grid[1];
-    row.grid_z = event->grid[2];
-    row.block_x = event->block[0];
-    row.block_y = event->block[1];
-    row.block_z = event->block[2];
-    row.registers = event->registers;
-    row.shared_bytes = event->shared_bytes;
-    row.bytes = event->bytes;
+    row.device_id = row.device_id == ABSENT ? event->pid : row.device_id;
+    row.stream_id = row.stream_id == ABSENT ? event->thread_id : row.stream_id;
     if (category == CATEGORY_KERNEL && *name)
         row.name_id = import_text(import, name, strlen(name));
     else if (category == CATEGORY_COPY)
@@ -112,7 +101,8 @@ static void add_work(struct import *import, enum category category, const char *
 static void add_synchronization(struct import *import, const struct pytorch_event *event)
 {
     int64_t event_id = event->awaited_correlation_id;
-    APPEND(import->links) = (struct import_link){event->correlation_id, event->stream_id, event_id};
+    APPEND(import->links) =
+        (struct import_link){event->row.correlation_id, event->row.stream_id, event_id};
     if (event_id != ABSENT)
         APPEND(import->links) = (struct import_link){event_id, event->awaited_stream_id, event_id};
 }
@@ -139,8 +129,8 @@ void pytorch_import_event(struct import *import, enum category category, const c
         break;
     case CATEGORY_CALL:
         import_call(import, &(struct import_call){event->thread_id, event->start_ns,
-                                                  event->duration_ns, event->correlation_id, ABSENT,
-                                                  import_api(import, name), ABSENT});
+                                                  event->duration_ns, event->row.correlation_id,
+                                                  ABSENT, import_api(import, name), ABSENT});
         break;
     case CATEGORY_KERNEL:
     case CATEGORY_COPY:

@@ -20,7 +20,7 @@ enum category {
 /* An event's numbers, each ABSENT if it has none. */
 struct pytorch_event {
     int64_t pid, thread_id, start_ns, duration_ns;
-    int64_t correlation_id, device_id, stream_id, bytes, registers, shared_bytes, grid[3], block[3];
+    struct work_row row;                               /* its arguments */
     int64_t awaited_stream_id, awaited_correlation_id; /* of the call that recorded the event */
 };
 

@@ -9,10 +9,10 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
+#include "analyzer/base/folder.h"
 #include "analyzer/base/numbers.h"
 #include "analyzer/base/redacted.h"
 #include "analyzer/base/text.h"
-#include "analyzer/input/cpu_timings.h"
 
 #define WORKING_FOLDER "the working folder"
 

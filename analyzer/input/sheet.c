@@ -15,13 +15,6 @@ struct parsing {
     size_t score;         /* how much this separator makes the text look like sizes and times */
 };
 
-static void row_destroy(struct sheet_row *row)
-{
-    FOR_EACH (cell, row->cells)
-        free(*cell);
-    free(row->cells.items);
-}
-
 /* Between spaces, no cell is empty, and "time (ms)" is one cell. */
 static void add_cell(void *text, size_t length, void *context)
 {
@@ -48,7 +41,7 @@ static void end_row(int ending, void *context)
     if (row->filled_count)
         APPEND(parsing->sheet.rows) = *row;
     else
-        row_destroy(row);
+        strings_destroy(&row->cells);
     *row = (struct sheet_row){0};
 }
 
@@ -74,7 +67,7 @@ static void parse(const char *text, struct parsing *parsing)
         text += length + (starts_with(text + length, "\r\n") ? 2 : text[length] != '\0');
     }
     csv_free(&parser);
-    row_destroy(&parsing->row);
+    strings_destroy(&parsing->row.cells);
 }
 
 /* Returns why it failed, or NULL. Only digits and units are read, so a legacy encoding can stay. */
@@ -124,6 +117,6 @@ bool sheet_read(struct sheet *sheet)
 void sheet_destroy(struct sheet *sheet)
 {
     FOR_EACH (row, sheet->rows)
-        row_destroy(row);
+        strings_destroy(&row->cells);
     free(sheet->rows.items);
 }

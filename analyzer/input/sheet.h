@@ -5,7 +5,7 @@
 #include "analyzer/base/text.h"
 
 struct sheet_row {
-    ARRAY(char *) cells; /* trimmed, and not printable */
+    string_list cells; /* trimmed, and not printable */
     size_t line, filled_count, number_count;
     bool is_comment; /* it started with a #, which its first cell has lost */
 };

@@ -149,15 +149,15 @@ static void settle_unit(const struct timing_table *table, const char *axis,
                                             : NULL;
 }
 
-bool timing_columns_choose(struct timing_table *table, const struct cpu_timings *timings)
+bool timing_columns_choose(struct timing_table *table, const struct params *axes,
+                           const struct params *fixed, const char *columns)
 {
-    size_t axis_count = timings->axes->count;
-    char *asked = timings->columns ? format_string("%s", timings->columns) : NULL, *rest = asked;
-    bool ok = find_header(table, timings->axes->items[0].name);
+    size_t axis_count = axes->count;
+    char *asked = columns ? format_string("%s", columns) : NULL, *rest = asked;
+    bool ok = find_header(table, axes->items[0].name);
     for (; ok && table->count <= axis_count; table->count++) {
         struct timing_column *column = &table->columns[table->count];
-        const char *axis =
-            table->count < axis_count ? timings->axes->items[table->count].name : NULL;
+        const char *axis = table->count < axis_count ? axes->items[table->count].name : NULL;
         unsigned may_say = !axis ? SAYS_TIME | SAYS_MEDIAN : axis_count == 1 ? SAYS_SIZE : 0;
         char *item = strsep(&rest, ",");
         column->quantity = axis ? QUANTITY_SIZE : QUANTITY_TIME;
@@ -166,7 +166,7 @@ bool timing_columns_choose(struct timing_table *table, const struct cpu_timings 
         else if (asked)
             ok = choose_as_asked(table, item, column);
         else if (table->header || axis_count > 1)
-            ok = choose_by_heading(table, timings->fixed, axis, may_say, &column->index);
+            ok = choose_by_heading(table, fixed, axis, may_say, &column->index);
         else
             ok = choose_by_position(table, &column->index);
         if (ok && column->unit == 0)

@@ -2,8 +2,8 @@
 #ifndef GPUANALYZE_TIMING_COLUMNS_H
 #define GPUANALYZE_TIMING_COLUMNS_H
 
+#include "analyzer/base/params.h"
 #include "analyzer/input/cell.h"
-#include "analyzer/input/cpu_timings.h"
 #include "analyzer/input/sheet.h"
 
 #define NO_THOUSANDS ", with no separator of thousands"
@@ -27,7 +27,8 @@ bool timing_column_is_read(const struct timing_table *table, size_t index);
 /* What follows the name in a heading such as "n (K)" or hyperfine's "parameter_n", or NULL. */
 const char *after_name(const char *heading, const char *name);
 
-/* False, with a message, if the choice is in doubt. */
-bool timing_columns_choose(struct timing_table *table, const struct cpu_timings *timings);
+/* The last three are as in cpu_timings.h. False, with a message, if the choice is in doubt. */
+bool timing_columns_choose(struct timing_table *table, const struct params *axes,
+                           const struct params *fixed, const char *columns);
 
 #endif

@@ -14,7 +14,7 @@ static json_t *json_contributions(const struct prediction *prediction)
 
 static json_t *json_changes(const struct prediction *prediction)
 {
-    return JSON_FOR_EACH(change, prediction->changes,
+    return JSON_FOR_EACH(change, prediction->thresholds.changes,
                          json_pack("{so ss ss}", "params", json_params(&change->params), "from",
                                    class_name(change->from), "to", class_name(change->to)));
 }
@@ -48,7 +48,8 @@ static json_t *json_answer(const struct answer *answer)
                   json_if_positive(device_bytes.value), "peak_device_range",
                   device_bytes.value > 0 ? json_estimate(device_bytes) : json_null(), "fits_device",
                   prediction->fits_device, "device_full_at",
-                  prediction->runs_out ? json_params(&prediction->runs_out_at) : json_null(),
+                  prediction->thresholds.runs_out ? json_params(&prediction->thresholds.runs_out_at)
+                                                  : json_null(),
                   "time_limit_ns", json_rounded(prediction->time_limit_ns), "findings",
                   JSON_FOR_EACH(finding, answer->findings, json_projected_saving(finding)), "notes",
                   json_notes(&prediction->cautions)));

@@ -17,19 +17,12 @@ static point_list part_of(const point_list *points, size_t first, size_t end)
     return (point_list){points->items + first, end - first, end - first};
 }
 
-static const struct observation *last_of(const point_list *points)
-{
-    return &points->items[points->count - 1];
-}
-
 static double misfit_of(const struct law *law, const point_list *points)
 {
-    double misfit = 0, largest = 1;
-    FOR_EACH (point, *points) {
+    double misfit = 0;
+    FOR_EACH (point, *points)
         misfit = fmax(misfit, fabs(law_at(law, point->size) - point->value));
-        largest = fmax(largest, point->value);
-    }
-    return misfit / largest;
+    return misfit / fmax(range_of(points).most, 1);
 }
 
 static struct law through(const struct observation *point, struct term term)
@@ -102,7 +95,7 @@ static bool fit_padded(const point_list *points, const term_list *candidates, do
     point_list padded = {0};
     FOR_EACH (point, *points) {
         struct observation moved = {size_padded(point->size), point->value, point->noise};
-        if (!padded.count || last_of(&padded)->size.axes[0] != moved.size.axes[0])
+        if (!padded.count || LAST(padded).size.axes[0] != moved.size.axes[0])
             APPEND(padded) = moved;
     }
     *law = law_fit_exact(&padded, candidates);
@@ -116,7 +109,7 @@ static bool fit_padded(const point_list *points, const term_list *candidates, do
 /* For grids and buffers that grow up to a limit. */
 static bool fit_capped(const point_list *points, const struct amount_prior *prior, struct law *law)
 {
-    const struct observation *last = last_of(points);
+    const struct observation *last = &LAST(*points);
     size_t below = points->count - 1;
     while (below && points->items[below - 1].value == last->value)
         below--;
@@ -127,9 +120,8 @@ static bool fit_capped(const point_list *points, const struct amount_prior *prio
     struct law fitted =
         below > 1 ? law_fit_exact(&rising, prior->candidates) : through(rising.items, prior->data);
     double uncapped = law_at(&fitted, last->size);
-    if (!is_level &&
-        (misfit_of(&fitted, &rising) > ROUNDING_MISFIT || fitted.count >= below ||
-         last->value > CLEARLY_BELOW * uncapped || last->value < last_of(&rising)->value))
+    if (!is_level && (misfit_of(&fitted, &rising) > ROUNDING_MISFIT || fitted.count >= below ||
+                      last->value > CLEARLY_BELOW * uncapped || last->value < LAST(rising).value))
         return false;
     *law = uncapped < last->value ? through(&points->items[below], prior->data) : fitted;
     law->cap = last->value;
@@ -155,7 +147,7 @@ static struct law fit_irregular(const point_list *points, const struct amount_pr
                                 struct law plain)
 {
     struct law law;
-    struct term leading = law_leading_term(&plain, last_of(points)->size);
+    struct term leading = law_leading_term(&plain, LAST(*points).size);
     if (fit_batches(points, &prior->candidates->items[0].term, false, &law) ||
         (!term_is_constant(&leading) && fit_batches(points, &leading, false, &law)))
         return law;
@@ -176,7 +168,7 @@ struct law amount_law_fit(const point_list *points, const struct amount_prior *p
     while (zeros < points->count && points->items[zeros].value == 0)
         zeros++;
     if (zeros && zeros + 1 == points->count)
-        return through(last_of(points), prior->lonely);
+        return through(&LAST(*points), prior->lonely);
 
     struct law law, plain = law_fit_exact(points, prior->candidates);
     bool is_constant = plain.count == 1 && term_is_constant(plain.terms);
@@ -192,9 +184,9 @@ struct law amount_law_fit(const point_list *points, const struct amount_prior *p
     /* A line that small sizes never reach either takes the full batches, or has a law of its own.
      */
     point_list reached = part_of(points, zeros, points->count);
-    if (last_of(points)->value > reached.items[0].value &&
+    if (LAST(*points).value > reached.items[0].value &&
         fit_batches(points, &prior->data, true, &law) && reached.items[0].value == law.step &&
-        last_of(points)->value != 2 * law.step)
+        LAST(*points).value != 2 * law.step)
         return law;
     return amount_law_fit(&reached, prior);
 }

@@ -114,19 +114,12 @@ static void classify_sites(const struct classifier *classifier, struct study *st
     free(groups);
 }
 
-static int larger_first(const void *left, const void *right)
-{
-    return COMPARE(((const struct classified *)right)->exposed_ns,
-                   ((const struct classified *)left)->exposed_ns);
-}
-
 struct growth_classes *classify_by_growth(struct study *study, const struct report *report)
 {
     const struct sample *own = NULL;
     FOR_EACH (sample, study->samples)
         own = strcmp(sample->path, report->run->path) == 0 ? sample : own;
-    const double *least = study->levels.items[0].size.axes,
-                 *most = study->levels.items[study->levels.count - 1].size.axes;
+    const double *least = study->levels.items[0].size.axes, *most = LAST(study->levels).size.axes;
     if (!own || study->levels.count < LEAST_SIZES_TO_CLASSIFY ||
         most[0] * most[1] < 1.5 * least[0] * least[1])
         return NULL;
@@ -147,7 +140,7 @@ struct growth_classes *classify_by_growth(struct study *study, const struct repo
 
     result->classes[CLASS_CONSTANT] =
         accounting->wall_ns - result->classes[CLASS_LINEAR] - result->classes[CLASS_COMPUTATION];
-    SORT(result->items, larger_first);
+    SORT_BY(result->items, exposed_ns, FALLING);
     growth_laws_destroy(&laws);
     return result;
 }

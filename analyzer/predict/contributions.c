@@ -51,14 +51,9 @@ static char *host_formula(const struct predictor *predictor, uint32_t group, enu
     return formula_of(predictor, growth, ns, 0, size);
 }
 
-static int larger_first(const void *left, const void *right)
-{
-    return COMPARE(((const struct contribution *)right)->ns,
-                   ((const struct contribution *)left)->ns);
-}
-
-void add_contributions(struct prediction *prediction, const struct predictor *predictor,
-                       const struct forecast *forecast, struct size size)
+contribution_list contributions_of(const struct predictor *predictor,
+                                   const struct forecast *forecast, const struct times *times,
+                                   struct size size)
 {
     static const struct {
         enum quantity quantity;
@@ -66,7 +61,7 @@ void add_contributions(struct prediction *prediction, const struct predictor *pr
     } parts[] = {{QUANTITY_DEVICE_NS, CONTRIBUTION_COPY},
                  {QUANTITY_CALL_NS, CONTRIBUTION_CALL},
                  {QUANTITY_HOST_NS, CONTRIBUTION_HOST}};
-    const struct times *times = &prediction->times;
+    contribution_list list = {0};
     for (uint32_t i = 0; i < forecast->count; i++) {
         const struct group *group = &predictor->study->table.groups.items[i];
         for (size_t part = 0; part < COUNT_OF(parts); part++) {
@@ -80,10 +75,11 @@ void add_contributions(struct prediction *prediction, const struct predictor *pr
                 quantity == QUANTITY_DEVICE_NS
                     ? formula_of(predictor, forecast->groups[i].device_growth, ns, 0, size)
                     : host_formula(predictor, i, quantity, ns, size);
-            APPEND(prediction->contributions) = (struct contribution){
-                group->where, group->action, is_kernel ? CONTRIBUTION_KERNEL : parts[part].kind, ns,
-                formula};
+            APPEND(list) = (struct contribution){group->where, group->action,
+                                                 is_kernel ? CONTRIBUTION_KERNEL : parts[part].kind,
+                                                 ns, formula};
         }
     }
-    SORT(prediction->contributions, larger_first);
+    SORT_BY(list, ns, FALLING);
+    return list;
 }

@@ -2,10 +2,28 @@
 #ifndef GPUANALYZE_CONTRIBUTIONS_H
 #define GPUANALYZE_CONTRIBUTIONS_H
 
-#include "analyzer/predict/prediction.h"
+#include "analyzer/predict/predictor.h"
 
-/* Needs the prediction's times. */
-void add_contributions(struct prediction *prediction, const struct predictor *predictor,
-                       const struct forecast *forecast, struct size size);
+enum contribution_kind {
+    CONTRIBUTION_KERNEL,
+    CONTRIBUTION_COPY,
+    CONTRIBUTION_CALL,
+    CONTRIBUTION_HOST
+};
+
+/* A large part of the predicted time, and how it grows. */
+struct contribution {
+    const char *where, *action; /* the study's */
+    enum contribution_kind kind;
+    double ns;
+    char *formula;
+};
+
+typedef ARRAY(struct contribution) contribution_list;
+
+/* Largest first. `times` are the forecast's. The caller frees the items and their formulas. */
+contribution_list contributions_of(const struct predictor *predictor,
+                                   const struct forecast *forecast, const struct times *times,
+                                   struct size size);
 
 #endif

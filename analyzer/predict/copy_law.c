@@ -1,7 +1,6 @@
 #include "analyzer/predict/copy_law.h"
 
-/* The device's time for the smallest copy or memset, and the host's for the call, on an H200. */
-#define DEVICE_LATENCY_NS 1000.0
+/* The host's time for the call of the smallest copy, on an H200. */
 #define CALL_LATENCY_NS 10000.0
 
 /* A pageable transfer goes through the driver's staging buffers at the speed of the host's memcpy.
@@ -122,7 +121,7 @@ void copy_forecast(const struct usage *const *history, size_t count,
                    struct estimate amounts[QUANTITY_LIMIT])
 {
     double copies = amounts[QUANTITY_COUNT].value, bytes = amounts[QUANTITY_BYTES].value;
-    double each = ratio_or(bytes, copies, 0), nearest = INFINITY, latency_ns = DEVICE_LATENCY_NS,
+    double each = ratio_or(bytes, copies, 0), nearest = INFINITY, latency_ns = COPY_LATENCY_NS,
            unrecorded = 0;
     for (size_t i = 0; i < count; i++) {
         nearest = fmin(nearest, distance(history[i], bytes));

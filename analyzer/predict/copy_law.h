@@ -5,6 +5,9 @@
 
 #include "analyzer/predict/usage.h"
 
+/* The device's time for the smallest copy or memset, on an H200. */
+#define COPY_LATENCY_NS 1000.0
+
 /* `history` is the group in each run that had it, smallest first. From the count and the bytes in
  * `amounts`, sets the device's time there and, for pageable transfers, the calls' too. */
 void copy_forecast(const struct usage *const *history, size_t count,

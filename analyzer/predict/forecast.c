@@ -10,66 +10,6 @@
 /* Beyond this share of the device's memory, what is left to grow may be a workspace. */
 #define MOSTLY_FIXED 0.8
 
-/* What is measured from a sample: one group's quantity, or something about the whole run. */
-struct probe {
-    double (*read)(const struct sample *sample, const struct probe *probe);
-    uint32_t group;
-    enum quantity quantity;
-    uint32_t process;
-};
-
-static double read_amount(const struct sample *sample, const struct probe *probe)
-{
-    return usage_at(&sample->usage, probe->group)->amounts[probe->quantity];
-}
-
-static double read_copied(const struct sample *sample, const struct probe *probe)
-{
-    (void)probe;
-    return (double)sample->totals.copy_bytes;
-}
-
-static double read_peak_host(const struct sample *sample, const struct probe *probe)
-{
-    (void)probe;
-    return sample->peak_host_bytes;
-}
-
-static double read_peak_device(const struct sample *sample, const struct probe *probe)
-{
-    (void)probe;
-    return sample->peak_device_bytes;
-}
-
-static double read_process_peak(const struct sample *sample, const struct probe *probe)
-{
-    return probe->process == NONE ? sample->fullest_device_bytes
-                                  : sample->processes[probe->process].peak_device_bytes;
-}
-
-static double read_process_wall(const struct sample *sample, const struct probe *probe)
-{
-    return sample->processes[probe->process].wall_ns;
-}
-
-/* The median, and as its noise the mean distance of the repeats from it. */
-static struct observation level_point(const struct level *level, struct probe probe)
-{
-    double *values = allocate(level->count, sizeof *values);
-    for (size_t i = 0; i < level->count; i++)
-        values[i] = probe.read(&level->samples[i], &probe);
-    struct observation point = {level->size, median(values, level->count), 0};
-    for (size_t i = 0; i < level->count; i++)
-        point.noise += fabs(values[i] - point.value) / (double)level->count;
-    free(values);
-    return point;
-}
-
-double level_amount(const struct level *level, uint32_t group, enum quantity quantity)
-{
-    return level_point(level, (struct probe){read_amount, group, quantity, NONE}).value;
-}
-
 /* Three repeats say little about the noise of one size, so none is taken to be quieter than the
  * typical one. With single runs, the noise is that of process times on a quiet machine. */
 static point_list points_of(const struct growth_laws *laws, struct probe probe)
@@ -104,7 +44,7 @@ static struct amount_prior prior_of(const struct growth_laws *laws)
 
 static struct law fit_exact(const struct growth_laws *laws, uint32_t group, enum quantity quantity)
 {
-    point_list points = points_of(laws, (struct probe){read_amount, group, quantity, NONE});
+    point_list points = points_of(laws, (struct probe){FIGURE_AMOUNT, group, quantity});
     struct amount_prior prior = prior_of(laws);
     if (quantity == QUANTITY_COUNT)
         prior.lonely = (struct term){0};
@@ -198,12 +138,12 @@ static void fit_group(const struct growth_laws *laws, uint32_t group, struct gro
                               law_leading_term(&amounts[QUANTITY_BYTES].best, largest->size),
                               laws->data};
     for (enum quantity quantity = QUANTITY_CALL_NS; quantity < QUANTITY_SET_UP_NS; quantity++)
-        amounts[quantity] = fit_noisy(laws, (struct probe){read_amount, group, quantity, NONE},
+        amounts[quantity] = fit_noisy(laws, (struct probe){FIGURE_AMOUNT, group, quantity},
                                       expected, COUNT_OF(expected));
     /* Start-up is the noisiest part of a run, and has no reason to grow. */
     amounts[QUANTITY_SET_UP_NS] =
-        fit_pooled(laws, (struct probe){read_amount, group, QUANTITY_SET_UP_NS, NONE});
-    struct probe tear_down = {read_amount, EXIT_GROUP, QUANTITY_CALL_NS, NONE};
+        fit_pooled(laws, (struct probe){FIGURE_AMOUNT, group, QUANTITY_SET_UP_NS});
+    struct probe tear_down = {FIGURE_AMOUNT, EXIT_GROUP, QUANTITY_CALL_NS};
     if (group == EXIT_GROUP && is_chance_growth(laws, tear_down, &amounts[QUANTITY_CALL_NS]))
         amounts[QUANTITY_CALL_NS] = fit_pooled(laws, tear_down);
 }
@@ -213,17 +153,17 @@ static void fit_data(struct growth_laws *laws)
 {
     /* Until it is known, the data is taken to grow with every parameter. */
     laws->data = (struct term){.powers = {1, laws->study->axes.count > 1}};
-    struct peak_law copies = fit_peak(laws, (struct probe){.read = read_copied});
+    struct peak_law copies = fit_peak(laws, probe_of(FIGURE_COPY_BYTES, NONE));
     struct term copied = peak_law_term(&copies);
     peak_law_destroy(&copies);
     if (!term_is_constant(&copied))
         laws->data = copied;
-    laws->peak_device_bytes = fit_peak(laws, (struct probe){.read = read_peak_device});
+    laws->peak_device_bytes = fit_peak(laws, probe_of(FIGURE_OWN_DEVICE_BYTES, NONE));
     const struct study *study = laws->study;
     size_t count = study->followed == NONE ? 1 : study->samples.items[0].process_count;
     for (uint32_t i = 0; i < count; i++)
-        APPEND(laws->fullest) = fit_peak(
-            laws, (struct probe){read_process_peak, .process = study->followed == NONE ? NONE : i});
+        APPEND(laws->fullest) =
+            fit_peak(laws, probe_of(FIGURE_DEVICE_BYTES, study->followed == NONE ? NONE : i));
     struct term held = peak_law_term(&laws->peak_device_bytes);
     if (term_is_constant(&copied))
         laws->data = term_is_constant(&held) ? laws->candidates.items[0].term : held;
@@ -237,8 +177,7 @@ struct growth_laws growth_laws_fit(const struct study *study, size_t level_count
     struct growth_laws laws = {study, level_count, term_candidates(study->axes.count),
                                .groups = allocate(study->table.groups.count, sizeof *laws.groups)};
     fit_data(&laws);
-    laws.peak_host_bytes =
-        fit_noisy(&laws, (struct probe){.read = read_peak_host}, &laws.data, 1).best;
+    laws.peak_host_bytes = fit_noisy(&laws, probe_of(FIGURE_HOST_BYTES, NONE), &laws.data, 1).best;
     for (uint32_t group = 0; group < study->table.groups.count; group++)
         fit_group(&laws, group, &laws.groups[group]);
     return laws;
@@ -257,8 +196,7 @@ void growth_laws_destroy(struct growth_laws *laws)
 static struct estimate process_wall_at(const struct growth_laws *laws, uint32_t process,
                                        struct size size)
 {
-    struct law_pair pair =
-        fit_noisy(laws, (struct probe){read_process_wall, .process = process}, &laws->data, 1);
+    struct law_pair pair = fit_noisy(laws, probe_of(FIGURE_WALL_NS, process), &laws->data, 1);
     return law_pair_at(&pair, size);
 }
 

@@ -3,6 +3,7 @@
 #define GPUANALYZE_FORECAST_H
 
 #include "analyzer/predict/peak_law.h"
+#include "analyzer/predict/probe.h"
 
 struct group_forecast {
     struct estimate amounts[QUANTITY_LIMIT];
@@ -50,8 +51,5 @@ struct forecast forecast_at(const struct growth_laws *laws, struct size size);
 /* The one of a job's processes that ends last at that size: the one that the study follows, unless
  * another has clearly overtaken it. */
 uint32_t slowest_process_at(const struct growth_laws *laws, struct size size);
-
-/* The median over a level's repeats. */
-double level_amount(const struct level *level, uint32_t group, enum quantity quantity);
 
 #endif

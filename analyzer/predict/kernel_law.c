@@ -273,12 +273,6 @@ static void weigh_all(struct search *search)
     }
 }
 
-static int faster_first(const void *left, const void *right)
-{
-    return COMPARE(((const struct hypothesis *)left)->device_ns,
-                   ((const struct hypothesis *)right)->device_ns);
-}
-
 /* The hypotheses are in order of their time. */
 static double weighted_quantile(const struct search *search, double best_score, double fraction)
 {
@@ -346,7 +340,7 @@ struct kernel_forecast kernel_forecast(const struct kernel_history *history,
     struct search search = {history, target, nearest_point(history, target->size),
                             .loads = allocate(history->count, sizeof(double))};
     weigh_all(&search);
-    SORT(search.weighed, faster_first);
+    SORT_BY(search.weighed, device_ns, RISING);
     struct hypothesis best = {.score = INFINITY};
     FOR_EACH (hypothesis, search.weighed)
         best = hypothesis->score < best.score ? *hypothesis : best;

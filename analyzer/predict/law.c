@@ -14,14 +14,8 @@
 #define EXACTLY 1e-9
 #define ROUNDED_GRIDS 3e-3
 
-/* Even with no noise, a time strays this far from any simple law, as caches come and go. */
-#define MODEL_TOLERANCE 0.03
-
 /* The rarity of a square: the steepest growth that is allowed for without proof. */
 #define COMMON_RARITY 1.0
-
-/* A 90% range is this many standard errors either way. */
-#define RANGE_IN_ERRORS 1.645
 
 struct fit {
     struct law law;
@@ -55,11 +49,6 @@ static double sum_at(const struct law *law, struct size size)
     return sum;
 }
 
-static struct size largest_size(const point_list *points)
-{
-    return points->items[points->count - 1].size;
-}
-
 /* The inverse of R'R, from the triangle R that the least-squares solver leaves behind. */
 static bool fill_covariance(struct law *law, double *triangle, int rows, const double *scales)
 {
@@ -84,7 +73,7 @@ static struct fit solve(const struct problem *problem, const struct term *terms,
         return fit;
     for (size_t column = 0; column < count; column++) {
         fit.law.terms[column] = terms[column];
-        scales[column] = term_at(&terms[column], largest_size(points));
+        scales[column] = term_at(&terms[column], LAST(*points).size);
         for (int row = 0; row < rows; row++) {
             const struct observation *point = &points->items[row];
             problem->matrix[column * rows + row] =
@@ -113,12 +102,13 @@ static struct fit solve(const struct problem *problem, const struct term *terms,
     return fit;
 }
 
-static double largest_value(const point_list *points)
+struct value_range range_of(const point_list *points)
 {
-    double largest = 0;
+    struct value_range range = {INFINITY, 0};
     FOR_EACH (point, *points)
-        largest = fmax(largest, point->value);
-    return largest;
+        range =
+            (struct value_range){fmin(range.least, point->value), fmax(range.most, point->value)};
+    return range;
 }
 
 struct choice {
@@ -158,7 +148,7 @@ static void offer_exact(struct choice *choice, const struct problem *problem,
 struct law law_fit_exact(const point_list *points, const term_list *candidates)
 {
     struct problem problem = problem_create(points);
-    double largest = fmax(largest_value(points), 1), rounding = 1e-9;
+    double largest = fmax(range_of(points).most, 1), rounding = 1e-9;
     bool is_constant = true;
     for (size_t i = 0; i < points->count; i++) {
         problem.tolerances[i] = fmax(points->items[i].value, largest / 4);
@@ -223,9 +213,7 @@ struct law_pair law_fit_noisy(const point_list *points, const term_list *candida
                               const struct term *expected, size_t expected_count)
 {
     struct problem problem = problem_create(points);
-    double largest = largest_value(points), least = largest;
-    FOR_EACH (point, *points)
-        least = fmin(least, point->value);
+    double largest = range_of(points).most, least = range_of(points).least;
     for (size_t i = 0; i < points->count; i++) {
         double grown = fmax(points->items[i].value - least, (largest - least) / 2);
         problem.tolerances[i] =
@@ -237,7 +225,7 @@ struct law_pair law_fit_noisy(const point_list *points, const term_list *candida
     ARRAY(struct fit) fits = {0};
     FOR_EACH (candidate, *candidates) {
         APPEND(fits) = solve(&problem, (struct term[LAW_COLUMNS]){candidate->term}, 2);
-        least_residual = fmin(least_residual, fits.items[fits.count - 1].residual);
+        least_residual = fmin(least_residual, LAST(fits).residual);
     }
     /* Where even the best law misses by more than the noise, the noise was underrated. */
     double misfit = fmax(ratio_or(least_residual, (double)points->count - 2, 1), 1);

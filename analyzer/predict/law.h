@@ -4,6 +4,12 @@
 
 #include "analyzer/predict/term.h"
 
+/* Even with no noise, a time strays this far from any simple law, as caches come and go. */
+#define MODEL_TOLERANCE 0.03
+
+/* A 90% range is this many standard errors either way. */
+#define RANGE_IN_ERRORS 1.645
+
 struct observation {
     struct size size;
     double value;
@@ -11,6 +17,12 @@ struct observation {
 };
 
 typedef ARRAY(struct observation) point_list;
+
+struct value_range {
+    double least, most;
+};
+
+struct value_range range_of(const point_list *points);
 
 enum { LAW_COLUMNS = 3 };
 

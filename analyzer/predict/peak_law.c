@@ -24,19 +24,9 @@ enum { HALVINGS = 64 };
 /* How much wider Student's 90% range is than a normal one, by the points to spare. */
 static const double student_widths[] = {1, 3.84, 1.78, 1.43, 1.30, 1.22};
 
-static const struct observation *last_of(const point_list *points)
-{
-    return &points->items[points->count - 1];
-}
-
 static double rise_of(const point_list *points)
 {
-    double least = INFINITY, most = 0;
-    FOR_EACH (point, *points) {
-        least = fmin(least, point->value);
-        most = fmax(most, point->value);
-    }
-    return fmax(most - least, 1);
+    return fmax(range_of(points).most - range_of(points).least, 1);
 }
 
 static double surprise_of(const struct candidate_term *candidate, const struct term *data)
@@ -69,7 +59,7 @@ static double volume_of(const struct law *law, struct size size, double rise)
 static void offer(struct peak_law *peak, const struct term *terms, size_t count, double surprise)
 {
     const point_list *points = &peak->points;
-    struct size size = last_of(points)->size;
+    struct size size = LAST(*points).size;
     struct law law;
     double residual = law_fit_terms(points, terms, count, &law), rise = rise_of(points);
     if (!isfinite(residual))
@@ -90,16 +80,10 @@ static void offer(struct peak_law *peak, const struct term *terms, size_t count,
     APPEND(peak->laws) = (struct scored_law){law, score};
 }
 
-static int likelier_first(const void *left, const void *right)
-{
-    return COMPARE(((const struct scored_law *)left)->score,
-                   ((const struct scored_law *)right)->score);
-}
-
 static void fit_growth(struct peak_law *peak, const term_list *candidates)
 {
     /* Misses are measured against the growth, which a large fixed part would otherwise hide. */
-    double rise = rise_of(&peak->points), largest = fmax(last_of(&peak->points)->value, rise);
+    double rise = rise_of(&peak->points), largest = fmax(LAST(peak->points).value, rise);
     FOR_EACH (point, peak->points)
         point->noise = rise * fmax(point->value / largest, 0.25);
     offer(peak, &(struct term){0}, 1, UNLIKE_THE_DATA);
@@ -113,9 +97,8 @@ static void fit_growth(struct peak_law *peak, const term_list *candidates)
                 offer(peak, terms, 3, surprise + surprise_of(second, &peak->data));
         }
     }
-    SORT(peak->laws, likelier_first);
-    while (peak->laws.items[peak->laws.count - 1].score >
-           peak->laws.items[0].score + HOPELESS_SCORE)
+    SORT_BY(peak->laws, score, RISING);
+    while (LAST(peak->laws).score > peak->laws.items[0].score + HOPELESS_SCORE)
         peak->laws.count--;
 }
 
@@ -124,7 +107,7 @@ static void fit_growth(struct peak_law *peak, const term_list *candidates)
 static size_t start_of_level(const point_list *points)
 {
     size_t start = points->count - 1;
-    while (start && points->items[start - 1].value == last_of(points)->value)
+    while (start && points->items[start - 1].value == LAST(*points).value)
         start--;
     for (size_t i = 1; i < start; i++) {
         if (points->items[i].value == points->items[i - 1].value)
@@ -136,12 +119,12 @@ static size_t start_of_level(const point_list *points)
 struct peak_law peak_law_fit(const point_list *points, const struct amount_prior *prior,
                              bool buffers_grow)
 {
-    struct peak_law peak = {.data = prior->data, .largest = last_of(points)->size};
+    struct peak_law peak = {.data = prior->data, .largest = LAST(*points).size};
     struct law exact = amount_law_fit(points, prior);
     size_t start = start_of_level(points), last = points->count - 1;
     if (start && (exact.pads || !prior->has_one_axis))
         start = last;
-    peak.is_level = start < last || (exact.cap > 0 && last_of(points)[-1].value < exact.cap);
+    peak.is_level = start < last || (exact.cap > 0 && points->items[last - 1].value < exact.cap);
     peak.may_resume = peak.is_level && (start > 0 || buffers_grow);
     for (size_t i = 0; i <= start; i++)
         APPEND(peak.points) = points->items[i];
@@ -220,7 +203,7 @@ struct estimate peak_law_at(const struct peak_law *law, struct size size)
 {
     if (!law->points.count)
         return (struct estimate){0};
-    const struct observation *last = last_of(&law->points);
+    const struct observation *last = &LAST(law->points);
     bool is_beyond = is_at_least(size, last->size);
     if (law->is_level && (is_beyond || law->points.count == 1)) {
         double growth = term_at(&law->data, size) / term_at(&law->data, law->largest);

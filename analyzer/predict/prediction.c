@@ -1,7 +1,6 @@
 #include "analyzer/predict/prediction.h"
 
-#include "analyzer/predict/contributions.h"
-#include "analyzer/predict/thresholds.h"
+#include "analyzer/run/footprint.h"
 
 /* Half-widths, as logarithms. A run never repeats more closely than the first, and each doubling of
  * the data beyond what was measured adds the second. They are set so that the ranges hold on the
@@ -24,56 +23,28 @@ enum { ENOUGH_SIZES = 4 };
 #define TIME_LIMIT_MARGIN 1.5
 #define MINUTE_NS 60e9
 
-/* Of device memory, beyond the allocations: as findings/room.c sets aside. */
-#define CONTEXT_BYTES (768.0 * (1 << 20))
-
-static double measured(const struct level *level, double (*read)(const struct sample *))
+static double measured(const struct level *level, enum figure figure)
 {
-    double *values = allocate(level->count, sizeof *values);
-    for (size_t i = 0; i < level->count; i++)
-        values[i] = read(&level->samples[i]);
-    double result = median(values, level->count);
-    free(values);
-    return result;
-}
-
-static double wall_of(const struct sample *sample)
-{
-    return sample->wall_ns;
-}
-
-static double kernels_of(const struct sample *sample)
-{
-    return (double)sample->totals.kernel_ns;
-}
-
-static double copies_of(const struct sample *sample)
-{
-    return (double)sample->totals.copy_ns;
-}
-
-static double device_bytes_of(const struct sample *sample)
-{
-    return sample->fullest_device_bytes;
+    return level_point(level, probe_of(figure, NONE)).value;
 }
 
 struct back_test back_test_run(const struct predictor *smaller)
 {
     const struct study *study = smaller->study;
-    const struct level *level = &study->levels.items[study->levels.count - 1];
+    const struct level *level = &LAST(study->levels);
     struct forecast forecast = predictor_forecast(smaller, level->size);
     struct times times = predictor_times(smaller, &forecast);
     free(forecast.groups);
-    double kernel_ns = measured(level, kernels_of), copy_ns = measured(level, copies_of);
+    double kernel_ns = measured(level, FIGURE_KERNEL_NS), copy_ns = measured(level, FIGURE_COPY_NS);
     return (struct back_test){true,
                               study_params(study, level->size),
                               predictor_reach(smaller, level->size),
-                              ratio_or(times.wall_ns.value, measured(level, wall_of), 1) - 1,
+                              ratio_or(times.wall_ns.value, measured(level, FIGURE_WALL_NS), 1) - 1,
                               ratio_or(times.kernel_ns.value, kernel_ns, 1) - 1,
                               ratio_or(times.copy_ns.value, copy_ns, 1) - 1,
                               ratio_or(times.device_ns.value, kernel_ns + copy_ns, 1) - 1,
                               ratio_or(predictor_device_bytes(smaller, level->size).value,
-                                       measured(level, device_bytes_of), NAN) -
+                                       measured(level, FIGURE_DEVICE_BYTES), NAN) -
                                   1};
 }
 
@@ -248,8 +219,8 @@ struct prediction prediction_at(const struct predictor *predictor, const struct 
     prediction.times = widened_times(predictor, test, &forecast, prediction.reach);
     prediction.time_limit_ns =
         MINUTE_NS * ceil(TIME_LIMIT_MARGIN * prediction.times.wall_ns.high / MINUTE_NS);
-    add_contributions(&prediction, predictor, &forecast, size);
-    add_thresholds(&prediction, predictor, size);
+    prediction.contributions = contributions_of(predictor, &forecast, &prediction.times, size);
+    prediction.thresholds = thresholds_of(predictor, size);
     add_cautions(&prediction, predictor, &forecast);
     if (fabs(test->wall_error) > LARGE_MISS && prediction.reach > 1)
         caution(&prediction, predictor, 2,
@@ -265,6 +236,6 @@ void prediction_destroy(struct prediction *prediction)
     FOR_EACH (contribution, prediction->contributions)
         free(contribution->formula);
     free(prediction->contributions.items);
-    free(prediction->changes.items);
+    free(prediction->thresholds.changes.items);
     notes_destroy(&prediction->cautions);
 }

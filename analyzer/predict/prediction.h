@@ -2,7 +2,8 @@
 #ifndef GPUANALYZE_PREDICTION_H
 #define GPUANALYZE_PREDICTION_H
 
-#include "analyzer/predict/predictor.h"
+#include "analyzer/predict/contributions.h"
+#include "analyzer/predict/thresholds.h"
 
 /* The largest measured size, predicted from the others. Errors are signed fractions. */
 struct back_test {
@@ -21,40 +22,17 @@ struct back_test back_test_run(const struct predictor *smaller);
 struct times widened_times(const struct predictor *predictor, const struct back_test *test,
                            const struct forecast *forecast, double reach);
 
-enum contribution_kind {
-    CONTRIBUTION_KERNEL,
-    CONTRIBUTION_COPY,
-    CONTRIBUTION_CALL,
-    CONTRIBUTION_HOST
-};
-
-/* A large part of the predicted time, and how it grows. */
-struct contribution {
-    const char *where, *action; /* the study's */
-    enum contribution_kind kind;
-    double ns;
-    char *formula;
-};
-
-struct bottleneck_change {
-    struct params params;
-    enum cost_class from, to;
-};
-
 struct prediction {
     struct params params;
     double reach; /* times the data of the largest run */
     int64_t rank; /* of a job, whose times these are; or ABSENT */
     struct times times;
-    ARRAY(struct contribution) contributions; /* largest first */
-    ARRAY(struct bottleneck_change) changes;
+    contribution_list contributions;
+    struct thresholds thresholds;
     double peak_host_bytes;
     struct estimate peak_device_bytes;
     bool fits_device;
-    bool is_fit_certain;       /* the same holds for all of the range */
-    bool never_runs_out;       /* even at the high end of the range */
-    bool runs_out;             /* the device's memory, at... */
-    struct params runs_out_at; /* ...this size */
+    bool is_fit_certain; /* the same holds for all of the range */
     double time_limit_ns;
     note_list cautions;
 };

@@ -13,7 +13,7 @@ struct predictor {
     struct scaling assumed;
     struct growth_laws laws;
 
-    /* These change if it is to answer for another machine: see predict/target/target.h. */
+    /* These change if it is to answer for another machine: see predict/target/move.h. */
     int64_t memory_bytes; /* the device's; 0 if unknown */
     void (*move)(const void *context, struct forecast *forecast, double reach);
     const void *move_context;

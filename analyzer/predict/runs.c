@@ -161,7 +161,7 @@ static void follow(struct sample *sample, uint32_t index)
 
 void follow_processes(struct study *study, uint32_t wanted)
 {
-    const struct sample *largest = &study->samples.items[study->samples.count - 1];
+    const struct sample *largest = &LAST(study->samples);
     study->followed = !have_same_ranks(study)           ? NONE
                       : wanted < largest->process_count ? wanted
                                                         : slowest_process(largest);

@@ -43,7 +43,7 @@ static void add_level(struct size_curve *curve, const struct level *level, const
 
 struct size_curve size_curve_measured(const struct study *study, const struct job *job)
 {
-    struct size largest = study->levels.items[study->levels.count - 1].size;
+    struct size largest = LAST(study->levels).size;
     struct size_curve curve = {.axes = study_params(study, largest)};
     FOR_EACH (level, study->levels)
         add_level(&curve, level, job);
@@ -81,8 +81,7 @@ struct size_curve size_curve_predicted(const struct predictor *predictor,
     for (int i = 0; i < count; i++) {
         struct size size = most;
         size.axes[0] = least * pow(most.axes[0] / least, (double)i / (count - 1));
-        struct size_point point = point_at(&coarse, test, size);
-        APPEND(curve.points) = point;
+        APPEND(curve.points) = point_at(&coarse, test, size);
     }
     return curve;
 }

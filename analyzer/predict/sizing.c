@@ -154,7 +154,7 @@ double fixed_size_of(const struct study *study)
     if (study->source != SIZE_FROM_UPLOADS || study->levels.count < 2)
         return 0;
     const struct sample *least = level_typical(study->levels.items),
-                        *most = level_typical(&study->levels.items[study->levels.count - 1]);
+                        *most = level_typical(&LAST(study->levels));
     double fixed_bytes = 0;
     for (uint32_t group = 0; group < study->table.groups.count; group++) {
         double bytes = usage_at(&most->usage, group)->amounts[QUANTITY_BYTES];
@@ -213,7 +213,7 @@ bool size_of_target(struct study *study, const char *text, struct size *size)
 static double distance_off_line(const struct study *study, struct size size)
 {
     const double *from = study->levels.items[0].size.axes;
-    const double *to = study->levels.items[study->levels.count - 1].size.axes;
+    const double *to = LAST(study->levels).size.axes;
     double along[] = {log(to[0] / from[0]), log(to[1] / from[1])};
     return fabs(along[0] * log(size.axes[1] / from[1]) - along[1] * log(size.axes[0] / from[0])) /
            hypot(along[0], along[1]);
@@ -228,7 +228,7 @@ bool size_is_answerable(const struct study *study, struct size size)
         if (distance_off_line(study, level->size) >= on_line)
             return true;
     }
-    struct size wanted = study->levels.items[study->levels.count - 1].size;
+    struct size wanted = LAST(study->levels).size;
     wanted.axes[1] = study->levels.items[0].size.axes[1];
     struct params params = study_params(study, wanted);
     char *text = params_exact_text(&params);

@@ -14,6 +14,13 @@ struct size {
     double axes[MAX_AXES];
 };
 
+/* For qsort: by the product of the axes, and then by the first. */
+static inline int size_order(struct size left, struct size right)
+{
+    int order = COMPARE(left.axes[0] * left.axes[1], right.axes[0] * right.axes[1]);
+    return order ? order : COMPARE(left.axes[0], right.axes[0]);
+}
+
 enum size_source {
     SIZE_FROM_ARGUMENT,
     SIZE_FROM_TRACE,
@@ -84,14 +91,6 @@ bool study_add(struct study *study, const struct report *report, const char *par
 /* Whether the processes come from different builds, so that they must be added to a study that
  * ignores lines instead. */
 bool study_mixes_builds(const struct study *study);
-
-/* Finds the runs and their sizes. Leaves out, with a note, one that failed, is incomplete, lacks a
- * rank, did no GPU work or cannot be replayed. Returns NULL, or why these runs cannot be studied
- * together, which the caller frees. */
-char *study_settle(struct study *study);
-
-/* The same, but goes by this one of each job's processes instead of the slowest. */
-char *study_settle_following(struct study *study, uint32_t process);
 
 void study_destroy(struct study *study);
 

@@ -52,7 +52,7 @@ static enum cost_class largest_class(const struct line *line, double doublings)
     return largest;
 }
 
-static void add_changes(struct prediction *prediction, const struct line *line, double first,
+static void add_changes(struct thresholds *found, const struct line *line, double first,
                         double last)
 {
     enum cost_class current = largest_class(line, first);
@@ -64,7 +64,7 @@ static void add_changes(struct prediction *prediction, const struct line *line, 
             continue;
         for (int i = 0; i < CLASS_HALVINGS; i++)
             *(largest_class(line, (low + high) / 2) == current ? &low : &high) = (low + high) / 2;
-        APPEND(prediction->changes) =
+        APPEND(found->changes) =
             (struct bottleneck_change){rounded_params(line, high), current, next};
         current = next;
     }
@@ -80,30 +80,32 @@ static bool fits_device(const struct line *line, double doublings)
     return predictor_fits(line->predictor, device_bytes_on(line, doublings).value);
 }
 
-void add_thresholds(struct prediction *prediction, const struct predictor *predictor,
-                    struct size target)
+struct thresholds thresholds_of(const struct predictor *predictor, struct size target)
 {
     const struct study *study = predictor->study;
     struct line line = line_through(predictor, target);
-    double last = fmax(log2(prediction->reach), 0) + DOUBLINGS_PAST_TARGET;
+    struct thresholds found = {0};
+    double doublings = log2(predictor_reach(predictor, target));
+    double last = fmax(doublings, 0) + DOUBLINGS_PAST_TARGET;
     /* Another card may be too small even for the measured sizes. */
     double least = predictor->move && !fits_device(&line, 0) ? -MOST_DOUBLINGS : 0;
-    prediction->runs_out =
+    found.runs_out =
         !fits_device(&line, MOST_DOUBLINGS) && (least == 0 || fits_device(&line, least));
     struct estimate furthest = device_bytes_on(&line, MOST_DOUBLINGS);
-    prediction->never_runs_out =
+    found.never_runs_out =
         predictor->memory_bytes && furthest.value > 0 && predictor_fits(predictor, furthest.high);
-    if (prediction->runs_out) {
+    if (found.runs_out) {
         double low = least, high = MOST_DOUBLINGS;
         for (int i = 0; i < MEMORY_HALVINGS; i++)
             *(fits_device(&line, (low + high) / 2) ? &low : &high) = (low + high) / 2;
-        prediction->runs_out_at = rounded_params(&line, low);
-        last = fmin(last, fmax(low, log2(prediction->reach)));
+        found.runs_out_at = rounded_params(&line, low);
+        last = fmin(last, fmax(low, doublings));
     }
     double first =
         study->axes.count > 1
             ? 0
             : log2(study->levels.items[0].size.axes[0] / predictor->level->size.axes[0]) /
                   line.slopes[0];
-    add_changes(prediction, &line, first, predictor->move ? fmax(last, first) : last);
+    add_changes(&found, &line, first, predictor->move ? fmax(last, first) : last);
+    return found;
 }

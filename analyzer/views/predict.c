@@ -72,11 +72,12 @@ static void add_back_test(struct view *view, const struct back_test *test)
 
 static void mark_limits(struct view *view, struct chart *chart, const struct prediction *prediction)
 {
-    FOR_EACH (change, prediction->changes)
+    FOR_EACH (change, prediction->thresholds.changes)
         add_mark(chart, exactly(change->params.items[0].value),
                  say(view, "%s leads", class_name(change->to)));
-    if (prediction->runs_out)
-        add_mark(chart, exactly(prediction->runs_out_at.items[0].value), "device memory full");
+    if (prediction->thresholds.runs_out)
+        add_mark(chart, exactly(prediction->thresholds.runs_out_at.items[0].value),
+                 "device memory full");
 }
 
 static void add_answers_chart(struct view *view, const struct predict_result *result)
@@ -190,18 +191,19 @@ static const char *device_memory_text(struct view *view, const struct prediction
 
 static void add_limits(struct view *view, const struct prediction *prediction, int64_t memory_bytes)
 {
-    FOR_EACH (change, prediction->changes)
+    FOR_EACH (change, prediction->thresholds.changes)
         add_text(view, VIEW_PARAGRAPH, "Bottleneck: %s gives way to %s at about %s.",
                  class_name(change->from), class_name(change->to),
                  keep(view, params_text(&change->params)));
-    if (!prediction->changes.count)
+    if (!prediction->thresholds.changes.count)
         add_part(view, VIEW_PARAGRAPH,
                  "Bottleneck: the same from the measured sizes to well past this one.");
-    const char *capacity = prediction->never_runs_out ? " The device does not run out." : "";
-    if (prediction->runs_out)
+    const char *capacity =
+        prediction->thresholds.never_runs_out ? " The device does not run out." : "";
+    if (prediction->thresholds.runs_out)
         capacity = say(view, " The device's %s run out at about %s.",
                        bytes_text((double)memory_bytes).text,
-                       keep(view, params_text(&prediction->runs_out_at)));
+                       keep(view, params_text(&prediction->thresholds.runs_out_at)));
     double host_bytes = prediction->peak_host_bytes;
     add_text(view, prediction->fits_device ? VIEW_PARAGRAPH : VIEW_WARNING,
              "Memory: %s on the host, %s.%s",

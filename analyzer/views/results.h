@@ -9,7 +9,7 @@
 #include "analyzer/findings/run_diff.h"
 #include "analyzer/predict/classify.h"
 #include "analyzer/predict/size_curve.h"
-#include "analyzer/predict/target/target.h"
+#include "analyzer/predict/target/move.h"
 #include "analyzer/views/view.h"
 
 enum { FIRST_GUESS_SCALE = 10 };

@@ -138,9 +138,9 @@ contest_curve compare_along(const struct contest *contest, const contest_curve *
         through.axes[0] = exp2(place);
         struct contest_times next = compare_at(contest, through);
         *fills_device = curve.count && memory_bytes > 0 && next.peak_device_bytes > memory_bytes &&
-                        curve.items[curve.count - 1].peak_device_bytes <= memory_bytes;
+                        LAST(curve).peak_device_bytes <= memory_bytes;
         if (*fills_device) {
-            through.axes[0] = size_holding(&curve.items[curve.count - 1], &next, memory_bytes);
+            through.axes[0] = size_holding(&LAST(curve), &next, memory_bytes);
             next = compare_at(contest, through);
         }
         APPEND(curve) = next;

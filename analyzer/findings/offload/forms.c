@@ -168,7 +168,7 @@ static void keep_host_code(void *context, struct step *step, double count)
 static const struct {
     const char *key;
     step_change *change;
-    bool pins, has_optimisms;
+    bool pins, has_range;
 } table[FORM_COUNT] = {[FORM_RECORDED] = {"recorded", NULL, false, false},
                        [FORM_PAGEABLE] = {"pageable", use_pageable, false, false},
                        [FORM_PINNED] = {"pinned", use_pinned, true, false},
@@ -321,7 +321,7 @@ struct estimate form_ns(const struct forms *forms, enum form form, const struct 
         less_ns = hypot(less_ns, doubt_ns);
         more_ns = hypot(more_ns, doubt_ns);
     }
-    if (table[form].has_optimisms) {
+    if (table[form].has_range) {
         less_ns = hypot(less_ns, ns - replayed_ns(forms, form, forecast, OPTIMISTIC, port_factor));
         more_ns = hypot(more_ns, replayed_ns(forms, form, forecast, PESSIMISTIC, port_factor) - ns);
     }

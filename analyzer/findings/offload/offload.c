@@ -58,8 +58,7 @@ static void note_distances(struct offload *offload)
 {
     const struct contest *contest = offload->contest;
     const point_list *points = &contest->cpu->points;
-    struct ends cpu = {points->items[0].size.axes[0],
-                       points->items[points->count - 1].size.axes[0]};
+    struct ends cpu = {points->items[0].size.axes[0], LAST(*points).size.axes[0]};
     struct ends gpu = traced_ends(contest->gpu.predictor);
     if (times_apart(cpu, gpu) > FAR_FACTOR)
         notes_add(&offload->notes,
@@ -141,14 +140,10 @@ struct offload offload_create(const struct contest *contest, const size_list *as
 {
     struct offload offload = {.contest = contest};
     struct size largest = contest->gpu.predictor->level->size;
-    FOR_EACH (size, *asked) {
-        struct contest_times answer = compare_at(contest, *size);
-        APPEND(offload.answers) = answer;
-    }
-    if (!offload.answers.count) {
-        struct contest_times answer = compare_at(contest, largest);
-        APPEND(offload.answers) = answer;
-    }
+    FOR_EACH (size, *asked)
+        APPEND(offload.answers) = compare_at(contest, *size);
+    if (!offload.answers.count)
+        APPEND(offload.answers) = compare_at(contest, largest);
     const struct contest_times *rated = offload.answers.items;
     offload.curve = compare_along(contest, &offload.answers, &offload.fills_device);
     for (enum form form = 0; form < FORM_COUNT; form++) {

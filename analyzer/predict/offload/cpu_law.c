@@ -1,7 +1,6 @@
 #include "analyzer/predict/offload/cpu_law.h"
 
-/* As shares of a time: how far any simple law is off, and how far a single run is. */
-#define MODEL_TOLERANCE 0.03
+/* The share of its time that a single run is off by. */
 #define SINGLE_RUN_NOISE 0.04
 /* Caches change the time per item as the data grows, by about this much for each doubling. */
 #define DRIFT_PER_DOUBLING 0.03
@@ -21,19 +20,10 @@ enum { FREE_POWERS = 70, KEPT_LAWS = 12 };
 #define EXACT_WITH_ONE_SPARE 1e-8
 #define EXACT_WITH_SPARES 1e-4
 
-#define RANGE_IN_ERRORS 1.645
-
-static struct size size_of(const struct cpu_timing *run, size_t axis_count)
+static int smaller_first(const void *left, const void *right)
 {
-    return (struct size){{run->sizes[0], axis_count > 1 ? run->sizes[1] : 1}};
-}
-
-static int smaller_first(const void *left_point, const void *right_point)
-{
-    const double *a = ((const struct observation *)left_point)->size.axes;
-    const double *b = ((const struct observation *)right_point)->size.axes;
-    int order = COMPARE(a[0] * a[1], b[0] * b[1]);
-    return order ? order : COMPARE(a[0], b[0]);
+    return size_order(((const struct observation *)left)->size,
+                      ((const struct observation *)right)->size);
 }
 
 /* The noise is the standard error of the median, from a spread that one slow run does not move. */
@@ -55,7 +45,8 @@ static point_list medians_of(const struct cpu_timings *timings)
 {
     point_list runs = {0}, points = {0};
     FOR_EACH (run, timings->runs)
-        APPEND(runs) = (struct observation){size_of(run, timings->axes->count), run->ns, 0};
+        APPEND(runs) = (struct observation){
+            {{run->sizes[0], timings->axes->count > 1 ? run->sizes[1] : 1}}, run->ns, 0};
     SORT(runs, smaller_first);
     for (size_t first = 0, end = 0; first < runs.count; first = end) {
         while (end < runs.count && smaller_first(&runs.items[first], &runs.items[end]) == 0)
@@ -97,7 +88,7 @@ static void try_terms(trial_list *trials, struct cpu_law *law, const struct term
     for (size_t i = 0; i < count; i++)
         trial.residual = trial.law.coefficients[i] > 0 ? trial.residual : INFINITY;
     keep_if_exact(law, &trial);
-    struct size largest = points->items[points->count - 1].size;
+    struct size largest = LAST(*points).size;
     double leading_ns = trial.law.coefficients[0] * term_at(terms, largest);
     bool is_hidden = term_outgrows(terms, &(struct term){.powers = {1}}) && count > 1 &&
                      leading_ns < LEAST_LEADING_SHARE * law_at(&trial.law, largest);
@@ -128,12 +119,6 @@ static trial_list try_all(struct cpu_law *law, struct term expected)
     return trials;
 }
 
-static int likelier_first(const void *left, const void *right)
-{
-    return COMPARE(((const struct weighed_law *)right)->weight,
-                   ((const struct weighed_law *)left)->weight);
-}
-
 /* Where even the best law misses by more than the noise, the noise was underrated. */
 static void weigh(struct cpu_law *law, const trial_list *trials)
 {
@@ -145,7 +130,7 @@ static void weigh(struct cpu_law *law, const trial_list *trials)
         double score = (trial->residual - least_residual) / misfit + trial->penalty;
         APPEND(law->laws) = (struct weighed_law){trial->law, exp(-score / 2)};
     }
-    SORT(law->laws, likelier_first);
+    SORT_BY(law->laws, weight, FALLING);
     size_t kept = law->points.count == 1 ? 1 : KEPT_LAWS;
     law->laws.count = law->laws.count < kept ? law->laws.count : kept;
     FOR_EACH (each, law->laws)
@@ -216,5 +201,5 @@ struct estimate cpu_law_at(const struct cpu_law *law, struct size size)
 struct term cpu_law_growth(const struct cpu_law *law)
 {
     return law_leading_term(law->exact.count ? &law->exact : &law->laws.items[0].law,
-                            law->points.items[law->points.count - 1].size);
+                            LAST(law->points).size);
 }

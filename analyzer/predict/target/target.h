@@ -1,4 +1,4 @@
-/* Moves a predictor's forecasts to another GPU or link. The host stays as it was. */
+/* Another GPU or link to predict for, and what the user says of each kernel. move.h creates one. */
 #ifndef GPUANALYZE_TARGET_H
 #define GPUANALYZE_TARGET_H
 
@@ -19,10 +19,6 @@ struct target {
     note_list notes;
 };
 
-/* From now on the predictor answers for `to`. It must outlive the target, and must not be asked
- * after that is destroyed. */
-struct target *target_create(struct predictor *predictor, const struct hardware *from,
-                             const struct hardware *to);
 void target_destroy(struct target *target);
 
 /* Reads "KERNEL=fp64" or "KERNEL=fp32,memory". False, with a message, if it is wrong. */
@@ -40,23 +36,5 @@ static inline bool changes_link(const struct target *target)
 {
     return target->to.link.upload_rate > 0;
 }
-
-/* One kernel site's time on the target. */
-struct moved_kernel {
-    const char *name, *where;
-    bound_set bounds;
-    double source_ns, case_ns[BOUND_COUNT];
-    struct estimate ns;
-    double memory_use; /* the guess at how much of the recorded card's bandwidth it took */
-    bool is_launch_bound;
-};
-
-/* What the move does at one size. */
-struct move {
-    struct times source;                /* on the recorded machine */
-    ARRAY(struct moved_kernel) kernels; /* the longest first; the caller frees the items */
-};
-
-struct move target_move_at(const struct target *target, struct size size);
 
 #endif

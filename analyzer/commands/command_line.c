@@ -1,4 +1,4 @@
-#include "analyzer/commands/arguments.h"
+#include "analyzer/commands/command_line.h"
 
 #include <getopt.h>
 #include <limits.h>
