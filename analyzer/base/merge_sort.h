@@ -58,7 +58,9 @@ INLINED void merge_sort(void *items, size_t count, size_t size, item_order *comp
     }
     size_t runs = starts.count;
     APPEND(starts) = end;
-    char *spare = allocate(count, size); /* of which only the used pages are ever touched */
+    char *spare = malloc(runs > 1 ? count * size : 1); /* not zeroed, and seldom all touched */
+    if (!spare)
+        out_of_memory();
     for (size_t width = 1; width < runs; width *= 2) {
         for (size_t middle = width; middle < runs; middle += 2 * width) {
             char *left = starts.items[middle - width], *right = starts.items[middle];

@@ -28,8 +28,8 @@ struct process_summary diagnosis_summarise(const struct diagnosis *diagnosis,
 {
     const struct report *report = diagnosis->report;
     struct process_outcome outcome = {report->verdict, report->footprint,
-                                      replay_holds(report) ? wall_without_recorder_ns(report)
-                                                           : NAN};
+                                      replay_holds(report) ? wall_without_recorder_ns(report) : NAN,
+                                      report->collectives};
     struct process_summary process =
         process_summarise(report->run, &report->accounting, &outcome, texts);
     process.withheld = diagnosis->withheld ? intern_string(texts, diagnosis->withheld) : NULL;

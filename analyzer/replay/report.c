@@ -5,6 +5,7 @@
 
 #include "analyzer/run/narrow.h"
 #include "analyzer/run/stack.h"
+#include "analyzer/summary/collectives.h"
 
 #define MOST_REPLAY_ERROR 0.1
 
@@ -204,6 +205,9 @@ struct report *report_create_with(struct run *run, report_survey *survey, void *
     struct cursor *cursor = cursor_open(run);
     cursor_listen(cursor, accounting_listen, sweep);
     cursor_listen(cursor, schedule_listen, report->schedule);
+    report->collectives = collectives_begin(run);
+    if (report->collectives)
+        cursor_listen(cursor, collectives_listen, report->collectives);
     if (survey)
         survey(context, report, schedule_survey(report->schedule, cursor));
     while (!survey && cursor_next_segment(cursor))
@@ -227,6 +231,7 @@ void report_destroy(struct report *report)
     free(report->kernels.items);
     free(report->copies.items);
     free(report->sites.items);
+    collective_survey_destroy(report->collectives);
     schedule_destroy(report->schedule);
     accounting_destroy(&report->accounting);
     run_destroy(report->run);

@@ -14,6 +14,7 @@ struct report {
     struct run *run;
     struct schedule *schedule;
     struct accounting accounting;
+    struct collective_survey *collectives; /* NULL if there are none */
     struct footprint footprint;
     enum verdict verdict;
     int64_t verdict_ns;        /* the exposed time behind it */

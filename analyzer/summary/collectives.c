@@ -7,7 +7,6 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
-#include "analyzer/run/cursor.h"
 #include "analyzer/run/names.h"
 
 struct candidate {
@@ -25,7 +24,7 @@ struct mean {
     int64_t count, sum_ns;
 };
 
-struct survey {
+struct collective_survey {
     const struct run *run;
     struct interner keys;
     ARRAY(struct open_series) series;
@@ -36,14 +35,15 @@ struct survey {
     int64_t frontier_ns;     /* when all that was called or queued so far is done */
     struct mean (*means)[2]; /* by site and is_host */
     struct culprit surprise;
+    bool *communicates; /* by shape */
 };
 
 /* Only time that moves the frontier can make the rank late. */
-static void advance(struct survey *survey, uint32_t site, bool is_host, int64_t until_ns)
+static void advance(struct collective_survey *survey, uint32_t site, bool is_host, int64_t until_ns)
 {
     int64_t ns = max_i64(until_ns - survey->frontier_ns, 0);
     struct mean *mean = &survey->means[site][is_host];
-    int64_t beyond_ns = ns - mean->sum_ns / max_i64(mean->count, 1);
+    int64_t beyond_ns = ns > survey->surprise.ns ? ns - mean->sum_ns / max_i64(mean->count, 1) : 0;
     if (beyond_ns > survey->surprise.ns)
         survey->surprise =
             (struct culprit){survey->run->sites.items[site].where, is_host, beyond_ns};
@@ -65,7 +65,7 @@ static int higher_priority_first(const void *left_candidate, const void *right_c
     return order ? order : in_series_order(left, right);
 }
 
-static void thin_out(struct survey *survey)
+static void thin_out(struct collective_survey *survey)
 {
     if (survey->kept.count <= FIRST_ARRIVALS + SAMPLED_ARRIVALS)
         return;
@@ -74,7 +74,7 @@ static void thin_out(struct survey *survey)
     survey->threshold = survey->kept.items[survey->kept.count].priority;
 }
 
-static void arrive(struct survey *survey, const char *kernel, const struct work *work)
+static void arrive(struct collective_survey *survey, const char *kernel, const struct work *work)
 {
     uint32_t index =
         intern(&survey->keys, (intptr_t[]){(intptr_t)kernel, work->stream}, 2 * sizeof(intptr_t));
@@ -102,17 +102,18 @@ static void arrive(struct survey *survey, const char *kernel, const struct work 
     survey->surprise = (struct culprit){0};
 }
 
-static void survey_calls(struct survey *survey)
+void collectives_listen(void *context, const struct segment *segment)
 {
+    struct collective_survey *survey = context;
     const struct run *run = survey->run;
-    FOR_EACH_CALL (call, run) {
+    FOR_EACH (call, segment->calls) {
         uint32_t site = run_site_of(run, call->origin);
         int64_t done_ns = call_end_ns(call);
         advance(survey, site, true, call->start_ns);
         for (size_t i = 0; i < call->work_count; i++) {
             const struct work *work = call->work[i];
             const char *kernel = run_shape(run, work)->kernel;
-            if (is_communication(kernel))
+            if (survey->communicates[work->shape])
                 arrive(survey, kernel, work);
             else if (work_is_timed(work))
                 done_ns = max_i64(done_ns, work_end_ns(work));
@@ -132,8 +133,10 @@ static int64_t calendar_offset_ns(const struct run *run)
     return run->start_unix_ns - loading_ns + narrowing->skipped_ns - run->start_ns;
 }
 
-static struct collectives conclude(struct survey *survey, struct interner *texts)
+struct collectives collectives_of(struct collective_survey *survey, struct interner *texts)
 {
+    if (!survey)
+        return (struct collectives){0};
     struct collectives collectives = {.total_ns = survey->total_ns};
     thin_out(survey);
     SORT(survey->kept, in_series_order);
@@ -153,22 +156,32 @@ static struct collectives conclude(struct survey *survey, struct interner *texts
     return collectives;
 }
 
-struct collectives collectives_of(const struct run *run, struct interner *texts)
+struct collective_survey *collectives_begin(const struct run *run)
 {
     bool has_any = false;
     FOR_EACH (site, run->sites)
         has_any |= is_communication(site->kernel);
     if (!has_any)
-        return (struct collectives){0};
-    struct survey survey = {run, .frontier_ns = run->start_ns,
-                            .means = allocate(run->sites.count, sizeof *survey.means)};
-    survey_calls(&survey);
-    struct collectives collectives = conclude(&survey, texts);
-    interner_destroy(&survey.keys);
-    free(survey.series.items);
-    free(survey.kept.items);
-    free(survey.means);
-    return collectives;
+        return NULL;
+    struct collective_survey *survey = allocate(1, sizeof *survey);
+    *survey = (struct collective_survey){run, .frontier_ns = run->start_ns,
+                                         .means = allocate(run->sites.count, sizeof *survey->means),
+                                         .communicates = allocate(run->shapes.count, sizeof(bool))};
+    for (size_t i = 0; i < run->shapes.count; i++)
+        survey->communicates[i] = is_communication(run->shapes.items[i].kernel);
+    return survey;
+}
+
+void collective_survey_destroy(struct collective_survey *survey)
+{
+    if (!survey)
+        return;
+    interner_destroy(&survey->keys);
+    free(survey->series.items);
+    free(survey->kept.items);
+    free(survey->means);
+    free(survey->communicates);
+    free(survey);
 }
 
 void collectives_destroy(struct collectives *collectives)

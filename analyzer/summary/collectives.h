@@ -36,8 +36,13 @@ struct collectives {
     int64_t total_ns; /* of all the kernels, kept or not */
 };
 
-/* The text is put in `texts`. */
-struct collectives collectives_of(const struct run *run, struct interner *texts);
+/* NULL if the run has no collectives. Otherwise it must listen to a cursor (cursor.h). */
+struct collective_survey *collectives_begin(const struct run *run);
+void collectives_listen(void *survey, const struct segment *segment);
+void collective_survey_destroy(struct collective_survey *survey);
+
+/* The survey may be NULL. The text is put in `texts`. */
+struct collectives collectives_of(struct collective_survey *survey, struct interner *texts);
 void collectives_destroy(struct collectives *collectives);
 
 #endif

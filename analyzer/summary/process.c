@@ -157,7 +157,7 @@ struct process_summary process_summarise(const struct run *run, const struct acc
     struct process_summary process = {
         .identity = process_identity_of(run, texts),
         .summary = summary_of(run, accounting, texts),
-        .collectives = collectives_of(run, texts),
+        .collectives = collectives_of(outcome->collectives, texts),
         .pid = run->pid,
         .rank = run->rank,
         .metrics_ns = {accounting->wall_ns, accounting->parts[PART_KERNELS],

@@ -66,6 +66,7 @@ struct process_outcome {
     enum verdict verdict;
     struct footprint footprint;
     double unrecorded_ns; /* the wall time without the recorder; NAN if the replay does not hold */
+    struct collective_survey *collectives;
 };
 
 /* All but the findings, which the caller adds. */
