@@ -26,6 +26,13 @@ bool size_parse(const char *text, double *value)
     return !*end && *value > 0 && *value <= MAX_SIZE;
 }
 
+bool number_in_word(const char *word, double *value)
+{
+    const char *equals = strchr(word, '=');
+    bool is_short_option = word[0] == '-' && isalpha((unsigned char)word[1]);
+    return size_parse(equals ? equals + 1 : is_short_option ? word + 2 : word, value);
+}
+
 static const char not_a_size[] =
     "a size is a number above 0 and up to 9e15, such as 4096, 1e6, 64K or 2Gi";
 

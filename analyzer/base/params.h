@@ -25,6 +25,9 @@ struct params {
  * MAX_SIZE. */
 bool size_parse(const char *text, double *value);
 
+/* A whole word, or the value of "--size=4096" or "-n4096": never digits inside a name. */
+bool number_in_word(const char *word, double *value);
+
 /* Like size_parse, but text that is no number may name a file, whose size is taken. Returns why
  * that failed, or NULL. */
 const char *size_or_file(const char *text, struct param *param);

@@ -24,7 +24,7 @@ int check_main(const struct arguments *arguments)
         diagnosed_job_load(arguments->operands.items, arguments->operands.count, arguments, &run) &&
         (!arguments->baseline ||
          diagnosed_job_load(&arguments->baseline, 1, arguments, &baseline)) &&
-        check_run(&check, &run, arguments->baseline ? &baseline.job : NULL);
+        check_run(&check, &run, arguments->baseline ? &baseline : NULL);
     ok = ok && show_view(check_view(&check), !arguments->json);
     if (ok && arguments->json)
         json_print(json_check(&check));

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "analyzer/base/params.h"
+#include "analyzer/findings/baseline.h"
 #include "analyzer/findings/fault.h"
 
 struct gauge {
@@ -147,22 +148,6 @@ static bool is_usable(const struct job *baseline)
     return usable;
 }
 
-/* A run that was given less to do would meet every limit over a baseline. */
-static bool is_comparable(const struct job *run, const struct job *baseline)
-{
-    const char *sizes[] = {baseline->run->first->identity.params, run->run->first->identity.params};
-    int64_t ranks[] = {max_i64(baseline->rank_count, 1), max_i64(run->rank_count, 1)};
-    if (sizes[0] && sizes[1] && strcmp(sizes[0], sizes[1]) != 0)
-        return complain("cannot use the baseline: its size is %s, and the run's is %s", sizes[0],
-                        sizes[1]);
-    if (ranks[0] != ranks[1])
-        return complain("cannot use the baseline: it has %" PRId64
-                        " rank%s, and the run has %" PRId64,
-                        ranks[0], plural((double)ranks[0]), ranks[1]);
-    return baseline->slowest->has_pauses == run->slowest->has_pauses ||
-           complain("cannot use the baseline: only one of the two was recorded from start to end");
-}
-
 static void add_default_budgets(struct check *check, bool has_baseline)
 {
     if (!has_baseline)
@@ -225,9 +210,11 @@ static void add_notes(struct check *check, const struct diagnosed_job *loaded)
     }
 }
 
-bool check_run(struct check *check, const struct diagnosed_job *loaded, const struct job *baseline)
+bool check_run(struct check *check, const struct diagnosed_job *loaded,
+               const struct diagnosed_job *loaded_baseline)
 {
-    const struct job *run = &loaded->job;
+    const struct job *run = &loaded->job,
+                     *baseline = loaded_baseline ? &loaded_baseline->job : NULL;
     if (baseline && !is_usable(baseline))
         return false;
     if (!check->budgets.count)
@@ -238,7 +225,8 @@ bool check_run(struct check *check, const struct diagnosed_job *loaded, const st
     check->passed = !went_wrong;
     FOR_EACH (budget, check->budgets) {
         if (!set_limit(check, budget, baseline) ||
-            (baseline && budget->is_relative && !went_wrong && !is_comparable(run, baseline)) ||
+            (baseline && budget->is_relative && !went_wrong &&
+             !baseline_is_comparable(loaded_baseline, loaded, &check->notes)) ||
             !hold_to_limit(check, budget, run, went_wrong))
             return false;
         check->passed &= budget->passed;

@@ -39,7 +39,8 @@ bool check_allow(struct check *check, const char *finding_id);
 
 /* `baseline` may be NULL. A check without budgets gets the default ones. False, with a message, if
  * the check cannot be made. */
-bool check_run(struct check *check, const struct diagnosed_job *loaded, const struct job *baseline);
+bool check_run(struct check *check, const struct diagnosed_job *loaded,
+               const struct diagnosed_job *baseline);
 void check_destroy(struct check *check);
 
 #endif

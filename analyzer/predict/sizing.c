@@ -1,6 +1,5 @@
 #include "analyzer/predict/sizing.h"
 
-#include <ctype.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -51,14 +50,6 @@ static char *size_from_params(struct study *study, const struct sample *named)
             sample->size.axes[i] = params_find(&sample->params, study->axes.items[i].name)->value;
     }
     return NULL;
-}
-
-/* A whole word, or the value of "--size=4096" or "-n4096": never digits inside a name. */
-static bool number_in_word(const char *word, double *value)
-{
-    const char *equals = strchr(word, '=');
-    bool is_short_option = word[0] == '-' && isalpha((unsigned char)word[1]);
-    return size_parse(equals ? equals + 1 : is_short_option ? word + 2 : word, value);
 }
 
 static bool is_varying_number(const struct study *study, size_t position)

@@ -4,7 +4,7 @@ import pytest
 
 from support import analyzer
 from support.jobs import case, check, compute, fault, process, save_all, upload_pageable
-from support.simulate import MS, SECOND
+from support.simulate import MB, MS, SECOND, Program
 from support.tracefile import ABSENT, packet, pb
 
 LOOSE = "--max=wall=100s"
@@ -162,3 +162,45 @@ def test_a_baseline_of_other_work_is_refused(tmp_path, smaller, cause):
     baseline = compute(process(params="n=9")).save(tmp_path / "baseline.pb")
     run = save_all(tmp_path / "run", smaller())
     assert cause in analyzer.refusal("check", "--baseline", baseline, run)
+
+
+def given(path, arguments, kernels, upload_mb=1, params=None):
+    program = Program(["./app", *arguments.split()], params=params)
+    program.upload(upload_mb * MB, line=10)
+    return compute(program, kernels).save(path)
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "named"),
+    [
+        ("launch 1000", "launch 10", "has 1000 where the run's has 10"),
+        ("--seed 1 --size=1e3", "--fast --size=10 --seed 2", "--size=1e3"),
+        ("--m 10 -n1000", "--m 10 -n10", "-n1000"),
+        ("--batch 1000", "--batch 10", "1000"),
+        ("data/big.fa", "data/small.fa", "big.fa"),
+    ],
+)
+def test_a_size_on_the_command_line_counts(tmp_path, before, after, named):
+    large, small = given(tmp_path / "l.pb", before, 100, 100), given(tmp_path / "s.pb", after, 1)
+    for baseline, run in ((small, large), (large, small)):
+        message = analyzer.refusal("check", "--baseline", baseline, run)
+    assert named in message
+    given(large, before, 100, 100, params="n=1")
+    check("--baseline", large, given(small, after, 1, params="n=1"), passes=True)
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "kernels"),
+    [
+        ("1000 --block-size 512", "1000 --block-size 128", 10),
+        ("1000 --seed=9", "--seed=1 1000", 10),
+        ("1000", "1000 --fused", 10),
+        ("1000 7", "1000 3", 40),
+        ("1000 --fuse 1", "1000 --fuse 4", 10),
+        ("1000 -o old.bin", "1000 -o new.bin", 10),
+    ],
+)
+def test_another_seed_or_tuning_is_comparable(tmp_path, before, after, kernels):
+    baseline, run = given(tmp_path / "b.pb", before, 40), given(tmp_path / "r.pb", after, kernels)
+    (note,) = check("--baseline", baseline, run, passes=True)["notes"]
+    assert "other arguments" in note
