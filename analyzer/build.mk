@@ -1,5 +1,5 @@
 ANALYZER_OBJECTS := $(patsubst %.c,%.o,$(wildcard analyzer/*/*.c analyzer/*/*/*.c)) $(PROTO_OBJECTS) \
-                    bundled_profiles.o page_style.o perfetto.pb-c.o
+                    bundled_profiles.o page_style.o share.pb-c.o perfetto.pb-c.o
 ANALYZER_PACKAGES += libdw-dev libjansson-dev uthash-dev liblapacke-dev liblapack-dev libblas-dev \
                      libcsv-dev libsqlite3-dev libyajl-dev zlib1g-dev
 # The reference LAPACK, linked in: the fits are tiny, and a tuned one would start a thread per core.
@@ -11,9 +11,10 @@ ANALYZER_LIBS := -lprotobuf-c -lzstd -ldw -ljansson -lcsv -lsqlite3 -lyajl -lz -
 # A damaged trace can make a sum overflow. That may give a wrong figure, but nothing undefined.
 $(BUILD)/obj/analyzer/%.o $(BUILD)/asan/analyzer/%.o: WARNINGS += -fwrapv
 
-PERFETTO_HEADER := $(BUILD)/generated/perfetto.pb-c.h
-$(patsubst %,$(BUILD)/%/analyzer/output/export_perfetto.o,obj asan fuzz): $(PERFETTO_HEADER)
-$(PERFETTO_HEADER) $(PERFETTO_HEADER:.h=.c) &: analyzer/output/perfetto.proto
+# Whatever waits for the trace's schema, as every object and the linter do, waits for these too.
+$(PROTO_HEADER): $(ANALYZER_SCHEMAS)
+vpath %.proto analyzer/output analyzer/summary
+$(BUILD)/generated/%.pb-c.h $(BUILD)/generated/%.pb-c.c: %.proto
 	@mkdir -p $(@D)
 	$(PROTOC) --proto_path=$(<D) --c_out=$(@D) $(<F)
 

@@ -1,4 +1,5 @@
 PROTO_HEADER := $(BUILD)/generated/trace.pb-c.h
+ANALYZER_SCHEMAS := $(patsubst %,$(BUILD)/generated/%.pb-c.h,perfetto share)
 PROTOC ?= protoc
 # Relative to a variant's folder.
 PROTO_OBJECTS := $(patsubst %.c,%.o,$(wildcard proto/*.c)) trace.pb-c.o

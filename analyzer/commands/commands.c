@@ -138,6 +138,18 @@ const struct command commands[] = {
      "  gpuanalyze export --format csv-sites trace.pb > sites.csv\n"
      "  gpuanalyze export -o growth.jsonl sweep && extrap --json growth.jsonl\n"},
 
+    {"summarize", COMMAND_SUMMARIZE, summarize_main, "TRACE...",
+     "a rank's share of a job's analysis",
+     "Analyses each trace, and keeps the result in a hidden file beside it. The report, explain,\n"
+     "diff and check then merge those shares: the same answer, sooner. Give them the same "
+     "options.\n"
+     "Behind srun, mpirun or torchrun, each task takes its part of the traces.\n"
+     "\n"
+     "Usage: gpuanalyze summarize [OPTIONS] TRACE...\n",
+
+     "Example:\n"
+     "  srun gpuanalyze summarize job/ && gpuanalyze job/\n"},
+
     {"symbolize", COMMAND_SYMBOLIZE, symbolize_main, "TRACE...", "store source lines in a trace",
      "Stores function names and source lines in traces, so that they read the same on any\n"
      "machine. Only binaries with the recorded build id are used. It also removes\n"

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "analyzer/base/progress.h"
+#include "analyzer/commands/share_files.h"
 #include "analyzer/summary/job_settling.h"
 
 struct loading {
@@ -21,13 +22,35 @@ static void hold(struct diagnosed_job *loaded, struct report *report, struct dia
     loaded->report = report;
 }
 
+static bool is_wanted(const struct job *job, const char *id)
+{
+    return !job->wanted_id || (id && strcmp(id, job->wanted_id) == 0);
+}
+
+static bool add_share(struct diagnosed_job *loaded, const char *path)
+{
+    struct job *job = &loaded->job;
+    struct share share = {0};
+    bool counts = share_load(path, loaded->machine, &loaded->selection, &job->texts, &share);
+    for (size_t i = 0; counts && i < share.processes.count; i++) {
+        struct process_summary *process = &share.processes.items[i];
+        if (!is_wanted(job, process->identity.job_id))
+            continue;
+        process->index_in_file = i;
+        job_add(job, *process, path);
+        *process = (struct process_summary){0};
+    }
+    share_destroy(&share);
+    return counts;
+}
+
 /* Holds on to the slowest, which is most often the one to be shown. */
 static bool add_process(struct run *run, void *context)
 {
     struct loading *loading = context;
     struct job *job = &loading->loaded->job;
     size_t index = loading->index_in_file++;
-    if (job->wanted_id && (!run->job_id || strcmp(run->job_id, job->wanted_id) != 0)) {
+    if (!is_wanted(job, run->job_id)) {
         run_destroy(run);
         return true;
     }
@@ -55,7 +78,8 @@ static bool add_traces(const trace_list *traces, struct loading *loading)
         progress_set_trace(i + 1, traces->count);
         const char *path = traces->items[i].path;
         loading->index_in_file = 0;
-        if (runs_load(path, &loading->loaded->selection, add_process, loading))
+        if (add_share(loading->loaded, path) ||
+            runs_load(path, &loading->loaded->selection, add_process, loading))
             continue;
         ok = access(path, F_OK) == 0;
         if (!job->unreadable_count++)
@@ -83,7 +107,9 @@ static bool is_unchanged(const struct diagnosed_job *loaded, const struct proces
 {
     return (loaded->diagnosis && loaded->report->accounting.wall_ns == process->summary.wall_ns &&
             loaded->diagnosis->advised_count == process->summary.findings.count) ||
-           complain("%s changed while it was being read; try again", process->path);
+           complain(
+               "%s changed while it was being read; try again, without any .%s.share beside it",
+               process->path, file_name_of(process->path));
 }
 
 bool diagnosed_job_hold(struct diagnosed_job *loaded, const struct process_summary *process)

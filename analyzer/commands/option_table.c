@@ -77,7 +77,7 @@ enum {
     DIAGNOSING = COMMAND_REPORT | COMMAND_EXPLAIN | COMMAND_DIFF | COMMAND_CHECK,
     PREDICTING = COMMAND_PREDICT | COMMAND_OFFLOAD,
     /* The others write traces, or add to them. */
-    NARROWING = DIAGNOSING | PREDICTING | COMMAND_EXPORT,
+    NARROWING = DIAGNOSING | PREDICTING | COMMAND_EXPORT | COMMAND_SUMMARIZE,
 };
 
 #define INTO(field) .field_offset = offsetof(struct arguments, field)
@@ -162,7 +162,7 @@ const struct option_row option_table[] = {
      "also write the result as a page with charts"},
     {COMMAND_REPORT | COMMAND_EXPLAIN, "job", "ID", read_text, INTO(job_id),
      "of the traces of several jobs, take this one's"},
-    {DIAGNOSING, "machine", "FILE", read_machine, INTO(machine),
+    {DIAGNOSING | COMMAND_SUMMARIZE, "machine", "FILE", read_machine, INTO(machine),
      "price fixes with this profile from gpuprof-calibrate"},
     {COMMAND_REPORT | COMMAND_DIFF, "top", "N", read_rows, INTO(top),
      "list up to N rows in each table"},

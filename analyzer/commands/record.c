@@ -81,7 +81,11 @@ int record_main(const struct arguments *arguments)
     struct timespec start;
     clock_gettime(CLOCK_REALTIME, &start);
     char *pattern = arguments->output ? output_pattern(arguments->output) : NULL;
-    struct recording_request request = {.command = command, .output = pattern, .log = -1};
+    struct launch launch = launch_read("");
+    struct recording_request request = {.command = command,
+                                        .output = pattern,
+                                        .log = -1,
+                                        .makes_shares = launch_has_peers(&launch)};
     struct recording recording = {.child.exit_status = EXIT_BAD_INPUT};
     if (prepare(arguments) && recording_make(&request, &recording)) {
         if (recording.has_failed)

@@ -12,6 +12,7 @@
 
 #include "analyzer/base/redacted.h"
 #include "analyzer/commands/commands.h"
+#include "analyzer/commands/share_files.h"
 #include "analyzer/input/load.h"
 #include "analyzer/input/trace_file.h"
 #include "proto/announcements.h"
@@ -205,6 +206,9 @@ static bool finish_trace(const char *path, const struct recording_request *reque
         return true;
     }
     bool is_good = add_to_trace(path, request, recording);
+    /* The report can do without the share, and whoever stops a job does not want to wait for it. */
+    if (is_good && request->makes_shares && !recording->child.signal)
+        share_make(path, NULL, &(struct selection){0});
     trace_let_go(hold);
     return is_good;
 }

@@ -32,6 +32,7 @@ struct recording_request {
     const char *output;          /* GPUPROF_OUTPUT, or NULL to leave that as it is */
     const struct params *params; /* likewise GPUPROF_PARAMS */
     int log;                     /* as for child_run */
+    bool makes_shares;
 };
 
 struct recording {

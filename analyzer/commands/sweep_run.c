@@ -70,7 +70,8 @@ static void run_program(struct attempt *attempt)
     char *folder = format_string("%s/", attempt->folder), *pattern = output_pattern(folder);
     struct recording recording;
     run->started = recording_make(
-        &(struct recording_request){command, pattern, &run->point->params, run->log}, &recording);
+        &(struct recording_request){command, pattern, &run->point->params, run->log, false},
+        &recording);
     run->child = recording.child;
     attempt->recording_failed = recording.has_failed;
     free(pattern);

@@ -6,9 +6,9 @@ summarise_finding(const struct run *run, const struct finding *finding, struct i
     const struct position *at = &run->sites.items[run_site_of(run, finding->origin)].position;
     char *scope = format_string("%s %s", at->file ? file_name_of(at->file) : "",
                                 at->function ? at->function : finding->where);
-    char *lines = format_string("\n%s\n", finding->where);
+    char *lines = format_string("|%s|", finding->where);
     FOR_EACH (site, finding->other_lines) {
-        char *longer = format_string("%s%s\n", lines, (*site)->where);
+        char *longer = format_string("%s%s|", lines, (*site)->where);
         free(lines);
         lines = longer;
     }

@@ -7,6 +7,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
 #include "analyzer/base/text.h"
 #include "analyzer/input/bundled_profiles.h"
 #include "analyzer/input/file_bytes.h"
@@ -213,6 +216,7 @@ static bool read_text(const char *name, const char *text, size_t size,
     bool ok = json ? read_json(name, json, profile)
                    : complain("%s is not JSON in UTF-8: line %d: %s", name, error.line, error.text);
     json_decref(json);
+    profile->text_hash = XXH3_64bits(text, size);
     return ok;
 }
 

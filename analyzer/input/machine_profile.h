@@ -9,6 +9,7 @@ struct machine_profile {
     struct hardware hardware;
     struct curve curves[PRICE_COUNT]; /* without points where it has no timings */
     bool has_schema, has_prices, has_rates, names_card, is_data_sheet;
+    uint64_t text_hash;
 };
 
 /* Of the machine that ran a program. False, with a message, if it has no figures or cannot be read.

@@ -63,6 +63,7 @@ struct module {
     uint8_t build_id[32];
     size_t build_id_size;
     bool is_library; /* toolkit, framework or system code */
+    bool is_sought;  /* the trace lacks its source lines, so symbols_resolve looked for it */
 };
 
 /* One level of a stack, with inlined functions expanded. Text is NULL and line 0 if unknown. */

@@ -46,19 +46,22 @@ static enum search_result open_binary(const struct run *run, const struct module
     return BINARY_DIFFERS;
 }
 
+char *binary_path(const char *recorded, int place, const char *trace, const char *binaries_folder)
+{
+    const char *name = file_name_of(recorded);
+    return place == 0   ? format_string("%s", recorded)
+           : place == 1 ? format_string("%s/%s", binaries_folder ? binaries_folder : ".", name)
+                        : format_string("%.*s%s", (int)(file_name_of(trace) - trace), trace, name);
+}
+
 static enum search_result find_binary(const struct run *run, const struct module *module,
                                       const char *folder, struct binary *binary)
 {
-    const char *name = file_name_of(module->path);
-    int trace_folder_length = (int)(file_name_of(run->path) - run->path);
-    char *paths[] = {format_string("%s", module->path),
-                     format_string("%s/%s", folder ? folder : ".", name),
-                     format_string("%.*s%s", trace_folder_length, run->path, name)};
     enum search_result best = BINARY_MISSING;
-    for (size_t i = 0; i < COUNT_OF(paths); i++) {
-        if (best != BINARY_FOUND)
-            best = (enum search_result)max_i64(best, open_binary(run, module, paths[i], binary));
-        free(paths[i]);
+    for (int place = 0; place < BINARY_PLACES && best != BINARY_FOUND; place++) {
+        char *path = binary_path(module->path, place, run->path, folder);
+        best = (enum search_result)max_i64(best, open_binary(run, module, path, binary));
+        free(path);
     }
     return best;
 }
@@ -202,16 +205,15 @@ void symbols_resolve(struct run *run, const char *binaries_folder)
     char *servers = setting ? format_string("%s", setting) : NULL;
     unsetenv(servers_variable);
 
-    bool *wanted = allocate(run->modules.count, sizeof *wanted);
     FOR_EACH (frame, run->frames) {
         if (frame->module != NONE && !frame->stored)
-            wanted[frame->module] = !run->modules.items[frame->module].is_library;
+            run->modules.items[frame->module].is_sought =
+                !run->modules.items[frame->module].is_library;
     }
     for (uint32_t i = 0; i < run->modules.count; i++) {
-        if (wanted[i])
+        if (run->modules.items[i].is_sought)
             resolve_module(run, i, binaries_folder);
     }
-    free(wanted);
     if (servers)
         setenv(servers_variable, servers, 1);
     free(servers);

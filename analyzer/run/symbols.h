@@ -9,4 +9,8 @@
  * trace. What cannot be resolved gets a sentence in the run's symbol_notes. */
 void symbols_resolve(struct run *run, const char *binaries_folder);
 
+/* The places where it looks, in that order. The caller frees the path. */
+enum { BINARY_PLACES = 3 };
+char *binary_path(const char *recorded, int place, const char *trace, const char *binaries_folder);
+
 #endif

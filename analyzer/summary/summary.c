@@ -64,7 +64,7 @@ struct finding_summary *summary_finding(const struct summary *summary, uint32_t 
 static bool covers_place_of(const struct finding_summary *finding,
                             const struct finding_summary *other)
 {
-    char *line = format_string("\n%s\n", other->where);
+    char *line = format_string("|%s|", other->where);
     bool covers = strstr(finding->lines, line) != NULL;
     free(line);
     return covers;

@@ -18,7 +18,7 @@ struct site_summary {
 struct finding_summary {
     const char *id, *where, *places;
     const char *scope; /* its file and function, which an edit seldom changes */
-    const char *lines; /* each of its places, with a newline on either side; not to be shown */
+    const char *lines; /* all its places: "|a.c:1 main|a.c:7 main|" */
     struct estimate saving_ns;
 
     /* From summary_identify_findings. */

@@ -93,7 +93,7 @@ def test_record_works_outside_and_inside_mpirun(machine, is_outside):
     launcher = record + mpirun(2) if is_outside else mpirun(2) + record
     command = launcher + machine.command("launch 4 upload 0")
     run = machine.record(command, LD_PRELOAD=None, GPUPROF_SHIM=SHIM)
-    traces = machine.traces("job/*")
+    traces = machine.traces("job/*.pb")
     assert ranks_of(traces) == {f"job/trace.rank{r}.pb": (r, 2, 4) for r in range(2)}
     assert all(trace.symbols and trace.end for trace in traces.values()), run.stderr
     assert analyzer.data(machine.folder / "job")["totals"]["kernels"] == 8

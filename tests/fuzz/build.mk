@@ -39,3 +39,16 @@ fuzz-timings:
 
 $(BUILD)/fuzz/timings_fuzzer: $(TIMINGS_FUZZ_OBJECTS:%=$(BUILD)/fuzz/%)
 	$(CC) $(LDFLAGS) -fsanitize=fuzzer,address,undefined $^ $(ANALYZER_LIBS) -o $@
+
+# `make fuzz-shares` does the same for the shares that `gpuanalyze summarize` leaves.
+.PHONY: fuzz-shares
+fuzz-shares:
+	@$(INSTALL_PACKAGES) $(ANALYZER_PACKAGES) $(TEST_PACKAGES) clang libclang-rt-dev
+	@$(MAKE) --no-print-directory -s $(JOBS) $(BUILD)/fuzz/share_fuzzer $(BUILD)/asan/bin/gpuanalyze \
+	    $(VENV)/installed $(PYTHON_SCHEMA)
+	PYTHONPATH=tests GPUPROF_BUILD=$(BUILD) $(PYTHON) -m fuzz.share_seeds $(BUILD)/fuzz/shares
+	nice $(BUILD)/fuzz/share_fuzzer -max_total_time=$(FUZZ_SECONDS) -max_len=4096 -timeout=20 \
+	    -close_fd_mask=3 -artifact_prefix=$(BUILD)/fuzz/ $(BUILD)/fuzz/shares
+
+$(BUILD)/fuzz/share_fuzzer: $(patsubst %,$(BUILD)/fuzz/%,$(subst trace_fuzzer,share_fuzzer,$(FUZZ_OBJECTS)))
+	$(CC) $(LDFLAGS) -fsanitize=fuzzer,address,undefined $^ $(ANALYZER_LIBS) -o $@

@@ -1,7 +1,7 @@
 ifneq ($(NVCC),)
 STANDIN := $(BUILD)/tests/standin
 STANDIN_SOURCES := $(addprefix tests/standin/,activity.c callbacks.c device.c disk.c driver.c \
-    nvml.c runtime.c)
+    collectives.c nvml.c runtime.c)
 STANDIN_NAMES := $(BUILD)/generated/standin_driver_names.h $(BUILD)/generated/standin_runtime_names.h
 STANDIN_COMPILE = $(filter-out -MMD -MP,$(COMPILE)) $(CUDA_CPPFLAGS) -pthread
 STANDIN_HEADERS := $(wildcard tests/standin/*.h tests/gpu/*.h)
@@ -43,7 +43,7 @@ $(STANDIN)/exit_program: $(STANDIN)/libfarewell.so
 
 STANDIN_PROGRAMS := $(addprefix $(STANDIN)/,runtime_program driver_program process_program \
     content_program hazards_program mishaps_program ranges_program recursive_program \
-    service_program stacks_program guest_program exit_program libplugin.so \
+    service_program stacks_program guest_program exit_program collective_program libplugin.so \
     $(addprefix tsan/,ranges_program runtime_program process_program service_program) \
     tsan/libgpuprof.so)
 TEST_PACKAGES += mpich

@@ -217,6 +217,9 @@ static void run(union record record, uint64_t duration_ns, uint32_t stream, uint
         return;
     }
     uint64_t now_ns = standin_now_ns(), start_ns = busy_until_ns > now_ns ? busy_until_ns : now_ns;
+    if (record.any.kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL && record.kernel.name &&
+        strncmp(record.kernel.name, "nccl", strlen("nccl")) == 0)
+        duration_ns += collective_last_start_ns(start_ns) - start_ns;
     busy_until_ns = start_ns + duration_ns;
     pthread_mutex_unlock(&lock);
     if (record.any.kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL)

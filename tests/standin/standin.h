@@ -91,6 +91,11 @@ void activity_deliver(void);
 /* Queues the record, if its kind is enabled. It is unfinished until `end_ns`. */
 void activity_add(const union record *record, uint64_t end_ns);
 
+/* ---- collectives.c ---- */
+
+/* Waits for every rank to come to its next collective, and returns when the last one's started. */
+uint64_t collective_last_start_ns(uint64_t start_ns);
+
 /* ---- disk.c ---- */
 
 void disk_stall(bool stalls);

@@ -5,7 +5,7 @@
 
 static const char upload[] = "pageable-transfer", waits[] = "sync-in-loop";
 static const char *const places[] = {"a.c:1", "a.c:10", "a.c:2", "b.c:1"};
-static const char *const alone[] = {"\na.c:1\n", "\na.c:10\n", "\na.c:2\n", "\nb.c:1\n"};
+static const char *const alone[] = {"|a.c:1|", "|a.c:10|", "|a.c:2|", "|b.c:1|"};
 
 static void add_finding(struct summary *summary, const char *id, size_t place, const char *lines,
                         double saving_ns)
@@ -136,8 +136,8 @@ TEST(a_finding_of_two_parts_is_one_with_the_larger_saving)
 TEST(a_spread_finding_is_the_same_whichever_line_leads)
 {
     struct summary all[3] = {0};
-    add_finding(&all[0], upload, 1, "\na.c:10\na.c:2\n", 5);
-    add_finding(&all[1], upload, 2, "\na.c:2\nb.c:1\n", 5);
+    add_finding(&all[0], upload, 1, "|a.c:10|a.c:2|", 5);
+    add_finding(&all[1], upload, 2, "|a.c:2|b.c:1|", 5);
     add_finding(&all[2], upload, 0, alone[0], 5);
     identify(all, 3);
     assert_int_equal(all[1].findings.items->identity, all[0].findings.items->identity);

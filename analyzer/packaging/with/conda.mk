@@ -52,5 +52,5 @@ $(BORROWED_HEADERS): $(BUILD)/headers/%:
 	cp -RL "$(HEADERS)/$*" $@
 
 # Everything that is compiled waits for this header, and so for the compiler.
-$(PROTO_HEADER) $(BUILD)/generated/perfetto.pb-c.h: | $(BORROWED_HEADERS) $(BUILD)/lib/gpuprof
+$(PROTO_HEADER) $(ANALYZER_SCHEMAS): | $(BORROWED_HEADERS) $(BUILD)/lib/gpuprof
 $(BUILD)/generated/bundled_profiles.c $(BUILD)/generated/page_style.c: | $(PROTO_HEADER)
