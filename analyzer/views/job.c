@@ -6,18 +6,25 @@
 
 #include "analyzer/summary/job_runs.h"
 
-enum { USUAL_ROWS = 8, LISTED_SPANS = 8 };
+enum { USUAL_ROWS = 8, LATE_ROWS = 3, LISTED_SPANS = 8 };
+
+/* A sample alone may fall this short of the whole. */
+#define MOSTLY_MATCHED_SHARE 0.9
 
 static const char *rank_text(struct view *view, const struct process_summary *process)
 {
     return process->rank == ABSENT ? "no rank" : say(view, "rank %" PRId64, process->rank);
 }
 
+static const char *and_more_text(struct view *view, const struct process_summary *first,
+                                 size_t count)
+{
+    return count > 1 ? say(view, "%s and %zu more", first->name, count - 1) : first->name;
+}
+
 const char *holders_text(struct view *view, const struct job_finding *finding)
 {
-    return finding->process_count > 1
-               ? say(view, "%s and %zu more", finding->process->name, finding->process_count - 1)
-               : finding->process->name;
+    return and_more_text(view, finding->process, finding->process_count);
 }
 
 /* The file's name. Where others have it too, the path from the first folder that differs. */
@@ -162,6 +169,31 @@ static void add_other_findings(struct view *view, const struct job *job)
              "gpuanalyze explain takes these numbers too, after the same traces.");
 }
 
+static const char *culprit_text(struct view *view, const struct culprit *culprit)
+{
+    return !culprit->where    ? "no one line"
+           : culprit->is_host ? say(view, "host code before %s", culprit->where)
+                              : culprit->where;
+}
+
+static void add_late_lines(struct view *view, const struct waiting *waiting)
+{
+    if (!waiting->lines.count)
+        return;
+    struct view *table =
+        ADD_TABLE(view, LATE_ROWS, {"late for collectives", COLUMN_TEXT, 28},
+                  {"others wait", COLUMN_NUMBER, 11}, {"because of", COLUMN_PLACE, 0});
+    FOR_EACH (line, waiting->lines)
+        ADD_ROW(table, CELL(and_more_text(view, line->process, line->process_count)),
+                CELL_NS(line->culprit.ns), CELL(culprit_text(view, &line->culprit)));
+    if (waiting->is_sampled)
+        add_part(view, VIEW_REMARK, "Estimated from a sample of the collectives.");
+    if (waiting->matched_share < MOSTLY_MATCHED_SHARE)
+        add_text(view, VIEW_REMARK,
+                 "Only %.0f%% of the time in collectives could be matched across ranks.",
+                 100 * waiting->matched_share);
+}
+
 /* Which process the report is on, and why. */
 static const char *choice_text(struct view *view, const struct job *job)
 {
@@ -172,10 +204,12 @@ static const char *choice_text(struct view *view, const struct job *job)
         [CHOSEN_HOST_TIME] = {"they sleep", "longer, while it keeps running"}};
     const struct process_summary *process = job->choice.process;
     enum choice_reason reason = job->choice.reason;
+    const struct culprit *line = job_stragglers_line(job);
     if (reason >= CHOSEN_COLLECTIVES)
-        return say(view, "The others probably wait for %s: %s %s %s. So this report is on %s.",
+        return say(view, "The others probably wait for %s: %s %s %s%s. So this report is on %s.",
                    process->name, evidence[reason][0],
                    duration_text((double)job->choice.wait_ns).text, evidence[reason][1],
+                   line ? say(view, ", because of %s", culprit_text(view, line)) : "",
                    process->trace);
     if (reason == CHOSEN_FAULTED)
         return say(view, "A fault stopped %s, so this report is on %s.", process->name,
@@ -199,6 +233,7 @@ void add_job(struct view *view, const struct job *job)
         add_roll_call(add_section(view, NULL), job);
         add_spreads(add_section(view, NULL), job);
     }
+    add_late_lines(add_section(view, NULL), &job->waiting);
     bool is_folded = job->has_ranks && !view->options.top;
     add_processes(is_folded ? add_part(view, VIEW_FOLD, "Each process") : add_section(view, NULL),
                   job);

@@ -1,10 +1,14 @@
 """Collectives are matched across ranks, and waiting is charged to the late rank and its line."""
 
+import gzip
+import json
 import random
+import re
 
 import pytest
 
 from support import analyzer
+from support.foreign import OUTSIDE, needs_samples
 from support.jobs import meet, process, save_all
 from support.simulate import MB, MS, SECOND, US
 from support.tracefile import pb
@@ -78,6 +82,11 @@ def test_waiting_is_charged_to_the_late_rank_and_its_line(tmp_path, delay, hosts
     waits = [(each["waited_ns"], each["caused_wait_ns"]) for each in report["processes"]]
     assert waits == [(0, near(3 * lost_ns)) if n == 2 else (near(lost_ns), 0) for n in range(4)]
     assert found["waited_ns"] == waits[2][1]
+    place = "host code before " * (delay is on_the_host) + "app.c:21 main"
+    screen = analyzer.prose(tmp_path, "--html", tmp_path / "page.html")
+    assert re.search(rf"rank 2 80\d ms {place}", screen)
+    for shown in (screen, (tmp_path / "page.html").read_text()):
+        assert f"longer in collectives, because of {place}." in shown
 
 
 @pytest.mark.parametrize("count", [2, 4])
@@ -103,7 +112,7 @@ def test_no_line_is_named_for_a_gpu_that_is_slower_throughout(tmp_path):
         meet(programs)
     report = analyzer.data(save_all(tmp_path, programs))
     assert report["job"]["waited_for_rank"] == 1 and report["collectives"]["waited_for"] is None
-    assert blame(report) == [(1, None, False)]
+    assert blame(report) == [(1, None, False)] and "no one line" in analyzer.text(tmp_path)
 
 
 @pytest.mark.parametrize(("hosts", "skew_ns"), [(1, 0), (2, 170 * MS), (4, 170 * MS)])
@@ -216,3 +225,28 @@ def test_a_long_run_is_sampled_and_its_one_long_wait_is_not_missed(tmp_path):
     assert blame(report) == [*at_slow_line(1), (2, "app.c:50 main", True)]
     late_ns = [line["late_ns"] for line in found["late_lines"]]
     assert late_ns == [near(count * 2 * MS, 0.1), near(3 * SECOND)]
+    assert "Estimated from a sample" in analyzer.prose(tmp_path)
+
+
+def as_other_rank(trace, rank, clock_us, skipped):
+    """A rank on another clock, whose trace lacks the first collectives. Rank 1 comes 5 ms late."""
+    events = [dict(event) for event in trace["traceEvents"]]
+    kernels = sorted((e for e in events if e["name"].startswith("ncclK")), key=lambda e: e["ts"])
+    for event in kernels if rank == 1 else ():
+        event.update(ts=event["ts"] + 5000, dur=event["dur"] - 5000)
+    events = [e | {"ts": e.get("ts", 0) + clock_us} for e in events if e not in kernels[:skipped]]
+    return trace | {"traceEvents": events, "distributedInfo": {"rank": rank, "world_size": 3}}
+
+
+@needs_samples
+@pytest.mark.parametrize("skipped", [0, 1])
+def test_a_public_trace_is_matched_with_shifted_copies_of_itself(tmp_path, skipped):
+    """No public sample has NCCL kernels of several ranks. This one has ten, in two streams."""
+    trace = json.loads(gzip.decompress((OUTSIDE / "kineto/training-rank0.json.gz").read_bytes()))
+    for rank in range(3):
+        changed = as_other_rank(trace, rank, 70_000 * rank, skipped * (rank == 2))
+        (tmp_path / f"rank{rank}.json").write_text(json.dumps(changed))
+    report = analyzer.data(tmp_path)
+    assert report["collectives"]["matched"] == 10
+    waits_ns = [each["waited_ns"] for each in report["processes"]]
+    assert waits_ns == [50 * MS, 0, (50 - 5 * skipped) * MS]
