@@ -4,6 +4,7 @@ FUZZ_SECONDS ?= 120
 FUZZ_FLAGS := -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all -O1 -fwrapv \
               -DREMEMBERED_COPY_BITS=6
 FUZZ_OBJECTS = $(filter-out analyzer/commands/%,$(ANALYZER_OBJECTS)) tests/fuzz/trace_fuzzer.o
+FUZZ_BASE_OBJECTS = $(filter analyzer/base/%,$(ANALYZER_OBJECTS)) $(PROTO_OBJECTS)
 $(BUILD)/fuzz/%: CC := clang
 
 .PHONY: fuzz
@@ -25,8 +26,23 @@ $(BUILD)/fuzz/%.o: $(BUILD)/generated/%.c
 $(BUILD)/fuzz/trace_fuzzer: $(FUZZ_OBJECTS:%=$(BUILD)/fuzz/%)
 	$(CC) $(LDFLAGS) -fsanitize=fuzzer,address,undefined $^ $(ANALYZER_LIBS) -o $@
 
+# `make fuzz-profiles` does the same for the reader of machine profiles, from the bundled ones.
+PROFILE_FUZZ_OBJECTS = $(FUZZ_BASE_OBJECTS) tests/fuzz/profile_fuzzer.o \
+                       $(patsubst %,analyzer/input/%.o,file_bytes hardware machine_profile) bundled_profiles.o
+
+.PHONY: fuzz-profiles
+fuzz-profiles:
+	@$(INSTALL_PACKAGES) $(ANALYZER_PACKAGES) clang libclang-rt-dev
+	@$(MAKE) --no-print-directory -s $(JOBS) $(BUILD)/fuzz/profile_fuzzer
+	@mkdir -p $(BUILD)/fuzz/profiles
+	nice $(BUILD)/fuzz/profile_fuzzer -max_total_time=$(FUZZ_SECONDS) -timeout=20 -close_fd_mask=2 \
+	    -artifact_prefix=$(BUILD)/fuzz/ $(BUILD)/fuzz/profiles analyzer/profiles
+
+$(BUILD)/fuzz/profile_fuzzer: $(PROFILE_FUZZ_OBJECTS:%=$(BUILD)/fuzz/%)
+	$(CC) $(LDFLAGS) -fsanitize=fuzzer,address,undefined $^ $(ANALYZER_LIBS) -o $@
+
 # `make fuzz-timings` does the same for the reader of CPU timings.
-TIMINGS_FUZZ_OBJECTS = $(filter analyzer/base/%,$(ANALYZER_OBJECTS)) tests/fuzz/timings_fuzzer.o \
+TIMINGS_FUZZ_OBJECTS = $(FUZZ_BASE_OBJECTS) tests/fuzz/timings_fuzzer.o \
                        $(patsubst %,analyzer/input/%.o,cell sheet timing_columns cpu_timings)
 
 .PHONY: fuzz-timings
