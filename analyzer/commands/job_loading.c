@@ -10,7 +10,6 @@
 struct loading {
     struct diagnosed_job *loaded;
     size_t index_in_file; /* of the next process */
-    size_t wanted_index;  /* when reading one again */
 };
 
 /* Takes both, which may be NULL. */
@@ -89,19 +88,6 @@ static bool add_traces(const trace_list *traces, struct loading *loading)
     return ok;
 }
 
-static bool take_wanted(struct run *run, void *context)
-{
-    struct loading *loading = context;
-    if (loading->index_in_file++ != loading->wanted_index) {
-        run_destroy(run);
-        return true;
-    }
-    struct report *report = NULL;
-    struct diagnosis *diagnosis = diagnose_run(run, loading->loaded->machine, &report);
-    hold(loading->loaded, report, diagnosis);
-    return true;
-}
-
 /* The figures and findings on show must be those that the job was judged by. */
 static bool is_unchanged(const struct diagnosed_job *loaded, const struct process_summary *process)
 {
@@ -118,9 +104,10 @@ bool diagnosed_job_hold(struct diagnosed_job *loaded, const struct process_summa
         return true;
     hold(loaded, NULL, NULL);
     loaded->held = process->number;
-    struct loading loading = {loaded, .wanted_index = process->index_in_file};
-    return runs_load(process->path, &loaded->selection, take_wanted, &loading) &&
-           is_unchanged(loaded, process);
+    struct run *run = run_load_again(process->path, &loaded->selection, process->index_in_file);
+    if (run)
+        loaded->diagnosis = diagnose_run(run, loaded->machine, &loaded->report);
+    return run && is_unchanged(loaded, process);
 }
 
 bool diagnosed_job_focus(struct diagnosed_job *loaded, const struct process_summary *process)

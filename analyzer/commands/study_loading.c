@@ -62,32 +62,13 @@ static bool settle(struct study *study, uint32_t process)
     return false;
 }
 
-struct picking {
-    uint32_t place_in_file;
-    struct run *run;
-};
-
-static bool pick_process(struct run *run, void *context)
-{
-    struct picking *picking = context;
-    if (picking->place_in_file-- == 0)
-        picking->run = run;
-    else
-        run_destroy(run);
-    return true;
-}
-
 /* NULL, with a message, if the file is no longer there to be read. */
 static struct report *typical_report(const struct study *study, const struct selection *selection,
                                      size_t level_count)
 {
     const struct sample *sample = level_typical(&study->levels.items[level_count - 1]);
-    struct picking picking = {sample->place_in_file, NULL};
-    if (runs_load(sample->path, selection, pick_process, &picking) &&
-        (picking.run || complain("%s changed while it was being read", sample->path)))
-        return report_create(picking.run);
-    run_destroy(picking.run);
-    return NULL;
+    struct run *run = run_load_again(sample->path, selection, sample->place_in_file);
+    return run ? report_create(run) : NULL;
 }
 
 /* With two sizes, the smaller alone would be tested under assumptions that the answer does not use.

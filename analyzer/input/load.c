@@ -72,45 +72,47 @@ static struct run *prepared(struct run *run, const struct selection *selection,
     return run;
 }
 
-static bool load_each(const char *path, const struct selection *selection,
-                      const char *binaries_folder, run_taker *take, void *context)
+static struct run *load_process(const char *path, const struct selection *selection,
+                                const char *binaries_folder, struct foreign_process *process)
 {
-    bool ok = true;
-    for (struct foreign_process process = {0, 1}; ok && process.index < process.count;
-         process.index++) {
-        struct file_bytes file;
-        if (!file_bytes_open(path, &file))
-            return false;
-        struct run *run = read_process(path, &file, &process);
-        file_bytes_close(&file);
-        ok = run && take(prepared(run, selection, binaries_folder), context);
-    }
-    return ok;
+    struct file_bytes file;
+    if (!file_bytes_open(path, &file))
+        return NULL;
+    struct run *run = read_process(path, &file, process);
+    file_bytes_close(&file);
+    return run ? prepared(run, selection, binaries_folder) : NULL;
 }
 
 bool runs_load(const char *path, const struct selection *selection, run_taker *take, void *context)
 {
-    return load_each(path, selection, NULL, take, context);
+    bool ok = true;
+    for (struct foreign_process process = {0, 1}; ok && process.index < process.count;
+         process.index++) {
+        struct run *run = load_process(path, selection, NULL, &process);
+        ok = run && take(run, context);
+    }
+    return ok;
 }
 
-static bool keep_slowest(struct run *run, void *context)
+struct run *run_load_again(const char *path, const struct selection *selection, size_t index)
 {
-    struct run **slowest = context;
-    bool is_slower =
-        !*slowest || (*slowest)->narrowing.problem || run_wall_ns(run) > run_wall_ns(*slowest);
-    run_destroy(is_slower ? *slowest : run);
-    if (is_slower)
-        *slowest = run;
-    return true;
+    struct foreign_process process = {index, 1};
+    struct run *run = load_process(path, selection, NULL, &process);
+    if (!run || index < process.count)
+        return run;
+    complain("%s changed while it was being read; try again", path);
+    run_destroy(run);
+    return NULL;
 }
 
 struct run *run_load(const char *path, const char *binaries_folder)
 {
-    struct run *slowest = NULL;
-    if (load_each(path, &(struct selection){0}, binaries_folder, keep_slowest, &slowest) &&
-        (!slowest->narrowing.problem || complain("%s: %s", path, slowest->narrowing.problem)))
-        return slowest;
-    run_destroy(slowest);
+    struct run *run = load_process(path, &(struct selection){0}, binaries_folder,
+                                   &(struct foreign_process){0, 1});
+    if (!run || !run->narrowing.problem)
+        return run;
+    complain("%s: %s", path, run->narrowing.problem);
+    run_destroy(run);
     return NULL;
 }
 

@@ -12,7 +12,10 @@ typedef bool run_taker(struct run *run, void *context);
  * be used. A process that lacks what is selected comes empty (narrow.h). */
 bool runs_load(const char *path, const struct selection *selection, run_taker *take, void *context);
 
-/* The whole run of the file's slowest process, or NULL after a message. `binaries_folder` may be
+/* The process that runs_load gave at `index`, or NULL after a message. */
+struct run *run_load_again(const char *path, const struct selection *selection, size_t index);
+
+/* The whole run of the file's first process, or NULL after a message. `binaries_folder` may be
  * NULL. */
 struct run *run_load(const char *path, const char *binaries_folder);
 
