@@ -24,7 +24,8 @@ struct bytes {
 struct column {
     struct bytes rest;
     uint64_t value;
-    bool is_steady; /* the tile holds `value` in every row */
+    uint64_t flat_value;
+    unsigned flat_groups; /* a bit for each group of the tile that holds that value throughout */
 };
 
 union tile {
@@ -143,45 +144,58 @@ static inline uint64_t unzigzag(uint64_t zigzag)
     return zigzag >> 1 ^ -(zigzag & 1);
 }
 
-/* Most columns seldom change, so most of their bytes are zeros, which are taken a word at a time.
- * At least as many bytes are left as cells. */
+/* Without branches on its length, which times vary at random. Eight bytes must be left. */
+static inline uint64_t take_varint_quickly(const uint8_t **at)
+{
+    uint64_t word = 0;
+    memcpy(&word, *at, sizeof word);
+    uint64_t ends = ~word & 0x80808080;
+    if (__builtin_expect(!ends, 0))
+        return take_varint(at);
+    *at += (__builtin_ctzll(ends) + 1) / 8;
+    word &= (ends ^ (ends - 1)) & 0x7f7f7f7f;
+    word = (word & 0x007f007f) | (word & 0x7f007f00) >> 1;
+    return (word & 0x3fff) | (word & 0x3fff0000) >> 2;
+}
+
+/* Most columns seldom change, so most of their bytes are zeros. Those are taken a word at a time,
+ * and cost nothing where the tile has the value already. At least as many bytes are left as cells.
+ */
 static void decode_column(struct column *column, int64_t *cell, size_t width, size_t count)
 {
     enum { GROUP = sizeof(uint64_t) };
-    const uint8_t *at = column->rest.at;
+    const uint8_t *at = column->rest.at, *end = column->rest.end;
     uint64_t value = column->value;
-    for (uint64_t word; count >= GROUP; count -= GROUP) {
+    unsigned flat = column->flat_groups;
+    for (unsigned group = 1; count >= GROUP; count -= GROUP, cell += GROUP * width, group <<= 1) {
+        uint64_t word = 0;
         memcpy(&word, at, sizeof word);
         if (!word) {
-#pragma GCC unroll GROUP
-            for (size_t i = 0; i < GROUP; i++, cell += width)
-                *cell = (int64_t)value;
+            flat = value == column->flat_value ? flat : 0;
+            column->flat_value = value;
+            for (size_t i = 0; !(flat & group) && i < GROUP; i++)
+                cell[i * width] = (int64_t)value;
+            flat |= group;
             at += GROUP;
-        } else if (!(word & 0x8080808080808080)) {
+            continue;
+        }
+        flat &= ~group;
+        if (!(word & 0x8080808080808080)) {
 #pragma GCC unroll GROUP
-            for (size_t i = 0; i < GROUP; i++, cell += width)
-                *cell = (int64_t)(value += unzigzag(*at++));
+            for (size_t i = 0; i < GROUP; i++)
+                cell[i * width] = (int64_t)(value += unzigzag(*at++));
         } else {
-#pragma GCC unroll GROUP
-            for (size_t i = 0; i < GROUP; i++, cell += width)
-                *cell = (int64_t)(value += unzigzag(take_varint(&at)));
+            for (size_t i = 0; i < GROUP; i++)
+                cell[i * width] =
+                    (int64_t)(value += unzigzag(end - at >= GROUP ? take_varint_quickly(&at)
+                                                                  : take_varint(&at)));
         }
     }
     for (; count; count--, cell += width)
         *cell = (int64_t)(value += unzigzag(take_varint(&at)));
     column->rest.at = at;
     column->value = value;
-}
-
-static void fill_column(struct column *column, int64_t *cell, size_t width, size_t count)
-{
-    static const uint8_t no_change[TILE_ROWS];
-    bool is_steady = count == TILE_ROWS && memcmp(column->rest.at, no_change, TILE_ROWS) == 0;
-    if (is_steady && column->is_steady)
-        column->rest.at += TILE_ROWS;
-    else
-        decode_column(column, cell, width, count);
-    column->is_steady = is_steady;
+    column->flat_groups = flat;
 }
 
 /* Goes through a table, a tile at a time. */
@@ -210,7 +224,8 @@ static bool table_next(struct table *table, size_t width)
     table->rows_left -= table->tile_rows;
     for (size_t i = 0; i < width; i++) {
         if (table->columns[i].rest.at)
-            fill_column(&table->columns[i], table->tile.cells + i, table->width, table->tile_rows);
+            decode_column(&table->columns[i], table->tile.cells + i, table->width,
+                          table->tile_rows);
     }
     return table->tile_rows > 0;
 }

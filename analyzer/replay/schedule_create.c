@@ -2,6 +2,20 @@
 
 #include "analyzer/run/cursor.h"
 
+enum { INDEXED_CALLS = 1024 };
+
+/* The last excerpt ends with the run. */
+static uint32_t *index_excerpts(const excerpt_list *excerpts, int64_t calls)
+{
+    uint32_t *firsts = allocate((size_t)calls / INDEXED_CALLS + 1, sizeof *firsts), next = 0;
+    for (int64_t call = 0; excerpts->count && call < calls; call += INDEXED_CALLS) {
+        while (excerpts->items[next].end_call <= call)
+            next++;
+        firsts[call / INDEXED_CALLS] = next;
+    }
+    return firsts;
+}
+
 struct schedule *schedule_create(const struct run *run)
 {
     struct schedule *schedule = allocate(1, sizeof *schedule);
@@ -14,6 +28,7 @@ struct schedule *schedule_create(const struct run *run)
                           .engine_uses = engine_uses_of(run),
                           .has_unnamed_waits = may_have_unnamed_waits(run),
                           .excerpts = excerpts_of(run)};
+    schedule->first_excerpts = index_excerpts(&schedule->excerpts, run->census.calls);
     schedule->segment = schedule->excerpts.count ? NULL : run_held_segment(run);
     return schedule;
 }
@@ -33,26 +48,15 @@ int64_t schedule_places(const struct schedule *schedule)
 
 int64_t schedule_place(const struct schedule *schedule, int64_t call_number)
 {
-    const struct excerpt *excerpt = schedule->excerpts.items;
-    if (!excerpt)
+    if (!schedule->excerpts.count)
         return call_number;
-    for (size_t count = schedule->excerpts.count; count > 1; count -= count / 2) {
-        if (excerpt[count / 2].first_call <= call_number)
-            excerpt += count / 2;
-    }
-    bool is_in = call_number >= excerpt->first_call && call_number < excerpt->end_call;
-    return is_in ? excerpt->first_place + call_number - excerpt->first_call : ABSENT;
-}
-
-static bool has_kept_calls(struct schedule *schedule, const struct segment *segment)
-{
-    const excerpt_list *excerpts = &schedule->excerpts;
-    if (!excerpts->count || !segment->calls.count)
-        return !excerpts->count;
-    while (excerpts->items[schedule->next_excerpt].end_call <= segment->calls.items[0].number)
-        schedule->next_excerpt++;
-    return excerpts->items[schedule->next_excerpt].first_call <
-           segment->calls.items[0].number + (int64_t)segment->calls.count;
+    const struct excerpt *excerpt =
+        &schedule->excerpts.items[schedule->first_excerpts[call_number / INDEXED_CALLS]];
+    while (excerpt->end_call <= call_number)
+        excerpt++;
+    return call_number < excerpt->first_call
+               ? ABSENT
+               : excerpt->first_place + call_number - excerpt->first_call;
 }
 
 void schedule_listen(void *context, const struct segment *segment)
@@ -65,14 +69,15 @@ void schedule_listen(void *context, const struct segment *segment)
         if (schedule_place(schedule, seam->next_call - 1) != ABSENT)
             APPEND(kept->seams) = *seam;
     }
-    if (!has_kept_calls(schedule, segment))
-        return;
     /* Of a long run's work without a call, only what was queued before the recording matters. */
     bool keeps_unlinked = !schedule->excerpts.count || !kept->calls.count;
+    size_t earlier_calls = kept->calls.count;
     FOR_EACH (call, segment->calls) {
         if (schedule_place(schedule, call->number) != ABSENT)
             segment_add_call(kept, call);
     }
+    if (kept->calls.count == earlier_calls && !keeps_unlinked)
+        return;
     FOR_EACH (work, segment->work) {
         int64_t link = work->call ? schedule_place(schedule, work->call->number) : NO_LINK;
         if (link != ABSENT && (work->call || keeps_unlinked)) {
@@ -109,6 +114,7 @@ void schedule_destroy(struct schedule *schedule)
     delays_destroy(schedule->delays);
     free(schedule->engine_uses);
     free(schedule->excerpts.items);
+    free(schedule->first_excerpts);
     segment_destroy(&schedule->kept);
     free(schedule->endings.items);
     free(schedule);

@@ -78,6 +78,8 @@ static void call_step(struct schedule_walk *walk, struct step *step)
     follow_excerpts(walk, call);
     walk->next_call++;
     prefetch_ahead(call);
+    if (call->work_count)
+        prefetch_ahead(call->work[0]);
     begin_step(walk, call->thread, call->start_ns, step);
     walk->work_count = call->work_count;
     walk_describe_call(walk, call, step);

@@ -20,11 +20,11 @@ struct schedule {
     struct delays *delays;
     struct engine_use *engine_uses;
     bool has_unnamed_waits;
-    excerpt_list excerpts; /* none if the run is replayed whole */
+    excerpt_list excerpts;    /* none if the run is replayed whole */
+    uint32_t *first_excerpts; /* where to start looking for a call among them */
 
     const struct segment *segment; /* what is replayed: the run's own, or `kept` */
     struct segment kept;
-    size_t next_excerpt; /* to be kept */
     work_endings endings;
 };
 
