@@ -12,7 +12,7 @@ import pytest
 
 from support import analyzer
 from support.paths import BUILD
-from support.simulate import MB, Program
+from support.simulate import MB, US, Program
 
 
 def test_excerpts_give_the_findings_of_the_whole_replay(tmp_path):
@@ -29,6 +29,23 @@ def test_excerpts_give_the_findings_of_the_whole_replay(tmp_path):
     for guess, truth in zip(estimated["findings"], exact["findings"], strict=True):
         assert (guess["id"], guess["calls"]) == (truth["id"], truth["calls"])
         assert guess["saving_ns"]["value"] == pytest.approx(truth["saving_ns"]["value"], rel=0.05)
+
+
+def test_a_service_may_have_a_thread_and_a_name_for_each_request(tmp_path):
+    program = Program()
+    for request in range(70_000):
+        program.thread = request + 1
+        with program.range(f"request {request}"):
+            program.launch("serve", 10 * US)
+            program.synchronize()
+    for row in program.calls + program.work:
+        row["correlation_id"] = (row["correlation_id"] - 1000) % 2**32
+    command = [BUILD / "bin/gpuanalyze", "--json", program.save(tmp_path / "trace.pb")]
+    report = json.loads(subprocess.check_output(command))
+    assert report["complete"] and report["totals"]["kernel_ns"] == 70_000 * 10 * US
+    assert len(report["ranges"]) == 70_000
+    last = json.loads(subprocess.check_output([*command, "--range", "request 69999"]))
+    assert last["totals"]["kernels"] == 1
 
 
 def stderr_of_slow_report(folder, reader, writer):

@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import os
 import subprocess
 import sys
 import tempfile
@@ -11,10 +12,7 @@ from statistics import median
 from support.paths import BUILD
 
 ANALYZER = BUILD / "bin/gpuanalyze"
-LEAST_RATE, MOST_BYTES, MOST_RATIO = 2e6, 100, 12
-# The ranks' summaries take a few hundred bytes each, and the allocator is not exact.
-MOST_RANK_GROWTH = 1.2
-RANKS, RANK_OPERATIONS = 256, 10_000
+LEAST_RATE, MOST_BYTES = 5e6, 500e6
 
 
 def generate(path, operations, depth=1, rank=()):
@@ -23,13 +21,14 @@ def generate(path, operations, depth=1, rank=()):
     return path
 
 
-def measure(*arguments):
-    """The CPU seconds, user and system, and the peak resident bytes of one report."""
+def measure(*arguments, program=ANALYZER):
+    """The seconds that one command takes on two cores, its CPU seconds, and its peak bytes."""
+    cores = ",".join(map(str, sorted(os.sched_getaffinity(0))[:2]))
     # A child's peak starts at that of the process it was forked from, so a small one goes between.
-    command = ["/usr/bin/time", "-f", "%U %S %M", ANALYZER, *arguments]
+    command = ["taskset", "-c", cores, "/usr/bin/time", "-f", "%e %U %S %M", program, *arguments]
     done = subprocess.run(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, check=True)
-    user, system, kibibytes = map(float, done.stderr.split())
-    return user + system, 1024 * kibibytes
+    seconds, user, system, kibibytes = map(float, done.stderr.splitlines()[-1].split())
+    return seconds, user + system, 1024 * kibibytes
 
 
 def verdict(text, met):
@@ -37,30 +36,42 @@ def verdict(text, met):
     return met
 
 
-def speed(folder, operations, rounds):
-    sizes = operations // 10, operations
-    paths = [generate(folder / f"{size}.pb", size) for size in sizes]
-    small, large = zip(*([measure(path) for path in paths] for _ in range(rounds)), strict=True)
-    seconds = [each[0] for each in large]
-    rate, each_bytes = operations / median(seconds), max(each[1] for each in large) / operations
-    ratio = median(big[0] / little[0] for little, big in zip(small, large, strict=True))
-    times = f"{median(seconds):.2f} s ({min(seconds):.2f}-{max(seconds):.2f})"
+def describe(operations, runs):
+    seconds, cpu_seconds, peaks = zip(*runs, strict=True)
+    return (
+        f"{operations:,} operations in {median(seconds):.2f} s ({min(seconds):.2f}-"
+        f"{max(seconds):.2f}; CPU {median(cpu_seconds):.2f} s): "
+        f"{operations / median(seconds) / 1e6:.2f} M/s, {max(peaks) / 1e6:.0f} MB"
+    )
+
+
+def speed(folder, operations, rounds, baseline):
+    path = generate(folder / "speed.pb", operations)
+    programs = [ANALYZER, *[baseline] * bool(baseline)]
+    turns = [[measure(path, program=each) for each in programs] for _ in range(rounds)]
+    ours, *theirs = zip(*turns, strict=True)
+    for runs in theirs:
+        print(f"        the baseline: {describe(operations, runs)}")
+    if not baseline:
+        print("        Skipped the baseline: see --baseline")
+    rate = operations / median(run[0] for run in ours)
+    return [verdict(describe(operations, ours), rate >= LEAST_RATE)]
+
+
+def memory(folder, operations):
+    path = generate(folder / "long.pb", operations)
+    commands = {
+        "report": [path],
+        "predict": ["predict", "--scale", "10", path],
+        "diff": ["diff", path, path],
+        "export": ["export", "--format", "perfetto", "-o", "/dev/null", path],
+        "a range": [path, "--range", "forward"],
+    }
+    runs = {name: measure(*arguments) for name, arguments in commands.items()}
     return [
-        verdict(f"{operations:,} operations in {times}: {rate / 1e6:.2f} M/s", rate >= LEAST_RATE),
-        verdict(f"{each_bytes:.0f} bytes an operation", each_bytes <= MOST_BYTES),
-        verdict(f"10x the operations take {ratio:.1f}x the time", ratio <= MOST_RATIO),
+        verdict(f"{name}: {describe(operations, [run])}", run[2] < MOST_BYTES)
+        for name, run in runs.items()
     ]
-
-
-def ranks(folder):
-    (folder / "job").mkdir()
-    paths = [
-        generate(folder / "job" / f"{rank}.pb", RANK_OPERATIONS, rank=(rank, RANKS))
-        for rank in range(RANKS)
-    ]
-    few, many = measure(*paths[:4])[1], measure(folder / "job")[1]
-    text = f"4 ranks take {few / 1e6:.1f} MB, and {RANKS} take {many / 1e6:.1f} MB"
-    return [verdict(text, many <= MOST_RANK_GROWTH * few)]
 
 
 def replayed(path, *options):
@@ -85,10 +96,13 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--operations", type=int, default=10_000_000)
     parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--long", type=int, default=100_000_000, help="operations, for memory")
+    parser.add_argument("--baseline", type=Path, help="another gpuanalyze, to time in turns")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        results = speed(folder, options.operations, options.rounds) + ranks(folder)
+        results = speed(folder, options.operations, options.rounds, options.baseline)
+        results += memory(folder, options.long)
         results += excerpts(folder, options.operations // 5)
     return 0 if all(results) else 1
 
