@@ -62,15 +62,24 @@ static void compare_sites(struct run_diff *diff, const uint32_t *partners)
     SORT(diff->sites, larger_change_first);
 }
 
-static const struct finding *advice_at(const struct diagnosis *diagnosis, const char *id,
-                                       uint32_t site)
+/* Its index among the advised findings, or NONE. */
+static uint32_t advice_at(const struct diagnosis *diagnosis, const char *id, uint32_t site)
 {
-    for (size_t i = 0; i < diagnosis->advised_count; i++) {
+    for (uint32_t i = 0; i < diagnosis->advised_count; i++) {
         const struct finding *finding = diagnosis->findings.items[i];
         if (strcmp(finding->id, id) == 0 && finding_covers(finding, site))
-            return finding;
+            return i;
     }
-    return NULL;
+    return NONE;
+}
+
+static void add_fate(struct run_diff *diff, enum fate fate, size_t index)
+{
+    const struct job *job = fate == FATE_GONE ? diff->old_job : diff->new_job;
+    const struct diagnosis *diagnosis = fate == FATE_GONE ? diff->before : diff->after;
+    APPEND(diff->fates) = (struct finding_fate){
+        fate, &job->findings.items[index],
+        index < diagnosis->advised_count ? diagnosis->findings.items[index]->evidence : NULL};
 }
 
 /* Fixes overlap, so a part of the advice is priced by a replay of its own. Its range is as wide as
@@ -91,19 +100,23 @@ static void compare_findings(struct run_diff *diff, const uint32_t *partners)
     finding_set gone = 0, remaining = 0;
     for (size_t i = 0; i < before->advised_count; i++) {
         const struct finding *finding = before->findings.items[i];
-        const struct finding *again = NULL;
-        for (size_t part = 0; !again && part < finding->parts.count; part++) {
+        uint32_t again = NONE;
+        for (size_t part = 0; again == NONE && part < finding->parts.count; part++) {
             uint32_t site = run_site_of(before->report->run, finding->parts.items[part].origin);
             again = advice_at(after, finding->id, partners[site]);
         }
-        APPEND(diff->promises) = (struct promise){finding, again};
-        diff->gone_count += !again;
-        gone |= again ? 0 : finding->self;
-        remaining |= again ? again->self : 0;
+        if (again == NONE) {
+            add_fate(diff, FATE_GONE, i);
+            diff->gone_count++;
+            gone |= finding->self;
+        } else {
+            add_fate(diff, FATE_REMAINS, again);
+            remaining |= after->findings.items[again]->self;
+        }
     }
     for (size_t i = 0; i < after->advised_count; i++) {
         if (!(after->findings.items[i]->self & remaining))
-            APPEND(diff->new_findings) = after->findings.items[i];
+            add_fate(diff, FATE_NEW, i);
     }
     diff->promised_ns = promised_by(before, gone);
 }
@@ -137,11 +150,10 @@ static void compare_other_findings(struct run_diff *diff)
     uint32_t *partners = match_job_findings(old_job, new_job, was_there);
     for (size_t i = old_job->focus->summary.findings.count; i < old_job->findings.count; i++) {
         if (partners[i] == NONE)
-            APPEND(diff->other_fates) = (struct other_fate){FATE_GONE, &old_job->findings.items[i]};
+            add_fate(diff, FATE_GONE, i);
     }
     for (size_t i = new_job->focus->summary.findings.count; i < new_job->findings.count; i++)
-        APPEND(diff->other_fates) = (struct other_fate){was_there[i] ? FATE_REMAINS : FATE_NEW,
-                                                        &new_job->findings.items[i]};
+        add_fate(diff, was_there[i] ? FATE_REMAINS : FATE_NEW, i);
     free(partners);
     free(was_there);
 }
@@ -255,9 +267,7 @@ struct run_diff run_diff_of(const struct diagnosed_job *before, const struct dia
 void run_diff_destroy(struct run_diff *diff)
 {
     free(diff->sites.items);
-    free(diff->promises.items);
-    free(diff->new_findings.items);
-    free(diff->other_fates.items);
+    free(diff->fates.items);
     notes_destroy(&diff->problems);
     notes_destroy(&diff->notes);
 }

@@ -15,18 +15,14 @@ struct site_change {
     struct site_state before, after;
 };
 
-/* A finding that the first run was advised of. */
-struct promise {
-    const struct finding *finding;
-    const struct finding *remaining; /* the same advice in the second run; NULL if it is gone */
-};
-
 enum fate { FATE_GONE, FATE_REMAINS, FATE_NEW };
 
-/* A finding of a process other than the two that are compared site by site. */
-struct other_fate {
+/* What became of a finding. It is the new run's, unless it is gone. */
+struct finding_fate {
     enum fate fate;
-    const struct job_finding *finding; /* the new run's, unless it is gone */
+    const struct job_finding *finding;
+    const char
+        *evidence; /* NULL unless it is of the two processes that are compared site by site */
 };
 
 enum change { CHANGE_UNKNOWN, CHANGE_NONE, CHANGE_FASTER, CHANGE_SLOWER };
@@ -35,9 +31,7 @@ struct run_diff {
     const struct job *old_job, *new_job;
     const struct diagnosis *before, *after; /* of the process in focus in each */
     ARRAY(struct site_change) sites;        /* the largest change first */
-    ARRAY(struct promise) promises;
-    ARRAY(const struct finding *) new_findings;
-    ARRAY(struct other_fate) other_fates;
+    ARRAY(struct finding_fate) fates;       /* those two processes' first */
 
     /* A run that went wrong may seem faster, and its faults gone. So there is no verdict then. */
     note_list problems;

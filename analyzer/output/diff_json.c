@@ -30,36 +30,12 @@ static json_t *json_site_change(const struct site_change *change)
                      json_state(&change->before), "new", json_state(&change->after));
 }
 
-static json_t *json_fate(enum fate fate, const char *id, const char *where,
-                         struct estimate saving_ns, const struct process_summary *process)
+static json_t *json_fate(const struct finding_fate *row)
 {
-    return json_pack("{ss ss ss so so}", "id", id, "site", where, "status", fate_name(fate),
-                     "saving_ns", json_estimate(saving_ns), "rank",
-                     json_unless_absent(process->rank));
-}
-
-static json_t *json_own_fate(const struct run_diff *diff, enum fate fate,
-                             const struct finding *finding)
-{
-    const struct job *job = fate == FATE_GONE ? diff->old_job : diff->new_job;
-    return json_fate(fate, finding->id, finding->where, finding->saving_ns, job->focus);
-}
-
-static json_t *json_fates(const struct run_diff *diff)
-{
-    json_t *array = json_array();
-    FOR_EACH (promise, diff->promises)
-        json_array_append_new(array, promise->remaining
-                                         ? json_own_fate(diff, FATE_REMAINS, promise->remaining)
-                                         : json_own_fate(diff, FATE_GONE, promise->finding));
-    FOR_EACH (finding, diff->new_findings)
-        json_array_append_new(array, json_own_fate(diff, FATE_NEW, *finding));
-    FOR_EACH (other, diff->other_fates) {
-        const struct finding_summary *finding = other->finding->finding;
-        json_array_append_new(array, json_fate(other->fate, finding->id, finding->where,
-                                               finding->saving_ns, other->finding->process));
-    }
-    return array;
+    const struct finding_summary *finding = row->finding->finding;
+    return json_pack("{ss ss ss so so}", "id", finding->id, "site", finding->where, "status",
+                     fate_name(row->fate), "saving_ns", json_estimate(finding->saving_ns), "rank",
+                     json_unless_absent(row->finding->process->rank));
 }
 
 json_t *json_run_diff(const struct run_diff *diff)
@@ -70,7 +46,8 @@ json_t *json_run_diff(const struct run_diff *diff)
         "{si ss? so so so so so so so}", "schema", JSON_SCHEMA, "verdict", verdicts[diff->change],
         "old", json_side(diff->old_job), "new", json_side(diff->new_job), "promised_ns",
         isnan(diff->promised_ns.value) ? json_null() : json_estimate(diff->promised_ns),
-        "achieved_ns", json_unless_unknown(diff->achieved_ns), "findings", json_fates(diff),
-        "sites", JSON_FOR_EACH(change, diff->sites, json_site_change(change)), "notes",
+        "achieved_ns", json_unless_unknown(diff->achieved_ns), "findings",
+        JSON_FOR_EACH(row, diff->fates, json_fate(row)), "sites",
+        JSON_FOR_EACH(change, diff->sites, json_site_change(change)), "notes",
         JSON_JOIN(json_notes(&diff->problems), json_notes(&diff->notes)));
 }

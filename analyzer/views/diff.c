@@ -73,28 +73,18 @@ static void add_class_changes(struct view *view, const struct accounting *old,
     add_change(table, "wall time, as recorded", INK_WALL, old->wall_ns, new->wall_ns, longest_ns);
 }
 
-static void add_fate(struct view *table, enum fate fate, const struct finding *finding)
-{
-    ADD_ROW(table, CELL(fate_name(fate)), CELL(finding->id),
-            CELL(saving_text(finding->saving_ns).text), CELL(finding->evidence),
-            CELL(finding->places));
-}
-
 static void add_fates(struct view *view, const struct run_diff *diff)
 {
     struct view *table = ADD_TABLE(view, ALL_ROWS, {"findings", COLUMN_WORD, 8},
                                    {NULL, COLUMN_WORD, 24}, {"saving", COLUMN_WORD, 21},
                                    {"why", COLUMN_IF_ROOM, 56}, {"where", COLUMN_PLACE, 0});
-    FOR_EACH (promise, diff->promises)
-        add_fate(table, promise->remaining ? FATE_REMAINS : FATE_GONE,
-                 promise->remaining ? promise->remaining : promise->finding);
-    FOR_EACH (finding, diff->new_findings)
-        add_fate(table, FATE_NEW, *finding);
-    FOR_EACH (other, diff->other_fates) {
-        const struct finding_summary *finding = other->finding->finding;
-        ADD_ROW(table, CELL(fate_name(other->fate)), CELL(finding->id),
-                CELL(saving_text(finding->saving_ns).text), CELL(""),
-                CELL(say(view, "%s: %s", holders_text(view, other->finding), finding->places)));
+    FOR_EACH (row, diff->fates) {
+        const struct finding_summary *finding = row->finding->finding;
+        const char *holders =
+            row->evidence ? "" : say(view, "%s: ", holders_text(view, row->finding));
+        ADD_ROW(table, CELL(fate_name(row->fate)), CELL(finding->id),
+                CELL(saving_text(finding->saving_ns).text), CELL(row->evidence),
+                CELL(say(view, "%s%s", holders, finding->places)));
     }
 }
 
