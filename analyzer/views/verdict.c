@@ -6,7 +6,7 @@
 #include "analyzer/run/names.h"
 
 /* What the screen has left beside a bar, and of that for a kernel's name. */
-enum { DETAIL_COLUMNS = 42, NAME_COLUMNS = 32 };
+enum { DETAIL_COLUMNS = 42, NAME_COLUMNS = 32, PAGE_NAME_COLUMNS = 48 };
 
 /* From this share of the wall time on, the headline would not add up without a word about it. */
 #define VISIBLE_RECORDER_SHARE 0.01
@@ -136,12 +136,18 @@ static struct cell parts_cell(struct view *view, const struct accounting *accoun
     }
 }
 
+static const char *top_kernel_text(struct view *view, const struct report *report, int width)
+{
+    struct short_name name = site_action(report->top_kernel, (size_t)width);
+    bool is_long = strlen(name.text) > (size_t)width;
+    return say(view, "%.*s%s %s", width - 3 * is_long, name.text, is_long ? "..." : "",
+               duration_text((double)report->top_kernel_ns).text);
+}
+
 static struct cell top_kernel_cell(struct view *view, const struct report *report)
 {
-    struct short_name name = site_action(report->top_kernel, NAME_COLUMNS);
-    bool is_long = strlen(name.text) > NAME_COLUMNS;
-    return CELL(say(view, "%.*s%s %s", NAME_COLUMNS - 3 * is_long, name.text, is_long ? "..." : "",
-                    duration_text((double)report->top_kernel_ns).text));
+    return (struct cell){top_kernel_text(view, report, PAGE_NAME_COLUMNS),
+                         .brief = top_kernel_text(view, report, NAME_COLUMNS)};
 }
 
 static struct cell host_cell(struct view *view, const struct report *report)

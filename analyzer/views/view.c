@@ -47,15 +47,6 @@ const char *keep(struct view *view, char *text)
     return copy;
 }
 
-const char *say(struct view *view, const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    const char *text = keep(view, format_arguments(format, arguments));
-    va_end(arguments);
-    return text;
-}
-
 struct view *only(enum medium medium, struct view *part)
 {
     part->media &= medium;
@@ -73,24 +64,11 @@ struct view *add_part(struct view *view, enum view_kind kind, const char *text)
     return needs_page ? only(ON_PAGE, part) : part;
 }
 
-struct view *add_text(struct view *view, enum view_kind kind, const char *format, ...)
+struct view *add_taken(struct view *view, enum view_kind kind, const char *label, char *text)
 {
-    struct view *part = add_part(view, kind, NULL);
-    va_list arguments;
-    va_start(arguments, format);
-    part->text = keep(part, format_arguments(format, arguments));
-    va_end(arguments);
-    return part;
-}
-
-struct view *add_labelled(struct view *view, const char *label, const char *format, ...)
-{
-    struct view *part = add_part(view, VIEW_PARAGRAPH, NULL);
-    va_list arguments;
-    va_start(arguments, format);
-    part->text = keep(part, format_arguments(format, arguments));
-    va_end(arguments);
+    struct view *part = add_part(view, kind, text);
     part->label = label;
+    free(text);
     return part;
 }
 
@@ -101,8 +79,7 @@ struct view *add_section(struct view *view, const char *page_heading)
 
 struct view *add_list(struct view *view, const char *label, const note_list *notes)
 {
-    struct view *list = add_part(view, VIEW_LIST, NULL);
-    list->label = label;
+    struct view *list = add_taken(view, VIEW_LIST, label, NULL);
     FOR_EACH (note, *notes)
         add_part(list, VIEW_PARAGRAPH, *note);
     return list;

@@ -83,9 +83,10 @@ struct card_text {
     const char *id, *saving, *why, *place;
 };
 
+/* Their order counts: containers, then the title, then the kinds of paragraph. */
 enum view_kind {
-    /* These have parts. A page heads the first two with their text, if they have any. */
-    VIEW_SECTION, /* set off by blank lines */
+    /* These have parts. */
+    VIEW_SECTION, /* set off by blank lines; its text, if any, is a heading on the page */
     VIEW_LIST,    /* of paragraphs, each of which the screen starts with the list's label */
     VIEW_CARDS,
     VIEW_PAIR, /* side by side; on the page only */
@@ -115,15 +116,14 @@ struct view {
     enum view_kind kind;
     unsigned media;
     struct view_options options;
-    const char *text, *label, *after;
+    const char *text, *after;
+    const char *label; /* borrowed; of the whole view, its name */
     struct table *table;
     struct card_text card;
     struct chart *chart;
     ARRAY(struct view *) parts;
     ARRAY(void *) owned;
 };
-
-#define PRINTF_LIKE(index) __attribute__((format(printf, index, (index) + 1)))
 
 /* `name` says what kind of result it is, for a page's title. */
 struct view *view_create(const char *name, struct view_options options);
@@ -133,19 +133,17 @@ void view_destroy(struct view *view);
 bool view_shows(const struct view *view, enum medium medium);
 
 /* Both give text that lasts as long as the view. `keep` takes what was allocated, or NULL. */
-const char *say(struct view *view, const char *format, ...) PRINTF_LIKE(2);
 const char *keep(struct view *view, char *text);
+#define say(view, ...) keep(view, format_string(__VA_ARGS__))
 
-/* Each adds a part at the end of `view`, and returns it. */
+/* Each adds a part at the end of `view`, and returns it. A paragraph's further lines are indented
+ * as far as its label reaches. add_taken frees `text`. */
 struct view *add_part(struct view *view, enum view_kind kind, const char *text);
-struct view *add_text(struct view *view, enum view_kind kind, const char *format, ...)
-    PRINTF_LIKE(3);
+struct view *add_taken(struct view *view, enum view_kind kind, const char *label, char *text);
+#define add_text(view, kind, ...) add_taken(view, kind, "", format_string(__VA_ARGS__))
+#define add_labelled(view, label, ...)                                                             \
+    add_taken(view, VIEW_PARAGRAPH, label, format_string(__VA_ARGS__))
 struct view *add_section(struct view *view, const char *page_heading);
-
-/* A paragraph whose further lines are indented as far as `label` reaches. */
-struct view *add_labelled(struct view *view, const char *label, const char *format, ...)
-    PRINTF_LIKE(3);
-
 struct view *add_list(struct view *view, const char *label, const note_list *notes);
 
 /* Returns `part`. */

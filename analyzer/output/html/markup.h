@@ -12,7 +12,7 @@ extern const char *const ink_classes[INK_COUNT];
 
 /* The only way to write to a page. `format` is markup. Every %s is text: it is escaped, for an
  * element or a quoted attribute alike. The other conversions are %d, %.Nf and %%. */
-void html(FILE *page, const char *format, ...) PRINTF_LIKE(2);
+void html(FILE *page, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
 /* As inline SVG. */
 void write_chart(FILE *page, const struct chart *chart);

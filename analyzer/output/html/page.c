@@ -17,6 +17,11 @@ const char *const ink_classes[INK_COUNT] = {
     [INK_PINNED] = "pinned",     [INK_MAPPED] = "mapped", [INK_RESIDENT] = "resident",
     [INK_OTHER] = "other"};
 
+static const char *const kind_classes[VIEW_CHART + 1] = {
+    [VIEW_PAIR] = "pair",    [VIEW_CODE] = "pair",       [VIEW_CARD] = "finding",
+    [VIEW_TABLE] = "scroll", [VIEW_VERDICT] = "verdict", [VIEW_WARNING] = "warning",
+    [VIEW_REMARK] = "faint", [VIEW_CAPTION] = "faint"};
+
 /* Of one text once it is escaped. The longest sentences of our own take about half. */
 enum { MOST_TEXT_BYTES = 800, NAME_WIDTH = 80 };
 
@@ -97,7 +102,7 @@ static void write_table(FILE *page, const struct table *table)
     bool has_headings = false;
     for (size_t i = 0; i < table->column_count; i++)
         has_headings |= table->columns[i].heading != NULL;
-    html(page, "<div class=\"scroll\"><table class=\"%s\">\n<tr>", has_headings ? "" : "plain");
+    html(page, "<table class=\"%s\">\n<tr>", has_headings ? "" : "plain");
     for (size_t i = 0; has_headings && i < table->column_count; i++) {
         const struct column *column = &table->columns[i];
         html(page, "<th class=\"%s\">%s</th>", column->traits & COLUMN_NUMBER ? "n" : "",
@@ -109,7 +114,7 @@ static void write_table(FILE *page, const struct table *table)
         for (size_t i = 0; i < table->column_count; i++)
             write_cell(page, table->columns[i].traits, &table->rows.items[row].cells[i]);
     }
-    html(page, "</tr>\n</table></div>\n");
+    html(page, "</tr>\n</table>\n");
     write_left_out(page, left_out_text(table, table->page_rows));
 }
 
@@ -134,72 +139,48 @@ static void write_code(FILE *page, const char *heading, const char *code)
     html(page, "</pre></div>\n");
 }
 
-static void write_paragraph(FILE *page, const struct view *view)
+static bool is_paragraph(const struct view *view)
 {
-    static const char *const styles[VIEW_CAPTION + 1] = {[VIEW_VERDICT] = "verdict",
-                                                         [VIEW_PARAGRAPH] = "",
-                                                         [VIEW_WARNING] = "warning",
-                                                         [VIEW_REMARK] = "faint",
-                                                         [VIEW_CAPTION] = "faint"};
-    html(page, "<p class=\"%s\">", styles[view->kind]);
-    if (*view->label)
-        html(page, "<b>%s</b>", view->label);
-    html(page, "%s</p>\n", view->text);
+    return view->kind >= VIEW_VERDICT && view->kind <= VIEW_CAPTION;
 }
 
-/* What comes before a view's parts. `level` is that of its heading. */
-static void write_opening(FILE *page, const struct view *view, int level)
+static void write_card(FILE *page, const struct card_text *card, const char *fix)
 {
-    const struct card_text *card = &view->card;
-    switch (view->kind) {
-    case VIEW_SECTION:
-    case VIEW_CARDS:
-    case VIEW_CHART:
-    case VIEW_HEADING:
-        html(page, "<div>");
-        if (view->text)
-            html(page, "<h%d>%s</h%d>\n", level, view->text, level);
-        if (view->chart)
-            write_chart(page, view->chart);
-        break;
-    case VIEW_PAIR:
-    case VIEW_CODE:
-        html(page, "<div class=\"pair\">\n");
-        if (view->kind == VIEW_CODE) {
-            write_code(page, "before", view->text);
-            write_code(page, "after", view->after);
-        }
-        break;
-    case VIEW_FOLD:
-        html(page, "<details><summary>%s</summary>\n", view->text);
-        break;
-    case VIEW_CARD:
-        html(page,
-             "<div class=\"finding\"><div><p><b>%s</b></p><p class=\"faint\">fix %d: %s</p></div>\n"
-             "<div><p><b>%s</b></p><p><code>%s</code></p>\n<p>%s</p></div>\n",
-             card->saving, (int)card->number, card->id, card->why, card->place, view->text);
-        break;
-    default:
-        assert(false);
-    }
+    html(page,
+         "<div><p><b>%s</b></p><p class=\"faint\">fix %d: %s</p></div>\n"
+         "<div><p><b>%s</b></p><p><code>%s</code></p>\n<p>%s</p></div>\n",
+         card->saving, (int)card->number, card->id, card->why, card->place, fix);
 }
 
+/* `level` is that of its heading. */
 static void write_part(FILE *page, const struct view *view, int level)
 {
-    if (!view_shows(view, ON_PAGE) || view->kind == VIEW_TITLE)
+    enum view_kind kind = view->kind;
+    if (!view_shows(view, ON_PAGE) || kind == VIEW_TITLE)
         return;
-    if (view->kind == VIEW_TABLE) {
+    const char *tag = kind == VIEW_FOLD ? "details" : is_paragraph(view) ? "p" : "div";
+    html(page, "<%s class=\"%s\">", tag, kind_classes[kind] ? kind_classes[kind] : "");
+    if (is_paragraph(view)) {
+        html(page, *view->label ? "<b>%s</b>%s" : "%s%s", view->label, view->text);
+    } else if (kind == VIEW_TABLE) {
         write_table(page, view->table);
-    } else if (view->kind == VIEW_LIST) {
+    } else if (kind == VIEW_LIST) {
         write_list(page, view);
-    } else if (view->kind >= VIEW_VERDICT && view->kind <= VIEW_CAPTION) {
-        write_paragraph(page, view);
-    } else {
-        write_opening(page, view, level);
-        FOR_EACH (part, view->parts)
-            write_part(page, *part, view->text || view->kind == VIEW_PAIR ? 3 : level);
-        html(page, "</%s>\n", view->kind == VIEW_FOLD ? "details" : "div");
+    } else if (kind == VIEW_CODE) {
+        write_code(page, "before", view->text);
+        write_code(page, "after", view->after);
+    } else if (kind == VIEW_CARD) {
+        write_card(page, &view->card, view->text);
+    } else if (kind == VIEW_FOLD) {
+        html(page, "<summary>%s</summary>\n", view->text);
+    } else if (view->text) {
+        html(page, "<h%d>%s</h%d>\n", level, view->text, level);
     }
+    if (view->chart)
+        write_chart(page, view->chart);
+    for (size_t i = 0; kind != VIEW_LIST && i < view->parts.count; i++)
+        write_part(page, view->parts.items[i], view->text || kind == VIEW_PAIR ? 3 : level);
+    html(page, "</%s>\n", tag);
 }
 
 /* The title heads the page, wherever the screen has it. */
