@@ -15,6 +15,7 @@ from support.simulate import GB, MB, MS, US, Program
 from support.tracefile import pb
 
 SLOW, FIXED = TRACES / "savings/render-slow.pb", TRACES / "savings/render-fixed.pb"
+BLOWFISH = TRACES / "offload/h200/blowfish"
 HOSTILE = "\"'></title></text></svg><evil onload=1><img src=evil.png>&lt;<!--"
 UNITS = {"ns": 1, "us": US, "ms": MS, "s": 1e9, "B": 1, "kB": 1e3, "MB": MB, "GB": GB}
 UNITS |= {"": 1, "K": 1e3, "M": 1e6, "G": 1e9}
@@ -136,6 +137,25 @@ def test_the_report_has_the_classes_and_findings_of_the_json(tmp_path):
         assert quantity(card.text) == near(finding["saving_ns"]["value"])
     (host,) = page.find("div", "lanes")[0].find("g", "host")
     assert quantity(host.find("text")[1].text) == near(result["classes"]["host_ns"])
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        [SLOW],
+        ["diff", SLOW, FIXED],
+        ["predict", "--scale", 10, "--target", "h100-sxm", TRACES / "validation/sort/train"],
+        ["offload", "--cpu", BLOWFISH / "cpu", BLOWFISH / "gpu"],
+    ],
+    ids=["report", "diff", "predict", "offload"],
+)
+def test_the_page_has_every_figure_of_the_screen(tmp_path, command):
+    screen = analyzer.prose(*command, "--html", tmp_path / "page.html")
+    screen = re.sub(r"and \d+ more( sites?)?, .*? in all", "", screen)  # a page has more rows
+    page = parse(tmp_path / "page.html")
+    figures = re.findall(r"[\d.]+(?: [num]?s\b| [kMG]?B\b|%|x\b)", screen)
+    assert len(figures) > 20
+    assert [figure for figure in figures if figure not in page.text] == []
 
 
 def test_a_finding_over_several_lines_lists_them(tmp_path):
