@@ -22,7 +22,7 @@ enum { JSON_SCHEMA = 1 };
 #define JSON_BY_INDEX(index, count, key, value)                                                    \
     __extension__({                                                                                \
         json_t *index##_values = json_object();                                                    \
-        for (unsigned index = 0; (index) < (count); (index)++)                                     \
+        for (unsigned(index) = 0; (index) < (count); (index)++)                                    \
             json_object_set_new(index##_values, key, value);                                       \
         index##_values;                                                                            \
     })
