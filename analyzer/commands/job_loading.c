@@ -5,6 +5,7 @@
 
 #include "analyzer/base/progress.h"
 #include "analyzer/commands/share_files.h"
+#include "analyzer/findings/diagnose.h"
 #include "analyzer/summary/job_settling.h"
 
 struct loading {

@@ -2,6 +2,7 @@
 
 #include "analyzer/commands/commands.h"
 #include "analyzer/commands/study_loading.h"
+#include "analyzer/findings/diagnose.h"
 #include "analyzer/output/json.h"
 #include "analyzer/output/show.h"
 

@@ -6,6 +6,7 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
+#include "analyzer/findings/diagnose.h"
 #include "analyzer/findings/diagnosed_job.h"
 #include "analyzer/output/export_file.h"
 #include "analyzer/run/symbols.h"

@@ -34,26 +34,6 @@ struct diagnosis {
     ARRAY(struct finding *) candidates; /* all that were priced, in the order that fixes apply */
 };
 
-/* `machine` may be NULL. It and the report must outlive the result. */
-struct diagnosis *diagnose(const struct report *report, const struct machine_profile *machine);
-
-/* The same with report_create, in one pass over the run instead of two. */
-struct diagnosis *diagnose_run(struct run *run, const struct machine_profile *machine,
-                               struct report **report);
-void diagnosis_destroy(struct diagnosis *diagnosis);
-
-/* Adds a note if the profile and the trace name different GPUs. */
-void note_profile_of_other_gpu(const struct diagnosis *diagnosis, note_list *notes);
-
 typedef void step_sink(void *context, const struct step *step);
-
-/* Sends the run's steps, without the recorder's cost and with the fixes of a set of findings at
- * typical costs. A finding's saving is the replay of `needs` less that of `needs | self`; `needs`
- * is empty except where overlap needs pinned memory first, or better fixes take part of the saving.
- *
- * Every step keeps its `call` and `origin`. A dropped one still comes, with its gap and nothing
- * else. One that a fix brings in has `added` set, and the call and origin of the one it serves. */
-void diagnosis_send_steps(const struct diagnosis *diagnosis, finding_set fixes, step_sink *sink,
-                          void *context);
 
 #endif

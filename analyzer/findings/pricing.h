@@ -29,4 +29,13 @@ struct tally pricing_tally(struct pricing *pricing, const struct finding *findin
 
 void pricing_destroy(struct pricing *pricing);
 
+/* Sends the run's steps, without the recorder's cost and with the fixes of a set of findings at
+ * typical costs. A finding's saving is the replay of `needs` less that of `needs | self`; `needs`
+ * is empty except where overlap needs pinned memory first, or better fixes take part of the saving.
+ *
+ * Every step keeps its `call` and `origin`. A dropped one still comes, with its gap and nothing
+ * else. One that a fix brings in has `added` set, and the call and origin of the one it serves. */
+void diagnosis_send_steps(const struct diagnosis *diagnosis, finding_set fixes, step_sink *sink,
+                          void *context);
+
 #endif

@@ -1,6 +1,7 @@
 #include "analyzer/findings/projected_savings.h"
 
-#include "analyzer/findings/offload/forms.h"
+#include "analyzer/findings/forms.h"
+#include "analyzer/findings/pricing.h"
 #include "analyzer/findings/size_room.h"
 
 /* Of the predicted wall time. A smaller saving is lost in the prediction's own error. */

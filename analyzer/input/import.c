@@ -5,7 +5,6 @@
 #include <string.h>
 
 #include "analyzer/base/units.h"
-#include "analyzer/input/import_calls.h"
 #include "analyzer/input/import_start_up.h"
 
 #define NOTABLE_SHARE 0.02

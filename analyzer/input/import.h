@@ -80,4 +80,9 @@ bool import_has_clashing_calls(struct import *import);
  * in a sentence: "A PyTorch trace". False, with a message, if the run is beyond a limit. */
 bool import_finish(struct import *import, const char *source);
 
+/* Between import.c and import_calls.c. `name` has no suffixes: "cudaMemcpyAsync". name_id is left
+ * to the caller. */
+struct import_api import_classify(const char *name);
+void import_emit_calls(struct import *import);
+
 #endif

@@ -1,4 +1,5 @@
-#include "analyzer/input/import_calls.h"
+/* The step of an import that turns its calls into the Run's rows. */
+#include "analyzer/input/import.h"
 
 #include <fnmatch.h>
 #include <string.h>

@@ -10,6 +10,7 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
+#include "analyzer/findings/diagnose.h"
 #include "analyzer/findings/diagnosed_job.h"
 #include "analyzer/input/trace_file.h"
 #include "analyzer/output/json.h"

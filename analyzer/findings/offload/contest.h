@@ -2,7 +2,7 @@
 #ifndef GPUANALYZE_CONTEST_H
 #define GPUANALYZE_CONTEST_H
 
-#include "analyzer/findings/offload/forms.h"
+#include "analyzer/findings/forms.h"
 #include "analyzer/predict/offload/cpu_law.h"
 #include "analyzer/predict/prediction.h"
 

@@ -1,5 +1,6 @@
-#include "analyzer/findings/offload/forms.h"
+#include "analyzer/findings/forms.h"
 
+#include "analyzer/findings/pricing.h"
 #include "analyzer/findings/repair.h"
 #include "analyzer/findings/size_room.h"
 

@@ -1,4 +1,4 @@
-#include "analyzer/findings/offload/traffic.h"
+#include "analyzer/findings/traffic.h"
 
 #include "analyzer/findings/fault.h"
 #include "analyzer/findings/ranges.h"

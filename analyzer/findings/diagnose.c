@@ -1,4 +1,4 @@
-#include "analyzer/findings/diagnosis.h"
+#include "analyzer/findings/diagnose.h"
 
 #include <string.h>
 

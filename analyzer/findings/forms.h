@@ -4,7 +4,7 @@
 #define GPUANALYZE_FORMS_H
 
 #include "analyzer/findings/diagnosis.h"
-#include "analyzer/findings/offload/traffic.h"
+#include "analyzer/findings/traffic.h"
 
 enum form {
     FORM_RECORDED,
