@@ -68,7 +68,8 @@ static bool append_placeholder(const struct expansion *expansion, const char **p
     switch (letter) {
     case 'p':
         snprintf(number, sizeof number, "%d", getpid());
-        return append(expansion->path, number);
+        return append(expansion->path,
+                      expansion->destination->pid ? expansion->destination->pid : number);
     case 'r':
         return append(expansion->path, expansion->rank);
     case 'h':

@@ -10,6 +10,7 @@ struct destination {
     const char *folder;        /* where a relative path starts; may be empty */
     bool has_peers;            /* so the default name holds the rank */
     const char *rank_variable; /* in %q{...} it stands for %r; may be NULL */
+    const char *pid;           /* what %p becomes; NULL for this process's */
     /* Seen from in front of the launcher, a variable that is not set is taken to hold the rank. */
     bool precedes_launcher;
 };

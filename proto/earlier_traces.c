@@ -21,6 +21,9 @@ enum {
     MAX_RANKS = 1 << 20,
 };
 
+#define ANY_TAGS "+(.?(pid)+([-0-9]))"
+#define ANY_NUMBER "\x01" /* in a path, until it is made a wildcard */
+
 static const char *extension_of(const char *path)
 {
     const char *file = basename(path);
@@ -85,6 +88,7 @@ static struct launch read_owner(int descriptor)
         const Gpuprof__Header *header = packet->header;
         owner.rank = header->has_rank ? header->rank : ABSENT;
         owner.world_size = header->has_world_size ? header->world_size : ABSENT;
+        owner.pid = header->pid;
         owner.start_unix_ns = header->start_unix_ns;
         copy_text(owner.job_id, sizeof owner.job_id, header->job_id);
         copy_text(owner.run_id, sizeof owner.run_id, header->run_id);
@@ -215,6 +219,7 @@ struct clearance {
     const struct newcomer *newcomer;
     struct destination destination; /* of a rank, or of a process that is none */
     int64_t start_unix_ns;
+    bool is_for_other_kind; /* of job; all else stays */
 };
 
 /* Behind a launcher, the other ranks may have finished before this one began. */
@@ -223,75 +228,125 @@ static bool is_of_earlier_run(const struct clearance *clearance, const struct la
     const struct launch *ours = &clearance->newcomer->launch;
     if (owner->start_unix_ns >= clearance->start_unix_ns)
         return false;
+    if (clearance->is_for_other_kind)
+        return owner->rank != ABSENT && launch_has_peers(owner) != launch_has_peers(ours);
     if (launch_has_peers(ours) && owner->rank != ABSENT && owner->rank != ours->rank)
         return is_earlier_job(ours, owner);
     return true;
 }
 
-/* A folder is read as a whole, so there a number would not put a trace out of sight. Elsewhere a
- * lone trace with a number is already out of the way. */
+/* A folder is read as a whole, and so are names with pids, so there a number would not put a trace
+ * out of sight. Elsewhere a lone trace with a number is already out of the way. */
 static void clear_file(const struct clearance *clearance, const char *path, int descriptor)
 {
     struct launch owner = read_owner(descriptor);
+    struct destination destination = clearance->destination;
+    char pid[24];
+    snprintf(pid, sizeof pid, "%lld", (long long)owner.pid);
+    destination.pid = destination.pid ? pid : NULL;
     struct trace_path name;
-    if (!is_of_earlier_run(clearance, &owner) ||
-        !path_of_rank(&clearance->destination, owner.rank, &name))
+    if (!owner.start_unix_ns || !is_of_earlier_run(clearance, &owner) ||
+        !path_of_rank(&destination, owner.rank, &name))
         return;
-    bool is_lone = !launch_has_peers(&owner) && !destination_is_folder(&clearance->destination);
-    bool is_named = strcmp(path, name.text) == 0;
-    const char *tags = is_lone ? ".pid+([-0-9])" : "+(.?(pid)+([-0-9]))";
-    if (!is_named && !(owner.start_unix_ns && is_namesake(path, name.text, tags)))
+    bool is_lone = !launch_has_peers(&owner) && !destination_is_folder(&destination) &&
+                   !(destination.pattern && strstr(destination.pattern, "%p"));
+    if (strcmp(path, name.text) != 0 &&
+        !is_namesake(path, name.text, is_lone ? ".pid+([-0-9])" : ANY_TAGS))
         return;
     if (flock(descriptor, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK)
         return;
-    if (is_named && is_lone)
+    if (is_lone && strcmp(path, name.text) == 0)
         move_to_free_name(clearance->newcomer, path, path);
     else
         move_to_job_folder(clearance->newcomer, path, owner.job_id);
 }
 
-/* Matches at least every rank's name, with and without tags. */
-static bool make_wildcard(const struct destination *destination, char wildcard[2 * PATH_MAX])
+/* Finds the name, with and without tags, and more. The caller frees `found` if this is true. */
+static bool find_names(const char *name, glob_t *found)
 {
-    static const char any_rank[] = "\x01";
-    struct trace_path path;
-    if (!destination_path(destination, any_rank, &path))
-        return false;
-    for (const char *at = path.text, *end = extension_of(at); at < end; at++) {
+    char wildcard[2 * PATH_MAX + 2], *out = wildcard;
+    for (const char *at = name, *end = extension_of(at); at < end && at < name + PATH_MAX; at++) {
         if (strchr("\\*?[", *at))
-            *wildcard++ = '\\';
-        *wildcard++ = (char)(*at == *any_rank ? '*' : *at);
+            *out++ = '\\';
+        *out++ = (char)(*at == *ANY_NUMBER ? '*' : *at);
     }
-    stpcpy(wildcard, "*");
-    return true;
+    stpcpy(out, "*");
+    return glob(wildcard, 0, NULL, found) == 0;
+}
+
+/* Negative unless it is a file with something in it. */
+static int open_trace(const char *path)
+{
+    struct stat file;
+    return stat(path, &file) == 0 && S_ISREG(file.st_mode) && file.st_size
+               ? open(path, O_RDONLY | O_CLOEXEC)
+               : -1;
+}
+
+static void clear_path(const struct clearance *clearance, const char *path)
+{
+    int descriptor = open_trace(path);
+    if (descriptor >= 0) {
+        clear_file(clearance, path, descriptor);
+        close(descriptor);
+    }
 }
 
 static void clear_names(const struct clearance *clearance)
 {
-    char wildcard[2 * PATH_MAX];
+    struct trace_path name;
     glob_t found;
-    if (!make_wildcard(&clearance->destination, wildcard) || glob(wildcard, 0, NULL, &found) != 0)
+    if (!destination_path(&clearance->destination, ANY_NUMBER, &name) ||
+        !find_names(name.text, &found))
         return;
-    for (size_t i = 0; i < found.gl_pathc; i++) {
-        const char *path = found.gl_pathv[i];
-        struct stat file;
-        if (stat(path, &file) != 0 || !S_ISREG(file.st_mode) || !file.st_size)
-            continue;
-        int descriptor = open(path, O_RDONLY | O_CLOEXEC);
-        if (descriptor >= 0) {
-            clear_file(clearance, path, descriptor);
-            close(descriptor);
-        }
-    }
+    for (size_t i = 0; i < found.gl_pathc; i++)
+        clear_path(clearance, found.gl_pathv[i]);
     globfree(&found);
 }
 
 void move_earlier_runs(const struct newcomer *newcomer, int64_t start_unix_ns)
 {
-    struct clearance clearance = {newcomer, newcomer->destination, start_unix_ns};
+    struct clearance clearance = {newcomer, newcomer->destination, start_unix_ns, false};
     clearance.destination.precedes_launcher = true;
+    clearance.destination.pid = ANY_NUMBER;
     clearance.destination.has_peers = true;
     clear_names(&clearance);
     clearance.destination.has_peers = false;
     clear_names(&clearance);
+}
+
+void move_job_of_other_kind(const struct newcomer *newcomer, int64_t start_unix_ns)
+{
+    struct clearance clearance = {newcomer, newcomer->destination, start_unix_ns, true};
+    clearance.destination.has_peers = !launch_has_peers(&newcomer->launch);
+    struct trace_path name;
+    if (clearance.destination.has_peers)
+        clear_names(&clearance);
+    else if (destination_path(&clearance.destination, "0", &name))
+        clear_path(&clearance, name.text); /* without reading a large job's every header */
+}
+
+static struct launch owner_of(const char *path)
+{
+    int descriptor = open_trace(path);
+    if (descriptor < 0)
+        return (struct launch){.rank = ABSENT};
+    struct launch owner = read_owner(descriptor);
+    close(descriptor);
+    return owner;
+}
+
+void find_siblings(const char *path, void (*take)(const char *sibling, void *context),
+                   void *context)
+{
+    struct launch ours = owner_of(path);
+    glob_t found;
+    if (!ours.run_id[0] || launch_has_peers(&ours) || !find_names(path, &found))
+        return;
+    for (size_t i = 0; i < found.gl_pathc; i++) {
+        const char *other = found.gl_pathv[i];
+        if (is_namesake(other, path, ANY_TAGS) && strcmp(owner_of(other).run_id, ours.run_id) == 0)
+            take(other, context);
+    }
+    globfree(&found);
 }

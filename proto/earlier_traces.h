@@ -28,4 +28,13 @@ int move_to_earlier(const struct newcomer *newcomer, const char *path);
  * any of its processes could have taken. */
 void move_earlier_runs(const struct newcomer *newcomer, int64_t start_unix_ns);
 
+/* A job of one rank and a job of several have different names for their traces, so neither finds
+ * the other in its way. Rank 0 calls this to move an earlier job of the other kind. */
+void move_job_of_other_kind(const struct newcomer *newcomer, int64_t start_unix_ns);
+
+/* Passes on the traces that other processes of the same command have under this name with a tag,
+ * such as trace.1.pb. A job's ranks are not among them. */
+void find_siblings(const char *path, void (*take)(const char *sibling, void *context),
+                   void *context);
+
 #endif

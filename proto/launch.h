@@ -17,6 +17,7 @@ struct launch {
     const char *rank_variable;     /* that the rank came from; or NULL */
     char job_id[256];              /* the same in all ranks; empty if there is none */
     char run_id[RUN_ID_MAX_BYTES]; /* as in the trace's header; empty if it cannot be known */
+    int64_t pid;                   /* only where it was read from a trace */
     int64_t start_unix_ns;         /* of this rank's launcher; 0 if unknown */
 };
 

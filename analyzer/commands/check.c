@@ -15,6 +15,23 @@ static bool read_budgets(const struct arguments *arguments, struct check *check)
     return ok;
 }
 
+/* Budgets hold for the traces that were named, but no process of the command may have gone wrong.
+ */
+static bool check_siblings(const struct diagnosed_job *run, struct check *check)
+{
+    bool ok = true;
+    for (size_t i = 0; ok && i < run->siblings.count; i++) {
+        struct diagnosed_job sibling = {0};
+        ok = diagnosed_job_load(&run->siblings.items[i].path, 1, &(struct arguments){0}, &sibling);
+        if (ok) {
+            job_describe_troubles(&sibling.job, TROUBLE_NO_WORK, NULL, &check->problems);
+            notes_add(&check->notes, "The budgets leave out other traces of the same command.");
+        }
+        diagnosed_job_destroy(&sibling);
+    }
+    return ok;
+}
+
 int check_main(const struct arguments *arguments)
 {
     struct check check = {0};
@@ -24,6 +41,7 @@ int check_main(const struct arguments *arguments)
         diagnosed_job_load(arguments->operands.items, arguments->operands.count, arguments, &run) &&
         (!arguments->baseline ||
          diagnosed_job_load(&arguments->baseline, 1, arguments, &baseline)) &&
+        check_siblings(&run, &check) &&
         check_run(&check, &run, arguments->baseline ? &baseline : NULL);
     ok = ok && show_view(check_view(&check), !arguments->json);
     if (ok && arguments->json)

@@ -4,9 +4,11 @@
 #include <unistd.h>
 
 #include "analyzer/base/progress.h"
+#include "analyzer/base/units.h"
 #include "analyzer/commands/share_files.h"
 #include "analyzer/findings/diagnose.h"
 #include "analyzer/summary/job_settling.h"
+#include "proto/earlier_traces.h"
 
 struct loading {
     struct diagnosed_job *loaded;
@@ -134,6 +136,29 @@ static char *take_wanted_run(struct job *job, const char *argument)
     return (char *)interner_key(&job->texts, intern(&job->texts, argument, length));
 }
 
+static void add_sibling(const char *path, void *context)
+{
+    struct diagnosed_job *loaded = context;
+    FOR_EACH (trace, loaded->traces) {
+        if (strcmp(file_name_of(trace->path), file_name_of(path)) == 0)
+            return;
+    }
+    APPEND(loaded->siblings) = (struct trace_argument){format_string("%s", path), NULL};
+}
+
+/* A later process of a command takes the trace's name from an earlier one. */
+static void note_siblings(struct diagnosed_job *loaded)
+{
+    FOR_EACH (process, loaded->job.processes) {
+        if (!is_rank(&process->identity) || loaded->job.processes.count == 1)
+            find_siblings(process->path, add_sibling, loaded);
+    }
+    size_t count = loaded->siblings.count;
+    if (count)
+        complain("not counted: %zu more trace%s of the same command, such as %s", count,
+                 plural((double)count), loaded->siblings.items[0].path);
+}
+
 bool diagnosed_job_load(char *const *words, size_t count, const struct arguments *arguments,
                         struct diagnosed_job *loaded)
 {
@@ -147,6 +172,8 @@ bool diagnosed_job_load(char *const *words, size_t count, const struct arguments
     struct loading loading = {.loaded = loaded};
     bool ok = traces_find(names, count, &loaded->traces) && add_traces(&loaded->traces, &loading) &&
               job_settle(job, names[count - 1]) && diagnosed_job_focus(loaded, job->choice.process);
+    if (ok && loaded->traces.count == count) /* a folder has them all */
+        note_siblings(loaded);
     free(names);
     return ok;
 }
@@ -156,4 +183,5 @@ void diagnosed_job_destroy(struct diagnosed_job *loaded)
     hold(loaded, NULL, NULL);
     job_destroy(&loaded->job);
     traces_destroy(&loaded->traces);
+    traces_destroy(&loaded->siblings);
 }

@@ -80,9 +80,11 @@ static int dispatch(int argc, char **argv)
     }
     int skipped = named != NULL;
     struct arguments arguments = {0};
-    int status = arguments_read(command->bit, argc - skipped, argv + skipped, &arguments)
-                     ? run(command, &arguments)
-                     : EXIT_BAD_INPUT;
+    int status = EXIT_BAD_INPUT;
+    if (arguments_read(command->bit, argc - skipped, argv + skipped, &arguments))
+        status = run(command, &arguments);
+    else if (command->bit == COMMAND_RECORD)
+        record_clear_after_bad_usage(argc - skipped, argv + skipped);
     arguments_destroy(&arguments);
     return status;
 }

@@ -1,3 +1,4 @@
+#include <getopt.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -47,8 +48,9 @@ static void tell_of_move(const char *from, const char *to, int error)
 }
 
 /* Left in place, an earlier run's traces would pass for this one's in the next step of a script. */
-static void clear_output(const char *pattern, struct timespec start)
+static void clear_output(const char *given, struct timespec start)
 {
+    const char *pattern = !given ? setting("GPUPROF_OUTPUT") : *given ? given : NULL;
     struct newcomer newcomer = {.launch = launch_read(""),
                                 .destination = {.pattern = pattern, .folder = ""},
                                 .tell = tell_of_move};
@@ -69,13 +71,29 @@ static bool prepare(const struct arguments *arguments)
                      "--max-size takes a size of at least 4K, such as 500M or 2G");
 }
 
+/* After a wrong word there is no telling where the options end, so all before -- are searched. */
+void record_clear_after_bad_usage(int argc, char **argv)
+{
+    static const struct option options[] = {{"output", required_argument, NULL, 'o'}, {0}};
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    bool names_output = false;
+    optind = 0;
+    for (int code; (code = getopt_long(argc, argv, "-:o:", options, NULL)) != -1;) {
+        if (code != 'o')
+            continue;
+        char *pattern = output_pattern(optarg);
+        clear_output(pattern, now);
+        free(pattern);
+        names_output = true;
+    }
+    if (!names_output)
+        clear_output(NULL, now);
+}
+
 int record_main(const struct arguments *arguments)
 {
     char *const *command = arguments->program;
-    if (!*command) {
-        complain("name the program to record: gpuanalyze record -- ./app");
-        return EXIT_BAD_INPUT;
-    }
     survive(SIGPIPE);
     survive(SIGXFSZ);
     struct timespec start;
@@ -87,7 +105,9 @@ int record_main(const struct arguments *arguments)
                                         .log = -1,
                                         .makes_shares = launch_has_peers(&launch)};
     struct recording recording = {.child.exit_status = EXIT_BAD_INPUT};
-    if (prepare(arguments) && recording_make(&request, &recording)) {
+    if (!*command) {
+        complain("name the program to record: gpuanalyze record -- ./app");
+    } else if (prepare(arguments) && recording_make(&request, &recording)) {
         if (recording.has_failed)
             complain("recording failed%s",
                      recording.trace_count ? ", at least in part" : ", and no trace was written");
@@ -95,7 +115,7 @@ int record_main(const struct arguments *arguments)
             complain("no trace was written: %s did not start CUDA or OpenCL", command[0]);
     }
     if (recording.has_failed || !recording.trace_count)
-        clear_output(!pattern ? setting("GPUPROF_OUTPUT") : *pattern ? pattern : NULL, start);
+        clear_output(pattern, start);
     free(pattern);
     int status = recording.child.exit_status;
     return !status && recording.has_failed ? EXIT_BAD_INPUT : status;

@@ -9,7 +9,8 @@
 struct diagnosed_job {
     const struct machine_profile *machine; /* may be NULL */
     struct selection selection;
-    trace_list traces; /* of every run that was given */
+    trace_list traces;   /* of every run that was given */
+    trace_list siblings; /* not given, but of the same command as a trace that was */
     struct job job;
     /* Only one process is kept whole, so that memory grows by no more than a summary for each. */
     struct report *report;

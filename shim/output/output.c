@@ -143,6 +143,10 @@ bool output_check(const char *path)
 bool output_open(const char *path)
 {
     snprintf(trace.path, sizeof trace.path, "%s", path);
+    if (settings.launch.rank == 0)
+        move_job_of_other_kind(
+            &(struct newcomer){settings.launch, settings.destination, announce_move},
+            process.start_unix_ns);
     int error = claim(true);
     if (error == EWOULDBLOCK)
         error = claim_own_name(path);

@@ -28,6 +28,8 @@ def names(folder, pattern="*.pb"):
         (APP, dict(GPUPROF_SHIM="none.so"), 2),
         (APP, dict(TMPDIR="/none"), 2),
         (["--delay", "banana", *APP], {}, 2),
+        (["--dealy", "1s", *APP], {}, 2),
+        (["--"], {}, 2),
         (["./none"], {}, 127),
         (["false"], {}, 1),
         (["true"], {}, 0),
@@ -72,7 +74,7 @@ def test_an_output_that_cannot_be_written_fails_the_run(tmp_path):
     run_record(tmp_path, "record", "-o", "none/out.pb", *APP, status=2)
 
 
-@pytest.mark.parametrize("output", ["", "job/", "r[%r].pb", "%q{PMI_RANK}.pb", "one.pb"])
+@pytest.mark.parametrize("output", ["", "job/", "r[%r].pb", "%q{PMI_RANK}.pb", "%p.pb", "one.pb"])
 @pytest.mark.parametrize("is_in_front", [True, False])
 def test_an_earlier_jobs_ranks_all_move(tmp_path, output, is_in_front):
     record = ["record", "-o", output, "--"]
@@ -87,6 +89,45 @@ def test_an_earlier_jobs_ranks_all_move(tmp_path, output, is_in_front):
         standin.record(tmp_path, command, LD_PRELOAD=None, **standin.RECORD_VARIABLES)
     assert names(folder) == ["0-baseline.pb"]
     assert len(earlier) == 3 and names(folder, "earlier-*/*.pb") == earlier
+
+
+@pytest.mark.parametrize("output", [["-o", "a.pb"], ["-oa.pb"], ["--out=a.pb"]])
+def test_a_wrong_option_moves_the_trace_that_is_named_after_it_and_no_other_file(tmp_path, output):
+    for name in ("a.pb", "trace.pb"):
+        run_record(tmp_path, "record", "-o", name, *APP)
+    (tmp_path / "model.pb").write_text("weights")
+    run_record(tmp_path, "record", "--dealy", "1s", *output, *APP, "-o", "model.pb", status=2)
+    assert names(tmp_path) == ["a.1.pb", "model.pb", "trace.pb"]
+
+
+def test_names_with_pids_leave_the_folder(tmp_path):
+    for _ in range(2):
+        run_record(tmp_path, "record", "-o", "%p.pb", *APP)
+    earlier = names(tmp_path)
+    run_record(tmp_path, "record", "-o", "%p.pb", *APP, status=2, **NO_CUPTI)
+    assert names(tmp_path) == [] and names(tmp_path, "earlier/*") == earlier
+
+
+@pytest.mark.parametrize("output", ["./", "r%r.pb"])
+def test_jobs_of_one_rank_and_of_several_move_each_other(tmp_path, output):
+    for ranks in (3, 1, 2):
+        run_record(tmp_path, "record", "-o", output, "--", *mpirun(ranks), *APP)
+        current = [name for name in names(tmp_path) if name != "r0.1.pb"]
+        assert len(current) == ranks
+    assert len(names(tmp_path, "**/*.pb")) == 6
+
+
+@pytest.mark.parametrize("first", ["mishaps_program ignored-fault", "process_program launch 1"])
+def test_a_later_process_does_not_hide_an_earlier_one(tmp_path, first):
+    script = f"{standin.FOLDER}/{first}; {PROCESS_PROGRAM} launch 3"
+    run_record(tmp_path, "record", "sh", "-c", script)
+    trace, has_fault = tmp_path / "trace.pb", "fault" in first
+    result = check(LOOSE, trace, passes=not has_fault)
+    assert ("trace.1.pb. A fault killed" in str(result["problems"])) == has_fault
+    assert "same command" in str(result["notes"]) and "trace.1.pb" in analyzer.run(trace).stderr
+    assert "same command" not in analyzer.run(tmp_path).stderr
+    run_record(tmp_path, "record", *APP)
+    assert check(LOOSE, trace, passes=True)["notes"] == []
 
 
 def test_a_rank_that_uses_no_gpu_leaves_the_others_traces(tmp_path):
