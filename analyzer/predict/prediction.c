@@ -201,8 +201,9 @@ static bool is_fit_certain(const struct predictor *predictor, struct estimate by
 {
     bool has_run = predictor->memory_bytes == predictor->study->device.memory_bytes &&
                    bytes.high <= level_typical(predictor->level)->fullest_device_bytes;
-    return predictor_fits(predictor, bytes.low) ==
-           predictor_fits(predictor, bytes.high + (has_run ? 0 : CONTEXT_BYTES));
+    double memory_bytes = (double)predictor->memory_bytes;
+    return !predictor->memory_bytes || bytes.low > memory_bytes ||
+           bytes.high + (has_run ? 0 : CONTEXT_BYTES) <= memory_bytes;
 }
 
 struct prediction prediction_at(const struct predictor *predictor, const struct back_test *test,

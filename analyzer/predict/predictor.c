@@ -24,6 +24,17 @@ void predictor_destroy(struct predictor *predictor)
     growth_laws_destroy(&predictor->laws);
 }
 
+/* What has run on this card fits it. */
+double predictor_room_bytes(const struct predictor *predictor)
+{
+    double memory_bytes = (double)predictor->memory_bytes;
+    bool has_run = predictor->memory_bytes == predictor->study->device.memory_bytes;
+    double proven_bytes = has_run ? level_typical(predictor->level)->fullest_device_bytes : 0;
+    return predictor->memory_bytes
+               ? fmax(memory_bytes - LIKELY_CONTEXT_BYTES, fmin(proven_bytes, memory_bytes))
+               : INFINITY;
+}
+
 double predictor_reach(const struct predictor *predictor, struct size size)
 {
     double reach = 1;

@@ -35,9 +35,12 @@ struct forecast predictor_forecast(const struct predictor *predictor, struct siz
 /* The most memory that any process of the run holds on its device. */
 struct estimate predictor_device_bytes(const struct predictor *predictor, struct size size);
 
+/* What the device has for allocations, beside the context; infinite if its size is unknown. */
+double predictor_room_bytes(const struct predictor *predictor);
+
 static inline bool predictor_fits(const struct predictor *predictor, double device_bytes)
 {
-    return !predictor->memory_bytes || device_bytes <= (double)predictor->memory_bytes;
+    return device_bytes <= predictor_room_bytes(predictor);
 }
 
 /* The ranges cover only what the forecast knows to be uncertain: see prediction.h. */

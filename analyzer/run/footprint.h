@@ -7,6 +7,7 @@
 /* What the driver, a context and its code hold beyond the program's allocations: 562 MB was
  * measured on an H200, and libraries load more. */
 #define CONTEXT_BYTES (768.0 * (1 << 20))
+#define LIKELY_CONTEXT_BYTES 600e6
 
 /* Of the whole run, even if it was narrowed: what a part uses was often allocated before it. */
 struct footprint footprint_of(const struct run *run);

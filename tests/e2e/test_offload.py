@@ -153,7 +153,7 @@ def test_speed_ups_ceiling_and_curves(tmp_path):
         (lambda n: 2 * n, {}, "never", "CPU: never"),
         (lambda n: 900 * MS + 30 * n, {}, "always", "CPU: always"),
         (lambda n: 250 * MS + n, {}, "below", "CPU only below"),
-        (lambda n: 8 * n, dict(memory_bytes=GB), "never", "memory is full at n=50M"),
+        (lambda n: 8 * n, dict(memory_bytes=GB), "never", "memory is full at n=20M"),
     ],
 )
 def test_other_outcomes(tmp_path, cpu_ns, shape, outcome, words):

@@ -131,7 +131,7 @@ def test_formulas_memory_bottleneck_and_back_test(tmp_path):
     assert formulas["host", "app.c:2 main"] == "5 ns * n"
     assert formulas["copy", "app.c:4 main"] == "2 ns * n"
     assert (prediction["peak_device_bytes"], prediction["fits_device"]) == (16 * GB, True)
-    assert prediction["device_full_at"] == {"n": 800 * MB}
+    assert prediction["device_full_at"] == {"n": 790 * MB}
     assert prediction["bottleneck_changes"] == [
         {"params": {"n": 40 * MB}, "from": "data-constant", "to": "host"}
     ]

@@ -167,7 +167,9 @@ def test_a_pool_that_hides_the_growth_is_not_promised_to_last(tmp_path):
 
 def test_allocations_that_leave_the_context_no_room_are_not_promised_to_fit(tmp_path):
     traces = sweep(tmp_path, lambda n: 10 * MB * n)
-    assert "may not fit" in analyzer.prose("predict", "--at", "n=7980", traces)
+    assert not at(7980, traces)["fits_device"]
+    assert "probably DOES NOT FIT" in analyzer.prose("predict", "--at", "n=7980", traces)
+    assert "may not fit" in analyzer.prose("predict", "--at", "n=7930", traces)
     assert "not fit" not in analyzer.prose("predict", "--at", "n=7900", traces).lower()
 
 

@@ -53,7 +53,7 @@ def test_a_job_takes_as_long_as_its_slowest_rank_and_holds_what_its_fullest_does
     assert runs_of(result) == [2, 2, 2]
     assert prediction["wall_ns"]["value"] == pytest.approx(10 * SECOND, rel=0.02)
     assert (prediction["rank"], prediction["peak_device_bytes"]) == (2, 10 * GB)
-    assert prediction["device_full_at"] == {"n": 8000}
+    assert prediction["device_full_at"] == {"n": 7900}
 
 
 def test_one_job_is_one_run():

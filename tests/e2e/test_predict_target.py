@@ -138,7 +138,7 @@ def test_data_that_leaves_or_stays_in_l2(tmp_path):
 def test_a_card_that_is_too_small(tmp_path):
     trace, target = kernel(tmp_path, MS), profile(tmp_path / "small.json", memory_bytes=4 * GB)
     moved = predict(trace, target)
-    assert (moved["fits_device"], moved["device_full_at"]) == (False, {"n": 400})
+    assert (moved["fits_device"], moved["device_full_at"]) == (False, {"n": 340})
     screen = analyzer.text("predict", "--target", target, trace)
     assert "DOES NOT FIT" in screen and "No profile has the arithmetic rates" in screen
     assert max(map(len, screen.splitlines())) <= 100
