@@ -171,6 +171,14 @@ def probes_of(process):
     return [f"/proc/{pid}/cmdline" for pid in children]
 
 
+def test_the_remedy_does_not_follow_words_in_the_recorders_name(tmp_path):
+    broken = tmp_path / "cannot find.so"
+    broken.touch()
+    variables = {"GPUPROF_SHIM": str(broken), "OCL_ICD_VENDORS": str(tmp_path)}
+    recorder = analyzer.data("doctor", status=1, env=variables)["checks"][0]
+    assert (recorder["id"], recorder["state"], recorder["remedy"]) == ("recorder", "failed", None)
+
+
 def test_text_without_a_recorder_or_a_driver(tmp_path):
     (tmp_path / "libcuda.so.1").touch()
     variables = {"GPUPROF_SHIM": "/missing.so", "LD_LIBRARY_PATH": str(tmp_path)}

@@ -83,8 +83,13 @@ struct probe probe_run(const char *name)
 
 static enum probe_outcome probe_recorder(void)
 {
-    const char *path = recording_prepare();
-    return path && puts(path) >= 0 ? PROBE_PASSED : PROBE_FAILED;
+    const char *path = recording_prepare(), *chosen = getenv("GPUPROF_SHIM");
+    if (path)
+        return puts(path) >= 0 ? PROBE_PASSED : PROBE_FAILED;
+    char *installed = installed_library(RECORDER_NAME);
+    bool exists = access(chosen ? chosen : installed, F_OK) == 0;
+    free(installed);
+    return exists ? PROBE_FAILED : PROBE_ABSENT;
 }
 
 static enum probe_outcome probe_bare_name(void)
