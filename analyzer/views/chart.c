@@ -2,23 +2,22 @@
 
 #include <stdio.h>
 
-struct chart *add_chart(struct view *view, const char *heading, struct chart chart)
+static void chart_destroy(struct chart *chart)
 {
-    struct view *part = add_part(view, VIEW_CHART, heading);
-    part->chart = allocate(1, sizeof chart);
-    *part->chart = chart;
-    return part->chart;
-}
-
-void chart_destroy(struct chart *chart)
-{
-    if (!chart)
-        return;
     FOR_EACH (series, chart->series)
         free(series->points.items);
     free(chart->series.items);
     free(chart->marks.items);
     free(chart);
+}
+
+struct chart *add_chart(struct view *view, const char *heading, struct chart chart)
+{
+    struct view *part = add_part(view, VIEW_CHART, heading);
+    part->chart = allocate(1, sizeof chart);
+    *part->chart = chart;
+    part->destroy_chart = chart_destroy;
+    return part->chart;
 }
 
 struct chart_series *add_series(struct chart *chart, enum ink ink, unsigned shapes, const char *key)

@@ -45,7 +45,6 @@ struct chart {
 
 /* `heading` may be NULL. */
 struct chart *add_chart(struct view *view, const char *heading, struct chart chart);
-void chart_destroy(struct chart *chart);
 
 /* The next call may move it. */
 struct chart_series *add_series(struct chart *chart, enum ink ink, unsigned shapes,

@@ -3,7 +3,6 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "analyzer/views/chart.h"
 
 struct view *view_create(const char *name, struct view_options options)
 {
@@ -20,7 +19,8 @@ void view_destroy(struct view *view)
         free(*text);
     if (view->table)
         free(view->table->rows.items);
-    chart_destroy(view->chart);
+    if (view->chart)
+        view->destroy_chart(view->chart);
     free(view->table);
     free(view->parts.items);
     free(view->owned.items);

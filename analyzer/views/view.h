@@ -120,7 +120,8 @@ struct view {
     const char *label; /* borrowed; of the whole view, its name */
     struct table *table;
     struct card_text card;
-    struct chart *chart;
+    struct chart *chart; /* chart.h */
+    void (*destroy_chart)(struct chart *chart);
     ARRAY(struct view *) parts;
     ARRAY(void *) owned;
 };

@@ -9,7 +9,7 @@ import pytest
 
 from support.paths import ROOT
 
-TREES = ["proto", "shim"]
+TREES = ["proto", "shim", "analyzer"]
 UNITS = {"modules": lambda path: path.with_suffix(""), "folders": lambda path: path.parent}
 INCLUDE = re.compile(r'^\s*#\s*include "(.*/.*)"', re.MULTILINE)
 
