@@ -1,7 +1,11 @@
 #include "analyzer/summary/meetings.h"
 
 enum {
-    PROBED_PAIRS = 32,
+    PROBED_PAIRS = 128,
+    FORGIVEN_MISSES = 3, /* beyond a quarter, before a fit is given up */
+    /* How many kernels from where the clocks point a shift is sought. */
+    SET_CLOCK_REACH = 16,
+    UNSET_CLOCK_REACH = 256,
     LEAST_SHIFTED_PAIRS = 8,  /* of the many shifts that are tried, one fits fewer by chance */
     JITTER_NS = 50000,        /* between the ends of the shortest kernels */
     CLOCK_ERROR_NS = 1000000, /* between two GPUs' times, once their hosts' clocks are lined up */
@@ -104,7 +108,7 @@ static bool try_fit(struct member member, size_t own, const struct member *found
         misses += isnan(apart_ns) != 0;
         sum_ns += isnan(apart_ns) ? member.tolerance_ns : apart_ns;
         pairs++;
-        if (misses == pairs || 4 * misses > PROBED_PAIRS ||
+        if (misses == pairs || 4 * (misses - FORGIVEN_MISSES) > pairs ||
             fit.error_ns + sum_ns / PROBED_PAIRS >= best->error_ns)
             return false;
     }
@@ -116,15 +120,36 @@ static bool try_fit(struct member member, size_t own, const struct member *found
     return true;
 }
 
+/* The place of the first arrival that ends no earlier, or their count. */
+static size_t place_at(const struct series *series, double end_ns)
+{
+    size_t low = 0, high = series->arrivals.count;
+    while (low < high) {
+        size_t middle = (low + high) / 2;
+        if ((double)series->arrivals.items[middle].end_ns < end_ns)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+/* A shift pairs the first arrival of one series with a later one of the other. Here the founder's
+ * are counted forwards and the member's backwards. */
 static bool try_shifts(const struct member *member, const struct member *founder, struct fit *best)
 {
     bool fits = try_fit(*member, 0, founder, 0, best);
-    if (process_is_whole(member->clock->process) && process_is_whole(founder->clock->process))
+    const struct clock *clock = member->clock;
+    if (process_is_whole(clock->process) && process_is_whole(founder->clock->process))
         return fits;
-    for (size_t own = 1; own < member->series->arrivals.count; own++)
-        fits |= try_fit(*member, own, founder, 0, best);
-    for (size_t first = 1; first < founder->series->arrivals.count; first++)
-        fits |= try_fit(*member, 0, founder, first, best);
+    const struct series *own = member->series, *founders = founder->series;
+    double offset_ns = clock->offset_ns - founder->clock->offset_ns;
+    int64_t likely = (int64_t)place_at(founders, (double)own->arrivals.items->end_ns - offset_ns) -
+                     (int64_t)place_at(own, (double)founders->arrivals.items->end_ns + offset_ns);
+    int64_t reach = clock->is_set ? SET_CLOCK_REACH : UNSET_CLOCK_REACH;
+    int64_t end = min_i64(likely + reach, (int64_t)founders->arrivals.count);
+    for (int64_t at = max_i64(likely - reach, 1 - (int64_t)own->arrivals.count); at < end; at++)
+        fits |= try_fit(*member, (size_t)max_i64(-at, 0), founder, (size_t)max_i64(at, 0), best);
     return fits;
 }
 
