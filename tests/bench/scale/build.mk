@@ -18,3 +18,4 @@ bench-scale: $(BUILD)/bin/gpuanalyze $(BUILD)/tests/generate-trace $(BASELINE)
 	@$(INSTALL_PACKAGES) time
 	PYTHONPATH=tests GPUPROF_BUILD=$(BUILD) python3 -m bench.scale.bench \
 	    $(BASELINE:%=--baseline %) $(BENCH_FLAGS)
+	PYTHONPATH=tests GPUPROF_BUILD=$(BUILD) python3 -m bench.scale.jobs
