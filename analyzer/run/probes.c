@@ -79,19 +79,39 @@ static bool is_allocation(int64_t operation)
     return is_memory_management(operation) && !is_release(operation);
 }
 
-/* Caching allocators free what they hold and ask again, and XLA's and cuDNN's ask for less. A
- * program may also settle for less. If that was just its next buffer, the one that it lacks makes
- * something go wrong later. `next` is the thread's next allocation or work that succeeded. */
-static void settle_refusal(struct probes *probes, struct refusal *refusal, const struct call *next)
+/* An allocator that backs off keeps at least this share of its last request; most halve it. */
+#define LEAST_BACK_OFF_SHARE 0.25
+
+/* The same lines may as well have gone on to their next buffer, unless they are a library's, which
+ * checks each result: cuDNN's next choice of a workspace can have any size. */
+static bool asks_again(struct probes *probes, const struct refusal *refusal, uint32_t next_origin,
+                       int64_t bytes)
+{
+    const struct traits *traits = traits_of(probes, refusal->origin);
+    if (traits->path != traits_of(probes, next_origin)->path)
+        return false;
+    return traits->is_in_library || bytes == ABSENT || refusal->bytes == ABSENT ||
+           (bytes <= refusal->bytes &&
+            (double)bytes >= LEAST_BACK_OFF_SHARE * (double)refusal->bytes);
+}
+
+/* Caching allocators free what they hold and ask again, and XLA's asks for less. A program may also
+ * settle for less on another line. If that was just its next buffer, the one that it lacks makes
+ * something go wrong later. `next` is the thread's next allocation or work that succeeded, and
+ * `asked_bytes` the first of the requests that led to it. Returns that for the refusal before. */
+static int64_t settle_refusal(struct probes *probes, struct refusal *refusal,
+                              const struct call *next, int64_t asked_bytes)
 {
     if (next->operation != refusal->operation)
-        return;
+        return asked_bytes;
     int64_t bytes = next->detail->bytes;
     if ((bytes != ABSENT && bytes == refusal->bytes) ||
-        traits_of(probes, refusal->origin)->path == traits_of(probes, next->origin)->path)
+        asks_again(probes, refusal, next->origin, asked_bytes))
         refusal->outcome = RETRIED;
-    else if (bytes != ABSENT && bytes < refusal->bytes)
+    else if (bytes != ABSENT && bytes < refusal->bytes &&
+             traits_of(probes, refusal->origin)->path != traits_of(probes, next->origin)->path)
         refusal->outcome = MADE_SMALLER;
+    return refusal->outcome == RETRIED ? refusal->bytes : asked_bytes;
 }
 
 static bool succeeds_later(const struct probes *probes, const struct call *call, int operation)
@@ -177,9 +197,9 @@ static void follow_calls(struct probes *probes)
         }
         bool goes_on = !(call->flags & CALL_FAILED) &&
                        (is_allocation(call->operation) || is_device_work(call->operation));
-        for (; goes_on && *latest; open_count--) {
+        for (int64_t asked_bytes = call->detail->bytes; goes_on && *latest; open_count--) {
             struct refusal *refusal = &probes->refusals.items[*latest - 1];
-            settle_refusal(probes, refusal, call);
+            asked_bytes = settle_refusal(probes, refusal, call, asked_bytes);
             *latest = refusal->earlier;
         }
     }

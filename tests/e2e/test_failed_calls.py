@@ -178,6 +178,8 @@ def test_a_probe_is_no_failure_unless_it_meets_a_fault(report_of, api, operation
     "line, size, launches_between, is_failure",
     [
         (30, GB, False, False),
+        (30, MB, False, True),
+        (30, 3 * GB, False, True),
         (31, 2 * GB, False, False),
         (31, GB, False, False),
         (31, 3 * GB, False, True),
@@ -198,6 +200,23 @@ def test_an_allocation_that_is_retried_with_success_is_no_failure(
     assert rows(report_of(program)) == is_failure * [
         ("cudaMalloc", 30, 2, "cudaErrorMemoryAllocation")
     ]
+
+
+def test_an_allocator_may_ask_for_less_until_it_fits(report_of):
+    program = working()
+    for halvings in range(10):
+        size = 100 * GB >> halvings
+        fail(program, "cudaMalloc", pb.ALLOCATE_DEVICE, OUT_OF_MEMORY, line=30, bytes=size)
+    program.allocate(100 * GB >> 10, line=30)
+    assert rows(report_of(program)) == []
+
+
+def test_a_library_may_choose_a_far_smaller_workspace(report_of):
+    program = working()
+    stack = in_library(program, "libcudnn.so.9")
+    fail(program, "cudaMalloc", pb.ALLOCATE_DEVICE, OUT_OF_MEMORY, stack=stack, bytes=100 * GB)
+    program.allocate(MB, stack=stack)
+    assert rows(report_of(program)) == []
 
 
 @pytest.mark.parametrize("copy_fails", [False, True])
