@@ -180,7 +180,7 @@ static void note_lack_of_room(struct diagnosis *diagnosis, const struct finding 
     const struct run *run = diagnosis->report->run;
     notes_add(&diagnosis->caveats,
               "Not advised: the fix for %s at %.80s would save %s, but takes %s of device memory, "
-              "and only %s is known to be free%s.",
+              "and only %s is known to be free for it%s.",
               finding->id, site_of(run, finding->origin)->where,
               duration_text(finding->saving_ns.value).text, bytes_text(bytes).text,
               bytes_text(free_bytes).text,

@@ -3,15 +3,33 @@
 #include "analyzer/findings/fault.h"
 #include "analyzer/run/footprint.h"
 
+/* Others that hold memory on the card may be running the same program, and take the same fix. So
+ * each gets as much of what is free as it has of what is in use, and all of them together fit. Only
+ * its ranks follow a job's advice, but the small ones as well as the large. */
+static double own_share(const struct report *report, const struct device *device, double devices)
+{
+    const struct run *run = report->run;
+    double own_bytes = (double)report->footprint.peak_device_bytes / devices + CONTEXT_BYTES;
+    double used_bytes = (double)(device->memory_bytes - device->least_free_bytes);
+    double ranks = (double)max_i64(run->world_size, 1);
+    if (used_bytes <= own_bytes)
+        return 1;
+    /* What was allocated during a pause cannot be told from the others' memory. */
+    if (run->narrowing.paused_ns > 0)
+        return 1 / ranks;
+    return ranks > 1 ? clamp(own_bytes / used_bytes, 1 / ranks, 0.5) : own_bytes / used_bytes;
+}
+
 double room_bytes(const struct report *report)
 {
     const struct run *run = report->run;
     double free_bytes = INFINITY, devices = 0;
+    FOR_EACH (device, run->devices)
+        devices += device->least_free_bytes != ABSENT;
     FOR_EACH (device, run->devices) {
-        if (device->least_free_bytes != ABSENT) {
-            free_bytes = fmin(free_bytes, (double)device->least_free_bytes);
-            devices++;
-        }
+        if (device->least_free_bytes != ABSENT)
+            free_bytes = fmin(free_bytes, (double)device->least_free_bytes *
+                                              own_share(report, device, devices));
     }
     /* Free memory is sampled, and misses a brief peak. The allocations show that, unless some were
      * made during a pause, or they are those of several devices together. */

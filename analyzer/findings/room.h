@@ -4,7 +4,7 @@
 
 #include "analyzer/findings/diagnosis.h"
 
-/* What was free at the run's fullest. Infinite if the device's size is unknown. */
+/* The run's share of what was free at its fullest. Infinite if the device's size is unknown. */
 double room_bytes(const struct report *report);
 
 /* By how much these fixes together raise the run's peak. */

@@ -69,9 +69,22 @@ def test_repeated_tiles_are_kept_only_if_they_fit(report_of, memory_bytes, expec
 @pytest.mark.parametrize(("free_bytes", "expected"), [(2 * GB, 1), (GB // 2, 0)])
 def test_memory_that_other_processes_hold_is_not_free(report_of, free_bytes, expected):
     program = Program(least_free_bytes=free_bytes)
+    program.allocate(60 * GB)
     for _ in range(30):
         program.upload(GB, line=10, data=1, **UP, **PINNED)
     assert advice(report_of(program)) == [("repeated-upload", 10)] * expected
+
+
+@pytest.mark.parametrize("ranks", [1, 2])
+@pytest.mark.parametrize(("own_gb", "free_gb", "fits"), [(72.5, 7, 1), (36, 7, 0), (30, 19, 1)])
+def test_processes_that_share_a_card_share_what_is_free(report_of, ranks, own_gb, free_gb, fits):
+    program = Program(least_free_bytes=free_gb * GB)
+    if ranks > 1:
+        program.header.rank, program.header.world_size = 0, ranks
+    program.allocate(int(own_gb * GB))
+    for _ in range(10):
+        program.upload(6 * GB, line=10, data=1, **UP, **PINNED)
+    assert advice(report_of(program)) == [("repeated-upload", 10)] * fits
 
 
 @pytest.mark.parametrize(("memory_gb", "lines"), [(80, [10, 11]), (16, [10]), (10, [])])
