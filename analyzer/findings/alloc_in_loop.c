@@ -1,5 +1,6 @@
 /* Device memory that is allocated and freed again and again. The fix keeps the blocks. That also
- * ends cudaFree's wait for the device, which may be worth more than the calls themselves. */
+ * ends cudaFree's wait for the device, which may be worth more than the calls themselves, unless
+ * the program relies on it. */
 #include "analyzer/findings/repair.h"
 #include "analyzer/findings/reuse.h"
 
@@ -72,9 +73,10 @@ static const struct remedy keep_blocks = {
              "    cudaFree(scratch);\n"
              "}",
              "cudaMalloc(&scratch, most_bytes);\n"
-             "for (...)\n"
-             "    kernel<<<...>>>(scratch);\n"
-             "cudaFree(scratch);"},
+             "for (...) {\n"
+             "    kernel<<<...>>>(scratch);\n" IF_WAIT_STAYS(
+                 "    cudaDeviceSynchronize();\n") "}\n"
+                                                   "cudaFree(scratch);"},
     .opencl = {"for (...) {\n"
                "    scratch = clCreateBuffer(..., bytes, ...);\n"
                "    launch(kernel, scratch);\n"
@@ -95,7 +97,8 @@ static const struct remedy *describe(const struct search *search, struct finding
     notes_add(&finding->arithmetic, "%s pairs of calls at %s go; each block's largest stays.",
               count_text(finding->calls).text,
               duration_text(finding->tally.old_ns / finding->calls).text);
-    if (!is_opencl(search))
+    describe_kept_wait(finding, "the free's wait");
+    if (!is_opencl(search) && !(finding->cases & WAIT_STAYS))
         notes_add(&finding->arithmetic,
                   "cudaFree also waits for the device, and that wait goes too.");
     return &keep_blocks;
@@ -104,8 +107,9 @@ static const struct remedy *describe(const struct search *search, struct finding
 static void repair(struct repair *repair, struct step *step, unsigned role)
 {
     (void)role;
+    struct step wait = kept_wait(repair, step);
     drop_call(step);
-    emit(repair, step);
+    emit_with_wait(repair, step, &wait);
 }
 
 const struct fault alloc_in_loop_fault = {.id = "alloc-in-loop",

@@ -77,9 +77,10 @@ static void survey(void *context, const struct report *report, struct schedule_w
     diagnosis->report = report;
     const struct run *run = report->run;
     struct search *searches = diagnosis->searches = allocate(fault_count, sizeof *searches);
+    struct reliance *reliance = diagnosis->reliance = reliance_create(report);
     struct audience audience = {0};
     for (size_t i = 0; i < fault_count; i++) {
-        searches[i] = search_create(faults[i], report, diagnosis->costs);
+        searches[i] = search_create(faults[i], report, diagnosis->costs, reliance);
         if (faults[i]->needs_link && run_main_device(run)->is_cpu)
             continue;
         APPEND(audience.of_others) = &searches[i];
@@ -93,12 +94,14 @@ static void survey(void *context, const struct report *report, struct schedule_w
         if (step.call && step.call->start_ns >= report->accounting.unfinished.blind_from_ns)
             continue;
         if (step.seam && step.seam->hides) {
+            reliance_interrupt(reliance, step.seam);
             FOR_EACH (search, audience.of_others) {
                 if ((*search)->fault->interrupt)
                     (*search)->fault->interrupt(*search, step.seam);
             }
         } else if (step.call && !step.continues_call &&
                    !(step.call->flags & (CALL_FAILED | CALL_CAPTURED))) {
+            reliance_follow(reliance, &step);
             observe(&audience, &step);
             start_up_ns[run_site_of(run, step.origin)] += step.load_ns;
         }
@@ -176,8 +179,8 @@ static void describe(struct finding *finding)
     const struct remedy *remedy = search->fault->describe(search, finding);
     bool opencl = is_opencl(search);
     const struct sketch *sketch = opencl && remedy->opencl.before ? &remedy->opencl : &remedy->cuda;
-    finding->before = sketch->before;
-    finding->after = sketch->after;
+    finding->before = sketch_for(finding, sketch->before);
+    finding->after = sketch_for(finding, sketch->after);
     if (!opencl && is_in_python(search->run, finding->origin))
         finding->in_python = remedy->in_python;
 }
@@ -199,6 +202,7 @@ static struct diagnosis *concluded(struct diagnosis *diagnosis)
 {
     const struct report *report = diagnosis->report;
     diagnosis->withheld = reason_to_withhold(report);
+    reliance_conclude(diagnosis->reliance);
     for (size_t i = 0; i < fault_count; i++)
         search_conclude(&diagnosis->searches[i]);
     if (diagnosis->withheld)
@@ -241,6 +245,7 @@ void diagnosis_destroy(struct diagnosis *diagnosis)
         return;
     for (size_t i = 0; diagnosis->searches && i < fault_count; i++)
         search_destroy(&diagnosis->searches[i]);
+    reliance_destroy(diagnosis->reliance);
     free(diagnosis->start_up_ns);
     free(diagnosis->withheld);
     free(diagnosis->searches);

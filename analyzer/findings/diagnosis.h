@@ -30,6 +30,7 @@ struct diagnosis {
     note_list caveats;                      /* how far the advice, or its absence, can be trusted */
 
     struct search *searches;
+    struct reliance *reliance;
     double *start_up_ns;                /* within the calls of each site */
     ARRAY(struct finding *) candidates; /* all that were priced, in the order that fixes apply */
 };

@@ -4,13 +4,14 @@
 enum { MAX_FINDINGS = 1 << 14 };
 
 struct search search_create(const struct fault *fault, const struct report *report,
-                            const struct costs *costs)
+                            const struct costs *costs, const struct reliance *reliance)
 {
     const struct run *run = report->run;
     return (struct search){.fault = fault,
                            .report = report,
                            .run = run,
                            .costs = costs,
+                           .reliance = reliance,
                            .state = allocate(1, fault->search_bytes),
                            .site_findings = allocate(run->sites.count, sizeof(struct finding *)),
                            .charges = allocate(run->origins.count, sizeof(struct charge))};
@@ -43,6 +44,8 @@ void search_destroy(struct search *search)
         free(finding->places);
         free(finding->evidence);
         free(finding->fix);
+        free(finding->before);
+        free(finding->after);
         free(finding->facts);
         free(finding);
     }
@@ -95,6 +98,58 @@ void charge_call(struct search *search, struct finding *finding, const struct st
     finding->bound_ns += ns;
     search->charges[step->origin].finding = finding;
     search->charges[step->origin].ns += ns;
+}
+
+void extend_fix(struct finding *finding, const char *clause)
+{
+    char *fix = format_string("%s; %s", finding->fix, clause);
+    free(finding->fix);
+    finding->fix = fix;
+}
+
+void describe_kept_wait(struct finding *finding, const char *wait)
+{
+    static const struct {
+        unsigned reasons;
+        const char *text;
+    } purposes[] = {{FOR_DATA | FOR_SCALAR | FOR_THREAD, "ends an async copy"},
+                    {FOR_STREAM, "orders two streams"},
+                    {FOR_KERNEL, "guards host memory that kernels can use"}};
+    if (!finding->tally.wait_reasons)
+        return;
+    char *clause = format_string("%s (but keep %s where it", finding->fix, wait);
+    const char *joint = "";
+    for (size_t i = 0; i < COUNT_OF(purposes); i++) {
+        if (finding->tally.wait_reasons & purposes[i].reasons) {
+            char *longer = format_string("%s%s %s", clause, joint, purposes[i].text);
+            free(clause);
+            clause = longer;
+            joint = " or";
+        }
+    }
+    free(finding->fix);
+    finding->fix = format_string("%s)", clause);
+    free(clause);
+    finding->cases |= WAIT_STAYS;
+    notes_add(&finding->arithmetic,
+              "The program may rely on %s, in some turns or all. Those waits stay, and are not "
+              "counted as saved.",
+              wait);
+}
+
+char *sketch_for(const struct finding *finding, const char *code)
+{
+    char *text = format_string("%s", code), *end = text;
+    unsigned open = 0;
+    for (; *code; code++) {
+        if (*code <= SEVERAL)
+            open ^= (unsigned)*code;
+        else if (!(open & ~finding->cases))
+            *end++ = *code;
+    }
+    end -= end > text && end[-1] == '\n';
+    *end = '\0';
+    return text;
 }
 
 int64_t host_address(const struct step *step)

@@ -6,7 +6,7 @@
 
 #include "analyzer/base/units.h"
 #include "analyzer/findings/finding.h"
-#include "analyzer/replay/report.h"
+#include "analyzer/findings/reliance.h"
 
 struct repair;
 struct search;
@@ -16,6 +16,11 @@ struct search;
 #define COPY_VARIATION 0.15
 #define CALL_VARIATION 0.2
 #define DRIVER_VARIATION 0.3
+
+/* Parts of a sketch that only findings with one of the `cases` show. */
+#define IF_WAIT_STAYS(code) "\1" code "\1"
+#define IF_OTHER_SOURCES(code) "\2" code "\2"
+#define IF_SEVERAL(code) "\4" code "\4"
 
 struct sketch {
     const char *before, *after; /* code, in lines */
@@ -84,6 +89,7 @@ struct search {
     const struct report *report;
     const struct run *run;
     const struct costs *costs;
+    const struct reliance *reliance; /* it has followed a step before `observe` gets that */
     void *state;
     ARRAY(struct finding *) findings;
     struct finding **site_findings;
@@ -93,7 +99,7 @@ struct search {
 };
 
 struct search search_create(const struct fault *fault, const struct report *report,
-                            const struct costs *costs);
+                            const struct costs *costs, const struct reliance *reliance);
 void search_conclude(struct search *search);
 void search_destroy(struct search *search);
 
@@ -109,6 +115,16 @@ void mark_call(struct search *search, const struct finding *finding, int64_t cal
 /* Counts a call whose fix could save `ns`. A finding points at the origin that was charged most. */
 void charge_call(struct search *search, struct finding *finding, const struct step *step,
                  double ns);
+
+/* For `describe`: adds to the fix if a wait has to stay. `wait` names it, as in "the free's wait".
+ */
+void describe_kept_wait(struct finding *finding, const char *wait);
+
+/* Adds a clause to the fix. */
+void extend_fix(struct finding *finding, const char *clause);
+
+/* The code for this finding's cases. The caller frees it. */
+char *sketch_for(const struct finding *finding, const char *code);
 
 static inline struct mark mark_of(const struct search *search, const struct step *step)
 {
@@ -186,8 +202,5 @@ static inline size_t memory_slot(int64_t key)
 
 /* For upper bounds: the most that the GPU idles because a call made it run dry. */
 enum { DRAIN_NS = 10000 };
-
-/* Up to this size a download is a result that the host looks at, not data to be batched. */
-enum { SCALAR_BYTES = 256 };
 
 #endif

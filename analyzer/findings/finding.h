@@ -12,9 +12,10 @@ struct tally {
     double old_bytes, old_ns; /* of the steps that it got */
     double new_ns, added_ns;  /* of all that it passed on for them, and of those that it added */
     double added_bytes;
-    double doubt_ns;  /* by how much old_ns may be off, where an earlier fix's price set it */
-    price_set prices; /* that it used */
-    int chunks;       /* 0 unless it splits work */
+    double doubt_ns;       /* by how much old_ns may be off, where an earlier fix's price set it */
+    price_set prices;      /* that it used */
+    unsigned wait_reasons; /* for waits that it has to keep on its lines: reliance.h */
+    int chunks;            /* 0 unless it splits work */
 };
 
 /* A finding as its search made it, before any merging. */
@@ -23,6 +24,10 @@ struct finding_part {
     uint32_t origin;
     double bound_ns;
 };
+
+/* The cases that a fix has to allow for: a wait that the program relies on, a line that also sends
+ * other data, and several buffers that are kept at once. */
+enum { WAIT_STAYS = 1, OTHER_SOURCES = 2, SEVERAL = 4 };
 
 struct finding {
     const char *id;            /* "pageable-transfer" */
@@ -37,9 +42,10 @@ struct finding {
     ARRAY(const struct site *) other_lines;
 
     char *evidence, *fix;
-    const char *in_python;      /* a sentence, or NULL */
-    const char *precondition;   /* a clause to follow "if" */
-    const char *before, *after; /* a sketch of the code, in lines */
+    const char *in_python;    /* a sentence, or NULL */
+    const char *precondition; /* a clause to follow "if" */
+    char *before, *after;     /* a sketch of the code, in lines */
+    unsigned cases;
     note_list arithmetic;
 
     /* The calls that the fix changes. `bound_ns` is the most that it could save. */

@@ -32,13 +32,18 @@ struct round {
     double longest_kernel_ns;
     uint32_t kernel_shape; /* of the last stage of kernels */
     double engine_ns[ENGINE_COUNT];
-    bool overflowed;
+    bool is_unfit; /* to be split */
 };
 
 struct state {
     struct round round;
     int64_t calls[MOST_STAGES + MOST_KERNELS]; /* of the round */
     size_t call_count;
+    struct copied {
+        enum engine engine;
+        int64_t host_address, device_address, bytes;
+    } copies[MOST_STAGES];
+    size_t copy_count;
 };
 
 struct facts {
@@ -51,9 +56,9 @@ static void add_to_round(struct round *round, const struct step *step)
     bool is_kernel = step->engine == ENGINE_KERNELS;
     bool joins =
         is_kernel && round->count && round->steps[round->count - 1].engine == ENGINE_KERNELS;
-    round->overflowed |=
+    round->is_unfit |=
         (is_kernel && round->kernels == MOST_KERNELS) || (!joins && round->count == MOST_STAGES);
-    if (round->overflowed)
+    if (round->is_unfit)
         return;
     round->engine_ns[step->engine] += step->duration_ns;
     round->kernels += is_kernel;
@@ -68,7 +73,7 @@ static void add_to_round(struct round *round, const struct step *step)
 static void clear_round(struct round *round)
 {
     round->count = round->kernels = 0;
-    round->overflowed = false;
+    round->is_unfit = false;
     for (size_t i = 0; i < ENGINE_COUNT; i++)
         round->engine_ns[i] = 0;
 }
@@ -124,7 +129,7 @@ static double pinned_copy_ns(const struct costs *costs, const struct round *roun
 static bool is_worth_splitting(const struct search *search, const struct round *round)
 {
     const double *ns = round->engine_ns;
-    return !round->overflowed && ns[ENGINE_UPLOADS] + ns[ENGINE_DOWNLOADS] > 0 &&
+    return !round->is_unfit && ns[ENGINE_UPLOADS] + ns[ENGINE_DOWNLOADS] > 0 &&
            ns[ENGINE_KERNELS] >= LEAST_KERNEL_SHARE * pinned_copy_ns(search->costs, round) &&
            (round->kernels <= FEW_KERNELS || ns[ENGINE_UPLOADS] > 0) &&
            best_chunks(search->run, round) >= 2;
@@ -157,14 +162,43 @@ static void end_round(struct search *search)
     if (is_worth_splitting(search, &state->round))
         mark_round(search, state);
     clear_round(&state->round);
-    state->call_count = 0;
+    state->call_count = state->copy_count = 0;
+}
+
+static bool overlap_in_memory(int64_t address, int64_t bytes, int64_t other, int64_t other_bytes)
+{
+    return address != ABSENT && other != ABSENT && address < other + other_bytes &&
+           other < address + bytes;
+}
+
+/* Copies that take turns in one buffer cannot all be under way at once. */
+static bool reuses_buffer(const struct state *state, const struct copied *copy)
+{
+    for (const struct copied *other = state->copies; other < state->copies + state->copy_count;
+         other++) {
+        if (other->engine == copy->engine &&
+            (overlap_in_memory(copy->host_address, copy->bytes, other->host_address,
+                               other->bytes) ||
+             (copy->engine == ENGINE_UPLOADS &&
+              overlap_in_memory(copy->device_address, copy->bytes, other->device_address,
+                                other->bytes))))
+            return true;
+    }
+    return false;
 }
 
 static void extend_round(struct state *state, const struct step *step)
 {
     add_to_round(&state->round, step);
-    if (!state->round.overflowed)
-        state->calls[state->call_count++] = step->call->number;
+    if (state->round.is_unfit)
+        return;
+    state->calls[state->call_count++] = step->call->number;
+    if (step->engine != ENGINE_KERNELS) {
+        struct copied copy = {step->engine, host_address(step), device_address(step),
+                              round_i64(step->bytes)};
+        state->round.is_unfit = reuses_buffer(state, &copy);
+        state->copies[state->copy_count++] = copy;
+    }
 }
 
 static void observe(struct search *search, const struct step *step)
@@ -186,7 +220,7 @@ static void observe(struct search *search, const struct step *step)
                          round->steps[0].device != step->device))
         end_round(search);
     if (can_split && !step->ran_alone)
-        round->overflowed = round->count > 0;
+        round->is_unfit = round->count > 0;
     else if (can_split && (step->engine != ENGINE_DOWNLOADS || round->count))
         extend_round(search->state, step);
     else if (step->engine != ENGINE_UPLOADS && round->count)

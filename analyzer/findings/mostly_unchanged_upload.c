@@ -8,47 +8,45 @@
 #define CL_SEND_CHANGES(indent, to)                                                                \
     indent "clEnqueueWriteBuffer(queue, edits, ...);\n" indent "launch(apply, " to ", edits);\n"
 
+#define OR_WHOLE(upload) IF_OTHER_SOURCES("if (other_source)\n    " upload "\n")
+#define UPLOAD(to) "cudaMemcpy(" to ", host, bytes, ...);"
+#define CL_UPLOAD(to) "clEnqueueWriteBuffer(queue, " to ", ...);"
+
 static const struct remedy send_changes = {
     .in_python = "Assign original[indexes] = values on the device, and use a .clone() or .copy().",
-    .cuda = {UPLOADING_LOOP,
-             "cudaMemcpy(original, host, bytes, ...);\n"
-             "for (...) {\n" SEND_CHANGES(
-                 "    ", "original") "    cudaMemcpy(table, original, bytes, ...);\n"
-                                     "    kernel<<<...>>>(table);\n"
-                                     "}"},
+    .cuda = {UPLOADING_LOOP, UPLOAD(ORIGINAL) "\nfor (...) {\n" SEND_CHANGES(
+                                 "    ", ORIGINAL) "    cudaMemcpy(table, " ORIGINAL
+                                                   ", bytes, ...);\n" KEPT_WAIT(
+                                                       "    ") "    kernel<<<...>>>(table);\n}"},
     .opencl = {UPLOADING_LOOP_IN_OPENCL,
-               "clEnqueueWriteBuffer(queue, original, ...);\n"
-               "for (...) {\n" CL_SEND_CHANGES(
-                   "    ", "original") "    clEnqueueCopyBuffer(queue, original, table);\n"
-                                       "    launch(kernel, table);\n"
-                                       "}"}};
+               "clEnqueueWriteBuffer(queue, " ORIGINAL ", ...);\nfor (...) {\n" CL_SEND_CHANGES(
+                   "    ", ORIGINAL) "    clEnqueueCopyBuffer(queue, " ORIGINAL
+                                     ", table);\n" KEPT_WAIT_IN_OPENCL(
+                                         "    ") "    launch(kernel, table);\n}"}};
 
 static const struct remedy edit_in_place = {
     .in_python = "Make the same assignments to the device's array.",
-    .cuda = {DOWNLOAD "edit(host);\n"
-                      "cudaMemcpy(data, host, bytes, ...);",
+    .cuda = {DOWNLOAD "edit(host);\n" UPLOAD("data"),
              DOWNLOAD "edit(host);\n"
-                      "edit_kernel<<<...>>>(data);"},
-    .opencl = {DOWNLOAD_IN_OPENCL "edit(host);\n"
-                                  "clEnqueueWriteBuffer(queue, data, ..., host);",
-               DOWNLOAD_IN_OPENCL "edit(host);\n"
-                                  "launch(edit_kernel, data);"}};
+                      "edit_kernel<<<...>>>(data);\n" OR_WHOLE(UPLOAD("data")) KEPT_WAIT("")},
+    .opencl = {DOWNLOAD_IN_OPENCL "edit(host);\n" CL_UPLOAD("data"), DOWNLOAD_IN_OPENCL
+               "edit(host);\n"
+               "launch(edit_kernel, data);\n" OR_WHOLE(CL_UPLOAD("data")) KEPT_WAIT_IN_OPENCL("")}};
 
 static const struct remedy edit_a_copy = {
     .in_python = "Make the same assignments to a .clone() or .copy() of the device's array, taken "
                  "at the download.",
-    .cuda = {DOWNLOAD "edit(host);\n"
-                      "cudaMemcpy(input, host, bytes, ...);",
-             DOWNLOAD "cudaMemcpy(kept, data, bytes, ...);\n"
-                      "edit(host);\n"
-                      "cudaMemcpy(input, kept, bytes, ...);\n"
-                      "edit_kernel<<<...>>>(input);"},
-    .opencl = {DOWNLOAD_IN_OPENCL "edit(host);\n"
-                                  "clEnqueueWriteBuffer(queue, input, ..., host);",
-               DOWNLOAD_IN_OPENCL "clEnqueueCopyBuffer(queue, data, kept);\n"
-                                  "edit(host);\n"
-                                  "clEnqueueCopyBuffer(queue, kept, input);\n"
-                                  "launch(edit_kernel, input);"}};
+    .cuda = {DOWNLOAD "edit(host);\n" UPLOAD("input"), DOWNLOAD
+             "cudaMemcpy(" KEPT ", data, bytes, ...);\n"
+             "edit(host);\n"
+             "edit_kernel<<<...>>>(" KEPT ");\n"
+             "cudaMemcpy(input, " KEPT ", bytes, ...);\n" OR_WHOLE(UPLOAD("input")) KEPT_WAIT("")},
+    .opencl = {DOWNLOAD_IN_OPENCL "edit(host);\n" CL_UPLOAD("input"), DOWNLOAD_IN_OPENCL
+               "clEnqueueCopyBuffer(queue, data, " KEPT ");\n"
+               "edit(host);\n"
+               "launch(edit_kernel, " KEPT ");\n"
+               "clEnqueueCopyBuffer(queue, " KEPT ", input);\n" OR_WHOLE(CL_UPLOAD("input"))
+                   KEPT_WAIT_IN_OPENCL("")}};
 
 static void describe_edits(const struct search *search, struct finding *finding, const char *verb)
 {
@@ -58,6 +56,7 @@ static void describe_edits(const struct search *search, struct finding *finding,
     finding->evidence =
         format_string("%s %s with at most %s new (%s compared)", bytes_text(bytes).text, verb,
                       bytes_text(edited_bytes).text, count_text(finding->compared).text);
+    finding->precondition = "the host can list what it changes";
     explain_resends(search, finding);
     notes_add(&finding->arithmetic,
               "Data is compared in blocks, and those that differ have %s on average. The fix pays "
@@ -67,11 +66,12 @@ static void describe_edits(const struct search *search, struct finding *finding,
 
 static const struct remedy *describe_repeat(const struct search *search, struct finding *finding)
 {
-    describe_edits(search, finding, "goes up");
+    find_resend_cases(finding);
     finding->fix = format_string(
-        "Send only the changes; keep the original on the device (%s more) and copy from that",
+        "Send only the changes%s; keep the original on the device (%s more) and copy from that",
+        finding->cases & OTHER_SOURCES ? " since the last upload, from whichever buffer" : "",
         bytes_text(finding->device_bytes).text);
-    finding->precondition = "the host can list what it changes";
+    describe_edits(search, finding, "goes up");
     return &send_changes;
 }
 
@@ -79,7 +79,7 @@ static const struct remedy *describe_repeat(const struct search *search, struct 
 
 static const struct remedy *describe_return(const struct search *search, struct finding *finding)
 {
-    describe_edits(search, finding, "returns");
+    find_resend_cases(finding);
     if (finding->remedy == KEEPS_A_COPY)
         finding->fix =
             format_string(EDIT_ON_DEVICE "; keep a copy on the device (%s more) for that",
@@ -88,7 +88,9 @@ static const struct remedy *describe_return(const struct search *search, struct 
         finding->fix =
             format_string(EDIT_ON_DEVICE "%s",
                           finding->remedy == MOVES ? ", after a copy within the device" : "");
-    finding->precondition = "the host can list what it changes";
+    if (finding->cases & OTHER_SOURCES)
+        extend_fix(finding, "other data still goes up whole");
+    describe_edits(search, finding, "returns");
     return finding->remedy == STAYS ? &edit_in_place : &edit_a_copy;
 }
 

@@ -7,9 +7,16 @@ enum { STAGED = 1, STAGED_AND_FRESH };
 /* Below this a blocking copy is all latency, pinned or not. */
 enum { SMALLEST_BYTES = 32 << 10 };
 
+struct state {
+    range_set buffers;  /* seen so far, each with its finding */
+    range_set unwaited; /* of asynchronous copies since the latest wait */
+};
+
 struct facts {
     range_set buffers;
-    bool is_shared; /* by several sites */
+    bool has_download; /* so it is writable */
+    bool must_block;   /* it is reused with no wait, which only staging made safe */
+    bool is_shared;    /* by several sites */
     double async_calls;
     double pinned_bytes, register_ns, allocate_ns; /* what either way to pin would add */
     double gain_ns;                                /* of the copies alone */
@@ -39,23 +46,26 @@ static double faults_ns(const struct costs *costs, const struct step *step)
     return step->fresh_pages ? clamp(excess_ns, 0, cost_ns(costs, PRICE_TOUCH, step->bytes)) : 0;
 }
 
-/* Pinning a buffer serves every line that copies it, so those lines are one finding. The search's
- * state is the buffers seen so far, each with its finding. */
+/* Pinning a buffer serves every line that copies it, so those lines are one finding. */
 static struct finding *finding_of_buffer(struct search *search, const struct step *step)
 {
+    struct state *state = search->state;
     int64_t address = host_address(step);
     if (address == ABSENT || step->bytes < SMALLEST_BYTES)
         return finding_at(search, step->origin, NULL);
-    struct range *known = ranges_find(search->state, address);
+    struct range *known = ranges_find(&state->buffers, address);
     bool is_same = known && !step->fresh_pages && known->start == address;
     struct finding *finding = finding_at(search, step->origin, is_same ? known->value : NULL);
-    ranges_add(search->state, (struct range){address, address + round_i64(step->bytes), finding});
+    ranges_add(&state->buffers, (struct range){address, address + round_i64(step->bytes), finding});
     return finding;
 }
 
 static void observe(struct search *search, const struct step *step)
 {
+    struct state *state = search->state;
     bool is_async = step->call->flags & CALL_ASYNC;
+    if (step->wait != WAIT_NOTHING && !is_async)
+        state->unwaited.count = 0;
     if (!step->pageable || !is_plain_transfer(search->run, step) ||
         (step->bytes < SMALLEST_BYTES && !(is_async && step->engine == ENGINE_DOWNLOADS)))
         return;
@@ -70,6 +80,11 @@ static void observe(struct search *search, const struct step *step)
     }
     facts->is_shared |= site_of(search->run, step->origin) != site_of(search->run, finding->origin);
     facts->async_calls += is_async;
+    facts->has_download |= step->engine == ENGINE_DOWNLOADS;
+    int64_t address = host_address(step), end = address + round_i64(step->bytes);
+    if (is_async && address != ABSENT)
+        facts->must_block |=
+            ranges_add(&state->unwaited, (struct range){address, end, NULL}) < end - address;
     facts->gain_ns +=
         own_ns(step) - cost_ns(search->costs, price_of_copy(step, false), step->bytes);
     mark_call(search, finding, step->call->number, step->fresh_pages ? STAGED_AND_FRESH : STAGED);
@@ -78,7 +93,9 @@ static void observe(struct search *search, const struct step *step)
 
 static void conclude(struct search *search)
 {
-    free(((range_set *)search->state)->items);
+    struct state *state = search->state;
+    free(state->buffers.items);
+    free(state->unwaited.items);
     FOR_EACH (finding, search->findings) {
         struct facts *facts = (*finding)->facts;
         free(facts->buffers.items);
@@ -93,6 +110,8 @@ static void merge(void *whole_facts, const void *other_facts)
     struct facts *facts = whole_facts;
     const struct facts *other = other_facts;
     facts->is_shared |= other->is_shared;
+    facts->has_download &= other->has_download;
+    facts->must_block |= other->must_block;
     facts->async_calls += other->async_calls;
     facts->pinned_bytes += other->pinned_bytes;
     facts->register_ns += other->register_ns;
@@ -142,38 +161,76 @@ static void repair(struct repair *repair, struct step *step, unsigned role)
         step->pageable = step->fresh_pages = false;
         retime_copy(repair, step, fmin(pinned_ns, own_ns(step)));
         /* A program may have relied on its "asynchronous" copy having ended. */
-        if (optimism_of(repair) == PESSIMISTIC)
+        if (((const struct facts *)repair->finding->facts)->must_block ||
+            optimism_of(repair) == PESSIMISTIC)
             step->wait = WAIT_OWN_WORK;
     }
     emit(repair, step);
 }
+
+#define COPIES "... cudaMemcpy(...) ...\n"
+#define AWAITED IF_WAIT_STAYS("... wait before reading or refilling host ...\n")
 
 static const struct remedy allocate_pinned = {
     .in_python = "PyTorch: pin_memory=True or .pin_memory(), once. CuPy: cupyx.empty_pinned().",
     .cuda = {"host = malloc(bytes);\n"
              "... cudaMemcpy(...) ...\n"
              "free(host);",
-             "cudaMallocHost(&host, bytes);\n"
-             "... cudaMemcpy(...) ...\n"
-             "cudaFreeHost(host);"},
+             "cudaMallocHost(&host, bytes);\n" COPIES AWAITED "cudaFreeHost(host);"},
     .opencl = {"host = malloc(bytes);\n"
                "... reads and writes with host ...\n"
                "free(host);",
                "pinned = clCreateBuffer(CL_MEM_ALLOC_HOST_PTR);\n"
                "host = clEnqueueMapBuffer(queue, pinned, ...);\n"
-               "... reads and writes with host ...\n"
-               "unmap and release pinned;"}};
+               "... reads and writes with host ...\n" AWAITED "unmap and release pinned;"}};
 
+/* Registering fails on memory that cannot be written, which a trace does not show. */
 static const struct remedy register_buffer = {
     .in_python = "PyTorch: pin_memory=True or .pin_memory(), once. CuPy: cupyx.empty_pinned().",
-    .cuda = {"host = malloc(bytes);\n"
-             "... cudaMemcpy(...) ...\n"
-             "free(host);",
-             "host = malloc(bytes);\n"
-             "cudaHostRegister(host, bytes, 0);\n"
-             "... cudaMemcpy(...) ...\n"
-             "cudaHostUnregister(host);\n"
+    .cuda = {"host = malloc(bytes);\n" COPIES "free(host);",
+             "host = malloc(bytes); /* once, for all copies */\n"
+             "cudaHostRegister(host, bytes, 0);\n" COPIES AWAITED "cudaHostUnregister(host);\n"
              "free(host);"}};
+
+static const struct remedy register_or_copy = {
+    .in_python = "PyTorch: pin_memory=True or .pin_memory(), once. CuPy: cupyx.empty_pinned().",
+    .cuda = {"host = malloc or mmap(bytes);\n" COPIES "release host;",
+             "host = malloc or mmap(bytes); /* once */\n"
+             "if (cudaHostRegister(host, bytes, 0)) {\n"
+             "    cudaGetLastError(); /* it is read-only */\n"
+             "    cudaMallocHost(&pinned, bytes);\n"
+             "    host = memcpy(pinned, host, bytes);\n"
+             "}\n" COPIES AWAITED "unpin and release host;"}};
+
+static const struct remedy *describe_fix(const struct search *search, struct finding *finding)
+{
+    const struct facts *facts = finding->facts;
+    const char *buffer = finding->other_lines.count ? "each buffer" : "the buffer";
+    bool may_be_read_only = !allocates(finding) && !facts->has_download;
+    finding->fix = format_string(
+        is_opencl(search)    ? "Make %s a mapped CL_MEM_ALLOC_HOST_PTR one (costs %s, included)"
+        : allocates(finding) ? "Allocate %s with cudaMallocHost (costs %s, included)"
+        : may_be_read_only   ? "Pin %s once with cudaHostRegister (costs %s, included; a read-only "
+                               "mapping needs a pinned copy)"
+                             : "Pin %s once with cudaHostRegister (costs %s, included)",
+        buffer, duration_text(finding->tally.added_ns).text);
+    if (may_be_read_only)
+        notes_add(&finding->arithmetic,
+                  "A read-only mapping cannot be registered. Copying it to pinned memory would "
+                  "cost %s instead.",
+                  duration_text(facts->allocate_ns +
+                                cost_ns(search->costs, PRICE_HOST_COPY, facts->pinned_bytes))
+                      .text);
+    if (facts->must_block)
+        extend_fix(finding, "wait after each async copy, since its buffer is reused");
+    finding->cases |= facts->async_calls > 0 ? WAIT_STAYS : 0;
+    finding->precondition = facts->async_calls > 0 && !facts->must_block
+                                ? "one allocation serves all the copies and the host waits for them"
+                                : "one allocation serves all the copies";
+    return allocates(finding) ? &allocate_pinned
+           : may_be_read_only ? &register_or_copy
+                              : &register_buffer;
+}
 
 static const struct remedy *describe(const struct search *search, struct finding *finding)
 {
@@ -189,14 +246,6 @@ static const struct remedy *describe(const struct search *search, struct finding
                                       : is_async ? "\"Async\" %ss block: calls get %s; pinned, %.0f"
                                                  : "Pageable %ss: %s with the call; pinned, %.0f",
                                       name, rate_text(rate).text, bytes / pinned_ns);
-    const char *buffer = finding->other_lines.count ? "each buffer" : "the buffer";
-    finding->fix = format_string(
-        is_opencl(search)    ? "Make %s a mapped CL_MEM_ALLOC_HOST_PTR one (costs %s, included)"
-        : allocates(finding) ? "Allocate %s with cudaMallocHost (costs %s, included)"
-                             : "Pin %s once with cudaHostRegister (costs %s, included)",
-        buffer, duration_text(finding->tally.added_ns).text);
-    finding->precondition =
-        is_async ? "it outlives the copies and the host waits for them" : "it outlives the copies";
     notes_add(&finding->arithmetic, "%s %s%s of %s: %s each; pinned, %s.",
               count_text(finding->calls).text, name, plural(finding->calls), bytes_text(bytes).text,
               duration_text(ratio_or(bytes, rate, 0)).text, duration_text(pinned_ns).text);
@@ -213,7 +262,7 @@ static const struct remedy *describe(const struct search *search, struct finding
                   bytes_text(is_assumed ? finding->tally.added_bytes : facts->pinned_bytes).text,
                   allocates(finding) ? "allocate pinned" : "register",
                   allocates(finding) ? "register" : "allocate pinned");
-    return allocates(finding) ? &allocate_pinned : &register_buffer;
+    return describe_fix(search, finding);
 }
 
 const struct fault pageable_transfer_fault = {.id = "pageable-transfer",
@@ -221,7 +270,7 @@ const struct fault pageable_transfer_fault = {.id = "pageable-transfer",
                                               .needs = &first_touch_fault,
                                               .skips_launches = true,
                                               .variation = COPY_VARIATION,
-                                              .search_bytes = sizeof(range_set),
+                                              .search_bytes = sizeof(struct state),
                                               .facts_bytes = sizeof(struct facts),
                                               .observe = observe,
                                               .conclude = conclude,

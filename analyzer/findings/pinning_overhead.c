@@ -124,19 +124,24 @@ static void stop_pinning(struct repair *repair, struct step *step)
 static void repair(struct repair *repair, struct step *step, unsigned role)
 {
     const struct facts *facts = repair->finding->facts;
+    bool goes = facts->pins_once ? role == REPEATED : role != SERVED_COPY;
+    struct step wait = goes ? kept_wait(repair, step) : added_step(step);
     if (facts->pins_once) {
-        if (role == REPEATED)
+        if (goes)
             drop_call(step);
-    } else if (role != SERVED_COPY) {
+    } else if (goes) {
         stop_pinning(repair, step);
     } else if (is_plain_transfer(repair->run, step)) {
         step->pageable = true;
         retime_copy(repair, step, pay_ns(repair, price_of_copy(step, true), step->bytes));
     }
-    emit(repair, step);
+    emit_with_wait(repair, step, &wait);
 }
 
 #define COPY "cudaMemcpy(device, buffer, bytes, ...);\n"
+#define LOOP "for (...) {\n    " COPY IF_WAIT_STAYS("    cudaDeviceSynchronize();\n") "}\n"
+#define THEN_WAIT IF_WAIT_STAYS("\ncudaDeviceSynchronize();")
+#define FOR_EACH_BUFFER IF_SEVERAL("/* for each buffer that a turn uses */\n")
 
 static const struct remedy register_once = {
     .in_python = "Call .pin_memory() or cupyx.empty_pinned() once, and copy into that.",
@@ -144,9 +149,8 @@ static const struct remedy register_once = {
              "    cudaHostRegister(buffer, bytes, 0);\n"
              "    " COPY "    cudaHostUnregister(buffer);\n"
              "}",
-             "cudaHostRegister(buffer, most_bytes, 0);\n"
-             "for (...)\n"
-             "    " COPY "cudaHostUnregister(buffer);"}};
+             FOR_EACH_BUFFER "cudaHostRegister(buffer, most_bytes, 0);\n" LOOP
+                             "cudaHostUnregister(buffer);"}};
 
 static const struct remedy allocate_once = {
     .in_python = "Call .pin_memory() or cupyx.empty_pinned() once, and copy into that.",
@@ -154,28 +158,26 @@ static const struct remedy allocate_once = {
              "    cudaMallocHost(&buffer, bytes);\n"
              "    " COPY "    cudaFreeHost(buffer);\n"
              "}",
-             "cudaMallocHost(&buffer, most_bytes);\n"
-             "for (...)\n"
-             "    " COPY "cudaFreeHost(buffer);"},
+             FOR_EACH_BUFFER "cudaMallocHost(&buffer, most_bytes);\n" LOOP "cudaFreeHost(buffer);"},
     .opencl = {"for (...) {\n"
                "    create and map a host buffer;\n"
                "    clEnqueueWriteBuffer(queue, device, ...);\n"
                "    unmap and release it;\n"
                "}",
-               "create and map a host buffer;\n"
-               "for (...)\n"
-               "    clEnqueueWriteBuffer(queue, device, ...);\n"
-               "unmap and release it;"}};
+               FOR_EACH_BUFFER "create and map a host buffer;\n"
+                               "for (...)\n"
+                               "    clEnqueueWriteBuffer(queue, device, ...);\n"
+                               "unmap and release it;"}};
 
 static const struct remedy do_not_register = {
     .in_python = "Leave out .pin_memory() or cupyx.empty_pinned().",
     .cuda = {"cudaHostRegister(buffer, bytes, 0);\n" COPY "cudaHostUnregister(buffer);",
-             "cudaMemcpy(device, buffer, bytes, ...);"}};
+             "cudaMemcpy(device, buffer, bytes, ...);" THEN_WAIT}};
 
 static const struct remedy allocate_pageable = {
     .in_python = "Leave out .pin_memory() or cupyx.empty_pinned().",
     .cuda = {"cudaMallocHost(&buffer, bytes);\n" COPY "cudaFreeHost(buffer);",
-             "buffer = malloc(bytes);\n" COPY "free(buffer);"},
+             "buffer = malloc(bytes);\n" COPY "free(buffer);" THEN_WAIT},
     .opencl = {"pinned = clCreateBuffer(CL_MEM_ALLOC_HOST_PTR);\n"
                "host = clEnqueueMapBuffer(queue, pinned, ...);\n"
                "clEnqueueWriteBuffer(queue, device, ..., host);",
@@ -197,13 +199,18 @@ static const struct remedy *describe(const struct search *search, struct finding
             &finding->arithmetic,
             "%s of the %s blocks could share one with another; the largest is still paid for.",
             count_text(facts->repeats).text, count_text(finding->calls).text);
-        finding->fix = format_string("Pin one buffer before the loop and reuse it");
+        finding->cases |= finding->calls - facts->repeats > 1 ? SEVERAL : 0;
+        finding->fix = format_string(finding->cases & SEVERAL
+                                         ? "Pin the buffers before the loop and reuse them"
+                                         : "Pin one buffer before the loop and reuse it");
+        describe_kept_wait(finding, "the release's wait");
         finding->precondition = "its copies end before it is written again";
         return registers ? &register_once : &allocate_once;
     }
     notes_add(&finding->arithmetic, "Without it, slower copies and page faults would add %s.",
               duration_text(fmax(facts->unpinned_ns, 0)).text);
     finding->fix = format_string("Copy from ordinary memory, without pinning it");
+    describe_kept_wait(finding, "the release's wait");
     finding->precondition = "no kernel reads it directly";
     return registers ? &do_not_register : &allocate_pageable;
 }

@@ -116,6 +116,30 @@ struct step added_step(const struct step *step)
     return added;
 }
 
+bool must_keep_wait(struct repair *repair, const struct step *step, unsigned reasons)
+{
+    const struct reliance *reliance = repair->finding->search->reliance;
+    repair->tally.wait_reasons |= reliance_on_line(reliance, step) & reasons;
+    return reliance_on_call(reliance, step) & reasons;
+}
+
+struct step kept_wait(struct repair *repair, const struct step *step)
+{
+    struct step wait = added_step(step);
+    if (must_keep_wait(repair, step, FOR_ANYTHING)) {
+        wait.wait = step->wait == WAIT_DEVICE ? WAIT_DEVICE : WAIT_STREAM;
+        wait.cost_ns = pay_ns(repair, PRICE_ASYNC_CALL, 1);
+    }
+    return wait;
+}
+
+void emit_with_wait(struct repair *repair, const struct step *step, const struct step *wait)
+{
+    emit(repair, step);
+    if (wait->wait != WAIT_NOTHING)
+        emit(repair, wait);
+}
+
 struct step leading_step(struct step *step)
 {
     struct step leading = added_step(step);

@@ -56,6 +56,14 @@ double spare_ns(struct repair *repair, enum price price, double amount);
 /* Takes the call out, and leaves the host code before it. */
 void drop_call(struct step *step);
 
+/* Whether the step's wait has to stay, for one of these reasons (reliance.h). */
+bool must_keep_wait(struct repair *repair, const struct step *step, unsigned reasons);
+
+/* A call to add after one that is about to be dropped or made asynchronous. It makes the same wait,
+ * if the program may rely on that, and otherwise does nothing. */
+struct step kept_wait(struct repair *repair, const struct step *step);
+void emit_with_wait(struct repair *repair, const struct step *step, const struct step *wait);
+
 /* A call for a fix to add after `step`, on the same thread and stream. So far it does nothing. */
 struct step added_step(const struct step *step);
 

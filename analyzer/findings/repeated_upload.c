@@ -3,38 +3,41 @@
 #include "analyzer/findings/resends.h"
 
 #define RESTORING_LOOP(first)                                                                      \
-    "for (...) {\n" first "    cudaMemcpy(table, original, bytes, ...);\n"                         \
-    "    kernel<<<...>>>(table);\n"                                                                \
-    "}"
+    "for (...) {\n" first "    cudaMemcpy(table, " ORIGINAL                                        \
+    ", bytes, ...);\n" KEPT_WAIT("    ") "    kernel<<<...>>>(table);\n"                           \
+                                         "}"
 #define RESTORING_LOOP_IN_OPENCL(first)                                                            \
-    "for (...) {\n" first "    clEnqueueCopyBuffer(queue, original, table);\n"                     \
-    "    launch(kernel, table);\n"                                                                 \
-    "}"
+    "for (...) {\n" first "    clEnqueueCopyBuffer(queue, " ORIGINAL                               \
+    ", table);\n" KEPT_WAIT_IN_OPENCL("    ") "    launch(kernel, table);\n"                       \
+                                              "}"
+#define IF_NEW "    if (first" IF_SEVERAL("[i]") " || " HOST_CHANGED ")\n"
 
 static const struct remedy once = {
     .in_python =
         "Call .to(device) or cupy.asarray() before the loop, and .clone() or .copy() in it.",
-    .cuda = {UPLOADING_LOOP, "cudaMemcpy(original, host, bytes, ...);\n" RESTORING_LOOP("")},
+    .cuda = {UPLOADING_LOOP, "cudaMemcpy(" ORIGINAL ", host, bytes, ...);\n" RESTORING_LOOP("")},
     .opencl = {UPLOADING_LOOP_IN_OPENCL,
-               "clEnqueueWriteBuffer(queue, original, ...);\n" RESTORING_LOOP_IN_OPENCL("")}};
+               "clEnqueueWriteBuffer(queue, " ORIGINAL ", ...);\n" RESTORING_LOOP_IN_OPENCL("")}};
 
 static const struct remedy when_changed = {
     .in_python = "Call .to(device) or cupy.asarray() at first and after each change, and .clone() "
                  "or .copy() on each turn.",
-    .cuda = {UPLOADING_LOOP, RESTORING_LOOP("    if (first || host_changed)\n"
-                                            "        cudaMemcpy(original, host, ...);\n")},
-    .opencl = {UPLOADING_LOOP_IN_OPENCL,
-               RESTORING_LOOP_IN_OPENCL("    if (first || host_changed)\n"
-                                        "        clEnqueueWriteBuffer(queue, original);\n")}};
+    .cuda = {UPLOADING_LOOP,
+             RESTORING_LOOP(IF_NEW "        cudaMemcpy(" ORIGINAL ", host, ...);\n")},
+    .opencl = {
+        UPLOADING_LOOP_IN_OPENCL,
+        RESTORING_LOOP_IN_OPENCL(IF_NEW "        clEnqueueWriteBuffer(queue, " ORIGINAL ");\n")}};
 
 static const struct remedy *describe(const struct search *search, struct finding *finding)
 {
     bool is_proven = ((const struct resend_facts *)finding->facts)->is_proven;
-    bool is_one = finding->device_bytes < 2 * finding->bytes / finding->calls;
+    find_resend_cases(finding);
     finding->evidence = unchanged_evidence(finding, "goes up");
     finding->fix = format_string(
-        "Upload %s %s; keep the original on the device (%s more) and copy from that",
-        is_one ? "it" : "each buffer", is_proven ? "once" : "only when the host's data has changed",
+        "Upload %s %s%s; keep the original on the device (%s more) and copy from that",
+        finding->cases & SEVERAL ? "each buffer" : "it",
+        is_proven ? "once" : "only when the host's data has changed",
+        finding->cases & OTHER_SOURCES ? " or is another buffer's" : "",
         bytes_text(finding->device_bytes).text);
     finding->precondition =
         is_proven ? "other inputs leave it unchanged too" : "the program can tell when it changes";

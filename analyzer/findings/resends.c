@@ -13,8 +13,8 @@ struct hold {
 
 struct site_uploads {
     double uploads, unchanged_returns;
-    int64_t full_hash;
-    bool may_vary;
+    int64_t full_hash, host_address;
+    bool may_vary, has_other_sources;
     bool sends_again; /* from some buffer, with no download to it in between */
 };
 
@@ -44,7 +44,8 @@ static void remember(struct resend_state *state, const struct step *step, int64_
         state->copies[memory_slot(key)] =
             (struct earlier_copy){.is_set = true,
                                   .is_async = call->flags & CALL_ASYNC,
-                                  .has_samples = call->detail->content_hash != ABSENT,
+                                  .content_hash = call->detail->content_hash,
+                                  .host_address = host_address(step),
                                   .origin = call->origin,
                                   .key = key,
                                   .moment = writes_moment(&state->writes, step),
@@ -113,7 +114,8 @@ static struct finding *nominate(struct search *search, const struct step *upload
     facts->same += differing == 0;
     facts->edited += is_edited;
     facts->edited_bytes += is_edited ? (double)differing : 0;
-    if (earlier->key == key_of_samples(upload))
+    if (earlier->content_hash != ABSENT &&
+        earlier->content_hash == upload->call->detail->content_hash)
         facts->sampled_ns += own_ns(upload);
     finding->remedy = (int)max_i64(finding->remedy, route);
     APPEND(facts->holds) = (struct hold){earlier->number, upload->bytes};
@@ -126,38 +128,42 @@ static struct finding *nominate(struct search *search, const struct step *upload
     return finding;
 }
 
-/* An upload is known by its samples. Where every byte is hashed there are none in the trace, and an
- * upload that the recorder has compared is looked for by its place. */
-static struct earlier_copy *find_earlier(struct search *search, const struct step *upload,
-                                         int64_t recorded_bytes)
+/* Where every byte is hashed the trace has no samples, and only the recorder's own comparison shows
+ * that they were equal. */
+static struct earlier_copy *find_by_place(struct search *search, const struct step *upload,
+                                          int64_t recorded_bytes)
 {
-    struct earlier_copy *copy = find_copy(search->state, key_of_samples(upload));
-    if (copy)
-        return copy;
-    copy = find_copy(search->state, key_of_place(upload));
-    return copy && (recorded_bytes != ABSENT || !copy->has_samples) ? copy : NULL;
-}
-
-static void remember_by_content(struct search *search, const struct step *step)
-{
-    remember(search->state, step, key_of_samples(step));
-    if (search->run->hashing == GPUPROF__HASHING__HASHING_FULL)
-        remember(search->state, step, key_of_place(step));
+    struct earlier_copy *copy = find_copy(search->state, key_of_place(upload));
+    if (!copy || copy->host_address != host_address(upload))
+        return NULL;
+    bool was_compared =
+        search->run->hashing == GPUPROF__HASHING__HASHING_FULL && recorded_bytes != ABSENT;
+    return was_compared || copy->content_hash == ABSENT ||
+                   copy->content_hash == upload->call->detail->content_hash
+               ? copy
+               : NULL;
 }
 
 void observe_repeats(struct search *search, const struct step *step)
 {
     if (step->engine != ENGINE_UPLOADS)
         return;
-    note_upload(search, step);
+    struct site_uploads *site = note_upload(search, step);
+    site->has_other_sources |= site->uploads > 1 && site->host_address != host_address(step);
+    site->host_address = host_address(step);
     const struct call_detail *detail = step->call->detail;
     if (!is_plain_transfer(search->run, step) || detail->content_hash == ABSENT)
         return;
-    const struct earlier_copy *earlier = find_earlier(search, step, detail->changed_bytes);
+    bool hashes_all = search->run->hashing == GPUPROF__HASHING__HASHING_FULL;
+    const struct earlier_copy *earlier = find_copy(search->state, key_of_samples(step));
+    if (!earlier && hashes_all)
+        earlier = find_by_place(search, step, detail->changed_bytes);
     if (earlier)
         nominate(search, step, earlier, differing_bytes(step, earlier, detail->changed_bytes),
                  KEEPS_A_COPY);
-    remember_by_content(search, step);
+    remember(search->state, step, key_of_samples(step));
+    if (hashes_all)
+        remember(search->state, step, key_of_place(step));
 }
 
 static enum route route_of(const struct search *search, const struct earlier_copy *download,
@@ -170,16 +176,19 @@ static enum route route_of(const struct search *search, const struct earlier_cop
     return source == device_address(upload) ? STAYS : MOVES;
 }
 
+/* Equal data from other memory is no return: it may be what the buffer is reset to, and equal only
+ * because the kernels seldom write. */
 static void observe_upload(struct search *search, const struct step *step)
 {
     const struct run *run = search->run;
     struct site_uploads *site = note_upload(search, step);
     int64_t recorded_bytes = step->call->detail->edited_bytes;
     struct earlier_copy *download =
-        is_plain_transfer(run, step) ? find_earlier(search, step, recorded_bytes) : NULL;
+        is_plain_transfer(run, step) ? find_by_place(search, step, recorded_bytes) : NULL;
     int64_t own_key = key_of_place(step) ^ INT64_MIN;
     site->sends_again |= !download && find_copy(search->state, own_key);
     remember(search->state, step, own_key);
+    site->has_other_sources |= !download && site->uploads > 1;
     if (!download)
         return;
     int64_t differing = differing_bytes(step, download, recorded_bytes);
@@ -194,12 +203,10 @@ static void observe_upload(struct search *search, const struct step *step)
     download->is_set = false;
 }
 
-/* One that is still under way when its call returns has no hash, so it is known by its place. */
+/* One that is still under way when its call returns has no hash yet. */
 static void observe_download(struct search *search, const struct step *step)
 {
-    if (step->call->detail->content_hash != ABSENT)
-        remember_by_content(search, step);
-    else if (!step->pageable)
+    if (step->call->detail->content_hash != ABSENT || !step->pageable)
         remember(search->state, step, key_of_place(step));
 }
 
@@ -217,24 +224,36 @@ void interrupt_returns(struct search *search, const struct seam *seam)
     writes_interrupt(&((struct resend_state *)search->state)->writes, seam);
 }
 
-/* The advice is for a line, which can have several sites. */
-static bool is_proven(const struct search *search, const struct finding *finding)
+static const struct site_uploads *uploads_of(const struct search *search,
+                                             const struct finding *finding)
+{
+    const struct resend_state *state = search->state;
+    return &state->sites[run_site_of(search->run, finding->origin)];
+}
+
+/* The advice is for a line, which can have several sites, and calls that the trace lacks. */
+static bool knows_all_uploads(const struct search *search, const struct finding *finding)
 {
     const struct run *run = search->run;
     const struct site_uploads *sites = ((const struct resend_state *)search->state)->sites;
-    const struct site_uploads *own = &sites[run_site_of(run, finding->origin)];
     const struct position *line = &site_of(run, finding->origin)->position;
-    bool is_return = ((const struct resend_facts *)finding->facts)->is_return;
-    if (!run_is_complete(run) || run->narrowing.applied ||
-        (is_return ? own->unchanged_returns < own->uploads : own->may_vary))
-        return false;
     for (size_t i = 0; line->file && i < run->sites.count; i++) {
         const struct position *other = &run->sites.items[i].position;
-        if (&sites[i] != own && sites[i].uploads > 0 && other->file == line->file &&
-            other->line == line->line)
+        if (&sites[i] != uploads_of(search, finding) && sites[i].uploads > 0 &&
+            other->file == line->file && other->line == line->line)
             return false;
     }
-    return true;
+    return run_is_complete(run) && run_wall_ns(run) >= run->narrowing.whole_ns;
+}
+
+static void weigh_proof(const struct search *search, struct finding *finding)
+{
+    const struct site_uploads *own = uploads_of(search, finding);
+    struct resend_facts *facts = finding->facts;
+    bool knows_all = knows_all_uploads(search, finding);
+    facts->is_proven =
+        knows_all && (facts->is_return ? own->unchanged_returns == own->uploads : !own->may_vary);
+    facts->has_other_sources = own->has_other_sources || !knows_all;
 }
 
 static void conclude(struct search *search, bool sends_edits)
@@ -245,7 +264,7 @@ static void conclude(struct search *search, bool sends_edits)
         struct resend_facts *facts = finding->facts;
         facts->sends_edits = sends_edits;
         /* Such an upload may be there to undo what kernels did. */
-        if (state->sites[run_site_of(search->run, finding->origin)].sends_again)
+        if (uploads_of(search, finding)->sends_again)
             finding->remedy = KEEPS_A_COPY;
         if (sends_edits ? facts->edited <= facts->same
                         : facts->same == 0 || facts->edited > facts->same) {
@@ -253,7 +272,7 @@ static void conclude(struct search *search, bool sends_edits)
         } else {
             add_up_holds(facts);
             finding->device_bytes = finding->remedy == KEEPS_A_COPY ? facts->most_held_bytes : 0;
-            facts->is_proven = is_proven(search, finding);
+            weigh_proof(search, finding);
         }
         free(facts->holds.items);
     }
@@ -299,6 +318,7 @@ void merge_resends(void *whole_facts, const void *other_facts)
     facts->edited += other->edited;
     facts->edited_bytes += other->edited_bytes;
     facts->is_proven &= other->is_proven;
+    facts->has_other_sources |= other->has_other_sources;
 }
 
 /* The share of all nominees that are like `count` of the compared ones: give or take the standard
@@ -349,13 +369,14 @@ void repair_resend(struct repair *repair, struct step *step, unsigned role)
            bytes = step->bytes;
     enum route route = at_best ? STAYS : (enum route)repair->finding->remedy;
     bool is_spared = turn < likely_share(repair, facts->same + facts->sends_edits * facts->edited);
+    struct step wait = is_spared ? kept_wait(repair, step) : added_step(step);
     if (is_spared && facts->sends_edits && turn >= facts->same / repair->finding->compared)
         emit_edits(repair, step);
     if (is_spared && route == STAYS)
         drop_call(step);
     else if (is_spared)
         copy_on_device(repair, step);
-    emit(repair, step);
+    emit_with_wait(repair, step, &wait);
     /* A return is put aside first, and new data goes to the kept copy first. */
     if (route == KEEPS_A_COPY && (facts->is_return || !is_spared))
         emit_device_copy(repair, step, bytes);
@@ -372,6 +393,17 @@ char *unchanged_evidence(const struct finding *finding, const char *verb)
                          count_text(finding->calls).text, plural(finding->calls),
                          finding->compared < finding->calls ? count_text(finding->compared).text
                                                             : "all");
+}
+
+void find_resend_cases(struct finding *finding)
+{
+    const struct resend_facts *facts = finding->facts;
+    if (finding->device_bytes >= 2 * finding->bytes / finding->calls)
+        finding->cases |= SEVERAL;
+    /* Where each source has an original of its own, none is mistaken for another. */
+    if (facts->has_other_sources && !facts->is_proven &&
+        (facts->is_return || facts->sends_edits || !(finding->cases & SEVERAL)))
+        finding->cases |= OTHER_SOURCES;
 }
 
 void explain_resends(const struct search *search, struct finding *finding)
@@ -394,7 +426,9 @@ void explain_resends(const struct search *search, struct finding *finding)
         notes_add(notes,
                   "Kernels or copies may overwrite the data on the device, so the fix keeps a copy "
                   "there. The high end of the range does without it.");
+    describe_kept_wait(finding, "the upload's wait");
     if (facts->is_return)
         notes_add(notes, "The download stays, since a trace cannot show that the host never reads "
-                         "the data. The high end of the range does without it.");
+                         "the data. The high end of the range does without it. Any later write to "
+                         "the host's buffer is a change, even one by another copy.");
 }

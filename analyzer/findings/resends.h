@@ -1,6 +1,7 @@
 /* Uploads of data that the device has had before: a repeat of an earlier upload, or the return of a
- * download. Equal samples only nominate an upload. What it is depends on those nominees that the
- * recorder compared in full. This is the search and the repair of the faults that deal with them.
+ * download from the memory that it went to. Equal samples only nominate an upload. What it is
+ * depends on those nominees that the recorder compared in full. This is the search and the repair
+ * of the faults that deal with them.
  */
 #ifndef GPUANALYZE_RESENDS_H
 #define GPUANALYZE_RESENDS_H
@@ -24,6 +25,7 @@ struct resend_facts {
     bool is_return;
     bool sends_edits; /* the fix does, so that edited uploads gain too */
     bool is_proven;   /* the whole run is known, and no upload of these lines brought new data */
+    bool has_other_sources;   /* its lines also send what the fix's copy does not stand for */
     ARRAY(struct hold) holds; /* the latest */
     double most_held_bytes;   /* by those before */
     double sampled_ns;        /* the part of the bound that has equal samples */
@@ -31,9 +33,9 @@ struct resend_facts {
 
 struct resend_state {
     struct earlier_copy {
-        bool is_set, is_async, has_samples;
+        bool is_set, is_async;
         uint32_t origin;
-        int64_t key, moment, number, full_hash, source_address;
+        int64_t key, moment, number, content_hash, full_hash, host_address, source_address;
     } copies[REMEMBERED_COPIES];
     struct device_writes writes;
     struct site_uploads *sites;
@@ -51,7 +53,10 @@ void conclude_edited(struct search *search);
 void merge_resends(void *facts, const void *other_facts);
 void repair_resend(struct repair *repair, struct step *step, unsigned role);
 
-/* Adds what was compared, and what the fix keeps, to a finding's arithmetic. */
+/* Before a finding's text is written, this sets the cases that it has to allow for. */
+void find_resend_cases(struct finding *finding);
+
+/* After that, this adds what was compared, and what the fix keeps. */
 void explain_resends(const struct search *search, struct finding *finding);
 
 /* Of a finding whose fix skips unchanged uploads. `verb` is what they do, as in "returns". */
@@ -74,6 +79,11 @@ char *unchanged_evidence(const struct finding *finding, const char *verb);
     "    clEnqueueWriteBuffer(queue, table, ...);\n"                                               \
     "    launch(kernel, table);\n"                                                                 \
     "}"
+#define KEPT_WAIT(indent) IF_WAIT_STAYS(indent "cudaStreamSynchronize(stream);\n")
+#define KEPT_WAIT_IN_OPENCL(indent) IF_WAIT_STAYS(indent "clFinish(queue);\n")
+#define HOST_CHANGED "host_changed" IF_OTHER_SOURCES(" || other_source")
+#define ORIGINAL "original" IF_SEVERAL("[i]")
+#define KEPT "kept" IF_SEVERAL("[i]")
 #define DOWNLOAD "cudaMemcpy(host, data, bytes, ...);\n"
 #define DOWNLOAD_IN_OPENCL "clEnqueueReadBuffer(queue, data, ..., host);\n"
 

@@ -8,30 +8,32 @@
 #define CL_UPLOAD(to) "clEnqueueWriteBuffer(queue, " to ", ...);\n"
 #define CL_COPY(to, from) "clEnqueueCopyBuffer(queue, " from ", " to ");\n"
 #define CL_USE(input) "launch(second, " input ");"
-#define IF_CHANGED "if (host_changed)\n    "
+#define IF_CHANGED "if (" HOST_CHANGED ")\n    "
 #define ELSE "else\n    "
 #define MEANWHILE "... other work ...\n"
 
 #define STAYING(upload, cl_upload, python)                                                         \
     {                                                                                              \
-        python, {DOWNLOAD UPLOAD("data") USE("data"), DOWNLOAD upload USE("data")},                \
+        python, {DOWNLOAD UPLOAD("data") USE("data"), DOWNLOAD upload KEPT_WAIT("") USE("data")},  \
         {                                                                                          \
             DOWNLOAD_IN_OPENCL CL_UPLOAD("data") CL_USE("data"),                                   \
-                DOWNLOAD_IN_OPENCL cl_upload CL_USE("data")                                        \
+                DOWNLOAD_IN_OPENCL cl_upload KEPT_WAIT_IN_OPENCL("") CL_USE("data")                \
         }                                                                                          \
     }
 #define MOVING(between, steps, cl_steps, python)                                                   \
     {                                                                                              \
-        python, {DOWNLOAD between UPLOAD("input") USE("input"), DOWNLOAD steps USE("input")},      \
+        python,                                                                                    \
+            {DOWNLOAD between UPLOAD("input") USE("input"),                                        \
+             DOWNLOAD steps KEPT_WAIT("") USE("input")},                                           \
         {                                                                                          \
             DOWNLOAD_IN_OPENCL between CL_UPLOAD("input") CL_USE("input"),                         \
-                DOWNLOAD_IN_OPENCL cl_steps CL_USE("input")                                        \
+                DOWNLOAD_IN_OPENCL cl_steps KEPT_WAIT_IN_OPENCL("") CL_USE("input")                \
         }                                                                                          \
     }
 
 #define GO_ON "Go on with the device's array, not its copy from .cpu() or .get()"
 #define WITH_CLONE "Go on with a .clone() or .copy() of the device's array, taken at the download"
-#define UNLESS ", unless the host has changed its copy."
+#define UNLESS ", unless the host has changed or replaced its copy."
 
 /* By route, and by whether the uploads are proven to bring nothing new. */
 static const struct remedy remedies[][2] = {
@@ -43,22 +45,26 @@ static const struct remedy remedies[][2] = {
                MOVING("", COPY("input", "data"), CL_COPY("input", "data"), WITH_CLONE ".")},
     [KEEPS_A_COPY] = {
         MOVING(MEANWHILE,
-               COPY("kept", "data") MEANWHILE IF_CHANGED UPLOAD("kept") COPY("input", "kept"),
-               CL_COPY("kept", "data") MEANWHILE IF_CHANGED CL_UPLOAD("kept")
-                   CL_COPY("input", "kept"),
+               COPY(KEPT, "data") MEANWHILE IF_CHANGED UPLOAD("input") ELSE COPY("input", KEPT),
+               CL_COPY(KEPT, "data") MEANWHILE IF_CHANGED CL_UPLOAD("input")
+                   ELSE CL_COPY("input", KEPT),
                WITH_CLONE UNLESS),
-        MOVING(MEANWHILE, COPY("kept", "data") MEANWHILE COPY("input", "kept"),
-               CL_COPY("kept", "data") MEANWHILE CL_COPY("input", "kept"), WITH_CLONE ".")}};
+        MOVING(MEANWHILE, COPY(KEPT, "data") MEANWHILE COPY("input", KEPT),
+               CL_COPY(KEPT, "data") MEANWHILE CL_COPY("input", KEPT), WITH_CLONE ".")}};
 
 static const struct remedy *describe(const struct search *search, struct finding *finding)
 {
     bool is_proven = ((const struct resend_facts *)finding->facts)->is_proven;
-    const char *upload =
-        is_proven ? "Drop the upload" : "Upload it only when the host has changed it";
+    find_resend_cases(finding);
+    const char *upload = is_proven ? "Drop the upload"
+                         : finding->cases & OTHER_SOURCES
+                             ? "Upload it only when the host has changed it or sends other data"
+                             : "Upload it only when the host has changed it";
     finding->evidence = unchanged_evidence(finding, "returns");
     if (finding->remedy == KEEPS_A_COPY)
-        finding->fix = format_string("%s; keep a copy on the device (%s more) and copy from that",
-                                     upload, bytes_text(finding->device_bytes).text);
+        finding->fix = format_string("%s; keep a copy%s on the device (%s more) and copy from that",
+                                     upload, finding->cases & SEVERAL ? " of each" : "",
+                                     bytes_text(finding->device_bytes).text);
     else
         finding->fix =
             format_string("%s; %s", upload,

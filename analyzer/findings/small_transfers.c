@@ -1,5 +1,6 @@
 /* Copies so small that latency is most of their time. The fix makes one copy of each batch: of
- * copies that follow each other directly, or of a site's copies from turn to turn of a loop. */
+ * copies that follow each other directly, or of a site's copies from turn to turn of a loop. Pieces
+ * that do not follow each other on the device need a buffer there that holds them all. */
 #include "analyzer/findings/repair.h"
 
 enum { MERGED = 1, ENDS_BATCH };
@@ -20,8 +21,9 @@ struct batch {
     struct finding *finding; /* NULL while it has one copy */
     uint32_t origin, thread, device;
     enum engine engine;
-    int64_t next_address;
+    int64_t next_address, next_device_address;
     double bytes;
+    bool is_spread; /* on the device */
     bool back_to_back;
 };
 
@@ -94,6 +96,9 @@ static void join(struct search *search, const struct batch *batch, const struct 
     joined->bytes += batch->bytes;
     joined->back_to_back = is_latest(&state->latest, batch);
     state->by_site[run_site_of(search->run, batch->origin)].back_to_back |= joined->back_to_back;
+    joined->is_spread = batch->is_spread || batch->next_device_address != device_address(step);
+    if (joined->is_spread)
+        finding->device_bytes = fmax(finding->device_bytes, joined->bytes);
     facts->batches += !batch->finding;
     facts->scattered += batch->next_address != host_address(step);
     facts->across_kernels += !joined->back_to_back;
@@ -120,6 +125,7 @@ static void observe(struct search *search, const struct step *step)
                          .device = step->device,
                          .engine = step->engine,
                          .next_address = host_address(step) + round_i64(step->bytes),
+                         .next_device_address = device_address(step) + round_i64(step->bytes),
                          .bytes = step->bytes};
     const struct batch *batch = batch_to_join(search, own, step);
     if (batch)
@@ -156,6 +162,7 @@ static void merge(void *whole_facts, const void *other_facts)
 static void repair(struct repair *repair, struct step *step, unsigned role)
 {
     struct gathered *gathered = repair->state;
+    struct step wait = added_step(step);
     if (is_plain_transfer(repair->run, step)) {
         int64_t address = host_address(step);
         double packing_ns = gathered->bytes > 0 && address != gathered->next_address
@@ -165,6 +172,7 @@ static void repair(struct repair *repair, struct step *step, unsigned role)
         gathered->next_address = address + round_i64(step->bytes);
         gathered->bytes += step->bytes;
         if (role == MERGED) {
+            wait = kept_wait(repair, step);
             drop_call(step);
         } else {
             double all_ns = pay_ns(repair, price_of_copy(step, step->pageable), gathered->bytes);
@@ -174,30 +182,41 @@ static void repair(struct repair *repair, struct step *step, unsigned role)
         }
         step->cost_ns += packing_ns;
     }
-    emit(repair, step);
+    emit_with_wait(repair, step, &wait);
 }
 
-static const struct remedy pack = {
-    .in_python = "Stack the pieces, then call .to(), cupy.asarray() or .get() once.",
-    .cuda = {"for (i = 0; i < n; i++)\n"
-             "    cudaMemcpy(to + i, from + i, size, ...);",
-             "for (i = 0; i < n; i++)\n"
-             "    packed[i] = piece(i);\n"
-             "cudaMemcpy(to, packed, n * size, ...);"},
-    .opencl = {"for (i = 0; i < n; i++)\n"
-               "    read or write (i * size, size, ...);",
-               "for (i = 0; i < n; i++)\n"
-               "    packed[i] = piece(i);\n"
-               "read or write (0, n * size, packed);"}};
+#define IN_PYTHON "Stack the pieces, then call .to(), cupy.asarray() or .get() once."
+#define EACH_PIECE "for (i = 0; i < n; i++)\n"
+#define WAIT_FIRST IF_WAIT_STAYS("cudaDeviceSynchronize(); /* wherever it did */\n")
+#define CL_WAIT_FIRST IF_WAIT_STAYS("clFinish(queue); /* wherever it did */\n")
+#define PIECE_BY_PIECE EACH_PIECE "    cudaMemcpy(to(i), from(i), size, ...);"
+#define CL_PIECE_BY_PIECE EACH_PIECE "    read or write (place(i), size, ...);"
 
 static const struct remedy join_adjacent = {
-    .in_python = "Stack the pieces, then call .to(), cupy.asarray() or .get() once.",
-    .cuda = {"for (i = 0; i < n; i++)\n"
-             "    cudaMemcpy(to + i, from + i, size, ...);",
-             "cudaMemcpy(to, from, n * size, ...);"},
-    .opencl = {"for (i = 0; i < n; i++)\n"
-               "    read or write (i * size, size, ...);",
-               "read or write (0, n * size, ...);"}};
+    .in_python = IN_PYTHON,
+    .cuda = {EACH_PIECE "    cudaMemcpy(to + i, from + i, size, ...);",
+             WAIT_FIRST "cudaMemcpy(to, from, n * size, ...);"},
+    .opencl = {EACH_PIECE "    read or write (i * size, size, ...);",
+               CL_WAIT_FIRST "read or write (0, n * size, ...);"}};
+
+static const struct remedy pack_on_host = {
+    .in_python = IN_PYTHON,
+    .cuda = {PIECE_BY_PIECE, WAIT_FIRST "/* the host has piece i at packed[i] */\n"
+                                        "cudaMemcpy(... packed ..., n * size, ...);"},
+    .opencl = {CL_PIECE_BY_PIECE, CL_WAIT_FIRST "/* the host has piece i at packed[i] */\n"
+                                                "read or write (0, n * size, packed);"}};
+
+#define BOTH_PACKED                                                                                \
+    "/* the host has piece i at packed[i], */\n"                                                   \
+    "/* and kernels use it at batch[i] */\n"
+
+static const struct remedy pack_on_device = {
+    .in_python = IN_PYTHON,
+    .cuda = {PIECE_BY_PIECE, "cudaMalloc(&batch, n * size);\n" BOTH_PACKED WAIT_FIRST
+                             "cudaMemcpy(... batch, packed ..., n * size);"},
+    .opencl = {CL_PIECE_BY_PIECE,
+               "batch = clCreateBuffer(..., n * size, ...);\n" BOTH_PACKED CL_WAIT_FIRST
+               "read or write (batch, 0, n * size, packed);"}};
 
 static const struct remedy *describe(const struct search *search, struct finding *finding)
 {
@@ -209,19 +228,31 @@ static const struct remedy *describe(const struct search *search, struct finding
     finding->evidence = format_string("%s %ss move only %s each", count_text(copies).text,
                                       transfer_name(search->run, finding),
                                       bytes_text(finding->bytes / finding->calls).text);
-    bool scattered = facts->scattered > finding->calls / 2;
+    bool scattered = facts->scattered > 0, spread = finding->device_bytes > 0;
     finding->fix = format_string("%s %s at a time into one copy",
-                                 scattered ? "Pack" : "They are adjacent: merge",
+                                 scattered ? "Pack"
+                                 : spread  ? "Merge"
+                                           : "They are adjacent: merge",
                                  count_text(ratio_or(copies, facts->batches, copies)).text);
-    finding->precondition = finding->remedy == ACROSS_KERNELS
-                                ? "no turn of the loop needs the result of the one before"
-                                : "the data can lie together on the device too";
+    if (spread) {
+        char *clause = format_string("keep them together in a new device buffer (%s more)",
+                                     bytes_text(finding->device_bytes).text);
+        extend_fix(finding, clause);
+        free(clause);
+    }
+    finding->precondition =
+        facts->across_kernels > 0
+            ? spread ? "kernels can use them there, and no turn needs the result of the one before"
+                     : "no turn of the loop needs the result of the one before"
+        : spread ? "kernels can use them there"
+                 : "the host needs none of them copied before the rest";
     notes_add(&finding->arithmetic, "Below %s, a %s spends more on latency than on its bytes.",
               bytes_text(break_even_bytes(search->costs, price)).text, price_name(price));
     notes_add(&finding->arithmetic, "%s copies at %s become %s%s.", count_text(copies).text,
               duration_text(finding->tally.old_ns / copies).text, count_text(facts->batches).text,
               scattered ? ", with a memcpy to pack each piece" : "");
-    return scattered ? &pack : &join_adjacent;
+    describe_kept_wait(finding, "a copy's wait");
+    return spread ? &pack_on_device : scattered ? &pack_on_host : &join_adjacent;
 }
 
 const struct fault small_transfers_fault = {.id = "small-transfers",

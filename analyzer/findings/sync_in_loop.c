@@ -1,6 +1,6 @@
 /* Waits and scalar read-backs that drain the queue on each turn of a loop. The fix drops the waits,
- * and reads the scalar only now and then. A wait that ends an asynchronous transfer is left alone:
- * the host needs that data, or the buffer. */
+ * and reads the scalar only now and then. A wait that the program relies on (reliance.h) is left
+ * alone. */
 #include "analyzer/findings/repair.h"
 
 enum { WAIT = 1, READ_BACK, WAIT_FOR_READ_BACK };
@@ -9,8 +9,6 @@ enum { LEAST_TURNS = 8 };
 /* What a thread has done since it last drained the queue. */
 struct thread {
     bool launched, reading;
-    bool transferring, several_streams; /* if not several, on `stream`, or NONE if unknown */
-    uint32_t stream;
     struct finding *latest; /* of that drain, until the next launch */
 };
 
@@ -38,7 +36,7 @@ static void note_drain(struct search *search, struct thread *thread, const struc
                        unsigned role)
 {
     if (site_of(search->run, step->origin)->calls < LEAST_TURNS ||
-        (!thread->launched && !thread->latest))
+        reliance_latest(search->reliance) & FOR_DATA || (!thread->launched && !thread->latest))
         return;
     struct finding *finding = thread->latest = finding_at(search, step->origin, thread->latest);
     struct facts *facts = finding->facts;
@@ -47,21 +45,6 @@ static void note_drain(struct search *search, struct thread *thread, const struc
     thread->launched = false;
     mark_call(search, finding, step->call->number, role);
     charge_call(search, finding, step, (double)driver_ns(step->call) + DRAIN_NS);
-}
-
-static void observe_wait(struct search *search, struct thread *thread, const struct step *step)
-{
-    const struct footprint *footprint = &search->report->footprint;
-    bool may_guard_memory = footprint->uses_managed || footprint->uses_mapped;
-    if (!thread->transferring && (thread->reading || !may_guard_memory))
-        note_drain(search, thread, step, thread->reading ? WAIT_FOR_READ_BACK : WAIT);
-    thread->reading = false;
-    /* A wait for a stream or an event may leave another stream's transfer under way. */
-    bool ends_all =
-        step->call->operation == OP_WAIT_DEVICE ||
-        (!thread->several_streams && (step->stream == thread->stream || thread->stream == NONE));
-    if (ends_all)
-        thread->transferring = thread->several_streams = false;
 }
 
 static struct thread *thread_at(struct search *search, uint32_t thread)
@@ -74,27 +57,22 @@ static struct thread *thread_at(struct search *search, uint32_t thread)
 
 static void interrupt(struct search *search, const struct seam *seam)
 {
-    *thread_at(search, seam->thread) =
-        (struct thread){.transferring = seam->hides_transfer, .stream = NONE};
+    *thread_at(search, seam->thread) = (struct thread){0};
 }
 
 static void observe(struct search *search, const struct step *step)
 {
     struct thread *thread = thread_at(search, step->thread);
-    bool is_async = step->call->flags & CALL_ASYNC;
     if (step->engine == ENGINE_KERNELS) {
         thread->launched = true;
         thread->latest = NULL;
     } else if (is_wait(step->call->operation)) {
-        observe_wait(search, thread, step);
+        note_drain(search, thread, step, thread->reading ? WAIT_FOR_READ_BACK : WAIT);
+        thread->reading = false;
     } else if (step->engine == ENGINE_DOWNLOADS && step->bytes <= SCALAR_BYTES &&
                is_plain_transfer(search->run, step)) {
         note_drain(search, thread, step, READ_BACK);
-        thread->reading |= is_async;
-    } else if (is_async && (step->engine == ENGINE_DOWNLOADS || step->engine == ENGINE_UPLOADS)) {
-        thread->several_streams |= thread->transferring && thread->stream != step->stream;
-        thread->transferring = true;
-        thread->stream = step->stream;
+        thread->reading |= (step->call->flags & CALL_ASYNC) != 0;
     }
 }
 
@@ -123,7 +101,9 @@ static void repair(struct repair *repair, struct step *step, unsigned role)
     struct progress *progress = repair->state;
     if (role == READ_BACK)
         progress->kept_latest = ++progress->read_backs % turns_between_reads(repair->finding) == 0;
-    if (role == WAIT || !progress->kept_latest)
+    /* Only a fix that reads less often does without some of the scalars. */
+    unsigned reasons = repair->finding->remedy == WAIT ? FOR_ANYTHING : FOR_ANYTHING & ~FOR_SCALAR;
+    if (!must_keep_wait(repair, step, reasons) && (role == WAIT || !progress->kept_latest))
         drop_call(step);
     emit(repair, step);
 }
@@ -134,41 +114,53 @@ static const struct remedy wait_once = {
              "    kernel<<<...>>>(prepare());\n"
              "    cudaDeviceSynchronize();\n"
              "}",
-             "for (...)\n"
-             "    kernel<<<...>>>(prepare());\n"
-             "cudaDeviceSynchronize();"},
+             "for (...) {\n"
+             "    kernel<<<...>>>(prepare());\n" IF_WAIT_STAYS(
+                 "    if (this_turn_needs_it)\n        cudaDeviceSynchronize();\n") "}\n"
+                                                                                    "cudaDeviceSync"
+                                                                                    "hronize();"},
     .opencl = {"for (...) {\n"
                "    launch(kernel, prepare());\n"
                "    clFinish(queue);\n"
                "}",
-               "for (...)\n"
-               "    launch(kernel, prepare());\n"
-               "clFinish(queue);"}};
+               "for (...) {\n"
+               "    launch(kernel, prepare());\n" IF_WAIT_STAYS(
+                   "    if (this_turn_needs_it)\n        clFinish(queue);\n") "}\n"
+                                                                              "clFinish(queue);"}};
 
 static const struct remedy read_less = {
     .in_python = "Each .item(), .get(), float() or `if tensor:` is such a read.",
-    .cuda = {"while (error > limit) {\n"
-             "    step<<<...>>>(state);\n"
-             "    cudaMemcpy(&error, ...);\n"
-             "}",
-             "while (error > limit) {\n"
-             "    for (i = 0; i < turns; i++)\n"
-             "        step<<<...>>>(state);\n"
-             "    cudaMemcpy(&error, ...);\n"
-             "}"},
-    .opencl = {"while (error > limit) {\n"
-               "    launch(step, state);\n"
-               "    clEnqueueReadBuffer(..., &error, ...);\n"
-               "}",
-               "while (error > limit) {\n"
-               "    for (i = 0; i < turns; i++)\n"
-               "        launch(step, state);\n"
-               "    clEnqueueReadBuffer(..., &error, ...);\n"
-               "}"}};
+    .cuda =
+        {"while (error > limit) {\n"
+         "    step<<<...>>>(state);\n"
+         "    cudaMemcpy(&error, ...);\n"
+         "}",
+         "while (error > limit) {\n"
+         "    for (i = 0; i < turns; i++) {\n"
+         "        step<<<...>>>(state);\n" IF_WAIT_STAYS(
+             "        if (this_turn_needs_it)\n            cudaDeviceSynchronize();\n") "    }\n"
+                                                                                        "    "
+                                                                                        "cudaMemcpy"
+                                                                                        "(&error, "
+                                                                                        "...);\n"
+                                                                                        "}"},
+    .opencl = {
+        "while (error > limit) {\n"
+        "    launch(step, state);\n"
+        "    clEnqueueReadBuffer(..., &error, ...);\n"
+        "}",
+        "while (error > limit) {\n"
+        "    for (i = 0; i < turns; i++) {\n"
+        "        launch(step, state);\n" IF_WAIT_STAYS(
+            "        if (this_turn_needs_it)\n            clFinish(queue);\n") "    }\n"
+                                                                               "    "
+                                                                               "clEnqueueReadBuffer"
+                                                                               "(..., &error, "
+                                                                               "...);\n"
+                                                                               "}"}};
 
 static const struct remedy *describe(const struct search *search, struct finding *finding)
 {
-    (void)search;
     const struct facts *facts = finding->facts;
     bool reads = finding->remedy == READ_BACK;
     finding->evidence =
@@ -181,11 +173,18 @@ static const struct remedy *describe(const struct search *search, struct finding
               duration_text(finding->saving_ns.value / facts->turns).text);
     if (!reads) {
         finding->fix = format_string("Wait once, after the loop");
-        finding->precondition = "the host needs nothing from the GPU in between";
+        describe_kept_wait(finding, "the wait");
+        finding->precondition =
+            is_opencl(search)
+                ? "the queue runs in order, and the host and the kernels share no memory in between"
+            : search->report->footprint.peak_pinned_bytes
+                ? "the host needs nothing from the GPU in between, and no kernel uses pinned memory"
+                : "the host needs nothing from the GPU in between";
         return &wait_once;
     }
     finding->fix = format_string("Keep the value on the device and read it every %s turns",
                                  count_text((double)turns_between_reads(finding)).text);
+    describe_kept_wait(finding, "the read's wait");
     finding->precondition = "the host can act on it late";
     return &read_less;
 }

@@ -197,7 +197,8 @@ static void follow_calls(struct probes *probes)
         }
         bool goes_on = !(call->flags & CALL_FAILED) &&
                        (is_allocation(call->operation) || is_device_work(call->operation));
-        for (int64_t asked_bytes = call->detail->bytes; goes_on && *latest; open_count--) {
+        for (int64_t asked_bytes = call->detail->bytes; goes_on && open_count && *latest;
+             open_count--) {
             struct refusal *refusal = &probes->refusals.items[*latest - 1];
             asked_bytes = settle_refusal(probes, refusal, call, asked_bytes);
             *latest = refusal->earlier;

@@ -57,7 +57,7 @@ def test_explain_shows_stack_arithmetic_and_sketch(trace):
     assert text.startswith("Finding 1 of 1: pageable-transfer at db.c:41 load\n")
     assert "  cudaMemcpy\n  db.c:41 load\n  app.c:7 main\n" in text
     assert "20 uploads of 100 MB: 10.0 ms each; pinned, 1.90 ms." in text
-    assert "cudaHostRegister(host, bytes, 0);" in text.partition("After:")[2]
+    assert "cudaHostRegister(host, bytes, 0)" in text.partition("After:")[2]
     assert max(map(len, text.splitlines())) <= 100
 
 

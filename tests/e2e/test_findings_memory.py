@@ -2,7 +2,7 @@
 
 import pytest
 
-from e2e.test_findings_rules import HOST, PINNED, UP, advice, near, saving
+from e2e.test_findings_rules import DEVICE, HOST, PINNED, UP, advice, explained, near, saving
 from support.simulate import GB, MB, MS, US, Program
 from support.tracefile import pb
 
@@ -51,7 +51,7 @@ def fixes(report):
 def test_data_that_is_swapped_out_needs_a_buffer_of_its_own(report_of):
     (finding,) = report_of(swapping(80 * GB))["findings"]
     assert (finding["id"], finding["calls"], finding["device_bytes"]) == ("round-trip", 8, 24 * GB)
-    assert "keep a copy on the device (24.0 GB more)" in finding["fix"]
+    assert "keep a copy of each on the device (24.0 GB more)" in finding["fix"]
     report = report_of(swapping(16 * GB))
     assert advice(report) == []
     assert any(text.startswith("Not advised") for text in report["caveats"])
@@ -134,3 +134,65 @@ def test_reading_a_part_of_the_data_does_not_displace_it(report_of):
         program.download(8192, data=turn + 100, **ends, **PINNED)
         program.upload(10 * GB, data=turn + 1, source_address=HOST, address=block, **PINNED)
     assert fixes(report_of(program)) == ["Drop the upload; it is still on the device"]
+
+
+def rows(stride_bytes, launches, **device):
+    program = Program(**device)
+    for row in range(2000):
+        ends = dict(source_address=HOST + 2000 * row, address=DEVICE + stride_bytes * row)
+        program.upload(2000, line=10, ns=20 * US, **ends)
+        if launches:
+            program.launch("work", 6 * US, line=11)
+    program.synchronize()
+    return program
+
+
+@pytest.mark.parametrize(("stride_bytes", "launches"), [(0, True), (4096, False)])
+def test_pieces_that_lie_apart_on_the_device_need_a_buffer(
+    report_of, tmp_path, stride_bytes, launches
+):
+    finding = explained(rows(stride_bytes, launches), tmp_path)
+    assert (finding["id"], finding["device_bytes"]) == ("small-transfers", 4 * MB)
+    assert "new device buffer (4.00 MB more)" in finding["fix"]
+    assert "cudaMalloc(&batch" in finding["sketch"]["after"]
+    full = report_of(rows(stride_bytes, launches, least_free_bytes=MB))
+    assert ("small-transfers", 10) not in advice(full)
+
+
+def test_pieces_that_are_adjacent_at_both_ends_need_none(report_of):
+    (finding,) = report_of(rows(2000, False, least_free_bytes=MB))["findings"]
+    assert finding["fix"] == "They are adjacent: merge 2,000 at a time into one copy"
+
+
+@pytest.mark.parametrize(("host_step", "expected"), [(GB, 1), (0, 0)])
+def test_uploads_that_take_turns_in_one_buffer_are_not_overlapped(report_of, host_step, expected):
+    program = Program()
+    for _ in range(10):
+        for part in range(2):
+            ends = dict(source_address=HOST + part * host_step, address=DEVICE + part * GB)
+            program.upload(GB, line=10, **ends, **PINNED)
+        program.launch("work", 40 * MS)
+        program.synchronize()
+    assert advice(report_of(program)) == [("missed-overlap", 10)] * expected
+
+
+def test_each_pinned_buffer_of_a_turn_is_kept(report_of):
+    program = Program()
+    for _ in range(20):
+        blocks = [program.allocate(MB, pb.ALLOCATE_PINNED, MS, line=10) for _ in range(2)]
+        for block in blocks:
+            program.free(block, pb.FREE_PINNED)
+    assert fixes(report_of(program)) == ["Pin the buffers before the loop and reuse them"]
+
+
+@pytest.mark.parametrize("is_written", [False, True])
+def test_memory_that_is_only_read_may_be_impossible_to_register(tmp_path, is_written):
+    program = Program()
+    for _ in range(20):
+        program.upload(100 * MB, line=10, **UP)
+        if is_written:
+            program.download(100 * MB, line=11, source_address=DEVICE, address=HOST)
+    finding = explained(program, tmp_path)
+    assert "cudaHostRegister" in finding["fix"]
+    assert ("read-only mapping" in finding["fix"]) != is_written
+    assert ("cudaMallocHost" in finding["sketch"]["after"]) != is_written

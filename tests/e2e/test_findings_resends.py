@@ -10,6 +10,7 @@ from e2e.test_findings_rules import (
     PINNED,
     UP,
     advice,
+    explained,
     near,
     saving,
 )
@@ -184,3 +185,43 @@ def test_a_download_without_a_hash_proves_no_round_trip(report_of):
         program.upload(100 * MB, stream=1, line=11, data=turn + 1, **UP, **PINNED)
         program.launch("step", 10 * US, stream=1)
     assert advice(report_of(program)) == []
+
+
+def test_an_upload_from_other_memory_is_no_return(report_of):
+    """It resets the buffer, which equals the download only as long as no kernel writes."""
+    program = Program()
+    for _ in range(50):
+        program.upload(100 * MB, line=10, data=1, **UP, **PINNED)
+        program.launch("seldom_writes", 10 * US)
+        program.download(100 * MB, line=11, data=1, **DOWN | dict(address=HOST + GB), **PINNED)
+    report = report_of(program)
+    assert advice(report) == [("repeated-upload", 10)]
+    assert "keep the original" in report["findings"][0]["fix"]
+
+
+@pytest.mark.parametrize("edited_bytes", [0, 100 * KB])
+@pytest.mark.parametrize("restarts", [False, True])
+def test_a_line_that_also_sends_other_data_goes_on_sending_it(tmp_path, restarts, edited_bytes):
+    program = Program()
+    for turn in range(1, 51):
+        hashes = dict(data=turn, full_hash=turn + edited_bytes, edited_bytes=edited_bytes)
+        if restarts and turn % 10 == 0:
+            hashes = dict(source_address=HOST + GB)
+        program.upload(100 * MB, line=10, **UP | hashes, **PINNED)
+        program.launch("step", 10 * US)
+        program.download(100 * MB, line=11, data=turn + 1, **DOWN, **PINNED)
+    finding = explained(program, tmp_path)
+    assert finding["id"] == ("mostly-unchanged-upload" if edited_bytes else "round-trip")
+    assert ("other data" in finding["fix"]) == restarts
+    assert ("other_source" in finding["sketch"]["after"]) == restarts
+
+
+def test_a_line_that_moves_on_to_another_table_uploads_that(tmp_path):
+    program = Program()
+    for turn in range(100):
+        table = dict(source_address=HOST + turn // 50 * GB, data=1 + turn // 50)
+        program.upload(100 * MB, line=10, **UP | table, **PINNED)
+        program.launch("step", 10 * US)
+    finding = explained(program, tmp_path)
+    assert "has changed or is another buffer's" in finding["fix"]
+    assert "host_changed || other_source" in finding["sketch"]["after"]

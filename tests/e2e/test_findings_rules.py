@@ -20,6 +20,10 @@ def saving(report, index=0):
     return report["findings"][index]["saving_ns"]["value"]
 
 
+def explained(program, folder):
+    return analyzer.data("explain", program.save(folder / "explained.pb"), 1)
+
+
 def near(ns, share=0.03):
     return pytest.approx(ns, rel=share)
 

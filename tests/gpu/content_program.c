@@ -4,6 +4,9 @@
  *   upload, download       blocking copies               launch          a kernel changes it
  *   upload-async, download-async, wait, wait-event, wait-device
  *   download-rows, download-batch, download-word, set-async   other queued writes to it
+ *   use N                  host buffer N, of the same size, takes its place
+ *   patch                  a kernel changes a word between the first two samples
+ *   report                 an asynchronous download to a pinned buffer of its own
  *   spin MS                keeps the stream busy         sleep US, free
  */
 #include <string.h>
@@ -11,20 +14,41 @@
 #include "tests/gpu/claim.h"
 #include "tests/gpu/kernels.h"
 
-static unsigned char *host, *device;
+enum { HOST_BUFFERS = 4, REPORT_BYTES = 1024 };
+
+static unsigned char *host, *device, *hosts[HOST_BUFFERS], *report;
+static int are_pinned;
 static size_t bytes;
 static cudaStream_t stream;
 static cudaEvent_t event;
 
+static void use(long number)
+{
+    EXPECT(number >= 0 && number < HOST_BUFFERS);
+    if (!hosts[number]) {
+        if (are_pinned)
+            EXPECT(cudaMallocHost((void **)&hosts[number], bytes) == 0);
+        else
+            EXPECT((hosts[number] = malloc(bytes)));
+        memset(hosts[number], 1, bytes);
+    }
+    host = hosts[number];
+}
+
 static void allocate(long size, int is_pinned)
 {
     bytes = (size_t)size;
-    if (is_pinned)
-        EXPECT(cudaMallocHost((void **)&host, bytes) == 0);
-    else
-        EXPECT((host = malloc(bytes)));
+    are_pinned = is_pinned;
+    memset(hosts, 0, sizeof hosts);
+    use(0);
     EXPECT(cudaMalloc((void **)&device, bytes) == 0);
-    memset(host, 1, bytes);
+}
+
+static cudaError_t download_report(void)
+{
+    if (!report)
+        EXPECT(cudaMallocHost((void **)&report, REPORT_BYTES) == 0);
+    return cudaMemcpyAsync(report, device, REPORT_BYTES, cudaMemcpyDeviceToHost, stream);
 }
 
 static cudaError_t download_batch(void)
@@ -57,6 +81,8 @@ static cudaError_t call(const char *step)
         return cudaMemcpyAsync(host + 64, device, 4, cudaMemcpyDeviceToHost, stream);
     if (!strcmp(step, "download-batch"))
         return download_batch();
+    if (!strcmp(step, "report"))
+        return download_report();
     if (!strcmp(step, "set-async"))
         return cudaMemsetAsync(host, 0, bytes, stream);
     if (!strcmp(step, "wait"))
@@ -81,12 +107,16 @@ int main(void)
     for (char step[32]; scanf("%31s", step) == 1;) {
         if (!strcmp(step, "pageable") || !strcmp(step, "pinned"))
             allocate(number(), !strcmp(step, "pinned"));
+        else if (!strcmp(step, "use"))
+            use(number());
         else if (!strcmp(step, "edit"))
             host[number()]++;
         else if (!strcmp(step, "fill"))
             memset(host, host[0] + 1, bytes);
         else if (!strcmp(step, "launch"))
             launch_increment((int *)device, 1, stream);
+        else if (!strcmp(step, "patch"))
+            launch_increment((int *)(device + 128), 1, stream);
         else if (!strcmp(step, "spin"))
             launch_spin((int)number(), stream);
         else if (!strcmp(step, "sleep"))

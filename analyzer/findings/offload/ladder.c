@@ -9,31 +9,35 @@
 #define MATERIAL_SHARE 0.03
 
 #define PIN_ADVICE "Pin each host buffer once (its cost is included)"
+#define MERGE_ADVICE "Merge the small copies into larger ones"
+#define GUARDED(advice) advice, advice "; keep the upload's wait, and upload other data as before"
 
 /* Basic fixes change a line or two, intermediate ones how data moves, and advanced ones the
  * program's structure or its kernels. A fault that is not listed is intermediate. */
 static const struct fault_rung {
     const struct fault *fault;
     enum tier tier;
-    const char *advice; /* where the finding's own quotes figures of the recorded size */
+    const char *advice;  /* where the finding's own quotes figures of the recorded size */
+    const char *guarded; /* the same, where it has to allow for a wait or for other data */
 } fault_rungs[] = {
-    {&slow_link_fault, TIER_BASIC, NULL},
-    {&alloc_in_loop_fault, TIER_BASIC, NULL},
-    {&pinning_overhead_fault, TIER_BASIC, NULL},
-    {&first_touch_fault, TIER_BASIC, NULL},
-    {&pageable_transfer_fault, TIER_BASIC, PIN_ADVICE},
+    {&slow_link_fault, TIER_BASIC, NULL, NULL},
+    {&alloc_in_loop_fault, TIER_BASIC, NULL, NULL},
+    {&pinning_overhead_fault, TIER_BASIC, NULL, NULL},
+    {&first_touch_fault, TIER_BASIC, NULL, NULL},
+    {&pageable_transfer_fault, TIER_BASIC, PIN_ADVICE, PIN_ADVICE "; wait for its async copies"},
     {&repeated_upload_fault, TIER_BASIC,
-     "Upload it only when the host's data has changed; keep the original on the device and copy "
-     "from that"},
+     GUARDED("Upload it only when the host's data has changed; keep the original on the device and "
+             "copy "
+             "from that")},
     {&round_trip_fault, TIER_INTERMEDIATE,
-     "Keep a copy on the device, and upload it only when the host has changed it"},
+     GUARDED("Keep a copy on the device, and upload it only when the host has changed it")},
     {&edited_return_fault, TIER_INTERMEDIATE,
-     "Keep a copy on the device, and make the host's edit there or send only the changes"},
+     GUARDED("Keep a copy on the device, and make the host's edit there or send only the changes")},
     {&edited_repeat_fault, TIER_INTERMEDIATE,
-     "Send only the changes; keep the original on the device and copy from that"},
-    {&small_transfers_fault, TIER_INTERMEDIATE, "Merge the small copies into larger ones"},
-    {&launch_bound_fault, TIER_ADVANCED, NULL},
-    {&missed_overlap_fault, TIER_ADVANCED, NULL}};
+     GUARDED("Send only the changes; keep the original on the device and copy from that")},
+    {&small_transfers_fault, TIER_INTERMEDIATE, MERGE_ADVICE, MERGE_ADVICE "; keep their waits"},
+    {&launch_bound_fault, TIER_ADVANCED, NULL, NULL},
+    {&missed_overlap_fault, TIER_ADVANCED, NULL, NULL}};
 
 static const struct {
     enum attribute attribute;
@@ -60,7 +64,9 @@ static struct rung rung_of(const struct projected_saving *item)
          row++) {
         if (row->fault == item->finding->search->fault) {
             rung.tier = row->tier;
-            rung.advice = row->advice ? row->advice : rung.advice;
+            if (row->advice)
+                rung.advice = item->finding->cases & (WAIT_STAYS | OTHER_SOURCES) ? row->guarded
+                                                                                  : row->advice;
         }
     }
     return rung;
