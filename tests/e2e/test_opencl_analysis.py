@@ -19,7 +19,9 @@ def wasteful(tmp_path_factory):
     paths = []
     for turns in (1, 10, 20, 40):  # the first compiles the kernel
         folder = tmp_path_factory.mktemp("wasteful")
-        opencl.record(folder, opencl.claimer("wasteful"), TURNS=turns, GPUPROF_PARAMS=f"n={turns}")
+        # The runs may be too short to pay for a comparison by default.
+        variables = dict(TURNS=turns, GPUPROF_PARAMS=f"n={turns}", GPUPROF_HASH="full")
+        opencl.record(folder, opencl.claimer("wasteful"), **variables)
         paths.append(folder / "trace.pb")
     return paths[1:]
 
