@@ -78,9 +78,11 @@ static void survey(void *context, const struct report *report, struct schedule_w
     const struct run *run = report->run;
     struct search *searches = diagnosis->searches = allocate(fault_count, sizeof *searches);
     struct reliance *reliance = diagnosis->reliance = reliance_create(report);
+    struct device_writes writes = {0};
     struct audience audience = {0};
     for (size_t i = 0; i < fault_count; i++) {
         searches[i] = search_create(faults[i], report, diagnosis->costs, reliance);
+        searches[i].writes = &writes;
         if (faults[i]->needs_link && run_main_device(run)->is_cpu)
             continue;
         APPEND(audience.of_others) = &searches[i];
@@ -95,6 +97,7 @@ static void survey(void *context, const struct report *report, struct schedule_w
             continue;
         if (step.seam && step.seam->hides) {
             reliance_interrupt(reliance, step.seam);
+            writes_interrupt(&writes, step.seam);
             FOR_EACH (search, audience.of_others) {
                 if ((*search)->fault->interrupt)
                     (*search)->fault->interrupt(*search, step.seam);
@@ -103,9 +106,13 @@ static void survey(void *context, const struct report *report, struct schedule_w
                    !(step.call->flags & (CALL_FAILED | CALL_CAPTURED))) {
             reliance_follow(reliance, &step);
             observe(&audience, &step);
+            writes_follow(&writes, run, &step);
             start_up_ns[run_site_of(run, step.origin)] += step.load_ns;
         }
     }
+    for (size_t i = 0; i < fault_count; i++)
+        searches[i].writes = NULL;
+    free(writes.reaches);
     free(audience.of_launches.items);
     free(audience.of_others.items);
 }

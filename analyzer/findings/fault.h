@@ -6,6 +6,7 @@
 
 #include "analyzer/base/units.h"
 #include "analyzer/findings/finding.h"
+#include "analyzer/findings/intact.h"
 #include "analyzer/findings/reliance.h"
 
 struct repair;
@@ -89,7 +90,8 @@ struct search {
     const struct report *report;
     const struct run *run;
     const struct costs *costs;
-    const struct reliance *reliance; /* it has followed a step before `observe` gets that */
+    const struct reliance *reliance;    /* it has followed a step before `observe` gets that */
+    const struct device_writes *writes; /* of the steps before that; only while observing */
     void *state;
     ARRAY(struct finding *) findings;
     struct finding **site_findings;

@@ -3,15 +3,27 @@
 #include <string.h>
 
 /* The rest reach further than their bytes, or have a name for an address. */
-static bool writes_one_range(const struct run *run, const struct step *step)
+static bool names_one_range(const char *api)
 {
     static const char *const others[] = {"2D", "3D", "Batch", "Rect", "Array", "Image", "Symbol"};
-    const char *api = run->origins.items[step->call->origin].api;
     for (size_t i = 0; api && i < COUNT_OF(others); i++) {
         if (strstr(api, others[i]))
             return false;
     }
-    return api && step->call->detail->address != ABSENT && run_call_bytes(run, step->call) > 0;
+    return api;
+}
+
+static bool writes_one_range(struct device_writes *writes, const struct run *run,
+                             const struct call *call)
+{
+    if (!writes->reaches)
+        writes->reaches = allocate(run->origins.count, sizeof *writes->reaches);
+    enum reach *reach = &writes->reaches[call->origin];
+    if (*reach == REACH_UNKNOWN)
+        *reach =
+            names_one_range(run->origins.items[call->origin].api) ? REACH_ONE_RANGE : REACH_ANY;
+    return *reach == REACH_ONE_RANGE && call->detail->address != ABSENT &&
+           run_call_bytes(run, call) > 0;
 }
 
 static void note_unseen(struct device_writes *writes, const struct call *call)
@@ -39,7 +51,7 @@ void writes_follow(struct device_writes *writes, const struct run *run, const st
     bool only_reads = step->engine == ENGINE_DOWNLOADS && call->work_count == 1;
     bool has_place = call->operation == OP_FREE_DEVICE || call->operation == OP_MEMSET ||
                      (call->operation == OP_COPY && !only_reads);
-    if (runs_code || (has_place && !writes_one_range(run, step))) {
+    if (runs_code || (has_place && !writes_one_range(writes, run, call))) {
         note_unseen(writes, call);
     } else if (has_place) {
         int64_t start = call->detail->address;

@@ -7,7 +7,7 @@
 
 enum { REMEMBERED_WRITES = 256 };
 
-/* Starts zeroed. */
+/* Starts zeroed; free(writes.reaches) releases it. */
 struct device_writes {
     struct device_range {
         int64_t start, end;
@@ -15,6 +15,7 @@ struct device_writes {
     int64_t count;
     int64_t unseen_until;    /* the count after the last write that could have gone anywhere */
     int64_t unseen_until_ns; /* when all of those had ended */
+    enum reach { REACH_UNKNOWN, REACH_ONE_RANGE, REACH_ANY } * reaches; /* by origin */
 };
 
 /* Notes what any step writes or frees. */

@@ -94,16 +94,10 @@ static const struct remedy *describe_return(const struct search *search, struct 
     return finding->remedy == STAYS ? &edit_in_place : &edit_a_copy;
 }
 
-const struct fault edited_repeat_fault = {RESEND_FAULT,
-                                          .id = "mostly-unchanged-upload",
-                                          .skips_launches = true,
-                                          .observe = observe_repeats,
-                                          .conclude = conclude_edited,
+const struct fault edited_repeat_fault = {RESEND_FAULT, .id = "mostly-unchanged-upload",
+                                          .observe = observe_repeats, .conclude = conclude_edited,
                                           .describe = describe_repeat};
 
-const struct fault edited_return_fault = {RESEND_FAULT,
-                                          .id = "mostly-unchanged-upload",
-                                          .observe = observe_returns,
-                                          .interrupt = interrupt_returns,
-                                          .conclude = conclude_edited,
+const struct fault edited_return_fault = {RESEND_FAULT, .id = "mostly-unchanged-upload",
+                                          .observe = observe_returns, .conclude = conclude_edited,
                                           .describe = describe_return};

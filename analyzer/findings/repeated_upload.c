@@ -45,9 +45,6 @@ static const struct remedy *describe(const struct search *search, struct finding
     return is_proven ? &once : &when_changed;
 }
 
-const struct fault repeated_upload_fault = {RESEND_FAULT,
-                                            .id = "repeated-upload",
-                                            .skips_launches = true,
+const struct fault repeated_upload_fault = {RESEND_FAULT, .id = "repeated-upload",
                                             .observe = observe_repeats,
-                                            .conclude = conclude_unchanged,
-                                            .describe = describe};
+                                            .conclude = conclude_unchanged, .describe = describe};

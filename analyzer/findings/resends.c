@@ -37,8 +37,9 @@ static struct earlier_copy *find_copy(struct resend_state *state, int64_t key)
     return key != ABSENT && copy->is_set && copy->key == key ? copy : NULL;
 }
 
-static void remember(struct resend_state *state, const struct step *step, int64_t key)
+static void remember(struct search *search, const struct step *step, int64_t key)
 {
+    struct resend_state *state = search->state;
     const struct call *call = step->call;
     if (key != ABSENT)
         state->copies[memory_slot(key)] =
@@ -48,7 +49,7 @@ static void remember(struct resend_state *state, const struct step *step, int64_
                                   .host_address = host_address(step),
                                   .origin = call->origin,
                                   .key = key,
-                                  .moment = writes_moment(&state->writes, step),
+                                  .moment = writes_moment(search->writes, step),
                                   .number = call->number,
                                   .full_hash = call->detail->full_hash,
                                   .source_address = call->detail->source_address};
@@ -161,17 +162,16 @@ void observe_repeats(struct search *search, const struct step *step)
     if (earlier)
         nominate(search, step, earlier, differing_bytes(step, earlier, detail->changed_bytes),
                  KEEPS_A_COPY);
-    remember(search->state, step, key_of_samples(step));
+    remember(search, step, key_of_samples(step));
     if (hashes_all)
-        remember(search->state, step, key_of_place(step));
+        remember(search, step, key_of_place(step));
 }
 
 static enum route route_of(const struct search *search, const struct earlier_copy *download,
                            const struct step *upload)
 {
-    const struct resend_state *state = search->state;
     int64_t source = download->source_address;
-    if (!is_intact(&state->writes, download->moment, source, round_i64(upload->bytes)))
+    if (!is_intact(search->writes, download->moment, source, round_i64(upload->bytes)))
         return KEEPS_A_COPY;
     return source == device_address(upload) ? STAYS : MOVES;
 }
@@ -187,7 +187,7 @@ static void observe_upload(struct search *search, const struct step *step)
         is_plain_transfer(run, step) ? find_by_place(search, step, recorded_bytes) : NULL;
     int64_t own_key = key_of_place(step) ^ INT64_MIN;
     site->sends_again |= !download && find_copy(search->state, own_key);
-    remember(search->state, step, own_key);
+    remember(search, step, own_key);
     site->has_other_sources |= !download && site->uploads > 1;
     if (!download)
         return;
@@ -207,7 +207,7 @@ static void observe_upload(struct search *search, const struct step *step)
 static void observe_download(struct search *search, const struct step *step)
 {
     if (step->call->detail->content_hash != ABSENT || !step->pageable)
-        remember(search->state, step, key_of_place(step));
+        remember(search, step, key_of_place(step));
 }
 
 void observe_returns(struct search *search, const struct step *step)
@@ -216,12 +216,6 @@ void observe_returns(struct search *search, const struct step *step)
         observe_upload(search, step);
     else if (is_plain_transfer(search->run, step))
         observe_download(search, step);
-    writes_follow(&((struct resend_state *)search->state)->writes, search->run, step);
-}
-
-void interrupt_returns(struct search *search, const struct seam *seam)
-{
-    writes_interrupt(&((struct resend_state *)search->state)->writes, seam);
 }
 
 static const struct site_uploads *uploads_of(const struct search *search,

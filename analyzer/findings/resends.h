@@ -6,7 +6,6 @@
 #ifndef GPUANALYZE_RESENDS_H
 #define GPUANALYZE_RESENDS_H
 
-#include "analyzer/findings/intact.h"
 #include "analyzer/findings/repair.h"
 
 /* How the data gets to the upload's destination without it. A finding's `remedy` is one of these,
@@ -37,14 +36,12 @@ struct resend_state {
         uint32_t origin;
         int64_t key, moment, number, content_hash, full_hash, host_address, source_address;
     } copies[REMEMBERED_COPIES];
-    struct device_writes writes;
     struct site_uploads *sites;
 };
 
 /* For a fault's `observe`. */
 void observe_repeats(struct search *search, const struct step *step);
 void observe_returns(struct search *search, const struct step *step);
-void interrupt_returns(struct search *search, const struct seam *seam);
 
 /* For its `conclude`: each keeps the findings whose compared uploads were mostly of that kind. */
 void conclude_unchanged(struct search *search);
@@ -64,7 +61,7 @@ char *unchanged_evidence(const struct finding *finding, const char *verb);
 
 /* The members that all these faults share. */
 #define RESEND_FAULT                                                                               \
-    .variation = COPY_VARIATION, .spares_copies = true,                                            \
+    .variation = COPY_VARIATION, .spares_copies = true, .skips_launches = true,                    \
     .search_bytes = sizeof(struct resend_state), .facts_bytes = sizeof(struct resend_facts),       \
     .repair_bytes = sizeof(uint32_t), .merge = merge_resends, .repair = repair_resend
 

@@ -76,9 +76,5 @@ static const struct remedy *describe(const struct search *search, struct finding
     return &remedies[finding->remedy][is_proven];
 }
 
-const struct fault round_trip_fault = {RESEND_FAULT,
-                                       .id = "round-trip",
-                                       .observe = observe_returns,
-                                       .interrupt = interrupt_returns,
-                                       .conclude = conclude_unchanged,
-                                       .describe = describe};
+const struct fault round_trip_fault = {RESEND_FAULT, .id = "round-trip", .observe = observe_returns,
+                                       .conclude = conclude_unchanged, .describe = describe};
