@@ -4,6 +4,7 @@
 
 enum {
     TILE_ROWS = 64, /* few enough to stay in the L1 cache */
+    GROUP = 8,      /* of rows, and of bytes in a word */
     MOST_COLUMNS = sizeof(struct work_row) / sizeof(int64_t),
 };
 
@@ -144,18 +145,40 @@ static inline uint64_t unzigzag(uint64_t zigzag)
     return zigzag >> 1 ^ -(zigzag & 1);
 }
 
-/* Without branches on its length, which times vary at random. Eight bytes must be left. */
-static inline uint64_t take_varint_quickly(const uint8_t **at)
+static inline uint64_t word_at(const uint8_t *at)
 {
     uint64_t word = 0;
-    memcpy(&word, *at, sizeof word);
-    uint64_t ends = ~word & 0x80808080;
-    if (__builtin_expect(!ends, 0))
-        return take_varint(at);
-    *at += (__builtin_ctzll(ends) + 1) / 8;
-    word &= (ends ^ (ends - 1)) & 0x7f7f7f7f;
-    word = (word & 0x007f007f) | (word & 0x7f007f00) >> 1;
-    return (word & 0x3fff) | (word & 0x3fff0000) >> 2;
+    memcpy(&word, at, sizeof word);
+    return word;
+}
+
+/* Decodes a group of values of up to four bytes each, and returns what follows them; NULL if one is
+ * longer. Their ends are found first: times vary in length at random, so a branch on each byte is
+ * slow, and so is waiting for one value to learn where the next begins. */
+enum { GROUP_REACH = 4 * GROUP + GROUP };
+
+static inline const uint8_t *decode_group(const uint8_t *at, uint64_t *value, int64_t *cell,
+                                          size_t width)
+{
+    uint64_t ends = UINT64_C(1) << 63, sum = *value;
+#pragma GCC unroll 4
+    for (unsigned i = 0; i < 4 * GROUP; i += GROUP)
+        ends |= (~word_at(at + i) & 0x8080808080808080) * 0x0002040810204081 >> 56 << i;
+    unsigned start = 0;
+#pragma GCC unroll GROUP
+    for (size_t i = 0; i < GROUP; i++, ends &= ends - 1) {
+        static const uint32_t masks[] = {0x7f, 0x7f7f, 0x7f7f7f, 0x7f7f7f7f};
+        unsigned last = (unsigned)__builtin_ctzll(ends);
+        if (last - start >= COUNT_OF(masks))
+            return NULL;
+        uint32_t bits = (uint32_t)word_at(at + start) & masks[last - start];
+        bits -= (bits & 0x7f007f00) >> 1;
+        bits -= (bits >> 16) * 0xc000;
+        cell[i * width] = (int64_t)(sum += unzigzag(bits));
+        start = last + 1;
+    }
+    *value = sum;
+    return at + start;
 }
 
 /* Most columns seldom change, so most of their bytes are zeros. Those are taken a word at a time,
@@ -163,13 +186,11 @@ static inline uint64_t take_varint_quickly(const uint8_t **at)
  */
 static void decode_column(struct column *column, int64_t *cell, size_t width, size_t count)
 {
-    enum { GROUP = sizeof(uint64_t) };
     const uint8_t *at = column->rest.at, *end = column->rest.end;
     uint64_t value = column->value;
     unsigned flat = column->flat_groups;
     for (unsigned group = 1; count >= GROUP; count -= GROUP, cell += GROUP * width, group <<= 1) {
-        uint64_t word = 0;
-        memcpy(&word, at, sizeof word);
+        uint64_t word = word_at(at);
         if (!word) {
             flat = value == column->flat_value ? flat : 0;
             column->flat_value = value;
@@ -184,12 +205,13 @@ static void decode_column(struct column *column, int64_t *cell, size_t width, si
 #pragma GCC unroll GROUP
             for (size_t i = 0; i < GROUP; i++)
                 cell[i * width] = (int64_t)(value += unzigzag(*at++));
-        } else {
-            for (size_t i = 0; i < GROUP; i++)
-                cell[i * width] =
-                    (int64_t)(value += unzigzag(end - at >= GROUP ? take_varint_quickly(&at)
-                                                                  : take_varint(&at)));
+            continue;
         }
+        const uint8_t *after =
+            end - at >= GROUP_REACH ? decode_group(at, &value, cell, width) : NULL;
+        for (size_t i = 0; !after && i < GROUP; i++)
+            cell[i * width] = (int64_t)(value += unzigzag(take_varint(&at)));
+        at = after ? after : at;
     }
     for (; count; count--, cell += width)
         *cell = (int64_t)(value += unzigzag(take_varint(&at)));

@@ -80,10 +80,8 @@ void schedule_listen(void *context, const struct segment *segment)
         return;
     FOR_EACH (work, segment->work) {
         int64_t link = work->call ? schedule_place(schedule, work->call->number) : NO_LINK;
-        if (link != ABSENT && (work->call || keeps_unlinked)) {
-            APPEND(kept->work) = *work;
-            kept->work.items[kept->work.count - 1].link = link;
-        }
+        if (link != ABSENT && (work->call || keeps_unlinked))
+            segment_add_work(kept, work, link);
     }
 }
 

@@ -15,7 +15,8 @@ struct call *segment_add_call(struct segment *segment, const struct call *call)
     if (call->detail != &absent_detail)
         APPEND(segment->details) = *call->detail;
     APPEND(segment->calls) = *call;
-    return &segment->calls.items[segment->calls.count - 1];
+    LAST(segment->calls).work_count = 0;
+    return &LAST(segment->calls);
 }
 
 static int by_start(const void *left_work, const void *right_work)
@@ -30,30 +31,22 @@ void segment_sort_work(struct segment *segment)
     merge_sort(segment->work.items, segment->work.count, sizeof(struct work), by_start);
 }
 
-/* A counting sort of the work by its call. */
 void segment_link(struct segment *segment)
 {
     RESERVE(segment->work_by_call, segment->work.count);
-    FOR_EACH (call, segment->calls)
-        call->work_count = 0;
-    FOR_EACH (work, segment->work) {
-        if (work->link != NO_LINK)
-            segment->calls.items[work->link].work_count++;
-    }
     const struct work **next_work = segment->work_by_call.items;
     size_t next_detail = 0;
     FOR_EACH (call, segment->calls) {
-        call->work = next_work;
-        next_work += call->work_count;
-        call->work_count = 0;
+        call->work = next_work += call->work_count;
         if (call->detail != &absent_detail)
             call->detail = &segment->details.items[next_detail++];
     }
-    FOR_EACH (work, segment->work) {
+    for (size_t i = segment->work.count; i-- > 0;) {
+        struct work *work = &segment->work.items[i];
         struct call *call = work->link == NO_LINK ? NULL : &segment->calls.items[work->link];
         work->call = call;
         if (call)
-            call->work[call->work_count++] = work;
+            *--call->work = work;
     }
 }
 

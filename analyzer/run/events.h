@@ -71,8 +71,8 @@ struct segment {
     ARRAY(const struct work *) work_by_call;
 };
 
-/* To fill a segment: clear it, append calls, their details in the same order, and work whose `link`
- * is its call's index or NO_LINK, sort that unless it is in order, and link it. */
+/* To fill a segment: clear it, add calls and their work, sort the work unless it is in order, and
+ * link it. */
 #define NO_LINK INT64_MAX
 void segment_clear(struct segment *segment);
 void segment_sort_work(struct segment *segment);
@@ -81,6 +81,15 @@ void segment_destroy(struct segment *segment);
 
 /* Appends the call with its detail, and returns the copy. */
 struct call *segment_add_call(struct segment *segment, const struct call *call);
+
+/* `link` is the index of its call, or NO_LINK. */
+static inline void segment_add_work(struct segment *segment, const struct work *work, int64_t link)
+{
+    APPEND(segment->work) = (struct work){work->start_ns, work->duration_ns, {.link = link},
+                                          work->origin,   work->shape,       work->stream};
+    if (link != NO_LINK)
+        segment->calls.items[link].work_count++;
+}
 
 static inline bool segment_is_last(const struct segment *segment)
 {

@@ -202,10 +202,11 @@ const struct segment *filtering_apply(struct filtering *filtering, const struct 
         struct work work = segment->work.items[i];
         if (!keeps_work[i])
             continue;
-        work.link = work.call ? filtering->links.items[work.call - segment->calls.items] : NO_LINK;
         if (work_is_timed(&work))
             filter_move(filtering->filter, &work.start_ns, &work.duration_ns);
-        APPEND(left->work) = work;
+        segment_add_work(left, &work,
+                         work.call ? filtering->links.items[work.call - segment->calls.items]
+                                   : NO_LINK);
     }
     left->settled_ns = settled_ns(filtering, segment);
     segment_link(left);

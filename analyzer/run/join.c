@@ -210,12 +210,10 @@ static void take_work(const struct join *join, struct batch *batch, int64_t unti
                       struct segment *segment)
 {
     size_t left = 0;
-    RESERVE(segment->work, segment->work.count + batch->work.count);
     FOR_EACH (work, batch->work) {
         int64_t link = link_of(join, work->link);
         if (link != NO_LINK || has_no_call(join, work, until_ns)) {
-            segment->work.items[segment->work.count] = *work;
-            segment->work.items[segment->work.count++].link = link;
+            segment_add_work(segment, work, link);
         } else {
             if (work_is_timed(work))
                 segment->settled_ns = min_i64(segment->settled_ns, work->start_ns);
@@ -249,16 +247,17 @@ void join_segment(struct join *join, int64_t until_ns, struct segment *segment)
 }
 
 /* The origin of a call, made specific to the kernel or the kind of copy that it caused. */
-static uint32_t specific_origin(struct ids *ids, const struct work *work, bool may_add)
+static uint32_t specific_origin(struct ids *ids, uint32_t call_origin, const struct work *work,
+                                bool may_add)
 {
     struct run *run = ids->run;
     const struct shape *shape = run_shape(run, work);
-    int64_t key[] = {work->call ? work->call->origin : NONE, (int64_t)(intptr_t)shape->kernel,
-                     shape->operation, shape->direction, shape->memory};
+    int64_t key[] = {call_origin, (int64_t)(intptr_t)shape->kernel, shape->operation,
+                     shape->direction, shape->memory};
     uint32_t index = ids_number(ids, ID_ORIGIN, key, sizeof key, may_add);
     if (index == run->origins.count) {
         struct origin origin =
-            work->call ? run->origins.items[work->call->origin] : (struct origin){.frame = NONE};
+            work->call ? run->origins.items[call_origin] : (struct origin){.frame = NONE};
         origin.kernel = shape->kernel;
         origin.operation = shape->operation;
         origin.direction = shape->direction;
@@ -272,16 +271,17 @@ bool join_origins(struct join *join, struct segment *segment, bool may_add)
 {
     EXTEND(join->latest, join->ids->run->origins.count + 1);
     FOR_EACH (work, segment->work) {
-        struct latest *last = &join->latest.items[work->call ? work->call->origin + 1 : 0];
+        size_t index = work->call ? (size_t)(work->call - segment->calls.items) : 0;
+        uint32_t call_origin = work->call ? join->calls.items[index].origin : NONE;
+        struct latest *last = &join->latest.items[call_origin + 1];
         if (!last->origin_plus_one || last->shape != work->shape)
-            *last = (struct latest){work->shape, specific_origin(join->ids, work, may_add) + 1};
+            *last = (struct latest){work->shape,
+                                    specific_origin(join->ids, call_origin, work, may_add) + 1};
         if (!last->origin_plus_one)
             return false;
         work->origin = last->origin_plus_one - 1;
-    }
-    FOR_EACH (call, segment->calls) {
-        if (call->work_count && call->operation != OP_GRAPH_LAUNCH)
-            call->origin = call->work[0]->origin;
+        if (work->call && work->call->operation != OP_GRAPH_LAUNCH && work->call->work[0] == work)
+            segment->calls.items[index].origin = work->origin;
     }
     return true;
 }
