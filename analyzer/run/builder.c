@@ -8,7 +8,7 @@
 #include "proto/packet.h"
 
 /* A run of up to HELD_ROWS calls, and as much work, is one segment, which is kept. */
-enum { HELD_ROWS = 500000, SEGMENT_ROWS = 16384 };
+enum { HELD_ROWS = 500000, SEGMENT_ROWS = 32768 };
 
 size_t forced_segment_rows;
 
