@@ -27,10 +27,24 @@ static FILE *open_process_file(pid_t pid, const char *name)
     return fopen(path, "re");
 }
 
-bool process_started_with(pid_t pid, const char *variable)
+uid_t process_owner(pid_t pid)
 {
-    const char *value = setting(variable);
-    FILE *file = value ? open_process_file(pid, "environ") : NULL;
+    FILE *file = open_process_file(pid, "status");
+    if (!file)
+        return NO_OWNER;
+    uid_t owner = NO_OWNER;
+    char line[256], *effective;
+    while (fgets(line, sizeof line, file) && strncmp(line, "State:\tZ", 8) != 0) {
+        if (strncmp(line, "Uid:\t", 5) == 0 && (effective = strchr(line + 5, '\t')))
+            owner = (uid_t)strtoul(effective, NULL, 10);
+    }
+    fclose(file);
+    return owner;
+}
+
+bool process_had_variable(pid_t pid, const char *variable, const char *value)
+{
+    FILE *file = open_process_file(pid, "environ");
     if (!file)
         return false;
     char *entry = NULL;
@@ -42,6 +56,12 @@ bool process_started_with(pid_t pid, const char *variable)
     free(entry);
     fclose(file);
     return is_found;
+}
+
+bool process_started_with(pid_t pid, const char *variable)
+{
+    const char *value = setting(variable);
+    return value && process_had_variable(pid, variable, value);
 }
 
 int64_t process_status(pid_t pid, enum status_field field)

@@ -16,6 +16,12 @@ enum status_field {
 
 int64_t process_status(pid_t pid, enum status_field field);
 
+/* The effective user. NO_OWNER also for a process that has ended, and is yet to be waited for. */
+#define NO_OWNER ((uid_t)-1)
+uid_t process_owner(pid_t pid);
+
+bool process_had_variable(pid_t pid, const char *variable, const char *value);
+
 /* Whether the process began with the value that the variable has here. */
 bool process_started_with(pid_t pid, const char *variable);
 

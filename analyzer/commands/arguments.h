@@ -20,6 +20,7 @@ enum command_bit {
     COMMAND_EXPORT = 1 << 8,
     COMMAND_SYMBOLIZE = 1 << 9,
     COMMAND_DOCTOR = 1 << 10,
+    COMMAND_CAPTURE = 1 << 11,
     COMMAND_SUMMARIZE = 1 << 12,
 };
 

@@ -28,9 +28,25 @@ const struct command commands[] = {
      "  gpuanalyze record -o big.pb -- ./app --size 1000000\n"
      "  gpuanalyze record -o job/ -- mpirun -n 4 ./app     on one machine\n"
      "  srun gpuanalyze record -o job/ -- ./app            on any number\n"
+     "  gpuanalyze record --window manual -- ./server      for gpuanalyze capture\n"
      "\n"
      "Exit status: the program's (128 + N after signal N). It is 2 if the program succeeded but\n"
      "recording was refused or failed, if an option is wrong, or if the recorder does not load.\n"},
+
+    {"capture", COMMAND_CAPTURE, capture_main, "PID --duration 5s", "record a running service",
+     "Records a running program that was started with gpuanalyze record --window manual, and\n"
+     "prints the new trace's path. The program runs on, and can be captured again.\n"
+     "\n"
+     "Usage: gpuanalyze capture PID [OPTION...]\n"
+     "\n"
+     "PID is the program's, or that of record or of another process that started it. It must be\n"
+     "yours. Ctrl-C ends the capture early, and keeps the trace.\n",
+
+     "Examples:\n"
+     "  gpuanalyze capture 4242 --duration 5s\n"
+     "  gpuanalyze \"$(gpuanalyze capture 4242 --duration 500ms -o captures/)\"\n"
+     "\n"
+     "Exit status: 0 done, 2 if nothing was captured, records were lost or the program ended.\n"},
 
     {"sweep", COMMAND_SWEEP, sweep_main, "n=A,B,C -- COMMAND {n}", "record several sizes",
      "Records a program at several sizes, for gpuanalyze predict. The ranks of a job are one run.\n"

@@ -91,10 +91,16 @@ const struct option_row option_table[] = {
      "start recording this long after the program, such as 30s"},
     {COMMAND_RECORD, "duration", "TIME", read_text, INTO(duration),
      "stop recording after this long; the program runs on"},
-    {COMMAND_RECORD, "window", "profiler", read_text, INTO(window),
-     "record only from cudaProfilerStart to cudaProfilerStop"},
+    {COMMAND_RECORD, "window", "WHEN", read_text, INTO(window),
+     "profiler: record only from cudaProfilerStart to cudaProfilerStop\n"
+     "manual: record only when gpuanalyze capture asks"},
     {COMMAND_RECORD, "max-size", "SIZE", read_text, INTO(max_size),
      "keep each trace under this size, such as 500M"},
+
+    {COMMAND_CAPTURE, "duration", "TIME", read_text, INTO(duration),
+     "such as 5s or 500ms; default until Ctrl-C"},
+    {COMMAND_CAPTURE, "output", "PATH", read_text, INTO(output),
+     "default capture-PID-N.pb; FOLDER/ gives that name in a folder", 'o'},
 
     {COMMAND_SWEEP, "output", "FOLDER", read_text, INTO(output), "default sweep", 'o'},
     {COMMAND_SWEEP, "repeats", "N", read_repeats, INTO(repeats), "runs of each size; default 3"},

@@ -58,15 +58,25 @@ static void clear_output(const char *given, struct timespec start)
     move_earlier_runs(&newcomer, start.tv_sec * INT64_C(1000000000) + start.tv_nsec);
 }
 
+static bool is_armed(const struct arguments *arguments)
+{
+    const char *window = arguments->window ? arguments->window : setting("GPUPROF_WINDOW");
+    return window && strcmp(window, "manual") == 0;
+}
+
 static bool prepare(const struct arguments *arguments)
 {
+    if (is_armed(arguments) && (arguments->output || arguments->delay || arguments->duration))
+        return complain("--window manual takes no -o, --delay or --duration: each gpuanalyze "
+                        "capture has its own");
     const char *shim = recording_prepare();
     return shim &&
            set_limit(shim, "GPUPROF_DELAY", arguments->delay,
                      "--delay takes a time, such as 2.5s, 500ms or 10min") &&
            set_limit(shim, "GPUPROF_DURATION", arguments->duration,
                      "--duration takes a time above 0, such as 2.5s, 500ms or 10min") &&
-           set_limit(shim, "GPUPROF_WINDOW", arguments->window, "--window takes all or profiler") &&
+           set_limit(shim, "GPUPROF_WINDOW", arguments->window,
+                     "--window takes all, profiler or manual") &&
            set_limit(shim, "GPUPROF_MAX_SIZE", arguments->max_size,
                      "--max-size takes a size of at least 4K, such as 500M or 2G");
 }
@@ -111,10 +121,10 @@ int record_main(const struct arguments *arguments)
         if (recording.has_failed)
             complain("recording failed%s",
                      recording.trace_count ? ", at least in part" : ", and no trace was written");
-        else if (!recording.trace_count)
+        else if (!recording.trace_count && !is_armed(arguments))
             complain("no trace was written: %s did not start CUDA or OpenCL", command[0]);
     }
-    if (recording.has_failed || !recording.trace_count)
+    if ((recording.has_failed || !recording.trace_count) && !is_armed(arguments))
         clear_output(pattern, start);
     free(pattern);
     int status = recording.child.exit_status;

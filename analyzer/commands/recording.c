@@ -197,6 +197,18 @@ static bool add_to_trace(const char *path, const struct recording_request *reque
     return is_good;
 }
 
+bool recording_finish_capture(const char *path)
+{
+    struct run *run = run_load(path, NULL);
+    if (!run)
+        return false;
+    bool is_good = trace_store(run, NULL) &&
+                   (!has_recorders_losses(&run->gaps) ||
+                    complain("%s is incomplete; its report says what is missing", path));
+    run_destroy(run);
+    return is_good;
+}
+
 static bool finish_trace(const char *path, const struct recording_request *request,
                          struct recording *recording)
 {

@@ -48,4 +48,8 @@ FILE *scratch_file(char **path);
 /* False, with a message, if the program was not started. */
 bool recording_make(const struct recording_request *request, struct recording *recording);
 
+/* Stores source lines in a trace that the caller has locked. False, with a message, if that fails
+ * or the recorder lost records. */
+bool recording_finish_capture(const char *path);
+
 #endif

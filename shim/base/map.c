@@ -38,6 +38,20 @@ void map_remember(struct map *map, uint64_t key, int64_t value)
         *entry = value;
 }
 
+void map_visit(const struct map *map, void (*visit)(int64_t value))
+{
+    for (khint_t slot = 0; map->table && slot < kh_end(map->table); slot++) {
+        if (kh_exist(map->table, slot))
+            visit(kh_value(map->table, slot));
+    }
+}
+
+void map_remove(struct map *map, uint64_t key)
+{
+    if (map->table)
+        kh_del(words, map->table, kh_get(words, map->table, key));
+}
+
 void map_remove_value(struct map *map, int64_t value)
 {
     for (khint_t slot = 0; map->table && slot < kh_end(map->table); slot++) {

@@ -18,6 +18,8 @@ int64_t *map_insert(struct map *map, uint64_t key);
 /* For a map that only saves work: it forgets everything rather than grow beyond 2 MiB or so. */
 void map_remember(struct map *map, uint64_t key, int64_t value);
 
+void map_visit(const struct map *map, void (*visit)(int64_t value));
+void map_remove(struct map *map, uint64_t key);
 void map_remove_value(struct map *map, int64_t value);
 void map_destroy(struct map *map);
 

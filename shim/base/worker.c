@@ -7,7 +7,7 @@
 
 #include "shim/base/clock.h"
 
-enum { MAX_WORKERS = 4 };
+enum { MAX_WORKERS = 5 };
 
 static _Atomic pid_t thread_ids[MAX_WORKERS];
 
@@ -20,19 +20,24 @@ static struct timespec time_after(int64_t milliseconds)
 static void *run_worker(void *state)
 {
     struct worker *worker = state;
-    static atomic_int count;
-    thread_ids[count++ % MAX_WORKERS] = gettid();
+    thread_ids[worker->number] = gettid();
     worker->run();
+    thread_ids[worker->number] = 0;
     sem_post(&worker->done);
     return NULL;
 }
 
 int worker_start(struct worker *worker, const char *name, void (*run)(void))
 {
+    static atomic_int count;
+    if (!worker->run) {
+        worker->number = count++ % MAX_WORKERS;
+        sem_init(&worker->done, 0, 0);
+        sem_init(&worker->wake, 0, 0);
+        sem_init(&worker->turn_done, 0, 0);
+    }
     worker->run = run;
-    sem_init(&worker->done, 0, 0);
-    sem_init(&worker->wake, 0, 0);
-    sem_init(&worker->turn_done, 0, 0);
+    worker->is_stopping = false;
     sigset_t all, previous;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &previous);
@@ -73,19 +78,26 @@ void worker_wake(struct worker *worker)
         sem_post(&worker->wake);
 }
 
-static bool wake_and_await(struct worker *worker, sem_t *answer, int deadline_ms)
+bool semaphore_await(sem_t *semaphore, int deadline_ms)
 {
-    worker_wake(worker);
     struct timespec deadline = time_after(deadline_ms);
     int result;
     do
-        result = sem_clockwait(answer, CLOCK_MONOTONIC, &deadline);
+        result = sem_clockwait(semaphore, CLOCK_MONOTONIC, &deadline);
     while (result != 0 && errno == EINTR);
     return result == 0;
 }
 
+static bool wake_and_await(struct worker *worker, sem_t *answer, int deadline_ms)
+{
+    worker_wake(worker);
+    return semaphore_await(answer, deadline_ms);
+}
+
 bool worker_await_turn(struct worker *worker, int deadline_ms)
 {
+    while (sem_trywait(&worker->turn_done) == 0) /* answers that came too late */
+        continue;
     worker->is_turn_wanted = true;
     return wake_and_await(worker, &worker->turn_done, deadline_ms);
 }
@@ -102,5 +114,6 @@ bool is_worker_thread(pid_t thread_id)
 bool worker_stop(struct worker *worker, int deadline_ms)
 {
     worker->is_stopping = true;
-    return wake_and_await(worker, &worker->done, deadline_ms);
+    /* The second test only shows ThreadSanitizer the order, since it may not know sem_clockwait. */
+    return wake_and_await(worker, &worker->done, deadline_ms) && !thread_ids[worker->number];
 }

@@ -17,6 +17,7 @@ enum {
 
 struct worker {
     void (*run)(void);
+    int number;
     sem_t wake, done, turn_done;
     atomic_bool is_stopping, is_turn_wanted;
     bool owes_turn;          /* its own thread's */
@@ -24,7 +25,7 @@ struct worker {
     _Atomic int64_t cpu_ns;  /* as last read */
 };
 
-/* Returns 0 or an errno value. */
+/* Returns 0 or an errno value. One that has stopped may be started again. */
 int worker_start(struct worker *worker, const char *name, void (*run)(void));
 
 /* For the worker's own thread: sleeps until its next turn. False once it should finish. */
@@ -44,5 +45,8 @@ bool is_worker_thread(pid_t thread_id);
 
 /* False if the thread has not finished by the deadline; it is then left behind. Takes no lock. */
 bool worker_stop(struct worker *worker, int deadline_ms);
+
+/* False if it was not posted by the deadline. Takes no lock. */
+bool semaphore_await(sem_t *semaphore, int deadline_ms);
 
 #endif

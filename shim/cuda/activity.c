@@ -21,6 +21,7 @@ enum {
 /* Zeroed buffers. Clearing them on their return spares the program's threads from doing it.
  * Each is a mapping, of which a thread that lives for a few calls touches one page. */
 static uint8_t *_Atomic pool[POOL_SLOTS];
+static atomic_int buffers_lent;
 static atomic_bool is_started, has_late_work;
 
 /* The first launch that was made when no earlier one's kernel was still to come. If a forced flush
@@ -44,6 +45,7 @@ static void CUPTIAPI provide_buffer(uint8_t **buffer, size_t *bytes, size_t *max
         *buffer = map_buffer();
     *bytes = *buffer ? BUFFER_BYTES : 0;
     *max_records = 0;
+    buffers_lent += *buffer != NULL;
     errno = saved_errno;
 }
 
@@ -104,6 +106,7 @@ static void CUPTIAPI take_buffer(CUcontext context, uint32_t stream_id, uint8_t 
     }
     relay_records(buffer, valid_bytes);
     recycle(buffer);
+    buffers_lent--;
     errno = saved_errno;
 }
 
@@ -203,6 +206,12 @@ static void flush(uint32_t flags)
 void activity_poll(void)
 {
     flush(0);
+}
+
+bool activity_drain(void)
+{
+    flush(0);
+    return !is_started || !buffers_lent;
 }
 
 void activity_settle(void)

@@ -28,6 +28,9 @@ void activity_poll(void);
 void activity_settle(void);
 void activity_finish(void);
 
+/* For the polling thread, with tracing off: polls. True if CUPTI holds no more records. */
+bool activity_drain(void);
+
 /* For when CUPTI has met an error that ends its work. */
 void activity_note_failure(void);
 

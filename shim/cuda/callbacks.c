@@ -1,5 +1,7 @@
 #include "shim/cuda/callbacks.h"
 
+#include <string.h>
+
 #include "shim/cuda/activity.h"
 #include "shim/cuda/calls.h"
 #include "shim/cuda/copies.h"
@@ -60,8 +62,10 @@ static void enable_functions(CUpti_CallbackDomain domain, struct function *funct
         if (cuda.cuptiGetCallbackName(domain, id, &name) != CUPTI_SUCCESS || !name ||
             !api_describe(name, &function->api))
             continue;
-        function->callback_name = name;
-        if (api_is_watched_in_pause(&function->api))
+        char plain_name[API_NAME_MAX_BYTES];
+        api_plain_name(name, plain_name);
+        function->name = strdup(plain_name);
+        if (function->name && api_is_watched_in_pause(&function->api))
             cuda.cuptiEnableCallback(true, subscriber, domain, id);
     }
 }
@@ -71,7 +75,7 @@ static void switch_functions(CUpti_CallbackDomain domain, const struct function 
 {
     for (CUpti_CallbackId id = 1; id < MAX_CALLBACK_ID; id++) {
         /* This fails only for a function that has been retired. */
-        if (functions[id].callback_name && !api_is_watched_in_pause(&functions[id].api))
+        if (functions[id].name && !api_is_watched_in_pause(&functions[id].api))
             cuda.cuptiEnableCallback(is_on, subscriber, domain, id);
     }
 }

@@ -8,6 +8,7 @@
 #include "shim/cuda/copies.h"
 #include "shim/cuda/graph_capture.h"
 #include "shim/cuda/libraries.h"
+#include "shim/cuda/streams.h"
 #include "shim/queues/definitions.h"
 #include "shim/queues/threads.h"
 #include "shim/recording/recorder.h"
@@ -41,18 +42,6 @@ static void end_driver_start(void)
     int64_t start_ns = atomic_exchange(&driver_start_ns, 0);
     if (start_ns && !is_paused)
         record_span(PHASE_DRIVER_START, start_ns, now_ns());
-}
-
-static int64_t name_id(struct function *function)
-{
-    int64_t known = atomic_load_explicit(&function->name_id_plus_one, memory_order_acquire);
-    if (known)
-        return known - 1;
-    char name[API_NAME_MAX_BYTES];
-    api_plain_name(function->callback_name, name);
-    int64_t id = define_string(name);
-    function->name_id_plus_one = id + 1;
-    return id;
 }
 
 static int64_t stream_id(CUcontext context, CUstream stream, bool is_per_thread)
@@ -191,15 +180,15 @@ static void add_arguments(struct call_row *call, const struct api *api,
         call->flags |= CALL_CAPTURED;
 }
 
-static void follow_in_pause(struct call_row *call, const struct api *api,
-                            const CUpti_CallbackData *data)
+static void follow_new_stream(const struct call_row *call, bool is_call_recorded)
 {
-    add_arguments(call, api, data);
-    if (api->operation != OP_STREAM_CREATE || call->stream_id == ABSENT)
+    if (call->operation != OP_STREAM_CREATE || call->stream_id == ABSENT)
         return;
     enum phase_kind kind =
         call->flags & CALL_NON_BLOCKING ? PHASE_NON_BLOCKING_STREAM : PHASE_BLOCKING_STREAM;
-    record_phase(&(struct phase_row){kind, ABSENT, ABSENT, ABSENT, ABSENT, call->stream_id});
+    streams_add(open_call.copy_arguments.stream, call->stream_id, kind);
+    if (!is_call_recorded)
+        streams_declare(call->stream_id, kind);
 }
 
 /* Whether a call of the few kinds that are not always recorded is left out. */
@@ -228,7 +217,8 @@ static bool is_left_out(const struct api *api, const CUpti_CallbackData *data)
     }
     if (!api_is_watched_in_pause(api) || !is_paused)
         return false;
-    follow_in_pause(call, api, data);
+    add_arguments(call, api, data);
+    follow_new_stream(call, false);
     return true;
 }
 
@@ -242,9 +232,10 @@ static void exit_call(struct function *function, const CUpti_CallbackData *data)
     add_result(call, result_of(data));
     if (is_left_out(api, data))
         return;
-    call->name_id = name_id(function);
+    call->name_id = define_string_once(&function->remembered_name, function->name);
     if (*api->layout && data->functionReturnValue)
         add_arguments(call, api, data);
+    follow_new_stream(call, true);
     if (call->device_id == ABSENT && needs_device(api))
         call->device_id = contexts_device(data->context);
     if (!may_wait(api))
@@ -328,9 +319,10 @@ static void on_context_created(CUcontext context)
     /* In a pause the phase is empty, but still names the default stream. */
     int64_t start_ns = is_in_call() && !is_paused ? open_call.row.start_ns : end_ns;
     struct thread *thread = thread_self();
+    int64_t default_stream = stream_id(context, NULL, false);
+    streams_add(context, default_stream, PHASE_CONTEXT_START);
     record_phase(&(struct phase_row){PHASE_CONTEXT_START, start_ns, end_ns - start_ns,
-                                     thread ? thread->id : ABSENT, ABSENT,
-                                     stream_id(context, NULL, false)});
+                                     thread ? thread->id : ABSENT, ABSENT, default_stream});
     if (open_call.function && open_call.row.operation == OP_OTHER)
         open_call.row.operation = OP_START_UP;
 }
@@ -341,8 +333,12 @@ void cuda_calls_on_resource(CUpti_CallbackId id, const CUpti_ResourceData *data)
     end_driver_start();
     if (id == CUPTI_CBID_RESOURCE_CONTEXT_CREATED)
         on_context_created(data->context);
-    if (id == CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING)
+    if (id == CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING) {
         contexts_remove(data->context);
+        streams_remove(data->context);
+    }
+    if (id == CUPTI_CBID_RESOURCE_STREAM_DESTROY_STARTING)
+        streams_remove(data->resourceHandle.stream);
     /* Before this the handle may be invalid, and after it the stream is gone. */
     if (id == CUPTI_CBID_RESOURCE_STREAM_DESTROY_STARTING && open_call.function &&
         open_call.row.operation == OP_STREAM_DESTROY)

@@ -9,8 +9,8 @@
 
 struct function {
     struct api api;
-    const char *callback_name;
-    _Atomic int64_t name_id_plus_one; /* names go into the trace when they are first used */
+    const char *name;                /* as programs write it; NULL if it is not recorded */
+    _Atomic int64_t remembered_name; /* names go into the trace when they are first used */
 };
 
 void cuda_calls_on_api(struct function *function, const CUpti_CallbackData *data);

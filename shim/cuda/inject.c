@@ -12,6 +12,7 @@
 #include "shim/cuda/guests.h"
 #include "shim/cuda/libraries.h"
 #include "shim/cuda/link.h"
+#include "shim/cuda/streams.h"
 #include "shim/output/output.h"
 #include "shim/process/message.h"
 #include "shim/process/modules.h"
@@ -69,19 +70,33 @@ static void settle_cuda(void)
     link_sample_free_memory();
 }
 
-/* The device is traced for longer than the calls at both ends, so that no call lacks its work. */
+static bool is_device_traced; /* under the window's lock */
+
+static void trace_device(bool is_on)
+{
+    if (is_ready && !is_exiting && is_on != is_device_traced)
+        is_device_traced = activity_switch(is_on) && is_on;
+}
+
 static void follow_pause(void)
 {
     static bool is_on;
-    if (!is_ready || is_exiting || is_on != is_paused)
+    if (is_exiting || is_on == (is_device_traced && !is_paused))
         return;
-    if (is_on) {
-        callbacks_switch(false);
-        activity_switch(false);
-        is_on = false;
-    } else if ((is_on = activity_switch(true))) {
-        callbacks_switch(true);
-    }
+    is_on = !is_on;
+    callbacks_switch(is_on);
+}
+
+static void begin_capture(void)
+{
+    link_restart();
+    streams_declare_all();
+}
+
+static void end_capture(void)
+{
+    activity_settle();
+    link_sample_free_memory();
 }
 
 static bool start_recording(void)
@@ -89,7 +104,11 @@ static bool start_recording(void)
     static struct backend backend = {.poll = poll_cuda,
                                      .settle = settle_cuda,
                                      .finish = activity_finish,
+                                     .trace_device = trace_device,
                                      .follow_pause = follow_pause,
+                                     .begin_capture = begin_capture,
+                                     .drain = activity_drain,
+                                     .end_capture = end_capture,
                                      .opens_later = true};
     /* Subscribing comes first: it fails if another profiler is there, whose settings must stay. */
     if (!settings_read() || !libraries_load() || !callbacks_subscribe())

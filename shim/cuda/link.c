@@ -187,6 +187,16 @@ static struct link *link_of(int device_id)
     return link;
 }
 
+void link_restart(void)
+{
+    for (struct link *link = links; link < links + MAX_DEVICES; link++) {
+        link->state = (Gpuprof__Device){0};
+        link->recent_bytes = 0;
+        for (int node = 0; node < MAX_NODES; node++)
+            link->bytes_by_node[node] = 0;
+    }
+}
+
 void link_sample_free_memory(void)
 {
     for (int id = 0; id < MAX_DEVICES; id++) {

@@ -12,6 +12,9 @@
 void link_note_device(uint32_t device_id, const CUuuid *uuid);
 void link_note_copy(CUcontext context, int64_t bytes);
 
+/* For the polling thread: forgets what was read for an earlier trace. */
+void link_restart(void);
+
 /* For the polling thread. The first also reads the links that have been busy since its last call.
  */
 void link_sample(void);

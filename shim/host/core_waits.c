@@ -12,9 +12,11 @@
 #include "shim/base/clock.h"
 #include "shim/base/map.h"
 #include "shim/base/worker.h"
+#include "shim/queues/state.h"
 
 /* With many threads a reading takes longer, and the next waits until it was this part of a core. */
 enum { COST_ONE_IN = 100 };
+enum { CATCH_UP_DEADLINE_MS = 1000 };
 
 static struct worker worker;
 static _Atomic int64_t total_ns = ABSENT;
@@ -79,8 +81,8 @@ static void run_reader(void)
         int64_t start_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
         take_reading();
         period_ms = (clock_ns(CLOCK_THREAD_CPUTIME_ID) - start_ns) * COST_ONE_IN / NS_PER_MS;
-    } while (
-        worker_wait(&worker, period_ms > SAMPLE_PERIOD_MS ? (int)period_ms : SAMPLE_PERIOD_MS));
+        period_ms = period_ms > SAMPLE_PERIOD_MS ? period_ms : SAMPLE_PERIOD_MS;
+    } while (worker_wait(&worker, unless_between_captures_ms((int)period_ms)));
 }
 
 void core_waits_prepare(void)
@@ -91,6 +93,12 @@ void core_waits_prepare(void)
 int core_waits_start(void)
 {
     return total_ns == ABSENT ? 0 : worker_start(&worker, "gpuprof-cores", run_reader);
+}
+
+void core_waits_catch_up(void)
+{
+    if (worker.clock)
+        worker_await_turn(&worker, CATCH_UP_DEADLINE_MS);
 }
 
 void core_waits_stop(void)

@@ -11,6 +11,9 @@ void core_waits_prepare(void);
 int core_waits_start(void);
 void core_waits_stop(void);
 
+/* Waits for a reading, since none is taken between captures. */
+void core_waits_catch_up(void);
+
 /* Any thread may call these. The total is that of the last reading, or ABSENT if the kernel does
  * not keep such times. */
 int64_t core_waits_ns(void);

@@ -13,10 +13,8 @@ static const char *const function_names[FUNCTION_COUNT] = {
 
 static int64_t name_id(enum function_id function)
 {
-    static _Atomic int64_t ids_plus_one[FUNCTION_COUNT];
-    if (!ids_plus_one[function])
-        ids_plus_one[function] = define_string(function_names[function]) + 1;
-    return ids_plus_one[function] - 1;
+    static _Atomic int64_t remembered[FUNCTION_COUNT];
+    return define_string_once(&remembered[function], function_names[function]);
 }
 
 static int64_t next_correlation_id(void)

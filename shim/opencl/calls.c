@@ -131,8 +131,10 @@ void calls_note_driver_start(int64_t start_ns)
 
 static void start_once(void)
 {
-    static const struct backend backend = {
-        .poll = pending_poll, .settle = pending_poll, .finish = pending_finish};
+    static const struct backend backend = {.poll = pending_poll,
+                                           .settle = pending_poll,
+                                           .finish = pending_finish,
+                                           .drain = pending_drain};
     int64_t start_ns = now_ns();
     if (!recorder_start(&backend))
         return;

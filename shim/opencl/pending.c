@@ -228,6 +228,12 @@ void pending_poll(void)
     lock_and_collect(NULL, INT_MAX);
 }
 
+bool pending_drain(void)
+{
+    pending_poll();
+    return !count;
+}
+
 void pending_collect(cl_context context)
 {
     if (context)

@@ -27,6 +27,9 @@ void pending_add(const struct pending *command);
  * done. */
 void pending_poll(void);
 
+/* The same, and true if none is left. */
+bool pending_drain(void);
+
 /* The same for one context. An event keeps its queue and context alive, so this comes before
  * anything that shows the program their reference counts or lifetimes. Keeps errno. */
 void pending_collect(cl_context context);

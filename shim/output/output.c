@@ -34,6 +34,7 @@ static struct {
     char path[PATH_MAX];
     struct stat identity;
     void *lock_mapping;
+    bool is_adopted; /* whoever opened it holds the lock, and hears of failures */
     int descriptor;
     off_t size, size_with_note;
 } trace = {.descriptor = -1};
@@ -159,10 +160,23 @@ bool output_open(const char *path)
     return true;
 }
 
+int output_adopt(int descriptor)
+{
+    struct stat *file = &trace.identity;
+    if (fstat(descriptor, file) != 0 || !S_ISREG(file->st_mode) || file->st_size) {
+        close(descriptor);
+        return EINVAL;
+    }
+    trace.is_adopted = true;
+    trace.descriptor = descriptor;
+    trace.size = trace.size_with_note = 0;
+    return 0;
+}
+
 void output_clear(void)
 {
     /* `record` does it afterwards, and knows which traces are its own run's. */
-    if (!*settings.output || setting(ANNOUNCE_VARIABLE))
+    if (!*settings.output || settings.window == WINDOW_MANUAL || setting(ANNOUNCE_VARIABLE))
         return;
     struct newcomer newcomer = {settings.launch, settings.destination, announce_move};
     move_earlier_runs(&newcomer, process.start_unix_ns);
@@ -177,6 +191,8 @@ const char *output_path(void)
  * before that, the check stands alone. */
 void output_isolate(void)
 {
+    if (trace.is_adopted)
+        return;
     unsigned kept = (unsigned)trace.descriptor;
     if (syscall(SYS_close_range, kept + 1, ~0U, CLOSE_RANGE_UNSHARE) == 0 && kept > 0)
         syscall(SYS_close_range, 0, kept - 1, 0);
@@ -237,7 +253,7 @@ int output_append(ProtobufCBinaryData packet, enum packet_place place)
         error = write_at_end(packet);
     if (!error && place != PLACE_NOTE)
         trace.size += (off_t)packet.len;
-    if (error && error != OUTPUT_AT_CAP)
+    if (error && error != OUTPUT_AT_CAP && !trace.is_adopted)
         note_failure();
     return error;
 }
@@ -248,5 +264,6 @@ void output_close(void)
         cut_at(trace.size_with_note); /* which gives back the reserve */
         close(trace.descriptor);
     }
-    munmap(trace.lock_mapping, 1);
+    if (!trace.is_adopted)
+        munmap(trace.lock_mapping, 1);
 }

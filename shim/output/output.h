@@ -14,6 +14,10 @@ bool output_check(const char *path);
  * gives the cause. */
 bool output_open(const char *path);
 
+/* For a capture: takes over an empty file, in a descriptor table that is not the program's. Returns
+ * 0, or an errno value and has closed it. */
+int output_adopt(int descriptor);
+
 /* After a refusal to record: moves earlier runs' traces away, so that none passes for this one's.
  * Any thread may call it, after settings_read. */
 void output_clear(void);

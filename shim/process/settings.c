@@ -92,9 +92,14 @@ static bool read_limits(void)
 
 static bool read_window(const char *mode)
 {
-    settings.follows_profiler_calls = strcmp(mode, "profiler") == 0;
-    return settings.follows_profiler_calls || strcmp(mode, "all") == 0 ||
-           refuse("GPUPROF_WINDOW is \"%s\", but must be all or profiler", mode);
+    if (strcmp(mode, "profiler") == 0)
+        settings.window = WINDOW_PROFILER;
+    else if (strcmp(mode, "manual") == 0)
+        settings.window = WINDOW_MANUAL;
+    else if (strcmp(mode, "all") != 0)
+        return refuse("GPUPROF_WINDOW is \"%s\", but must be all, profiler or manual", mode);
+    return settings.window != WINDOW_MANUAL || !(settings.delay_ns || settings.duration_ns) ||
+           refuse("GPUPROF_WINDOW=manual goes with neither GPUPROF_DELAY nor GPUPROF_DURATION");
 }
 
 static bool read_hashing(const char *mode)

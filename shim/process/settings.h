@@ -18,7 +18,7 @@ extern struct settings {
     char params[1024];
     Gpuprof__Hashing hashing;
     int64_t max_bytes, delay_ns, duration_ns; /* each 0 if it is not set */
-    bool follows_profiler_calls;
+    enum window_mode { WINDOW_ALL, WINDOW_PROFILER, WINDOW_MANUAL } window;
 } settings;
 
 /* Any thread may call. False if a setting is wrong, which the first call says in one line. */

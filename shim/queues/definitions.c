@@ -31,6 +31,9 @@ struct place {
     bool is_in_large_library;
 };
 
+atomic_uint definitions_epoch;
+static _Atomic int64_t first_string_id; /* of this trace */
+
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct numbering strings, modules, frames;
 static struct map range_name_ids;
@@ -93,6 +96,14 @@ int64_t define_string(const char *text)
         *known = add_string(text, length);
     int64_t id = known ? *known : ABSENT;
     pthread_mutex_unlock(&lock);
+    return id;
+}
+
+int64_t define_string_once(_Atomic int64_t *remembered, const char *text)
+{
+    int64_t id = *remembered - 1;
+    if (id < first_string_id)
+        *remembered = (id = define_string(text)) + 1;
     return id;
 }
 
@@ -173,6 +184,12 @@ static struct place find_place(uintptr_t address)
     return place;
 }
 
+static void forget_places(void)
+{
+    map_destroy(&place_indexes);
+    places.count = 0;
+}
+
 static void forget_stale_places(void)
 {
     static unsigned long long known_unloads;
@@ -180,8 +197,7 @@ static void forget_stale_places(void)
     if (unloads == known_unloads)
         return;
     known_unloads = unloads;
-    map_destroy(&place_indexes);
-    places.count = 0;
+    forget_places();
 }
 
 /* The frame's own id is filled in here. */
@@ -253,4 +269,19 @@ void definitions_clear(struct definitions *taken)
     free_messages(&taken->modules);
     free(taken->frames.items);
     *taken = (struct definitions){0};
+}
+
+void definitions_restart(void)
+{
+    pthread_mutex_lock(&lock);
+    definitions_clear(&pending);
+    waiting_name_bytes = 0;
+    map_destroy(&strings.ids);
+    map_destroy(&range_name_ids);
+    map_destroy(&modules.ids);
+    map_destroy(&frames.ids);
+    forget_places();
+    first_string_id = strings.next_id;
+    definitions_epoch++;
+    pthread_mutex_unlock(&lock);
 }

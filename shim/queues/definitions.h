@@ -3,6 +3,7 @@
 #ifndef GPUPROF_DEFINITIONS_H
 #define GPUPROF_DEFINITIONS_H
 
+#include <stdatomic.h>
 #include <stdbool.h>
 #include <stddef.h>
 
@@ -23,6 +24,14 @@ int64_t define_range_name(const char *text);
  * each run of frames in one of the large GPU libraries is cut to one: it would be repeated for
  * every line of the program, and the analyzer resolves none of it. */
 int64_t define_stack(int64_t caller_id, void *const *addresses, size_t depth);
+
+/* Returns the id in *remembered, which starts as 0, or defines the text if this trace lacks it. */
+int64_t define_string_once(_Atomic int64_t *remembered, const char *text);
+
+/* For a new trace: all that was defined is forgotten. Ids count on, so that a row which still holds
+ * an old one cannot get a wrong name. Whoever remembers ids drops them when the epoch changes. */
+void definitions_restart(void);
+extern atomic_uint definitions_epoch;
 
 struct definition_list {
     void *items;

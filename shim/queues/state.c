@@ -1,3 +1,3 @@
 #include "shim/queues/state.h"
 
-atomic_bool is_recording, is_paused, is_exiting;
+atomic_bool is_recording, is_paused, is_exiting, is_between_captures;

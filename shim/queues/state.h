@@ -2,6 +2,7 @@
 #ifndef GPUPROF_STATE_H
 #define GPUPROF_STATE_H
 
+#include <limits.h>
 #include <stdatomic.h>
 #include <stdbool.h>
 
@@ -13,5 +14,14 @@ extern atomic_bool is_paused;
 
 /* True from just before the backends settle. */
 extern atomic_bool is_exiting;
+
+/* The process is armed, and has no trace. It is paused too, and rows are dropped. */
+extern atomic_bool is_between_captures;
+
+/* For the recorder's threads, which between captures sleep until they are woken. */
+static inline int unless_between_captures_ms(int period_ms)
+{
+    return is_between_captures ? INT_MAX : period_ms;
+}
 
 #endif

@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "shim/queues/state.h"
+
 #define CHUNKS_IN_MIB(mib) (((mib) << 20) / CHUNK_BYTES)
 
 struct losses losses;
@@ -72,6 +74,8 @@ struct thread *thread_register(void)
 
 void record_phase(const struct phase_row *phase)
 {
+    if (is_between_captures)
+        return;
     struct thread *thread = thread_self();
     if (!thread || !queue_push(&thread->queues[TABLE_PHASES], phase, sizeof *phase))
         losses.unwritten++;
@@ -85,12 +89,14 @@ void record_span(enum phase_kind kind, int64_t start_ns, int64_t end_ns)
 void record_sample(const struct sample_row *sample)
 {
     static struct thread *shared;
-    if (shared || (shared = add_thread()))
+    if (!is_between_captures && (shared || (shared = add_thread())))
         queue_push(&shared->queues[TABLE_SAMPLES], sample, sizeof *sample);
 }
 
 bool try_record_work(const struct work_row *work)
 {
+    if (is_between_captures)
+        return true;
     struct thread *thread = thread_self();
     return thread && queue_push(&thread->queues[TABLE_WORK], work, sizeof *work);
 }

@@ -24,6 +24,7 @@ enum {
 
 struct pending_device {
     struct pending_device *next;
+    bool is_description; /* and not a reading of its state, which is for one trace only */
     size_t bytes;
     uint8_t encoded[];
 };
@@ -35,8 +36,14 @@ static struct ending ending;
 static Gpuprof__Header *unwritten_header;
 static struct packet_encoder encoder;
 static struct definitions unwritten_definitions;
-static int last_error;
-static bool is_at_cap, has_changed_tail;
+static struct pending_device *descriptions; /* that have been written */
+static struct progress {
+    int64_t first_ns; /* rows from before it were meant for an earlier capture */
+    int last_error;
+    bool is_at_cap, has_changed_tail;
+    size_t strings_done, modules_done, frames_done; /* of the unwritten definitions */
+    int64_t written_losses;
+} trace;
 static struct {
     struct call_row calls[BATCH_ROWS];
     struct work_row work[BATCH_ROWS];
@@ -49,9 +56,9 @@ static bool append(ProtobufCBinaryData packet, enum packet_place place)
 {
     int error = output_append(packet, place);
     if (error)
-        last_error = error;
-    is_at_cap |= error == OUTPUT_AT_CAP;
-    has_changed_tail |= place == PLACE_BODY;
+        trace.last_error = error;
+    trace.is_at_cap |= error == OUTPUT_AT_CAP;
+    trace.has_changed_tail |= place == PLACE_BODY;
     return !error;
 }
 
@@ -68,13 +75,14 @@ static bool write_header(void)
 /* Once a packet has not fitted under the cap, smaller ones do not follow: the trace has no hole. */
 static bool write_packet(Gpuprof__Packet *packet, enum packet_place place)
 {
-    return !(is_at_cap && place == PLACE_BODY) && write_header() &&
+    return !(trace.is_at_cap && place == PLACE_BODY) && write_header() &&
            append(packet_encode(&encoder, packet), place);
 }
 
 static bool write_batch(const Gpuprof__Batch *batch)
 {
-    return !is_at_cap && write_header() && append(packet_encode_batch(&encoder, batch), PLACE_BODY);
+    return !trace.is_at_cap && write_header() &&
+           append(packet_encode_batch(&encoder, batch), PLACE_BODY);
 }
 
 static size_t next_part(const struct definition_list *list, size_t done, size_t limit)
@@ -95,30 +103,30 @@ static size_t next_strings(const struct definition_list *list, size_t done)
  * At the cap there are no later rows. */
 static bool write_taken_definitions(void)
 {
-    static size_t strings_done, modules_done, frames_done;
     const struct definitions *taken = &unwritten_definitions;
     for (;;) {
         Gpuprof__Batch batch = GPUPROF__BATCH__INIT;
         Gpuprof__Frames frames = GPUPROF__FRAMES__INIT;
-        size_t frame_count = next_part(&taken->frames, frames_done, BATCH_ROWS);
-        if ((batch.n_strings = next_strings(&taken->strings, strings_done)))
-            batch.strings = (Gpuprof__Text **)taken->strings.items + strings_done;
-        if ((batch.n_modules = taken->modules.count - modules_done))
-            batch.modules = (Gpuprof__Module **)taken->modules.items + modules_done;
+        size_t frame_count = next_part(&taken->frames, trace.frames_done, BATCH_ROWS);
+        if ((batch.n_strings = next_strings(&taken->strings, trace.strings_done)))
+            batch.strings = (Gpuprof__Text **)taken->strings.items + trace.strings_done;
+        if ((batch.n_modules = taken->modules.count - trace.modules_done))
+            batch.modules = (Gpuprof__Module **)taken->modules.items + trace.modules_done;
         if (frame_count) {
-            columns_encode(&frames.base, (struct frame_row *)taken->frames.items + frames_done,
-                           frame_count, (int64_t *)columns.frames);
+            columns_encode(&frames.base,
+                           (struct frame_row *)taken->frames.items + trace.frames_done, frame_count,
+                           (int64_t *)columns.frames);
             batch.frames = &frames;
         }
         if (!batch.n_strings && !batch.n_modules && !frame_count)
             break;
-        if (!write_batch(&batch) && !is_at_cap)
+        if (!write_batch(&batch) && !trace.is_at_cap)
             return false;
-        strings_done += batch.n_strings;
-        modules_done += batch.n_modules;
-        frames_done += frame_count;
+        trace.strings_done += batch.n_strings;
+        trace.modules_done += batch.n_modules;
+        trace.frames_done += frame_count;
     }
-    strings_done = modules_done = frames_done = 0;
+    trace.strings_done = trace.modules_done = trace.frames_done = 0;
     definitions_clear(&unwritten_definitions);
     return true;
 }
@@ -161,14 +169,13 @@ static void write_rows(const size_t counts[TABLE_COUNT])
  * False if there are losses that the trace does not admit to. */
 static bool write_losses(enum packet_place place)
 {
-    static int64_t written_total;
     Gpuprof__Losses counts = GPUPROF__LOSSES__INIT;
     SET_FIELD(&counts, calls, losses.calls);
     SET_FIELD(&counts, device_work, losses.device_work);
     SET_FIELD(&counts, stacks, losses.stacks);
     SET_FIELD(&counts, unwritten, losses.unwritten);
     SET_FIELD(&counts, flush_timeout, place == PLACE_ENDING && ending.flush_timed_out);
-    SET_FIELD(&counts, size_limit, is_at_cap);
+    SET_FIELD(&counts, size_limit, trace.is_at_cap);
     const char *stopped_by = losses.tracing_stopped_by;
     if (stopped_by) {
         SET_FIELD(&counts, tracing_stopped_ns, losses.tracing_stopped_ns);
@@ -176,23 +183,42 @@ static bool write_losses(enum packet_place place)
     }
     int64_t total = counts.calls + counts.device_work + counts.stacks + counts.unwritten +
                     counts.flush_timeout + counts.size_limit + (stopped_by != NULL);
-    if (!total || (place == PLACE_NOTE && total == written_total && !has_changed_tail))
+    if (!total || (place == PLACE_NOTE && total == trace.written_losses && !trace.has_changed_tail))
         return true;
     Gpuprof__Packet packet = GPUPROF__PACKET__INIT;
     packet.body_case = GPUPROF__PACKET__BODY_LOSSES;
     packet.losses = &counts;
-    has_changed_tail = !write_packet(&packet, place);
-    written_total = total;
-    return !has_changed_tail;
+    trace.has_changed_tail = !write_packet(&packet, place);
+    trace.written_losses = total;
+    return !trace.has_changed_tail;
 }
 
 /* Batches shrink as the cap comes near, so that the room under it is used. */
 static size_t rows_per_batch(void)
 {
     int64_t fitting = output_room() / ROOM_BYTES_PER_ROW;
-    return is_at_cap || fitting > BATCH_ROWS ? BATCH_ROWS
-           : fitting < MIN_BATCH_ROWS        ? MIN_BATCH_ROWS
-                                             : (size_t)fitting;
+    return trace.is_at_cap || fitting > BATCH_ROWS ? BATCH_ROWS
+           : fitting < MIN_BATCH_ROWS              ? MIN_BATCH_ROWS
+                                                   : (size_t)fitting;
+}
+
+/* Returns how many rows are left. */
+static size_t drop_earlier_rows(enum table table, char *first, size_t count, size_t row_bytes)
+{
+    static const size_t time_offsets[TABLE_COUNT] = {
+        [TABLE_CALLS] = offsetof(struct call_row, start_ns),
+        [TABLE_WORK] = offsetof(struct work_row, start_ns),
+        [TABLE_PHASES] = offsetof(struct phase_row, start_ns),
+        [TABLE_SAMPLES] = offsetof(struct sample_row, time_ns),
+    };
+    size_t kept = 0;
+    for (const char *row = first; count--; row += row_bytes) {
+        int64_t time_ns;
+        memcpy(&time_ns, row + time_offsets[table], sizeof time_ns);
+        if (time_ns == ABSENT || time_ns >= trace.first_ns)
+            memmove(first + kept++ * row_bytes, row, row_bytes);
+    }
+    return kept;
 }
 
 static void write_queued_rows(void)
@@ -208,8 +234,12 @@ static void write_queued_rows(void)
         };
         has_more = threads_drain(tables);
         size_t counts[TABLE_COUNT];
-        for (int i = 0; i < TABLE_COUNT; i++)
-            counts[i] = tables[i].bytes * most / tables[i].capacity_bytes;
+        for (int i = 0; i < TABLE_COUNT; i++) {
+            size_t row_bytes = tables[i].capacity_bytes / most;
+            counts[i] = tables[i].bytes / row_bytes;
+            if (trace.first_ns)
+                counts[i] = drop_earlier_rows(i, tables[i].rows, counts[i], row_bytes);
+        }
         write_rows(counts);
         write_losses(PLACE_NOTE);
     }
@@ -223,10 +253,21 @@ void writer_add_device(const Gpuprof__Device *device)
         losses.unwritten++;
         return;
     }
+    pending->is_description = device->has_api;
     pending->bytes = gpuprof__device__pack(device, pending->encoded);
     pending->next = pending_devices;
     while (!atomic_compare_exchange_weak(&pending_devices, &pending->next, pending))
         continue;
+}
+
+static void write_device(const struct pending_device *device)
+{
+    Gpuprof__Packet packet = GPUPROF__PACKET__INIT;
+    packet.body_case = GPUPROF__PACKET__BODY_DEVICE;
+    packet.device = gpuprof__device__unpack(NULL, device->bytes, device->encoded);
+    if (!packet.device || !write_packet(&packet, PLACE_BODY))
+        losses.unwritten++;
+    gpuprof__device__free_unpacked(packet.device, NULL);
 }
 
 static void write_devices(void)
@@ -237,15 +278,18 @@ static void write_devices(void)
         at->next = oldest;
         oldest = at;
     }
+    struct pending_device **end = &descriptions;
     for (struct pending_device *at = oldest; at; at = next) {
-        Gpuprof__Packet packet = GPUPROF__PACKET__INIT;
-        packet.body_case = GPUPROF__PACKET__BODY_DEVICE;
-        packet.device = gpuprof__device__unpack(NULL, at->bytes, at->encoded);
-        if (!packet.device || !write_packet(&packet, PLACE_BODY))
-            losses.unwritten++;
-        gpuprof__device__free_unpacked(packet.device, NULL);
+        write_device(at);
         next = at->next;
-        free(at);
+        if (!at->is_description) {
+            free(at);
+            continue;
+        }
+        while (*end)
+            end = &(*end)->next;
+        at->next = NULL;
+        *end = at;
     }
 }
 
@@ -254,14 +298,15 @@ static void write_end(void)
     rows.phases[0] =
         (struct phase_row){PHASE_RECORDER,   ending.start_ns, now_ns() - ending.start_ns,
                            ending.thread_id, ABSENT,          ABSENT};
-    write_rows((size_t[TABLE_COUNT]){[TABLE_PHASES] = 1});
+    write_rows((size_t[TABLE_COUNT]){[TABLE_PHASES] = ending.thread_id != ABSENT});
     if (!write_losses(PLACE_ENDING))
         return;
     struct rusage usage;
     getrusage(RUSAGE_SELF, &usage);
     Gpuprof__End end = GPUPROF__END__INIT;
     SET_FIELD(&end, end_ns, ending.run_end_ns);
-    SET_FIELD(&end, exit_status, ending.exit_status);
+    if (ending.exit_status != ABSENT)
+        SET_FIELD(&end, exit_status, ending.exit_status);
     SET_FIELD(&end, peak_host_bytes, (int64_t)usage.ru_maxrss * 1024);
     SET_FIELD(&end, recorder_cpu_ns, clock_ns(CLOCK_THREAD_CPUTIME_ID));
     Gpuprof__Packet packet = GPUPROF__PACKET__INIT;
@@ -274,6 +319,8 @@ static void run_writer(void)
 {
     output_isolate();
     write_header();
+    for (const struct pending_device *device = descriptions; device; device = device->next)
+        write_device(device);
     for (bool is_running = true; is_running;) {
         is_running = worker_wait(&queue_reader, WRITE_PERIOD_MS);
         write_devices();
@@ -287,6 +334,8 @@ static void run_writer(void)
 int writer_start(Gpuprof__Header *header)
 {
     unwritten_header = header;
+    definitions_clear(&unwritten_definitions);
+    trace = (struct progress){.first_ns = header->has_capture_number ? header->start_ns : 0};
     return worker_start(&queue_reader, "gpuprof-write", run_writer);
 }
 
@@ -308,5 +357,5 @@ int64_t writer_cpu_ns(void)
 int writer_finish(const struct ending *how, int deadline_ms)
 {
     ending = *how;
-    return worker_stop(&queue_reader, deadline_ms) ? last_error : ETIMEDOUT;
+    return worker_stop(&queue_reader, deadline_ms) ? trace.last_error : ETIMEDOUT;
 }

@@ -4,16 +4,24 @@
 
 #include "shim/base/clock.h"
 #include "shim/base/worker.h"
+#include "shim/queues/state.h"
 #include "shim/queues/threads.h"
 #include "shim/queues/writer.h"
 
-enum { MAX_BACKENDS = 2 }; /* CUDA and OpenCL */
+enum {
+    MAX_BACKENDS = 2, /* CUDA and OpenCL */
+    DRAIN_MS = 5000,  /* a kernel may run for ever */
+    DRAIN_PERIOD_US = 5000,
+    ERRAND_DEADLINE_MS = 2000,
+};
 
 static const struct backend *backends[MAX_BACKENDS];
 static _Atomic int backend_count, count_to_settle;
 static struct worker poller;
 static _Atomic int64_t settling_since_ns, settling_thread_id;
 static atomic_bool ends_suddenly;
+static void (*_Atomic errand)(void); /* for the poller's next turn */
+static const atomic_bool *_Atomic must_stop_draining;
 
 bool backends_add(const struct backend *backend)
 {
@@ -31,6 +39,14 @@ const struct backend *backends_with_versions(void)
             return backends[i];
     }
     return NULL;
+}
+
+void backends_trace_devices(bool is_on)
+{
+    for (int i = 0; i < backend_count; i++) {
+        if (backends[i]->trace_device)
+            backends[i]->trace_device(is_on);
+    }
 }
 
 void backends_follow_pause(void)
@@ -58,7 +74,12 @@ static int settle(int wanted)
 
 static void run_poller(void)
 {
-    while (worker_wait(&poller, WRITE_PERIOD_MS)) {
+    while (worker_wait(&poller, unless_between_captures_ms(WRITE_PERIOD_MS))) {
+        void (*run_errand)(void) = atomic_exchange(&errand, NULL);
+        if (run_errand)
+            run_errand();
+        if (is_between_captures)
+            continue;
         for (int i = settle(count_to_settle); i < backend_count; i++)
             backends[i]->poll();
         writer_wake();
@@ -77,6 +98,38 @@ int backends_start_polling(void)
 int64_t backends_polling_cpu_ns(void)
 {
     return worker_cpu_ns(&poller);
+}
+
+static void begin_capture(void)
+{
+    for (int i = 0; i < backend_count; i++) {
+        if (backends[i]->begin_capture)
+            backends[i]->begin_capture();
+    }
+}
+
+static void end_capture(void)
+{
+    int64_t deadline_ns = now_ns() + (int64_t)DRAIN_MS * NS_PER_MS;
+    for (int i = 0; i < backend_count; i++) {
+        while (!backends[i]->drain() && !*must_stop_draining && now_ns() < deadline_ns)
+            usleep(DRAIN_PERIOD_US);
+        if (backends[i]->end_capture)
+            backends[i]->end_capture();
+    }
+}
+
+void backends_begin_capture(void)
+{
+    errand = begin_capture;
+    worker_await_turn(&poller, ERRAND_DEADLINE_MS);
+}
+
+bool backends_end_capture(const atomic_bool *must_hurry)
+{
+    must_stop_draining = must_hurry;
+    errand = end_capture;
+    return worker_await_turn(&poller, DRAIN_MS + ERRAND_DEADLINE_MS);
 }
 
 bool backends_have_settled(void)

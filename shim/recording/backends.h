@@ -4,6 +4,7 @@
 #ifndef GPUPROF_BACKENDS_H
 #define GPUPROF_BACKENDS_H
 
+#include <stdatomic.h>
 #include <stdbool.h>
 #include <stdint.h>
 
@@ -21,8 +22,15 @@ struct backend {
      * polls after that. Earlier handlers and destructors of the program's have yet to run. */
     void (*settle)(void);
     void (*finish)(void); /* after them: records the rest, though the driver may be gone */
-    /* May be NULL. Called after is_paused has changed, on any thread, but never on two at once. */
-    void (*follow_pause)(void);
+    /* At the end of a capture, again and again: polls, and is true once all work has come. */
+    bool (*drain)(void);
+    /* The rest may be NULL. These two put in a capture what it needs from before it, and what is
+     * left when draining is over. */
+    void (*begin_capture)(void), (*end_capture)(void);
+    /* These two run on any thread, but never on two at once. The device is traced for longer than
+     * the calls at both ends, so that no call lacks its work: the first comes before a pause ends
+     * and after one has begun. The second follows each change of is_paused. */
+    void (*trace_device)(bool is_on), (*follow_pause)(void);
     bool opens_later; /* it calls recorder_open itself */
 };
 
@@ -32,11 +40,17 @@ bool backends_add(const struct backend *backend);
 /* The one that has versions for the header, or NULL. */
 const struct backend *backends_with_versions(void);
 
+void backends_trace_devices(bool is_on);
 void backends_follow_pause(void);
 
 /* Returns 0 or an errno value. */
 int backends_start_polling(void);
 int64_t backends_polling_cpu_ns(void);
+
+/* Both wait for the polling thread. The second first lets queued work finish, for some seconds or
+ * until *must_hurry is set, and is false if a backend hangs. */
+void backends_begin_capture(void);
+bool backends_end_capture(const atomic_bool *must_hurry);
 
 /* The rest is for exit. It takes no lock, and is false if the deadline was missed. */
 bool backends_have_settled(void);

@@ -16,7 +16,9 @@
 #include "shim/process/settings.h"
 #include "shim/queues/threads.h"
 #include "shim/queues/writer.h"
+#include "shim/recording/captures.h"
 #include "shim/recording/header.h"
+#include "shim/recording/listener.h"
 #include "shim/recording/window.h"
 #include "shim/stacks/stacks.h"
 
@@ -54,9 +56,9 @@ static void report_losses(int write_error, bool flush_timed_out)
         say("%s lacks %lld records, for which the recorder had no room", output_path(), rows);
     else if (!window_was_ever_on())
         say("%s holds no calls: the program ended before %s", output_path(),
-            !settings.follows_profiler_calls ? "GPUPROF_DELAY was over"
-            : settings.delay_ns              ? "it had called cudaProfilerStart after GPUPROF_DELAY"
-                                             : "it called cudaProfilerStart");
+            settings.window != WINDOW_PROFILER ? "GPUPROF_DELAY was over"
+            : settings.delay_ns ? "it had called cudaProfilerStart after GPUPROF_DELAY"
+                                : "it called cudaProfilerStart");
 }
 
 void recorder_note_late_call(void)
@@ -64,6 +66,16 @@ void recorder_note_late_call(void)
     int64_t time_ns = now_ns(), known_ns = run_end_ns;
     while (known_ns < time_ns && !atomic_compare_exchange_weak(&run_end_ns, &known_ns, time_ns))
         continue;
+}
+
+static bool is_armed(void)
+{
+    return settings.window == WINDOW_MANUAL;
+}
+
+static bool has_trace_to_end(int deadline_ms)
+{
+    return !is_armed() || captures_halt(deadline_ms);
 }
 
 /* Registered when a driver starts, so it runs just before that driver's own exit handlers. The
@@ -77,10 +89,12 @@ static void begin_exit(void)
         return;
     int saved_errno = errno, cancel_state;
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
-    recorder_note_late_call();
-    is_exiting = true;
-    is_poller_late = !backends_settle(run_end_ns, EXIT_DEADLINE_MS);
-    is_writer_late = !writer_catch_up(EXIT_DEADLINE_MS);
+    if (has_trace_to_end(EXIT_DEADLINE_MS)) {
+        recorder_note_late_call();
+        is_exiting = true;
+        is_poller_late = !backends_settle(run_end_ns, EXIT_DEADLINE_MS);
+        is_writer_late = !writer_catch_up(EXIT_DEADLINE_MS);
+    }
     pthread_setcancelstate(cancel_state, NULL);
     errno = saved_errno;
 }
@@ -88,6 +102,25 @@ static void begin_exit(void)
 static int deadline_ms(bool is_short)
 {
     return is_short ? SUDDEN_DEADLINE_MS : EXIT_DEADLINE_MS;
+}
+
+static void end_trace(int status, bool is_sudden)
+{
+    int64_t start_ns = now_ns();
+    struct ending ending = {.run_end_ns = is_exiting ? run_end_ns : start_ns,
+                            .start_ns = start_ns,
+                            .thread_id = gettid(),
+                            .exit_status = status & 0xff,
+                            .is_sudden = is_sudden && !is_exiting};
+    core_waits_stop();
+    bool has_timer_stopped = window_finish(ending.run_end_ns, deadline_ms(is_sudden));
+    ending.flush_timed_out =
+        !backends_stop_polling(ending.is_sudden, deadline_ms(is_sudden || is_poller_late)) ||
+        !has_timer_stopped;
+    is_recording = false;
+    int write_error = writer_finish(&ending, deadline_ms(is_sudden || is_writer_late));
+    if (!is_sudden && !is_armed())
+        report_losses(write_error, ending.flush_timed_out);
 }
 
 static void finish(int status, bool is_sudden)
@@ -103,21 +136,9 @@ static void finish(int status, bool is_sudden)
     }
     int saved_errno = errno, cancel_state;
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
-    int64_t start_ns = now_ns();
-    struct ending ending = {.run_end_ns = is_exiting ? run_end_ns : start_ns,
-                            .start_ns = start_ns,
-                            .thread_id = gettid(),
-                            .exit_status = status & 0xff,
-                            .is_sudden = is_sudden && !is_exiting};
-    core_waits_stop();
-    bool has_timer_stopped = window_finish(ending.run_end_ns, deadline_ms(is_sudden));
-    ending.flush_timed_out =
-        !backends_stop_polling(ending.is_sudden, deadline_ms(is_sudden || is_poller_late)) ||
-        !has_timer_stopped;
+    if (has_trace_to_end(deadline_ms(is_sudden)))
+        end_trace(status, is_sudden);
     is_recording = false;
-    int write_error = writer_finish(&ending, deadline_ms(is_sudden || is_writer_late));
-    if (!is_sudden)
-        report_losses(write_error, ending.flush_timed_out);
     pthread_setcancelstate(cancel_state, NULL);
     errno = saved_errno;
 }
@@ -150,10 +171,12 @@ static void stop_in_child(void)
 /* From here on rows wait in their queues. */
 static void prepare(const struct backend *backend)
 {
-    if (!settings_read() || !output_check(settings.output)) {
+    if (!settings_read() || !(is_armed() || output_check(settings.output))) {
         output_clear();
         return;
     }
+    if (is_armed())
+        captures_prepare();
     modules_watch_forks();
     stacks_start(backend->tracer_function);
     samples_start(own_cpu_ns);
@@ -164,16 +187,18 @@ static void prepare(const struct backend *backend)
 
 static bool open_trace(void)
 {
-    if (!output_open(settings.output))
+    if (!is_armed() && !output_open(settings.output))
         return false;
-    int error = writer_start(header_make(process.start_ns));
+    int error = is_armed() ? 0 : writer_start(header_make(process.start_ns));
     if (!error)
         error = window_start_timer();
     if (!error)
         error = backends_start_polling();
     if (!error)
         error = core_waits_start();
-    return !error || refuse("cannot start a thread: %s", strerror(error));
+    if (error)
+        return refuse("cannot start a thread: %s", strerror(error));
+    return !is_armed() || listener_start();
 }
 
 void recorder_open(void)

@@ -13,8 +13,9 @@ void recorder_note_late_call(void);
  * and opens the trace. False if nothing will be recorded; the cause is given once, in one line. */
 bool recorder_start(const struct backend *backend);
 
-/* Creates the trace and starts the threads, unless that is done. Launchers such as torchrun start
- * the driver only to count GPUs, and must leave no trace among those of their job. */
+/* Creates the trace, or arms the process for captures, and starts the threads, unless that is done.
+ * Launchers such as torchrun start the driver only to count GPUs, and must leave no trace among
+ * those of their job. */
 void recorder_open(void);
 
 /* For _exit: writes the rows that are ready, and leaves the trace without its end unless exit had

@@ -13,18 +13,22 @@
 #include "shim/queues/threads.h"
 #include "shim/recording/backends.h"
 
+/* CUPTI sets up every context when tracing starts. */
+enum { SWITCH_DEADLINE_MS = 20000 };
+
 /* Held while the backends switch, so only a thread that wants to switch may take it. */
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct worker timer;
-static bool is_requested, has_finished;
-static int64_t paused_since_ns;
+static bool has_finished;
+static atomic_bool is_requested;
+static _Atomic int64_t paused_since_ns;
 static _Atomic int64_t first_on_ns = ABSENT, finish_ns;
 
 static bool is_due(int64_t time_ns)
 {
     bool has_run_out = settings.duration_ns && first_on_ns != ABSENT &&
                        time_ns - first_on_ns >= settings.duration_ns;
-    return (is_requested || !settings.follows_profiler_calls) && !has_run_out &&
+    return (is_requested || settings.window == WINDOW_ALL) && !has_run_out &&
            time_ns - process.start_ns >= settings.delay_ns;
 }
 
@@ -35,27 +39,34 @@ static void record_pause(int64_t end_ns)
                                          ABSENT, ABSENT, ABSENT});
 }
 
-/* A pause covers neither switch, so that no recorded call begins inside it. */
-static void switch_if_due(void)
+/* A pause covers neither switch of the calls, so that no recorded call begins inside it. */
+static void resume(void)
 {
-    if (has_finished || is_due(now_ns()) != is_paused)
-        return;
-    if (is_paused)
-        samples_take(true);
+    backends_trace_devices(true);
+    samples_take(true);
     int64_t resumed_ns = now_ns();
-    is_paused = !is_paused;
+    is_paused = false;
     backends_follow_pause();
-    int64_t switched_ns = now_ns();
-    if (is_paused) {
-        samples_take(true);
-        paused_since_ns = switched_ns;
-        ranges_stop(switched_ns);
-        return;
-    }
     record_pause(resumed_ns);
     ranges_resume(resumed_ns);
     if (first_on_ns == ABSENT)
-        first_on_ns = switched_ns;
+        first_on_ns = now_ns();
+}
+
+static void suspend(void)
+{
+    is_paused = true;
+    backends_follow_pause();
+    paused_since_ns = now_ns();
+    samples_take(true);
+    ranges_stop(paused_since_ns);
+    backends_trace_devices(false);
+}
+
+static void switch_if_due(void)
+{
+    if (!has_finished && is_due(now_ns()) == is_paused)
+        (is_paused ? resume : suspend)();
 }
 
 void window_start(void)
@@ -71,6 +82,7 @@ void window_start(void)
 void window_repeat(void)
 {
     pthread_mutex_lock(&lock);
+    backends_trace_devices(!is_paused);
     backends_follow_pause();
     pthread_mutex_unlock(&lock);
 }
@@ -88,9 +100,9 @@ static void check_time(void)
 
 void window_request(bool is_wanted)
 {
-    if (!settings.follows_profiler_calls) {
+    if (settings.window != WINDOW_PROFILER) {
         static atomic_bool was_explained;
-        if (is_wanted && !atomic_exchange(&was_explained, true))
+        if (is_wanted && settings.window == WINDOW_ALL && !atomic_exchange(&was_explained, true))
             say("to record only from cudaProfilerStart to Stop, set GPUPROF_WINDOW=profiler");
         return;
     }
@@ -121,7 +133,7 @@ static void run_timer(void)
 {
     do
         check_time();
-    while (worker_wait(&timer, SAMPLE_PERIOD_MS));
+    while (worker_wait(&timer, unless_between_captures_ms(SAMPLE_PERIOD_MS)));
     finish(finish_ns);
 }
 
@@ -133,6 +145,24 @@ int window_start_timer(void)
 int64_t window_timer_cpu_ns(void)
 {
     return worker_cpu_ns(&timer);
+}
+
+void window_open_capture(int64_t start_ns)
+{
+    paused_since_ns = start_ns;
+    is_requested = true;
+    worker_await_turn(&timer, SWITCH_DEADLINE_MS);
+}
+
+bool window_close_capture(void)
+{
+    is_requested = false;
+    return worker_await_turn(&timer, SWITCH_DEADLINE_MS);
+}
+
+void window_end_capture(int64_t end_ns)
+{
+    record_pause(end_ns);
 }
 
 bool window_finish(int64_t end_ns, int deadline_ms)

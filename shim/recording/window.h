@@ -1,6 +1,6 @@
 /* When recording is on: after GPUPROF_DELAY, for GPUPROF_DURATION, and, if GPUPROF_WINDOW asks for
- * it, only between the program's own start and stop. It sets is_paused (state.h), and records
- * the time off as PAUSED phases. Any thread may call. */
+ * it, only between the program's own start and stop, or during a capture. It sets is_paused
+ * (state.h), and records the time off as PAUSED phases. Any thread may call. */
 #ifndef GPUPROF_WINDOW_H
 #define GPUPROF_WINDOW_H
 
@@ -20,6 +20,12 @@ void window_repeat(void);
 
 /* The program has called its API's "profiler start" or "profiler stop". */
 void window_request(bool is_wanted);
+
+/* The timer's thread switches, and these wait for it. The second is false if that hangs. The
+ * capture's trace begins and ends with a pause, and the third records the last. */
+void window_open_capture(int64_t start_ns);
+bool window_close_capture(void);
+void window_end_capture(int64_t end_ns);
 
 /* Records the pause or the ranges that are under way. Nothing switches after this. Takes no lock,
  * and is false if the deadline was missed. */

@@ -43,6 +43,7 @@ struct stack_cache {
     struct shortcut *newest_shortcut, *last_match;
     size_t shortcut_bytes;
     struct python_thread *python;
+    unsigned epoch; /* of its ids: definitions.h */
 };
 
 static struct module hidden_modules[2];
@@ -273,6 +274,11 @@ __attribute__((noinline)) int64_t stack_capture(void)
     if (!cache) {
         losses.stacks++;
         return ABSENT;
+    }
+    unsigned epoch = definitions_epoch;
+    if (cache->epoch != epoch) {
+        empty_cache(cache);
+        cache->epoch = epoch;
     }
     /* Asking for it gives this function a frame: the caller's rbp, then the return address. */
     const uintptr_t *anchor = __builtin_frame_address(0);

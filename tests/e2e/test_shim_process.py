@@ -164,21 +164,25 @@ def test_exec_starts_a_new_trace_and_keeps_the_old(tmp_path):
     assert launch_counts(run.trace) == (3, 3) and run.trace.header.pid == before.header.pid
 
 
-def record_sanitized(folder, program, arguments, **variables):
+def sanitized_command(folder, program, arguments):
+    """The command, and its variables."""
     # Older ThreadSanitizers cannot cope with the address randomisation of newer kernels.
     command = ["setarch", "-R", "env", f"LD_PRELOAD={SANITIZED}/libgpuprof.so", SANITIZED / program]
     # libunwind tidies up after a thread when ThreadSanitizer has already forgotten that thread.
-    (folder / "ignored").write_text("called_from_lib:libunwind.so.8\n")
-    return record(
-        folder,
-        command + arguments.split(),
-        LD_PRELOAD=None,
-        GPUPROF_CUPTI=SANITIZED / "libcuda.so.1",
-        LD_LIBRARY_PATH=SANITIZED,
+    # And that takes descriptors with the same number for one, even in different threads' tables.
+    (folder / "ignored").write_text("called_from_lib:libunwind.so.8\nrace:^take_reading$\n")
+    return command + arguments.split(), {
+        "LD_PRELOAD": None,
+        "GPUPROF_CUPTI": SANITIZED / "libcuda.so.1",
+        "LD_LIBRARY_PATH": SANITIZED,
         # A race gives status 66, and a report in the test's folder: the writer has no stderr.
-        TSAN_OPTIONS="atexit_sleep_ms=0 halt_on_error=1 suppressions=ignored log_path=report",
-        **variables,
-    )
+        "TSAN_OPTIONS": "atexit_sleep_ms=0 halt_on_error=1 suppressions=ignored log_path=report",
+    }
+
+
+def record_sanitized(folder, program, arguments, **variables):
+    command, settings = sanitized_command(folder, program, arguments)
+    return record(folder, command, **settings | variables)
 
 
 @pytest.mark.parametrize("scenario", ["threads", "streams", "graph"])

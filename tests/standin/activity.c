@@ -1,7 +1,9 @@
+#include <linux/kcmp.h>
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -192,8 +194,16 @@ CUptiResult cuptiActivityRegisterCallbacks(CUpti_BuffersCallbackRequestFunc on_r
     return setting_changed();
 }
 
+/* The real driver is reached through descriptors in the program's table. */
+static void require_drivers_descriptors(void)
+{
+    long order = syscall(SYS_kcmp, getpid(), gettid(), KCMP_FILES, 0, 0);
+    standin_require(order <= 0, "called from a thread that lacks the program's descriptors");
+}
+
 CUptiResult cuptiActivityEnable(CUpti_ActivityKind kind)
 {
+    require_drivers_descriptors();
     standin_require(request, "tracing began without buffers");
     standin_require(kind != CUPTI_ACTIVITY_KIND_KERNEL, "KIND_KERNEL serialises the program");
     is_enabled[kind] = is_any_enabled = true;
@@ -209,13 +219,15 @@ CUptiResult cuptiActivityDisable(CUpti_ActivityKind kind)
 
 CUptiResult cuptiActivityFlushAll(uint32_t flags)
 {
+    require_drivers_descriptors();
     standin_require(!driver_has_shut_down(), "a flush followed the driver's end");
     standin_require(!was_forced || flags || standin_has("two-clients"),
-                    "polling went on after a forced flush");
+                    "tracing and polling went on after a forced flush");
     while (standin_has("hanging-flush"))
         pause();
-    was_forced = flags & CUPTI_ACTIVITY_FLAG_FLUSH_FORCED;
-    deliver_buffers(false, was_forced);
+    bool is_forced = flags & CUPTI_ACTIVITY_FLAG_FLUSH_FORCED;
+    was_forced = is_forced && activity_traces_kernels();
+    deliver_buffers(false, is_forced);
     return CUPTI_SUCCESS;
 }
 

@@ -126,6 +126,7 @@ static void pause_during_wait(const char *milliseconds)
 static void show_tracing(const char *label)
 {
     printf("%s %d %d\n", label, callbacks_enabled_count(), activity_traces_kernels());
+    fflush(stdout);
 }
 
 static void capture(const char *what)
@@ -135,7 +136,7 @@ static void capture(const char *what)
     cudaGraph_t graph;
     if (strcmp(what, "begin") == 0)
         EXPECT(!cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking) &&
-               !cudaStreamBeginCapture(stream, cudaStreamCaptureModeRelaxed));
+               !cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
     else if (strcmp(what, "launch") == 0)
         launch_increment(NULL, 1, stream);
     else if (strcmp(what, "end") == 0)
@@ -239,6 +240,27 @@ static void pause_for_input(const char *word)
     getchar();
 }
 
+static void *launch_for_ever(void *unused)
+{
+    for (;;) {
+        push_range("turn");
+        launch_increment(NULL, 1, NULL);
+        EXPECT(cudaDeviceSynchronize() == cudaSuccess);
+        pop_ranges("1");
+        /* Any signal to the process would cut this short. */
+        EXPECT(nanosleep(&(struct timespec){0, 200000}, NULL) == 0);
+    }
+    return unused;
+}
+
+static void launch_in_background(const char *count)
+{
+    nvtxInitialize(NULL); /* on first use, NVTX would race with itself */
+    pthread_t thread;
+    for (long left = number(count); left > 0; left--)
+        EXPECT(pthread_create(&thread, NULL, launch_for_ever, NULL) == 0);
+}
+
 static void count_threads(const char *label)
 {
     struct dirent **entries;
@@ -335,6 +357,7 @@ static const struct step {
     {"disk", change_disk},
     {"compute", compute},
     {"threads", launch_in_threads},
+    {"background", launch_in_background},
     {"upload", upload},
     {"peer", copy_to_peer},
     {"sleep", sleep_ms},

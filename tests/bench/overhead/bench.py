@@ -6,6 +6,7 @@ import os
 import shutil
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from statistics import median
 
@@ -25,6 +26,8 @@ MAX_STEP_RATIO = 0.90
 MIN_SHARE_WITH_LINE = 0.95
 MAX_SEQSCAN_RATIO = 1.02
 MAX_FIXED_MS = 30
+CAPTURES = 3  # of each armed process
+MAX_ARMED_RATIO = 1.02
 
 
 def turn_ns(timings):
@@ -49,13 +52,13 @@ def print_table(title, timings, tools, loops, rivals, unit_ns=1000):
         print("".join(f"{spread(ratios_to(timings, rival, loop), 3):>25}" for rival in rivals))
 
 
-def report_of(run):
-    return json.loads(subprocess.check_output([BUILD / "bin/gpuanalyze", run.trace_path, "--json"]))
+def report_of(trace_path):
+    return json.loads(subprocess.check_output([BUILD / "bin/gpuanalyze", trace_path, "--json"]))
 
 
 def count_operations(timings, loop):
     """In the first round's process, which must have as many as the bare client's."""
-    sites = report_of(timings["gpuprof", loop][0].run)["sites"]
+    sites = report_of(timings["gpuprof", loop][0].run.trace_path)["sites"]
     ours, bare = sum(site["count"] for site in sites), timings["bare", loop][0].run.bare_records()
     if ours != bare:
         sys.exit(f"gpuprof has {ours} records, bare {bare}.")
@@ -103,10 +106,24 @@ def bench_copies(options):
         print(f"PCIe {link.link_generation_loaded} x{link.link_width_loaded} under load")
 
 
-def bench_torch(options):
+def has_torch(options):
     probe = "import importlib.util as u; exit(not u.find_spec('torch'))"
-    if subprocess.run([options.python, "-c", probe]).returncode:
+    lacks_it = subprocess.run([options.python, "-c", probe]).returncode
+    if lacks_it:
         print(f"\nSkipped the PyTorch step: {options.python} has no torch (see --python)")
+    return not lacks_it
+
+
+def share_with_line(report):
+    """Of the launches, and their number."""
+    sites = [site for site in report["sites"] if site["operation"] == "launch"]
+    launches = sum(site["count"] for site in sites)
+    with_line = sum(site["count"] for site in sites if site["file"] == str(TORCH_STEP))
+    return with_line / launches, launches
+
+
+def bench_torch(options):
+    if not has_torch(options):
         return
     rivals = [*["nsys"] * bool(options.nsys), "torch"]
     tools, rounds = ["none", *rivals, "gpuprof"], options.torch_rounds
@@ -117,13 +134,61 @@ def bench_torch(options):
         if median(ratios_to(timings, rival, "step")) > MAX_STEP_RATIO:
             yield f"the PyTorch step takes more than {MAX_STEP_RATIO} of its time under {rival}"
     run = timings["gpuprof", "step"][0].run
-    sites = [site for site in report_of(run)["sites"] if site["operation"] == "launch"]
-    launches = sum(site["count"] for site in sites)
-    share = sum(site["count"] for site in sites if site["file"] == str(TORCH_STEP)) / launches
+    share, launches = share_with_line(report_of(run.trace_path))
     size = run.trace_path.stat().st_size / launches
     print(f"{share:.2%} of {launches} launches have a line of the script; {size:.1f} bytes each")
     if share < MIN_SHARE_WITH_LINE:
         yield f"fewer than {MIN_SHARE_WITH_LINE:.0%} of PyTorch's launches have a user's line"
+
+
+def time_between_captures(options, command, loop, slices, tools=("none", "armed")):
+    """The timings, in stages of equal length with a capture of every armed process between each
+    two; and the reports of those captures."""
+    rounds, reports = options.capture_rounds, []
+
+    def capture_all(number, runs):
+        if number and number % rounds == 0:
+            armed = [run for run in runs if run.tool != "none"]
+            for run in armed:
+                os.sched_setaffinity(run.pid, os.sched_getaffinity(0))
+            with ThreadPoolExecutor(len(armed)) as pool:
+                reports.extend(pool.map(lambda run: report_of(run.capture(loop)), armed))
+
+    total, copies = (CAPTURES + 1) * rounds, options.capture_copies
+    timings = take_turns(list(tools), command, [loop], total, copies, slices, None, capture_all)
+    return timings, reports
+
+
+def print_stages(title, timings, loop, unit_ns, tool="armed"):
+    """Returns the ratio of all rounds that followed a capture."""
+    plain, armed = (turn_ns(timings[name, loop]) for name in ("none", tool))
+    rounds = len(plain) // (CAPTURES + 1)
+    stages = {
+        f"after {n} captures": slice(n * rounds, (n + 1) * rounds) for n in range(CAPTURES + 1)
+    }
+    print(f"\n{title:24}{'none':>9}{tool:>9}{tool + ' / none':>25}")
+    for name, part in (stages | {"after any": slice(rounds, None)}).items():
+        ratios = [ours / theirs for ours, theirs in zip(armed[part], plain[part], strict=True)]
+        times = "".join(f"{median(turns[part]) / unit_ns:9.2f}" for turns in (plain, armed))
+        print(f"{name:24}{times}{spread(ratios, 3):>25}")
+    return median(ratios)
+
+
+def bench_captures(options):
+    timings, reports = time_between_captures(options, WORKLOAD, "sites", SLICES)
+    print_stages("µs a launch", timings, "sites", 1000)
+    if has_torch(options):
+        timings, steps = time_between_captures(options, [options.python, TORCH_STEP], "step", 2)
+        if print_stages("ms, PyTorch", timings, "step", 1e6) > MAX_ARMED_RATIO:
+            yield f"between captures, the PyTorch step takes more than {MAX_ARMED_RATIO} times as long"
+        shares, launches = zip(*map(share_with_line, steps), strict=True)
+        print(f"{len(steps)} captures of {spread(launches, 0)} launches;", end=" ")
+        print(f"in each, at least {min(shares):.2%} have a line of the script")
+        if min(shares) < MIN_SHARE_WITH_LINE:
+            yield f"fewer than {MIN_SHARE_WITH_LINE:.0%} of a capture's launches have a user's line"
+        reports += steps
+    if not all(report["complete"] for report in reports):
+        yield "a capture is incomplete"
 
 
 def wall_ms(runs):
@@ -168,6 +233,7 @@ def bench_whole_processes(options):
 PARTS = {
     "launches": bench_launches,
     "torch": bench_torch,
+    "captures": bench_captures,
     "copies": bench_copies,
     "processes": bench_whole_processes,
 }
@@ -186,6 +252,8 @@ def main():
     parser.add_argument("--copies", type=count, default=4, help="their processes for each tool")
     parser.add_argument("--torch-rounds", type=count, default=20)
     parser.add_argument("--torch-copies", type=count, default=2)
+    parser.add_argument("--capture-rounds", type=count, default=24, help="around each capture")
+    parser.add_argument("--capture-copies", type=count, default=6)
     parser.add_argument("--copy-rounds", type=count, default=5)
     parser.add_argument("--fixed-rounds", type=count, default=20)
     parser.add_argument("--seqscan-rounds", type=count, default=10)

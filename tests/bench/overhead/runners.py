@@ -24,6 +24,7 @@ PROGRAMS = BUILD / "tests/bench/overhead"
 VARIABLES = {
     "bare": {"CUDA_INJECTION64_PATH": str(PROGRAMS / "libbare_client.so")},
     "gpuprof": {"LD_PRELOAD": str(SHIM), "GPUPROF_OUTPUT": "trace.pb"},
+    "armed": {"LD_PRELOAD": str(SHIM), "GPUPROF_WINDOW": "manual"},
     "torch": {"UNDER_TORCH_PROFILER": "1"},
 }
 NSIGHT_OPTIONS = ["profile", "-t", "cuda", "-s", "none", "--cpuctxsw=none", "-o", "report"]
@@ -72,6 +73,18 @@ class Run:
         turns, ns, start_ns = self.reply()
         return SimpleNamespace(run=self, turns=turns, ns=ns, start_ns=start_ns)
 
+    def capture(self, loop):
+        """Captures an armed program while it runs the loop, and returns the trace's path."""
+        command = [BUILD / "bin/gpuanalyze", "capture", str(self.pid), "--duration", "500ms"]
+        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+        capture = subprocess.Popen(command, cwd=self.folder, text=True, **pipes)
+        while capture.poll() is None:
+            self.time_loop(loop)
+        path, messages = capture.communicate()
+        if capture.returncode:
+            sys.exit(messages)
+        return self.folder / path.strip()
+
     def wait(self):
         # Nsight Systems may fail to make its report after a run that it did record.
         if self.process.wait() and self.tool != "nsys":
@@ -118,9 +131,10 @@ def time_round(team, loop, slices, number):
     return timings
 
 
-def take_turns(tools, command, loops, rounds, copies=1, slices=1, nsys=None):
+def take_turns(tools, command, loops, rounds, copies=1, slices=1, nsys=None, before_round=None):
     """The timings of each (tool, loop), one for each round. Processes differ a little by chance,
-    so each tool has several copies, which serve the rounds in turn."""
+    so each tool has several copies, which serve the rounds in turn. `before_round` gets the
+    number of each round, and all the runs."""
     teams = [{tool: Run(tool, command, nsys, True) for tool in tools} for _ in range(copies)]
     runs = [run for team in teams for run in team.values()]
     for run in runs:
@@ -131,6 +145,8 @@ def take_turns(tools, command, loops, rounds, copies=1, slices=1, nsys=None):
     processors = sorted(os.sched_getaffinity(0), reverse=True)
     timings = defaultdict(list)
     for number in range(rounds):
+        if before_round:
+            before_round(number, runs)
         team = teams[number % copies]
         for run in team.values():
             os.sched_setaffinity(run.pid, [processors[number % len(processors)]])
