@@ -32,7 +32,10 @@ static uint8_t *map_buffer(void)
 {
     void *buffer =
         mmap(NULL, BUFFER_BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    return buffer == MAP_FAILED ? NULL : buffer;
+    if (buffer == MAP_FAILED)
+        return NULL;
+    madvise(buffer, BUFFER_BYTES, MADV_NOHUGEPAGE); /* neighbours would merge into one */
+    return buffer;
 }
 
 static void CUPTIAPI provide_buffer(uint8_t **buffer, size_t *bytes, size_t *max_records)

@@ -1,5 +1,6 @@
 #include "shim/cuda/callbacks.h"
 
+#include <errno.h>
 #include <string.h>
 
 #include "shim/cuda/activity.h"
@@ -7,6 +8,7 @@
 #include "shim/cuda/copies.h"
 #include "shim/cuda/libraries.h"
 #include "shim/process/message.h"
+#include "shim/process/settings.h"
 #include "shim/recording/recorder.h"
 
 enum {
@@ -19,6 +21,21 @@ enum {
 static struct function driver_functions[MAX_CALLBACK_ID], runtime_functions[MAX_CALLBACK_ID];
 static CUpti_SubscriberHandle subscriber;
 
+static atomic_bool are_calls_wanted;
+
+static void on_call(struct function *function, const CUpti_CallbackData *data)
+{
+    bool may_pause = settings.window != WINDOW_ALL || settings.duration_ns;
+    bool is_always_wanted = !may_pause || api_is_watched_in_pause(&function->api);
+    if (!is_always_wanted) {
+        int saved_errno = errno;
+        hook_follow(&function->hook, data, &are_calls_wanted);
+        errno = saved_errno;
+    }
+    if (is_always_wanted || are_calls_wanted)
+        cuda_calls_on_api(function, data);
+}
+
 static void CUPTIAPI on_callback(void *unused, CUpti_CallbackDomain domain, CUpti_CallbackId id,
                                  const void *data)
 {
@@ -26,9 +43,9 @@ static void CUPTIAPI on_callback(void *unused, CUpti_CallbackDomain domain, CUpt
     if (!atomic_load_explicit(&is_recording, memory_order_relaxed))
         return;
     if (domain == CUPTI_CB_DOMAIN_DRIVER_API)
-        cuda_calls_on_api(&driver_functions[id], data);
+        on_call(&driver_functions[id], data);
     else if (domain == CUPTI_CB_DOMAIN_RUNTIME_API)
-        cuda_calls_on_api(&runtime_functions[id], data);
+        on_call(&runtime_functions[id], data);
     else if (domain == CUPTI_CB_DOMAIN_RESOURCE)
         cuda_calls_on_resource(id, data);
     else if (domain == (CUpti_CallbackDomain)STATE_DOMAIN && id == FATAL_ERROR_ID)
@@ -65,18 +82,17 @@ static void enable_functions(CUpti_CallbackDomain domain, struct function *funct
         char plain_name[API_NAME_MAX_BYTES];
         api_plain_name(name, plain_name);
         function->name = strdup(plain_name);
+        function->hook = (struct hook){.subscriber = subscriber, .domain = domain, .id = id};
         if (function->name && api_is_watched_in_pause(&function->api))
-            cuda.cuptiEnableCallback(true, subscriber, domain, id);
+            hook_turn_on(&function->hook);
     }
 }
 
-static void switch_functions(CUpti_CallbackDomain domain, const struct function *functions,
-                             bool is_on)
+static void turn_on(struct function *functions)
 {
     for (CUpti_CallbackId id = 1; id < MAX_CALLBACK_ID; id++) {
-        /* This fails only for a function that has been retired. */
-        if (functions[id].name && !api_is_watched_in_pause(&functions[id].api))
-            cuda.cuptiEnableCallback(is_on, subscriber, domain, id);
+        if (functions[id].name)
+            hook_turn_on(&functions[id].hook);
     }
 }
 
@@ -85,10 +101,13 @@ void callbacks_switch(bool is_on)
     copies_forget_pinned_blocks();
     if (is_on)
         cuda_calls_note_switch();
-    switch_functions(CUPTI_CB_DOMAIN_RUNTIME_API, runtime_functions, is_on);
-    switch_functions(CUPTI_CB_DOMAIN_DRIVER_API, driver_functions, is_on);
-    if (!is_on)
+    are_calls_wanted = is_on;
+    if (is_on) {
+        turn_on(runtime_functions);
+        turn_on(driver_functions);
+    } else {
         cuda_calls_note_switch();
+    }
 }
 
 bool callbacks_enable(void)

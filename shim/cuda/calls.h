@@ -6,9 +6,11 @@
 #include <cupti.h>
 
 #include "shim/cuda/api.h"
+#include "shim/cuda/hooks.h"
 
 struct function {
     struct api api;
+    struct hook hook;
     const char *name;                /* as programs write it; NULL if it is not recorded */
     _Atomic int64_t remembered_name; /* names go into the trace when they are first used */
 };

@@ -48,6 +48,7 @@ def check_whole(trace):
     assert all(call.stack_id in frames and call.name_id in trace.strings for call in trace.calls)
     assert {row.name_id for row in trace.work + trace.phases} <= {ABSENT, *trace.strings}
     launches = {call.correlation_id for call in trace.calls if call.operation == pb.LAUNCH}
+    assert len(launches) == launch_counts(trace)[0]
     assert launches <= {work.correlation_id for work in trace.work if work.start_ns != ABSENT}
     before, after = phases(trace, pb.PAUSED)
     assert (before.start_ns, end_ns(after)) == (trace.header.start_ns, trace.end.end_ns)
@@ -79,14 +80,18 @@ def test_each_capture_holds_its_own_window_and_opens_whole(services):
     assert len(list(services.folder.iterdir())) == 3
 
 
-def test_a_busy_service_is_captured_again_and_again(services):
-    program = services.start(BUSY)
+@pytest.mark.parametrize("threads", [1, 4])
+def test_a_busy_service_is_captured_again_and_again(services, threads):
+    program = services.start(BUSY.replace("background 3", f"background {threads}"))
+    launches = 0
     for _ in range(8):
         trace = services.capture(program.pid, "--duration", "100ms").trace
         check_whole(trace)
         before, after = phases(trace, pb.PAUSED)
-        assert after.start_ns - end_ns(before) >= 100e6 and launch_counts(trace)[0] > 0
+        assert after.start_ns - end_ns(before) >= 100e6
         assert after.duration_ns < 4e9, "the end waited in vain for work"
+        launches += launch_counts(trace)[0]
+    assert launches > 8
     finish(program)
 
 
@@ -123,7 +128,7 @@ def test_a_call_from_one_capture_stays_out_of_the_next(services):
 
 
 def test_streams_and_graphs_from_before_a_capture_are_known(services):
-    steps = "capture begin capture launch pause a capture launch pause b capture end"
+    steps = "capture begin-global capture launch pause a capture launch pause b capture end"
     program = services.start(f"{steps} pause c capture replay pause d")
     during = services.capture_step(program).trace
     assert [call.flags for call in during.calls if call.operation == pb.LAUNCH] == [pb.CAPTURED]
@@ -136,12 +141,14 @@ def test_streams_and_graphs_from_before_a_capture_are_known(services):
 
 
 def test_cupti_is_off_between_captures(services):
-    program = services.start("launch 1 pause a" + " tracing now pause b" * 3)
+    look = " launch 100 tracing settled queue 100 tracing now pause b"
+    program = services.start("launch 1 pause a" + look * 3)
 
     def tracing():
-        callbacks, activity = map(int, step(program).split()[1:])
+        step(program)
+        callbacks, activity = map(int, program.stdout.readline().split()[1:])
         program.stdout.readline()
-        return callbacks > 30, bool(activity)
+        return bool(callbacks), bool(activity)
 
     assert tracing() == (False, False)
     capture = services.begin(program)

@@ -67,7 +67,7 @@ def test_output_errno_and_status_are_the_programs(tmp_path):
         ({"GPUPROF_DELAY": "-1"}, "GPUPROF_DELAY is"),
         ({"GPUPROF_DELAY": "5m"}, "500ms or 10min"),
         ({"GPUPROF_DURATION": "0s"}, "a time above 0"),
-        ({"GPUPROF_WINDOW": "1"}, "must be all or profiler"),
+        ({"GPUPROF_WINDOW": "1"}, "must be all, profiler or manual"),
         ({"GPUPROF_OUTPUT": "no/folder/t.pb"}, "no/folder/t.pb: No such file"),
         ({"GPUPROF_OUTPUT": "."}, "not a regular file"),
         ({"GPUPROF_OUTPUT": "%z.pb"}, "%z is none of"),

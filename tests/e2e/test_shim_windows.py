@@ -128,12 +128,14 @@ def test_a_delay_and_a_duration_limit_recording(machine, delay_ms=400):
 def test_a_call_that_outlasts_a_switch_hides_no_later_ones(machine):
     trace = machine.run("profiler start pause-during-wait 300", GPUPROF_WINDOW="profiler").trace
     assert launch_counts(trace) == (6, 6) and len(phases(trace, pb.PAUSED)) == 2
+    assert len({work.correlation_id for work in trace.work}) == 6
 
 
 def test_a_pause_leaves_cupti_next_to_nothing_to_do(machine):
-    steps = "launch 1 tracing off profiler start tracing on profiler stop tracing off"
-    off, on, again = machine.run(steps, GPUPROF_WINDOW="profiler").stdout.splitlines()
-    assert off == again and re.fullmatch(r"off [12]?\d 0", off) and re.fullmatch(r"on \d{4} 1", on)
+    look = "launch 100 tracing settled queue 100 tracing"
+    steps = f"{look} off profiler start {look} on profiler stop {look} off"
+    off, on, again = machine.run(steps, GPUPROF_WINDOW="profiler").stdout.splitlines()[1::2]
+    assert off == again == "off 0 0" and re.fullmatch(r"on [2-9]00 1", on)
 
 
 @pytest.mark.parametrize(

@@ -24,6 +24,7 @@ static const char *const runtime_names[MAX_ID] = {
 
 static CUpti_CallbackFunc subscriber;
 static atomic_bool is_enabled[STATE_DOMAIN + 1][MAX_ID];
+static _Thread_local int callbacks_made;
 static pid_t driver_pid;
 static atomic_bool has_shut_down;
 static _Atomic uint32_t last_correlation_id;
@@ -47,10 +48,13 @@ void standin_require_own_process(void)
         standin_fail("called in a forked child");
 }
 
-static void notify(CUpti_CallbackDomain domain, CUpti_CallbackId id, const void *data)
+static bool notify(CUpti_CallbackDomain domain, CUpti_CallbackId id, const void *data)
 {
-    if (subscriber && is_enabled[domain][id])
-        subscriber(NULL, domain, id, data);
+    if (!subscriber || !is_enabled[domain][id])
+        return false;
+    callbacks_made++;
+    subscriber(NULL, domain, id, data);
+    return true;
 }
 
 static void shut_down(void)
@@ -96,8 +100,12 @@ static void notify_call(struct traced_call *call, CUpti_ApiCallbackSite site)
                                .functionParams = call->parameters,
                                .functionReturnValue = site == CUPTI_API_EXIT ? &call->result : NULL,
                                .context = CONTEXT,
+                               .correlationData = &call->clients_data,
                                .correlationId = correlation_id};
-    notify(call->domain, call->id, &data);
+    bool was_told = notify(call->domain, call->id, &data);
+    standin_require(was_told || !call->was_entered || !subscriber,
+                    "a callback was turned off during a call, which freezes the thread's ids");
+    call->was_entered = was_told;
 }
 
 void call_enter(struct traced_call *call, bool needs_context)
@@ -131,12 +139,10 @@ uint32_t current_correlation_id(void)
     return correlation_id;
 }
 
-int callbacks_enabled_count(void)
+int callbacks_take_count(void)
 {
-    int count = 0;
-    for (int id = 0; id < MAX_ID; id++)
-        count += is_enabled[CUPTI_CB_DOMAIN_DRIVER_API][id] +
-                 is_enabled[CUPTI_CB_DOMAIN_RUNTIME_API][id];
+    int count = callbacks_made;
+    callbacks_made = 0;
     return count;
 }
 

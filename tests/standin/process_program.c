@@ -22,7 +22,7 @@
 
 #pragma weak activity_deliver
 #pragma weak activity_traces_kernels
-#pragma weak callbacks_enabled_count
+#pragma weak callbacks_take_count
 #pragma weak disk_resize
 #pragma weak disk_stall
 #pragma weak report_fatal_error
@@ -125,7 +125,7 @@ static void pause_during_wait(const char *milliseconds)
 
 static void show_tracing(const char *label)
 {
-    printf("%s %d %d\n", label, callbacks_enabled_count(), activity_traces_kernels());
+    printf("%s %d %d\n", label, callbacks_take_count(), activity_traces_kernels());
     fflush(stdout);
 }
 
@@ -134,9 +134,11 @@ static void capture(const char *what)
     static cudaStream_t stream;
     static cudaGraphExec_t runnable;
     cudaGraph_t graph;
-    if (strcmp(what, "begin") == 0)
+    if (strstr(what, "begin"))
         EXPECT(!cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking) &&
-               !cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
+               !cudaStreamBeginCapture(stream, strstr(what, "global")
+                                                   ? cudaStreamCaptureModeGlobal
+                                                   : cudaStreamCaptureModeRelaxed));
     else if (strcmp(what, "launch") == 0)
         launch_increment(NULL, 1, stream);
     else if (strcmp(what, "end") == 0)

@@ -46,6 +46,8 @@ struct traced_call {
     CUpti_CallbackId id;
     const void *parameters;
     int result;
+    bool was_entered;
+    uint64_t clients_data;
 };
 
 /* The first call starts the driver. One that `needs_context` creates it if there is none, and gets
@@ -53,14 +55,14 @@ struct traced_call {
 void call_enter(struct traced_call *call, bool needs_context);
 int call_exit(struct traced_call *call);
 uint32_t current_correlation_id(void);
-int callbacks_enabled_count(void);
+int callbacks_take_count(void); /* of the calling thread, since it last asked */
 bool driver_has_shut_down(void);
 void report_fatal_error(void);
 void report_resource(CUpti_CallbackIdResource id, CUstream stream);
 
 /* Runs the statements between a function's two callbacks, with its parameters in CUPTI's struct. */
 #define TRACE(domain, id, parameters, needs_context, ...)                                          \
-    struct traced_call call = {domain, id, parameters, 0};                                         \
+    struct traced_call call = {domain, id, parameters, 0, false, 0};                               \
     call_enter(&call, needs_context);                                                              \
     if (!call.result) {                                                                            \
         __VA_ARGS__;                                                                               \

@@ -60,7 +60,9 @@ class Run:
         return (self.folder / "output").read_text(errors="replace")
 
     def fail(self):
-        sys.exit(f"The run with {self.tool} failed:\n{self.output()[-4000:]}")
+        sys.exit(
+            f"The run with {self.tool} ended with {self.process.poll()}:\n{self.output()[-4000:]}"
+        )
 
     def reply(self):
         while not select.select([self.replies], [], [], 1)[0]:
