@@ -1,7 +1,7 @@
 #include "shim/cuda/activity.h"
 
 #include <errno.h>
-#include <sys/mman.h>
+#include <stdlib.h>
 
 #include "shim/base/clock.h"
 #include "shim/cuda/libraries.h"
@@ -14,12 +14,12 @@ enum {
     /* About 2,400 kernels. One unfinished record holds back its whole buffer. */
     BUFFER_BYTES = 512 << 10,
     POOL_SLOTS = 12,
+    PER_THREAD_BUFFERS = 9, /* a CUpti_ActivityAttribute that the headers of CUDA 12.0 lack */
     /* Far more calls than can be made while one buffer waits, and far fewer than there are ids. */
     RECENT_IDS = 1 << 26,
 };
 
-/* Zeroed buffers. Clearing them on their return spares the program's threads from doing it.
- * Each is a mapping, of which a thread that lives for a few calls touches one page. */
+/* Zeroed buffers. Clearing them on their return spares the program's threads from doing it. */
 static uint8_t *_Atomic pool[POOL_SLOTS];
 static atomic_int buffers_lent;
 static atomic_bool is_started, has_late_work;
@@ -28,16 +28,6 @@ static atomic_bool is_started, has_late_work;
  * does not bring its kernel or a later one, the records are going elsewhere. */
 static _Atomic int64_t awaited_id = ABSENT, awaited_ns, latest_kernel_id = ABSENT;
 
-static uint8_t *map_buffer(void)
-{
-    void *buffer =
-        mmap(NULL, BUFFER_BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (buffer == MAP_FAILED)
-        return NULL;
-    madvise(buffer, BUFFER_BYTES, MADV_NOHUGEPAGE); /* neighbours would merge into one */
-    return buffer;
-}
-
 static void CUPTIAPI provide_buffer(uint8_t **buffer, size_t *bytes, size_t *max_records)
 {
     int saved_errno = errno;
@@ -45,7 +35,7 @@ static void CUPTIAPI provide_buffer(uint8_t **buffer, size_t *bytes, size_t *max
     for (int slot = 0; slot < POOL_SLOTS && !*buffer; slot++)
         *buffer = atomic_exchange(&pool[slot], NULL);
     if (!*buffer)
-        *buffer = map_buffer();
+        *buffer = calloc(1, BUFFER_BYTES);
     *bytes = *buffer ? BUFFER_BYTES : 0;
     *max_records = 0;
     buffers_lent += *buffer != NULL;
@@ -54,15 +44,13 @@ static void CUPTIAPI provide_buffer(uint8_t **buffer, size_t *bytes, size_t *max
 
 static void recycle(uint8_t *buffer)
 {
+    memset(buffer, 0, BUFFER_BYTES);
     for (int slot = 0; slot < POOL_SLOTS; slot++) {
-        if (pool[slot])
-            continue;
-        memset(buffer, 0, BUFFER_BYTES);
         uint8_t *empty = NULL;
         if (atomic_compare_exchange_strong(&pool[slot], &empty, buffer))
             return;
     }
-    munmap(buffer, BUFFER_BYTES);
+    free(buffer);
 }
 
 static void count_dropped_records(void)
@@ -135,8 +123,18 @@ CUptiResult activity_switch_kind(enum client client, CUpti_ActivityKind kind, bo
     return was_last ? cuda.cuptiActivityDisable(kind) : CUPTI_SUCCESS;
 }
 
+/* CUPTI 13 gives each thread a buffer, and with a thread for each request falls ever further behind
+ * in returning them. Earlier versions share one, and may refuse the attribute. */
+static void share_buffers_between_threads(void)
+{
+    uint8_t is_per_thread = false;
+    cuda.cuptiActivitySetAttribute((CUpti_ActivityAttribute)PER_THREAD_BUFFERS,
+                                   &(size_t){sizeof is_per_thread}, &is_per_thread);
+}
+
 bool activity_start(void)
 {
+    share_buffers_between_threads();
     uint8_t is_zeroed = true;
     /* Each costs 2 ms in every new context. CUPTI adds more if the program turns out to need them.
      */

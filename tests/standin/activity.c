@@ -11,8 +11,9 @@
 
 /* Few, so that a short test fills many buffers. */
 enum { RECORDS_PER_BUFFER = 100, GAP_BYTES = 16, GAP_FILLER = 0x5a };
+enum { PER_THREAD_BUFFERS = 9 }; /* an attribute that the headers of CUDA 12.0 lack */
 
-/* Each thread fills a buffer of its own, as from CUPTI 13 on. */
+/* Unless told otherwise, each thread fills a buffer of its own, as from CUPTI 13 on. */
 struct buffer {
     struct buffer *next;
     pthread_t owner;
@@ -29,7 +30,7 @@ static CUpti_BuffersCallbackRequestFunc request;
 static CUpti_BuffersCallbackCompleteFunc complete;
 static CUpti_TimestampCallbackFunc timestamp;
 static atomic_bool is_enabled[CUPTI_ACTIVITY_KIND_COUNT], is_any_enabled;
-static bool are_buffers_zeroed, has_system_thread_ids;
+static bool are_buffers_zeroed, are_buffers_shared, has_system_thread_ids;
 static atomic_bool was_forced;
 
 uint64_t standin_now_ns(void)
@@ -141,7 +142,7 @@ void activity_add(const union record *record, uint64_t end_ns)
         return;
     pthread_mutex_lock(&lock);
     struct buffer *buffer = newest;
-    while (buffer && !pthread_equal(buffer->owner, pthread_self()))
+    while (buffer && !are_buffers_shared && !pthread_equal(buffer->owner, pthread_self()))
         buffer = buffer->next;
     if (!buffer || buffer->count == RECORDS_PER_BUFFER)
         buffer = start_buffer();
@@ -178,8 +179,13 @@ CUptiResult cuptiActivitySetAttribute(CUpti_ActivityAttribute attribute, size_t 
 {
     if (attribute == CUPTI_ACTIVITY_ATTR_ZEROED_OUT_ACTIVITY_BUFFER)
         are_buffers_zeroed = *(uint8_t *)value;
-    standin_require(*size == (attribute == CUPTI_ACTIVITY_ATTR_ZEROED_OUT_ACTIVITY_BUFFER ? 1 : 8),
-                    "an attribute has the wrong size");
+    bool is_sharing = attribute == (CUpti_ActivityAttribute)PER_THREAD_BUFFERS;
+    if (is_sharing && standin_has("cupti-12"))
+        return CUPTI_ERROR_INVALID_PARAMETER;
+    if (is_sharing)
+        are_buffers_shared = !*(uint8_t *)value;
+    bool is_flag = is_sharing || attribute == CUPTI_ACTIVITY_ATTR_ZEROED_OUT_ACTIVITY_BUFFER;
+    standin_require(*size == (is_flag ? 1 : 8), "an attribute has the wrong size");
     return setting_changed();
 }
 

@@ -252,7 +252,7 @@ def main():
     parser.add_argument("--copies", type=count, default=4, help="their processes for each tool")
     parser.add_argument("--torch-rounds", type=count, default=20)
     parser.add_argument("--torch-copies", type=count, default=2)
-    parser.add_argument("--capture-rounds", type=count, default=24, help="around each capture")
+    parser.add_argument("--capture-rounds", type=count, default=18, help="around each capture")
     parser.add_argument("--capture-copies", type=count, default=6)
     parser.add_argument("--copy-rounds", type=count, default=5)
     parser.add_argument("--fixed-rounds", type=count, default=20)
