@@ -3,6 +3,9 @@
 
 #include <unistd.h>
 
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
 #include "proto/packet.h"
 #include "shim/cuda/libraries.h"
 #include "shim/cuda/link.h"
@@ -232,6 +235,8 @@ static void convert_device(const CUpti_ActivityDevice4 *record)
     SET_FIELD(&device, memory_bytes_per_second, (int64_t)record->globalMemoryBandwidth * 1000);
     SET_FIELD(&device, clock_khz, record->coreClockRate);
     SET_FIELD(&device, copy_engines, record->numMemcpyEngines);
+    CUuuid card = record->isMigEnabled ? record->migUuid : record->uuid;
+    SET_FIELD(&device, card_id, XXH3_64bits(&card, sizeof card));
     writer_add_device(&device);
     CUuuid uuid = record->uuid;
     link_note_device(record->id, &uuid);

@@ -160,3 +160,11 @@ def test_modules_have_their_build_ids(tmp_path):
     (module,) = [m for m in trace.modules.values() if m.path == trace.header.executable]
     notes = subprocess.check_output(["readelf", "-n", standin.PROCESS_PROGRAM], text=True)
     assert f"Build ID: {module.build_id.hex()}\n" in notes
+
+
+def test_each_card_has_an_id_that_every_process_agrees_on(machine):
+    def cards():
+        return {d.id: d.card_id for d in machine.run("launch 1").trace.devices if d.name}
+
+    first = cards()
+    assert first == cards() and len(set(first.values())) == len(first) > 1

@@ -7,6 +7,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
+import xxhash
 
 from support import claims
 from support.paths import BUILD
@@ -60,6 +61,7 @@ def test_host_and_device_share_a_clock_and_start_up_is_covered(tmp_path):
     assert driver.duration_ns > 0.9 * (allocation.start_ns - driver.start_ns)
 
     device = trace.devices[0]
+    assert device.card_id not in (0, xxhash.xxh3_64_intdigest(bytes(16)))
     assert device.name and device.multiprocessors > 0 and device.threads_per_multiprocessor >= 1024
     assert 1e10 < device.memory_bytes_per_second < 1e14
 
