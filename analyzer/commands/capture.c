@@ -78,11 +78,13 @@ static bool create_trace(const char *output, pid_t pid, struct new_trace *trace)
     if (!*output || (exists && S_ISDIR(existing.st_mode)))
         *trace = create_numbered(output, pid);
     else
-        *trace = (struct new_trace){format_string("%s", output),
-                                    is_special ? -1 : create_named(output)};
+        *trace =
+            (struct new_trace){format_string("%s", output), is_special ? -1 : create_named(output)};
     if (trace->file < 0)
         return complain("cannot write %s: %s", trace->path,
-                        is_special ? "it is not a regular file" : errno == EBUSY ? "another recording is writing it" : strerror(errno));
+                        is_special       ? "it is not a regular file"
+                        : errno == EBUSY ? "another recording is writing it"
+                                         : strerror(errno));
     flock(trace->file, LOCK_EX | LOCK_NB);
     return true;
 }

@@ -9,8 +9,8 @@ enum { EXIT_BAD_INPUT = 2 };
 
 typedef int command_function(const struct arguments *arguments);
 
-command_function report_main, record_main, capture_main, sweep_main, predict_main, offload_main, explain_main,
-    diff_main, check_main, export_main, summarize_main, symbolize_main, doctor_main;
+command_function report_main, record_main, capture_main, sweep_main, predict_main, offload_main,
+    explain_main, diff_main, check_main, export_main, summarize_main, symbolize_main, doctor_main;
 
 /* In place of record_main, so that an earlier trace does not pass for the one that was not made. */
 void record_clear_after_bad_usage(int argc, char **argv);

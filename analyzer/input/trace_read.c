@@ -126,6 +126,7 @@ static enum outcome read_header(struct reader *reader, const Gpuprof__Header *he
         header->has_world_size && header->world_size > 0 ? header->world_size : ABSENT;
     run->job_id = optional_text(run, header->job_id);
     run->run_id = optional_text(run, header->run_id);
+    run->is_capture = header->has_capture_number;
     run->unknown_interpreter = optional_text(run, header->unknown_interpreter);
     run->loaded_ns = TIME_OF(header, start_ns);
     run->start_unix_ns = TIME_OF(header, start_unix_ns);

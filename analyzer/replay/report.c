@@ -167,7 +167,8 @@ static void add_notes(struct report *report)
         notes_add(notes, "%s", *note);
     FOR_EACH (note, run->symbol_notes)
         notes_add(notes, "%s", *note);
-    if (!run->seen_by_parent && !run->gaps.no_end && !run->gaps.size_limit && run_is_whole(run))
+    if (!run->seen_by_parent && !run->is_capture && !run->gaps.no_end && !run->gaps.size_limit &&
+        run_is_whole(run))
         notes_add(notes,
                   "Wall time leaves out loading and tear-down; gpuanalyze record sees those too.");
 }

@@ -227,6 +227,7 @@ struct run {
      * known only where a parent saw the process start and end. */
     int64_t start_ns, loaded_ns, exiting_ns, end_ns;
     bool seen_by_parent;
+    bool is_capture;    /* a window out of the life of a process that ran on */
     bool replays_whole; /* however long it is: replay/excerpts.h */
     bool is_foreign;    /* read from another profiler's file */
     bool lost_context;  /* a fault killed a context, so what followed did not run */

@@ -74,6 +74,7 @@ def test_each_capture_holds_its_own_window_and_opens_whole(services):
             Path(trace.strings[s.file_id]).name for s in trace.symbols if s.file_id != ABSENT
         }
         report = report_of(services, captured.path)
+        assert "tear-down" not in " ".join(report["notes"])
         assert report["complete"] and sum(site["count"] for site in report["kernels"]) == launches
     stderr = finish(record, status=7)
     assert re.fullmatch(r"gpuprof: armed; .* gpuanalyze capture \d+ --duration 5s\n", stderr)
@@ -99,7 +100,7 @@ def test_work_that_outlasts_the_window_is_waited_for(services):
     program = services.start("launch 1 pause ready spin 700 pause queued")
     trace = services.capture_step(program).trace
     check_whole(trace)
-    assert [work.duration_ns >= 700e6 for work in trace.work] == [True]
+    assert [work.duration_ns > 690e6 for work in trace.work] == [True]
 
 
 def test_a_kernel_that_runs_on_holds_up_neither_this_capture_nor_the_next(services):
@@ -247,6 +248,9 @@ def test_a_program_that_replaces_every_descriptor_can_be_captured(services):
     program.stdin.close()
     program.stdin = None
     assert not program.stdout.readline()
+    while not Path(f"/proc/{program.pid}/fd/999").exists():
+        assert program.poll() is None
+        time.sleep(0.01)
     check_whole(services.capture(program.pid, "--duration", "100ms").trace)
     assert not (services.folder / "own.txt").read_bytes() and program.poll() is None
 

@@ -180,7 +180,7 @@ def bench_captures(options):
     if has_torch(options):
         timings, steps = time_between_captures(options, [options.python, TORCH_STEP], "step", 2)
         if print_stages("ms, PyTorch", timings, "step", 1e6) > MAX_ARMED_RATIO:
-            yield f"between captures, the PyTorch step takes more than {MAX_ARMED_RATIO} times as long"
+            yield f"between captures, the step takes more than {MAX_ARMED_RATIO} times as long"
         shares, launches = zip(*map(share_with_line, steps), strict=True)
         print(f"{len(steps)} captures of {spread(launches, 0)} launches;", end=" ")
         print(f"in each, at least {min(shares):.2%} have a line of the script")
