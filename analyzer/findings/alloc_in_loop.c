@@ -113,6 +113,7 @@ static void repair(struct repair *repair, struct step *step, unsigned role)
 }
 
 const struct fault alloc_in_loop_fault = {.id = "alloc-in-loop",
+                                          .tier = TIER_BASIC,
                                           .skips_launches = true,
                                           .variation = DRIVER_VARIATION,
                                           .search_bytes = sizeof(struct reuse),

@@ -38,6 +38,14 @@ struct fault {
     const char *id;
     const struct fault *needs; /* whose fix of the same copies comes first; or NULL */
 
+    enum tier tier;
+
+    /* The fix, if a finding's own quotes figures of the recorded size. `guarded` is for one that
+     * has to allow for a wait or for other data. */
+    struct {
+        const char *plain, *guarded;
+    } at_any_size;
+
     /* How far the time that the fix removes moves from one run to the next, as a share. */
     double variation;
 

@@ -29,6 +29,10 @@ struct finding_part {
  * other data, and several buffers that are kept at once. */
 enum { WAIT_STAYS = 1, OTHER_SOURCES = 2, SEVERAL = 4 };
 
+/* Basic fixes change a line or two, intermediate ones how data moves, and advanced ones the
+ * program's structure or its kernels. */
+enum tier { TIER_BASIC, TIER_INTERMEDIATE, TIER_ADVANCED };
+
 struct finding {
     const char *id;            /* "pageable-transfer" */
     const char *where;         /* "scan.c:88 score_batch" */

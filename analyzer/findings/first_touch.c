@@ -108,6 +108,7 @@ static const struct remedy *describe(const struct search *search, struct finding
 }
 
 const struct fault first_touch_fault = {.id = "first-touch",
+                                        .tier = TIER_BASIC,
                                         .skips_launches = true,
                                         .variation = DRIVER_VARIATION,
                                         .facts_bytes = sizeof(struct facts),

@@ -193,6 +193,7 @@ static const struct remedy *describe(const struct search *search, struct finding
 }
 
 const struct fault launch_bound_fault = {.id = "launch-bound",
+                                         .tier = TIER_ADVANCED,
                                          .variation = CALL_VARIATION,
                                          .search_bytes = sizeof(struct state),
                                          .facts_bytes = sizeof(struct facts),

@@ -384,6 +384,7 @@ static const struct remedy *describe(const struct search *search, struct finding
 }
 
 const struct fault missed_overlap_fault = {.id = "missed-overlap",
+                                           .tier = TIER_ADVANCED,
                                            .needs_link = true,
                                            .needs = &pageable_transfer_fault,
                                            .variation = COPY_VARIATION,

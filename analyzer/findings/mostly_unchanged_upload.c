@@ -94,10 +94,22 @@ static const struct remedy *describe_return(const struct search *search, struct 
     return finding->remedy == STAYS ? &edit_in_place : &edit_a_copy;
 }
 
-const struct fault edited_repeat_fault = {RESEND_FAULT, .id = "mostly-unchanged-upload",
-                                          .observe = observe_repeats, .conclude = conclude_edited,
-                                          .describe = describe_repeat};
+const struct fault edited_repeat_fault = {
+    RESEND_FAULT,
+    .id = "mostly-unchanged-upload",
+    .tier = TIER_INTERMEDIATE,
+    .at_any_size = {GUARDED(
+        "Send only the changes; keep the original on the device and copy from that")},
+    .observe = observe_repeats,
+    .conclude = conclude_edited,
+    .describe = describe_repeat};
 
-const struct fault edited_return_fault = {RESEND_FAULT, .id = "mostly-unchanged-upload",
-                                          .observe = observe_returns, .conclude = conclude_edited,
-                                          .describe = describe_return};
+const struct fault edited_return_fault = {
+    RESEND_FAULT,
+    .id = "mostly-unchanged-upload",
+    .tier = TIER_INTERMEDIATE,
+    .at_any_size = {GUARDED(
+        "Keep a copy on the device, and make the host's edit there or send only the changes")},
+    .observe = observe_returns,
+    .conclude = conclude_edited,
+    .describe = describe_return};

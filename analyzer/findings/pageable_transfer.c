@@ -265,15 +265,20 @@ static const struct remedy *describe(const struct search *search, struct finding
     return describe_fix(search, finding);
 }
 
-const struct fault pageable_transfer_fault = {.id = "pageable-transfer",
-                                              .needs_link = true,
-                                              .needs = &first_touch_fault,
-                                              .skips_launches = true,
-                                              .variation = COPY_VARIATION,
-                                              .search_bytes = sizeof(struct state),
-                                              .facts_bytes = sizeof(struct facts),
-                                              .observe = observe,
-                                              .conclude = conclude,
-                                              .merge = merge,
-                                              .repair = repair,
-                                              .describe = describe};
+#define PIN_ONCE "Pin each host buffer once (its cost is included)"
+
+const struct fault pageable_transfer_fault = {
+    .id = "pageable-transfer",
+    .tier = TIER_BASIC,
+    .at_any_size = {PIN_ONCE, PIN_ONCE "; wait for its async copies"},
+    .needs_link = true,
+    .needs = &first_touch_fault,
+    .skips_launches = true,
+    .variation = COPY_VARIATION,
+    .search_bytes = sizeof(struct state),
+    .facts_bytes = sizeof(struct facts),
+    .observe = observe,
+    .conclude = conclude,
+    .merge = merge,
+    .repair = repair,
+    .describe = describe};

@@ -216,6 +216,7 @@ static const struct remedy *describe(const struct search *search, struct finding
 }
 
 const struct fault pinning_overhead_fault = {.id = "pinning-overhead",
+                                             .tier = TIER_BASIC,
                                              .needs_link = true,
                                              .skips_launches = true,
                                              .variation = DRIVER_VARIATION,

@@ -45,6 +45,12 @@ static const struct remedy *describe(const struct search *search, struct finding
     return is_proven ? &once : &when_changed;
 }
 
-const struct fault repeated_upload_fault = {RESEND_FAULT, .id = "repeated-upload",
-                                            .observe = observe_repeats,
-                                            .conclude = conclude_unchanged, .describe = describe};
+const struct fault repeated_upload_fault = {
+    RESEND_FAULT,
+    .id = "repeated-upload",
+    .tier = TIER_BASIC,
+    .at_any_size = {GUARDED("Upload it only when the host's data has changed; keep the original on "
+                            "the device and copy from that")},
+    .observe = observe_repeats,
+    .conclude = conclude_unchanged,
+    .describe = describe};

@@ -65,6 +65,9 @@ char *unchanged_evidence(const struct finding *finding, const char *verb);
     .search_bytes = sizeof(struct resend_state), .facts_bytes = sizeof(struct resend_facts),       \
     .repair_bytes = sizeof(uint32_t), .merge = merge_resends, .repair = repair_resend
 
+/* For `at_any_size`. */
+#define GUARDED(advice) advice, advice "; keep the upload's wait, and upload other data as before"
+
 /* For their sketches. */
 #define UPLOADING_LOOP                                                                             \
     "for (...) {\n"                                                                                \

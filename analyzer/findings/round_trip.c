@@ -76,5 +76,12 @@ static const struct remedy *describe(const struct search *search, struct finding
     return &remedies[finding->remedy][is_proven];
 }
 
-const struct fault round_trip_fault = {RESEND_FAULT, .id = "round-trip", .observe = observe_returns,
-                                       .conclude = conclude_unchanged, .describe = describe};
+const struct fault round_trip_fault = {
+    RESEND_FAULT,
+    .id = "round-trip",
+    .tier = TIER_INTERMEDIATE,
+    .at_any_size = {GUARDED(
+        "Keep a copy on the device, and upload it only when the host has changed it")},
+    .observe = observe_returns,
+    .conclude = conclude_unchanged,
+    .describe = describe};

@@ -127,6 +127,7 @@ static const struct remedy *describe(const struct search *search, struct finding
 }
 
 const struct fault slow_link_fault = {.id = "slow-link",
+                                      .tier = TIER_BASIC,
                                       .skips_launches = true,
                                       .variation = COPY_VARIATION,
                                       .search_bytes = sizeof(struct state),

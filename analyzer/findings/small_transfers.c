@@ -255,7 +255,11 @@ static const struct remedy *describe(const struct search *search, struct finding
     return spread ? &pack_on_device : scattered ? &pack_on_host : &join_adjacent;
 }
 
+#define MERGE "Merge the small copies into larger ones"
+
 const struct fault small_transfers_fault = {.id = "small-transfers",
+                                            .tier = TIER_INTERMEDIATE,
+                                            .at_any_size = {MERGE, MERGE "; keep their waits"},
                                             .variation = CALL_VARIATION,
                                             .search_bytes = sizeof(struct state),
                                             .facts_bytes = sizeof(struct facts),

@@ -190,6 +190,7 @@ static const struct remedy *describe(const struct search *search, struct finding
 }
 
 const struct fault sync_in_loop_fault = {.id = "sync-in-loop",
+                                         .tier = TIER_INTERMEDIATE,
                                          .variation = CALL_VARIATION,
                                          .search_bytes = sizeof(struct state),
                                          .facts_bytes = sizeof(struct facts),

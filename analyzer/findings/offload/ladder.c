@@ -8,37 +8,6 @@
 /* Of the wall time. A smaller saving is lost in the prediction's own error. */
 #define MATERIAL_SHARE 0.03
 
-#define PIN_ADVICE "Pin each host buffer once (its cost is included)"
-#define MERGE_ADVICE "Merge the small copies into larger ones"
-#define GUARDED(advice) advice, advice "; keep the upload's wait, and upload other data as before"
-
-/* Basic fixes change a line or two, intermediate ones how data moves, and advanced ones the
- * program's structure or its kernels. A fault that is not listed is intermediate. */
-static const struct fault_rung {
-    const struct fault *fault;
-    enum tier tier;
-    const char *advice;  /* where the finding's own quotes figures of the recorded size */
-    const char *guarded; /* the same, where it has to allow for a wait or for other data */
-} fault_rungs[] = {
-    {&slow_link_fault, TIER_BASIC, NULL, NULL},
-    {&alloc_in_loop_fault, TIER_BASIC, NULL, NULL},
-    {&pinning_overhead_fault, TIER_BASIC, NULL, NULL},
-    {&first_touch_fault, TIER_BASIC, NULL, NULL},
-    {&pageable_transfer_fault, TIER_BASIC, PIN_ADVICE, PIN_ADVICE "; wait for its async copies"},
-    {&repeated_upload_fault, TIER_BASIC,
-     GUARDED("Upload it only when the host's data has changed; keep the original on the device and "
-             "copy "
-             "from that")},
-    {&round_trip_fault, TIER_INTERMEDIATE,
-     GUARDED("Keep a copy on the device, and upload it only when the host has changed it")},
-    {&edited_return_fault, TIER_INTERMEDIATE,
-     GUARDED("Keep a copy on the device, and make the host's edit there or send only the changes")},
-    {&edited_repeat_fault, TIER_INTERMEDIATE,
-     GUARDED("Send only the changes; keep the original on the device and copy from that")},
-    {&small_transfers_fault, TIER_INTERMEDIATE, MERGE_ADVICE, MERGE_ADVICE "; keep their waits"},
-    {&launch_bound_fault, TIER_ADVANCED, NULL, NULL},
-    {&missed_overlap_fault, TIER_ADVANCED, NULL, NULL}};
-
 static const struct {
     enum attribute attribute;
     enum tier tier;
@@ -58,18 +27,12 @@ static const struct {
 
 static struct rung rung_of(const struct projected_saving *item)
 {
-    struct rung rung = {TIER_INTERMEDIATE, item->id,        item->finding->fix,
-                        item->where,       item->saving_ns, 0};
-    for (const struct fault_rung *row = fault_rungs; row < fault_rungs + COUNT_OF(fault_rungs);
-         row++) {
-        if (row->fault == item->finding->search->fault) {
-            rung.tier = row->tier;
-            if (row->advice)
-                rung.advice = item->finding->cases & (WAIT_STAYS | OTHER_SOURCES) ? row->guarded
-                                                                                  : row->advice;
-        }
-    }
-    return rung;
+    const struct finding *finding = item->finding;
+    const struct fault *fault = finding->search->fault;
+    const char *advice = finding->cases & (WAIT_STAYS | OTHER_SOURCES) ? fault->at_any_size.guarded
+                                                                       : fault->at_any_size.plain;
+    return (struct rung){fault->tier, item->id,        advice ? advice : finding->fix,
+                         item->where, item->saving_ns, 0};
 }
 
 /* Returns what those that keep data on the device save. */
@@ -109,8 +72,9 @@ static void add_forms(ladder *rungs, const struct contest *contest, const struct
     FOR_EACH (rung, *rungs)
         offers_pinning |= strcmp(rung->id, pageable_transfer_fault.id) == 0;
     if (!offers_pinning && wall_ns - pinned_ns > least_ns)
-        APPEND(*rungs) =
-            (struct rung){TIER_BASIC, "pinned-memory", PIN_ADVICE, NULL, wall_ns - pinned_ns, 0};
+        APPEND(*rungs) = (struct rung){
+            TIER_BASIC, "pinned-memory",     pageable_transfer_fault.at_any_size.plain,
+            NULL,       wall_ns - pinned_ns, 0};
     if (fmin(wall_ns, pinned_ns) - mapped_ns > least_ns)
         APPEND(*rungs) =
             (struct rung){TIER_INTERMEDIATE,

@@ -5,8 +5,6 @@
 
 #include "analyzer/findings/offload/difficulty.h"
 
-enum tier { TIER_BASIC, TIER_INTERMEDIATE, TIER_ADVANCED };
-
 /* The text is constant, or the diagnosis's. */
 struct rung {
     enum tier tier;
