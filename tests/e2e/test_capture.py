@@ -4,6 +4,7 @@ import json
 import os
 import random
 import re
+import shutil
 import signal
 import socket
 import struct
@@ -15,7 +16,7 @@ import pytest
 
 from e2e.test_shim_process import sanitized_command
 from e2e.test_shim_windows import ranges
-from support import analyzer, standin, tracefile
+from support import analyzer, opencl, standin, tracefile
 from support.recording import end_ns, phases
 from support.services import Services, finish, step
 from support.standin import launch_counts
@@ -94,6 +95,20 @@ def test_a_busy_service_is_captured_again_and_again(services, threads):
         launches += launch_counts(trace)[0]
     assert launches > 8
     finish(program)
+
+
+@opencl.needs_pocl
+@pytest.mark.skipif(not shutil.which("clpeak"), reason="clpeak is not installed")
+def test_an_opencl_program_is_captured_too(services):
+    command = ["clpeak", "--transfer-bandwidth"]
+    program = services.spawn(command, GPUPROF_WINDOW="manual", **opencl.VARIABLES)
+    assert "armed" in program.stderr.readline()
+    captures_with_work = 0
+    while captures_with_work < 2:
+        trace = services.capture(program.pid, "--duration", "300ms").trace
+        if trace.work:  # it compiles first, and names no device until it has a queue
+            check_whole(trace)
+            captures_with_work += 1
 
 
 def test_work_that_outlasts_the_window_is_waited_for(services):
