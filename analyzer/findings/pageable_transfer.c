@@ -210,9 +210,9 @@ static const struct remedy *describe_fix(const struct search *search, struct fin
     finding->fix = format_string(
         is_opencl(search)    ? "Make %s a mapped CL_MEM_ALLOC_HOST_PTR one (costs %s, included)"
         : allocates(finding) ? "Allocate %s with cudaMallocHost (costs %s, included)"
-        : may_be_read_only   ? "Pin %s once with cudaHostRegister (costs %s, included; a read-only "
-                               "mapping needs a pinned copy)"
-                             : "Pin %s once with cudaHostRegister (costs %s, included)",
+        : may_be_read_only
+            ? "Pin %s once with cudaHostRegister (costs %s, included; if read-only, pin a copy)"
+            : "Pin %s once with cudaHostRegister (costs %s, included)",
         buffer, duration_text(finding->tally.added_ns).text);
     if (may_be_read_only)
         notes_add(&finding->arithmetic,

@@ -3,7 +3,6 @@
 #include <stdio.h>
 #include <string.h>
 
-
 struct view *view_create(const char *name, struct view_options options)
 {
     struct view *view = allocate(1, sizeof *view);
