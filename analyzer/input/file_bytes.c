@@ -2,12 +2,22 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <signal.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "analyzer/base/text.h"
+
+/* Reading past the end of a mapped file raises SIGBUS. */
+static void report_shrinking(int signal_number)
+{
+    (void)signal_number;
+    static const char text[] = "gpuanalyze: a file was cut short while it was being read\n";
+    (void)!write(STDERR_FILENO, text, sizeof text - 1);
+    _exit(2);
+}
 
 static bool map(const char *path, int descriptor, struct file_bytes *file)
 {
@@ -19,6 +29,7 @@ static bool map(const char *path, int descriptor, struct file_bytes *file)
     *file = (struct file_bytes){.size = (size_t)status.st_size, .mode = status.st_mode & 0777};
     if (!file->size)
         return true;
+    signal(SIGBUS, report_shrinking);
     file->data = mmap(NULL, file->size, PROT_READ, MAP_PRIVATE, descriptor, 0);
     return file->data != MAP_FAILED || complain("%s: %s", path, strerror(errno));
 }

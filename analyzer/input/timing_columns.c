@@ -56,7 +56,9 @@ static bool find_header(struct timing_table *table, const char *axis)
     if (!table->first)
         return complain("%s has no row with a size and a time, such as 4096,0.25" NO_THOUSANDS,
                         sheet->path);
-    for (const struct sheet_row *row = sheet->rows.items; row < table->first; row++) {
+    FOR_EACH (row, sheet->rows) {
+        if (row == table->first)
+            break;
         bool is_named = is_header(row, axis) &&
                         (sheet->separator != ' ' || row->cells.count <= table->first->cells.count);
         if (is_named || (row->filled_count > 1 && !row->number_count && !row->is_comment))

@@ -256,7 +256,8 @@ struct reading {
     struct builder *builder;
     struct allowance *allowance;
     struct batch_entry *entry;
-    int64_t last_correlation;
+    struct correlations known,
+        *latest; /* as the translator will have them, and for the next batch */
 };
 
 _Static_assert(offsetof(struct call_row, start_ns) == offsetof(struct work_row, start_ns) &&
@@ -275,15 +276,16 @@ static void note_events(struct reading *reading, enum field field, struct table 
             const int64_t *row = table->tile.cells + i * table->width;
             if (is_plausible_time(row[START]))
                 entry->first_ns = min_i64(entry->first_ns, row[START]);
-            if (row[0] == ABSENT)
+            int64_t correlation = unwrapped(&reading->known, row[0]);
+            if (correlation == NO_LINK)
                 continue;
-            if (entry->near_correlation == NO_LINK)
-                reading->last_correlation = entry->near_correlation = (uint32_t)row[0];
-            int64_t correlation = unwrapped(row[0], entry->near_correlation);
-            if (field == CALLS)
-                reading->last_correlation = correlation;
-            else
-                entry->first_correlation = min_i64(entry->first_correlation, correlation);
+            size_t series = series_of(correlation);
+            if (field == CALLS || series >= reading->latest->count)
+                reading->latest->near[series] = correlation;
+            reading->latest->count = reading->known.count;
+            if (field == WORK)
+                entry->first_correlations[series] =
+                    min_i64(entry->first_correlations[series], correlation);
         }
     }
 }
@@ -337,13 +339,14 @@ static bool read_definition(struct reading *reading, enum field field, struct by
 }
 
 bool batch_read(struct builder *builder, const uint8_t *data, size_t size,
-                struct allowance *allowance, struct batch_entry *entry, int64_t *last_correlation)
+                struct allowance *allowance, struct batch_entry *entry, struct correlations *latest)
 {
     /* Stepping over a field takes time too, even if it holds nothing. */
     enum { RECORDS_PER_FIELD = 2 };
-    *entry = (struct batch_entry){
-        .near_correlation = *last_correlation, .first_ns = INT64_MAX, .first_correlation = NO_LINK};
-    struct reading reading = {builder, allowance, entry, *last_correlation};
+    *entry = (struct batch_entry){.known = *latest, .first_ns = INT64_MAX};
+    for (size_t i = 0; i < MOST_SERIES; i++)
+        entry->first_correlations[i] = NO_LINK;
+    struct reading reading = {builder, allowance, entry, *latest, latest};
     bool intact = true;
     for (size_t i = 0; i < COUNT_OF(reading_order); i++) {
         struct bytes batch = {data, data + size}, payload;
@@ -356,7 +359,6 @@ bool batch_read(struct builder *builder, const uint8_t *data, size_t size,
         }
         intact &= batch.at == batch.end;
     }
-    *last_correlation = reading.last_correlation;
     return intact;
 }
 

@@ -17,10 +17,11 @@ struct allowance {
 struct allowance allowance_for(size_t file_bytes);
 
 /* Gives the builder all but the calls and work, of which it fills in `entry`.
- * `*last_correlation` starts as NO_LINK, and goes from batch to batch. False if part
+ * `*latest` goes from batch to batch. False if part
  * of the batch could not be read. It stops early once the allowance or a limit is passed. */
 bool batch_read(struct builder *builder, const uint8_t *data, size_t size,
-                struct allowance *allowance, struct batch_entry *entry, int64_t *last_correlation);
+                struct allowance *allowance, struct batch_entry *entry,
+                struct correlations *latest);
 
 /* The compressed batch within a Packet's bytes. protobuf-c gives a copy, which would not last. */
 ProtobufCBinaryData batch_frame_in(ProtobufCBinaryData packet);

@@ -23,7 +23,7 @@ struct reader {
     struct builder *builder;
     ZSTD_DCtx *decompressor;
     byte_list plain;
-    int64_t last_correlation;
+    struct correlations latest;
     struct allowance allowance;
     struct gaps recorder_losses;
 };
@@ -51,7 +51,7 @@ static enum outcome read_batch(struct reader *reader, ProtobufCBinaryData frame)
     allowance->bytes -= (int64_t)(failed ? room : size);
     struct batch_entry entry = {0};
     bool intact = !failed && batch_read(reader->builder, reader->plain.items, size, allowance,
-                                        &entry, &reader->last_correlation);
+                                        &entry, &reader->latest);
     entry.data = frame.data;
     entry.size = frame.len;
     entry.plain_size = size;
@@ -310,7 +310,7 @@ bool trace_read(struct run *run, struct file_bytes *given)
     *file = *given;
     *given = (struct file_bytes){0};
     struct reader reader = {run, builder_create(run, 200000 + file->size), ZSTD_createDCtx(),
-                            .last_correlation = NO_LINK, .allowance = allowance_for(file->size)};
+                            .allowance = allowance_for(file->size)};
     *builder_source(reader.builder) =
         (struct source){.decode = decode_entry, rest_file, close_file, file};
     if (!reader.decompressor)

@@ -70,7 +70,8 @@ void schedule_listen(void *context, const struct segment *segment)
             APPEND(kept->seams) = *seam;
     }
     /* Of a long run's work without a call, only what was queued before the recording matters. */
-    bool keeps_unlinked = !schedule->excerpts.count || !kept->calls.count;
+    bool keeps_unlinked = schedule->run->census.work <= LONGEST_WHOLE_REPLAY ||
+                          (!kept->calls.count && segment->calls.count);
     size_t earlier_calls = kept->calls.count;
     FOR_EACH (call, segment->calls) {
         if (schedule_place(schedule, call->number) != ABSENT)

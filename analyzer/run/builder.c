@@ -138,24 +138,24 @@ struct device *builder_device(struct builder *builder, int64_t id)
     return &builder->run->devices.items[index];
 }
 
-static struct translator *translator_of(struct builder *builder, int64_t correlation_id)
+static struct translator *translator_of(struct builder *builder)
 {
     if (!builder->batch) {
         builder->batch = allocate(1, sizeof *builder->batch);
         builder->translator = translator_create(builder->ids);
-        translator_begin(builder->translator, builder->batch, (uint32_t)correlation_id, true);
+        translator_begin(builder->translator, builder->batch, (struct correlations){0}, true);
     }
     return builder->translator;
 }
 
 void builder_add_call(struct builder *builder, const struct call_row *row)
 {
-    translate_calls(translator_of(builder, row->correlation_id), row, 1);
+    translate_calls(translator_of(builder), row, 1);
 }
 
 void builder_add_work(struct builder *builder, const struct work_row *row)
 {
-    translate_work(translator_of(builder, row->correlation_id), row, 1);
+    translate_work(translator_of(builder), row, 1);
 }
 
 struct source *builder_source(struct builder *builder)

@@ -11,7 +11,7 @@ enum {
     MOST_DECODERS = 4,
     SEGMENTS_AHEAD = 2,
     SEGMENTS_BETWEEN_RESTS = 16,
-    MOST_WAITING_ROWS = 20000000,
+    MOST_WAITING_ROWS = 1000000000,
 };
 
 struct order {
@@ -41,7 +41,7 @@ struct feeder {
     struct ids *ids;
     const struct source *source;
     size_t segment_rows;
-    struct queue by_time, by_correlation;
+    struct queue by_time, by_correlation[MOST_SERIES];
     bool *is_fetched;
     size_t planned, segment_count; /* entries by time that the segments so far begin */
     int64_t lost_calls;
@@ -70,6 +70,19 @@ static int by_entry(const void *left, const void *right)
     return COMPARE(((const struct fetch *)left)->entry, ((const struct fetch *)right)->entry);
 }
 
+/* By the first correlation of a series or, for MOST_SERIES, by time. */
+static struct queue queue_of(const struct source *source, size_t series)
+{
+    struct order *items = allocate(source->entries.count, sizeof *items);
+    for (size_t i = 0; i < source->entries.count; i++) {
+        const struct batch_entry *entry = &source->entries.items[i];
+        items[i] = (struct order){
+            series < MOST_SERIES ? entry->first_correlations[series] : entry->first_ns, i};
+    }
+    qsort(items, source->entries.count, sizeof *items, by_key);
+    return (struct queue){items, 0};
+}
+
 struct feeder *feeder_create(struct ids *ids, const struct source *source, size_t segment_rows)
 {
     size_t count = source->entries.count;
@@ -78,18 +91,12 @@ struct feeder *feeder_create(struct ids *ids, const struct source *source, size_
         (struct feeder){ids,
                         source,
                         segment_rows,
-                        .by_time.items = allocate(count, sizeof(struct order)),
-                        .by_correlation.items = allocate(count, sizeof(struct order)),
                         .is_fetched = allocate(count, sizeof(bool)),
                         .join = join_create(ids),
                         .decoder_count = (size_t)min_i64((int64_t)usable_cores(), MOST_DECODERS)};
-    for (size_t i = 0; i < count; i++) {
-        const struct batch_entry *entry = &source->entries.items[i];
-        feeder->by_time.items[i] = (struct order){entry->first_ns, i};
-        feeder->by_correlation.items[i] = (struct order){entry->first_correlation, i};
-    }
-    qsort(feeder->by_time.items, count, sizeof(struct order), by_key);
-    qsort(feeder->by_correlation.items, count, sizeof(struct order), by_key);
+    feeder->by_time = queue_of(source, MOST_SERIES);
+    for (size_t i = 0; i < MOST_SERIES; i++)
+        feeder->by_correlation[i] = queue_of(source, i);
     for (size_t i = 0; i < feeder->decoder_count; i++)
         feeder->decoders[i] = (struct decoder){.feeder = feeder};
     return feeder;
@@ -112,7 +119,7 @@ static void decode(struct decoder *decoder, struct fetch *fetch, bool may_add)
     const struct batch_entry *entry = &source->entries.items[fetch->entry];
     if (!decoder->translator)
         decoder->translator = translator_create(decoder->feeder->ids);
-    translator_begin(decoder->translator, fetch->batch, entry->near_correlation, may_add);
+    translator_begin(decoder->translator, fetch->batch, entry->known, may_add);
     source->decode(entry, decoder->translator, &decoder->room);
     translator_end(decoder->translator);
     fetch->is_decoded = !translator_is_stuck(decoder->translator);
@@ -151,8 +158,8 @@ static void fetch_until(struct feeder *feeder, struct queue *queue, int64_t last
             continue;
         feeder->is_fetched[entry] = true;
         if ((rows += rows_of(feeder, entry)) > MOST_WAITING_ROWS)
-            feeder->ids->passed_limit = "its records are so far out of order that more than the "
-                                        "limit of 20,000,000 would have to be held at once";
+            feeder->ids->passed_limit =
+                "more than the limit of 1,000,000,000 of its records would have to be held at once";
         if (!feeder->ids->passed_limit)
             APPEND(feeder->fetches) = (struct fetch){entry, join_spare_batch(feeder->join), false};
     }
@@ -187,7 +194,10 @@ static void start_segment(struct feeder *feeder)
     fetch_until(feeder, &feeder->by_time, until_ns);
     finish_fetches(feeder);
     if (until_ns < INT64_MAX) {
-        fetch_until(feeder, &feeder->by_correlation, join_last_correlation(feeder->join, until_ns));
+        int64_t last[MOST_SERIES] = {0};
+        join_last_correlations(feeder->join, until_ns, last);
+        for (size_t i = 0; i < MOST_SERIES; i++)
+            fetch_until(feeder, &feeder->by_correlation[i], last[i]);
         finish_fetches(feeder);
         size_t ahead = feeder->planned;
         fetch_until(feeder, &feeder->by_time,
@@ -231,7 +241,8 @@ void feeder_destroy(struct feeder *feeder)
     segment_destroy(&feeder->segment);
     free(feeder->fetches.items);
     free(feeder->by_time.items);
-    free(feeder->by_correlation.items);
+    for (size_t i = 0; i < MOST_SERIES; i++)
+        free(feeder->by_correlation[i].items);
     free(feeder->is_fetched);
     free(feeder);
 }

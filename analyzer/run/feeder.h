@@ -9,9 +9,9 @@
 struct batch_entry {
     const uint8_t *data;
     size_t size, plain_size, calls, work;
-    int64_t near_correlation;
+    struct correlations known; /* before it */
     int64_t first_ns;          /* of its calls and timed work; INT64_MAX if there are none */
-    int64_t first_correlation; /* of its work */
+    int64_t first_correlations[MOST_SERIES]; /* of its work; NO_LINK if it has none */
 };
 
 typedef ARRAY(uint8_t) byte_list;

@@ -1,6 +1,6 @@
 #include "analyzer/run/ids.h"
 
-enum { MOST_DEVICES = 1024, MOST_DEFINITIONS = 50000000 };
+enum { MOST_DEVICES = 1024, MOST_DEFINITIONS = 1000000000 };
 
 const char unpacks_too_far[] =
     "it unpacks to more than a recording of its size can hold. The limits are 30 million records, "
@@ -15,7 +15,7 @@ static void check_limits(struct ids *ids)
     if (ids->most_definitions && count > ids->most_definitions)
         ids->passed_limit = unpacks_too_far;
     if (count > MOST_DEFINITIONS)
-        ids->passed_limit = "it has more than the limit of 50,000,000 distinct names, stacks, "
+        ids->passed_limit = "it has more than the limit of 1,000,000,000 distinct names, stacks, "
                             "shapes, threads, streams and events";
     if (ids->known[ID_DEVICE].entries.count > MOST_DEVICES)
         ids->passed_limit = "it has more than the limit of 1,024 devices";

@@ -9,7 +9,10 @@
 
 /* Work may seem to start before its call, since the two have different clocks. Once the calls are
  * this far past it, it has none. */
-enum { LONGEST_SKEW_NS = 100000000 };
+enum { LONGEST_SKEW_NS = 2000000000 };
+
+/* Untimed work has none once its batch has been of no use for this many segments. */
+enum { MOST_IDLE_SEGMENTS = 256 };
 
 struct block {
     UT_hash_handle hh;
@@ -33,7 +36,6 @@ struct join {
     ARRAY(struct loose_call) calls;
     ARRAY(struct call_detail) details;
     ARRAY(uint32_t) heads, links;
-    int64_t first_correlation, last_correlation;
 
     ARRAY(struct latest) latest; /* by the origin of a call, plus one */
 };
@@ -84,16 +86,17 @@ size_t join_waiting_rows(const struct join *join)
     return rows;
 }
 
-int64_t join_last_correlation(const struct join *join, int64_t until_ns)
+void join_last_correlations(const struct join *join, int64_t until_ns, int64_t last[MOST_SERIES])
 {
-    int64_t last = INT64_MIN;
     FOR_EACH (batch, join->open) {
         const struct loose_call *calls = (*batch)->calls.items;
         for (size_t i = (*batch)->next_call;
-             i < (*batch)->calls.count && calls[i].start_ns < until_ns; i++)
-            last = calls[i].correlation == NO_LINK ? last : max_i64(last, calls[i].correlation);
+             i < (*batch)->calls.count && calls[i].start_ns < until_ns; i++) {
+            int64_t correlation = calls[i].correlation;
+            if (correlation != NO_LINK && correlation > last[series_of(correlation)])
+                last[series_of(correlation)] = correlation;
+        }
     }
-    return last;
 }
 
 static void take_calls(struct join *join, struct batch *batch, int64_t until_ns)
@@ -158,8 +161,13 @@ static void fill_calls(struct join *join, struct segment *segment)
 /* Ids mostly count up, so they are their own hash. The high bits keep strides from piling up. */
 static uint32_t *head_of(const struct join *join, int64_t correlation)
 {
-    uint64_t bits = (uint64_t)correlation;
+    uint64_t bits = (uint32_t)correlation;
     return &join->heads.items[(bits + (bits >> 12) * 4099) & (join->heads.count - 1)];
+}
+
+static bool has_id(const struct join *join, uint32_t link, int64_t correlation)
+{
+    return (uint32_t)join->calls.items[link - 1].correlation == (uint32_t)correlation;
 }
 
 static void chain_calls(struct join *join)
@@ -169,58 +177,55 @@ static void chain_calls(struct join *join)
     RESERVE(join->heads, join->heads.count);
     RESERVE(join->links, join->calls.count);
     memset(join->heads.items, 0, join->heads.count * sizeof *join->heads.items);
-    join->first_correlation = INT64_MAX;
-    join->last_correlation = INT64_MIN;
     /* Of calls with the same id, the first gets the work. */
     for (size_t i = join->calls.count; i-- > 0;) {
         int64_t correlation = join->calls.items[i].correlation;
         if (correlation == NO_LINK)
             continue;
         uint32_t *head = head_of(join, correlation);
-        bool repeats = *head && join->calls.items[*head - 1].correlation == correlation;
+        bool repeats = *head && has_id(join, *head, correlation);
         join->links.items[i] = repeats ? join->links.items[*head - 1] : *head;
         *head = (uint32_t)i + 1;
-        join->first_correlation = min_i64(join->first_correlation, correlation);
-        join->last_correlation = max_i64(join->last_correlation, correlation);
     }
 }
 
 static int64_t link_of(const struct join *join, int64_t correlation)
 {
-    if (correlation > join->last_correlation)
+    if (correlation == NO_LINK)
         return NO_LINK;
     for (uint32_t next = *head_of(join, correlation); next; next = join->links.items[next - 1]) {
-        if (join->calls.items[next - 1].correlation == correlation)
+        if (has_id(join, next, correlation))
             return next - 1;
     }
     return NO_LINK;
 }
 
-static bool has_no_call(const struct join *join, const struct work *work, int64_t until_ns)
+static bool has_no_call(const struct batch *batch, const struct work *work, int64_t until_ns)
 {
-    if (until_ns == INT64_MAX || work_is_timed(work))
-        return work->start_ns < until_ns - LONGEST_SKEW_NS;
-    /* Threads take their ids a moment before or after their calls start. */
-    enum { MOST_OVERTAKEN = 1 << 16 };
-    return work->link == NO_LINK ||
-           (join->calls.count && work->link < join->first_correlation - MOST_OVERTAKEN);
+    if (work->link == NO_LINK || until_ns == INT64_MAX || work_is_timed(work))
+        return work->start_ns < until_ns - (work->link == NO_LINK ? 0 : LONGEST_SKEW_NS);
+    return batch->idle_segments > MOST_IDLE_SEGMENTS;
 }
 
 static void take_work(const struct join *join, struct batch *batch, int64_t until_ns,
                       struct segment *segment)
 {
     size_t left = 0;
+    int64_t settled_ns = INT64_MAX;
     FOR_EACH (work, batch->work) {
         int64_t link = link_of(join, work->link);
-        if (link != NO_LINK || has_no_call(join, work, until_ns)) {
+        if (link != NO_LINK || has_no_call(batch, work, until_ns)) {
             segment_add_work(segment, work, link);
         } else {
-            if (work_is_timed(work))
-                segment->settled_ns = min_i64(segment->settled_ns, work->start_ns);
+            settled_ns = work_is_timed(work) ? min_i64(settled_ns, work->start_ns) : settled_ns;
             batch->work.items[left++] = *work;
         }
     }
+    bool is_idle = left == batch->work.count && settled_ns == INT64_MAX &&
+                   batch->next_call == batch->calls.count;
+    batch->idle_segments = is_idle ? batch->idle_segments + 1 : 0;
     batch->work.count = left;
+    segment->settled_ns = min_i64(segment->settled_ns, settled_ns);
 }
 
 void join_segment(struct join *join, int64_t until_ns, struct segment *segment)

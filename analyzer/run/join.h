@@ -18,8 +18,9 @@ void join_add(struct join *join, struct batch *batch);
 /* The rows that were added and are in no segment yet. */
 size_t join_waiting_rows(const struct join *join);
 
-/* The highest correlation of the calls that start before `until_ns`. */
-int64_t join_last_correlation(const struct join *join, int64_t until_ns);
+/* Raises `last` to each series' highest correlation among the calls that start before `until_ns`.
+ */
+void join_last_correlations(const struct join *join, int64_t until_ns, int64_t last[MOST_SERIES]);
 
 /* Fills the segment with those calls. All of them, and all their work, must have been added. With
  * INT64_MAX, it takes all that is left. It only reads the catalogue. */

@@ -204,13 +204,14 @@ static void count_again(struct run *run)
         bool is_used =
             count->calls || count->work || (has_seams && i == run->narrowing.seam_origin);
         *site = is_used ? intern(&numbers, &old, sizeof old) : NONE;
-        if (*site == run->sites.count) {
+        if (!is_used)
+            continue;
+        if (*site >= run->sites.count) {
             old_sites[old].origin = i;
             old_sites[old].calls = 0;
             APPEND(run->sites) = old_sites[old];
         }
-        if (is_used)
-            run->sites.items[*site].calls += count->calls;
+        run->sites.items[*site].calls += count->calls;
     }
     interner_destroy(&numbers);
     free(old_sites);

@@ -37,7 +37,7 @@ struct recent_shape {
 struct translator {
     struct ids *ids;
     struct batch *batch;
-    int64_t near_correlation;
+    struct correlations known;
     bool may_add, has_missed;
     struct recent_id recent_ids[ID_KINDS][1 << RECENT_ID_BITS];
     struct recent_origin recent_origins[1 << RECENT_BITS];
@@ -51,13 +51,13 @@ struct translator *translator_create(struct ids *ids)
     return translator;
 }
 
-void translator_begin(struct translator *translator, struct batch *batch, int64_t near_correlation,
+void translator_begin(struct translator *translator, struct batch *batch, struct correlations known,
                       bool may_add)
 {
     batch->calls.count = batch->details.count = batch->work.count = batch->next_call = 0;
-    batch->lost_calls = 0;
+    batch->lost_calls = batch->idle_segments = 0;
     translator->batch = batch;
-    translator->near_correlation = near_correlation;
+    translator->known = known;
     translator->may_add = may_add;
     translator->has_missed = false;
 }
@@ -155,7 +155,7 @@ static void add_call(struct translator *translator, const struct call_row *row)
     APPEND(translator->batch->calls) =
         (struct loose_call){row->start_ns,
                             row->duration_ns,
-                            unwrapped(row->correlation_id, translator->near_correlation),
+                            unwrapped(&translator->known, row->correlation_id),
                             origin,
                             thread,
                             detail,
@@ -231,7 +231,7 @@ static void add_work(struct translator *translator, const struct work_row *row)
     APPEND(translator->batch->work) =
         (struct work){.start_ns = timed ? row->start_ns : ABSENT,
                       .duration_ns = timed ? row->duration_ns : ABSENT,
-                      .link = unwrapped(row->correlation_id, translator->near_correlation),
+                      .link = unwrapped(&translator->known, row->correlation_id),
                       .shape = shape,
                       .stream = stream};
 }

@@ -3,6 +3,7 @@
 #ifndef GPUANALYZE_TRANSLATE_H
 #define GPUANALYZE_TRANSLATE_H
 
+#include "analyzer/run/correlation.h"
 #include "analyzer/run/ids.h"
 
 struct loose_call {
@@ -18,14 +19,8 @@ struct batch {
     ARRAY(struct work) work;
     size_t next_call;
     int64_t lost_calls;
+    int idle_segments; /* for which it has had only untimed work, and none was taken */
 };
-
-/* CUPTI's ids have 32 bits, and wrap. This gives the id that is nearest to `near`. */
-static inline int64_t unwrapped(int64_t correlation_id, int64_t near)
-{
-    return correlation_id == ABSENT ? NO_LINK
-                                    : near + (int32_t)((uint32_t)correlation_id - (uint32_t)near);
-}
 
 struct translator;
 
@@ -33,7 +28,7 @@ struct translator;
 struct translator *translator_create(struct ids *ids);
 
 /* Empties the batch, and makes it the one to fill. */
-void translator_begin(struct translator *translator, struct batch *batch, int64_t near_correlation,
+void translator_begin(struct translator *translator, struct batch *batch, struct correlations known,
                       bool may_add);
 void translate_calls(struct translator *translator, const struct call_row *rows, size_t count);
 void translate_work(struct translator *translator, const struct work_row *rows, size_t count);

@@ -105,8 +105,11 @@ static bool refuse_runs(const struct job *job, const char *given)
         complain("there is no run @%s", job->wanted_run);
     complain("these traces are of %zu %s%s%s:", count, count_jobs(job) == count ? "job" : "run",
              plural((double)count), first ? ", the last of which are" : "");
-    for (size_t i = first; i < count; i++) {
-        char *text = run_summary_text(job, &job->runs.items[i]);
+    FOR_EACH (run, job->runs) {
+        size_t i = (size_t)(run - job->runs.items);
+        if (i < first)
+            continue;
+        char *text = run_summary_text(job, run);
         complain("  @%zu  %s", i + 1, text);
         free(text);
     }

@@ -31,6 +31,17 @@ def test_excerpts_give_the_findings_of_the_whole_replay(tmp_path):
         assert guess["saving_ns"]["value"] == pytest.approx(truth["saving_ns"]["value"], rel=0.05)
 
 
+def test_a_trace_that_shrinks_while_it_is_read_gets_a_message(tmp_path):
+    path = tmp_path / "long.pb"
+    subprocess.run([BUILD / "tests/generate-trace", "1000000", path], check=True)
+    command = [BUILD / "bin/gpuanalyze", "export", "--format", "csv", "-o", "/dev/stdout", path]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as export:
+        export.stdout.read(1000)
+        path.write_bytes(b"")
+        message = export.communicate()[1]
+    assert export.returncode == 2 and b"while it was being read" in message
+
+
 def test_a_service_may_have_a_thread_and_a_name_for_each_request(tmp_path):
     program = Program()
     for request in range(70_000):

@@ -151,6 +151,17 @@ TEST(correlation_ids_may_wrap)
     assert_in_range(check_events(read_program(200, 1, (struct selection){0})), 1, CALLS / 5);
 }
 
+TEST(cuda_and_opencl_count_ids_of_their_own)
+{
+    make_program(1, 1, 1);
+    for (size_t i = 0; i < CALLS; i++) {
+        program.calls[i].correlation_id += program.calls[i].correlation_id % 3 ? 0 : 1U << 31;
+        program.work[i].correlation_id += program.work[i].correlation_id % 3 ? 0 : 1U << 31;
+    }
+    check_events(read_program(WHOLE, 1, (struct selection){0}));
+    assert_in_range(check_events(read_program(200, 1, (struct selection){0})), 1, CALLS / 5);
+}
+
 TEST(each_call_may_have_a_thread_of_its_own)
 {
     make_program(2, 1, CALLS);
@@ -205,6 +216,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(calls_come_in_order_with_their_work_however_late_that_is_written),
         cmocka_unit_test(correlation_ids_may_wrap),
+        cmocka_unit_test(cuda_and_opencl_count_ids_of_their_own),
         cmocka_unit_test(each_call_may_have_a_thread_of_its_own),
         cmocka_unit_test(a_cursor_can_be_left_early_and_opened_again),
         cmocka_unit_test(segments_change_neither_the_accounts_nor_the_replay)};

@@ -14,7 +14,7 @@ static struct run *read_batch(const uint8_t *data, size_t size, bool intact)
     struct builder *builder = builder_create(run, 0);
     struct allowance allowance = allowance_for(size);
     struct batch_entry entry;
-    int64_t correlation = NO_LINK;
+    struct correlations correlation = {0};
     assert_int_equal(batch_read(builder, data, size, &allowance, &entry, &correlation), intact);
     builder_finish(builder);
     return run;
