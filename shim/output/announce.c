@@ -5,11 +5,13 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "proto/ancestors.h"
 #include "proto/announcements.h"
 #include "shim/process/message.h"
+#include "shim/process/settings.h"
 
 void announce(const char *path)
 {
@@ -24,6 +26,9 @@ void announce(const char *path)
         close(list);
 }
 
+/* Of the list, when the moves began. A name that is added later is already another trace's. */
+static off_t earlier_bytes;
+
 static bool was_announced(const char *path)
 {
     const char *list_path = setting(ANNOUNCE_VARIABLE);
@@ -33,15 +38,23 @@ static bool was_announced(const char *path)
     char *entry = NULL;
     size_t capacity = 0;
     bool is_found = false;
-    while (!is_found && getdelim(&entry, &capacity, '\0', list) > 0)
+    while (!is_found && ftello(list) < earlier_bytes && getdelim(&entry, &capacity, '\0', list) > 0)
         is_found = strcmp(entry, path) == 0;
     free(entry);
     fclose(list);
     return is_found;
 }
 
-void announce_move(const char *from, const char *to, int error)
+static void announce_move(const char *from, const char *to, int error)
 {
     if (!error && was_announced(from))
         announce(to);
+}
+
+struct newcomer announcing_newcomer(void)
+{
+    const char *list_path = setting(ANNOUNCE_VARIABLE);
+    struct stat list;
+    earlier_bytes = list_path && stat(list_path, &list) == 0 ? list.st_size : 0;
+    return (struct newcomer){settings.launch, settings.destination, announce_move};
 }

@@ -2,9 +2,12 @@
 #ifndef GPUPROF_ANNOUNCE_H
 #define GPUPROF_ANNOUNCE_H
 
+#include "proto/earlier_traces.h"
+
 void announce(const char *path);
 
-/* A trace that is on the list gets its new path there too. */
-void announce_move(const char *from, const char *to, int error);
+/* This process, for moving traces out of its way now. Those that were announced are announced again
+ * under their new names. */
+struct newcomer announcing_newcomer(void);
 
 #endif

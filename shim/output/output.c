@@ -67,7 +67,7 @@ static int claim_open_file(int descriptor, bool name_is_shared)
         return ESTALE;
     if (named.st_size == 0)
         return hold_lock(descriptor);
-    struct newcomer newcomer = {settings.launch, settings.destination, announce_move};
+    struct newcomer newcomer = announcing_newcomer();
     int error = move_out_of_the_way(&newcomer, trace.path, descriptor);
     return error ? error : ESTALE;
 }
@@ -144,10 +144,10 @@ bool output_check(const char *path)
 bool output_open(const char *path)
 {
     snprintf(trace.path, sizeof trace.path, "%s", path);
-    if (settings.launch.rank == 0)
-        move_job_of_other_kind(
-            &(struct newcomer){settings.launch, settings.destination, announce_move},
-            process.start_unix_ns);
+    if (settings.launch.rank == 0) {
+        struct newcomer newcomer = announcing_newcomer();
+        move_job_of_other_kind(&newcomer, process.start_unix_ns);
+    }
     int error = claim(true);
     if (error == EWOULDBLOCK)
         error = claim_own_name(path);
@@ -178,7 +178,7 @@ void output_clear(void)
     /* `record` does it afterwards, and knows which traces are its own run's. */
     if (!*settings.output || settings.window == WINDOW_MANUAL || setting(ANNOUNCE_VARIABLE))
         return;
-    struct newcomer newcomer = {settings.launch, settings.destination, announce_move};
+    struct newcomer newcomer = announcing_newcomer();
     move_earlier_runs(&newcomer, process.start_unix_ns);
 }
 
