@@ -14,6 +14,7 @@ from support.simulate import MB, MS, SECOND, US
 from support.tracefile import pb
 
 LATE_NS, STEPS = 20 * MS, 40
+EVERY_STEP = range(STEPS)
 WORK_LINE, SLOW_LINE = 11, 21
 SEND = "ncclDevKernel_SendRecv"
 
@@ -45,7 +46,7 @@ def on_the_host(program, ns):
     program.launch("next", US, line=SLOW_LINE)
 
 
-def train(programs, late, delay=on_the_gpu, steps=range(STEPS)):
+def train(programs, late, delay=on_the_gpu, steps=EVERY_STEP):
     """`late` gives the rank that is late in a step."""
     jitter = random.Random(steps[0])
     for step in steps:

@@ -208,7 +208,8 @@ def test_symbolize_keeps_a_cut_trace_as_it_was(tmp_path):
 
 
 def test_sweep_records_each_size_and_redoes_only_what_failed(tmp_path):
-    script = f"echo {{n}} >> runs; test {{n}} != 20 || test -e mended && exec {PROCESS_PROGRAM} launch {{n}}"
+    guard = "echo {n} >> runs; test {n} != 20 || test -e mended"
+    script = f"{guard} && exec {PROCESS_PROGRAM} launch {{n}}"
     command = ["sweep", "n=10,2e1,0.04K", "--repeats", 2, "-o", "50%", "--", "sh", "-c", script]
     first = run_record(tmp_path, *command, status=2)
     assert "n=20, repeat 1 failed: exit status 1" in first.stderr
