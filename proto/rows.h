@@ -37,7 +37,11 @@ struct phase_row {
 };
 
 struct sample_row {
-    int64_t time_ns, cpu_ns, queued_ns;
+    int64_t time_ns, cpu_ns, queued_ns, child_count, child_cpu_ns;
+};
+
+struct host_sample_row {
+    int64_t thread_id, start_ns, duration_ns, activity, stack_id, awaited_thread_id;
 };
 
 enum operation {
@@ -106,6 +110,19 @@ enum phase_kind {
     PHASE_COUNT, /* of the kinds that are spans */
     PHASE_BLOCKING_STREAM = GPUPROF__PHASE_KIND__BLOCKING_STREAM,
     PHASE_NON_BLOCKING_STREAM = GPUPROF__PHASE_KIND__NON_BLOCKING_STREAM,
+};
+
+enum thread_activity {
+    THREAD_RUNNING = GPUPROF__THREAD_ACTIVITY__RUNNING,
+    THREAD_WAITS_FOR_CORE = GPUPROF__THREAD_ACTIVITY__WAITS_FOR_CORE,
+    THREAD_WAITS_FOR_FILE = GPUPROF__THREAD_ACTIVITY__WAITS_FOR_FILE,
+    THREAD_WAITS_FOR_SOCKET = GPUPROF__THREAD_ACTIVITY__WAITS_FOR_SOCKET,
+    THREAD_WAITS_FOR_LOCK = GPUPROF__THREAD_ACTIVITY__WAITS_FOR_LOCK,
+    THREAD_WAITS_FOR_GIL = GPUPROF__THREAD_ACTIVITY__WAITS_FOR_GIL,
+    THREAD_WAITS_FOR_CHILD = GPUPROF__THREAD_ACTIVITY__WAITS_FOR_CHILD,
+    THREAD_SLEEPS = GPUPROF__THREAD_ACTIVITY__SLEEPS,
+    THREAD_WAITS_OTHERWISE = GPUPROF__THREAD_ACTIVITY__WAITS_OTHERWISE,
+    THREAD_ACTIVITY_COUNT
 };
 
 #endif

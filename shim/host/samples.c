@@ -43,7 +43,7 @@ void samples_start(int64_t (*own_cpu_ns)(void))
     read_own_cpu_ns = own_cpu_ns;
     core_waits_prepare();
     latest = (struct sample_row){process.start_ns, process.start_cpu_ns,
-                                 core_waits_ns() == ABSENT ? ABSENT : 0};
+                                 core_waits_ns() == ABSENT ? ABSENT : 0, ABSENT, ABSENT};
     keep_latest();
     samples_take(true);
 }
@@ -55,7 +55,7 @@ void samples_take(bool must_keep)
     /* First, because reading a thread's clock brings its share of the process's up to date. */
     int64_t own_cpu_ns = read_own_cpu_ns();
     struct sample_row sample = {now_ns(), clock_ns(CLOCK_PROCESS_CPUTIME_ID) - own_cpu_ns,
-                                core_waits_ns()};
+                                core_waits_ns(), ABSENT, ABSENT};
     if (sample.cpu_ns < latest.cpu_ns)
         sample.cpu_ns = latest.cpu_ns;
     enum pace pace = pace_until(&sample);

@@ -12,7 +12,7 @@ from google.protobuf import descriptor_pb2, descriptor_pool, message_factory
 from support.paths import BUILD
 
 ABSENT = -1
-TABLES = ("frames", "calls", "work", "phases", "symbols", "samples")
+TABLES = ("frames", "calls", "work", "phases", "symbols", "samples", "host_samples")
 MARKER = b"\x09gpuprof\xa7\x11"
 
 _pool = descriptor_pool.DescriptorPool()
