@@ -17,30 +17,6 @@
 /* The rarity of a square: the steepest growth that is allowed for without proof. */
 #define COMMON_RARITY 1.0
 
-struct fit {
-    struct law law;
-    double residual; /* the sum of squares, in units of each point's tolerance */
-};
-
-struct problem {
-    const point_list *points;
-    double *tolerances, *matrix, *values;
-};
-
-static struct problem problem_create(const point_list *points)
-{
-    return (struct problem){points, allocate(points->count, sizeof(double)),
-                            allocate(points->count * LAW_COLUMNS, sizeof(double)),
-                            allocate(points->count, sizeof(double))};
-}
-
-static void problem_destroy(struct problem *problem)
-{
-    free(problem->tolerances);
-    free(problem->matrix);
-    free(problem->values);
-}
-
 static double sum_at(const struct law *law, struct size size)
 {
     double sum = 0;
@@ -62,44 +38,54 @@ static bool fill_covariance(struct law *law, double *triangle, int rows, const d
     return true;
 }
 
-/* Its residual is infinite if the points do not determine it, or if it falls at large sizes. */
-static struct fit solve(const struct problem *problem, const struct term *terms, size_t count)
+/* `values` and the law's columns of `matrix` have room for a value of each point. */
+static double solve(const point_list *points, struct law *law, double *values, double *matrix)
 {
-    const point_list *points = problem->points;
-    struct fit fit = {{.count = count}, INFINITY};
+    const struct term *terms = law->terms;
+    size_t count = law->count;
     int rows = (int)points->count;
     double scales[LAW_COLUMNS];
-    if (count > points->count)
-        return fit;
     for (size_t column = 0; column < count; column++) {
-        fit.law.terms[column] = terms[column];
         scales[column] = term_at(&terms[column], LAST(*points).size);
         for (int row = 0; row < rows; row++) {
             const struct observation *point = &points->items[row];
-            problem->matrix[column * rows + row] =
-                term_at(&terms[column], point->size) / scales[column] / problem->tolerances[row];
-            problem->values[row] = point->value / problem->tolerances[row];
+            matrix[column * rows + row] =
+                term_at(&terms[column], point->size) / scales[column] / point->noise;
+            values[row] = point->value / point->noise;
         }
     }
-    if (LAPACKE_dgels(LAPACK_COL_MAJOR, 'N', rows, (int)count, 1, problem->matrix, rows,
-                      problem->values, rows) != 0 ||
-        fabs(problem->matrix[(count - 1) * (rows + 1)]) < 1e-9 * fabs(problem->matrix[0]) ||
-        !fill_covariance(&fit.law, problem->matrix, rows, scales))
-        return fit;
+    if (LAPACKE_dgels(LAPACK_COL_MAJOR, 'N', rows, (int)count, 1, matrix, rows, values, rows) !=
+            0 ||
+        fabs(matrix[(count - 1) * (rows + 1)]) < 1e-9 * fabs(matrix[0]) ||
+        !fill_covariance(law, matrix, rows, scales))
+        return INFINITY;
     for (size_t column = 0; column < count; column++)
-        fit.law.coefficients[column] = problem->values[column] / scales[column];
+        law->coefficients[column] = values[column] / scales[column];
     for (size_t column = 0; column < count; column++) {
         bool outgrown = false;
         for (size_t other = 0; other < count; other++)
             outgrown |= term_outgrows(&terms[other], &terms[column]) &&
                         !term_outgrows(&terms[column], &terms[other]);
-        if (!outgrown && fit.law.coefficients[column] < 0)
-            return fit;
+        if (!outgrown && law->coefficients[column] < 0)
+            return INFINITY;
     }
-    fit.residual = 0;
+    double residual = 0;
     for (size_t row = count; row < points->count; row++)
-        fit.residual += problem->values[row] * problem->values[row];
-    return fit;
+        residual += values[row] * values[row];
+    return residual;
+}
+
+double law_fit_terms(const point_list *points, const struct term *terms, size_t count,
+                     struct law *law)
+{
+    *law = (struct law){.count = count};
+    if (count > points->count)
+        return INFINITY;
+    memcpy(law->terms, terms, count * sizeof *terms);
+    double *values = allocate(points->count * (1 + count), sizeof *values);
+    double residual = solve(points, law, values, values + points->count);
+    free(values);
+    return residual;
 }
 
 struct value_range range_of(const point_list *points)
@@ -109,6 +95,14 @@ struct value_range range_of(const point_list *points)
         range =
             (struct value_range){fmin(range.least, point->value), fmax(range.most, point->value)};
     return range;
+}
+
+void law_scale_errors(struct law *law, double factor)
+{
+    for (size_t row = 0; row < law->count; row++) {
+        for (size_t column = 0; column < law->count; column++)
+            law->covariance[row][column] *= factor * factor;
+    }
 }
 
 struct choice {
@@ -128,49 +122,47 @@ static void offer(struct choice *choice, const struct law *law, double score)
 
 /* The points have no noise to measure a residual against, so fits are compared by their ratio,
  * down to what rounding explains. */
-static void offer_exact(struct choice *choice, const struct problem *problem,
-                        const struct term *terms, size_t count, double rarity, double rounding)
+static void offer_exact(struct choice *choice, const point_list *points, const struct term *terms,
+                        size_t count, double rarity, double rounding)
 {
-    double points = (double)problem->points->count;
-    if (count >= problem->points->count && count > 1)
+    if (count >= points->count && count > 1)
         rounding = fmax(rounding, 1e-3); /* it would fit any points, so its fit proves little */
-    struct fit fit = solve(problem, terms, count);
-    double spread = sqrt(fit.residual / points);
-    for (size_t row = 0; row < count; row++) {
-        for (size_t column = 0; column < count; column++)
-            fit.law.covariance[row][column] *= spread * spread;
-    }
+    struct law law;
+    double spread = sqrt(law_fit_terms(points, terms, count, &law) / (double)points->count);
+    law_scale_errors(&law, spread);
     rounding = spread < EXACTLY ? rounding : fmax(rounding, ROUNDED_GRIDS);
-    offer(choice, &fit.law,
-          points * log(spread + rounding) + EXACT_PER_COEFFICIENT * (double)count + rarity);
+    offer(choice, &law,
+          (double)points->count * log(spread + rounding) + EXACT_PER_COEFFICIENT * (double)count +
+              rarity);
 }
 
 struct law law_fit_exact(const point_list *points, const term_list *candidates)
 {
-    struct problem problem = problem_create(points);
+    point_list weighed = {0};
     double largest = fmax(range_of(points).most, 1), rounding = 1e-9;
     bool is_constant = true;
-    for (size_t i = 0; i < points->count; i++) {
-        problem.tolerances[i] = fmax(points->items[i].value, largest / 4);
-        rounding += 0.3 / problem.tolerances[i] / (double)points->count;
-        is_constant &= points->items[i].value == points->items[0].value;
+    FOR_EACH (point, *points) {
+        APPEND(weighed) =
+            (struct observation){point->size, point->value, fmax(point->value, largest / 4)};
+        rounding += 0.3 / LAST(weighed).noise / (double)points->count;
+        is_constant &= point->value == points->items[0].value;
     }
     struct choice choice = {{1, .coefficients = {points->items[0].value}}, {0}, INFINITY, INFINITY};
     for (size_t i = 0; !is_constant && i < candidates->count; i++) {
         const struct candidate_term *first = &candidates->items[i];
         struct term terms[LAW_COLUMNS] = {first->term};
-        offer_exact(&choice, &problem, terms, 1, first->rarity, rounding);
-        offer_exact(&choice, &problem, terms, 2, first->rarity, rounding);
+        offer_exact(&choice, &weighed, terms, 1, first->rarity, rounding);
+        offer_exact(&choice, &weighed, terms, 2, first->rarity, rounding);
         for (size_t j = 0; j < i && points->count > LAW_COLUMNS; j++) {
             double rarity = first->rarity + candidates->items[j].rarity;
             terms[2] = candidates->items[j].term;
             if (rarity <= 6)
-                offer_exact(&choice, &problem, terms, 3, rarity, rounding);
+                offer_exact(&choice, &weighed, terms, 3, rarity, rounding);
         }
     }
     if (!is_constant)
-        offer_exact(&choice, &problem, &(struct term){0}, 1, 0, rounding);
-    problem_destroy(&problem);
+        offer_exact(&choice, &weighed, &(struct term){0}, 1, 0, rounding);
+    free(weighed.items);
     return choice.best;
 }
 
@@ -212,29 +204,31 @@ static double surprise_of(const struct candidate_term *candidate, const struct t
 struct law_pair law_fit_noisy(const point_list *points, const term_list *candidates,
                               const struct term *expected, size_t expected_count)
 {
-    struct problem problem = problem_create(points);
+    point_list weighed = {0};
     double largest = range_of(points).most, least = range_of(points).least;
-    for (size_t i = 0; i < points->count; i++) {
-        double grown = fmax(points->items[i].value - least, (largest - least) / 2);
-        problem.tolerances[i] =
-            hypot(points->items[i].noise, MODEL_TOLERANCE * grown) + 1e-6 * largest + 1;
+    FOR_EACH (point, *points) {
+        double grown = fmax(point->value - least, (largest - least) / 2);
+        APPEND(weighed) = *point;
+        LAST(weighed).noise = hypot(point->noise, MODEL_TOLERANCE * grown) + 1e-6 * largest + 1;
     }
-    struct fit constant = solve(&problem, &(struct term){0}, 1);
-    struct choice choice = {constant.law, constant.law, constant.residual, INFINITY};
-    double least_residual = constant.residual;
-    ARRAY(struct fit) fits = {0};
+    struct law constant;
+    double least_residual = law_fit_terms(&weighed, &(struct term){0}, 1, &constant);
+    struct choice choice = {constant, constant, least_residual, INFINITY};
+    ARRAY(struct scored_law) fits = {0};
     FOR_EACH (candidate, *candidates) {
-        APPEND(fits) = solve(&problem, (struct term[LAW_COLUMNS]){candidate->term}, 2);
-        least_residual = fmin(least_residual, LAST(fits).residual);
+        struct scored_law *fit = &APPEND(fits);
+        fit->score =
+            law_fit_terms(&weighed, (struct term[LAW_COLUMNS]){candidate->term}, 2, &fit->law);
+        least_residual = fmin(least_residual, fit->score);
     }
     /* Where even the best law misses by more than the noise, the noise was underrated. */
     double misfit = fmax(ratio_or(least_residual, (double)points->count - 2, 1), 1);
     choice.best_score /= misfit;
     struct choice unproven = {.best_score = INFINITY, .second_score = INFINITY};
     for (size_t i = 0; i < fits.count; i++) {
-        const struct fit *fit = &fits.items[i];
+        const struct scored_law *fit = &fits.items[i];
         const struct candidate_term *candidate = &candidates->items[i];
-        double score = fit->residual / misfit + surprise_of(candidate, expected, expected_count);
+        double score = fit->score / misfit + surprise_of(candidate, expected, expected_count);
         if (!outgrows_all(&candidate->term, expected, expected_count) ||
             law_shows_at_every_step(points, &fit->law))
             offer(&choice, &fit->law, score);
@@ -242,7 +236,7 @@ struct law_pair law_fit_noisy(const point_list *points, const term_list *candida
             offer(&unproven, &fit->law, score);
     }
     free(fits.items);
-    problem_destroy(&problem);
+    free(weighed.items);
     return (struct law_pair){
         choice.best, choice.second, 1 / (1 + exp((choice.second_score - choice.best_score) / 2)),
         unproven.best_score < choice.best_score ? unproven.best : (struct law){0}};
@@ -252,18 +246,6 @@ struct size size_padded(struct size size)
 {
     size.axes[0] = exp2(ceil(log2(size.axes[0])));
     return size;
-}
-
-double law_fit_terms(const point_list *points, const struct term *terms, size_t count,
-                     struct law *law)
-{
-    struct problem problem = problem_create(points);
-    for (size_t i = 0; i < points->count; i++)
-        problem.tolerances[i] = points->items[i].noise;
-    struct fit fit = solve(&problem, terms, count);
-    problem_destroy(&problem);
-    *law = fit.law;
-    return fit.residual;
 }
 
 double law_at(const struct law *law, struct size size)

@@ -36,6 +36,11 @@ struct law {
     bool pads;   /* it goes by the size rounded up to a power of two */
 };
 
+struct scored_law {
+    struct law law;
+    double score; /* lower is likelier */
+};
+
 /* For counts, bytes and blocks, which are exact but may have been rounded.
  * The simplest law that leaves nothing to explain. Points are smallest first. */
 struct law law_fit_exact(const point_list *points, const term_list *candidates);
@@ -56,6 +61,8 @@ struct law_pair law_fit_noisy(const point_list *points, const term_list *candida
  * is infinite if the points do not determine the law, or if it falls at large sizes. */
 double law_fit_terms(const point_list *points, const struct term *terms, size_t count,
                      struct law *law);
+
+void law_scale_errors(struct law *law, double factor);
 
 /* The two laws' weighted value, with a range that covers their noise and their difference. */
 struct estimate law_pair_at(const struct law_pair *pair, struct size size);

@@ -62,7 +62,7 @@ static void offer(struct peak_law *peak, const struct term *terms, size_t count,
     struct size size = LAST(*points).size;
     struct law law;
     double residual = law_fit_terms(points, terms, count, &law), rise = rise_of(points);
-    if (count > points->count || !isfinite(residual))
+    if (!isfinite(residual))
         return;
     size_t spare = points->count - count;
     /* Peaks that are whole blocks of a pool can fit an unlikely law exactly by chance. */
@@ -72,11 +72,9 @@ static void offer(struct peak_law *peak, const struct term *terms, size_t count,
                    (spare ? half * log(M_PI * misfit) - lgamma(half) + M_LN2 : -log(SLACK_SPAN));
     double slack = (spare ? sqrt(residual / (double)spare) : UNSEEN_SLACK) *
                    student_widths[min_i64((int64_t)spare, COUNT_OF(student_widths) - 1)];
-    for (size_t row = 0; row < count; row++) {
+    for (size_t row = 0; row < count; row++)
         score -= NEGATIVE_PART * fmin(law.coefficients[row] * term_at(&terms[row], size), 0) / rise;
-        for (size_t column = 0; column < count; column++)
-            law.covariance[row][column] *= slack * slack;
-    }
+    law_scale_errors(&law, slack);
     APPEND(peak->laws) = (struct scored_law){law, score};
 }
 

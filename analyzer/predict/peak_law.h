@@ -6,11 +6,6 @@
 
 #include "analyzer/predict/amount_law.h"
 
-struct scored_law {
-    struct law law;
-    double score; /* the logarithm of the odds against it */
-};
-
 /* Zeroed, it is 0 at every size. */
 struct peak_law {
     point_list points;             /* up to the first at which the peak has stopped growing */
