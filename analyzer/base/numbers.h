@@ -18,6 +18,18 @@ struct estimate {
     double value, low, high;
 };
 
+static inline struct estimate exactly(double value)
+{
+    return (struct estimate){value, value, value};
+}
+
+/* For parts that err the same way. */
+static inline void estimate_add(struct estimate *sum, struct estimate more, double factor)
+{
+    *sum = (struct estimate){sum->value + factor * more.value, sum->low + factor * more.low,
+                             sum->high + factor * more.high};
+}
+
 static inline int64_t min_i64(int64_t left, int64_t right)
 {
     return left < right ? left : right;

@@ -62,7 +62,7 @@ static void offer(struct peak_law *peak, const struct term *terms, size_t count,
     struct size size = LAST(*points).size;
     struct law law;
     double residual = law_fit_terms(points, terms, count, &law), rise = rise_of(points);
-    if (!isfinite(residual))
+    if (count > points->count || !isfinite(residual))
         return;
     size_t spare = points->count - count;
     /* Peaks that are whole blocks of a pool can fit an unlikely law exactly by chance. */

@@ -1,7 +1,5 @@
 #include "analyzer/predict/prediction.h"
 
-#include "analyzer/run/footprint.h"
-
 /* Half-widths, as logarithms. A run never repeats more closely than the first, and each doubling of
  * the data beyond what was measured adds the second. They are set so that the ranges hold on the
  * validation set's development workloads (docs/model.md). */
@@ -196,14 +194,10 @@ static void add_cautions(struct prediction *prediction, const struct predictor *
                   "calls is assumed to have waited for it.");
 }
 
-/* What has run on this card fits it. Anything more must also leave room for the context. */
 static bool is_fit_certain(const struct predictor *predictor, struct estimate bytes)
 {
-    bool has_run = predictor->memory_bytes == predictor->study->device.memory_bytes &&
-                   bytes.high <= level_typical(predictor->level)->fullest_device_bytes;
-    double memory_bytes = (double)predictor->memory_bytes;
-    return !predictor->memory_bytes || bytes.low > memory_bytes ||
-           bytes.high + (has_run ? 0 : CONTEXT_BYTES) <= memory_bytes;
+    return bytes.low > (double)predictor->memory_bytes ||
+           bytes.high <= predictor_room_beside(predictor, CONTEXT_BYTES);
 }
 
 struct prediction prediction_at(const struct predictor *predictor, const struct back_test *test,

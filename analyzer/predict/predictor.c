@@ -25,13 +25,13 @@ void predictor_destroy(struct predictor *predictor)
 }
 
 /* What has run on this card fits it. */
-double predictor_room_bytes(const struct predictor *predictor)
+double predictor_room_beside(const struct predictor *predictor, double context_bytes)
 {
     double memory_bytes = (double)predictor->memory_bytes;
     bool has_run = predictor->memory_bytes == predictor->study->device.memory_bytes;
     double proven_bytes = has_run ? level_typical(predictor->level)->fullest_device_bytes : 0;
     return predictor->memory_bytes
-               ? fmax(memory_bytes - LIKELY_CONTEXT_BYTES, fmin(proven_bytes, memory_bytes))
+               ? fmax(memory_bytes - context_bytes, fmin(proven_bytes, memory_bytes))
                : INFINITY;
 }
 
@@ -92,10 +92,8 @@ static struct estimate device_total(const struct study *study, const struct fore
 {
     struct estimate total = {0};
     for (size_t group = 0; group < forecast->count; group++) {
-        const struct estimate *amount = &forecast->groups[group].amounts[QUANTITY_DEVICE_NS];
         if (study->table.groups.items[group].key.operation == operation)
-            total = (struct estimate){total.value + amount->value, total.low + amount->low,
-                                      total.high + amount->high};
+            estimate_add(&total, forecast->groups[group].amounts[QUANTITY_DEVICE_NS], 1);
     }
     return total;
 }

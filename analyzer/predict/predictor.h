@@ -36,11 +36,11 @@ struct forecast predictor_forecast(const struct predictor *predictor, struct siz
 struct estimate predictor_device_bytes(const struct predictor *predictor, struct size size);
 
 /* What the device has for allocations, beside the context; infinite if its size is unknown. */
-double predictor_room_bytes(const struct predictor *predictor);
+double predictor_room_beside(const struct predictor *predictor, double context_bytes);
 
 static inline bool predictor_fits(const struct predictor *predictor, double device_bytes)
 {
-    return device_bytes <= predictor_room_bytes(predictor);
+    return device_bytes <= predictor_room_beside(predictor, LIKELY_CONTEXT_BYTES);
 }
 
 /* The ranges cover only what the forecast knows to be uncertain: see prediction.h. */

@@ -12,11 +12,6 @@ bool works_in_batches(const struct sample *sample)
            (double)sample->totals.upload_bytes >= 2 * sample->peak_device_bytes;
 }
 
-static struct estimate exactly(double value)
-{
-    return (struct estimate){value, value, value};
-}
-
 /* The range also takes in `other`: what it would be if the program grew in another way. */
 static struct estimate roughly(double value, double other)
 {

@@ -57,11 +57,6 @@ void add_mark(struct chart *chart, struct estimate x, const char *text);
 /* Widens it to hold the value, unless that has no place on a logarithmic axis. */
 void axis_include(struct axis *axis, double value);
 
-static inline struct estimate exactly(double value)
-{
-    return (struct estimate){value, value, value};
-}
-
 /* Three digits, with the suffixes that --at reads. */
 struct label suffixed_text(double value);
 

@@ -122,7 +122,7 @@ contest_curve compare_along(const struct contest *contest, const contest_curve *
                             bool *fills_device)
 {
     struct walk walk = walk_of(contest);
-    double memory_bytes = predictor_room_bytes(contest->gpu.predictor);
+    double memory_bytes = predictor_room_beside(contest->gpu.predictor, LIKELY_CONTEXT_BYTES);
     double furthest = FURTHEST_DOUBLINGS * walk.doubling;
     /* Sizes count things, unless some that were measured are below 1. */
     double first = fmax(walk.smallest - furthest, walk.smallest < 0 ? -INFINITY : 0);

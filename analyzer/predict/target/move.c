@@ -115,9 +115,7 @@ static void add_kernel(struct move *move, struct moved_kernel added)
         kernel->memory_use += part * (added.memory_use - kernel->memory_use);
         kernel->is_launch_bound &= added.is_launch_bound;
         kernel->source_ns += added.source_ns;
-        kernel->ns.value += added.ns.value;
-        kernel->ns.low += added.ns.low;
-        kernel->ns.high += added.ns.high;
+        estimate_add(&kernel->ns, added.ns, 1);
         for (enum bound bound = 0; bound < BOUND_COUNT; bound++)
             kernel->case_ns[bound] += added.case_ns[bound];
         return;
