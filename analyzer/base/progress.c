@@ -5,6 +5,8 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "analyzer/base/task.h"
+
 enum { QUIET_MS = 500, INTERVAL_MS = 100 };
 
 static struct {
@@ -28,7 +30,7 @@ static bool is_due(void)
 
 void progress_show(const char *task, size_t done, size_t total)
 {
-    if (!is_due() || !isatty(STDERR_FILENO))
+    if (this_worker() || !is_due() || !isatty(STDERR_FILENO))
         return;
     char trace[64] = "";
     if (line.trace_count > 1)
@@ -39,7 +41,7 @@ void progress_show(const char *task, size_t done, size_t total)
 
 void progress_clear(void)
 {
-    if (line.on_screen && line.trace_count < 2) {
+    if (!this_worker() && line.on_screen && line.trace_count < 2) {
         fputs("\r\033[K", stderr);
         line.on_screen = false;
     }

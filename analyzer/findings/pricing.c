@@ -1,5 +1,7 @@
 #include "analyzer/findings/pricing.h"
 
+#include "analyzer/base/task.h"
+
 static struct trial *trial_of(struct pricing *pricing, finding_set fixes, enum optimism optimism)
 {
     FOR_EACH (trial, pricing->trials) {
@@ -20,17 +22,36 @@ void pricing_request(struct pricing *pricing, finding_set fixes, enum optimism o
         trial_of(pricing, fixes, optimism);
 }
 
+/* Every `stride`th trial from `first` on. They share one walk. */
+struct trial_share {
+    const struct schedule *schedule;
+    struct trial *first;
+    size_t count, stride;
+};
+
+static void run_share(void *context)
+{
+    const struct trial_share *share = context;
+    struct schedule_walk *walk = schedule_walk(share->schedule, WITHOUT_RECORDER);
+    for (struct step step; schedule_next(walk, &step);) {
+        for (size_t i = 0; i < share->count; i += share->stride)
+            repairs_feed(share->first[i].repairs, &step);
+    }
+}
+
 static void run_trials(struct pricing *pricing)
 {
     struct trial *first = pricing->trials.items, *end = first + pricing->trials.count;
     while (!first->replay)
         first++;
-    struct schedule_walk *walk =
-        schedule_walk(pricing->diagnosis->report->schedule, WITHOUT_RECORDER);
-    for (struct step step; schedule_next(walk, &step);) {
-        for (struct trial *trial = first; trial < end; trial++)
-            repairs_feed(trial->repairs, &step);
+    struct trial_share shares[MOST_WORKERS];
+    struct task_group tasks = {0};
+    for (size_t i = 0, count = (size_t)(end - first); i < worker_count() && i < count; i++) {
+        shares[i] = (struct trial_share){pricing->diagnosis->report->schedule, first + i, count - i,
+                                         worker_count()};
+        task_start(&tasks, run_share, &shares[i]);
     }
+    tasks_await(&tasks);
     for (struct trial *trial = first; trial < end; trial++) {
         trial->wall_ns = replay_finish(trial->replay).wall_ns;
         trial->replay = NULL;

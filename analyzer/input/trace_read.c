@@ -5,6 +5,7 @@
 #include <zstd_errors.h>
 
 #include "analyzer/base/progress.h"
+#include "analyzer/base/task.h"
 #include "analyzer/input/trace_batch.h"
 #include "proto/packet.h"
 #include "proto/version.h"
@@ -18,11 +19,24 @@ enum {
 
 enum outcome { READ, UNREADABLE, REFUSED };
 
+/* A packet, which is checked and decompressed while the one before it is read. */
+struct unpacking {
+    const uint8_t *data, *end; /* it starts at the first; the second is the file's */
+    struct task_group task;
+    ZSTD_DCtx *decompressor;
+
+    enum packet_status status;
+    ProtobufCBinaryData message, frame;
+    size_t length; /* up to the next packet */
+    byte_list plain;
+    size_t room, plain_size; /* the latter may be one of zstd's errors */
+    bool is_too_large;
+};
+
 struct reader {
     struct run *run;
     struct builder *builder;
-    ZSTD_DCtx *decompressor;
-    byte_list plain;
+    struct unpacking unpackings[2];
     struct correlations latest;
     struct allowance allowance;
     struct gaps recorder_losses;
@@ -34,26 +48,46 @@ static enum outcome refuse(const struct reader *reader, const char *cause)
     return REFUSED;
 }
 
-static enum outcome read_batch(struct reader *reader, ProtobufCBinaryData frame)
+static void decompress(struct unpacking *packet)
 {
-    static const char too_large[] = "a batch would decompress to more than the limit of 32 MiB";
+    ProtobufCBinaryData frame = packet->frame = batch_frame_in(packet->message);
     unsigned long long declared = ZSTD_getFrameContentSize(frame.data, frame.len);
-    if (declared > BATCH_MAX_BYTES && declared < ZSTD_CONTENTSIZE_ERROR)
-        return refuse(reader, too_large);
-    size_t room = declared < BATCH_MAX_BYTES ? declared : BATCH_MAX_BYTES;
-    RESERVE(reader->plain, room);
-    size_t size =
-        ZSTD_decompressDCtx(reader->decompressor, reader->plain.items, room, frame.data, frame.len);
+    packet->is_too_large = declared > BATCH_MAX_BYTES && declared < ZSTD_CONTENTSIZE_ERROR;
+    if (packet->is_too_large)
+        return;
+    packet->room = declared < BATCH_MAX_BYTES ? declared : frame.len ? BATCH_MAX_BYTES : 0;
+    RESERVE(packet->plain, packet->room);
+    packet->plain_size = ZSTD_decompressDCtx(packet->decompressor, packet->plain.items,
+                                             packet->room, frame.data, frame.len);
+    packet->is_too_large = packet->room == BATCH_MAX_BYTES &&
+                           ZSTD_getErrorCode(packet->plain_size) == ZSTD_error_dstSize_tooSmall;
+}
+
+static void unpack(void *context)
+{
+    struct unpacking *packet = context;
+    size_t size = (size_t)(packet->end - packet->data);
+    packet->status = packet_check(packet->data, size, &packet->message);
+    packet->length = packet->status == PACKET_INTACT
+                         ? (size_t)(packet->message.data - packet->data) + packet->message.len
+                         : packet_resynchronise(packet->data, size);
+    if (packet->status == PACKET_INTACT)
+        decompress(packet);
+}
+
+static enum outcome read_batch(struct reader *reader, const struct unpacking *packet)
+{
+    if (packet->is_too_large)
+        return refuse(reader, "a batch would decompress to more than the limit of 32 MiB");
+    size_t size = packet->plain_size;
     bool failed = ZSTD_isError(size);
-    if (failed && room == BATCH_MAX_BYTES && ZSTD_getErrorCode(size) == ZSTD_error_dstSize_tooSmall)
-        return refuse(reader, too_large);
     struct allowance *allowance = &reader->allowance;
-    allowance->bytes -= (int64_t)(failed ? room : size);
+    allowance->bytes -= (int64_t)(failed ? packet->room : size);
     struct batch_entry entry = {0};
-    bool intact = !failed && batch_read(reader->builder, reader->plain.items, size, allowance,
+    bool intact = !failed && batch_read(reader->builder, packet->plain.items, size, allowance,
                                         &entry, &reader->latest);
-    entry.data = frame.data;
-    entry.size = frame.len;
+    entry.data = packet->frame.data;
+    entry.size = packet->frame.len;
     entry.plain_size = size;
     if (entry.calls || entry.work)
         APPEND(builder_source(reader->builder)->entries) = entry;
@@ -205,8 +239,9 @@ static void read_end(struct run *run, const Gpuprof__End *end)
         run->peak_host_bytes = VALUE_OR(end, peak_host_bytes, ABSENT);
 }
 
-static enum outcome read_packet(struct reader *reader, ProtobufCBinaryData message)
+static enum outcome read_packet(struct reader *reader, const struct unpacking *unpacked)
 {
+    ProtobufCBinaryData message = unpacked->message;
     Gpuprof__Packet *packet = gpuprof__packet__unpack(NULL, message.len, message.data);
     if (!packet)
         return UNREADABLE;
@@ -216,7 +251,7 @@ static enum outcome read_packet(struct reader *reader, ProtobufCBinaryData messa
         outcome = read_header(reader, packet->header);
         break;
     case GPUPROF__PACKET__BODY_BATCH:
-        outcome = read_batch(reader, batch_frame_in(message));
+        outcome = read_batch(reader, unpacked);
         break;
     case GPUPROF__PACKET__BODY_DEVICE:
         read_device(reader, packet->device);
@@ -237,30 +272,33 @@ static enum outcome read_packet(struct reader *reader, ProtobufCBinaryData messa
     return outcome;
 }
 
-/* Tells a packet that is too large from one whose length is damaged, in which others would start.
- */
-static bool is_really_large(const uint8_t *data, size_t size)
+static void begin_unpacking(struct unpacking *packet, const struct file_bytes *file, size_t at)
 {
-    return packet_resynchronise(data, size) > PACKET_MAX_BYTES;
+    packet->data = file->data + at;
+    packet->end = file->data + file->size;
+    if (at < file->size)
+        task_start(&packet->task, unpack, packet);
 }
 
 static bool read_packets(struct reader *reader, const struct file_bytes *file)
 {
-    const uint8_t *data = file->data;
     size_t size = file->size;
     struct gaps *gaps = &reader->run->gaps;
     bool in_damage = false;
-    for (size_t at = 0, length; at < size; at += length) {
+    begin_unpacking(reader->unpackings, file, 0);
+    for (size_t at = 0, turn = 0, length; at < size; at += length, turn ^= 1) {
         progress_show("reading", at, size);
-        ProtobufCBinaryData message;
-        enum packet_status status = packet_check(data + at, size - at, &message);
-        enum outcome outcome = status == PACKET_INTACT ? read_packet(reader, message) : UNREADABLE;
-        if (status == PACKET_TOO_LARGE && is_really_large(data + at, size - at))
+        struct unpacking *packet = &reader->unpackings[turn];
+        tasks_await(&packet->task);
+        length = packet->length;
+        begin_unpacking(&reader->unpackings[turn ^ 1], file, at + length);
+        enum packet_status status = packet->status;
+        enum outcome outcome = status == PACKET_INTACT ? read_packet(reader, packet) : UNREADABLE;
+        /* If only its length were damaged, other packets would start within it. */
+        if (status == PACKET_TOO_LARGE && length > PACKET_MAX_BYTES)
             outcome = refuse(reader, "a packet is larger than the limit of 16 MiB");
         if (outcome == REFUSED)
             return false;
-        length = status == PACKET_INTACT ? (size_t)(message.data - data) + message.len - at
-                                         : packet_resynchronise(data + at, size - at);
         if (status == PACKET_CUT && at + length == size) {
             gaps->cut = true;
         } else if (outcome == UNREADABLE) {
@@ -309,16 +347,21 @@ bool trace_read(struct run *run, struct file_bytes *given)
     struct file_bytes *file = allocate(1, sizeof *file);
     *file = *given;
     *given = (struct file_bytes){0};
-    struct reader reader = {run, builder_create(run, 200000 + file->size), ZSTD_createDCtx(),
+    struct reader reader = {run, builder_create(run, 200000 + file->size),
                             .allowance = allowance_for(file->size)};
     *builder_source(reader.builder) =
         (struct source){.decode = decode_entry, rest_file, close_file, file};
-    if (!reader.decompressor)
-        out_of_memory();
+    for (size_t i = 0; i < COUNT_OF(reader.unpackings); i++) {
+        if (!(reader.unpackings[i].decompressor = ZSTD_createDCtx()))
+            out_of_memory();
+    }
     run->gaps.no_header = run->gaps.no_end = true;
     bool accepted = read_packets(&reader, file);
-    ZSTD_freeDCtx(reader.decompressor);
-    free(reader.plain.items);
+    for (size_t i = 0; i < COUNT_OF(reader.unpackings); i++) {
+        tasks_await(&reader.unpackings[i].task);
+        ZSTD_freeDCtx(reader.unpackings[i].decompressor);
+        free(reader.unpackings[i].plain.items);
+    }
     progress_clear();
     run->gaps.size_limit = reader.recorder_losses.size_limit;
     if (!accepted) {

@@ -17,7 +17,7 @@ struct cursor {
     const struct segment *segment;
     size_t next_call;
     ARRAY(struct listener) listeners;
-    task_list tasks;
+    struct task_group tasks;
 };
 
 struct cursor *cursor_open(const struct run *run)
@@ -50,11 +50,10 @@ void cursor_listen(struct cursor *cursor, segment_listener *listen, void *contex
     APPEND(cursor->listeners) = (struct listener){listen, context, NULL};
 }
 
-static void *tell_listener(void *context)
+static void tell_listener(void *context)
 {
     const struct listener *listener = context;
     listener->listen(listener->context, listener->segment);
-    return NULL;
 }
 
 static void flag_lacking_calls(const span_list *lacking, struct segment *segment)

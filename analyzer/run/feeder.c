@@ -1,15 +1,11 @@
 #include "analyzer/run/feeder.h"
 
-#include <stdatomic.h>
-
 #include "analyzer/base/progress.h"
 #include "analyzer/base/task.h"
 #include "analyzer/run/join.h"
 
 enum {
-    /* One thread uses the segments, and a few decoders keep up with it. */
-    MOST_DECODERS = 4,
-    SEGMENTS_AHEAD = 2,
+    SEGMENTS_AHEAD = 3,
     SEGMENTS_BETWEEN_RESTS = 16,
     MOST_WAITING_ROWS = 1000000000,
 };
@@ -25,14 +21,15 @@ struct queue {
     size_t next;
 };
 
+/* An entry on its way to the join. */
 struct fetch {
-    size_t entry;
-    struct batch *batch;
-    bool is_decoded;
+    struct feeder *feeder;
+    struct batch *batch; /* NULL before it is begun, and once the join has it */
+    struct task_group task;
+    bool is_decoded, is_needed;
 };
 
 struct decoder {
-    struct feeder *feeder;
     struct translator *translator;
     byte_list room;
 };
@@ -42,20 +39,18 @@ struct feeder {
     const struct source *source;
     size_t segment_rows;
     struct queue by_time, by_correlation[MOST_SERIES];
-    bool *is_fetched;
+    struct fetch *fetches;         /* one for each entry */
+    ARRAY(size_t) begun, needed;   /* the entries that the join has yet to get, and must get now */
     size_t planned, segment_count; /* entries by time that the segments so far begin */
     int64_t lost_calls;
 
     /* What the tasks have in hand. */
-    task_list tasks;
+    struct task_group joining;
     struct join *join;
     struct segment segment;
     int64_t until_ns;
     bool has_origins;
-    ARRAY(struct fetch) fetches;
-    atomic_size_t next_fetch;
-    struct decoder decoders[MOST_DECODERS];
-    size_t decoder_count;
+    struct decoder decoders[MOST_WORKERS];
 };
 
 static int by_key(const void *left_order, const void *right_order)
@@ -67,7 +62,7 @@ static int by_key(const void *left_order, const void *right_order)
 
 static int by_entry(const void *left, const void *right)
 {
-    return COMPARE(((const struct fetch *)left)->entry, ((const struct fetch *)right)->entry);
+    return COMPARE(*(const size_t *)left, *(const size_t *)right);
 }
 
 /* By the first correlation of a series or, for MOST_SERIES, by time. */
@@ -85,20 +80,12 @@ static struct queue queue_of(const struct source *source, size_t series)
 
 struct feeder *feeder_create(struct ids *ids, const struct source *source, size_t segment_rows)
 {
-    size_t count = source->entries.count;
     struct feeder *feeder = allocate(1, sizeof *feeder);
-    *feeder =
-        (struct feeder){ids,
-                        source,
-                        segment_rows,
-                        .is_fetched = allocate(count, sizeof(bool)),
-                        .join = join_create(ids),
-                        .decoder_count = (size_t)min_i64((int64_t)usable_cores(), MOST_DECODERS)};
+    *feeder = (struct feeder){ids, source, segment_rows, .join = join_create(ids),
+                              .fetches = allocate(source->entries.count, sizeof(struct fetch))};
     feeder->by_time = queue_of(source, MOST_SERIES);
     for (size_t i = 0; i < MOST_SERIES; i++)
         feeder->by_correlation[i] = queue_of(source, i);
-    for (size_t i = 0; i < feeder->decoder_count; i++)
-        feeder->decoders[i] = (struct decoder){.feeder = feeder};
     return feeder;
 }
 
@@ -113,33 +100,48 @@ int64_t feeder_lost_calls(const struct feeder *feeder)
     return feeder->lost_calls;
 }
 
-static void decode(struct decoder *decoder, struct fetch *fetch, bool may_add)
+static void decode(struct fetch *fetch, bool may_add)
 {
-    const struct source *source = decoder->feeder->source;
-    const struct batch_entry *entry = &source->entries.items[fetch->entry];
+    struct feeder *feeder = fetch->feeder;
+    struct decoder *decoder = &feeder->decoders[this_worker()];
+    const struct batch_entry *entry = &feeder->source->entries.items[fetch - feeder->fetches];
     if (!decoder->translator)
-        decoder->translator = translator_create(decoder->feeder->ids);
+        decoder->translator = translator_create(feeder->ids);
     translator_begin(decoder->translator, fetch->batch, entry->known, may_add);
-    source->decode(entry, decoder->translator, &decoder->room);
+    feeder->source->decode(entry, decoder->translator, &decoder->room);
     translator_end(decoder->translator);
     fetch->is_decoded = !translator_is_stuck(decoder->translator);
 }
 
-static void *decode_fetches(void *context)
+static void decode_known(void *fetch)
 {
-    struct decoder *decoder = context;
-    struct feeder *feeder = decoder->feeder;
-    for (size_t i; (i = feeder->next_fetch++) < feeder->fetches.count;)
-        decode(decoder, &feeder->fetches.items[i], false);
-    return NULL;
+    decode(fetch, false);
 }
 
-static void *join_next(void *context)
+static void join_next(void *context)
 {
     struct feeder *feeder = context;
     join_segment(feeder->join, feeder->until_ns, &feeder->segment);
     feeder->has_origins = join_origins(feeder->join, &feeder->segment, false);
-    return NULL;
+}
+
+/* The catalogue may be added to after this. */
+static void await_decoders(struct feeder *feeder)
+{
+    FOR_EACH (entry, feeder->begun)
+        tasks_await(&feeder->fetches[*entry].task);
+}
+
+static void begin_fetch(struct feeder *feeder, size_t entry, bool decodes)
+{
+    struct fetch *fetch = &feeder->fetches[entry];
+    if (fetch->feeder)
+        return;
+    fetch->feeder = feeder;
+    fetch->batch = join_spare_batch(feeder->join);
+    APPEND(feeder->begun) = entry;
+    if (decodes)
+        task_start_later(&fetch->task, decode_known, fetch);
 }
 
 static size_t rows_of(const struct feeder *feeder, size_t entry)
@@ -147,35 +149,46 @@ static size_t rows_of(const struct feeder *feeder, size_t entry)
     return feeder->source->entries.items[entry].calls + feeder->source->entries.items[entry].work;
 }
 
-/* Lists the queue's entries up to and with `last_key` that are yet to be read. */
-static void fetch_until(struct feeder *feeder, struct queue *queue, int64_t last_key)
+/* Lists the queue's entries up to and with `last_key` that the join lacks. */
+static void need_until(struct feeder *feeder, struct queue *queue, int64_t last_key)
 {
     size_t rows = join_waiting_rows(feeder->join);
     for (; queue->next < feeder->source->entries.count && queue->items[queue->next].key <= last_key;
          queue->next++) {
         size_t entry = queue->items[queue->next].entry;
-        if (feeder->is_fetched[entry])
+        if (feeder->fetches[entry].is_needed)
             continue;
-        feeder->is_fetched[entry] = true;
+        feeder->fetches[entry].is_needed = true;
         if ((rows += rows_of(feeder, entry)) > MOST_WAITING_ROWS)
             feeder->ids->passed_limit =
                 "more than the limit of 1,000,000,000 of its records would have to be held at once";
         if (!feeder->ids->passed_limit)
-            APPEND(feeder->fetches) = (struct fetch){entry, join_spare_batch(feeder->join), false};
+            APPEND(feeder->needed) = entry;
     }
 }
 
 /* What names something new is decoded here, in the order of the file, so that the catalogue is the
  * same however the threads have run. */
-static void finish_fetches(struct feeder *feeder)
+static void add_needed(struct feeder *feeder)
 {
-    SORT(feeder->fetches, by_entry);
-    FOR_EACH (fetch, feeder->fetches) {
-        if (!fetch->is_decoded)
-            decode(feeder->decoders, fetch, true);
+    SORT(feeder->needed, by_entry);
+    FOR_EACH (entry, feeder->needed) {
+        struct fetch *fetch = &feeder->fetches[*entry];
+        begin_fetch(feeder, *entry, false);
+        tasks_await(&fetch->task);
+        if (!fetch->is_decoded) {
+            await_decoders(feeder);
+            decode(fetch, true);
+        }
         feeder_add(feeder, fetch->batch);
+        fetch->batch = NULL;
     }
-    feeder->fetches.count = 0;
+    size_t left = feeder->needed.count = 0;
+    FOR_EACH (entry, feeder->begun) {
+        if (feeder->fetches[*entry].batch)
+            feeder->begun.items[left++] = *entry;
+    }
+    feeder->begun.count = left;
 }
 
 /* Moves `*next` on through the entries by time, over `rows`. Returns when the one after begins. */
@@ -191,32 +204,31 @@ static int64_t skip_rows(const struct feeder *feeder, size_t *next, size_t rows)
 static void start_segment(struct feeder *feeder)
 {
     int64_t until_ns = feeder->until_ns = skip_rows(feeder, &feeder->planned, feeder->segment_rows);
-    fetch_until(feeder, &feeder->by_time, until_ns);
-    finish_fetches(feeder);
+    need_until(feeder, &feeder->by_time, until_ns);
+    add_needed(feeder);
     if (until_ns < INT64_MAX) {
         int64_t last[MOST_SERIES] = {0};
         join_last_correlations(feeder->join, until_ns, last);
         for (size_t i = 0; i < MOST_SERIES; i++)
-            fetch_until(feeder, &feeder->by_correlation[i], last[i]);
-        finish_fetches(feeder);
+            need_until(feeder, &feeder->by_correlation[i], last[i]);
+        add_needed(feeder);
         size_t ahead = feeder->planned;
-        fetch_until(feeder, &feeder->by_time,
-                    skip_rows(feeder, &ahead, SEGMENTS_AHEAD * feeder->segment_rows));
+        skip_rows(feeder, &ahead, SEGMENTS_AHEAD * feeder->segment_rows);
+        for (size_t i = feeder->planned; i < ahead; i++)
+            begin_fetch(feeder, feeder->by_time.items[i].entry, true);
     }
-    task_start(&feeder->tasks, join_next, feeder);
-    feeder->next_fetch = 0;
-    for (size_t i = 0; i < feeder->decoder_count && i < feeder->fetches.count; i++)
-        task_start(&feeder->tasks, decode_fetches, &feeder->decoders[i]);
+    task_start(&feeder->joining, join_next, feeder);
 }
 
 void feeder_next(struct feeder *feeder, struct segment *segment)
 {
     if (!feeder->segment_count++)
         start_segment(feeder);
-    tasks_await(&feeder->tasks);
-    if (!feeder->has_origins)
+    tasks_await(&feeder->joining);
+    if (!feeder->has_origins) {
+        await_decoders(feeder);
         join_origins(feeder->join, &feeder->segment, true);
-    finish_fetches(feeder);
+    }
     struct segment used = *segment;
     *segment = feeder->segment;
     feeder->segment = used;
@@ -229,20 +241,22 @@ void feeder_next(struct feeder *feeder, struct segment *segment)
 
 void feeder_destroy(struct feeder *feeder)
 {
-    tasks_await(&feeder->tasks);
+    tasks_await(&feeder->joining);
+    await_decoders(feeder);
     progress_clear();
-    FOR_EACH (fetch, feeder->fetches)
-        batch_destroy(fetch->batch);
-    for (size_t i = 0; i < feeder->decoder_count; i++) {
+    FOR_EACH (entry, feeder->begun)
+        batch_destroy(feeder->fetches[*entry].batch);
+    for (size_t i = 0; i < MOST_WORKERS; i++) {
         free(feeder->decoders[i].translator);
         free(feeder->decoders[i].room.items);
     }
     join_destroy(feeder->join);
     segment_destroy(&feeder->segment);
-    free(feeder->fetches.items);
+    free(feeder->begun.items);
+    free(feeder->needed.items);
     free(feeder->by_time.items);
     for (size_t i = 0; i < MOST_SERIES; i++)
         free(feeder->by_correlation[i].items);
-    free(feeder->is_fetched);
+    free(feeder->fetches);
     free(feeder);
 }

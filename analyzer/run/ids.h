@@ -30,7 +30,7 @@ struct ids {
     struct interner known[ID_KINDS];
     ARRAY(struct string) strings;
     size_t most_definitions; /* in proportion to the file; 0 for no such limit */
-    const char *passed_limit;
+    const char *_Atomic passed_limit;
 };
 
 /* The number of a key. A new one gets the next number if `may_add`, and otherwise NONE. */
