@@ -10,6 +10,7 @@
 #include "analyzer/input/foreign.h"
 #include "analyzer/input/trace_file.h"
 #include "analyzer/run/failures.h"
+#include "analyzer/run/loop_search.h"
 #include "analyzer/run/missing_work.h"
 #include "analyzer/run/sites.h"
 #include "analyzer/run/stack.h"
@@ -69,6 +70,7 @@ static struct run *prepared(struct run *run, const struct selection *selection,
     failures_find(run);
     missing_work_find(run);
     narrow_run(run, selection);
+    loop_find(run);
     return run;
 }
 

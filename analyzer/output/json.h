@@ -42,6 +42,7 @@ json_t *json_notes(const note_list *notes);
 json_t *json_params(const struct params *params);
 json_t *json_study_size(const struct study *study, struct size size);
 json_t *json_position(const struct site *site);
+json_t *json_steps(const struct turn_figures *figures); /* null without a loop */
 
 json_t *json_report(const struct report_result *result);
 json_t *json_predictions(const struct predict_result *result);

@@ -109,6 +109,21 @@ static json_t *json_host(const struct accounting *accounting)
     return object;
 }
 
+json_t *json_steps(const struct turn_figures *figures)
+{
+    if (!figures->count)
+        return json_null();
+    return json_pack("{sI sI sI so ss so sI sI sI sI sI sI sI sI}", "count", figures->count,
+                     "median_ns", figures->median_ns, "p99_ns", figures->p99_ns, "mean_ns",
+                     json_rounded(turns_mean_ns(figures)), "verdict",
+                     verdict_key((enum verdict)figures->verdict), "classes",
+                     json_classes(figures->classes), "once_ns", turns_once_ns(figures),
+                     "steady_count", figures->steady_count, "steady_ns", figures->steady_ns,
+                     "warm_up_count", figures->warm_up_count, "warm_up_ns", figures->warm_up_ns,
+                     "before_ns", figures->before_ns, "after_ns", figures->after_ns, "rounds",
+                     figures->opening_count + 1);
+}
+
 static json_t *json_run(const struct report *report)
 {
     const struct run *run = report->run;
@@ -157,6 +172,7 @@ json_t *json_report(const struct report_result *result)
                   json_classes(accounting->classes), "parts", parts, "transfer_ns",
                   accounting->transfer_ns, "failed_calls", failures, "lost_context",
                   run->lost_context),
+        json_pack("{so}", "steps", json_steps(&report->turns.figures)),
         json_findings(result->diagnosis), json_run(report),
         json_pack("{so so so so so so}", "kernels", json_sites(report, &report->kernels), "copies",
                   json_sites(report, &report->copies), "sites", json_sites(report, &report->sites),

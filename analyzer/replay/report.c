@@ -9,38 +9,65 @@
 
 #define MOST_REPLAY_ERROR 0.1
 
-static void judge(struct report *report)
+struct exposure {
+    int64_t ns[VERDICT_COUNT];
+};
+
+static struct exposure exposure_of(const struct accounting *accounting)
 {
-    const struct accounting *accounting = &report->accounting;
-    const struct totals *totals = &accounting->totals;
     const int64_t *parts = accounting->parts;
     int64_t fixed_transfer_ns =
         accounting->transfer_ns - parts[PART_UPLOADS] - parts[PART_DOWNLOADS];
     int64_t idle_ns = host_idle_ns(accounting) - accounting->blind_idle_ns;
-    int64_t exposed_ns[VERDICT_COUNT] = {
-        [VERDICT_COMPUTE] = parts[PART_KERNELS],
-        [VERDICT_TRANSFER] = accounting->transfer_ns + parts[PART_DEVICE_MEMORY],
-        [VERDICT_HOST] = parts[PART_HOST] - idle_ns - accounting->blind_ns,
-        [VERDICT_START_UP] = parts[PART_START_UP] + parts[PART_TEAR_DOWN],
-        [VERDICT_CALLS] = parts[PART_CALLS] - fixed_transfer_ns - accounting->blind_waiting_ns,
-        [VERDICT_MEMORY] = parts[PART_ALLOCATION],
-        [VERDICT_COMMUNICATION] = parts[PART_COMMUNICATION],
-        [VERDICT_IDLE] = idle_ns,
-        [VERDICT_UNFINISHED] = accounting->blind_ns + accounting->blind_waiting_ns};
+    return (struct exposure){
+        {[VERDICT_COMPUTE] = parts[PART_KERNELS],
+         [VERDICT_TRANSFER] = accounting->transfer_ns + parts[PART_DEVICE_MEMORY],
+         [VERDICT_HOST] = parts[PART_HOST] - idle_ns - accounting->blind_ns,
+         [VERDICT_START_UP] = parts[PART_START_UP] + parts[PART_TEAR_DOWN],
+         [VERDICT_CALLS] = parts[PART_CALLS] - fixed_transfer_ns - accounting->blind_waiting_ns,
+         [VERDICT_MEMORY] = parts[PART_ALLOCATION],
+         [VERDICT_COMMUNICATION] = parts[PART_COMMUNICATION],
+         [VERDICT_IDLE] = idle_ns,
+         [VERDICT_UNFINISHED] = accounting->blind_ns + accounting->blind_waiting_ns}};
+}
+
+/* Of the verdicts before `end`. */
+static enum verdict most_exposed(const struct exposure *exposure, enum verdict end)
+{
+    enum verdict most = VERDICT_COMPUTE;
+    for (enum verdict verdict = VERDICT_COMPUTE; verdict < end; verdict++)
+        most = exposure->ns[verdict] > exposure->ns[most] ? verdict : most;
+    return most;
+}
+
+static void judge(struct report *report)
+{
+    const struct accounting *accounting = &report->accounting;
+    const struct totals *totals = &accounting->totals;
     if (report->run->lost_context) {
         report->verdict = report->busy_verdict = VERDICT_FAILED;
         return;
     }
     if (!totals->kernels && !totals->copies && !totals->memsets && !accounting->unfinished.calls)
         return;
-    report->verdict = VERDICT_COMPUTE;
-    for (enum verdict verdict = VERDICT_COMPUTE; verdict < VERDICT_FAILED; verdict++) {
-        if (exposed_ns[verdict] > exposed_ns[report->verdict])
-            report->verdict = verdict;
-        if (verdict < VERDICT_IDLE)
-            report->busy_verdict = report->verdict;
-    }
-    report->verdict_ns = exposed_ns[report->verdict];
+    struct exposure exposure = exposure_of(accounting);
+    report->verdict = most_exposed(&exposure, VERDICT_FAILED);
+    report->busy_verdict = most_exposed(&exposure, VERDICT_IDLE);
+    report->verdict_ns = exposure.ns[report->verdict];
+}
+
+/* Within a turn, a host that sleeps waits for a loader or the like, which is host code too. And the
+ * host code between calls that follow each other closely is the cost of making them. */
+static void judge_turns(struct turns *turns)
+{
+    if (!turns->figures.count)
+        return;
+    struct exposure exposure = exposure_of(&turns->steady);
+    exposure.ns[VERDICT_HOST] += exposure.ns[VERDICT_IDLE] - turns->steady.dispatch_ns;
+    exposure.ns[VERDICT_CALLS] += turns->steady.dispatch_ns;
+    exposure.ns[VERDICT_IDLE] = 0;
+    turns->figures.verdict = most_exposed(&exposure, VERDICT_FAILED);
+    turns->figures.verdict_ns = exposure.ns[turns->figures.verdict];
 }
 
 static int costlier_first(const void *left_site, const void *right_site, void *times)
@@ -202,9 +229,9 @@ struct report *report_create_with(struct run *run, report_survey *survey, void *
     report->footprint = footprint_of(run);
     report->schedule = schedule_create(run);
     report->from_excerpts = schedule_has_excerpts(report->schedule);
-    struct sweep *sweep = accounting_begin(run, &report->accounting);
+    struct turn_tally *tally = turns_begin(run, &report->accounting, &report->turns);
     struct cursor *cursor = cursor_open(run);
-    cursor_listen(cursor, accounting_listen, sweep);
+    cursor_listen(cursor, turns_listen, tally);
     cursor_listen(cursor, schedule_listen, report->schedule);
     report->collectives = collectives_begin(run);
     if (report->collectives)
@@ -213,11 +240,12 @@ struct report *report_create_with(struct run *run, report_survey *survey, void *
         survey(context, report, schedule_survey(report->schedule, cursor));
     while (!survey && cursor_next_segment(cursor))
         continue;
-    accounting_end(sweep);
+    turns_end(tally);
     schedule_settle(report->schedule);
     report->replayed_ns = schedule_replay(report->schedule, AS_RECORDED).wall_ns;
     report->unrecorded_ns = schedule_replay(report->schedule, WITHOUT_RECORDER).wall_ns;
     judge(report);
+    judge_turns(&report->turns);
     rank_sites(report);
     find_top_kernel(report);
     add_notes(report);
@@ -234,6 +262,7 @@ void report_destroy(struct report *report)
     free(report->sites.items);
     collective_survey_destroy(report->collectives);
     schedule_destroy(report->schedule);
+    turns_destroy(&report->turns);
     accounting_destroy(&report->accounting);
     run_destroy(report->run);
     free(report);

@@ -4,7 +4,7 @@
 
 #include "analyzer/replay/schedule.h"
 #include "analyzer/run/footprint.h"
-#include "analyzer/summary/accounting.h"
+#include "analyzer/summary/turns.h"
 #include "analyzer/summary/verdict.h"
 
 /* Indexes of sites, the costliest first. */
@@ -14,6 +14,7 @@ struct report {
     struct run *run;
     struct schedule *schedule;
     struct accounting accounting;
+    struct turns turns;                    /* of run->loop */
     struct collective_survey *collectives; /* NULL if there are none */
     struct footprint footprint;
     enum verdict verdict;

@@ -119,6 +119,8 @@ static void count_call(struct census_taker *taker, const struct call *call)
     }
     extend_chunk(taker, call, !origin->calls++);
     note_outcome(taker, call);
+    if (can_beat(call))
+        tape_add(&census->tape, call, run_call_device(taker->run, call));
     if (call->work_count) {
         origin->has_had_work = true;
         census->last_working_call = call->number;
@@ -138,6 +140,7 @@ void census_add(struct census_taker *taker, const struct segment *segment)
     struct run *run = taker->run;
     struct census *census = taker->census;
     EXTEND(census->origins, run->origins.count);
+    EXTEND(census->tape.origins, run->origins.count);
     FOR_EACH (call, segment->calls)
         count_call(taker, call);
     census->work += (int64_t)segment->work.count;

@@ -19,6 +19,7 @@ void census_destroy(struct census *census)
     free(census->origins.items);
     free(census->holdings.items);
     free(census->chunks.items);
+    tape_destroy(&census->tape);
 }
 
 void run_destroy(struct run *run)
@@ -37,6 +38,7 @@ void run_destroy(struct run *run)
                       run->ranges.items,  run->failures.rows.items};
     for (size_t i = 0; i < COUNT_OF(arrays); i++)
         free(arrays[i]);
+    free(run->loop.roles);
     notes_destroy(&run->symbol_notes);
     notes_destroy(&run->format_notes);
     interner_destroy(&run->texts);

@@ -7,7 +7,8 @@
 
 #include "analyzer/base/interner.h"
 #include "analyzer/base/text.h"
-#include "analyzer/run/events.h"
+#include "analyzer/run/loop.h"
+#include "analyzer/run/tape.h"
 
 /* What pieces of work have in common apart from when they ran. Unknown counts and sizes are 0. */
 struct shape {
@@ -207,6 +208,7 @@ struct census {
     ARRAY(struct holding) holdings; /* each distinct one */
     bool has_more_holdings;
     ARRAY(struct chunk) chunks;
+    struct tape tape; /* empty once the loop is found */
 };
 
 void census_destroy(struct census *census);
@@ -240,6 +242,7 @@ struct run {
     struct store *store; /* store.h */
     void (*destroy_store)(struct store *store);
     struct census census;
+    struct loop loop;
     struct footprint footprint; /* of the whole run, like its failures */
 
     ARRAY(struct shape) shapes;
@@ -292,6 +295,12 @@ int64_t run_peak_bytes(const struct run *run,
 static inline const struct shape *run_shape(const struct run *run, const struct work *work)
 {
     return &run->shapes.items[work->shape];
+}
+
+/* The device of a call's work; NONE if it has none. */
+static inline uint32_t run_call_device(const struct run *run, const struct call *call)
+{
+    return call->work_count ? (uint32_t)run_shape(run, call->work[0])->device : NONE;
 }
 
 /* What a call copies, sets, allocates or frees; 0 if nothing or unknown. */

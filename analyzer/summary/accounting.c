@@ -50,6 +50,11 @@ enum layer {
     LAYER_COUNT
 };
 
+static inline bool is_call_layer(enum layer layer)
+{
+    return layer == LAYER_WORKING_CALLS || layer == LAYER_WAITING_CALLS;
+}
+
 /* A layer's intervals that have not ended. Of a copy, `early_ns` to `late_ns` is when its call was
  * hashing. Of a call, `early_ns` is from waits_until_ns(), `late_ns` is when the driver returned,
  * and `kind` is its turn among all calls. */
@@ -72,6 +77,7 @@ struct sweep {
     uint32_t turn;
     size_t next_sample;
     int64_t worked_until_ns; /* on any device */
+    int64_t call_ended_ns;   /* the latest of those that were passed */
     int64_t unclaimed_ns;    /* host time whose next call is in a later segment */
 };
 
@@ -208,6 +214,8 @@ static void claim_host_time(struct sweep *sweep)
         return;
     sweep->result->sites[run_site_of(sweep->run, next->origin)].host_before_ns +=
         sweep->unclaimed_ns;
+    if (next->start_ns - sweep->call_ended_ns <= LONGEST_DISPATCH_NS)
+        sweep->result->dispatch_ns += sweep->unclaimed_ns;
     sweep->unclaimed_ns = 0;
 }
 
@@ -252,9 +260,12 @@ static inline __attribute__((always_inline)) const struct interval *
 interval_at(struct sweep *sweep, enum layer layer, int64_t now_ns)
 {
     struct queue *queue = &sweep->queues[layer];
-    while (queue->current->end_ns <= now_ns)
+    while (queue->current->end_ns <= now_ns) {
+        if (is_call_layer(layer))
+            sweep->call_ended_ns = max_i64(sweep->call_ended_ns, queue->current->end_ns);
         queue->current =
             ++queue->next < queue->intervals.count ? &queue->intervals.items[queue->next] : &never;
+    }
     return queue->current;
 }
 
@@ -379,9 +390,19 @@ static void add_segment(struct sweep *sweep, const struct segment *segment)
     }
 }
 
-void accounting_listen(void *context, const struct segment *segment)
+void accounting_add(struct sweep *sweep, const struct segment *segment)
 {
-    struct sweep *sweep = context;
+    for (struct queue *queue = sweep->queues; queue < sweep->queues + LAYER_COUNT; queue++) {
+        size_t left = 0;
+        for (size_t i = queue->next; i < queue->intervals.count; i++) {
+            const struct interval *interval = &queue->intervals.items[i];
+            if (interval->end_ns > sweep->now_ns)
+                queue->intervals.items[left++] = *interval;
+            else if (is_call_layer((enum layer)(queue - sweep->queues)))
+                sweep->call_ended_ns = max_i64(sweep->call_ended_ns, interval->end_ns);
+        }
+        queue->intervals.count = left;
+    }
     add_segment(sweep, segment);
     for (struct queue *queue = sweep->queues; queue < sweep->queues + LAYER_COUNT; queue++) {
         if (queue <= &sweep->queues[LAYER_COPIES])
@@ -390,15 +411,11 @@ void accounting_listen(void *context, const struct segment *segment)
         queue->current = queue->intervals.count ? queue->intervals.items : &never;
     }
     claim_host_time(sweep);
-    sweep_time(sweep, min_i64(segment->settled_ns, sweep->run->end_ns));
-    for (struct queue *queue = sweep->queues; queue < sweep->queues + LAYER_COUNT; queue++) {
-        size_t left = 0;
-        for (size_t i = queue->next; i < queue->intervals.count; i++) {
-            if (queue->intervals.items[i].end_ns > sweep->now_ns)
-                queue->intervals.items[left++] = queue->intervals.items[i];
-        }
-        queue->intervals.count = left;
-    }
+}
+
+void accounting_advance(struct sweep *sweep, int64_t until_ns)
+{
+    sweep_time(sweep, min_i64(until_ns, sweep->run->end_ns));
 }
 
 struct sweep *accounting_begin(const struct run *run, struct accounting *result)
@@ -425,12 +442,17 @@ struct sweep *accounting_begin(const struct run *run, struct accounting *result)
     return sweep;
 }
 
+void accounting_sum_classes(struct accounting *accounting)
+{
+    for (enum part part = 0; part < PART_COUNT; part++)
+        accounting->classes[parts[part].class] += accounting->parts[part];
+}
+
 void accounting_end(struct sweep *sweep)
 {
     struct accounting *result = sweep->result;
     result->host_after_last_ns = sweep->unclaimed_ns;
-    for (enum part part = 0; part < PART_COUNT; part++)
-        result->classes[parts[part].class] += result->parts[part];
+    accounting_sum_classes(result);
     for (enum layer layer = 0; layer < LAYER_COUNT; layer++)
         free(sweep->queues[layer].intervals.items);
     free(sweep->shape_layers);

@@ -52,10 +52,15 @@ static inline double site_copy_rate(const struct site_time *time)
     return ratio_or((double)time->rated_bytes, (double)time->rated_ns, 0);
 }
 
+/* A framework takes 5 to 50 us to get from one operator to the next, and a few times that from one
+ * module to the next. Host code that takes longer between two calls is doing work of its own. */
+enum { LONGEST_DISPATCH_NS = 250000 };
+
 struct accounting {
     int64_t wall_ns, classes[CLASS_COUNT], parts[PART_COUNT];
     int64_t transfer_ns; /* exposed time of uploads and downloads, fixed parts included */
     int64_t stalled_ns;  /* of PART_CALLS: long pauses in queued work, which a call sat out */
+    int64_t dispatch_ns; /* of PART_HOST: between calls that follow each other closely */
     int64_t host_after_last_ns;        /* exposed host time after the last call */
     int64_t host_ns[HOST_STATE_COUNT]; /* the parts of host time that CPU samples cover */
     /* From unfinished.blind_from_ns on, the GPU may have been busy: the host time since, its idle
@@ -66,11 +71,15 @@ struct accounting {
     struct site_time *sites; /* one for each of the run's */
 };
 
-/* `result` has its `unfinished` at once, and the rest at the end. In between, the sweep must
- * listen to a cursor (cursor.h). */
+/* `result` has its `unfinished` at once, and its classes at the end. In between, add each segment
+ * of a cursor (cursor.h), and advance, in one go or several, to where that is settled. */
 struct sweep *accounting_begin(const struct run *run, struct accounting *result);
-void accounting_listen(void *sweep, const struct segment *segment);
+void accounting_add(struct sweep *sweep, const struct segment *segment);
+void accounting_advance(struct sweep *sweep, int64_t until_ns);
 void accounting_end(struct sweep *sweep);
+
+/* From its parts. */
+void accounting_sum_classes(struct accounting *accounting);
 
 void accounting_destroy(struct accounting *accounting);
 

@@ -1,0 +1,66 @@
+/* Cuts a cursor's calls into the turns of the run's loop (loop.h). */
+#ifndef GPUANALYZE_TURN_WALK_H
+#define GPUANALYZE_TURN_WALK_H
+
+#include "analyzer/run/run.h"
+
+enum turn_kind {
+    TURN_WARM_UP,
+    TURN_STEADY,
+    /* The first of a round other than the first. It also holds what the outer loop did since the
+     * round before, such as validation, or a new request's prompt. */
+    TURN_OPENING,
+};
+
+/* Each begins where the one before ended. */
+struct turn {
+    enum turn_kind kind;
+    uint32_t thread; /* of its closing call */
+    int64_t start_ns, end_ns;
+    int64_t first_call, end_call;
+};
+
+struct turn_walk {
+    const struct run *run;
+    struct turn turn;
+    int64_t beats, rare_beats;
+};
+
+static inline struct turn_walk turn_walk(const struct run *run)
+{
+    return (struct turn_walk){
+        run, .turn = {.end_ns = run->loop.start_ns, .end_call = run->loop.first_call}};
+}
+
+/* A turn opens a round if it has this many beats more than usual, and as many rare ones. Logging
+ * has fewer, and a kernel that is chosen by the input's size only takes another's place. */
+enum { OPENING_BEATS = 5 };
+
+/* Give it every call. It returns the turn that this one closes, valid until the next, or NULL. */
+static inline const struct turn *turn_walk_add(struct turn_walk *walk, const struct call *call)
+{
+    const struct loop *loop = &walk->run->loop;
+    enum loop_role role = call->number >= loop->first_call && call->number < loop->end_call
+                              ? loop->roles[call->origin]
+                              : ROLE_NONE;
+    if (role == ROLE_NONE || !can_beat(call))
+        return NULL;
+    walk->beats++;
+    walk->rare_beats += role == ROLE_RARE;
+    if (role != ROLE_CLOSER || run_call_device(walk->run, call) != loop->device)
+        return NULL;
+    bool opens = loop->usual_beats &&
+                 min_i64(walk->beats - loop->usual_beats, walk->rare_beats) >= OPENING_BEATS;
+    walk->beats = walk->rare_beats = 0;
+    walk->turn = (struct turn){call->number < loop->steady_call ? TURN_WARM_UP
+                               : opens                          ? TURN_OPENING
+                                                                : TURN_STEADY,
+                               call->thread,
+                               walk->turn.end_ns,
+                               clamp_i64(call_done_ns(call), walk->turn.end_ns, loop->end_ns),
+                               walk->turn.end_call,
+                               call->number + 1};
+    return &walk->turn;
+}
+
+#endif
