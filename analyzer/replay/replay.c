@@ -37,6 +37,7 @@ struct replay {
     const struct excerpt *excerpt;
     double excerpt_start_ns, weighted_ns;
     double resumed_ns; /* no thread goes on before the latest gap has ended */
+    int64_t next_edge; /* the loop's steady_call, then its end_call, then INT64_MAX */
 };
 
 struct replay *replay_create(const struct run *run)
@@ -45,6 +46,8 @@ struct replay *replay_create(const struct run *run)
     replay->queues = queues_create(run);
     replay->thread_ns = allocate(run->thread_count, sizeof(double));
     replay->devices = allocate(run->devices.count, sizeof *replay->devices);
+    replay->next_edge =
+        run->loop.steady_call < run->loop.end_call ? run->loop.steady_call : INT64_MAX;
     return replay;
 }
 
@@ -160,8 +163,40 @@ static void weigh_result(struct replay *replay, struct replay_result *result)
     result->wall_ns = replay->weighted_ns;
 }
 
+static struct replay_result result_so_far(struct replay replay)
+{
+    struct replay_result result = replay.result;
+    double *classes = result.classes;
+    result.wall_ns = max_ns(result.wall_ns, replay.busy_until_ns);
+    double exposed_copy_ns = max_ns(replay.busy_ns - classes[CLASS_COMPUTATION], 0);
+    classes[CLASS_LINEAR] += exposed_copy_ns * ratio_or(replay.per_byte_copy_ns, replay.copy_ns, 0);
+    /* Threads that run side by side each added their time, so those two classes may need a cap. */
+    double left_ns = max_ns(result.wall_ns - classes[CLASS_COMPUTATION], 0);
+    left_ns -= classes[CLASS_LINEAR] = fmin(classes[CLASS_LINEAR], left_ns);
+    left_ns -= classes[CLASS_HOST] = fmin(classes[CLASS_HOST], left_ns);
+    classes[CLASS_CONSTANT] = left_ns;
+    if (replay.excerpt)
+        weigh_result(&replay, &result);
+    return result;
+}
+
+static void pass_edge(struct replay *replay)
+{
+    const struct loop *loop = &replay->queues.run->loop;
+    bool is_end = replay->next_edge == loop->end_call;
+    struct replay_result now = result_so_far(*replay), *result = &replay->result;
+    result->loop_ns = now.wall_ns - result->loop_ns;
+    for (enum cost_class class = 0; class < CLASS_COUNT; class ++)
+        result->loop_classes[class] = now.classes[class] - result->loop_classes[class];
+    replay->next_edge = is_end ? INT64_MAX : loop->end_call;
+}
+
 void replay_step(struct replay *replay, const struct step *step)
 {
+    /* A loop may end with the last call, and then the exit is the next step. */
+    while (step->call ? step->call->number >= replay->next_edge
+                      : step->origin == NONE && !step->added && replay->next_edge != INT64_MAX)
+        pass_edge(replay);
     /* A repair may pass on steps that it held back from the excerpt before. */
     if (step->excerpt && (!replay->excerpt || step->excerpt > replay->excerpt))
         begin_excerpt(replay, step->excerpt);
@@ -191,20 +226,7 @@ void replay_step(struct replay *replay, const struct step *step)
 
 struct replay_result replay_finish(struct replay *replay)
 {
-    struct replay_result result = replay->result;
-    double *classes = result.classes;
-    result.wall_ns = max_ns(result.wall_ns, replay->busy_until_ns);
-    double exposed_copy_ns = max_ns(replay->busy_ns - classes[CLASS_COMPUTATION], 0);
-    classes[CLASS_LINEAR] +=
-        exposed_copy_ns * ratio_or(replay->per_byte_copy_ns, replay->copy_ns, 0);
-    /* Threads that run side by side each added their time, so those two classes may need a cap. */
-    double left_ns = max_ns(result.wall_ns - classes[CLASS_COMPUTATION], 0);
-    left_ns -= classes[CLASS_LINEAR] = fmin(classes[CLASS_LINEAR], left_ns);
-    left_ns -= classes[CLASS_HOST] = fmin(classes[CLASS_HOST], left_ns);
-    classes[CLASS_CONSTANT] = left_ns;
-    if (replay->excerpt)
-        weigh_result(replay, &result);
-
+    struct replay_result result = result_so_far(*replay);
     for (size_t i = 0; i < replay->queues.run->devices.count; i++)
         free(replay->devices[i]);
     free(replay->devices);

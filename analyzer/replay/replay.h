@@ -12,6 +12,7 @@ enum { REPLAY_QUEUE_DEPTH = 1024 };
 /* Of excerpts, the wall time is weighted, and the classes are only scaled to it. */
 struct replay_result {
     double wall_ns, classes[CLASS_COUNT];
+    double loop_ns, loop_classes[CLASS_COUNT]; /* of those, in the loop's turns after warm-up */
 };
 
 /* The run supplies the threads, streams and devices, and must outlive the replay. */

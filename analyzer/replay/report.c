@@ -242,8 +242,11 @@ struct report *report_create_with(struct run *run, report_survey *survey, void *
         continue;
     turns_end(tally);
     schedule_settle(report->schedule);
-    report->replayed_ns = schedule_replay(report->schedule, AS_RECORDED).wall_ns;
-    report->unrecorded_ns = schedule_replay(report->schedule, WITHOUT_RECORDER).wall_ns;
+    struct replay_result recorded = schedule_replay(report->schedule, AS_RECORDED);
+    struct replay_result unrecorded = schedule_replay(report->schedule, WITHOUT_RECORDER);
+    report->replayed_ns = recorded.wall_ns;
+    report->unrecorded_ns = unrecorded.wall_ns;
+    report->loop_recorder_ns = recorded.loop_ns - unrecorded.loop_ns;
     judge(report);
     judge_turns(&report->turns);
     rank_sites(report);

@@ -25,6 +25,7 @@ struct report {
     int64_t top_kernel_ns;             /* over all its sites */
     uint32_t busiest_host_site;        /* where most host time ends; NONE if that is the exit */
     double replayed_ns, unrecorded_ns; /* replayed unchanged, and without the recorder's cost */
+    double loop_recorder_ns;           /* the part of that cost in the turns after warm-up */
     bool from_excerpts;                /* replays are estimates: excerpts.h */
     note_list notes;
 };

@@ -63,7 +63,7 @@ struct excerpt {
 
 // NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): grouped by meaning
 struct step {
-    /* Where it came from, for the models. The replay does not read these. */
+    /* Where it came from, for the models. The replay reads only the call's number. */
     const struct call *call; /* NULL in a seam and in the exit */
     const struct seam *seam; /* NULL in any other step */
     const struct work *work; /* NULL if it has none */
