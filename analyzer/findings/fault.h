@@ -106,6 +106,7 @@ struct search {
     struct charge *charges; /* by origin */
     struct mark *marks;     /* by the place of a call (step.h); NULL while there are none */
     note_list caveats;
+    bool is_merged; /* merging.h has seen it */
 };
 
 struct search search_create(const struct fault *fault, const struct report *report,

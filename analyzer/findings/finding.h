@@ -71,6 +71,7 @@ struct finding {
     int remedy;                       /* which of its fault's fixes it gets */
     bool may_lose;                    /* its fix may cost more than it saves, so it stays alone */
     ARRAY(struct finding_part) parts; /* itself, and those merged into it */
+    struct finding *goes_with;        /* from join_findings */
     struct finding *whole;            /* that it is a part of; often itself */
     uint16_t part_number;             /* picks its state in the whole's repair */
 };

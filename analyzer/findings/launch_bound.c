@@ -2,6 +2,7 @@
  * one graph. At best they are one kernel, which the trace cannot tell. */
 #include "analyzer/findings/repair.h"
 
+#include "analyzer/findings/merging.h"
 #include "analyzer/summary/occupancy.h"
 
 enum { OPENS_GRAPH = 1, IN_GRAPH };
@@ -21,7 +22,8 @@ enum {
 struct chain {
     int64_t last; /* a call */
     struct finding *finding;
-    int length; /* 0 if none is open */
+    uint32_t origin; /* of that call */
+    int length;      /* 0 if none is open */
 };
 
 /* Each thread would launch graphs of its own, whatever the others do meanwhile. */
@@ -96,8 +98,11 @@ static void observe(struct search *search, const struct step *step)
     struct finding *finding = finding_at(search, step->origin, chain->finding);
     struct facts *facts = finding->facts;
     if (chain->length) {
-        if (chain->length == 1)
+        join_findings(finding, chain->finding);
+        if (chain->length == 1) {
             mark_call(search, finding, chain->last, OPENS_GRAPH);
+            search->charges[chain->origin].finding = chain->finding;
+        }
         mark_call(search, finding, step->call->number, IN_GRAPH);
         charge_call(search, finding, step, step->cost_ns + step->gap_ns);
         facts->graphs += chain->length == 1;
@@ -105,7 +110,7 @@ static void observe(struct search *search, const struct step *step)
         facts->launch_ns += step->cost_ns;
         facts->longest = (int)max_i64(facts->longest, chain->length + 1);
     }
-    *chain = (struct chain){step->call->number, finding, chain->length + 1};
+    *chain = (struct chain){step->call->number, finding, step->origin, chain->length + 1};
 }
 
 static void interrupt(struct search *search, const struct seam *seam)

@@ -72,11 +72,68 @@ static bool merge_alike(const finding_list *alike, double small_ns)
     return taken > 1;
 }
 
+static struct finding *leader_of(struct finding *finding)
+{
+    while (finding->goes_with)
+        finding = finding->goes_with;
+    return finding;
+}
+
+void join_findings(struct finding *one, struct finding *other)
+{
+    one = leader_of(one);
+    other = leader_of(other);
+    if (one->number < other->number)
+        other->goes_with = one;
+    else if (one != other)
+        one->goes_with = other;
+}
+
+/* One line can be several sites: one for each kernel, and for each instance of a template. */
+static uint32_t line_number(struct interner *lines, const struct site *site, int remedy)
+{
+    const struct position *position = &site->position;
+    intptr_t key[] = {(intptr_t)(position->file ? position->file : site->where), position->line,
+                      remedy};
+    return intern(lines, key, sizeof key);
+}
+
+static bool can_merge(const struct finding *finding)
+{
+    return finding->bound_ns > 0 && finding->saving_ns.value > 0 && !finding->may_lose;
+}
+
+/* Findings are one if they are one edit: of the same line, or of lines that were joined. */
+static void merge_same_edits(struct search *search)
+{
+    struct interner lines = {0};
+    finding_list firsts = {0};
+    FOR_EACH (each, search->findings) {
+        struct finding *finding = *each;
+        const struct site *site = site_of(search->run, finding->origin);
+        if (!can_merge(finding) || !site->position.file)
+            continue;
+        uint32_t line = line_number(&lines, site, finding->remedy);
+        if (line == firsts.count)
+            APPEND(firsts) = finding;
+        join_findings(firsts.items[line], finding);
+    }
+    FOR_EACH (finding, search->findings) {
+        if ((*finding)->goes_with && (*finding)->whole == *finding)
+            absorb(leader_of(*finding), *finding);
+    }
+    free(firsts.items);
+    interner_destroy(&lines);
+}
+
 bool merge_small_findings(struct search *search, double small_ns)
 {
+    if (!search->is_merged)
+        merge_same_edits(search);
+    search->is_merged = true;
     finding_list all = {0}, alike = {0};
     FOR_EACH (finding, search->findings) {
-        if ((*finding)->bound_ns > 0 && (*finding)->saving_ns.value > 0 && !(*finding)->may_lose)
+        if (can_merge(*finding))
             APPEND(all) = *finding;
     }
     SORT(all, by_remedy_and_larger_first);
@@ -93,37 +150,77 @@ bool merge_small_findings(struct search *search, double small_ns)
     return merged;
 }
 
+static bool is_charged_to(const struct finding *finding, uint32_t origin)
+{
+    const struct finding *charged = finding->search->charges[origin].finding;
+    return charged && charged->whole == finding;
+}
+
 bool finding_covers(const struct finding *finding, uint32_t site)
 {
+    const struct run *run = finding->search->run;
     FOR_EACH (part, finding->parts) {
-        if (run_site_of(finding->search->run, part->origin) == site)
+        if (run_site_of(run, part->origin) == site)
+            return true;
+    }
+    for (uint32_t origin = 0; origin < run->origins.count; origin++) {
+        if (run_site_of(run, origin) == site && is_charged_to(finding, origin))
             return true;
     }
     return false;
 }
 
-static int larger_part_first(const void *left_part, const void *right_part)
+struct line {
+    uint32_t origin; /* that was charged most */
+    double origin_ns, ns;
+};
+
+typedef ARRAY(struct line) line_list;
+
+static void add_to_line(line_list *lines, struct interner *numbers, const struct search *search,
+                        uint32_t origin, double ns)
 {
-    const struct finding_part *left = left_part, *right = right_part;
-    int order = COMPARE(right->bound_ns, left->bound_ns);
+    uint32_t number = line_number(numbers, site_of(search->run, origin), 0);
+    if (number == lines->count)
+        APPEND(*lines) = (struct line){origin, ns, 0};
+    struct line *line = &lines->items[number];
+    line->origin = ns > line->origin_ns ? origin : line->origin;
+    line->origin_ns = fmax(line->origin_ns, ns);
+    line->ns += ns;
+}
+
+static int larger_line_first(const void *left_line, const void *right_line)
+{
+    const struct line *left = left_line, *right = right_line;
+    int order = COMPARE(right->ns, left->ns);
     return order ? order : COMPARE(left->origin, right->origin);
 }
 
-/* Several sites can be on one line, which is named once. */
 void name_places(struct finding *finding)
 {
-    const struct run *run = finding->search->run;
-    SORT(finding->parts, larger_part_first);
-    finding->origin = finding->parts.items[0].origin;
-    finding->where = site_of(run, finding->origin)->where;
-    struct interner named = {0};
-    intern(&named, finding->where, strlen(finding->where));
-    FOR_EACH (part, finding->parts) {
-        const struct site *site = site_of(run, part->origin);
-        if (intern(&named, site->where, strlen(site->where)) > finding->other_lines.count)
-            APPEND(finding->other_lines) = site;
+    const struct search *search = finding->search;
+    const struct run *run = search->run;
+    struct interner numbers = {0};
+    line_list lines = {0};
+    for (uint32_t origin = 0; origin < run->origins.count; origin++) {
+        if (is_charged_to(finding, origin))
+            add_to_line(&lines, &numbers, search, origin, search->charges[origin].ns);
     }
-    interner_destroy(&named);
+    /* An origin that serves several findings is charged to the last only. */
+    FOR_EACH (part, finding->parts) {
+        if (!is_charged_to(finding, part->origin) && (part->bound_ns > 0 || !lines.count))
+            add_to_line(&lines, &numbers, search, part->origin, part->bound_ns);
+    }
+    SORT(lines, larger_line_first);
+    FOR_EACH (line, lines) {
+        if (line == lines.items)
+            finding->origin = line->origin;
+        else
+            APPEND(finding->other_lines) = site_of(run, line->origin);
+    }
+    finding->where = site_of(run, finding->origin)->where;
+    free(lines.items);
+    interner_destroy(&numbers);
 
     const struct position *position = &site_of(run, finding->origin)->position;
     double others = (double)finding->other_lines.count;

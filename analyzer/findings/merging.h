@@ -4,14 +4,18 @@
 
 #include "analyzer/findings/fault.h"
 
-/* Merges the findings that have the same remedy, and whose saving_ns.value is below `small_ns` or
- * that are one of many. Can be repeated as savings become known. Returns whether it merged any. */
+/* For a search: the two cannot be fixed apart, so they will be merged. */
+void join_findings(struct finding *one, struct finding *other);
+
+/* Merges the findings that are one edit, and those that have the same remedy, and whose
+ * saving_ns.value is below `small_ns` or that are one of many. Can be repeated as savings become
+ * known. Returns whether it merged any. */
 bool merge_small_findings(struct search *search, double small_ns);
 
-/* Whether the site is the finding's own, or one that was merged into it. */
+/* Whether the fix changes calls of the site. */
 bool finding_covers(const struct finding *finding, uint32_t site);
 
-/* Fills in `places` and `other_lines`. */
+/* Fills in `places` and `other_lines`, with every line whose calls were charged. */
 void name_places(struct finding *finding);
 
 #endif
