@@ -169,27 +169,21 @@ static void add_profile_caveat(struct diagnosis *diagnosis)
         note_profile_of_other_gpu(diagnosis, &diagnosis->caveats);
 }
 
-static bool is_in_python(const struct run *run, uint32_t origin)
-{
-    for (struct stack_walk walk = stack_walk(run, &run->origins.items[origin]);
-         stack_next(&walk);) {
-        if (walk.is_users)
-            return !walk.module && walk.position.file;
-    }
-    return false;
-}
-
 static void describe(struct finding *finding)
 {
     const struct search *search = finding->search;
     name_places(finding);
     const struct remedy *remedy = search->fault->describe(search, finding);
     bool opencl = is_opencl(search);
-    const struct sketch *sketch = opencl && remedy->opencl.before ? &remedy->opencl : &remedy->cuda;
+    bool python =
+        !opencl && stack_is_in_python(search->run, &search->run->origins.items[finding->origin]);
+    const struct sketch *sketch = opencl   ? &remedy->opencl
+                                  : python ? &remedy->python
+                                           : &remedy->cuda;
+    sketch = sketch->before ? sketch : &remedy->cuda;
     finding->before = sketch_for(finding, sketch->before);
     finding->after = sketch_for(finding, sketch->after);
-    if (!opencl && is_in_python(search->run, finding->origin))
-        finding->in_python = remedy->in_python;
+    finding->in_python = python ? remedy->in_python : NULL;
 }
 
 static char *reason_to_withhold(const struct report *report)

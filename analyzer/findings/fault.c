@@ -1,7 +1,7 @@
 #include "analyzer/findings/fault.h"
 
 /* What a mark can number. Further sites join the last finding. */
-enum { MAX_FINDINGS = 1 << 14 };
+enum { MAX_FINDINGS = 1 << 13 };
 
 struct search search_create(const struct fault *fault, const struct report *report,
                             const struct costs *costs, const struct reliance *reliance)

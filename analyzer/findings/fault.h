@@ -31,7 +31,7 @@ struct sketch {
 struct remedy {
     const char *in_python; /* a sentence, or NULL */
     struct sketch cuda;
-    struct sketch opencl; /* may be left out where CUDA's serves */
+    struct sketch opencl, python; /* may be left out where CUDA's serves */
 };
 
 struct fault {
@@ -80,9 +80,9 @@ extern const struct fault round_trip_fault, repeated_upload_fault, edited_return
     small_transfers_fault, sync_in_loop_fault, pageable_transfer_fault, slow_link_fault,
     launch_bound_fault, missed_overlap_fault;
 
-/* A role, from 1 to 3, tells the repair what to do with a call; 0 is unmarked. */
+/* A role, from 1 to 7, tells the repair what to do with a call; 0 is unmarked. */
 struct mark {
-    uint16_t role : 2, finding : 14;
+    uint16_t role : 3, finding : 13;
 };
 
 /* first-touch's roles: whether an earlier download's buffer could take this one's place. */

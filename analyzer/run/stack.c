@@ -269,3 +269,23 @@ char *stack_describe(const struct stack_walk *walk)
     return format_string("%s+0x%" PRIx64 "%s%s", walk->module ? walk->module->name : "?",
                          walk->frame->offset, space, function.text);
 }
+
+bool stack_passes_through(const struct run *run, const struct origin *origin,
+                          const char *const *patterns)
+{
+    for (struct stack_walk walk = stack_walk(run, origin); stack_next(&walk);) {
+        if (matches_any(walk.position.file, patterns) ||
+            (walk.module && matches_any(walk.module->name, patterns)))
+            return true;
+    }
+    return false;
+}
+
+bool stack_is_in_python(const struct run *run, const struct origin *origin)
+{
+    for (struct stack_walk walk = stack_walk(run, origin); stack_next(&walk);) {
+        if (walk.is_users)
+            return !walk.module && walk.position.file;
+    }
+    return false;
+}

@@ -27,6 +27,13 @@ struct script run_script(const struct run *run);
 /* Whether one of NVIDIA's numerical libraries made the call, for purposes of its own. */
 bool stack_is_in_math_library(const struct run *run, const struct origin *origin);
 
+/* Whether the module or the source file of any level matches one of the patterns (names.h). */
+bool stack_passes_through(const struct run *run, const struct origin *origin,
+                          const char *const *patterns);
+
+/* Whether the user's innermost level is a line of a script. */
+bool stack_is_in_python(const struct run *run, const struct origin *origin);
+
 struct stack_walk {
     /* The current level. */
     const struct frame *frame;
