@@ -3,12 +3,16 @@
 #include "analyzer/findings/merging.h"
 #include "analyzer/findings/pricing.h"
 #include "analyzer/findings/room.h"
+#include "analyzer/run/stack.h"
 
 /* A fix is advised if it saves this share of the wall time that the better fixes leave. Less would
  * be lost in the difference between two runs. */
 #define ADVISED_SHARE 0.03
 /* However little they leave, it must also save this share of the run as it is. */
 #define LEAST_SHARE 0.01
+/* A script is often recorded for a few steps of a long job, so its loop counts however brief it
+ * is. Such a loop's time is less sure, and the fix must save this share of a turn. */
+#define BRIEF_LOOP_SHARE 0.1
 /* It is kept for larger sizes from this share of the time between start-up and tear-down. */
 #define NOTED_SHARE 0.02
 /* A fix that keeps less than this share of its saving after the better ones is listed after them.
@@ -22,11 +26,49 @@
 /* They are gathered up to twice, each time with half of a finding_set's bits to hand out. */
 enum { MAX_CANDIDATES = 16 };
 
+static double driver_start_and_end_ns(const struct report *report)
+{
+    return (double)(report->accounting.parts[PART_START_UP] +
+                    report->accounting.parts[PART_TEAR_DOWN]);
+}
+
 static double least_noted_ns(const struct report *report)
 {
-    const int64_t *parts = report->accounting.parts;
-    return NOTED_SHARE *
-           fmax(report->unrecorded_ns - (double)(parts[PART_START_UP] + parts[PART_TEAR_DOWN]), 0);
+    return NOTED_SHARE * fmax(report->unrecorded_ns - driver_start_and_end_ns(report), 0);
+}
+
+/* A fix that saves less over the whole run can be neither advised nor noted. */
+static double least_priced_ns(const struct report *report)
+{
+    double loop_ns = (double)report->turns.figures.steady_ns;
+    return fmin(least_noted_ns(report), loop_ns > 0 ? NOTED_SHARE * loop_ns : INFINITY);
+}
+
+static bool is_enough(double saved_ns, double left_ns, double whole_ns)
+{
+    return saved_ns >= fmax(ADVISED_SHARE * left_ns, LEAST_SHARE * whole_ns);
+}
+
+/* The loop is judged as if it were the whole program, so what happens once hides nothing. Even that
+ * program would start the driver, which keeps trifles out. A fix must have paid for itself by the
+ * end of the run. */
+static bool is_material(const struct report *report, struct timing saved, struct timing left,
+                        struct timing whole)
+{
+    if (is_enough(saved.wall_ns, left.wall_ns, whole.wall_ns))
+        return true;
+    double turns = (double)report->turns.figures.steady_count;
+    double loop_saved_ns = fmin(turns * saved.turn_ns, saved.wall_ns);
+    double fixed_ns = driver_start_and_end_ns(report);
+    return loop_saved_ns > 0 && (is_enough(loop_saved_ns, turns * left.turn_ns + fixed_ns,
+                                           turns * whole.turn_ns + fixed_ns) ||
+                                 (run_is_interpreted(report->run) &&
+                                  loop_saved_ns >= BRIEF_LOOP_SHARE * turns * whole.turn_ns));
+}
+
+static struct timing saved_by(const struct finding *finding)
+{
+    return (struct timing){finding->saving_ns.value, finding->turn_saving_ns.value};
 }
 
 static int in_order_of_repair(const void *left_finding, const void *right_finding)
@@ -56,7 +98,7 @@ static int advised_and_larger_first(const void *left_finding, const void *right_
 static void gather_candidates(struct diagnosis *diagnosis, unsigned first_bit)
 {
     diagnosis->candidates.count = diagnosis->findings.count = 0;
-    double least_ns = least_noted_ns(diagnosis->report);
+    double least_ns = least_priced_ns(diagnosis->report);
     for (size_t i = 0; i < fault_count; i++) {
         FOR_EACH (finding, diagnosis->searches[i].findings) {
             if ((*finding)->bound_ns > least_ns)
@@ -86,21 +128,24 @@ static void find_needs(const struct diagnosis *diagnosis, struct finding *findin
     }
 }
 
-static double saved_ns(struct pricing *pricing, finding_set before, finding_set fixes,
-                       enum optimism optimism)
+static struct timing saved(struct pricing *pricing, finding_set before, finding_set fixes,
+                           enum optimism optimism)
 {
     pricing_request(pricing, before | fixes, optimism);
-    double before_ns = pricing_wall_ns(pricing, before, optimism);
-    return before_ns - pricing_wall_ns(pricing, before | fixes, optimism);
+    struct timing earlier = pricing_timing(pricing, before, optimism);
+    return timing_saved(earlier, pricing_timing(pricing, before | fixes, optimism));
 }
 
 static void price_typically(struct pricing *pricing, struct finding *finding)
 {
     finding->tally = pricing_tally(pricing, finding);
-    finding->old_wall_ns = pricing_wall_ns(pricing, finding->needs, TYPICAL);
-    finding->new_wall_ns = pricing_wall_ns(pricing, finding->needs | finding->self, TYPICAL);
-    double ns = finding->old_wall_ns - finding->new_wall_ns;
-    finding->saving_ns = (struct estimate){ns, ns, ns};
+    struct timing old = pricing_timing(pricing, finding->needs, TYPICAL);
+    struct timing less = saved(pricing, finding->needs, finding->self, TYPICAL);
+    finding->old_wall_ns = old.wall_ns;
+    finding->new_wall_ns = old.wall_ns - less.wall_ns;
+    finding->old_turn_ns = old.turn_ns;
+    finding->saving_ns = (struct estimate){less.wall_ns, less.wall_ns, less.wall_ns};
+    finding->turn_saving_ns = (struct estimate){less.turn_ns, less.turn_ns, less.turn_ns};
 }
 
 static void price_each_alone(struct diagnosis *diagnosis, struct pricing *pricing)
@@ -112,7 +157,7 @@ static void price_each_alone(struct diagnosis *diagnosis, struct pricing *pricin
     }
     FOR_EACH (finding, diagnosis->candidates) {
         price_typically(pricing, *finding);
-        if ((*finding)->saving_ns.value > least_noted_ns(diagnosis->report))
+        if ((*finding)->saving_ns.value > least_priced_ns(diagnosis->report))
             APPEND(diagnosis->findings) = *finding;
     }
     SORT(diagnosis->findings, advised_and_larger_first);
@@ -122,14 +167,15 @@ static void price_each_alone(struct diagnosis *diagnosis, struct pricing *pricin
  * one whose copies they have removed saves nothing. */
 static bool is_worth_adding(struct pricing *pricing, finding_set chosen, struct finding *finding)
 {
-    double ns = saved_ns(pricing, chosen, finding->self, TYPICAL);
-    if (ns < OVERTAKEN_SHARE * finding->saving_ns.value) {
+    struct timing added = saved(pricing, chosen, finding->self, TYPICAL);
+    if (added.wall_ns < OVERTAKEN_SHARE * finding->saving_ns.value) {
         finding->needs = chosen;
         price_typically(pricing, finding);
     }
-    return fmin(ns, finding->saving_ns.value) >=
-           fmax(ADVISED_SHARE * pricing_wall_ns(pricing, chosen, TYPICAL),
-                LEAST_SHARE * pricing_wall_ns(pricing, 0, TYPICAL));
+    return is_material(pricing->diagnosis->report,
+                       added.wall_ns < finding->saving_ns.value ? added : saved_by(finding),
+                       pricing_timing(pricing, chosen, TYPICAL),
+                       pricing_timing(pricing, 0, TYPICAL));
 }
 
 /* Asks for the replays that the rest of the choice will probably need, so that they share a pass.
@@ -137,11 +183,12 @@ static bool is_worth_adding(struct pricing *pricing, finding_set chosen, struct 
 static void request_ahead(const struct diagnosis *diagnosis, struct pricing *pricing,
                           finding_set chosen, finding_set seen)
 {
+    struct timing whole = pricing_timing(pricing, 0, TYPICAL);
     FOR_EACH (finding, diagnosis->findings) {
         if (seen & (*finding)->self)
             continue;
         pricing_request(pricing, chosen | (*finding)->self, TYPICAL);
-        bool taken = (*finding)->saving_ns.value > LEAST_SHARE * diagnosis->report->unrecorded_ns;
+        bool taken = is_material(diagnosis->report, saved_by(*finding), (struct timing){0}, whole);
         for (struct finding **better = diagnosis->findings.items; better < finding; better++)
             taken &= (*better)->origin != (*finding)->origin;
         chosen |= taken ? (*finding)->self : 0;
@@ -153,10 +200,10 @@ static void request_ahead(const struct diagnosis *diagnosis, struct pricing *pri
 static struct finding *next_to_try(const struct diagnosis *diagnosis, struct pricing *pricing,
                                    finding_set chosen, finding_set seen)
 {
-    double least_ns = ADVISED_SHARE * pricing_wall_ns(pricing, 0, TYPICAL);
     FOR_EACH (finding, diagnosis->findings) {
+        struct timing whole = pricing_timing(pricing, 0, TYPICAL);
         if (!(seen & (*finding)->self) && (*finding)->search->fault->spares_copies &&
-            (*finding)->saving_ns.value >= least_ns)
+            is_material(diagnosis->report, saved_by(*finding), whole, whole))
             return *finding;
     }
     struct finding *waiting = NULL;
@@ -201,7 +248,7 @@ static void check_room(struct diagnosis *diagnosis, finding_set chosen, struct f
     if (finding->advised)
         note_lack_of_room(diagnosis, finding, together_bytes - taken_bytes, room - taken_bytes);
     finding->advised = false;
-    finding->saving_ns.value = 0;
+    finding->saving_ns.value = finding->turn_saving_ns.value = 0;
     finding->lacks_room = true;
 }
 
@@ -254,22 +301,38 @@ static double doubt_about_trace(const struct report *report)
            (report->from_excerpts ? EXCERPT_VARIATION : 0);
 }
 
-static struct estimate range_of(struct pricing *pricing, finding_set before, finding_set fixes,
-                                double variation, double doubt_ns)
+/* The prices and the recorded run err independently. */
+static struct estimate estimate_of(double value, double worst, double best, double varying,
+                                   double most)
 {
-    const struct report *report = pricing->diagnosis->report;
-    double value = saved_ns(pricing, before, fixes, TYPICAL);
-    double worse_ns = fmax(value - saved_ns(pricing, before, fixes, PESSIMISTIC), 0);
-    double better_ns = fmax(saved_ns(pricing, before, fixes, OPTIMISTIC) - value, 0);
-    /* The prices and the recorded run err independently. */
-    double varying_ns = hypot(value * (variation + doubt_about_trace(report)), doubt_ns);
-    return (struct estimate){value, fmax(value - hypot(worse_ns, varying_ns), 0),
-                             fmin(value + hypot(better_ns, varying_ns), report->unrecorded_ns)};
+    return (struct estimate){
+        value, fmax(value - hypot(fmax(value - worst, 0), varying * value), fmin(value, 0)),
+        fmin(value + hypot(fmax(best - value, 0), varying * value), fmax(most, value))};
+}
+
+struct saving_ranges {
+    struct estimate wall_ns, turn_ns;
+};
+
+static struct saving_ranges ranges_of(struct pricing *pricing, finding_set before,
+                                      finding_set fixes, double variation, double doubt_ns)
+{
+    struct timing typical = saved(pricing, before, fixes, TYPICAL);
+    struct timing worst = saved(pricing, before, fixes, PESSIMISTIC);
+    struct timing best = saved(pricing, before, fixes, OPTIMISTIC);
+    struct timing whole = pricing_timing(pricing, 0, TYPICAL);
+    double varying = hypot(variation + doubt_about_trace(pricing->diagnosis->report),
+                           ratio_or(doubt_ns, typical.wall_ns, 0));
+    return (struct saving_ranges){
+        estimate_of(typical.wall_ns, worst.wall_ns, best.wall_ns, varying, whole.wall_ns),
+        estimate_of(typical.turn_ns, worst.turn_ns, best.turn_ns, varying, whole.turn_ns)};
 }
 
 static void price_ranges(struct diagnosis *diagnosis, struct pricing *pricing, finding_set chosen)
 {
     struct finding **advised = diagnosis->findings.items;
+    if (!chosen)
+        return;
     for (enum optimism optimism = PESSIMISTIC; optimism <= OPTIMISTIC; optimism++) {
         pricing_request(pricing, chosen, optimism);
         for (size_t i = 0; i < diagnosis->advised_count; i++) {
@@ -280,12 +343,16 @@ static void price_ranges(struct diagnosis *diagnosis, struct pricing *pricing, f
     double varying_ns = 0, sum_ns = 0;
     for (size_t i = 0; i < diagnosis->advised_count; i++) {
         double variation = advised[i]->search->fault->variation;
-        advised[i]->saving_ns = range_of(pricing, advised[i]->needs, advised[i]->self, variation,
-                                         advised[i]->tally.doubt_ns);
+        struct saving_ranges ranges = ranges_of(pricing, advised[i]->needs, advised[i]->self,
+                                                variation, advised[i]->tally.doubt_ns);
+        advised[i]->saving_ns = ranges.wall_ns;
+        advised[i]->turn_saving_ns = ranges.turn_ns;
         varying_ns += variation * advised[i]->saving_ns.value;
         sum_ns += advised[i]->saving_ns.value;
     }
-    diagnosis->combined_ns = range_of(pricing, 0, chosen, ratio_or(varying_ns, sum_ns, 0), 0);
+    struct saving_ranges ranges = ranges_of(pricing, 0, chosen, ratio_or(varying_ns, sum_ns, 0), 0);
+    diagnosis->combined_ns = ranges.wall_ns;
+    diagnosis->combined_turn_ns = ranges.turn_ns;
 }
 
 static bool merge_small(struct diagnosis *diagnosis)

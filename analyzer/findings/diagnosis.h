@@ -25,6 +25,7 @@ struct diagnosis {
     size_t advised_count;
 
     struct estimate combined_ns;            /* saved by all the advised fixes together */
+    struct estimate combined_turn_ns;       /* and in a steady turn of the loop */
     double free_transfers_ns;               /* saved if uploads and downloads took no time */
     ARRAY(struct false_alarm) false_alarms; /* the longest first */
     note_list caveats;                      /* how far the advice, or its absence, can be trusted */

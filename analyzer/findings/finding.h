@@ -40,6 +40,9 @@ struct finding {
     bool advised;              /* false if it saves too little at this size */
     bool lacks_room;           /* so it is not shown */
     struct estimate saving_ns; /* low and high equal the value unless it is advised */
+    /* Likewise in a steady turn of the loop, and what that takes before the fix; 0 without one. */
+    struct estimate turn_saving_ns;
+    double old_turn_ns;
 
     /* With other lines, `where` is the largest, and `places` "scan.c:88 and 2 more lines". */
     char *places;

@@ -5,21 +5,20 @@
 static struct trial *trial_of(struct pricing *pricing, finding_set fixes, enum optimism optimism)
 {
     FOR_EACH (trial, pricing->trials) {
-        bool serves_any = !trial->replay && !trial->repairs->optimism_matters;
+        bool serves_any = !fixes || (!trial->stopwatch && !trial->repairs->optimism_matters);
         if (trial->fixes == fixes && (trial->optimism == optimism || serves_any))
             return trial;
     }
-    struct replay *replay = replay_create(pricing->diagnosis->report->run);
+    struct stopwatch *stopwatch = stopwatch_create(pricing->diagnosis->report);
     struct repairs *repairs =
-        repairs_create(pricing->diagnosis, fixes, optimism, replay_sink, replay);
-    APPEND(pricing->trials) = (struct trial){fixes, optimism, repairs, replay, 0};
+        repairs_create(pricing->diagnosis, fixes, optimism, stopwatch_step, stopwatch);
+    APPEND(pricing->trials) = (struct trial){fixes, optimism, repairs, .stopwatch = stopwatch};
     return &pricing->trials.items[pricing->trials.count - 1];
 }
 
 void pricing_request(struct pricing *pricing, finding_set fixes, enum optimism optimism)
 {
-    if (fixes)
-        trial_of(pricing, fixes, optimism);
+    trial_of(pricing, fixes, optimism);
 }
 
 /* Every `stride`th trial from `first` on. They share one walk. */
@@ -42,7 +41,7 @@ static void run_share(void *context)
 static void run_trials(struct pricing *pricing)
 {
     struct trial *first = pricing->trials.items, *end = first + pricing->trials.count;
-    while (!first->replay)
+    while (!first->stopwatch)
         first++;
     struct trial_share shares[MOST_WORKERS];
     struct task_group tasks = {0};
@@ -53,8 +52,8 @@ static void run_trials(struct pricing *pricing)
     }
     tasks_await(&tasks);
     for (struct trial *trial = first; trial < end; trial++) {
-        trial->wall_ns = replay_finish(trial->replay).wall_ns;
-        trial->replay = NULL;
+        trial->timing = stopwatch_finish(trial->stopwatch);
+        trial->stopwatch = NULL;
     }
 }
 
@@ -62,15 +61,14 @@ static const struct trial *finished_trial(struct pricing *pricing, finding_set f
                                           enum optimism optimism)
 {
     const struct trial *trial = trial_of(pricing, fixes, optimism);
-    if (trial->replay)
+    if (trial->stopwatch)
         run_trials(pricing);
     return trial;
 }
 
-double pricing_wall_ns(struct pricing *pricing, finding_set fixes, enum optimism optimism)
+struct timing pricing_timing(struct pricing *pricing, finding_set fixes, enum optimism optimism)
 {
-    return fixes ? finished_trial(pricing, fixes, optimism)->wall_ns
-                 : pricing->diagnosis->report->unrecorded_ns;
+    return finished_trial(pricing, fixes, optimism)->timing;
 }
 
 struct tally pricing_tally(struct pricing *pricing, const struct finding *finding)
@@ -85,8 +83,8 @@ struct tally pricing_tally(struct pricing *pricing, const struct finding *findin
 void pricing_destroy(struct pricing *pricing)
 {
     FOR_EACH (trial, pricing->trials) {
-        if (trial->replay)
-            replay_finish(trial->replay);
+        if (trial->stopwatch)
+            stopwatch_finish(trial->stopwatch);
         repairs_destroy(trial->repairs);
     }
     free(pricing->trials.items);

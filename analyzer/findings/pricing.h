@@ -3,13 +3,14 @@
 #define GPUANALYZE_PRICING_H
 
 #include "analyzer/findings/repair.h"
+#include "analyzer/findings/stopwatch.h"
 
 struct trial {
     finding_set fixes;
     enum optimism optimism;
     struct repairs *repairs;
-    struct replay *replay; /* NULL once it has run */
-    double wall_ns;
+    struct stopwatch *stopwatch; /* NULL once it has run */
+    struct timing timing;
 };
 
 /* Starts zeroed but for the diagnosis. */
@@ -22,7 +23,7 @@ struct pricing {
 void pricing_request(struct pricing *pricing, finding_set fixes, enum optimism optimism);
 
 /* The first call after a request replays all that were asked for. */
-double pricing_wall_ns(struct pricing *pricing, finding_set fixes, enum optimism optimism);
+struct timing pricing_timing(struct pricing *pricing, finding_set fixes, enum optimism optimism);
 
 /* How a finding's fix went in its own typical replay. */
 struct tally pricing_tally(struct pricing *pricing, const struct finding *finding);

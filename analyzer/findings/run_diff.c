@@ -87,7 +87,8 @@ static void add_fate(struct run_diff *diff, enum fate fate, size_t index)
 static struct estimate promised_by(const struct diagnosis *diagnosis, finding_set fixes)
 {
     struct pricing pricing = {.diagnosis = diagnosis};
-    double saving_ns = diagnosis->report->unrecorded_ns - pricing_wall_ns(&pricing, fixes, TYPICAL);
+    double saving_ns =
+        diagnosis->report->unrecorded_ns - pricing_timing(&pricing, fixes, TYPICAL).wall_ns;
     pricing_destroy(&pricing);
     const struct estimate *all = &diagnosis->combined_ns;
     double share = ratio_or(saving_ns, all->value, 0);

@@ -13,15 +13,22 @@ static json_t *json_needs(const struct diagnosis *diagnosis, const struct findin
     return array;
 }
 
+static json_t *json_in_turn(const struct diagnosis *diagnosis, struct estimate ns)
+{
+    bool is_known = diagnosis->report->turns.figures.steady_count && !diagnosis->withheld;
+    return is_known ? json_estimate(ns) : json_null();
+}
+
 static json_t *json_finding(const struct diagnosis *diagnosis, const struct finding *finding)
 {
     return JSON_JOIN(
         json_pack("{ss}", "id", finding->id),
         json_position(site_of(diagnosis->report->run, finding->origin)),
-        json_pack("{so so ss ss ss ss?}", "other_sites",
+        json_pack("{so so so ss ss ss ss?}", "other_sites",
                   JSON_FOR_EACH(site, finding->other_lines, json_position(*site)), "saving_ns",
-                  json_estimate(finding->saving_ns), "evidence", finding->evidence, "fix",
-                  finding->fix, "precondition", finding->precondition, "in_python",
+                  json_estimate(finding->saving_ns), "step_saving_ns",
+                  json_in_turn(diagnosis, finding->turn_saving_ns), "evidence", finding->evidence,
+                  "fix", finding->fix, "precondition", finding->precondition, "in_python",
                   finding->in_python),
         json_pack("{so so ss so so so* so*}", "calls", json_rounded(finding->calls), "bytes",
                   json_rounded(finding->bytes), "cost_source",
@@ -47,15 +54,16 @@ json_t *json_findings(const struct diagnosis *diagnosis)
         json_array_append_new((*finding)->advised ? advised : minor,
                               json_finding(diagnosis, *finding));
     bool withheld = diagnosis->withheld;
-    return json_pack("{so ss? so so so so so}", "findings", advised, "findings_withheld",
-                     diagnosis->withheld, "combined_saving_ns",
-                     withheld ? json_null() : json_estimate(diagnosis->combined_ns),
-                     "free_transfers_saving_ns",
-                     withheld ? json_null() : json_rounded(diagnosis->free_transfers_ns),
-                     "minor_findings", minor, "not_transfer_problems",
-                     JSON_FOR_EACH(alarm, diagnosis->false_alarms,
-                                   json_false_alarm(diagnosis->report->run, alarm)),
-                     "caveats", json_notes(&diagnosis->caveats));
+    return json_pack(
+        "{so ss? so so so so so so}", "findings", advised, "findings_withheld", diagnosis->withheld,
+        "combined_saving_ns", withheld ? json_null() : json_estimate(diagnosis->combined_ns),
+        "combined_step_saving_ns", json_in_turn(diagnosis, diagnosis->combined_turn_ns),
+        "free_transfers_saving_ns",
+        withheld ? json_null() : json_rounded(diagnosis->free_transfers_ns), "minor_findings",
+        minor, "not_transfer_problems",
+        JSON_FOR_EACH(alarm, diagnosis->false_alarms,
+                      json_false_alarm(diagnosis->report->run, alarm)),
+        "caveats", json_notes(&diagnosis->caveats));
 }
 
 static json_t *json_stack(const struct run *run, uint32_t origin)

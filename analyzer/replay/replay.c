@@ -44,7 +44,7 @@ struct replay *replay_create(const struct run *run)
 {
     struct replay *replay = allocate(1, sizeof *replay);
     replay->queues = queues_create(run);
-    replay->thread_ns = allocate(run->thread_count, sizeof(double));
+    replay->thread_ns = allocate(run->thread_count + REPLAY_ADDED_THREADS, sizeof(double));
     replay->devices = allocate(run->devices.count, sizeof *replay->devices);
     replay->next_edge =
         run->loop.steady_call < run->loop.end_call ? run->loop.steady_call : INT64_MAX;
@@ -138,12 +138,18 @@ static double queue_work(struct replay *replay, const struct step *step, double 
     return end_ns;
 }
 
-static void end_excerpt(struct replay *replay)
+double replay_elapsed_ns(const struct replay *replay)
 {
     double now_ns = max_ns(replay->result.wall_ns, replay->busy_until_ns);
-    if (replay->excerpt)
-        replay->weighted_ns += replay->excerpt->weight * (now_ns - replay->excerpt_start_ns);
-    replay->excerpt_start_ns = now_ns;
+    return replay->excerpt
+               ? replay->weighted_ns + replay->excerpt->weight * (now_ns - replay->excerpt_start_ns)
+               : now_ns;
+}
+
+static void end_excerpt(struct replay *replay)
+{
+    replay->weighted_ns = replay->excerpt ? replay_elapsed_ns(replay) : 0;
+    replay->excerpt_start_ns = max_ns(replay->result.wall_ns, replay->busy_until_ns);
 }
 
 /* What was queued before a gap has long been done after it. */

@@ -9,6 +9,9 @@
 /* Operations that CUDA queues for a device before a launch has to wait for room. */
 enum { REPLAY_QUEUE_DEPTH = 1024 };
 
+/* Threads that fixes may add, numbered on from the run's own. */
+enum { REPLAY_ADDED_THREADS = 32 };
+
 /* Of excerpts, the wall time is weighted, and the classes are only scaled to it. */
 struct replay_result {
     double wall_ns, classes[CLASS_COUNT];
@@ -25,6 +28,9 @@ static inline void replay_sink(void *replay, const struct step *step)
 {
     replay_step(replay, step);
 }
+
+/* The wall time of the steps so far. */
+double replay_elapsed_ns(const struct replay *replay);
 
 /* Frees the replay. */
 struct replay_result replay_finish(struct replay *replay);

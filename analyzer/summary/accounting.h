@@ -5,7 +5,6 @@
 #define GPUANALYZE_ACCOUNTING_H
 
 #include "analyzer/summary/classes.h"
-#include "analyzer/summary/idle.h"
 #include "analyzer/summary/unfinished.h"
 
 enum part {
@@ -68,7 +67,6 @@ struct accounting {
      * part, and the exposed time of waits. */
     int64_t blind_ns, blind_idle_ns, blind_waiting_ns;
     struct unfinished unfinished;
-    struct idle idle; /* PART_HOST by function */
     struct totals totals;
     struct site_time *sites; /* one for each of the run's */
 };

@@ -5,6 +5,8 @@
 
 enum { SHOWN_LEVELS = 24 };
 
+#define VISIBLE_TURN_SHARE 0.005
+
 const char *after_text(struct view *view, const struct diagnosis *diagnosis,
                        const struct finding *finding)
 {
@@ -17,6 +19,14 @@ const char *after_text(struct view *view, const struct diagnosis *diagnosis,
         joint = --left == 1 ? " and " : ", ";
     }
     return text;
+}
+
+const char *turn_saving_text(struct view *view, const struct finding *finding)
+{
+    double ns = finding->turn_saving_ns.value, share = ratio_or(ns, finding->old_turn_ns, 0);
+    if (share < VISIBLE_TURN_SHARE)
+        return "";
+    return say(view, " Saves %s a step (%s).", duration_text(ns).text, percent_text(share).text);
 }
 
 static void add_lines(struct view *view, const struct finding *finding)
@@ -118,6 +128,10 @@ struct view *explain_view(const struct job *job, const struct job_finding *place
         add_labelled(head, "       ", "%s", finding->in_python);
     add_labelled(head, "Saves: ", "%s of %s%s.", saving_text(finding->saving_ns).text,
                  duration_text(finding->old_wall_ns).text, after_text(view, diagnosis, finding));
+    if (*turn_saving_text(view, finding))
+        add_labelled(head, "       ", "%s of a step's %s.",
+                     saving_text(finding->turn_saving_ns).text,
+                     duration_text(finding->old_turn_ns).text);
     add_finding_details(view, diagnosis, finding);
     add_notes(view, "Notes", &diagnosis->caveats);
     return view;

@@ -12,10 +12,10 @@ enum { SCREEN_FINDINGS = 3 };
 static struct view *add_card(struct view *cards, const struct diagnosis *diagnosis, size_t index)
 {
     const struct finding *finding = diagnosis->findings.items[index];
-    struct view *card =
-        add_text(cards, VIEW_CARD, "%s%s, if %s.%s%s", finding->fix,
-                 after_text(cards, diagnosis, finding), finding->precondition,
-                 finding->in_python ? " " : "", finding->in_python ? finding->in_python : "");
+    struct view *card = add_text(cards, VIEW_CARD, "%s%s, if %s.%s%s%s", finding->fix,
+                                 after_text(cards, diagnosis, finding), finding->precondition,
+                                 turn_saving_text(cards, finding), finding->in_python ? " " : "",
+                                 finding->in_python ? finding->in_python : "");
     card->card = (struct card_text){
         .number = index + 1,
         .id = finding->id,

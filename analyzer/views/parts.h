@@ -46,6 +46,9 @@ void add_finding_details(struct view *view, const struct diagnosis *diagnosis,
 const char *after_text(struct view *view, const struct diagnosis *diagnosis,
                        const struct finding *finding);
 
+/* " Saves 2 ms a step (20%).", or "" if a step gains next to nothing. */
+const char *turn_saving_text(struct view *view, const struct finding *finding);
+
 /* job.c: what goes above the report on one of several runs or processes. */
 void add_job(struct view *view, const struct job *job);
 const char *holders_text(struct view *view, const struct job_finding *finding); /* "rank 3" */
