@@ -41,7 +41,7 @@ struct sample_row {
 };
 
 struct host_sample_row {
-    int64_t thread_id, start_ns, duration_ns, activity, stack_id, awaited_thread_id;
+    int64_t thread_id, start_ns, duration_ns, activity, stack_id, awaited_thread_id, look_count;
 };
 
 enum operation {

@@ -10,6 +10,8 @@
 #include "analyzer/input/foreign.h"
 #include "analyzer/input/trace_file.h"
 #include "analyzer/run/failures.h"
+#include "analyzer/run/host_places.h"
+#include "analyzer/run/host_waits.h"
 #include "analyzer/run/loop_search.h"
 #include "analyzer/run/missing_work.h"
 #include "analyzer/run/sites.h"
@@ -67,6 +69,8 @@ static struct run *prepared(struct run *run, const struct selection *selection,
     stack_classify_modules(run);
     symbols_resolve(run, binaries_folder);
     sites_build(run);
+    host_places_build(run);
+    host_waits_resolve(&run->sampled);
     failures_find(run);
     missing_work_find(run);
     narrow_run(run, selection);

@@ -9,14 +9,17 @@ enum {
 };
 
 /* Batch's field numbers, in the order in which definitions come before their uses. */
-enum field { STRINGS = 1, MODULES, FRAMES, CALLS, WORK, PHASES, SYMBOLS, SAMPLES };
-static const enum field reading_order[] = {STRINGS, MODULES, FRAMES, SYMBOLS,
-                                           CALLS,   WORK,    PHASES, SAMPLES};
+enum field { STRINGS = 1, MODULES, FRAMES, CALLS, WORK, PHASES, SYMBOLS, SAMPLES, HOST_SAMPLES };
+static const enum field reading_order[] = {STRINGS, MODULES, FRAMES,  SYMBOLS,     CALLS,
+                                           WORK,    PHASES,  SAMPLES, HOST_SAMPLES};
 
-static const size_t row_bytes[] = {
-    [FRAMES] = sizeof(struct frame_row),   [CALLS] = sizeof(struct call_row),
-    [WORK] = sizeof(struct work_row),      [PHASES] = sizeof(struct phase_row),
-    [SYMBOLS] = sizeof(struct symbol_row), [SAMPLES] = sizeof(struct sample_row)};
+static const size_t row_bytes[] = {[FRAMES] = sizeof(struct frame_row),
+                                   [CALLS] = sizeof(struct call_row),
+                                   [WORK] = sizeof(struct work_row),
+                                   [PHASES] = sizeof(struct phase_row),
+                                   [SYMBOLS] = sizeof(struct symbol_row),
+                                   [SAMPLES] = sizeof(struct sample_row),
+                                   [HOST_SAMPLES] = sizeof(struct host_sample_row)};
 
 struct bytes {
     const uint8_t *at, *end;
@@ -37,6 +40,7 @@ union tile {
     struct work_row work[TILE_ROWS];
     struct phase_row phases[TILE_ROWS];
     struct sample_row samples[TILE_ROWS];
+    struct host_sample_row host_samples[TILE_ROWS];
 };
 
 /* The recorder's densest batches, of untimed graph kernels, hold under 100 rows a byte. */
@@ -299,8 +303,10 @@ static void add_rows(struct builder *builder, enum field field, const struct tab
             builder_add_symbol(builder, &table->tile.symbols[i]);
         else if (field == PHASES)
             builder_add_phase(builder, &table->tile.phases[i]);
-        else
+        else if (field == SAMPLES)
             builder_add_sample(builder, &table->tile.samples[i]);
+        else
+            builder_add_host_sample(builder, &table->tile.host_samples[i]);
     }
 }
 

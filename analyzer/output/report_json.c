@@ -173,7 +173,7 @@ json_t *json_report(const struct report_result *result)
                   accounting->transfer_ns, "failed_calls", failures, "lost_context",
                   run->lost_context),
         json_pack("{so}", "steps", json_steps(&report->turns.figures)),
-        json_findings(result->diagnosis), json_run(report),
+        json_findings(result->diagnosis), json_run(report), json_host_functions(report),
         json_pack("{so so so so so so}", "kernels", json_sites(report, &report->kernels), "copies",
                   json_sites(report, &report->copies), "sites", json_sites(report, &report->sites),
                   "replay", json_replay(report), "missing", json_gaps(&run->gaps), "notes", notes),

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "analyzer/run/host_intake.h"
 #include "analyzer/run/names.h"
 #include "analyzer/run/scan.h"
 #include "analyzer/run/store.h"
@@ -19,6 +20,7 @@ struct builder {
     int64_t last_symbol_frame;
     struct batch *batch; /* NULL until a row is added */
     struct translator *translator;
+    struct host_intake intake;
 };
 
 static void close_source(struct store *store)
@@ -45,7 +47,8 @@ struct builder *builder_create(struct run *run, size_t most_definitions)
     run->destroy_store = destroy_store;
     run->store->ids = (struct ids){run, .most_definitions = most_definitions};
     struct builder *builder = allocate(1, sizeof *builder);
-    *builder = (struct builder){run, &run->store->ids, .last_symbol_frame = ABSENT};
+    *builder = (struct builder){run, &run->store->ids, .last_symbol_frame = ABSENT,
+                                .intake.ids = &run->store->ids};
     return builder;
 }
 
@@ -190,8 +193,17 @@ void builder_add_phase(struct builder *builder, const struct phase_row *row)
 void builder_add_sample(struct builder *builder, const struct sample_row *row)
 {
     if (is_plausible_time(row->time_ns) && is_plausible_time(row->cpu_ns))
-        APPEND(builder->run->cpu_samples) =
-            (struct cpu_sample){row->time_ns, row->cpu_ns, amount_or_absent(row->queued_ns), {0}};
+        APPEND(builder->run->cpu_samples) = (struct cpu_sample){row->time_ns,
+                                                                row->cpu_ns,
+                                                                amount_or_absent(row->queued_ns),
+                                                                amount_or_absent(row->child_count),
+                                                                amount_or_absent(row->child_cpu_ns),
+                                                                {0}};
+}
+
+void builder_add_host_sample(struct builder *builder, const struct host_sample_row *row)
+{
+    host_intake_add(&builder->intake, row);
 }
 
 const char *builder_passed_limit(const struct builder *builder)
@@ -205,6 +217,7 @@ void builder_destroy(struct builder *builder)
         batch_destroy(builder->batch);
     free(builder->translator);
     free(builder->frame_depths.items);
+    free(builder->intake.latest.items);
     free(builder);
 }
 
@@ -250,6 +263,7 @@ const char *builder_finish(struct builder *builder)
         hold_events(builder, store);
     builder_destroy(builder);
     scan_run(run);
+    host_intake_finish(&store->ids);
     run->gaps.lost_calls += store->lost_calls;
     const char *limit = store->ids.passed_limit;
     if (store->is_held)

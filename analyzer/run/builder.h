@@ -18,6 +18,7 @@ void builder_add_frame(struct builder *builder, const struct frame_row *row);
 void builder_add_symbol(struct builder *builder, const struct symbol_row *row);
 void builder_add_phase(struct builder *builder, const struct phase_row *row);
 void builder_add_sample(struct builder *builder, const struct sample_row *row);
+void builder_add_host_sample(struct builder *builder, const struct host_sample_row *row);
 
 /* Rows of calls and work are either added one by one, and then all held, or left in their file. */
 void builder_add_call(struct builder *builder, const struct call_row *row);

@@ -40,6 +40,24 @@ void filter_move(const struct filter *filter, int64_t *start_ns, int64_t *durati
     *duration_ns = end_ns - *start_ns;
 }
 
+struct stretch filter_origin(const struct filter *filter, int64_t from_ns, int64_t to_ns)
+{
+    int64_t kept_ns = from_ns - filter->start_ns;
+    size_t low = 0, high = filter->kept.count;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        if (filter->kept.items[middle].earlier_ns <= kept_ns)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    if (!low)
+        return (struct stretch){0};
+    const struct span *span = &filter->kept.items[low - 1];
+    int64_t start_ns = span->start_ns + kept_ns - span->earlier_ns;
+    return (struct stretch){start_ns, min_i64(start_ns + to_ns - from_ns, span->end_ns)};
+}
+
 struct filtering *filtering_create(const struct filter *filter, const struct run *run)
 {
     struct filtering *filtering = allocate(1, sizeof *filtering);

@@ -25,6 +25,10 @@ void filter_destroy(struct filter *filter);
 int64_t filter_time_ns(const struct filter *filter, int64_t time_ns);
 void filter_move(const struct filter *filter, int64_t *start_ns, int64_t *duration_ns);
 
+/* The other way: where the first unbroken piece of a stretch came from. It is empty past the end.
+ */
+struct stretch filter_origin(const struct filter *filter, int64_t from_ns, int64_t to_ns);
+
 static inline bool stretch_overlaps(struct stretch stretch, int64_t start_ns, int64_t end_ns)
 {
     return start_ns < stretch.to_ns && (end_ns > stretch.from_ns || start_ns >= stretch.from_ns);

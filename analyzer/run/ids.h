@@ -5,7 +5,7 @@
 
 #include "analyzer/run/run.h"
 
-/* Each but the last two numbers the run's array of the same name. */
+/* Each but the last three numbers the run's array of the same name. */
 enum id_kind {
     ID_STRING,
     ID_MODULE,
@@ -16,6 +16,7 @@ enum id_kind {
     ID_ORIGIN,
     ID_THREAD,
     ID_EVENT,
+    ID_SAMPLED_THREAD,
     ID_KINDS
 };
 

@@ -1,9 +1,8 @@
 #include "analyzer/run/python_files.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-
-#include "analyzer/run/names.h"
 
 enum { LAUNCHER_MAX_LINES = 40, INDUCTOR_KEY_LENGTH = 52 };
 
@@ -90,20 +89,32 @@ static enum python_owner owner_of(const struct position *position)
                                                                                     : PYTHON_USER;
 }
 
+void python_classify_positions(struct run *run)
+{
+    struct interner files = {0};
+    ARRAY(enum python_owner) owners = {0};
+    FOR_EACH (frame, run->frames) {
+        struct position *position = python_position_of(run, frame);
+        if (!position)
+            continue;
+        uintptr_t key[] = {(uintptr_t)position->file, is_launcher_script(position)};
+        uint32_t index = intern(&files, key, sizeof key);
+        if (index >= owners.count)
+            APPEND(owners) = owner_of(position);
+        position->python_owner = (uint8_t)owners.items[index];
+    }
+    free(owners.items);
+    interner_destroy(&files);
+}
+
 struct python_program python_program_of(const struct run *run, uint32_t innermost_frame)
 {
     struct python_program program = {0};
     for (uint32_t at = innermost_frame; at != NONE && program.owner != PYTHON_USER;
          at = run->frames.items[at].caller) {
-        const struct frame *frame = &run->frames.items[at];
-        if (frame->module != NONE || !frame->position_count)
-            continue;
-        const struct position *position = &run->positions.items[frame->first_position];
-        if (!position->file)
-            continue;
-        enum python_owner owner = owner_of(position);
-        if (owner >= program.owner)
-            program = (struct python_program){owner, position->file};
+        const struct position *position = python_position_of(run, &run->frames.items[at]);
+        if (position && position->python_owner >= program.owner)
+            program = (struct python_program){position->python_owner, position->file};
     }
     return program;
 }
@@ -120,5 +131,40 @@ bool python_is_users(const struct python_program *program, const struct position
 {
     if (program->owner == PYTHON_INSTALLED)
         return python_is_in_users_package(program, position->file);
-    return program->owner != PYTHON_LIBRARY && owner_of(position) == program->owner;
+    return program->owner != PYTHON_LIBRARY && position->python_owner == program->owner;
+}
+
+bool python_is_installed(const char *path)
+{
+    return installed_part(path) != NULL;
+}
+
+/* The path from the standard library's folder on, or NULL. */
+static const char *standard_part(const char *path)
+{
+    const char *folder = strstr(path, "/lib/python3");
+    folder = folder ? folder : strstr(path, "/lib64/python3");
+    const char *end = folder ? strchr(strchr(folder + 1, '/') + 1, '/') : NULL;
+    return starts_with(path, "<frozen ") ? path + strlen("<frozen ") : end ? end + 1 : NULL;
+}
+
+bool python_is_standard(const char *path)
+{
+    return !installed_part(path) && standard_part(path);
+}
+
+struct short_name python_package_of(const char *path)
+{
+    const char *part = installed_part(path), *name = file_name_of(path);
+    part = part ? part : standard_part(path);
+    if (!part && *path != '/' && *path != '.')
+        part = path;
+    if (!part && name > path && strcmp(name, "__init__.py") == 0)
+        for (part = name - 1; part > path && part[-1] != '/';)
+            part--;
+    part = part ? part : name;
+    struct short_name package;
+    snprintf(package.text, sizeof package.text, "%.*s",
+             (int)strcspn(part, *part == '<' ? "." : "/.>"), part);
+    return package;
 }

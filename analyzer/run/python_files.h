@@ -2,7 +2,7 @@
 #ifndef GPUANALYZE_PYTHON_FILES_H
 #define GPUANALYZE_PYTHON_FILES_H
 
-#include "analyzer/run/run.h"
+#include "analyzer/run/names.h"
 
 /* In rising order of the claim to be the user's. */
 enum python_owner {
@@ -19,11 +19,28 @@ struct python_program {
     const char *package_file; /* for PYTHON_INSTALLED */
 };
 
+/* NULL for a native frame. */
+static inline struct position *python_position_of(const struct run *run, const struct frame *frame)
+{
+    bool is_python = frame->module == NONE && frame->position_count &&
+                     run->positions.items[frame->first_position].file;
+    return is_python ? &run->positions.items[frame->first_position] : NULL;
+}
+
+/* Sets python_owner on each such position, which the next two need. */
+void python_classify_positions(struct run *run);
+
 struct python_program python_program_of(const struct run *run, uint32_t innermost_frame);
 bool python_is_users(const struct python_program *program, const struct position *position);
 
 /* Whether the file, which may be a binary, is in the program's own installed package, or in one
  * that GPUPROF_USER_PACKAGES names. `program` may be NULL. */
 bool python_is_in_users_package(const struct python_program *program, const char *path);
+
+bool python_is_installed(const char *path);
+bool python_is_standard(const char *path);
+
+/* What is imported to get the file: "torch", "json", or the name of a lone module. */
+struct short_name python_package_of(const char *path);
 
 #endif

@@ -9,7 +9,7 @@ struct run *run_create(const char *path)
     struct run *run = allocate(1, sizeof *run);
     run->path = format_string("%s", path);
     run->pid = run->rank = run->world_size = run->exit_status = run->signal = ABSENT;
-    run->peak_host_bytes = run->start_unix_ns = ABSENT;
+    run->peak_host_bytes = run->start_unix_ns = run->cores = ABSENT;
     run->start_ns = run->loaded_ns = run->exiting_ns = run->end_ns = ABSENT;
     return run;
 }
@@ -31,11 +31,25 @@ void run_destroy(struct run *run)
     if (run->store)
         run->destroy_store(run->store);
     census_destroy(&run->census);
-    void *arrays[] = {run->command.items, run->file_params.items,  run->shapes.items,
-                      run->phases.items,  run->streams.items,      run->devices.items,
-                      run->modules.items, run->frames.items,       run->positions.items,
-                      run->origins.items, run->sites.items,        run->cpu_samples.items,
-                      run->ranges.items,  run->failures.rows.items};
+    void *arrays[] = {run->command.items,
+                      run->file_params.items,
+                      run->shapes.items,
+                      run->phases.items,
+                      run->streams.items,
+                      run->devices.items,
+                      run->modules.items,
+                      run->frames.items,
+                      run->positions.items,
+                      run->origins.items,
+                      run->sites.items,
+                      run->cpu_samples.items,
+                      run->ranges.items,
+                      run->failures.rows.items,
+                      run->sampled.samples.items,
+                      run->sampled.first_samples.items,
+                      run->sampled.functions.items,
+                      run->sampled.places.items,
+                      run->sampled.frame_places.items};
     for (size_t i = 0; i < COUNT_OF(arrays); i++)
         free(arrays[i]);
     free(run->loop.roles);

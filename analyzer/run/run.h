@@ -7,6 +7,7 @@
 
 #include "analyzer/base/interner.h"
 #include "analyzer/base/text.h"
+#include "analyzer/run/host.h"
 #include "analyzer/run/loop.h"
 #include "analyzer/run/tape.h"
 
@@ -54,8 +55,9 @@ enum host_state {
 
 struct cpu_sample {
     int64_t time_ns, cpu_ns;
-    int64_t queued_ns;               /* may be ABSENT */
-    double shares[HOST_STATE_COUNT]; /* of the time outside calls, since the sample before */
+    int64_t queued_ns;                 /* may be ABSENT */
+    int64_t child_count, child_cpu_ns; /* likewise */
+    double shares[HOST_STATE_COUNT];   /* of the time outside calls, since the sample before */
 };
 
 struct module {
@@ -71,7 +73,8 @@ struct module {
 struct position {
     const char *function, *file;
     int64_t line;
-    bool is_library; /* by its names alone; from stack_classify_positions */
+    bool is_library;      /* by its names alone; from stack_classify_positions */
+    uint8_t python_owner; /* of an interpreted frame: python_files.h */
 };
 
 struct frame {
@@ -218,7 +221,7 @@ struct run {
     ARRAY(const char *) command;
     const char *executable, *host, *params;            /* NULL if unknown */
     const char *job_id, *run_id, *unknown_interpreter; /* likewise */
-    int64_t world_size;                                /* may be ABSENT */
+    int64_t world_size, cores;                         /* may be ABSENT */
     ARRAY(const char *) file_params;
     int64_t pid, rank, exit_status, signal, peak_host_bytes, start_unix_ns; /* may be ABSENT */
     int64_t command_status; /* of the script or launcher that `record` ran; 0 unless it failed */
@@ -252,6 +255,7 @@ struct run {
     ARRAY(struct stream) streams;
     ARRAY(struct device) devices;
     size_t thread_count, event_count;
+    struct host sampled;
 
     ARRAY(struct module) modules;
     ARRAY(struct frame) frames; /* a caller comes before its callees */

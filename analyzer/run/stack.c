@@ -15,7 +15,7 @@ static const char *const library_names[] = {
     "libcublas*",         "libcufft*",   "libcurand*",    "libcusolver*",
     "libcusparse*",       "libcudnn*",   "libcutensor*",  "libnccl*",
     "libnvidia-*",        "libnvrtc*",   "libnvJitLink*", "libnpp*",
-    "libnvjpeg*",         "libtorch*",   "libc10*",       "libpython*",
+    "libnvjpeg*",         "libtorch*",   "libc10*",       "linux-vdso*",
     "libc.so*",           "libc-2.*",    "libstdc++*",    "libpthread*",
     "libgomp*",           "libomp*",     "libffi*",       "ld-linux*",
     "__triton_launcher*", NULL};
@@ -60,9 +60,14 @@ static const char *const library_functions[] = {"cuda[A-Z]*", "__cuda*", "libcud
                                                 "_start",     NULL};
 static const char *const library_namespaces[] = {"thrust::*", "cub::*", "cuda::*", "std::*", NULL};
 
+bool module_is_interpreter(const struct module *module)
+{
+    return matches_any(module->name, interpreters) || starts_with(module->name, "libpython");
+}
+
 static bool is_library_module(const struct run *run, const struct module *module)
 {
-    if (matches_any(module->name, interpreters))
+    if (module_is_interpreter(module))
         return true;
     if (run->executable && strcmp(file_name_of(run->executable), module->name) == 0)
         return false;
@@ -87,6 +92,7 @@ static void claim_extensions(struct run *run, uint32_t innermost_frame)
 
 void stack_classify_modules(struct run *run)
 {
+    python_classify_positions(run);
     FOR_EACH (module, run->modules)
         module->is_library = is_library_module(run, module);
     FOR_EACH (origin, run->origins)
@@ -218,6 +224,15 @@ struct stack_walk stack_walk(const struct run *run, const struct origin *origin)
                                .origin = origin,
                                .next_frame = origin->frame,
                                .python = python_program_of(run, origin->frame)};
+}
+
+struct stack_walk stack_walk_from(const struct run *run, uint32_t frame)
+{
+    static const struct origin no_call = {0};
+    return (struct stack_walk){.run = run,
+                               .origin = &no_call,
+                               .next_frame = frame,
+                               .python = python_program_of(run, frame)};
 }
 
 bool stack_next(struct stack_walk *walk)

@@ -11,6 +11,8 @@ void stack_classify_modules(struct run *run);
 /* Likewise on each position, once symbols are resolved. Walks need both. */
 void stack_classify_positions(struct run *run);
 
+bool module_is_interpreter(const struct module *module);
+
 /* Whether the run's executable is an interpreter, and so no code of the user's. */
 bool run_is_interpreted(const struct run *run);
 
@@ -49,6 +51,7 @@ struct stack_walk {
 
 /* for (struct stack_walk walk = stack_walk(run, origin); stack_next(&walk);) */
 struct stack_walk stack_walk(const struct run *run, const struct origin *origin);
+struct stack_walk stack_walk_from(const struct run *run, uint32_t frame); /* of a host sample */
 bool stack_next(struct stack_walk *walk);
 
 /* The current level as "scan.c:88 score_batch", or with the module and offset where the line is

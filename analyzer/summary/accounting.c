@@ -73,6 +73,7 @@ struct sweep {
     span_list spans[2]; /* of LAYER_RECORDER and LAYER_START_UP */
     size_t next_spans[2];
     struct queue queues[LAYER_COUNT];
+    struct idle_watch *idle; /* NULL without host samples */
     int64_t now_ns;
     uint32_t turn;
     size_t next_sample;
@@ -223,6 +224,8 @@ static void charge_host(struct sweep *sweep, int64_t start_ns, int64_t ns)
 {
     sweep->result->parts[PART_HOST] += ns;
     split_host(sweep, start_ns, start_ns + ns);
+    if (sweep->idle)
+        idle_add_gap(sweep->idle, start_ns, start_ns + ns);
     sweep->unclaimed_ns += ns;
     claim_host_time(sweep);
 }
@@ -411,6 +414,8 @@ void accounting_add(struct sweep *sweep, const struct segment *segment)
         queue->current = queue->intervals.count ? queue->intervals.items : &never;
     }
     claim_host_time(sweep);
+    if (sweep->idle)
+        idle_add_segment(sweep->idle, segment, sweep->now_ns);
 }
 
 void accounting_advance(struct sweep *sweep, int64_t until_ns)
@@ -429,6 +434,7 @@ struct sweep *accounting_begin(const struct run *run, struct accounting *result)
                             .result = result,
                             .shape_layers = allocate(run->shapes.count, sizeof(enum layer)),
                             .spans = {spans_of(run, SPANS_RECORDER), spans_of(run, SPANS_START_UP)},
+                            .idle = idle_begin(run, &result->idle),
                             .now_ns = run->start_ns,
                             .next_sample = 1};
     for (size_t i = 0; i < run->shapes.count; i++) {
@@ -451,6 +457,8 @@ void accounting_sum_classes(struct accounting *accounting)
 void accounting_end(struct sweep *sweep)
 {
     struct accounting *result = sweep->result;
+    if (sweep->idle)
+        idle_end(sweep->idle);
     result->host_after_last_ns = sweep->unclaimed_ns;
     accounting_sum_classes(result);
     for (enum layer layer = 0; layer < LAYER_COUNT; layer++)
@@ -472,5 +480,6 @@ int64_t host_unsampled_ns(const struct accounting *accounting)
 void accounting_destroy(struct accounting *accounting)
 {
     free(accounting->sites);
+    idle_destroy(&accounting->idle);
     free(accounting->unfinished.sites.items);
 }

@@ -5,6 +5,7 @@
 #define GPUANALYZE_ACCOUNTING_H
 
 #include "analyzer/summary/classes.h"
+#include "analyzer/summary/idle.h"
 #include "analyzer/summary/unfinished.h"
 
 enum part {
@@ -67,6 +68,7 @@ struct accounting {
      * part, and the exposed time of waits. */
     int64_t blind_ns, blind_idle_ns, blind_waiting_ns;
     struct unfinished unfinished;
+    struct idle idle; /* PART_HOST by function */
     struct totals totals;
     struct site_time *sites; /* one for each of the run's */
 };

@@ -8,8 +8,15 @@
     program.save(path)
 
 Every call takes `line`, its line in app.c, and any further columns of its row by name.
+
+Host samples are taken, as a sampler would, of what each thread is said to do:
+
+    program.host(3 * MS, stack=program.c_stack(("main", 9), ("parse", 40)))
+    program.host(8 * MS, stack=waiting, activity=pb.WAITS_FOR_LOCK)
+    program.beside(thread=2, ns=8 * MS, stack=decoding)  # what thread 2 did in those 8 ms
 """
 
+import random
 from collections import defaultdict
 from contextlib import contextmanager
 
@@ -22,6 +29,7 @@ CALL_NS = 5 * US
 LATENCY_NS = 2 * US
 BYTES_PER_NS = {pb.PAGEABLE: 10, pb.PINNED: 50}
 DEFAULT_STREAM = 7
+SITE_PACKAGES = "/venv/lib/python3.12/site-packages/"
 DEVICE = dict(
     name=b"Simulated GPU",
     multiprocessors=100,
@@ -54,6 +62,8 @@ class Program:
         self.strings, self.stacks, self.modules = {}, {}, []
         self.frames, self.symbols, self.calls, self.work, self.phases = [], [], [], [], []
         self.samples = []
+        self.doings = defaultdict(list)  # by thread: (start_ns, end_ns, columns of a host sample)
+        self.look_ns = 4 * MS
         self.asleep_ns = 0
         self.done = defaultdict(int)  # by stream, engine or event
         self.next_address = 1 << 40
@@ -81,8 +91,67 @@ class Program:
             caller = self.stacks[frames[:depth]]
         return caller
 
-    def host(self, ns):
+    def c_stack(self, *functions):
+        """(function, line) in app.c, outermost first."""
+        return self.stack(*(("/home/user/app", (f, "src/app.c", line)) for f, line in functions))
+
+    def python_stack(self, *frames, native=()):
+        """(file, line, function), outermost first; then (module, function) for native frames."""
+        caller = ABSENT
+        for level in (*frames, *native):
+            if (caller, level) not in self.stacks:
+                number = self.stacks[caller, level] = len(self.frames)
+                if len(level) == 3:
+                    ids = dict(file_id=self.string(level[0]), function_id=self.string(level[2]))
+                    columns = dict(line=level[1], **ids)
+                else:
+                    if level[0] not in self.modules:
+                        self.modules.append(level[0])
+                    columns = dict(module_id=self.modules.index(level[0]), offset=16 * number + 16)
+                    if level[1]:
+                        self.symbols.append(
+                            dict(frame_id=number, function_id=self.string(level[1]))
+                        )
+                self.frames.append(dict(id=number, caller_id=caller, **columns))
+            caller = self.stacks[caller, level]
+        return caller
+
+    def host(self, ns, stack=None, **doing):
+        """With `stack`, the program gets host samples. `doing` is as for beside()."""
         self.now += int(ns)
+        if stack is not None:
+            self.beside(self.thread, ns, stack, **doing)
+
+    def beside(self, thread, ns, stack, activity=pb.RUNNING, awaited=ABSENT, until=None):
+        """Says what a thread did in the `ns` up to `until`, or up to now. It takes no time."""
+        end = int(self.now if until is None else until)
+        columns = dict(activity=activity, stack_id=stack, awaited_thread_id=awaited)
+        self.doings[thread].append((end - int(ns), end, columns))
+
+    def host_samples(self):
+        """A look at each thread about every `look_ns`, from its first doing or call to its last.
+        In between its doings, a thread runs with no stack. Looks at one wait share a row."""
+        rows, chance = [], random.Random(1)
+        for thread, doings in self.doings.items():
+            calls = [call["start_ns"] for call in self.calls if call["thread_id"] == thread]
+            doings = sorted(doings, key=lambda doing: doing[0])
+            now, end = min([doings[0][0], *calls]), max([doings[-1][1], *calls])
+            at, last = 0, None
+            while now < end:
+                ns = min(int(self.look_ns * chance.uniform(0.95, 1.05)), end - now)
+                now += ns
+                while at < len(doings) and doings[at][1] < now:
+                    at += 1
+                doing = doings[at] if at < len(doings) and doings[at][0] < now else None
+                columns = doing[2] if doing else dict(activity=pb.RUNNING)
+                if doing is last and columns["activity"] != pb.RUNNING:
+                    rows[-1]["duration_ns"] += ns
+                    rows[-1]["look_count"] += 1
+                else:
+                    span = dict(thread_id=thread, start_ns=now - ns, duration_ns=ns, look_count=1)
+                    rows.append(span | columns)
+                last = doing
+        return rows
 
     def phase(self, kind, ns, **columns):
         self.phases.append(dict(kind=kind, start_ns=self.now, duration_ns=ns, **columns))
@@ -101,8 +170,9 @@ class Program:
         self.now += int(ns)
         self.asleep_ns += int(ns)
 
-    def sample(self):
-        self.samples.append(dict(time_ns=self.now, cpu_ns=self.wall_ns - self.asleep_ns))
+    def sample(self, **columns):
+        """`columns` may give child_count and child_cpu_ns. The cores are `header.cores`."""
+        self.samples.append(dict(time_ns=self.now, cpu_ns=self.wall_ns - self.asleep_ns) | columns)
 
     def start_up(self, ns=200 * MS):
         self.phase(pb.CONTEXT_START, ns, stream_id=DEFAULT_STREAM)
@@ -210,6 +280,7 @@ class Program:
             symbols=self.symbols,
             phases=self.phases,
             samples=self.samples,
+            host_samples=self.host_samples(),
         )
         batches = [
             batch_packet(calls=self.calls[at : at + rows], work=self.work[at : at + rows])

@@ -1,0 +1,275 @@
+#include "analyzer/run/host_places.h"
+
+#include <fnmatch.h>
+#include <string.h>
+
+#include "analyzer/run/names.h"
+#include "analyzer/run/stack.h"
+
+enum { NAME_WIDTH = 64 };
+
+/* Code that runs only to compile. A pattern that is NULL fits anything. */
+static const struct compiler {
+    const char *name, *file_or_module, *function;
+} compilers[] = {
+    {"torch.compile", "*torch/_dynamo/convert_frame.py", NULL},
+    {"torch.compile", "*torch/_inductor/compile_fx.py", "*compile*"},
+    {"torch.compile", "*torch/_inductor/async_compile.py", NULL},
+    {"torch.compile", "*torch/_inductor/runtime/triton_heuristics.py", "*precompile*"},
+    {"torch.compile", "*torch/_inductor/runtime/triton_heuristics.py", "*autotune_to_one*"},
+    {"TorchScript", "*torch/jit/_script.py", "script"},
+    {"a C++ extension", "*torch/utils/cpp_extension.py", "_jit_compile"},
+    {"Triton", "*triton/compiler/compiler.py", "*compile"},
+    {"Triton", "*triton/runtime/build.py", NULL},
+    {"Triton autotuning", "*triton/runtime/autotuner.py", "*_bench"},
+    {"XLA", "*jax/_src/compiler.py", NULL},
+    {"XLA", "*jax/_src/interpreters/mlir.py", "lower_jaxpr_to_module"},
+    {"JAX tracing", "*jax/_src/interpreters/partial_eval.py", "trace_to_jaxpr"},
+    {"JAX tracing", "*jax/_src/interpreters/partial_eval.py", "trace_to_jaxpr_dynamic"},
+    {"XLA", NULL, "xla::*Compiler::*"},
+    {"Numba", "*numba/*/dispatcher.py", "*compile*"},
+    {"Numba", "*numba/*/compiler.py", NULL},
+    {"NVRTC", "*cupy/cuda/compiler.py", NULL},
+    {"NVRTC", "libnvrtc*", NULL},
+    {"nvcc", "*pycuda/compiler.py", NULL},
+    {"PTX", "libnvJitLink*", NULL},
+    {"PTX", "libnvidia-ptxjitcompiler*", NULL},
+    {"cuDNN autotuning", NULL, "cudnnFind*"},
+    {"cuDNN autotuning", NULL, "*at::native::*_plans_from_find*"},
+};
+
+/* What a level's names say, whatever its stack. */
+struct meaning {
+    const char *compiler; /* or NULL */
+    const char *label;    /* "ImageFile.load (PIL)"; NULL for the interpreter itself */
+    const char *package;  /* of a Python frame */
+    bool is_named, imports, is_standard;
+};
+
+struct level {
+    struct position position;
+    const struct module *module;
+    struct meaning meaning;
+    bool is_users;
+};
+
+struct naming {
+    struct run *run;
+    struct interner names, functions, places;
+    ARRAY(struct meaning) meanings;
+    ARRAY(struct level) levels; /* of one stack, innermost first */
+};
+
+/* Takes `text`. */
+static const char *kept(struct run *run, char *text)
+{
+    const char *copy = run_text(run, text, strlen(text));
+    free(text);
+    return copy;
+}
+
+static bool fits(const char *pattern, const char *text)
+{
+    return !pattern || (text && fnmatch(pattern, text, 0) == 0);
+}
+
+/* glibc's __memmove_avx_unaligned_erms is memmove. */
+static struct short_name plain_name(const char *function)
+{
+    static const char *const prefixes[] = {"__GI_", "__libc_", "_IO_new_", "_IO_", "__"};
+    static const char *const variants[] = {"_avx", "_evex", "_sse", "_erms", "_fma", "@"};
+    for (size_t i = 0; i < COUNT_OF(prefixes); i++)
+        function += starts_with(function, prefixes[i]) ? strlen(prefixes[i]) : 0;
+    struct short_name name = shortened(function, NAME_WIDTH);
+    for (size_t i = 0; i < COUNT_OF(variants); i++) {
+        char *variant = strstr(name.text, variants[i]);
+        if (variant && variant > name.text)
+            *variant = '\0';
+    }
+    return name;
+}
+
+static const char *label_of(struct run *run, const struct level *level, const char *package)
+{
+    const char *function = level->position.function;
+    const struct module *module = level->module;
+    if (module && module_is_interpreter(module))
+        return NULL;
+    if (!module)
+        return function && package ? kept(run, format_string("%s (%s)", function, package))
+                                   : function;
+    if (!module->is_library && function)
+        return kept(run, format_string("%s", plain_name(function).text));
+    struct short_name owner = python_is_installed(module->path) ? python_package_of(module->path)
+                                                                : python_package_of(module->name);
+    return kept(run, function ? format_string("%s (%s)", plain_name(function).text, owner.text)
+                              : format_string("%s", owner.text));
+}
+
+static struct meaning find_meaning(struct run *run, const struct level *level)
+{
+    const char *file = level->module ? NULL : level->position.file;
+    struct meaning meaning = {.is_named = level->position.function != NULL};
+    if (file) {
+        meaning.package = kept(run, format_string("%s", python_package_of(file).text));
+        meaning.imports = starts_with(file, "<frozen importlib._bootstrap");
+        meaning.is_standard = python_is_standard(file);
+    }
+    meaning.label = label_of(run, level, meaning.package);
+    for (const struct compiler *row = compilers; row < compilers + COUNT_OF(compilers); row++) {
+        if (fits(row->file_or_module, level->module ? level->module->name : file) &&
+            fits(row->function, level->position.function))
+            meaning.compiler = row->name;
+    }
+    return meaning;
+}
+
+static void read_levels(struct naming *naming, uint32_t frame)
+{
+    bool has_lines = false;
+    naming->levels.count = 0;
+    for (struct stack_walk walk = stack_walk_from(naming->run, frame); stack_next(&walk);) {
+        struct level level = {walk.position, walk.module, .is_users = walk.is_users};
+        const void *key[] = {walk.position.function, walk.position.file, walk.module};
+        uint32_t index = intern(&naming->names, (const void *)key, sizeof key);
+        if (index == naming->meanings.count)
+            APPEND(naming->meanings) = find_meaning(naming->run, &level);
+        level.meaning = naming->meanings.items[index];
+        has_lines |= level.is_users && level.position.file;
+        APPEND(naming->levels) = level;
+    }
+    /* Beside code that has lines, what has none is a library that the program brought along. */
+    FOR_EACH (level, naming->levels)
+        level->is_users &= level->position.file || !has_lines;
+}
+
+/* The first of the user's levels from `from` outward, or the count. */
+static size_t users_level(const struct naming *naming, size_t from)
+{
+    while (from < naming->levels.count && !naming->levels.items[from].is_users)
+        from++;
+    return from;
+}
+
+/* What the levels inside `end` were in: the innermost function of a Python package; failing that,
+ * the function of the standard library, or the native one, that was called. */
+static const char *within_of(const struct level *levels, size_t end)
+{
+    const struct meaning *standard = NULL, *native = NULL;
+    for (size_t i = 0; i < end; i++) {
+        const struct meaning *meaning = &levels[i].meaning;
+        if (meaning->package && !meaning->is_standard)
+            return meaning->label;
+        if (meaning->package)
+            standard = meaning;
+        else if (meaning->label && (meaning->is_named || !native || !native->is_named ||
+                                    levels[i].module != levels[i - 1].module))
+            native = meaning;
+    }
+    return standard ? standard->label : native ? native->label : NULL;
+}
+
+/* The outermost import inside `end`, by the package of the first file that it ran; or NULL. */
+static const char *import_name(struct run *run, const struct level *levels, size_t end)
+{
+    bool imports = false;
+    while (end--) {
+        const struct meaning *meaning = &levels[end].meaning;
+        if (imports && meaning->package && !meaning->imports &&
+            fits("<module>", levels[end].position.function))
+            return kept(run, format_string("import %s", meaning->package));
+        imports |= meaning->imports;
+    }
+    return imports ? intern_string(&run->texts, "imports") : NULL;
+}
+
+/* For a stack with nothing of the user's. Every thread starts in the C library. */
+static const char *library_name(struct naming *naming)
+{
+    const char *name = NULL;
+    FOR_EACH (level, naming->levels) {
+        if (level->meaning.package)
+            return within_of(naming->levels.items, naming->levels.count);
+        if (level->module && (!name || starts_with(name, "libc.so")))
+            name = level->module->name;
+    }
+    return kept(naming->run,
+                name ? format_string("(inside %s)", name) : format_string("(no stack)"));
+}
+
+static const char *function_name(struct run *run, const struct level *level)
+{
+    const char *name = level->position.function;
+    return !level->module && name ? name
+           : name
+               ? kept(run, format_string("%s", shortened(name, NAME_WIDTH).text))
+               : kept(run, format_string("(inside %s)", level->module ? level->module->name : "?"));
+}
+
+static uint32_t number_place(struct naming *naming, struct host_function function,
+                             struct host_place place)
+{
+    struct host *host = &naming->run->sampled;
+    intptr_t function_key[] = {(intptr_t)function.name, (intptr_t)function.file, function.kind,
+                               function.is_users};
+    place.function = intern(&naming->functions, function_key, sizeof function_key);
+    if (place.function == host->functions.count)
+        APPEND(host->functions) = function;
+    intptr_t key[] = {place.function, place.line, (intptr_t)place.within, (intptr_t)place.root};
+    uint32_t number = intern(&naming->places, key, sizeof key);
+    if (number == host->places.count)
+        APPEND(host->places) = place;
+    return number;
+}
+
+/* A tracer runs the user's code to compile it, so a compiler counts wherever it is in the stack. A
+ * module of the user's may do anything while it is imported, so an import counts only inside it. */
+static uint32_t place_of(struct naming *naming, uint32_t frame)
+{
+    read_levels(naming, frame);
+    struct run *run = naming->run;
+    const struct level *levels = naming->levels.items;
+    size_t count = naming->levels.count, compiler = count, root = count;
+    for (size_t i = 0; i < count; i++) {
+        compiler = levels[i].meaning.compiler ? i : compiler;
+        root = levels[i].is_users ? i : root;
+    }
+    size_t first = compiler < count ? compiler : 0, user = users_level(naming, first);
+    struct host_function function = {.is_users = user < count};
+    struct host_place place = {.root = root < count ? levels[root].position.function : NULL};
+    if (user < count) {
+        function.file = levels[user].position.file;
+        place.line = levels[user].position.line;
+    }
+    function.name = count ? import_name(run, levels + first, user - first) : NULL;
+    if (function.name) {
+        function.kind = HOST_IMPORT;
+    } else if (compiler < count) {
+        function.kind = HOST_COMPILATION;
+        function.name =
+            kept(run, format_string("compilation (%s)", levels[compiler].meaning.compiler));
+    } else {
+        function.name = user < count ? function_name(run, &levels[user]) : library_name(naming);
+        place.within = user < count ? within_of(levels, user) : NULL;
+    }
+    return number_place(naming, function, place);
+}
+
+void host_places_build(struct run *run)
+{
+    struct host *host = &run->sampled;
+    if (!host->samples.count)
+        return;
+    struct naming naming = {.run = run};
+    place_of(&naming, NONE);
+    EXTEND(host->frame_places, run->frames.count);
+    FOR_EACH (sample, host->samples) {
+        if (sample->frame != NONE && !host->frame_places.items[sample->frame])
+            host->frame_places.items[sample->frame] = place_of(&naming, sample->frame);
+    }
+    interner_destroy(&naming.names);
+    interner_destroy(&naming.functions);
+    interner_destroy(&naming.places);
+    free(naming.meanings.items);
+    free(naming.levels.items);
+}

@@ -1,0 +1,169 @@
+#include "analyzer/run/host_samples.h"
+
+#include "analyzer/run/store.h"
+
+/* Of threads that wait for each other in turn. */
+enum { LONGEST_CHAIN = 4 };
+
+static const struct {
+    const char *key, *text;
+} activities[THREAD_ACTIVITY_COUNT] = {
+    [THREAD_RUNNING] = {"running", NULL},
+    [THREAD_WAITS_FOR_CORE] = {"core", "waits for a core"},
+    [THREAD_WAITS_FOR_FILE] = {"file", "waits for a file"},
+    [THREAD_WAITS_FOR_SOCKET] = {"socket", "waits for a socket or pipe"},
+    [THREAD_WAITS_FOR_LOCK] = {"lock", "waits for a lock"},
+    [THREAD_WAITS_FOR_GIL] = {"gil", "waits for the GIL"},
+    [THREAD_WAITS_FOR_CHILD] = {"child", "waits for a child process"},
+    [THREAD_SLEEPS] = {"sleep", "sleeps"},
+    [THREAD_WAITS_OTHERWISE] = {"other", "is blocked"},
+};
+
+const char *activity_text(unsigned activity)
+{
+    return activities[activity].text;
+}
+
+const char *activity_key(unsigned activity)
+{
+    return activities[activity].key;
+}
+
+const struct host_sample *host_sample_after(const struct host *host, uint32_t thread,
+                                            int64_t time_ns)
+{
+    size_t low = host->first_samples.items[thread], high = host->first_samples.items[thread + 1];
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        if (host->samples.items[middle].end_ns <= time_ns)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return &host->samples.items[low];
+}
+
+static int64_t overlap_ns(const struct host_sample *sample, struct stretch stretch)
+{
+    return min_i64(sample->end_ns, stretch.to_ns) - max_i64(sample->start_ns, stretch.from_ns);
+}
+
+/* A library's helper thread says less than the user's line that waits for it. */
+static bool tells_more(const struct host *host, uint32_t frame, uint32_t waiting_frame)
+{
+    const struct host_function *waiter = host_function_of(host, waiting_frame);
+    return host_function_of(host, frame)->is_users ||
+           (frame != NONE && !waiter->is_users && waiter->kind == HOST_CODE);
+}
+
+/* Shares a look out among what the awaited thread did in `stretch`. */
+// NOLINTNEXTLINE(misc-no-recursion): LONGEST_CHAIN ends it
+static void follow(const struct host_reader *reader, struct host_look look, struct stretch stretch,
+                   int depth)
+{
+    const struct host *host = &reader->run->sampled;
+    uint32_t thread = look.cause->awaited;
+    if (thread == NONE || thread == look.own->thread || depth == LONGEST_CHAIN) {
+        reader->visit(reader->context, &look);
+        return;
+    }
+    int64_t length_ns = stretch.to_ns - stretch.from_ns, left_ns = length_ns;
+    for (const struct host_sample *sample = host_sample_after(host, thread, stretch.from_ns);
+         sample < host_samples_end(host, thread) && sample->start_ns < stretch.to_ns; sample++) {
+        /* That thread was seen only after the two had changed roles. */
+        if (sample->awaited == look.cause->thread)
+            continue;
+        double share = (double)overlap_ns(sample, stretch) / (double)length_ns;
+        left_ns -= overlap_ns(sample, stretch);
+        follow(reader,
+               (struct host_look){share * look.ns, share * look.count, look.own, sample,
+                                  tells_more(host, sample->frame, look.frame) ? sample->frame
+                                                                              : look.frame},
+               (struct stretch){max_i64(sample->start_ns, stretch.from_ns),
+                                min_i64(sample->end_ns, stretch.to_ns)},
+               depth + 1);
+    }
+    look.ns *= (double)left_ns / (double)length_ns;
+    look.count *= (double)left_ns / (double)length_ns;
+    if (left_ns)
+        reader->visit(reader->context, &look);
+}
+
+static double looks_after(const struct host_sample *sample, int64_t time_ns)
+{
+    double period_ns = (double)(sample->end_ns - sample->start_ns) / sample->look_count;
+    return clamp(ceil((double)(sample->seen_ns - time_ns) / period_ns), 0, sample->look_count);
+}
+
+static void read_sample(const struct host_reader *reader, const struct host_sample *sample,
+                        struct stretch stretch)
+{
+    struct host_look look = {(double)overlap_ns(sample, stretch), 1, sample, sample, sample->frame};
+    if (sample->look_count == 1) {
+        if (sample->seen_ns <= stretch.from_ns || sample->seen_ns > stretch.to_ns)
+            return;
+        look.ns = (double)sample->weight_ns;
+        stretch = (struct stretch){sample->seen_ns - 1, sample->seen_ns};
+    } else if (sample->look_count) {
+        look.count = looks_after(sample, stretch.from_ns) - looks_after(sample, stretch.to_ns);
+        look.ns = (double)sample->weight_ns * look.count / sample->look_count;
+    }
+    if (look.count > 0)
+        follow(reader, look,
+               (struct stretch){max_i64(sample->start_ns, stretch.from_ns),
+                                min_i64(sample->end_ns, stretch.to_ns)},
+               0);
+}
+
+static int64_t read_thread(struct host_reader *reader, uint32_t thread, struct stretch stretch)
+{
+    const struct host *host = &reader->run->sampled;
+    if (thread == NONE || stretch.to_ns <= stretch.from_ns)
+        return 0;
+    const struct host_sample *sample = &host->samples.items[reader->last_sample];
+    if (sample->thread != thread || sample->start_ns > stretch.from_ns ||
+        sample->end_ns <= stretch.from_ns)
+        sample = host_sample_after(host, thread, stretch.from_ns);
+    int64_t covered_ns = 0;
+    for (; sample < host_samples_end(host, thread) && sample->start_ns < stretch.to_ns; sample++) {
+        int64_t ns = overlap_ns(sample, stretch), length_ns = sample->end_ns - sample->start_ns;
+        covered_ns += sample->weight_ns == length_ns
+                          ? ns
+                          : (int64_t)((double)ns * (double)sample->weight_ns / (double)length_ns);
+        read_sample(reader, sample, stretch);
+        reader->last_sample = (size_t)(sample - host->samples.items);
+    }
+    return covered_ns;
+}
+
+static int64_t read_stretch(struct host_reader *reader, uint32_t thread, struct stretch stretch)
+{
+    const struct host *host = &reader->run->sampled;
+    const size_t *firsts = host->first_samples.items;
+    if (thread == NONE || firsts[thread] == firsts[thread + 1])
+        return read_thread(reader, host->main_thread, stretch);
+    int64_t from_ns = stretch.from_ns, to_ns = stretch.to_ns;
+    int64_t first_ns = clamp_i64(host->samples.items[firsts[thread]].start_ns, from_ns, to_ns);
+    int64_t last_ns = clamp_i64(host_samples_end(host, thread)[-1].end_ns, from_ns, to_ns);
+    int64_t covered_ns =
+        read_thread(reader, host->main_thread, (struct stretch){from_ns, first_ns});
+    covered_ns += read_thread(reader, thread, (struct stretch){first_ns, last_ns});
+    return covered_ns + read_thread(reader, host->main_thread, (struct stretch){last_ns, to_ns});
+}
+
+int64_t host_read(struct host_reader *reader, uint32_t thread, int64_t from_ns, int64_t to_ns)
+{
+    const struct filter *filter = reader->run->store->filter;
+    if (!reader->run->sampled.samples.count)
+        return 0;
+    if (!filter)
+        return read_stretch(reader, thread, (struct stretch){from_ns, to_ns});
+    int64_t covered_ns = 0;
+    for (struct stretch piece; from_ns < to_ns; from_ns += piece.to_ns - piece.from_ns) {
+        piece = filter_origin(filter, from_ns, to_ns);
+        if (piece.to_ns <= piece.from_ns)
+            break;
+        covered_ns += read_stretch(reader, thread, piece);
+    }
+    return covered_ns;
+}

@@ -1,0 +1,50 @@
+/* Says what held a thread up in a stretch of time, from a run's host samples (host.h).
+ *
+ * A look counts, with all its weight, only if its instant lies in the stretch. So one short stretch
+ * mostly gets nothing and now and then far more than its length, and a sum over many is unbiased.
+ */
+#ifndef GPUANALYZE_HOST_SAMPLES_H
+#define GPUANALYZE_HOST_SAMPLES_H
+
+#include "analyzer/run/run.h"
+
+struct host_look {
+    double ns, count;              /* its weight, and how many looks it stands for */
+    const struct host_sample *own; /* of the thread that was asked about */
+    /* Of the thread that it waited for, in the end; otherwise the same. */
+    const struct host_sample *cause;
+    uint32_t frame; /* of whichever of the two is to be named: for host_place_of */
+};
+
+/* Set the first three, and zero the rest. One thread may use it at a time. */
+struct host_reader {
+    const struct run *run;
+    void (*visit)(void *context, const struct host_look *look);
+    void *context;
+    size_t last_sample;
+};
+
+/* Visits the looks in a stretch, and returns how much of that the samples cover. `thread` and the
+ * times are those of a cursor's calls. Before a thread's first sample and after its last, the main
+ * thread stands in. It is quickest if stretches come in order. */
+int64_t host_read(struct host_reader *reader, uint32_t thread, int64_t from_ns, int64_t to_ns);
+
+/* "waits for a lock"; NULL for THREAD_RUNNING. */
+const char *activity_text(unsigned activity);
+const char *activity_key(unsigned activity); /* "lock", "running" */
+
+static inline bool waits_for_thread(const struct host_sample *sample)
+{
+    return sample->activity == THREAD_WAITS_FOR_LOCK || sample->activity == THREAD_WAITS_FOR_GIL;
+}
+
+/* The thread's first sample that ends after that time, or else the end of its samples. */
+const struct host_sample *host_sample_after(const struct host *host, uint32_t thread,
+                                            int64_t time_ns);
+
+static inline const struct host_sample *host_samples_end(const struct host *host, uint32_t thread)
+{
+    return host->samples.items + host->first_samples.items[thread + 1];
+}
+
+#endif

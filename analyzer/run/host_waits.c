@@ -1,0 +1,107 @@
+#include "analyzer/run/host_waits.h"
+
+#include "analyzer/run/host_samples.h"
+
+/* Two threads' samples of one instant can be this many looks apart. */
+enum { SLACK_LOOKS = 2 };
+
+/* A kernel that ticks at 250 Hz looks at a running thread no more often. */
+enum { USUAL_LOOK_NS = 4000000 };
+
+/* With more samples than this around a wait's end, too many threads ran to single one out. */
+enum { MOST_WITNESSES = 256 };
+
+/* The end of a sample in which a thread did something of its own. */
+struct sighting {
+    int64_t end_ns;
+    const struct host_sample *sample;
+};
+
+typedef ARRAY(struct sighting) sighting_list;
+
+/* The driver's and other libraries' threads wake from their polls now and then, for nothing. */
+static sighting_list find_sightings(const struct host *host)
+{
+    sighting_list sightings = {0};
+    FOR_EACH (sample, host->samples) {
+        if (sample->activity <= THREAD_WAITS_FOR_CORE ||
+            (!waits_for_thread(sample) && host_function_of(host, sample->frame)->is_users))
+            APPEND(sightings) = (struct sighting){sample->end_ns, sample};
+    }
+    SORT_BY(sightings, end_ns, RISING);
+    return sightings;
+}
+
+static size_t first_after(const sighting_list *sightings, int64_t time_ns)
+{
+    size_t low = 0, high = sightings->count;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        if (sightings->items[middle].end_ns <= time_ns)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+static bool stops_after(const struct host *host, const struct host_sample *sample)
+{
+    return sample + 1 == host_samples_end(host, sample->thread) ||
+           sample[1].activity == THREAD_WAITS_FOR_LOCK;
+}
+
+struct suspects {
+    const struct host_sample *last; /* NULL if there is none */
+    bool differ;
+};
+
+static void add_suspect(const struct host *host, struct suspects *suspects,
+                        const struct host_sample *sample)
+{
+    const struct host_sample *last = suspects->last;
+    const char *root = host_place_of(host, sample->frame)->root;
+    suspects->differ |= last && last->thread != sample->thread &&
+                        (!root || root != host_place_of(host, last->frame)->root);
+    suspects->last = sample;
+}
+
+static uint32_t awaited_by(const struct host *host, const sighting_list *sightings,
+                           const struct host_sample *wait)
+{
+    int64_t look_ns = wait->look_count ? wait->weight_ns / wait->look_count : 0;
+    int64_t slack_ns = SLACK_LOOKS * max_i64(look_ns, USUAL_LOOK_NS);
+    size_t first = first_after(sightings, max_i64(wait->end_ns - slack_ns, wait->start_ns));
+    size_t end = first_after(sightings, wait->end_ns + slack_ns);
+    struct suspects stopped = {0}, all = {0};
+    for (size_t i = first; i < end && end - first <= MOST_WITNESSES; i++) {
+        const struct host_sample *sample = sightings->items[i].sample;
+        if (sample->thread == wait->thread)
+            continue;
+        if (sample->start_ns < wait->end_ns)
+            add_suspect(host, &all, sample);
+        if (stops_after(host, sample))
+            add_suspect(host, &stopped, sample);
+    }
+    const struct suspects *suspects = stopped.last ? &stopped : &all;
+    return suspects->last && !suspects->differ ? suspects->last->thread : NONE;
+}
+
+/* A wait that spans several samples is judged by its end. */
+static bool goes_on(const struct host *host, const struct host_sample *wait)
+{
+    return wait + 1 < host_samples_end(host, wait->thread) && wait[1].frame == wait->frame &&
+           wait[1].activity == wait->activity && wait[1].start_ns == wait->end_ns;
+}
+
+void host_waits_resolve(struct host *host)
+{
+    sighting_list sightings = find_sightings(host);
+    for (size_t i = host->samples.count; i-- > 0;) {
+        struct host_sample *wait = &host->samples.items[i];
+        if (waits_for_thread(wait) && wait->awaited == NONE)
+            wait->awaited =
+                goes_on(host, wait) ? wait[1].awaited : awaited_by(host, &sightings, wait);
+    }
+    free(sightings.items);
+}

@@ -1,0 +1,229 @@
+#include "analyzer/summary/idle.h"
+
+#include <string.h>
+
+#include "analyzer/run/host_samples.h"
+
+/* A program that only polls has no next thread to feed the GPU. Beyond this many gaps without one,
+ * the last to do so stands in. */
+enum { MOST_WAITING_GAPS = 1 << 16 };
+
+struct gap {
+    int64_t start_ns, end_ns;
+};
+
+struct next_call {
+    int64_t start_ns;
+    uint32_t site;
+    uint32_t feeder; /* the thread of the first call from here on that gives work; or NONE */
+};
+
+struct stratum {
+    double covered_ns, looked_ns;
+};
+
+struct idle_watch {
+    const struct run *run;
+    struct idle *result;
+    struct host_reader reader;
+    struct gap loop;
+    ARRAY(struct gap) gaps;
+    ARRAY(struct next_call) calls;
+    uint32_t last_feeder;
+
+    uint32_t *site_lines; /* sites on one line have one number, from 1 */
+    struct stratum *strata;
+    struct interner known;
+    struct idle_charge charge; /* of the gap at hand */
+};
+
+static void add_look(void *context, const struct host_look *look)
+{
+    struct idle_watch *watch = context;
+    struct idle_charge *charge = &watch->charge;
+    charge->frame = look->frame;
+    charge->own_frame = look->own->frame;
+    charge->own_activity = look->own->activity;
+    charge->activity = look->cause->activity;
+    charge->is_followed = look->cause != look->own;
+    uint32_t index = intern(&watch->known, charge, offsetof(struct idle_charge, ns));
+    if (index == watch->result->charges.count)
+        APPEND(watch->result->charges) = *charge;
+    watch->result->charges.items[index].ns += look->ns;
+    watch->result->charges.items[index].looks += look->count;
+    watch->strata[charge->stratum].looked_ns += look->ns;
+}
+
+struct idle_watch *idle_begin(const struct run *run, struct idle *result)
+{
+    *result = (struct idle){0};
+    if (!run->sampled.samples.count)
+        return NULL;
+    struct idle_watch *watch = allocate(1, sizeof *watch);
+    *watch = (struct idle_watch){
+        run,
+        result,
+        .reader = {run, add_look, watch},
+        .loop = {run->loop.steady_ns, run->loop.end_ns},
+        .last_feeder = NONE,
+        .site_lines = allocate(run->sites.count, sizeof *watch->site_lines),
+        .strata = allocate(IDLE_SCOPE_COUNT * (run->sites.count + 1), sizeof *watch->strata)};
+    struct interner lines = {0};
+    for (size_t i = 0; i < run->sites.count; i++)
+        watch->site_lines[i] =
+            1 + intern(&lines, (const void *)&run->sites.items[i].where, sizeof(const char *));
+    interner_destroy(&lines);
+    return watch;
+}
+
+void idle_add_gap(struct idle_watch *watch, int64_t start_ns, int64_t end_ns)
+{
+    int64_t cuts_ns[] = {start_ns, clamp_i64(watch->loop.start_ns, start_ns, end_ns),
+                         clamp_i64(watch->loop.end_ns, start_ns, end_ns), end_ns};
+    for (size_t i = 1; i < COUNT_OF(cuts_ns); i++) {
+        if (cuts_ns[i] > cuts_ns[i - 1])
+            APPEND(watch->gaps) = (struct gap){cuts_ns[i - 1], cuts_ns[i]};
+    }
+}
+
+static void charge_gap(struct idle_watch *watch, struct gap gap, uint32_t site, uint32_t thread)
+{
+    struct idle_charge *charge = &watch->charge;
+    charge->site = site;
+    charge->scope = gap.start_ns >= watch->loop.start_ns && gap.start_ns < watch->loop.end_ns;
+    charge->stratum =
+        IDLE_SCOPE_COUNT * (site == NONE ? 0 : watch->site_lines[site]) + charge->scope;
+    watch->result->scopes[charge->scope].idle_ns += gap.end_ns - gap.start_ns;
+    int64_t covered_ns = host_read(&watch->reader, thread, gap.start_ns, gap.end_ns);
+    watch->strata[charge->stratum].covered_ns += (double)covered_ns;
+}
+
+/* Calls that only ask or wait, such as a watchdog's polls, end a gap but feed nothing. */
+static void add_calls(struct idle_watch *watch, const struct segment *segment)
+{
+    FOR_EACH (call, segment->calls) {
+        APPEND(watch->calls) =
+            (struct next_call){call->start_ns, run_site_of(watch->run, call->origin), NONE};
+        for (size_t i = watch->calls.count;
+             is_device_work(call->operation) && i-- > 0 && watch->calls.items[i].feeder == NONE;)
+            watch->calls.items[i].feeder = call->thread;
+    }
+}
+
+#define DROP_FIRST(array, dropped)                                                                 \
+    ((array).count -= (dropped), (dropped) ? memmove((array).items, (array).items + (dropped),     \
+                                                     (array).count * sizeof *(array).items)        \
+                                           : NULL)
+
+static void charge_gaps(struct idle_watch *watch, int64_t swept_ns, bool must_settle)
+{
+    size_t gaps = 0, calls = 0;
+    for (;; gaps++) {
+        bool has_gap = gaps < watch->gaps.count;
+        int64_t until_ns = has_gap ? watch->gaps.items[gaps].end_ns : swept_ns;
+        for (; calls < watch->calls.count && watch->calls.items[calls].start_ns < until_ns; calls++)
+            if (watch->calls.items[calls].feeder != NONE)
+                watch->last_feeder = watch->calls.items[calls].feeder;
+        struct next_call next = calls < watch->calls.count ? watch->calls.items[calls]
+                                                           : (struct next_call){0, NONE, NONE};
+        if (!has_gap || (next.feeder == NONE && !must_settle))
+            break;
+        charge_gap(watch, watch->gaps.items[gaps], next.site,
+                   next.feeder == NONE ? watch->last_feeder : next.feeder);
+    }
+    DROP_FIRST(watch->gaps, gaps);
+    DROP_FIRST(watch->calls, calls);
+}
+
+void idle_add_segment(struct idle_watch *watch, const struct segment *segment, int64_t swept_ns)
+{
+    add_calls(watch, segment);
+    charge_gaps(watch, swept_ns, watch->gaps.count > MOST_WAITING_GAPS);
+}
+
+static void add_to_ranking(const struct host *host, struct idle_ranking *ranking,
+                           struct interner *parts, const struct idle_charge *charge)
+{
+    const struct host_place *place = host_place_of(host, charge->frame);
+    struct idle_function *function = &ranking->functions.items[place->function];
+    struct idle_part part = {place->line, place->within, charge->activity,
+                             charge->is_followed ? charge->own_activity : NONE, 0};
+    uint32_t index = intern(&parts[place->function], &part, offsetof(struct idle_part, ns));
+    if (index == function->parts.count)
+        APPEND(function->parts) = part;
+    function->parts.items[index].ns += charge->ns;
+    function->function = place->function;
+    function->ns += charge->ns;
+    function->looks += charge->looks;
+    ranking->named_ns += charge->ns;
+}
+
+static void order_parts(struct idle_function *function)
+{
+    double most_ns = 0, ns = 0;
+    SORT_BY(function->parts, line, RISING);
+    FOR_EACH (part, function->parts) {
+        ns = part->ns + (part > function->parts.items && part[-1].line == part->line ? ns : 0);
+        function->line = ns > most_ns ? part->line : function->line;
+        most_ns = fmax(most_ns, ns);
+    }
+    SORT_BY(function->parts, ns, FALLING);
+}
+
+/* `scope` is IDLE_SCOPE_COUNT for both. */
+static void rank(const struct host *host, const struct idle *idle, enum idle_scope scope,
+                 struct idle_ranking *ranking)
+{
+    struct interner *parts = allocate(host->functions.count, sizeof *parts);
+    EXTEND(ranking->functions, host->functions.count);
+    FOR_EACH (charge, idle->charges) {
+        if (charge->frame != NONE && (charge->scope == scope || scope == IDLE_SCOPE_COUNT))
+            add_to_ranking(host, ranking, parts, charge);
+    }
+    ranking->functions.count = 0;
+    for (size_t i = 0; i < host->functions.count; i++) {
+        struct idle_function *function = &ranking->functions.items[i];
+        interner_destroy(&parts[i]);
+        order_parts(function);
+        if (function->parts.count)
+            ranking->functions.items[ranking->functions.count++] = *function;
+    }
+    SORT_BY(ranking->functions, ns, FALLING);
+    free(parts);
+}
+
+void idle_end(struct idle_watch *watch)
+{
+    struct idle *idle = watch->result;
+    charge_gaps(watch, INT64_MAX, true);
+    FOR_EACH (charge, idle->charges) {
+        const struct stratum *stratum = &watch->strata[charge->stratum];
+        charge->ns *= ratio_or(stratum->covered_ns, stratum->looked_ns, 0);
+    }
+    for (enum idle_scope scope = 0; scope < IDLE_SCOPE_COUNT; scope++) {
+        rank(&watch->run->sampled, idle, scope, &idle->scopes[scope]);
+        idle->whole.idle_ns += idle->scopes[scope].idle_ns;
+    }
+    rank(&watch->run->sampled, idle, IDLE_SCOPE_COUNT, &idle->whole);
+    interner_destroy(&watch->known);
+    free(watch->gaps.items);
+    free(watch->calls.items);
+    free(watch->site_lines);
+    free(watch->strata);
+    free(watch);
+}
+
+static void destroy_ranking(struct idle_ranking *ranking)
+{
+    FOR_EACH (function, ranking->functions)
+        free(function->parts.items);
+    free(ranking->functions.items);
+}
+
+void idle_destroy(struct idle *idle)
+{
+    for (enum idle_scope scope = 0; scope < IDLE_SCOPE_COUNT; scope++)
+        destroy_ranking(&idle->scopes[scope]);
+    destroy_ranking(&idle->whole);
+    free(idle->charges.items);
+}
