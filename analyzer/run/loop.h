@@ -11,14 +11,21 @@
 #ifndef GPUANALYZE_LOOP_H
 #define GPUANALYZE_LOOP_H
 
+#include <stdbool.h>
+
 #include "analyzer/base/memory.h"
 
-/* What an origin is to the loop. */
+/* What an origin is to the loop, as bits. One that has none is no beat (tape.h). */
 enum loop_role {
-    ROLE_NONE,   /* it is no beat (tape.h) */
-    ROLE_USUAL,  /* most turns have it */
-    ROLE_CLOSER, /* each turn has one of these, at its end */
-    ROLE_RARE,   /* few turns have it, or none */
+    ROLE_USUAL = 1, /* most turns have it */
+    ROLE_RARE = 2,  /* few turns have it, or none */
+    ROLE_CLOSER = 4,
+    ROLE_UPLOAD = 8,
+};
+
+/* What a turn has, in beats. */
+struct turn_size {
+    int64_t all, rare, uploads;
 };
 
 struct loop {
@@ -28,11 +35,30 @@ struct loop {
     int64_t start_ns, steady_ns, end_ns;
     int64_t first_call, steady_call, end_call; /* numbers; the last is the one after the loop */
 
-    uint32_t closer;     /* the origin that closes most turns */
-    uint32_t device;     /* on which it does, or NONE if it is a wait */
-    bool is_parallel;    /* several threads each run it, at the same time */
-    int64_t usual_beats; /* in a turn; 0 if it is not to be divided into rounds */
-    uint8_t *roles;      /* enum loop_role, for each origin; the run owns it */
+    uint32_t closer;  /* the origin that closes most turns */
+    int64_t period;   /* every so many of the closers' beats end a turn; nearly always 1 */
+    uint32_t device;  /* on which it does, or NONE if it is a wait */
+    bool is_parallel; /* several threads each run it, at the same time */
+    bool has_rounds;
+    struct turn_size usual;
+    uint8_t *roles; /* enum loop_role, for each origin; the run owns it */
 };
+
+static inline void turn_size_add(struct turn_size *size, unsigned roles)
+{
+    size->all++;
+    size->rare += !!(roles & ROLE_RARE);
+    size->uploads += !!(roles & ROLE_UPLOAD);
+}
+
+/* Whether the turn also holds something of an outer loop: much code that other turns do not run, or
+ * some that takes in new data. Logging does neither, and a kernel that is chosen by the size of its
+ * input only takes another's place. */
+static inline bool opens_round(const struct loop *loop, const struct turn_size *size)
+{
+    enum { FEWEST_RARE = 5, FEWEST_RARE_WITH_DATA = 2 };
+    return (size->rare >= FEWEST_RARE && 2 * size->rare >= loop->usual.all) ||
+           (size->rare >= FEWEST_RARE_WITH_DATA && size->uploads > loop->usual.uploads);
+}
 
 #endif

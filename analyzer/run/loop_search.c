@@ -1,61 +1,170 @@
+/* Chooses among the levels (loop_levels.h) the one that a programmer would call the step: from the
+ * outermost loop of the nest that counts most, inwards for as long as the outer loop only repeats
+ * something that is whole in itself. docs/steps.md gives the reasons. */
 #include "analyzer/run/loop_search.h"
 
-enum { FEWEST_TURNS = 3 };
+#include "analyzer/run/loop_bounds.h"
 
-static int64_t loop_weight(const struct tape *tape, const struct recurrence *origin)
+/* Levels whose counts are closer than this are versions of one loop, not one within the other. */
+#define LEAST_FAN_OUT 2.5
+
+enum {
+    FEW_LAYERS = 16,
+    MOST_LAYERS = 128,      /* Llama 3.1's largest has 126 */
+    MOST_CHECK_KERNELS = 3, /* of a check on progress, such as (a - b).abs().max() */
+};
+
+struct search {
+    const struct alphabet *alphabet;
+    level_list levels;
+};
+
+static double fan_out(const struct level *outer, const struct level *inner)
 {
-    int64_t alike = 0;
-    FOR_EACH (other, tape->origins)
-        alike += other->beats == origin->beats;
-    return origin->beats < FEWEST_TURNS ? 0 : alike;
+    return (double)inner->turns / (double)outer->turns;
 }
 
-/* Of the origins whose count most others share, the one that ends last. */
-static uint32_t choose_closer(const struct tape *tape)
+/* An optimiser's own loop over the parameters does not. */
+static bool trains(const struct level *level)
 {
-    uint32_t closer = NONE;
-    int64_t most = 0;
-    for (uint32_t i = 0; i < tape->origins.count; i++) {
-        const struct recurrence *origin = &tape->origins.items[i];
-        int64_t weight = origin->beats < FEWEST_TURNS ? 0 : loop_weight(tape, origin);
-        if (weight > most ||
-            (weight && weight == most && origin->last_ns > tape->origins.items[closer].last_ns)) {
-            closer = i;
-            most = weight;
-        }
-    }
-    return closer;
+    return level->body.with[TRAIT_OPTIMISER] > 0 &&
+           level->body.with[TRAIT_OPTIMISER] < level->body.with[TRAIT_KERNEL];
 }
 
-static void settle(struct run *run, uint32_t closer)
+static bool talks_to_host(const struct level *level)
 {
-    const struct tape *tape = &run->census.tape;
-    const struct recurrence *last = &tape->origins.items[closer];
-    struct loop *loop = &run->loop;
-    *loop = (struct loop){.turns = last->beats,
-                          .warm_up_turns = 1,
-                          .start_ns = last->first_ns,
-                          .steady_ns = last->first_ns,
-                          .end_ns = last->last_ns,
-                          .end_call = last->last_call + 1,
-                          .closer = closer,
-                          .device = last->device,
-                          .roles = allocate(run->origins.count, 1)};
-    loop->roles[closer] = ROLE_CLOSER;
-    FOR_EACH (beat, tape->beats) {
-        if (beat->origin == closer) {
-            loop->first_call = beat->call;
-            loop->steady_call = beat->call + 1;
-            loop->steady_ns = beat->done_ns;
-            return;
+    return level->body.with[TRAIT_UPLOAD] || level->body.with[TRAIT_DOWNLOAD];
+}
+
+/* Loading weights or tuning a kernel may take longer than the steps, but has few kinds of kernel or
+ * none. Validation may take longer than training. */
+static double weight(const struct level *level)
+{
+    return level->ns * (0.005 + sqrt((double)level->body.with[TRAIT_KERNEL])) *
+           (trains(level) ? 10 : 1);
+}
+
+static bool holds(const struct level *outer, const struct level *inner)
+{
+    return outer->in_body[inner->closer] && 2 * outer->beats >= inner->beats;
+}
+
+/* Whether the loop runs within one call of a model or a native library, as layers and the passes of
+ * a sort do: that call has other kernels too, which each turn of `outer` has. Without an outer loop
+ * they must follow the last turn, since a model's first call has kernels of its own. */
+static bool is_enclosed(const struct search *search, const struct level *level,
+                        const struct level *outer)
+{
+    const struct symbol *symbols = search->alphabet->symbols.items;
+    const struct symbol *closer = &symbols[level->closer];
+    bool has_more = false;
+    for (size_t i = 0; closer->enclosure && i < search->alphabet->symbols.count; i++) {
+        if (symbols[i].enclosure != closer->enclosure) {
+            if (level->in_body[i])
+                return false;
+        } else if (!level->in_body[i] && has_trait(&symbols[i], TRAIT_KERNEL)) {
+            has_more |=
+                outer ? outer->in_body[i]
+                      : !closer->is_in_model || symbols[i].all.last_call > closer->all.last_call;
         }
     }
+    return has_more;
+}
+
+static bool is_step_within(const struct search *search, const struct level *outer,
+                           const struct level *inner)
+{
+    int64_t more[TRAIT_COUNT];
+    for (enum trait trait = 0; trait < TRAIT_COUNT; trait++)
+        more[trait] = outer->body.with[trait] - inner->body.with[trait];
+    if (trains(outer))
+        return trains(inner);
+    bool is_long = fan_out(outer, inner) > MOST_LAYERS;
+    if (is_enclosed(search, inner, outer))
+        return is_long && talks_to_host(inner);
+    if (is_long || talks_to_host(inner))
+        return true;
+    return more[TRAIT_KERNEL] <= MOST_CHECK_KERNELS &&
+           ((more[TRAIT_DOWNLOAD] > 0 && more[TRAIT_UPLOAD] <= 0) ||
+            fan_out(outer, inner) > fmax((double)outer->turns, FEW_LAYERS));
+}
+
+/* Of a loop's versions, that with the optimiser; or else with the read-back, since a request's
+ * first token comes from other kernels than the rest; or else with the most symbols. */
+static bool is_better_version(const struct level *level, const struct level *more_often)
+{
+    const struct makeup *own = &level->own, *other = &more_often->own;
+    if (level->steps_optimiser || more_often->steps_optimiser)
+        return more_often->steps_optimiser &&
+               (!level->steps_optimiser || other->symbols > own->symbols);
+    return (other->with[TRAIT_DOWNLOAD] && other->with[TRAIT_KERNEL] > 1 &&
+            fan_out(level, more_often) < 1.9) ||
+           other->symbols + other->with[TRAIT_KERNEL] > own->symbols + own->with[TRAIT_KERNEL];
+}
+
+static const struct level *best_version(const struct search *search, const struct level *level)
+{
+    FOR_EACH (other, search->levels) {
+        if (other > level && fan_out(level, other) < LEAST_FAN_OUT &&
+            level->in_body[other->closer] && other->beats >= 0.6 * level->beats &&
+            is_better_version(level, other))
+            level = other;
+    }
+    return level;
+}
+
+/* Whether most of what the outer loop does, if there is one, is this loop. */
+static bool fills(const struct level *outer, const struct level *inner)
+{
+    if (!outer)
+        return inner->beats > 0;
+    return fan_out(outer, inner) >= LEAST_FAN_OUT && outer->in_body[inner->closer] &&
+           inner->body.with[TRAIT_KERNEL] >= min_i64(outer->body.with[TRAIT_KERNEL], 1) &&
+           inner->beats >= (trains(inner) ? 0.1 : 0.5) * outer->beats;
+}
+
+/* The next loop inwards, or NULL: the outermost that holds the one that counts most. */
+static const struct level *level_within(const struct search *search, const struct level *outer)
+{
+    const struct level *main = NULL;
+    FOR_EACH (level, search->levels) {
+        if (fills(outer, level) && (!main || weight(level) > weight(main)))
+            main = level;
+    }
+    for (const struct level *level = search->levels.items; main && level <= main; level++) {
+        if (level == main || (fills(outer, level) && holds(level, main)))
+            return best_version(search, level);
+    }
+    return NULL;
+}
+
+/* A loop that only prepares for the real work, or tidies up after it, is not the program's. */
+static bool matters(const struct run *run, const struct search *search, const struct level *level)
+{
+    double kernel_ns[2] = {0};
+    for (size_t i = 0; i < search->alphabet->symbols.count; i++) {
+        const struct symbol *symbol = &search->alphabet->symbols.items[i];
+        if (has_trait(symbol, TRAIT_KERNEL))
+            kernel_ns[level->in_body[i]] += (double)symbol->all.busy_ns;
+    }
+    const struct census *census = &run->census;
+    if (is_enclosed(search, level, NULL) && !talks_to_host(level))
+        return false;
+    return 4 * kernel_ns[true] >= kernel_ns[false] || trains(level) ||
+           2 * level->ns >= (double)(census->last_work_end_ns - census->first_call_ns);
 }
 
 void loop_find(struct run *run)
 {
-    uint32_t closer = choose_closer(&run->census.tape);
-    if (closer != NONE)
-        settle(run, closer);
+    struct alphabet alphabet = alphabet_of(run);
+    struct search search = {&alphabet, levels_of(run, &alphabet)};
+    const struct level *level = level_within(&search, NULL);
+    for (const struct level *inner;
+         level && (inner = level_within(&search, level)) && is_step_within(&search, level, inner);)
+        level = inner;
+    if (level && matters(run, &search, level))
+        run->loop = loop_of(run, &alphabet, level);
+    levels_destroy(&search.levels);
+    alphabet_destroy(&alphabet);
     tape_destroy(&run->census.tape);
 }

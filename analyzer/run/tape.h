@@ -23,7 +23,8 @@ struct beat {
 struct recurrence {
     int64_t beats;
     int64_t first_ns, last_ns; /* the start of the first, and when the last was done */
-    int64_t last_call;
+    int64_t first_call, last_call;
+    int64_t busy_ns;     /* of their work */
     uint32_t device;     /* NONE if it only waits */
     uint32_t graph_size; /* its pieces of work, if it launches a graph; otherwise 0 */
 };
@@ -55,25 +56,28 @@ static inline void tape_add(struct tape *tape, const struct call *call, uint32_t
     if (!origin->beats)
         *origin = (struct recurrence){
             .first_ns = call->start_ns,
+            .first_call = call->number,
             .device = device,
             .graph_size = call->operation == OP_GRAPH_LAUNCH ? call->work_count : 0};
     if (origin->device != device)
         return;
     origin->beats++;
-    origin->last_ns = call_done_ns(call);
+    int64_t done_ns = call_done_ns(call);
+    if (call_has_timed_work(call) && work_is_timed(call->work[0]))
+        origin->busy_ns += work_end_ns(call->work[call->work_count - 1]) - call->work[0]->start_ns;
+    origin->last_ns = max_i64(origin->last_ns, done_ns);
     origin->last_call = call->number;
     if (tape->seen == tape->next_window + TAPE_WINDOW)
         tape->next_window = 2 * max_i64(tape->next_window, TAPE_HEAD);
     if (tape->seen < TAPE_HEAD || tape->seen >= tape->next_window)
-        APPEND(tape->beats) =
-            (struct beat){origin->last_ns, call->number, call->origin, call->thread};
+        APPEND(tape->beats) = (struct beat){done_ns, call->number, call->origin, call->thread};
     tape->seen++;
 }
 
-/* Whether beats are missing between this one and the one before. */
-static inline bool tape_is_cut_at(size_t index)
+/* The first place of the unbroken stretch that holds this one. */
+static inline uint32_t tape_window_of(uint32_t place)
 {
-    return index >= TAPE_HEAD && index % TAPE_WINDOW == 0;
+    return place < TAPE_HEAD ? 0 : place - place % TAPE_WINDOW;
 }
 
 static inline void tape_destroy(struct tape *tape)

@@ -23,7 +23,8 @@ struct turn {
 struct turn_walk {
     const struct run *run;
     struct turn turn;
-    int64_t beats, rare_beats;
+    struct turn_size size;
+    int64_t closers;
 };
 
 static inline struct turn_walk turn_walk(const struct run *run)
@@ -32,26 +33,20 @@ static inline struct turn_walk turn_walk(const struct run *run)
         run, .turn = {.end_ns = run->loop.start_ns, .end_call = run->loop.first_call}};
 }
 
-/* A turn opens a round if it has this many beats more than usual, and as many rare ones. Logging
- * has fewer, and a kernel that is chosen by the input's size only takes another's place. */
-enum { OPENING_BEATS = 5 };
-
 /* Give it every call. It returns the turn that this one closes, valid until the next, or NULL. */
 static inline const struct turn *turn_walk_add(struct turn_walk *walk, const struct call *call)
 {
     const struct loop *loop = &walk->run->loop;
-    enum loop_role role = call->number >= loop->first_call && call->number < loop->end_call
-                              ? loop->roles[call->origin]
-                              : ROLE_NONE;
-    if (role == ROLE_NONE || !can_beat(call))
+    if (call->number < loop->first_call || call->number >= loop->end_call || !can_beat(call))
         return NULL;
-    walk->beats++;
-    walk->rare_beats += role == ROLE_RARE;
-    if (role != ROLE_CLOSER || run_call_device(walk->run, call) != loop->device)
+    unsigned roles = loop->roles[call->origin];
+    turn_size_add(&walk->size, roles);
+    if (!(roles & ROLE_CLOSER) || run_call_device(walk->run, call) != loop->device ||
+        ++walk->closers < loop->period)
         return NULL;
-    bool opens = loop->usual_beats &&
-                 min_i64(walk->beats - loop->usual_beats, walk->rare_beats) >= OPENING_BEATS;
-    walk->beats = walk->rare_beats = 0;
+    bool opens = loop->has_rounds && opens_round(loop, &walk->size);
+    walk->size = (struct turn_size){0};
+    walk->closers = 0;
     walk->turn = (struct turn){call->number < loop->steady_call ? TURN_WARM_UP
                                : opens                          ? TURN_OPENING
                                                                 : TURN_STEADY,

@@ -2,6 +2,7 @@
 
 #include "analyzer/run/intervals.h"
 #include "analyzer/run/names.h"
+#include "analyzer/run/stack.h"
 #include "analyzer/summary/copy_rates.h"
 #include "analyzer/summary/spans.h"
 
@@ -64,6 +65,10 @@ struct queue {
     const struct interval *current; /* the earliest; `never` if there is none */
 };
 
+/* Host code that takes longer than this between two calls is doing work of its own. A framework
+ * takes 5 to 50 us from one operator to the next, and several times that between modules. */
+enum { LONGEST_NATIVE_DISPATCH_NS = 25000, LONGEST_FRAMEWORK_DISPATCH_NS = 500000 };
+
 static const struct interval never = {.start_ns = INT64_MAX, .end_ns = INT64_MAX};
 
 struct sweep {
@@ -78,8 +83,9 @@ struct sweep {
     uint32_t turn;
     size_t next_sample;
     int64_t worked_until_ns; /* on any device */
-    int64_t call_ended_ns;   /* the latest of those that were passed */
-    int64_t unclaimed_ns;    /* host time whose next call is in a later segment */
+    int64_t longest_dispatch_ns;
+    int64_t call_ended_ns; /* the latest of those that were passed */
+    int64_t unclaimed_ns;  /* host time whose next call is in a later segment */
 };
 
 static enum part per_byte_part(const struct origin *origin)
@@ -215,7 +221,7 @@ static void claim_host_time(struct sweep *sweep)
         return;
     sweep->result->sites[run_site_of(sweep->run, next->origin)].host_before_ns +=
         sweep->unclaimed_ns;
-    if (next->start_ns - sweep->call_ended_ns <= LONGEST_DISPATCH_NS)
+    if (next->start_ns - sweep->call_ended_ns <= sweep->longest_dispatch_ns)
         sweep->result->dispatch_ns += sweep->unclaimed_ns;
     sweep->unclaimed_ns = 0;
 }
@@ -436,6 +442,10 @@ struct sweep *accounting_begin(const struct run *run, struct accounting *result)
                             .spans = {spans_of(run, SPANS_RECORDER), spans_of(run, SPANS_START_UP)},
                             .idle = idle_begin(run, &result->idle),
                             .now_ns = run->start_ns,
+                            .longest_dispatch_ns =
+                                run_is_interpreted(run) || (run->is_foreign && !run->command.count)
+                                    ? LONGEST_FRAMEWORK_DISPATCH_NS
+                                    : LONGEST_NATIVE_DISPATCH_NS,
                             .next_sample = 1};
     for (size_t i = 0; i < run->shapes.count; i++) {
         const char *kernel = run->shapes.items[i].kernel;

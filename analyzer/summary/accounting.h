@@ -53,10 +53,6 @@ static inline double site_copy_rate(const struct site_time *time)
     return ratio_or((double)time->rated_bytes, (double)time->rated_ns, 0);
 }
 
-/* A framework takes 5 to 50 us to get from one operator to the next, and a few times that from one
- * module to the next. Host code that takes longer between two calls is doing work of its own. */
-enum { LONGEST_DISPATCH_NS = 250000 };
-
 struct accounting {
     int64_t wall_ns, classes[CLASS_COUNT], parts[PART_COUNT];
     int64_t transfer_ns; /* exposed time of uploads and downloads, fixed parts included */

@@ -59,7 +59,7 @@ static void count_call(struct turn_tally *tally, const struct call *call)
         open->copies++;
         open->upload_bytes += shape->direction == DIRECTION_UPLOAD ? shape->bytes : 0;
     }
-    if (run->loop.roles[call->origin] != ROLE_RARE)
+    if (!(run->loop.roles[call->origin] & ROLE_RARE))
         return;
     int64_t ns = max_i64(call->duration_ns, call->work_count ? call->work[0]->duration_ns : 0);
     if (ns >= open->rare_ns) {
