@@ -1,11 +1,9 @@
 #include "analyzer/run/symbols.h"
 
-#include <dwarf.h>
-#include <elfutils/libdwfl.h>
 #include <string.h>
 #include <sys/stat.h>
 
-#include "analyzer/run/names.h"
+#include "analyzer/run/binary_lookup.h"
 
 struct binary {
     Dwfl *session;
@@ -66,134 +64,47 @@ static enum search_result find_binary(const struct run *run, const struct module
     return best;
 }
 
-/* Walks the units instead of asking the address index, which clang does not write. */
-static Dwarf_Die *unit_at(Dwfl_Module *module, Dwarf_Addr address, Dwarf_Addr *bias)
+typedef ARRAY(struct frame *) frame_list;
+
+/* By module, the frames that lack positions. Of a library's, only those are worth it that a host
+ * sample has, and PyTorch's, which name its operators. */
+static frame_list *wanted_frames(struct run *run)
 {
-    for (Dwarf_Die *unit = NULL; (unit = dwfl_module_nextcu(module, unit, bias));) {
-        if (dwarf_haspc(unit, address - *bias) > 0)
-            return unit;
+    frame_list *wanted = allocate(run->modules.count, sizeof *wanted);
+    bool *is_sampled = allocate(run->frames.count, sizeof *is_sampled);
+    FOR_EACH (sample, run->sampled.samples) {
+        for (uint32_t at = sample->frame; at != NONE && !is_sampled[at];
+             at = run->frames.items[at].caller)
+            is_sampled[at] = true;
     }
-    return NULL;
-}
-
-static const char *optional_text(struct run *run, const char *text)
-{
-    return text ? run_text(run, text, strlen(text)) : NULL;
-}
-
-static const char *function_name(struct run *run, Dwarf_Die *function)
-{
-    Dwarf_Attribute attribute;
-    const char *name =
-        dwarf_formstring(dwarf_attr_integrate(function, DW_AT_linkage_name, &attribute));
-    if (!name)
-        name = dwarf_formstring(dwarf_attr_integrate(function, DW_AT_name, &attribute));
-    return name ? demangled(run, name) : NULL;
-}
-
-/* Where the inlined function was called from. */
-static struct position call_position(struct run *run, Dwarf_Die *unit, Dwarf_Die *inlined)
-{
-    Dwarf_Attribute attribute;
-    Dwarf_Word file = 0, line = 0;
-    Dwarf_Files *files = NULL;
-    if (dwarf_formudata(dwarf_attr(inlined, DW_AT_call_file, &attribute), &file) != 0 ||
-        dwarf_formudata(dwarf_attr(inlined, DW_AT_call_line, &attribute), &line) != 0 ||
-        dwarf_getsrcfiles(unit, &files, NULL) != 0)
-        return (struct position){0};
-    return (struct position){.file = optional_text(run, dwarf_filesrc(files, file, NULL, NULL)),
-                             .line = (int64_t)line};
-}
-
-static struct position line_position(struct run *run, Dwarf_Die *unit, Dwarf_Addr address)
-{
-    Dwarf_Line *line = dwarf_getsrc_die(unit, address);
-    int number = 0;
-    if (!line || dwarf_lineno(line, &number) != 0)
-        return (struct position){0};
-    return (struct position){.file = optional_text(run, dwarf_linesrc(line, NULL, NULL)),
-                             .line = number};
-}
-
-/* Adds a position for each function inlined at the address, and returns the one they are in. */
-static struct position add_inlined(struct run *run, Dwarf_Die *unit, Dwarf_Addr address)
-{
-    struct position position = line_position(run, unit, address);
-    Dwarf_Die *innermost = NULL, *scopes = NULL;
-    /* dwarf_getscopes goes on from an inlined function to its definition, not to its caller. */
-    int count = dwarf_getscopes(unit, address, &innermost) > 0
-                    ? dwarf_getscopes_die(innermost, &scopes)
-                    : 0;
-    for (int i = 0; i < count; i++) {
-        int tag = dwarf_tag(&scopes[i]);
-        if (tag != DW_TAG_inlined_subroutine && tag != DW_TAG_subprogram)
-            continue;
-        position.function = function_name(run, &scopes[i]);
-        if (tag == DW_TAG_subprogram)
-            break;
-        APPEND(run->positions) = position;
-        position = call_position(run, unit, &scopes[i]);
-    }
-    free(innermost);
-    free(scopes);
-    return position;
-}
-
-static void resolve_frame(struct run *run, Dwfl_Module *module, struct frame *frame)
-{
-    /* A return address may already belong to the line after the call. */
-    Dwarf_Addr address = (Dwarf_Addr)frame->offset - 1, bias = 0;
-    frame->first_position = (uint32_t)run->positions.count;
-    Dwarf_Die *unit = unit_at(module, address, &bias);
-    struct position position = unit ? add_inlined(run, unit, address - bias) : (struct position){0};
-    if (!position.function) {
-        GElf_Off offset = 0;
-        GElf_Sym symbol;
-        const char *name =
-            dwfl_module_addrinfo(module, address, &offset, &symbol, NULL, NULL, NULL);
-        position.function = name && offset < symbol.st_size ? demangled(run, name) : NULL;
-    }
-    APPEND(run->positions) = position;
-    frame->position_count = (uint32_t)run->positions.count - frame->first_position;
-}
-
-/* Many frames share a return address, which is looked up once. */
-static void resolve_frames(struct run *run, uint32_t module, const struct binary *binary)
-{
-    struct interner offsets = {0};
-    ARRAY(const struct frame *) resolved = {0};
     FOR_EACH (frame, run->frames) {
-        if (frame->module != module || frame->stored)
-            continue;
-        uint32_t index = intern(&offsets, &frame->offset, sizeof frame->offset);
-        if (index >= resolved.count) {
-            resolve_frame(run, binary->module, frame);
-            APPEND(resolved) = frame;
-            continue;
-        }
-        frame->first_position = resolved.items[index]->first_position;
-        frame->position_count = resolved.items[index]->position_count;
+        const struct module *module =
+            frame->module == NONE || frame->stored ? NULL : &run->modules.items[frame->module];
+        if (module && (!module->is_library || is_sampled[frame - run->frames.items] ||
+                       starts_with(module->name, "libtorch")))
+            APPEND(wanted[frame->module]) = frame;
     }
-    free(resolved.items);
-    interner_destroy(&offsets);
+    free(is_sampled);
+    return wanted;
 }
 
-static void resolve_module(struct run *run, uint32_t index, const char *folder)
+static void resolve_module(struct run *run, struct module *module, const frame_list *frames,
+                           const char *folder)
 {
-    const struct module *module = &run->modules.items[index];
     struct binary binary;
     enum search_result result = find_binary(run, module, folder, &binary);
-    if (result != BINARY_FOUND) {
+    module->is_sought = !module->is_library;
+    if (result == BINARY_FOUND) {
+        binary_look_up(run, binary.module, frames->items, frames->count, module->is_sought);
+        dwfl_end(binary.session);
+    } else if (module->is_sought) {
         notes_add(&run->symbol_notes,
                   "No source lines for %s: %s. With the recorded build at hand, run "
                   "gpuanalyze symbolize --binaries FOLDER.",
                   module->name,
                   result == BINARY_MISSING ? "it is not on this machine"
                                            : "the file here is another build");
-        return;
     }
-    resolve_frames(run, index, &binary);
-    dwfl_end(binary.session);
 }
 
 void symbols_resolve(struct run *run, const char *binaries_folder)
@@ -205,15 +116,13 @@ void symbols_resolve(struct run *run, const char *binaries_folder)
     char *servers = setting ? format_string("%s", setting) : NULL;
     unsetenv(servers_variable);
 
-    FOR_EACH (frame, run->frames) {
-        if (frame->module != NONE && !frame->stored)
-            run->modules.items[frame->module].is_sought =
-                !run->modules.items[frame->module].is_library;
-    }
+    frame_list *wanted = wanted_frames(run);
     for (uint32_t i = 0; i < run->modules.count; i++) {
-        if (run->modules.items[i].is_sought)
-            resolve_module(run, i, binaries_folder);
+        if (wanted[i].count)
+            resolve_module(run, &run->modules.items[i], &wanted[i], binaries_folder);
+        free(wanted[i].items);
     }
+    free(wanted);
     if (servers)
         setenv(servers_variable, servers, 1);
     free(servers);

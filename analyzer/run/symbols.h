@@ -1,5 +1,6 @@
 /* Gives native frames their functions and source lines, from binaries whose build id matches the
- * recorded one. Frames whose positions the trace holds, and library code, are left alone. */
+ * recorded one. Frames whose positions the trace holds are left alone. Library code gets only its
+ * functions' names, where a report would show them. */
 #ifndef GPUANALYZE_SYMBOLS_H
 #define GPUANALYZE_SYMBOLS_H
 
