@@ -7,13 +7,21 @@
 #include "analyzer/output/export_formats.h"
 #include "analyzer/run/names.h"
 
-enum format { FORMAT_PERFETTO, FORMAT_CSV, FORMAT_SITES, FORMAT_EXTRAP, FORMAT_COUNT };
+enum format {
+    FORMAT_PERFETTO,
+    FORMAT_CSV,
+    FORMAT_SITES,
+    FORMAT_FOLDED,
+    FORMAT_EXTRAP,
+    FORMAT_COUNT
+};
 
 static const struct {
     const char *name, *suffixes[3];
 } formats[FORMAT_COUNT] = {[FORMAT_PERFETTO] = {"perfetto", {"*.pftrace", "*.perfetto-trace"}},
                            [FORMAT_CSV] = {"csv", {"*.csv"}},
                            [FORMAT_SITES] = {"csv-sites", {NULL}},
+                           [FORMAT_FOLDED] = {"folded", {"*.folded"}},
                            [FORMAT_EXTRAP] = {"extrap", {"*.jsonl"}}};
 
 struct export
@@ -34,9 +42,11 @@ static bool choose_format(const char *name, struct export *export)
             return true;
     }
     if (name)
-        return complain("--format takes perfetto, csv, csv-sites or extrap, not '%s'", name);
-    return complain("give --format perfetto, csv, csv-sites or extrap, or -o with a name that ends "
-                    "in .pftrace, .csv or .jsonl");
+        return complain("--format takes perfetto, csv, csv-sites, folded or extrap, not '%s'",
+                        name);
+    return complain(
+        "give --format perfetto, csv, csv-sites, folded or extrap, or -o with a name that ends "
+        "in .pftrace, .csv, .folded or .jsonl");
 }
 
 static bool read_output(const struct arguments *arguments, struct export *export)
@@ -79,9 +89,12 @@ static bool export_run(struct run *run, void *context)
     }
     tell_of_gaps(run);
     bool is_first = export->run_count++ == 0;
-    if (export->format == FORMAT_SITES) {
+    if (export->format == FORMAT_SITES || export->format == FORMAT_FOLDED) {
         struct report *report = report_create(run);
-        csv_write_sites(export->stream, report, is_first);
+        if (export->format == FORMAT_FOLDED)
+            folded_write(export->stream, report);
+        else
+            csv_write_sites(export->stream, report, is_first);
         report_destroy(report);
         return true;
     }

@@ -154,6 +154,7 @@ const struct option_row option_table[] = {
      "perfetto: a timeline for Perfetto, with arrows from calls to work (.pftrace);\n"
      "csv: a row for each call, device operation and range (.csv);\n"
      "csv-sites: a row for each site, with its totals;\n"
+     "folded: stacks, for flame graph tools;\n"
      "extrap: runs at several sizes, as JSON Lines for Extra-P (.jsonl)"},
 
     {COMMAND_SYMBOLIZE, "binaries", "FOLDER", read_text, INTO(binaries_folder),

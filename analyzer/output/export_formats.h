@@ -25,6 +25,9 @@ void csv_write_operations(FILE *stream, const struct run *run, bool with_header)
 /* A row for each site, the costliest first. */
 void csv_write_sites(FILE *stream, const struct report *report, bool with_header);
 
+/* A line for each stack that the GPU waited for, or that gave it work. */
+void folded_write(FILE *stream, const struct report *report);
+
 /* The study must be settled. */
 void extrap_write(FILE *stream, const struct study *study);
 

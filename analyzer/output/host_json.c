@@ -28,6 +28,13 @@ static json_t *json_function(const struct host *host, const struct idle_function
                      JSON_FOR_EACH(part, idle->parts, json_part(part)));
 }
 
+static json_t *json_operator(const struct run *run, const struct operator_time *row)
+{
+    return json_pack("{ss? ss ss sI sI sI}", "module", row->module, "operator", row->operation,
+                     "site", run->sites.items[row->site].where, "count", row->operations,
+                     "total_ns", row->device_ns, "dispatch_ns", row->dispatch_ns);
+}
+
 json_t *json_host_functions(const struct report *report)
 {
     const struct host *host = &report->run->sampled;
@@ -38,5 +45,6 @@ json_t *json_host_functions(const struct report *report)
     json_t *functions = JSON_FOR_EACH(function, idle->whole.functions,
                                       json_function(host, function, loop_ns[function->function]));
     free(loop_ns);
-    return json_pack("{so}", "host_functions", functions);
+    return json_pack("{so so}", "host_functions", functions, "operators",
+                     JSON_FOR_EACH(row, report->operators.rows, json_operator(report->run, row)));
 }

@@ -236,11 +236,16 @@ struct report *report_create_with(struct run *run, report_survey *survey, void *
     report->collectives = collectives_begin(run);
     if (report->collectives)
         cursor_listen(cursor, collectives_listen, report->collectives);
+    struct operator_tally *operators = operators_begin(run, &report->operators);
+    if (operators)
+        cursor_listen(cursor, operators_listen, operators);
     if (survey)
         survey(context, report, schedule_survey(report->schedule, cursor));
     while (!survey && cursor_next_segment(cursor))
         continue;
     turns_end(tally);
+    if (operators)
+        operators_end(operators);
     schedule_settle(report->schedule);
     struct replay_result recorded = schedule_replay(report->schedule, AS_RECORDED);
     struct replay_result unrecorded = schedule_replay(report->schedule, WITHOUT_RECORDER);
@@ -264,6 +269,7 @@ void report_destroy(struct report *report)
     free(report->copies.items);
     free(report->sites.items);
     collective_survey_destroy(report->collectives);
+    operators_destroy(&report->operators);
     schedule_destroy(report->schedule);
     turns_destroy(&report->turns);
     accounting_destroy(&report->accounting);

@@ -4,6 +4,7 @@
 
 #include "analyzer/replay/schedule.h"
 #include "analyzer/run/footprint.h"
+#include "analyzer/summary/operators.h"
 #include "analyzer/summary/turns.h"
 #include "analyzer/summary/verdict.h"
 
@@ -16,6 +17,7 @@ struct report {
     struct accounting accounting;
     struct turns turns;                    /* of run->loop */
     struct collective_survey *collectives; /* NULL if there are none */
+    struct operators operators;
     struct footprint footprint;
     enum verdict verdict;
     int64_t verdict_ns;        /* the exposed time behind it */

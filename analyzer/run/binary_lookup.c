@@ -39,7 +39,7 @@ static struct address *first_from(const struct lookup *lookup, Dwarf_Addr value)
 }
 
 #define FOR_EACH_ADDRESS(item, lookup, from, to)                                                   \
-    for (struct address *(item) = first_from(lookup, from);                                        \
+    for (struct address * (item) = first_from(lookup, from);                                       \
          (item) <= &LAST((lookup)->addresses) && (item)->value < (to); (item)++)
 
 /* Of a function's aliases, the shortest is the one that programs call: read, not __libc_read. */
@@ -141,7 +141,8 @@ static struct position line_position(struct run *run, Dwarf_Die *unit, Dwarf_Add
 }
 
 /* One for each function that is inlined at the address, and one for the function they are in. */
-static void add_positions(struct run *run, const struct lookup *lookup, const struct address *address)
+static void add_positions(struct run *run, const struct lookup *lookup,
+                          const struct address *address)
 {
     struct position position = {0};
     if (address->unit)

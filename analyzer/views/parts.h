@@ -35,6 +35,20 @@ const char *estimate_text(struct view *view, struct estimate ns); /* "2 ms (1 ms
 void add_verdict(struct view *view, const struct diagnosis *diagnosis);
 void add_classes(struct view *view, const struct report *report);
 
+/* host.c. With 0 rows, or if the time is slight, the table is for the page alone. */
+void add_host_functions(struct view *view, const struct report *report, enum idle_scope scope,
+                        size_t screen_rows);
+const char *host_place_text(struct view *view, const struct run *run, uint32_t function,
+                            int64_t line);
+
+/* "mostly app.c:40 parse", and "imports 4.10 s, compilation 12.0 s". NULL without samples. */
+const char *host_leader_text(struct view *view, const struct run *run,
+                             const struct idle_ranking *ranking);
+const char *once_text(struct view *view, const struct report *report);
+
+/* operators.c */
+void add_operators(struct view *view, const struct report *report, size_t rows);
+
 /* findings.c. Returns whether they take much of the screen. */
 bool add_findings(struct view *view, const struct diagnosis *diagnosis);
 

@@ -164,10 +164,13 @@ static void add_analysis(struct view *view, const struct report_result *result)
     const struct diagnosis *diagnosis = result->diagnosis;
     add_classes(view, report);
     add_unfinished(view, report);
+    add_host_functions(view, report, IDLE_IN_LOOP, SITE_ROWS);
+    add_host_functions(view, report, IDLE_ONCE, SITE_ROWS);
     /* Findings take the room of the lesser sites. */
     size_t site_rows = add_findings(view, diagnosis) ? 1 : SITE_ROWS;
     add_timelines(view, &diagnosis, 1);
     add_copy_rates(view, &diagnosis, 1);
+    add_operators(view, report, SITE_ROWS);
     add_kernels(view, report, site_rows);
     add_copies(view, report, site_rows);
     add_ranges(view, report->run);

@@ -153,6 +153,9 @@ static struct cell top_kernel_cell(struct view *view, const struct report *repor
 static struct cell host_cell(struct view *view, const struct report *report)
 {
     const struct accounting *accounting = &report->accounting;
+    const char *leader = host_leader_text(view, report->run, &accounting->idle.whole);
+    if (leader)
+        return CELL(leader);
     uint32_t site = report->busiest_host_site;
     int64_t ns =
         site == NONE ? accounting->host_after_last_ns : accounting->sites[site].host_before_ns;
