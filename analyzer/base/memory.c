@@ -1,7 +1,7 @@
 #include "analyzer/base/memory.h"
 
-#include <stdarg.h>
 #include <stdio.h>
+#include <string.h>
 
 void out_of_memory(void)
 {
@@ -15,6 +15,18 @@ void *allocate(size_t count, size_t size)
     if (!memory)
         out_of_memory();
     return memory;
+}
+
+void *duplicate(const void *bytes, size_t size)
+{
+    return memcpy(allocate(1, size), bytes, size);
+}
+
+void free_variable(void *variable)
+{
+    void *memory;
+    memcpy(&memory, variable, sizeof memory);
+    free(memory);
 }
 
 void *enlarge_array(void *items, size_t *capacity, size_t size)
@@ -41,4 +53,13 @@ char *format_string(const char *format, ...)
     char *text = format_arguments(format, arguments);
     va_end(arguments);
     return text;
+}
+
+void append_text(char **text, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    AUTO_FREE char *more = format_arguments(format, arguments), *before = *text;
+    va_end(arguments);
+    *text = format_string("%s%s", before ? before : "", more);
 }

@@ -39,19 +39,12 @@
     } while (0)
 
 /* For walks through large tables: the processor's own prefetching stops at each page's end. */
-enum { PREFETCH_BYTES = 4096 };
-
-// NOLINTBEGIN(performance-no-int-to-ptr): arithmetic on a pointer may not leave its array
 static inline void prefetch_ahead(const void *item)
 {
+    enum { PREFETCH_BYTES = 4096 };
+    /* Arithmetic on a pointer may not leave its array. */
     __builtin_prefetch((const void *)((uintptr_t)item + PREFETCH_BYTES));
 }
-
-static inline void prefetch_behind(const void *item)
-{
-    __builtin_prefetch((const void *)((uintptr_t)item - PREFETCH_BYTES));
-}
-// NOLINTEND(performance-no-int-to-ptr)
 
 #define FOR_EACH(item, array)                                                                      \
     for (__typeof__(*(array).items) *(item) = (array).items;                                       \
@@ -61,6 +54,16 @@ static inline void prefetch_behind(const void *item)
 
 #define SORT(array, compare)                                                                       \
     ((array).count ? qsort((array).items, (array).count, sizeof *(array).items, compare) : (void)0)
+
+/* Before a local declaration. Each of its variables is released as the block is left: by a
+ * function that takes its address, or for a pointer or an ARRAY, by free(). */
+#define AUTO(destroy) __attribute__((cleanup(destroy)))
+#define AUTO_FREE AUTO(free_variable)
+void free_variable(void *variable);
+
+/* An allocated struct, with these members set. */
+#define NEW(type, ...) ((type *)duplicate(&(type){__VA_ARGS__}, sizeof(type)))
+void *duplicate(const void *bytes, size_t size) __attribute__((returns_nonnull));
 
 _Noreturn void out_of_memory(void);
 
@@ -78,5 +81,8 @@ char *format_string(const char *format, ...) __attribute__((format(printf, 1, 2)
 
 char *format_arguments(const char *format, va_list arguments)
     __attribute__((format(printf, 1, 0), returns_nonnull));
+
+/* Adds to an allocated text, which may start as NULL. */
+void append_text(char **text, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
 #endif

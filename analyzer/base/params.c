@@ -83,11 +83,10 @@ static const char *add_param(const char *text, bool allow_files, struct params *
 const char *params_parse(const char *text, bool allow_files, struct params *params)
 {
     *params = (struct params){0};
-    char *copy = format_string("%s", text), *rest = copy;
+    AUTO_FREE char *copy = format_string("%s", text);
     const char *problem = NULL;
-    while (rest && !problem)
+    for (char *rest = copy; rest && !problem;)
         problem = add_param(strsep(&rest, ","), allow_files, params);
-    free(copy);
     return problem;
 }
 

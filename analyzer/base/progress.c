@@ -1,25 +1,22 @@
 #include "analyzer/base/progress.h"
 
-#include <stdbool.h>
 #include <stdio.h>
-#include <time.h>
 #include <unistd.h>
 
+#include "analyzer/base/numbers.h"
 #include "analyzer/base/task.h"
 
 enum { QUIET_MS = 500, INTERVAL_MS = 100 };
 
 static struct {
-    long long due_ms; /* 0 until the first call */
+    int64_t due_ms; /* 0 until the first call */
     size_t trace_number, trace_count;
     bool on_screen;
 } line;
 
 static bool is_due(void)
 {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    long long now_ms = now.tv_sec * 1000LL + now.tv_nsec / 1000000;
+    int64_t now_ms = clock_ns(CLOCK_MONOTONIC) / 1000000;
     if (!line.due_ms)
         line.due_ms = now_ms + QUIET_MS;
     if (now_ms < line.due_ms)

@@ -21,15 +21,9 @@ char *redacted_params(const char *params)
 
 char *redacted_command(char *const *words)
 {
-    ARRAY(char *) redacted = {0};
-    for (struct redaction redaction = {0}; *words; words++) {
-        char *word = redacted_word(&redaction, *words);
-        APPEND(redacted) = word;
-    }
+    AUTO(strings_destroy) string_list redacted = {0};
+    for (struct redaction redaction = {0}; *words; words++)
+        APPEND(redacted) = redacted_word(&redaction, *words);
     APPEND(redacted) = NULL;
-    char *text = shell_command(redacted.items);
-    FOR_EACH (word, redacted)
-        free(*word);
-    free(redacted.items);
-    return text;
+    return shell_command(redacted.items);
 }

@@ -47,16 +47,9 @@ span_list spans_without(const span_list *spans, const span_list *removed)
 
 int64_t spans_before_ns(const span_list *spans, int64_t time_ns)
 {
-    size_t low = 0, high = spans->count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (spans->items[middle].start_ns <= time_ns)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    if (!low)
+    size_t begun = COUNT_UP_TO(*spans, start_ns, time_ns);
+    if (!begun)
         return 0;
-    const struct span *span = &spans->items[low - 1];
+    const struct span *span = &spans->items[begun - 1];
     return span->earlier_ns + min_i64(time_ns, span->end_ns) - span->start_ns;
 }

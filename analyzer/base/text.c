@@ -1,7 +1,6 @@
 #include "analyzer/base/text.h"
 
 #include <locale.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
 #include <wchar.h>
@@ -57,11 +56,8 @@ char *shell_command(char *const *words)
 {
     char *text = format_string("%s", "");
     for (char *const *word = words; *word; word++) {
-        char *quoted = shell_quoted(*word);
-        char *longer = format_string("%s%s%s", text, word == words ? "" : " ", quoted);
-        free(quoted);
-        free(text);
-        text = longer;
+        AUTO_FREE char *quoted = shell_quoted(*word);
+        append_text(&text, "%s%s", word == words ? "" : " ", quoted);
     }
     return text;
 }
@@ -80,10 +76,8 @@ const char *file_name_of(const char *path)
 __attribute__((format(printf, 1, 0))) static char *format_printable(const char *format,
                                                                     va_list arguments)
 {
-    char *raw = format_arguments(format, arguments);
-    char *text = printable(raw, strlen(raw));
-    free(raw);
-    return text;
+    AUTO_FREE char *raw = format_arguments(format, arguments);
+    return printable(raw, strlen(raw));
 }
 
 static bool is_muted;
@@ -99,11 +93,10 @@ bool complain(const char *format, ...)
         return false;
     va_list arguments;
     va_start(arguments, format);
-    char *text = format_printable(format, arguments);
+    AUTO_FREE char *text = format_printable(format, arguments);
     va_end(arguments);
     progress_set_trace(0, 0);
     fprintf(stderr, "gpuanalyze: %s\n", text);
-    free(text);
     return false;
 }
 

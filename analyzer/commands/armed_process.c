@@ -1,11 +1,9 @@
 #include "analyzer/commands/armed_process.h"
 
-#include <dirent.h>
 #include <errno.h>
-#include <string.h>
 #include <unistd.h>
 
-#include "analyzer/base/text.h"
+#include "analyzer/base/folder.h"
 #include "proto/ancestors.h"
 #include "proto/capture_channel.h"
 
@@ -22,15 +20,14 @@ typedef ARRAY(struct armed_process) armed_list;
 /* The process, and then its descendants. */
 static pid_list family_of(pid_t pid)
 {
-    ARRAY(struct kin) all = {0};
-    DIR *processes = opendir("/proc");
-    for (const struct dirent *entry; processes && (entry = readdir(processes));) {
-        pid_t other = (pid_t)strtol(entry->d_name, NULL, 10);
-        if (other > 0 && other != pid)
+    AUTO_FREE ARRAY(struct kin) all = {0};
+    AUTO(strings_destroy) string_list names = {0};
+    folder_list("/proc", "[1-9]*", &names);
+    FOR_EACH (name, names) {
+        pid_t other = (pid_t)strtol(*name, NULL, 10);
+        if (other != pid)
             APPEND(all) = (struct kin){other, (pid_t)process_status(other, STATUS_PARENT)};
     }
-    if (processes)
-        closedir(processes);
     pid_list family = {0};
     APPEND(family) = pid;
     for (size_t i = 0; i < family.count; i++) {
@@ -39,7 +36,6 @@ static pid_list family_of(pid_t pid)
                 APPEND(family) = kin->pid;
         }
     }
-    free(all.items);
     return family;
 }
 
@@ -97,15 +93,11 @@ static bool explain_silence(const pid_list *family)
 
 static bool refuse_several(pid_t pid, const armed_list *armed)
 {
-    char *list = format_string("%d", armed->items[0].pid);
-    for (size_t i = 1; i < armed->count; i++) {
-        char *longer = format_string("%s %d", list, armed->items[i].pid);
-        free(list);
-        list = longer;
-    }
-    complain("process %d has started several armed processes; name one of them: %s", pid, list);
-    free(list);
-    return false;
+    AUTO_FREE char *list = NULL;
+    FOR_EACH (process, *armed)
+        append_text(&list, " %d", process->pid);
+    return complain("process %d has started several armed processes; name one of them:%s", pid,
+                    list);
 }
 
 static bool is_ready(const struct armed_process *process)
@@ -133,8 +125,8 @@ bool armed_process_open(pid_t pid, struct armed_process *found)
     uid_t owner = process_owner(pid);
     if (owner != geteuid())
         return owner == NO_OWNER ? complain("there is no process %d", pid) : refuse_stranger(pid);
-    pid_list family = family_of(pid);
-    armed_list armed = connect_to_armed(&family);
+    AUTO_FREE pid_list family = family_of(pid);
+    AUTO_FREE armed_list armed = connect_to_armed(&family);
     bool ok = !armed.count      ? explain_silence(&family)
               : armed.count > 1 ? refuse_several(pid, &armed)
                                 : is_ready(armed.items);
@@ -144,7 +136,5 @@ bool armed_process_open(pid_t pid, struct armed_process *found)
         else
             close(process->channel);
     }
-    free(armed.items);
-    free(family.items);
     return ok;
 }

@@ -18,26 +18,20 @@
 #include "proto/capture_channel.h"
 #include "proto/earlier_traces.h"
 
-/* Locked, as a trace that is being written is, until its source lines are stored. */
-struct new_trace {
-    char *path;
-    int file;
-};
-
 static int create_new(const char *path)
 {
     return open(path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
 }
 
-static struct new_trace create_numbered(const char *folder, pid_t pid)
+static int create_numbered(const char *folder, pid_t pid, char **path)
 {
     const char *slash = *folder && folder[strlen(folder) - 1] != '/' ? "/" : "";
     for (int number = 1;; number++) {
-        char *path = format_string("%s%scapture-%d-%d.pb", folder, slash, pid, number);
-        int file = create_new(path);
+        *path = format_string("%s%scapture-%d-%d.pb", folder, slash, pid, number);
+        int file = create_new(*path);
         if (file >= 0 || errno != EEXIST)
-            return (struct new_trace){path, file};
-        free(path);
+            return file;
+        free(*path);
     }
 }
 
@@ -67,26 +61,28 @@ static int create_named(const char *path)
     return error ? -1 : create_new(path);
 }
 
-/* The caller frees the path either way. */
-static bool create_trace(const char *output, pid_t pid, struct new_trace *trace)
+/* The file is locked, as a trace that is being written is, until its source lines are stored. -1
+ * after a message. The caller frees the path either way. */
+static int create_trace(const char *output, pid_t pid, char **path)
 {
     struct stat existing;
     if (*output && output[strlen(output) - 1] == '/')
         mkdir(output, 0777); /* if this fails, so does the file */
     bool exists = stat(output, &existing) == 0;
-    bool is_special = exists && !S_ISREG(existing.st_mode) && !S_ISDIR(existing.st_mode);
-    if (!*output || (exists && S_ISDIR(existing.st_mode)))
-        *trace = create_numbered(output, pid);
+    bool is_folder = !*output || (exists && S_ISDIR(existing.st_mode));
+    bool is_special = exists && !is_folder && !S_ISREG(existing.st_mode);
+    *path = is_folder ? NULL : format_string("%s", output);
+    int file = is_folder    ? create_numbered(output, pid, path)
+               : is_special ? -1
+                            : create_named(output);
+    if (file >= 0)
+        flock(file, LOCK_EX | LOCK_NB);
     else
-        *trace =
-            (struct new_trace){format_string("%s", output), is_special ? -1 : create_named(output)};
-    if (trace->file < 0)
-        return complain("cannot write %s: %s", trace->path,
-                        is_special       ? "it is not a regular file"
-                        : errno == EBUSY ? "another recording is writing it"
-                                         : strerror(errno));
-    flock(trace->file, LOCK_EX | LOCK_NB);
-    return true;
+        complain("cannot write %s: %s", *path,
+                 is_special       ? "it is not a regular file"
+                 : errno == EBUSY ? "another recording is writing it"
+                                  : strerror(errno));
+    return file;
 }
 
 /* A first request to stop ends the window, and a second this command. The trace is whole either
@@ -144,17 +140,16 @@ static bool finish(const struct armed_process *process, const char *path)
 
 static bool capture(const struct armed_process *process, const char *output, int64_t duration_ns)
 {
-    struct new_trace trace = {.file = -1};
-    bool ok = create_trace(output, process->pid, &trace);
-    if (ok) {
-        ok = begin(process, trace.file, duration_ns) && finish(process, trace.path);
-        if (lseek(trace.file, 0, SEEK_END) > 0)
-            puts(trace.path);
-        else
-            unlink(trace.path);
-        close(trace.file);
-    }
-    free(trace.path);
+    AUTO_FREE char *path = NULL;
+    int file = create_trace(output, process->pid, &path);
+    if (file < 0)
+        return false;
+    bool ok = begin(process, file, duration_ns) && finish(process, path);
+    if (lseek(file, 0, SEEK_END) > 0)
+        puts(path);
+    else
+        unlink(path);
+    close(file);
     return ok;
 }
 
@@ -173,10 +168,9 @@ static bool read_duration(const char *text, int64_t *ns)
 {
     if (!text)
         return true;
-    char *in_seconds = format_string("%ss", text);
+    AUTO_FREE char *in_seconds = format_string("%ss", text);
     bool is_bare = !text[strspn(text, "0123456789.")];
     bool ok = duration_parse(is_bare ? in_seconds : text, ns) && *ns > 0;
-    free(in_seconds);
     return ok || complain("--duration takes a time above 0, such as 2.5s, 500ms or 10min, not '%s'",
                           text);
 }

@@ -7,20 +7,13 @@
 #include <string.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
-#include <time.h>
 #include <unistd.h>
 
+#include "analyzer/base/numbers.h"
 #include "analyzer/base/redacted.h"
 #include "analyzer/base/text.h"
 
 static const int forwarded[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM};
-
-static int64_t monotonic_ns(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return now.tv_sec * INT64_C(1000000000) + now.tv_nsec;
-}
 
 static int spawn(char *const *command, int log, const sigset_t *mask, struct child_result *result)
 {
@@ -35,7 +28,7 @@ static int spawn(char *const *command, int log, const sigset_t *mask, struct chi
         posix_spawn_file_actions_adddup2(&actions, log, STDERR_FILENO);
         posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
     }
-    result->spawn_ns = monotonic_ns();
+    result->spawn_ns = clock_ns(CLOCK_MONOTONIC);
     int error = posix_spawnp(&result->pid, command[0], &actions, &attributes, command, environ);
     posix_spawn_file_actions_destroy(&actions);
     posix_spawnattr_destroy(&attributes);
@@ -58,7 +51,7 @@ static void wait_and_forward(const sigset_t *awaited, struct child_result *resul
         if (!from_keyboard && origin.si_pid != result->pid)
             kill(result->pid, signal);
     }
-    result->exit_ns = monotonic_ns();
+    result->exit_ns = clock_ns(CLOCK_MONOTONIC);
     result->peak_host_bytes = usage.ru_maxrss * INT64_C(1024);
     result->signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
     result->exit_status = result->signal ? 128 + result->signal : WEXITSTATUS(status);
@@ -75,16 +68,13 @@ bool child_run(char *const *command, int log, struct child_result *result)
     signal(SIGCHLD, SIG_DFL); /* if it came to us ignored, there would be no status to collect */
     sigprocmask(SIG_BLOCK, &awaited, &previous);
     int error = spawn(command, log, &previous, result);
-    if (error)
-        result->exit_status = error == ENOENT ? 127 : 126;
-    else
+    if (!error)
         wait_and_forward(&awaited, result);
     sigprocmask(SIG_SETMASK, &previous, NULL);
-    if (error) {
-        /* It may be an assignment that was meant for a shell. */
-        char *name = redacted_word(&(struct redaction){0}, command[0]);
-        complain("cannot run %s: %s", name, strerror(error));
-        free(name);
-    }
-    return !error;
+    if (!error)
+        return true;
+    result->exit_status = error == ENOENT ? 127 : 126;
+    /* It may be an assignment that was meant for a shell. */
+    AUTO_FREE char *name = redacted_word(&(struct redaction){0}, command[0]);
+    return complain("cannot run %s: %s", name, strerror(error));
 }

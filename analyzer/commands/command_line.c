@@ -1,4 +1,3 @@
-#include "analyzer/commands/command_line.h"
 
 #include <getopt.h>
 #include <limits.h>
@@ -29,25 +28,22 @@ static const struct option_row *row_of(enum command_bit command, int code)
 static bool refuse_option(enum command_bit command, const char *word)
 {
     /* Its value may be a secret that was meant for the program. */
-    char *given = starts_with(word, "--") ? format_string("%.*s", (int)strcspn(word, "="), word)
-                                          : format_string("-%c", optopt);
+    AUTO_FREE char *given = starts_with(word, "--")
+                                ? format_string("%.*s", (int)strcspn(word, "="), word)
+                                : format_string("-%c", optopt);
     word += strspn(word, "-");
-    char *name = format_string("%.*s", (int)strcspn(word, "="), word);
+    AUTO_FREE char *name = format_string("%.*s", (int)strcspn(word, "="), word);
     struct guess guess = {.typed = name};
     FOR_EACH_ROW (row, command) {
         if (row->name && row->help)
             guess_consider(&guess, row->name);
     }
     if (optopt >= FIRST_ROW)
-        complain("%s takes no value; see --help", given);
-    else if (guess.best)
-        complain("unknown option %s; did you mean --%s?", given, guess.best);
-    else
-        complain("unknown option %s; %ssee --help", given,
-                 command & RUNS_A_PROGRAM ? "put the command after --, or " : "");
-    free(name);
-    free(given);
-    return false;
+        return complain("%s takes no value; see --help", given);
+    if (guess.best)
+        return complain("unknown option %s; did you mean --%s?", given, guess.best);
+    return complain("unknown option %s; %ssee --help", given,
+                    command & RUNS_A_PROGRAM ? "put the command after --, or " : "");
 }
 
 /* `word` is where getopt_long found `code`. */
@@ -65,7 +61,7 @@ static bool read_option(enum command_bit command, int code, const char *word,
 static bool read_options(enum command_bit command, int argc, char **argv,
                          struct arguments *arguments)
 {
-    ARRAY(struct option) options = {0};
+    AUTO_FREE ARRAY(struct option) options = {0};
     /* A plus stops getopt at the first operand, a minus hands them over in order, and the colon
      * keeps it quiet. */
     char letters[UCHAR_MAX], *end = stpcpy(letters, command == COMMAND_RECORD ? "+:" : "-:");
@@ -78,19 +74,14 @@ static bool read_options(enum command_bit command, int argc, char **argv,
             end += sprintf(end, "%c%s", row->letter, row->value ? ":" : "");
     }
     APPEND(options) = (struct option){0};
-    bool ok = true;
-    while (ok) {
+    for (;;) {
         const char *word = argv[optind];
         int code = getopt_long(argc, argv, letters, options.items, NULL);
-        if (code == -1)
-            break;
         if (code == OPERAND)
             APPEND(arguments->operands) = optarg;
-        else
-            ok = read_option(command, code, word, arguments);
+        else if (code == -1 || !read_option(command, code, word, arguments))
+            return code == -1;
     }
-    free(options.items);
-    return ok;
 }
 
 static bool read_time(const char *option, const char *value, int64_t *ns)

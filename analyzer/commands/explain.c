@@ -40,11 +40,10 @@ static bool explain(struct diagnosed_job *run, const char *number_text, size_t n
 int explain_main(const struct arguments *arguments)
 {
     const word_list *operands = &arguments->operands;
-    struct diagnosed_job run = {.job.may_choose_run = true};
+    AUTO(diagnosed_job_destroy) struct diagnosed_job run = {.job.may_choose_run = true};
     size_t number = 0;
     bool ok = read_number(operands, &number) &&
               diagnosed_job_load(operands->items, operands->count - 1, arguments, &run) &&
               explain(&run, operands->items[operands->count - 1], number, arguments->json);
-    diagnosed_job_destroy(&run);
     return ok ? EXIT_SUCCESS : EXIT_BAD_INPUT;
 }

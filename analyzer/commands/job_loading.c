@@ -32,7 +32,7 @@ static bool is_wanted(const struct job *job, const char *id)
 static bool add_share(struct diagnosed_job *loaded, const char *path)
 {
     struct job *job = &loaded->job;
-    struct share share = {0};
+    AUTO(share_destroy) struct share share = {0};
     bool counts = share_load(path, loaded->machine, &loaded->selection, &job->texts, &share);
     for (size_t i = 0; counts && i < share.processes.count; i++) {
         struct process_summary *process = &share.processes.items[i];
@@ -42,7 +42,6 @@ static bool add_share(struct diagnosed_job *loaded, const char *path)
         job_add(job, *process, path);
         *process = (struct process_summary){0};
     }
-    share_destroy(&share);
     return counts;
 }
 
@@ -166,7 +165,7 @@ bool diagnosed_job_load(char *const *words, size_t count, const struct arguments
     job->wanted_id = arguments->job_id;
     loaded->machine = arguments->machine;
     loaded->selection = arguments->selection;
-    char **names = allocate(count, sizeof *names);
+    AUTO_FREE char **names = allocate(count, sizeof *names);
     for (size_t i = 0; i < count; i++)
         names[i] = i + 1 < count ? words[i] : take_wanted_run(job, words[i]);
     struct loading loading = {.loaded = loaded};
@@ -174,7 +173,6 @@ bool diagnosed_job_load(char *const *words, size_t count, const struct arguments
               job_settle(job, names[count - 1]) && diagnosed_job_focus(loaded, job->choice.process);
     if (ok && loaded->traces.count == count) /* a folder has them all */
         note_siblings(loaded);
-    free(names);
     return ok;
 }
 

@@ -6,8 +6,8 @@
 
 #include "analyzer/base/spelling.h"
 #include "analyzer/base/text.h"
-#include "analyzer/commands/command_line.h"
 #include "analyzer/commands/commands.h"
+#include "analyzer/commands/option_table.h"
 #include "analyzer/output/show.h"
 #include "proto/version.h"
 
@@ -79,14 +79,12 @@ static int dispatch(int argc, char **argv)
         return EXIT_BAD_INPUT;
     }
     int skipped = named != NULL;
-    struct arguments arguments = {0};
-    int status = EXIT_BAD_INPUT;
+    AUTO(arguments_destroy) struct arguments arguments = {0};
     if (arguments_read(command->bit, argc - skipped, argv + skipped, &arguments))
-        status = run(command, &arguments);
-    else if (command->bit == COMMAND_RECORD)
+        return run(command, &arguments);
+    if (command->bit == COMMAND_RECORD)
         record_clear_after_bad_usage(argc - skipped, argv + skipped);
-    arguments_destroy(&arguments);
-    return status;
+    return EXIT_BAD_INPUT;
 }
 
 int main(int argc, char **argv)

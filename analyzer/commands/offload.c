@@ -6,12 +6,6 @@
 #include "analyzer/output/json.h"
 #include "analyzer/output/show.h"
 
-/* What the arguments come to, once an operand is known for a trace or for the CPU's timings. */
-struct request {
-    word_list traces, timings;
-    struct supplied_grades supplied;
-};
-
 static bool read_grade(const char *option, const char *value, enum attribute attribute,
                        enum grade *grade)
 {
@@ -26,20 +20,24 @@ static bool read_grade(const char *option, const char *value, enum attribute att
                     value);
 }
 
-static bool read_request(const struct arguments *arguments, struct request *request)
+static bool read_grades(const struct arguments *arguments, struct supplied_grades *supplied)
 {
-    if (!read_grade("--divergence", arguments->divergence, ATTRIBUTE_BRANCH_DIVERGENCE,
-                    &request->supplied.divergence) ||
-        !read_grade("--access", arguments->access, ATTRIBUTE_ACCESS_REGULARITY,
-                    &request->supplied.access))
-        return false;
+    return read_grade("--divergence", arguments->divergence, ATTRIBUTE_BRANCH_DIVERGENCE,
+                      &supplied->divergence) &&
+           read_grade("--access", arguments->access, ATTRIBUTE_ACCESS_REGULARITY,
+                      &supplied->access);
+}
+
+static bool divide_operands(const struct arguments *arguments, word_list *traces,
+                            word_list *timings)
+{
     FOR_EACH (path, arguments->timings)
-        APPEND(request->timings) = *path;
+        APPEND(*timings) = *path;
     FOR_EACH (path, arguments->operands) {
-        word_list *list = is_cpu_timings(*path) ? &request->timings : &request->traces;
+        word_list *list = is_cpu_timings(*path) ? timings : traces;
         APPEND(*list) = *path;
     }
-    return request->timings.count ||
+    return timings->count ||
            complain("give the CPU's timings with --cpu: a CSV of size and seconds, or the folder "
                     "of gpuanalyze sweep --cpu");
 }
@@ -78,60 +76,52 @@ static bool check_comparable(const struct study *study, const struct study *full
 }
 
 static bool answer(const struct fitted_study *gpu, const struct fitted_study *full,
-                   const struct arguments *arguments, const struct request *request)
+                   const struct arguments *arguments, const word_list *tables,
+                   struct supplied_grades supplied)
 {
     const struct predictor *predictor = &gpu->predictor;
+    AUTO(cpu_timings_destroy)
     struct cpu_timings timings = {
         .axes = &gpu->study.axes, .fixed = &gpu->study.fixed, .columns = arguments->columns};
-    struct cpu_law cpu = {0};
-    size_list sizes = {0};
+    AUTO(cpu_law_destroy) struct cpu_law cpu = {0};
+    AUTO_FREE size_list sizes = {0};
     bool ok = true;
     FOR_EACH (question, arguments->questions)
         ok = ok && size_asked(predictor, question->at, 0, &APPEND(sizes));
-    FOR_EACH (path, request->timings)
+    FOR_EACH (path, *tables)
         ok = ok && cpu_timings_read(*path, &timings);
-    ok = ok && cpu_timings_check(&timings) &&
-         cpu_law_fit(&timings, expected_cpu_growth(predictor), &cpu);
-    if (ok) {
-        struct diagnosis *diagnosis = diagnose(gpu->report, arguments->machine);
-        struct forms forms = forms_create(predictor, diagnosis);
-        struct contest contest = {&cpu,
-                                  {predictor, &gpu->test},
-                                  {full->report ? &full->predictor : NULL, &full->test},
-                                  &forms};
-        struct offload result = offload_create(&contest, &sizes, request->supplied);
-        note_profile_of_other_gpu(diagnosis, &result.notes);
-        notes_add_all(&result.notes, &timings.notes);
-        notes_add_all(&result.notes, &gpu->study.notes);
-        notes_add_all(&result.notes, &full->study.notes);
-        ok = show_view(
-            offload_view(&result, (struct view_options){arguments->top, arguments->html_path}),
-            !arguments->json);
-        if (ok && arguments->json)
-            json_print(json_offload(&result));
-        offload_destroy(&result);
-        forms_destroy(&forms);
-        diagnosis_destroy(diagnosis);
-    }
-    free(sizes.items);
-    cpu_law_destroy(&cpu);
-    cpu_timings_destroy(&timings);
+    if (!ok || !cpu_timings_check(&timings) ||
+        !cpu_law_fit(&timings, expected_cpu_growth(predictor), &cpu))
+        return false;
+    struct diagnosis *diagnosis = diagnose(gpu->report, arguments->machine);
+    AUTO(forms_destroy) struct forms forms = forms_create(predictor, diagnosis);
+    struct contest contest = {&cpu,
+                              {predictor, &gpu->test},
+                              {full->report ? &full->predictor : NULL, &full->test},
+                              &forms};
+    AUTO(offload_destroy) struct offload result = offload_create(&contest, &sizes, supplied);
+    note_profile_of_other_gpu(diagnosis, &result.notes);
+    notes_add_all(&result.notes, &timings.notes);
+    notes_add_all(&result.notes, &gpu->study.notes);
+    notes_add_all(&result.notes, &full->study.notes);
+    struct view_options options = {arguments->top, arguments->html_path};
+    ok = show_view(offload_view(&result, options), !arguments->json);
+    if (ok && arguments->json)
+        json_print(json_offload(&result));
+    diagnosis_destroy(diagnosis);
     return ok;
 }
 
 int offload_main(const struct arguments *arguments)
 {
-    struct request request = {0};
-    struct fitted_study gpu = {0}, full = {0};
-    bool ok = read_request(arguments, &request) &&
-              load(&request.traces, &arguments->selection, &gpu) &&
+    struct supplied_grades supplied = {0};
+    AUTO_FREE word_list traces = {0}, tables = {0};
+    AUTO(fitted_study_destroy) struct fitted_study gpu = {0}, full = {0};
+    bool ok = read_grades(arguments, &supplied) && divide_operands(arguments, &traces, &tables) &&
+              load(&traces, &arguments->selection, &gpu) &&
               (!arguments->full_traces.count ||
                (load(&arguments->full_traces, &arguments->selection, &full) &&
                 check_comparable(&gpu.study, &full.study))) &&
-              answer(&gpu, &full, arguments, &request);
-    fitted_study_destroy(&full);
-    fitted_study_destroy(&gpu);
-    free(request.traces.items);
-    free(request.timings.items);
+              answer(&gpu, &full, arguments, &tables, supplied);
     return ok ? EXIT_SUCCESS : EXIT_BAD_INPUT;
 }

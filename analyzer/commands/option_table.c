@@ -64,10 +64,9 @@ static bool read_at(const char *name, char *value, void *field)
 
 static bool read_scale(const char *name, char *value, void *field)
 {
-    char *number = format_string("%.*s", (int)strcspn(value, "x"), value);
+    AUTO_FREE char *number = format_string("%.*s", (int)strcspn(value, "x"), value);
     double scale = 0;
     bool ok = size_parse(number, &scale) && strlen(value) <= strlen(number) + 1;
-    free(number);
     APPEND(*(question_list *)field) = (struct question){NULL, scale};
     return ok || complain("--%s takes a factor above 0, such as 10, not '%s'", name, value);
 }

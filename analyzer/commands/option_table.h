@@ -1,6 +1,9 @@
-/* Every option of every command: how it is spelled, where its value goes, and its line of help. */
+/* Every option of every command: how it is spelled, where its value goes, and its line of help.
+ * command_line.c reads and describes a command line by this table. */
 #ifndef GPUANALYZE_OPTION_TABLE_H
 #define GPUANALYZE_OPTION_TABLE_H
+
+#include <stdio.h>
 
 #include "analyzer/commands/arguments.h"
 
@@ -18,5 +21,13 @@ struct option_row {
 
 /* In the order of the help. Ends with a row that no command takes. */
 extern const struct option_row option_table[];
+
+/* Reads from argv[1] on. False, with a message, if an option is wrong. `arguments` starts zeroed,
+ * and is destroyed either way. */
+bool arguments_read(enum command_bit command, int argc, char **argv, struct arguments *arguments);
+void arguments_destroy(struct arguments *arguments);
+
+/* The part of a command's help that lists its options. */
+void print_options(enum command_bit command, FILE *stream);
 
 #endif

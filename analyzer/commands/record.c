@@ -2,7 +2,6 @@
 #include <signal.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <time.h>
 
 #include "analyzer/commands/commands.h"
 #include "analyzer/commands/recording.h"
@@ -48,14 +47,14 @@ static void tell_of_move(const char *from, const char *to, int error)
 }
 
 /* Left in place, an earlier run's traces would pass for this one's in the next step of a script. */
-static void clear_output(const char *given, struct timespec start)
+static void clear_output(const char *given, int64_t start_ns)
 {
     const char *pattern = !given ? setting("GPUPROF_OUTPUT") : *given ? given : NULL;
     struct newcomer newcomer = {.launch = launch_read(""),
                                 .destination = {.pattern = pattern, .folder = ""},
                                 .tell = tell_of_move};
     newcomer.destination.rank_variable = newcomer.launch.rank_variable;
-    move_earlier_runs(&newcomer, start.tv_sec * INT64_C(1000000000) + start.tv_nsec);
+    move_earlier_runs(&newcomer, start_ns);
 }
 
 static bool is_armed(const struct arguments *arguments)
@@ -85,20 +84,18 @@ static bool prepare(const struct arguments *arguments)
 void record_clear_after_bad_usage(int argc, char **argv)
 {
     static const struct option options[] = {{"output", required_argument, NULL, 'o'}, {0}};
-    struct timespec now;
-    clock_gettime(CLOCK_REALTIME, &now);
+    int64_t now_ns = clock_ns(CLOCK_REALTIME);
     bool names_output = false;
     optind = 0;
     for (int code; (code = getopt_long(argc, argv, "-:o:", options, NULL)) != -1;) {
         if (code != 'o')
             continue;
-        char *pattern = output_pattern(optarg);
-        clear_output(pattern, now);
-        free(pattern);
+        AUTO_FREE char *pattern = output_pattern(optarg);
+        clear_output(pattern, now_ns);
         names_output = true;
     }
     if (!names_output)
-        clear_output(NULL, now);
+        clear_output(NULL, now_ns);
 }
 
 int record_main(const struct arguments *arguments)
@@ -106,9 +103,8 @@ int record_main(const struct arguments *arguments)
     char *const *command = arguments->program;
     survive(SIGPIPE);
     survive(SIGXFSZ);
-    struct timespec start;
-    clock_gettime(CLOCK_REALTIME, &start);
-    char *pattern = arguments->output ? output_pattern(arguments->output) : NULL;
+    int64_t start_ns = clock_ns(CLOCK_REALTIME);
+    AUTO_FREE char *pattern = arguments->output ? output_pattern(arguments->output) : NULL;
     struct launch launch = launch_read("");
     struct recording_request request = {.command = command,
                                         .output = pattern,
@@ -125,8 +121,7 @@ int record_main(const struct arguments *arguments)
             complain("no trace was written: %s did not start CUDA or OpenCL", command[0]);
     }
     if ((recording.has_failed || !recording.trace_count) && !is_armed(arguments))
-        clear_output(pattern, start);
-    free(pattern);
+        clear_output(pattern, start_ns);
     int status = recording.child.exit_status;
     return !status && recording.has_failed ? EXIT_BAD_INPUT : status;
 }

@@ -21,24 +21,22 @@
 
 char *installed_library(const char *name)
 {
-    char *self = realpath("/proc/self/exe", NULL);
+    AUTO_FREE char *self = realpath("/proc/self/exe", NULL);
     int folder_length = self ? (int)(file_name_of(self) - self) : 0;
-    char *path = format_string("%.*s../lib/%s", folder_length, self ? self : "", name);
-    free(self);
-    return path;
+    return format_string("%.*s../lib/%s", folder_length, self ? self : "", name);
 }
 
 static const char *shim_path(void)
 {
     static char found[PATH_MAX];
     const char *chosen = getenv("GPUPROF_SHIM");
-    char *wanted = chosen ? format_string("%s", chosen) : installed_library("libgpuprof.so");
+    AUTO_FREE char *wanted =
+        chosen ? format_string("%s", chosen) : installed_library("libgpuprof.so");
     const char *path = realpath(wanted, found);
     if (!path)
         complain("cannot find the recorder at %s: %s. Build it with the CUDA Toolkit installed, or "
                  "set GPUPROF_SHIM to its path.",
                  wanted, strerror(errno));
-    free(wanted);
     return path;
 }
 
@@ -78,15 +76,13 @@ void preload(const char *path)
 {
     /* Last, because a sanitizer's runtime must stay first. */
     const char *others = getenv("LD_PRELOAD");
-    char *libraries =
+    AUTO_FREE char *libraries =
         others && *others ? format_string("%s:%s", others, path) : format_string("%s", path);
     setenv("LD_PRELOAD", libraries, 1);
-    free(libraries);
     /* The shim's own way to tell AddressSanitizer this gives way to a program's default options. */
     const char *given = getenv("ASAN_OPTIONS");
-    char *options = format_string("verify_asan_link_order=0:%s", given ? given : "");
+    AUTO_FREE char *options = format_string("verify_asan_link_order=0:%s", given ? given : "");
     setenv("ASAN_OPTIONS", options, 1);
-    free(options);
 }
 
 const char *recording_prepare(void)
@@ -135,12 +131,10 @@ static bool is_run_of(const struct run *run, char *const *command)
     bool is_same = run->command.count >= count && run->command.count <= count + 2;
     struct redaction redaction = {0};
     for (size_t i = 0; is_same && i < count; i++) {
-        char *redacted = redacted_word(&redaction, command[i]);
-        char *given = printable(redacted, strlen(redacted));
-        free(redacted);
+        AUTO_FREE char *redacted = redacted_word(&redaction, command[i]);
+        AUTO_FREE char *given = printable(redacted, strlen(redacted));
         const char *seen = run->command.items[run->command.count - count + i];
         is_same = strcmp(i ? given : file_name_of(given), i ? seen : file_name_of(seen)) == 0;
-        free(given);
     }
     return is_same;
 }
@@ -169,7 +163,7 @@ static bool add_to_trace(const char *path, const struct recording_request *reque
 {
     struct child_result *child = &recording->child;
     const struct params *params = request->params;
-    struct run *run = run_load(path, NULL);
+    AUTO(run_release) struct run *run = run_load(path, NULL);
     if (!run)
         return false;
     ProtobufCBinaryData file_params[MAX_PARAMS];
@@ -192,21 +186,15 @@ static bool add_to_trace(const char *path, const struct recording_request *reque
     }
     if (recording->has_failed)
         SET_FIELD(&process, recording_failed, true);
-    bool is_good = trace_store(run, &process) && !has_recorders_losses(&run->gaps);
-    run_destroy(run);
-    return is_good;
+    return trace_store(run, &process) && !has_recorders_losses(&run->gaps);
 }
 
 bool recording_finish_capture(const char *path)
 {
-    struct run *run = run_load(path, NULL);
-    if (!run)
-        return false;
-    bool is_good = trace_store(run, NULL) &&
-                   (!has_recorders_losses(&run->gaps) ||
-                    complain("%s is incomplete; its report says what is missing", path));
-    run_destroy(run);
-    return is_good;
+    AUTO(run_release) struct run *run = run_load(path, NULL);
+    return run && trace_store(run, NULL) &&
+           (!has_recorders_losses(&run->gaps) ||
+            complain("%s is incomplete; its report says what is missing", path));
 }
 
 static bool finish_trace(const char *path, const struct recording_request *request,
@@ -229,9 +217,9 @@ static bool finish_trace(const char *path, const struct recording_request *reque
 static void finish_traces(FILE *announcements, const struct recording_request *request,
                           struct recording *recording)
 {
-    ARRAY(const char *) paths = {0};
-    struct interner texts = {0}, finished = {0};
-    char *path = NULL;
+    AUTO_FREE ARRAY(const char *) paths = {0};
+    AUTO(interner_destroy) struct interner texts = {0}, finished = {0};
+    AUTO_FREE char *path = NULL;
     size_t capacity = 0;
     /* An entry without its NUL was cut short, and the recorder has said so. */
     while (getdelim(&path, &capacity, '\0', announcements) > 0 && !feof(announcements))
@@ -243,10 +231,6 @@ static void finish_traces(FILE *announcements, const struct recording_request *r
         recording->has_failed |= !finish_trace(paths.items[i], request, &seen);
         recording->trace_count++;
     }
-    free(path);
-    free(paths.items);
-    interner_destroy(&texts);
-    interner_destroy(&finished);
 }
 
 static void hand_over(const struct recording_request *request, const char *announcements)
@@ -258,9 +242,8 @@ static void hand_over(const struct recording_request *request, const char *annou
     if (request->output)
         setenv("GPUPROF_OUTPUT", request->output, 1);
     if (request->params) {
-        char *text = params_exact_text(request->params);
+        AUTO_FREE char *text = params_exact_text(request->params);
         setenv("GPUPROF_PARAMS", text, 1);
-        free(text);
     }
 }
 
@@ -278,23 +261,21 @@ FILE *scratch_file(char **path)
 bool recording_make(const struct recording_request *request, struct recording *recording)
 {
     *recording = (struct recording){.child.exit_status = EXIT_BAD_INPUT};
-    char *name;
+    AUTO_FREE char *name = NULL;
     FILE *announcements = scratch_file(&name);
-    char *mark = format_string("%s" SUCCESS_MARK_SUFFIX, name);
-    bool started = false;
-    if (announcements &&
-        (mkdir(mark, 0700) == 0 || complain("cannot create %s: %s", mark, strerror(errno)))) {
+    if (!announcements)
+        return false;
+    AUTO_FREE char *mark = format_string("%s" SUCCESS_MARK_SUFFIX, name);
+    bool started =
+        mkdir(mark, 0700) == 0 || complain("cannot create %s: %s", mark, strerror(errno));
+    if (started) {
         hand_over(request, name);
         started = child_run(request->command, request->log, &recording->child);
         /* A program that empties the temporary folder takes the list too: no failure. */
         recording->has_failed = rmdir(mark) != 0 && access(name, F_OK) == 0;
     }
-    if (announcements) {
-        unlink(name);
-        finish_traces(announcements, request, recording);
-        fclose(announcements);
-    }
-    free(mark);
-    free(name);
+    unlink(name);
+    finish_traces(announcements, request, recording);
+    fclose(announcements);
     return started;
 }

@@ -9,19 +9,14 @@
  * their amounts of data may differ a little. `curve` is filled along with it. */
 static struct growth_classes *growth_of(const struct diagnosed_job *run, struct size_curve *curve)
 {
-    const struct report *report = run->report;
-    if (run->traces.count < LEAST_SIZES_TO_CLASSIFY || report->run->rank != ABSENT)
+    AUTO(study_destroy) struct study study = {0};
+    if (run->traces.count < LEAST_SIZES_TO_CLASSIFY || run->report->run->rank != ABSENT ||
+        !study_load(&run->traces, &run->selection, &study))
         return NULL;
-    struct study study = {0};
-    struct growth_classes *growth = NULL;
-    char *problem = NULL;
-    if (study_load(&run->traces, &run->selection, &study) &&
-        !(problem = study_settle(&study, NONE)))
-        growth = classify_by_growth(&study, report);
+    AUTO_FREE char *problem = study_settle(&study, NONE);
+    struct growth_classes *growth = problem ? NULL : classify_by_growth(&study, run->report);
     if (growth)
         *curve = size_curve_measured(&study, &run->job);
-    free(problem);
-    study_destroy(&study);
     return growth;
 }
 
@@ -74,10 +69,9 @@ static bool present(struct diagnosed_job *run, const struct arguments *arguments
 
 int report_main(const struct arguments *arguments)
 {
-    struct diagnosed_job run = {.job.may_choose_run = true};
+    AUTO(diagnosed_job_destroy) struct diagnosed_job run = {.job.may_choose_run = true};
     bool ok =
         diagnosed_job_load(arguments->operands.items, arguments->operands.count, arguments, &run) &&
         present(&run, arguments);
-    diagnosed_job_destroy(&run);
     return ok ? EXIT_SUCCESS : EXIT_BAD_INPUT;
 }

@@ -32,15 +32,12 @@ static bool open_quietly(const char *path, struct file_bytes *file)
 /* Of a file's first and last `most` bytes; 0 if it cannot be read. */
 static uint64_t hash_ends(const char *path, size_t most, uint64_t seed)
 {
-    struct file_bytes file;
+    AUTO(file_bytes_close) struct file_bytes file = {0};
     if (!open_quietly(path, &file))
         return 0;
     size_t size = file.size < most ? file.size : most;
     uint64_t hash = XXH3_64bits_withSeed(file.data, size, seed);
-    if (size < file.size)
-        hash = XXH3_64bits_withSeed(file.data + file.size - size, size, hash);
-    file_bytes_close(&file);
-    return hash;
+    return size < file.size ? XXH3_64bits_withSeed(file.data + file.size - size, size, hash) : hash;
 }
 
 /* Only what a copy to another machine can keep. */
@@ -73,9 +70,8 @@ static uint64_t key_with_binaries(uint64_t key, const char *trace, const struct 
 {
     FOR_EACH (binary, share->binaries) {
         for (int place = 0; place < BINARY_PLACES; place++) {
-            char *path = binary_path(*binary, place, trace, NULL);
+            AUTO_FREE char *path = binary_path(*binary, place, trace, NULL);
             key = hash_status(path, key);
-            free(path);
         }
     }
     return key;
@@ -84,17 +80,11 @@ static uint64_t key_with_binaries(uint64_t key, const char *trace, const struct 
 bool share_load(const char *trace, const struct machine_profile *machine,
                 const struct selection *selection, struct interner *texts, struct share *share)
 {
-    char *path = share_path(trace);
-    struct file_bytes file;
-    bool is_open = open_quietly(path, &file);
-    free(path);
-    if (!is_open)
-        return false;
-    uint64_t key = key_of_trace(trace, machine, selection);
-    bool counts = key && share_decode(file.data, file.size, texts, share) &&
-                  share->key == key_with_binaries(key, trace, share);
-    file_bytes_close(&file);
-    return counts;
+    AUTO_FREE char *path = share_path(trace);
+    AUTO(file_bytes_close) struct file_bytes file = {0};
+    uint64_t key = open_quietly(path, &file) ? key_of_trace(trace, machine, selection) : 0;
+    return key && share_decode(file.data, file.size, texts, share) &&
+           share->key == key_with_binaries(key, trace, share);
 }
 
 struct making {
@@ -136,20 +126,17 @@ bool share_make(const char *trace, const struct machine_profile *machine,
                 const struct selection *selection)
 {
     struct making making = {.machine = machine};
-    struct share old = {0};
+    AUTO(share_destroy) struct share old = {0};
     bool ok = share_load(trace, machine, selection, &making.texts, &old);
     /* From before the reading, so that a trace that grows meanwhile makes its share stale. */
     uint64_t key = key_of_trace(trace, machine, selection);
     if (!ok && runs_load(trace, selection, add_process, &making)) {
         making.share.key = key_with_binaries(key, trace, &making.share);
         size_t size = 0;
-        char *path = share_path(trace), *bytes = share_encode(&making.share, &size);
+        AUTO_FREE char *path = share_path(trace), *bytes = share_encode(&making.share, &size);
         ok = bytes ? write_share(path, trace, bytes, size)
                    : complain("%s: its share is over the limit of 64 MiB", trace);
-        free(path);
-        free(bytes);
     }
-    share_destroy(&old);
     share_destroy(&making.share);
     interner_destroy(&making.texts);
     return ok;

@@ -52,14 +52,12 @@ bool study_load(const trace_list *traces, const struct selection *selection, str
 
 static bool settle(struct study *study, uint32_t process)
 {
-    char *problem = study_settle(study, process);
+    AUTO_FREE char *problem = study_settle(study, process);
     if (!problem)
         return true;
     FOR_EACH (note, study->notes)
         complain("%s", *note);
-    complain("%s", problem);
-    free(problem);
-    return false;
+    return complain("%s", problem);
 }
 
 /* NULL, with a message, if the file is no longer there to be read. */
@@ -82,10 +80,10 @@ static bool run_back_test(struct study *study, const struct selection *selection
     struct report *report = typical_report(study, selection, study->levels.count - 1);
     if (!report)
         return false;
+    AUTO(predictor_destroy)
     struct predictor smaller =
         predictor_create(study, study->levels.count - 1, report, (struct scaling){0});
     *test = back_test_run(&smaller);
-    predictor_destroy(&smaller);
     report_destroy(report);
     return true;
 }
@@ -93,14 +91,13 @@ static bool run_back_test(struct study *study, const struct selection *selection
 bool fitted_study_load(char *const *arguments, size_t count, const struct selection *selection,
                        struct scaling assumed, uint32_t process, struct fitted_study *fitted)
 {
-    trace_list traces = {0};
+    AUTO(traces_destroy) trace_list traces = {0};
     struct study *study = &fitted->study;
     bool ok = traces_find(arguments, count, &traces) && study_load(&traces, selection, study) &&
               settle(study, process) && run_back_test(study, selection, &fitted->test) &&
               (fitted->report = typical_report(study, selection, study->levels.count));
     if (ok)
         fitted->predictor = predictor_create(study, study->levels.count, fitted->report, assumed);
-    traces_destroy(&traces);
     return ok;
 }
 

@@ -22,7 +22,7 @@ static bool is_for_task(const struct launch *task, const trace_list *traces, siz
 int summarize_main(const struct arguments *arguments)
 {
     struct launch task = launch_read("");
-    trace_list traces = {0};
+    AUTO(traces_destroy) trace_list traces = {0};
     bool found = traces_find(arguments->operands.items, arguments->operands.count, &traces);
     bool ok = found;
     for (size_t i = 0; found && i < traces.count; i++) {
@@ -30,6 +30,5 @@ int summarize_main(const struct arguments *arguments)
         if (is_for_task(&task, &traces, i))
             ok &= share_make(traces.items[i].path, arguments->machine, &arguments->selection);
     }
-    traces_destroy(&traces);
     return ok ? EXIT_SUCCESS : EXIT_BAD_INPUT;
 }

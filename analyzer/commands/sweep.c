@@ -41,12 +41,11 @@ static bool read_plan(const struct arguments *arguments, struct sweep_plan *plan
 static void run_point(struct sweep *sweep, const struct sweep_point *point, const char *stem,
                       const char *label)
 {
-    char *log_path = format_string("%s.log", stem);
+    AUTO_FREE char *log_path = format_string("%s.log", stem);
     int log = open(log_path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
     if (log < 0) {
         complain("cannot write %s: %s", log_path, strerror(errno));
         sweep->stop_status = EXIT_BAD_INPUT;
-        free(log_path);
         return;
     }
     if (isatty(STDERR_FILENO))
@@ -57,7 +56,7 @@ static void run_point(struct sweep *sweep, const struct sweep_point *point, cons
                                            : sweep->has_traces ? EXPECT_TRACE
                                                                : EXPECT_EITHER,
                             .log = log};
-    char *failure = sweep_run_make(&run);
+    AUTO_FREE char *failure = sweep_run_make(&run);
     close(log);
     if (failure)
         complain("%s failed: %s. Its output is in %s", label, failure, log_path);
@@ -72,8 +71,6 @@ static void run_point(struct sweep *sweep, const struct sweep_point *point, cons
                          : run.child.interrupt ? 128 + run.child.interrupt
                                                : 0;
     (*(failure ? &sweep->failed : &sweep->recorded))++;
-    free(failure);
-    free(log_path);
 }
 
 /* Once the command is known to use the GPU, a run that left only its time is still to do. */
@@ -90,24 +87,22 @@ static void run_all(struct sweep *sweep)
     sweep->has_traces = folder_has(sweep->folder, "*.pb");
     size_t points = sweep_point_count(&sweep->plan), total = points * sweep->repeats;
     for (size_t i = 0; i < total && !sweep->stop_status; i++) {
-        struct sweep_point point = sweep_point(&sweep->plan, i % points);
-        char *stem = format_string("%s/%s.%zu", sweep->folder, point.name, i / points + 1);
-        char *size = params_text(&point.params);
-        char *label = format_string("[%zu/%zu] %s, repeat %zu", i + 1, total, size, i / points + 1);
+        AUTO(sweep_point_destroy) struct sweep_point point = sweep_point(&sweep->plan, i % points);
+        AUTO_FREE char *stem =
+            format_string("%s/%s.%zu", sweep->folder, point.name, i / points + 1);
+        AUTO_FREE char *size = params_text(&point.params);
+        AUTO_FREE char *label =
+            format_string("[%zu/%zu] %s, repeat %zu", i + 1, total, size, i / points + 1);
         if (is_done(sweep, stem))
             sweep->kept++;
         else
             run_point(sweep, &point, stem, label);
-        free(label);
-        free(size);
-        free(stem);
-        sweep_point_destroy(&point);
     }
 }
 
 static int summarise(const struct sweep *sweep)
 {
-    char *folder = shell_quoted(sweep->folder);
+    AUTO_FREE char *folder = shell_quoted(sweep->folder);
     bool is_mixed = sweep->timed && sweep->has_traces && !sweep->cpu_only;
     bool lacks_runs = sweep->failed || is_mixed || sweep->is_outdated;
     complain("%zu %s, %zu already there, %zu failed", sweep->recorded,
@@ -134,7 +129,6 @@ static int summarise(const struct sweep *sweep)
                  sweep->plan.axes[0].items[0].param.name, sweep->plan.axis_count > 1 ? "," : "",
                  sweep->plan.axis_count > 1 ? sweep->plan.axes[1].items[0].param.name : "",
                  sweep->plan.axis_count > 1 ? "=SIZE" : "", folder);
-    free(folder);
     return sweep->stop_status ? sweep->stop_status : lacks_runs ? EXIT_BAD_INPUT : EXIT_SUCCESS;
 }
 

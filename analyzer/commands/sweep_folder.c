@@ -21,10 +21,9 @@ static bool create_with_parents(const char *folder)
     for (size_t length = 0; ok && folder[length++];) {
         if (folder[length] && folder[length] != '/')
             continue;
-        char *path = format_string("%.*s", (int)length, folder);
+        AUTO_FREE char *path = format_string("%.*s", (int)length, folder);
         ok = mkdir(path, 0777) == 0 || errno == EEXIST ||
              complain("cannot create %s: %s", path, strerror(errno));
-        free(path);
     }
     return ok;
 }
@@ -47,16 +46,12 @@ static bool is_line(const struct file_bytes *file, const char *text)
 static bool has_same_command(const char *folder, const char *path, char *const *command,
                              const char *redacted)
 {
-    struct file_bytes earlier = {0};
-    char *plain = shell_command(command);
-    bool ok =
-        file_bytes_open(path, &earlier) &&
-        (is_line(&earlier, redacted) || is_line(&earlier, plain) ||
-         complain("%s holds a sweep of another command (see %s); choose another folder with -o",
-                  folder, path));
-    free(plain);
-    file_bytes_close(&earlier);
-    return ok;
+    AUTO(file_bytes_close) struct file_bytes earlier = {0};
+    AUTO_FREE char *plain = shell_command(command);
+    return file_bytes_open(path, &earlier) &&
+           (is_line(&earlier, redacted) || is_line(&earlier, plain) ||
+            complain("%s holds a sweep of another command (see %s); choose another folder with -o",
+                     folder, path));
 }
 
 bool sweep_folder_claim(const char *folder, char *const *command)
@@ -65,15 +60,11 @@ bool sweep_folder_claim(const char *folder, char *const *command)
         return complain("-o needs the name of a folder");
     if (!create_with_parents(folder))
         return false;
-    char *text = redacted_command(command);
-    char *path = format_string("%s/command.txt", folder);
+    AUTO_FREE char *text = redacted_command(command);
+    AUTO_FREE char *path = format_string("%s/command.txt", folder);
     bool is_taken =
         access(path, F_OK) == 0 && (folder_has(folder, "*.pb") || folder_has(folder, "*.csv"));
-    bool ok =
-        (!is_taken || has_same_command(folder, path, command, text)) && write_line(path, text);
-    free(path);
-    free(text);
-    return ok;
+    return (!is_taken || has_same_command(folder, path, command, text)) && write_line(path, text);
 }
 
 static void tell_nothing(const char *from, const char *to, int error)
@@ -90,13 +81,13 @@ bool sweep_move_to_earlier(const char *path)
 }
 
 struct stored_run {
-    char *list_path;
+    const char *list_path;
     string_list results;
 };
 
 struct stored_runs {
     ARRAY(struct stored_run) runs;
-    struct interner made, doubts;
+    struct interner lists, made, doubts;
 };
 
 /* "n-100.1.rank0.pb" gives "FOLDER/n-100.1.pb.inputs". NULL if the name is not that of a result. */
@@ -110,62 +101,34 @@ static char *list_path_of(const char *folder, const char *param, const char *nam
     return format_string("%s/%.*s%s.inputs", folder, (int)(stem_end - name), name, kind);
 }
 
-static void add_result(struct stored_runs *stored, struct interner *lists, char *list_path,
-                       char *path)
-{
-    uint32_t number = intern(lists, list_path, strlen(list_path));
-    if (number >= stored->runs.count)
-        APPEND(stored->runs) = (struct stored_run){.list_path = list_path};
-    else
-        free(list_path);
-    APPEND(stored->runs.items[number].results) = path;
-}
-
 static struct stored_runs find_runs(const char *folder, const char *param)
 {
     struct stored_runs stored = {0};
-    struct interner lists = {0};
-    string_list names = {0};
+    AUTO(strings_destroy) string_list names = {0};
     folder_list(folder, "*", &names);
     FOR_EACH (name, names) {
-        char *list_path = list_path_of(folder, param, *name);
-        if (list_path)
-            add_result(&stored, &lists, list_path, format_string("%s/%s", folder, *name));
-    }
-    strings_destroy(&names);
-    interner_destroy(&lists);
-    FOR_EACH (run, stored.runs) {
-        FILE *list = fopen(run->list_path, "re");
-        if (list) {
-            inputs_collect_made(list, &stored.made);
-            fclose(list);
+        AUTO_FREE char *list_path = list_path_of(folder, param, *name);
+        if (!list_path)
+            continue;
+        uint32_t number = intern(&stored.lists, list_path, strlen(list_path));
+        if (number == stored.runs.count) {
+            APPEND(stored.runs) =
+                (struct stored_run){.list_path = interner_key(&stored.lists, number)};
+            inputs_collect_made(list_path, &stored.made);
         }
+        APPEND(stored.runs.items[number].results) = format_string("%s/%s", folder, *name);
     }
     return stored;
 }
 
 static void stored_runs_destroy(struct stored_runs *stored)
 {
-    FOR_EACH (run, stored->runs) {
+    FOR_EACH (run, stored->runs)
         strings_destroy(&run->results);
-        free(run->list_path);
-    }
+    interner_destroy(&stored->lists);
     free(stored->runs.items);
     interner_destroy(&stored->made);
     interner_destroy(&stored->doubts);
-}
-
-static struct inputs_state state_of(const struct stored_run *run, struct stored_runs *stored)
-{
-    struct inputs_state state = {0};
-    FILE *list = fopen(run->list_path, "re");
-    if (list) {
-        state = inputs_check(list, &stored->made, &stored->doubts);
-        fclose(list);
-    }
-    if (!state.result_count && !state.unseen)
-        state.unseen = format_string("the list of the files that were used is missing or cut");
-    return state;
 }
 
 static bool is_whole(const char *path)
@@ -175,30 +138,28 @@ static bool is_whole(const char *path)
         return false;
     if (fnmatch("*.csv", path, 0) == 0)
         return true;
-    struct run *run = run_load(path, NULL);
-    bool is_complete = run && run_is_complete(run);
-    run_destroy(run);
-    return is_complete;
+    AUTO(run_release) struct run *run = run_load(path, NULL);
+    return run && run_is_complete(run);
 }
 
 /* Why the run cannot be kept, or NULL. The caller frees it. */
 static char *objection_to(const struct stored_run *run, struct stored_runs *stored,
                           enum review review)
 {
-    struct inputs_state state = state_of(run, stored);
+    AUTO(inputs_state_destroy)
+    struct inputs_state state = inputs_check(run->list_path, &stored->made, &stored->doubts);
     const char *doubt = state.change ? state.change : state.unseen;
-    char *objection = doubt && review == REVIEW_STRICTLY ? format_string("%s", doubt) : NULL;
-    if (!objection && state.result_count && state.result_count != run->results.count)
-        objection = format_string("the job of %s had %zu traces, and has %zu",
-                                  run->results.items[0], state.result_count, run->results.count);
+    if (doubt && review == REVIEW_STRICTLY)
+        return format_string("%s", doubt);
+    if (state.result_count && state.result_count != run->results.count)
+        return format_string("the job of %s had %zu traces, and has %zu", run->results.items[0],
+                             state.result_count, run->results.count);
     FOR_EACH (result, run->results) {
-        if (!objection && !is_whole(*result))
-            objection = format_string("%s is not a complete %s", *result,
-                                      fnmatch("*.csv", *result, 0) == 0 ? "time" : "trace");
+        if (!is_whole(*result))
+            return format_string("%s is not a complete %s", *result,
+                                 fnmatch("*.csv", *result, 0) == 0 ? "time" : "trace");
     }
-    free(state.change);
-    free(state.unseen);
-    return objection;
+    return NULL;
 }
 
 static bool move_run(const struct stored_run *run)
@@ -216,27 +177,25 @@ static void tell_doubts(const struct interner *doubts)
     size_t count = doubts->entries.count;
     for (uint32_t i = 0; i < count && i < NAMED; i++)
         names[i] = (char *)interner_key(doubts, i);
-    char *text = shell_command(names);
+    AUTO_FREE char *text = shell_command(names);
     complain("earlier runs are kept although these are new or may have changed: %s%s. If the "
              "program depends on that, choose another folder with -o",
              text, count > NAMED ? " and more" : "");
-    free(text);
 }
 
 bool sweep_folder_review(const char *folder, const char *param, enum review review)
 {
-    struct stored_runs stored = find_runs(folder, param);
-    note_list objections = {0};
+    AUTO(stored_runs_destroy) struct stored_runs stored = find_runs(folder, param);
+    AUTO(strings_destroy) note_list objections = {0};
     size_t moved = 0;
     bool ok = true;
     FOR_EACH (run, stored.runs) {
-        char *objection = objection_to(run, &stored, review);
+        AUTO_FREE char *objection = objection_to(run, &stored, review);
         if (objection) {
             notes_add(&objections, "%s", objection);
             ok &= move_run(run);
             moved++;
         }
-        free(objection);
     }
     FOR_EACH (objection, objections)
         complain("%s", *objection);
@@ -245,36 +204,27 @@ bool sweep_folder_review(const char *folder, const char *param, enum review revi
                  stored.runs.count, folder, folder);
     if (moved < stored.runs.count && stored.doubts.entries.count && review == REVIEW_STRICTLY)
         tell_doubts(&stored.doubts);
-    notes_destroy(&objections);
-    stored_runs_destroy(&stored);
     return ok;
 }
 
 bool sweep_folder_is_current(const char *folder, const char *param)
 {
-    struct stored_runs stored = find_runs(folder, param);
-    bool is_current = true;
-    for (size_t i = 0; is_current && i < stored.runs.count; i++) {
-        struct inputs_state state = state_of(&stored.runs.items[i], &stored);
-        is_current =
-            !state.change || complain("%s since %s was made, so the runs may not be of one program",
-                                      state.change, stored.runs.items[i].results.items[0]);
-        free(state.change);
-        free(state.unseen);
+    AUTO(stored_runs_destroy) struct stored_runs stored = find_runs(folder, param);
+    FOR_EACH (run, stored.runs) {
+        AUTO(inputs_state_destroy)
+        struct inputs_state state = inputs_check(run->list_path, &stored.made, &stored.doubts);
+        if (state.change)
+            return complain("%s since %s was made, so the runs may not be of one program",
+                            state.change, run->results.items[0]);
     }
-    stored_runs_destroy(&stored);
-    return is_current;
+    return true;
 }
 
 bool sweep_has_run(const char *stem, const char *kind)
 {
     const char *name = file_name_of(stem);
-    char *folder = format_string("%.*s", (int)(name - stem), stem);
-    char *whole = format_string("%s.%s", name, kind),
-         *rank = format_string("%s.rank*.%s", name, kind);
-    bool found = folder_has(folder, whole) || folder_has(folder, rank);
-    free(rank);
-    free(whole);
-    free(folder);
-    return found;
+    AUTO_FREE char *folder = format_string("%.*s", (int)(name - stem), stem);
+    AUTO_FREE char *whole = format_string("%s.%s", name, kind),
+                   *rank = format_string("%s.rank*.%s", name, kind);
+    return folder_has(folder, whole) || folder_has(folder, rank);
 }

@@ -12,13 +12,10 @@ static size_t placeholder_length(const char *text, const char *name)
 
 static bool has_placeholder(char *const *command, const char *name)
 {
-    for (; *command; command++) {
-        for (const char *at = *command; *at; at++) {
-            if (placeholder_length(at, name))
-                return true;
-        }
-    }
-    return false;
+    AUTO_FREE char *placeholder = format_string("{%s}", name);
+    while (*command && !strstr(*command, placeholder))
+        command++;
+    return *command;
 }
 
 static bool add_value(struct sweep_plan *plan, struct param param, const char *text)
@@ -58,11 +55,10 @@ bool sweep_plan_add(struct sweep_plan *plan, const char *argument)
     if (!has_placeholder(plan->command, param.name))
         return complain("the command has no {%s}, so every run would be the same", param.name);
     plan->axis_count++;
-    char *copy = format_string("%s", values), *rest = copy;
+    AUTO_FREE char *copy = format_string("%s", values);
     bool ok = true;
-    while (rest && ok)
+    for (char *rest = copy; rest && ok;)
         ok = add_value(plan, param, strsep(&rest, ","));
-    free(copy);
     return ok;
 }
 

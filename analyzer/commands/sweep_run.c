@@ -30,13 +30,12 @@ struct attempt {
 /* GPUPROF_OUTPUT is a pattern, and the program may change its folder before it starts CUDA. */
 static char *output_pattern(const char *path)
 {
-    char *folder = *path == '/' ? NULL : getcwd(NULL, 0);
-    char *absolute = format_string("%s%s%s", folder ? folder : "", folder ? "/" : "", path);
+    AUTO_FREE char *folder = *path == '/' ? NULL : getcwd(NULL, 0);
+    AUTO_FREE char *absolute =
+        format_string("%s%s%s", folder ? folder : "", folder ? "/" : "", path);
     char *pattern = allocate(strlen(absolute) + 1, 2), *end = pattern;
     for (const char *at = absolute; *at; at++)
         end = *at == '%' ? stpcpy(end, "%%") : mempcpy(end, at, 1);
-    free(absolute);
-    free(folder);
     return pattern;
 }
 
@@ -49,14 +48,11 @@ static bool clear_folder(const char *folder)
     if (!S_ISDIR(left.st_mode))
         return sweep_move_to_earlier(folder);
     const char *name = file_name_of(folder);
-    char *earlier = format_string("%.*searlier", (int)(name - folder), folder);
-    char *place = format_string("%s/%s-XXXXXX", earlier, name);
+    AUTO_FREE char *earlier = format_string("%.*searlier", (int)(name - folder), folder);
+    AUTO_FREE char *place = format_string("%s/%s-XXXXXX", earlier, name);
     mkdir(earlier, 0777); /* if this fails, so does the move */
-    bool ok = (mkdtemp(place) && rename(folder, place) == 0) ||
-              complain("cannot move %s to %s: %s", folder, earlier, strerror(errno));
-    free(place);
-    free(earlier);
-    return ok;
+    return (mkdtemp(place) && rename(folder, place) == 0) ||
+           complain("cannot move %s to %s: %s", folder, earlier, strerror(errno));
 }
 
 static void run_program(struct attempt *attempt)
@@ -67,15 +63,14 @@ static void run_program(struct attempt *attempt)
         run->started = child_run(command, run->log, &run->child);
         return;
     }
-    char *folder = format_string("%s/", attempt->folder), *pattern = output_pattern(folder);
+    AUTO_FREE char *folder = format_string("%s/", attempt->folder),
+                   *pattern = output_pattern(folder);
     struct recording recording;
     run->started = recording_make(
         &(struct recording_request){command, pattern, &run->point->params, run->log, false},
         &recording);
     run->child = recording.child;
     attempt->recording_failed = recording.has_failed;
-    free(pattern);
-    free(folder);
 }
 
 static void read_traces(struct attempt *attempt)
@@ -84,7 +79,7 @@ static void read_traces(struct attempt *attempt)
         traces_find(&attempt->folder, 1, &attempt->traces);
     attempt->run->trace_count = attempt->traces.count;
     FOR_EACH (trace, attempt->traces) {
-        struct run *run = run_load(trace->path, NULL);
+        AUTO(run_release) struct run *run = run_load(trace->path, NULL);
         attempt->is_incomplete |= !run || !run_is_complete(run);
         if (!run)
             continue;
@@ -92,7 +87,6 @@ static void read_traces(struct attempt *attempt)
             attempt->fault = format_string("%s", lost_context_reason(run));
         grouping_add(&attempt->grouping, run);
         watch_expect(&attempt->watch, run);
-        run_destroy(run);
     }
     grouping_settle(&attempt->grouping, UNDATED_ARE_REPEATS);
 }
@@ -148,14 +142,13 @@ static char *final_name(const struct attempt *attempt, size_t index)
 static char *keep_result(const struct attempt *attempt, size_t index)
 {
     const struct sweep_run *run = attempt->run;
-    char *path = run->trace_count ? final_name(attempt, index) : format_string("%s.csv", run->stem);
+    AUTO_FREE char *path =
+        run->trace_count ? final_name(attempt, index) : format_string("%s.csv", run->stem);
     double wall_ns = (double)(run->child.exit_ns - run->child.spawn_ns);
     bool kept = (access(path, F_OK) != 0 || sweep_move_to_earlier(path)) &&
                 (run->trace_count ? rename(attempt->traces.items[index].path, path) == 0
                                   : cpu_timing_write(path, &run->point->params, wall_ns));
-    char *failure = kept ? NULL : format_string("cannot write %s: %s", path, strerror(errno));
-    free(path);
-    return failure;
+    return kept ? NULL : format_string("cannot write %s: %s", path, strerror(errno));
 }
 
 /* The list comes first, so that a job whose traces did not all get their names is found out. */
@@ -163,12 +156,12 @@ static char *keep_results(const struct attempt *attempt)
 {
     const struct sweep_run *run = attempt->run;
     size_t count = run->trace_count ? run->trace_count : 1;
-    char *list = format_string("%s.%s.inputs", run->stem, run->trace_count ? "pb" : "csv");
+    AUTO_FREE char *list =
+        format_string("%s.%s.inputs", run->stem, run->trace_count ? "pb" : "csv");
     char *failure =
         watch_save(&attempt->watch, list, count) ? NULL : format_string("cannot write %s", list);
     for (size_t i = 0; !failure && i < count; i++)
         failure = keep_result(attempt, i);
-    free(list);
     return failure;
 }
 

@@ -15,11 +15,10 @@ static bool is_preloaded;
 
 void watch_prepare(void)
 {
-    char *path = installed_library("libgpuprof-files.so");
+    AUTO_FREE char *path = installed_library("libgpuprof-files.so");
     is_preloaded = access(path, R_OK) == 0 && !strpbrk(path, " :");
     if (is_preloaded)
         preload(path);
-    free(path);
 }
 
 bool watch_start(struct watch *watch)
@@ -30,7 +29,7 @@ bool watch_start(struct watch *watch)
     if (!watch->list || fstat(fileno(watch->list), &list) != 0)
         return false;
     /* Files are dated by a coarser clock than ours. */
-    watch->start_ns = change_time_ns(&list);
+    watch->start_ns = timespec_ns(list.st_ctim);
     inputs_list_working_folder(&watch->entries);
     setenv(FILE_USES_VARIABLE, watch->list_path, 1);
     return true;
@@ -60,23 +59,19 @@ static void add_use(struct watch *watch, const char *path, struct file_use use)
  * password. */
 static bool has_secrets(char *const *command)
 {
-    char *plain = shell_command(command), *redacted = redacted_command(command);
-    bool differs = strcmp(plain, redacted) != 0;
-    free(plain);
-    free(redacted);
-    return differs;
+    AUTO_FREE char *plain = shell_command(command), *redacted = redacted_command(command);
+    return strcmp(plain, redacted) != 0;
 }
 
 /* The loader and execvp look through these behind our back. */
 static void add_search_path(struct watch *watch, const char *variable)
 {
     const char *value = getenv(variable);
-    char *folders = format_string("%s", value ? value : "");
+    AUTO_FREE char *folders = format_string("%s", value ? value : "");
     for (char *rest = folders, *folder; (folder = strsep(&rest, ":"));) {
         if (*folder)
             add_use(watch, folder, (struct file_use){INT64_MAX, USE_LIST | USE_MISSING});
     }
-    free(folders);
 }
 
 void watch_stop(struct watch *watch, char *const *command)
@@ -134,12 +129,12 @@ static void save_file(const char *path, const struct used_file *use, const struc
         inputs_write_file(stream, FILE_MISSING, path, NULL);
     else if (use->kinds & (USE_READ | USE_LIST))
         inputs_write_file(stream, FILE_READ, path,
-                          is_new && change_time_ns(file) > use->first_read_ns ? NULL : file);
+                          is_new && timespec_ns(file->st_ctim) > use->first_read_ns ? NULL : file);
 }
 
 static void save_files(const struct watch *watch, FILE *stream)
 {
-    struct interner written = {0};
+    AUTO(interner_destroy) struct interner written = {0};
     struct stat file;
     bool lists_working_folder = false;
     for (uint32_t i = 0; i < watch->files.count; i++) {
@@ -155,7 +150,7 @@ static void save_files(const struct watch *watch, FILE *stream)
                 inputs_write_file(stream, FILE_MISSING, path, NULL);
             continue;
         }
-        bool is_new = change_time_ns(&file) > watch->start_ns;
+        bool is_new = timespec_ns(file.st_ctim) > watch->start_ns;
         bool is_listed = S_ISDIR(file.st_mode) && use->kinds & USE_LIST;
         if (is_listed && is_working_folder(&file))
             lists_working_folder = true;
@@ -166,7 +161,6 @@ static void save_files(const struct watch *watch, FILE *stream)
     }
     if (lists_working_folder)
         inputs_write_entries(stream, &watch->entries);
-    interner_destroy(&written);
 }
 
 bool watch_save(const struct watch *watch, const char *path, size_t result_count)

@@ -5,14 +5,13 @@
 
 static bool store_symbols(const char *path, const char *binaries_folder)
 {
-    struct run *run = run_load(path, binaries_folder);
+    AUTO(run_release) struct run *run = run_load(path, binaries_folder);
     if (!run)
         return false;
     if (run->is_foreign) {
         complain("%s: nothing to store: another profiler wrote it, and it already holds all the "
                  "names that can be had",
                  path);
-        run_destroy(run);
         return true;
     }
     double resolved = 0;
@@ -27,7 +26,6 @@ static bool store_symbols(const char *path, const char *binaries_folder)
                  plural(resolved));
     FOR_EACH (note, run->symbol_notes)
         complain("%s: %s", path, *note);
-    run_destroy(run);
     return ok;
 }
 
@@ -43,12 +41,11 @@ static bool symbolize(const char *path, const char *binaries_folder)
 
 int symbolize_main(const struct arguments *arguments)
 {
-    trace_list traces = {0};
-    bool ok = traces_find(arguments->operands.items, arguments->operands.count, &traces);
-    if (ok) {
-        FOR_EACH (trace, traces)
-            ok &= symbolize(trace->path, arguments->binaries_folder);
-    }
-    traces_destroy(&traces);
+    AUTO(traces_destroy) trace_list traces = {0};
+    if (!traces_find(arguments->operands.items, arguments->operands.count, &traces))
+        return EXIT_BAD_INPUT;
+    bool ok = true;
+    FOR_EACH (trace, traces)
+        ok &= symbolize(trace->path, arguments->binaries_folder);
     return ok ? EXIT_SUCCESS : EXIT_BAD_INPUT;
 }

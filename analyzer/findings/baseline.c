@@ -101,7 +101,8 @@ static bool are_other_sizes(const struct job *baseline, const struct job *run,
 static bool has_same_size_in_command(const struct diagnosed_job *baseline,
                                      const struct diagnosed_job *run, note_list *notes)
 {
-    argument_list old = arguments_of(baseline->report->run), new = arguments_of(run->report->run);
+    AUTO_FREE argument_list old = arguments_of(baseline->report->run),
+                            new = arguments_of(run->report->run);
     mark_shared(&old, &new);
     bool is_same = true, differs = old.count != new.count;
     FOR_EACH (before, old) {
@@ -118,8 +119,6 @@ static bool has_same_size_in_command(const struct diagnosed_job *baseline,
     if (differs)
         notes_add(notes,
                   "The baseline had other arguments, which are taken not to change the size.");
-    free(old.items);
-    free(new.items);
     return is_same;
 }
 

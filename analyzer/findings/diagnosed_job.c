@@ -4,8 +4,8 @@ static struct finding_summary
 summarise_finding(const struct run *run, const struct finding *finding, struct interner *texts)
 {
     const struct position *at = &run->sites.items[run_site_of(run, finding->origin)].position;
-    char *scope = format_string("%s %s", at->file ? file_name_of(at->file) : "",
-                                at->function ? at->function : finding->where);
+    AUTO_FREE char *scope = format_string("%s %s", at->file ? file_name_of(at->file) : "",
+                                          at->function ? at->function : finding->where);
     char *lines = format_string("|%s|", finding->where);
     FOR_EACH (site, finding->other_lines) {
         char *longer = format_string("%s%s|", lines, (*site)->where);
@@ -18,7 +18,6 @@ summarise_finding(const struct run *run, const struct finding *finding, struct i
                                       .scope = intern_string(texts, scope),
                                       .lines = intern_string(texts, lines),
                                       .saving_ns = finding->saving_ns};
-    free(scope);
     free(lines);
     return summary;
 }

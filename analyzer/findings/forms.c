@@ -302,9 +302,8 @@ double wall_with_prepared_buffers_ns(const struct predictor *predictor,
         stretcher_add(stretcher, &step);
     double ns = stretcher_finish(stretcher).wall_ns;
     if (pins) {
-        struct traffic traffic = traffic_of(predictor, finding);
+        AUTO(traffic_destroy) struct traffic traffic = traffic_of(predictor, finding);
         ns += pinning_ns(predictor, &traffic, search->costs, forecast);
-        traffic_destroy(&traffic);
     }
     return ns;
 }

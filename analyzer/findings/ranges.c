@@ -4,22 +4,9 @@
 
 #include "analyzer/base/numbers.h"
 
-static size_t first_ending_after(const range_set *ranges, int64_t address)
-{
-    size_t low = 0, high = ranges->count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (ranges->items[middle].end <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
-}
-
 struct range *ranges_find(const range_set *ranges, int64_t address)
 {
-    size_t index = first_ending_after(ranges, address);
+    size_t index = COUNT_UP_TO(*ranges, end, address);
     return index < ranges->count && ranges->items[index].start <= address ? &ranges->items[index]
                                                                           : NULL;
 }
@@ -28,7 +15,7 @@ int64_t ranges_add(range_set *ranges, struct range range)
 {
     if (range.end <= range.start)
         return 0;
-    size_t first = first_ending_after(ranges, range.start), past = first;
+    size_t first = COUNT_UP_TO(*ranges, end, range.start), past = first;
     int64_t new_bytes = range.end - range.start;
     struct range joined = range;
     for (; past < ranges->count && ranges->items[past].start < range.end; past++) {

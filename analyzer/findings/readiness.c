@@ -1,24 +1,19 @@
 #include "analyzer/findings/readiness.h"
 
-#include <stdarg.h>
-#include <stdio.h>
+#include <string.h>
 
 #include "analyzer/base/text.h"
 
 void readiness_note(struct readiness *readiness, enum aspect aspect, enum health health,
                     const char *remedy, const char *format, ...)
 {
-    char *text = NULL;
     va_list arguments;
     va_start(arguments, format);
-    int length = vasprintf(&text, format, arguments);
+    AUTO_FREE char *text = format_arguments(format, arguments);
     va_end(arguments);
-    if (length < 0)
-        out_of_memory();
     free(readiness->aspects[aspect].detail);
     readiness->aspects[aspect] =
-        (struct aspect_state){health, printable(text, (size_t)length), remedy};
-    free(text);
+        (struct aspect_state){health, printable(text, strlen(text)), remedy};
 }
 
 bool readiness_passed(const struct readiness *readiness, enum aspect aspect)

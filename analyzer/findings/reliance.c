@@ -409,8 +409,8 @@ static bool kernels_use_host_memory(const struct reliance *reliance)
 static void share_within_lines(struct reliance *reliance)
 {
     const struct run *run = reliance->run;
-    struct interner lines = {0};
-    uint8_t *by_line = allocate(run->sites.count, 1);
+    AUTO(interner_destroy) struct interner lines = {0};
+    AUTO_FREE uint8_t *by_line = allocate(run->sites.count, 1);
     for (int pass = 0; pass < 2; pass++) {
         for (size_t i = 0; i < run->sites.count; i++) {
             const struct site *site = &run->sites.items[i];
@@ -421,8 +421,6 @@ static void share_within_lines(struct reliance *reliance)
                     reliance->by_site[i];
         }
     }
-    free(by_line);
-    interner_destroy(&lines);
 }
 
 void reliance_conclude(struct reliance *reliance)

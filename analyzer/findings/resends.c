@@ -85,17 +85,10 @@ static int64_t differing_bytes(const struct step *upload, const struct earlier_c
     return hash == earlier_hash ? 0 : round_i64(upload->bytes);
 }
 
-static int in_order_and_ends_first(const void *left_hold, const void *right_hold)
-{
-    const struct hold *left = left_hold, *right = right_hold;
-    int order = COMPARE(left->call, right->call);
-    return order ? order : COMPARE(left->bytes, right->bytes);
-}
-
 /* Copies that are not kept at the same time share a buffer. */
 static void add_up_holds(struct resend_facts *facts)
 {
-    SORT(facts->holds, in_order_and_ends_first);
+    SORT_BY_TWO(facts->holds, call, RISING, bytes, RISING); /* ends come first */
     double bytes = 0;
     FOR_EACH (hold, facts->holds) {
         bytes += hold->bytes;

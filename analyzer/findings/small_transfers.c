@@ -235,10 +235,10 @@ static const struct remedy *describe(const struct search *search, struct finding
                                            : "They are adjacent: merge",
                                  count_text(ratio_or(copies, facts->batches, copies)).text);
     if (spread) {
-        char *clause = format_string("keep them together in a new device buffer (%s more)",
-                                     bytes_text(finding->device_bytes).text);
+        AUTO_FREE char *clause =
+            format_string("keep them together in a new device buffer (%s more)",
+                          bytes_text(finding->device_bytes).text);
         extend_fix(finding, clause);
-        free(clause);
     }
     finding->precondition =
         facts->across_kernels > 0

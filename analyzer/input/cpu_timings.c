@@ -172,7 +172,7 @@ static bool read_table(const char *path, struct cpu_timings *timings)
 
 bool cpu_timings_read(const char *path, struct cpu_timings *timings)
 {
-    string_list names = {0};
+    AUTO(strings_destroy) string_list names = {0};
     if (!folder_list(path, "*.csv", &names))
         return read_table(path, timings);
     bool ok =
@@ -180,11 +180,9 @@ bool cpu_timings_read(const char *path, struct cpu_timings *timings)
                                 "sweep --cpu n=A,B,C -- COMMAND {n}",
                                 path);
     FOR_EACH (name, names) {
-        char *file = format_string("%s/%s", path, *name);
+        AUTO_FREE char *file = format_string("%s/%s", path, *name);
         ok = ok && read_table(file, timings);
-        free(file);
     }
-    strings_destroy(&names);
     return ok;
 }
 
@@ -235,7 +233,7 @@ bool is_cpu_timings(const char *path)
 
 bool cpu_timing_write(const char *path, const struct params *params, double ns)
 {
-    char *unproven = format_string("%s.unfinished", path);
+    AUTO_FREE char *unproven = format_string("%s.unfinished", path);
     FILE *file = fopen(unproven, "we");
     for (size_t i = 0; file && i < params->count; i++)
         fprintf(file, "%s,", params->items[i].name);
@@ -246,7 +244,5 @@ bool cpu_timing_write(const char *path, const struct params *params, double ns)
         fprintf(file, "%.*f,", value == round(value) ? 0 : 9, value);
     }
     bool written = file && fprintf(file, "%.9f\n", ns / 1e9) > 0;
-    bool ok = file && fclose(file) == 0 && written && rename(unproven, path) == 0;
-    free(unproven);
-    return ok;
+    return file && fclose(file) == 0 && written && rename(unproven, path) == 0;
 }

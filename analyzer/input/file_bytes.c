@@ -30,8 +30,9 @@ static bool map(const char *path, int descriptor, struct file_bytes *file)
     if (!file->size)
         return true;
     signal(SIGBUS, report_shrinking);
-    file->data = mmap(NULL, file->size, PROT_READ, MAP_PRIVATE, descriptor, 0);
-    return file->data != MAP_FAILED || complain("%s: %s", path, strerror(errno));
+    void *data = mmap(NULL, file->size, PROT_READ, MAP_PRIVATE, descriptor, 0);
+    file->data = data == MAP_FAILED ? NULL : data;
+    return file->data || complain("%s: %s", path, strerror(errno));
 }
 
 bool file_bytes_open(const char *path, struct file_bytes *file)

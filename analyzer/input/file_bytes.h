@@ -13,7 +13,7 @@ struct file_bytes {
     mode_t mode;
 };
 
-/* False, with a message, on failure. */
+/* False, with a message, on failure. One that started zeroed may be closed either way. */
 bool file_bytes_open(const char *path, struct file_bytes *file);
 void file_bytes_close(struct file_bytes *file);
 

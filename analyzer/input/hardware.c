@@ -45,7 +45,6 @@ void link_take_rates(struct link *link, const struct curve curves[PRICE_COUNT])
 void card_set_name(struct card *card, const char *name)
 {
     /* A byte that is escaped takes four. */
-    char *text = printable(name, strnlen(name, sizeof card->name / 4 - 1));
+    AUTO_FREE char *text = printable(name, strnlen(name, sizeof card->name / 4 - 1));
     snprintf(card->name, sizeof card->name, "%s", text);
-    free(text);
 }

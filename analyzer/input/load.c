@@ -50,21 +50,23 @@ static void hide_secrets(struct run *run)
 {
     struct redaction redaction = {0};
     FOR_EACH (word, run->command) {
-        char *given = with_blanks(*word), *redacted = redacted_word(&redaction, given);
+        AUTO_FREE char *given = with_blanks(*word), *redacted = redacted_word(&redaction, given);
         if (strcmp(given, redacted) != 0)
             *word = run_text(run, redacted, strlen(redacted));
-        free(redacted);
-        free(given);
     }
-    char *params = run->params ? redacted_params(run->params) : NULL;
+    AUTO_FREE char *params = run->params ? redacted_params(run->params) : NULL;
     if (params && strcmp(params, run->params) != 0)
         run->params = run_text(run, params, strlen(params));
-    free(params);
 }
 
-static struct run *prepared(struct run *run, const struct selection *selection,
-                            const char *binaries_folder)
+static struct run *load_process(const char *path, const struct selection *selection,
+                                const char *binaries_folder, struct foreign_process *process)
 {
+    struct file_bytes file = {0};
+    struct run *run = file_bytes_open(path, &file) ? read_process(path, &file, process) : NULL;
+    file_bytes_close(&file);
+    if (!run)
+        return NULL;
     hide_secrets(run);
     stack_classify_modules(run);
     symbols_resolve(run, binaries_folder);
@@ -76,17 +78,6 @@ static struct run *prepared(struct run *run, const struct selection *selection,
     narrow_run(run, selection);
     loop_find(run);
     return run;
-}
-
-static struct run *load_process(const char *path, const struct selection *selection,
-                                const char *binaries_folder, struct foreign_process *process)
-{
-    struct file_bytes file;
-    if (!file_bytes_open(path, &file))
-        return NULL;
-    struct run *run = read_process(path, &file, process);
-    file_bytes_close(&file);
-    return run ? prepared(run, selection, binaries_folder) : NULL;
 }
 
 bool runs_load(const char *path, const struct selection *selection, run_taker *take, void *context)
@@ -125,11 +116,9 @@ struct run *run_load(const char *path, const char *binaries_folder)
 bool reads_as_trace(const char *path, struct file_bytes *file)
 {
     complaints_mute(true);
-    struct run *run = read_process(path, file, &(struct foreign_process){0, 1});
+    AUTO(run_release) struct run *run = read_process(path, file, &(struct foreign_process){0, 1});
     complaints_mute(false);
-    bool is_read = run != NULL;
-    run_destroy(run);
-    return is_read;
+    return run != NULL;
 }
 
 struct trace_search {
@@ -137,31 +126,29 @@ struct trace_search {
     struct interner seen;
 };
 
-/* Takes `path`. One that does not exist is kept, for run_load to report. */
-static void add_trace(struct trace_search *search, char *path, const char *params)
+/* One that does not exist is kept, for run_load to report. */
+static void add_trace(struct trace_search *search, const char *path, const char *params)
 {
     struct stat status;
     size_t seen_before = search->seen.entries.count;
-    if (stat(path, &status) == 0 &&
-        intern(&search->seen, (uint64_t[]){status.st_dev, status.st_ino}, 2 * sizeof(uint64_t)) <
+    if (stat(path, &status) != 0 ||
+        intern(&search->seen, (uint64_t[]){status.st_dev, status.st_ino}, 2 * sizeof(uint64_t)) ==
             seen_before)
-        free(path);
-    else
-        APPEND(*search->traces) = (struct trace_argument){path, params};
+        APPEND(*search->traces) = (struct trace_argument){format_string("%s", path), params};
 }
 
 static bool add_folder(struct trace_search *search, const char *folder, const char *params)
 {
-    string_list names = {0};
+    AUTO(strings_destroy) string_list names = {0};
     if (!folder_list(folder, "*.pb", &names) ||
         (!names.count && !folder_list(folder, "*.@(sqlite|json|json.gz)", &names)))
         return complain("%s: %s", folder, strerror(errno));
     const char *separator = folder[strlen(folder) - 1] == '/' ? "" : "/";
-    size_t count = names.count;
-    FOR_EACH (name, names)
-        add_trace(search, format_string("%s%s%s", folder, separator, *name), params);
-    strings_destroy(&names);
-    return count ||
+    FOR_EACH (name, names) {
+        AUTO_FREE char *path = format_string("%s%s%s", folder, separator, *name);
+        add_trace(search, path, params);
+    }
+    return names.count ||
            complain("%s: this folder has no traces (*.pb, *.sqlite, *.json, *.json.gz)", folder);
 }
 
@@ -169,15 +156,12 @@ static bool add_argument(struct trace_search *search, const char *argument)
 {
     const char *colon = access(argument, F_OK) == 0 ? NULL : strrchr(argument, ':');
     const char *params = colon && strchr(colon, '=') ? colon + 1 : NULL;
-    char *path = format_string("%.*s", (int)(params ? colon - argument : -1), argument);
+    AUTO_FREE char *path = format_string("%.*s", (int)(params ? colon - argument : -1), argument);
     struct stat status;
-    if (stat(path, &status) != 0 || !S_ISDIR(status.st_mode)) {
-        add_trace(search, path, params);
-        return true;
-    }
-    bool added = add_folder(search, path, params);
-    free(path);
-    return added;
+    if (stat(path, &status) == 0 && S_ISDIR(status.st_mode))
+        return add_folder(search, path, params);
+    add_trace(search, path, params);
+    return true;
 }
 
 bool traces_find(char *const *arguments, size_t count, trace_list *traces)

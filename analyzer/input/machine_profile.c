@@ -238,12 +238,9 @@ static bool read_named(const char *name, struct machine_profile *profile)
         return complain("%s: %s, and no bundled profile has that name", name, strerror(errno));
     if (!S_ISREG(status.st_mode))
         return complain("%s: not a regular file; save the machine profile to one first", name);
-    struct file_bytes file;
-    if (!file_bytes_open(name, &file))
-        return false;
-    bool ok = read_text(name, (const char *)file.data, file.size, profile);
-    file_bytes_close(&file);
-    return ok;
+    AUTO(file_bytes_close) struct file_bytes file = {0};
+    return file_bytes_open(name, &file) &&
+           read_text(name, (const char *)file.data, file.size, profile);
 }
 
 bool machine_profile_read(const char *name, struct machine_profile *profile)

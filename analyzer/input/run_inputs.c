@@ -42,26 +42,23 @@ static ARRAY(struct setting) settings; /* in the order of their names */
 
 static void note_setting(const char *name, size_t length, const char *value, bool is_secret)
 {
-    char *shown = printable(name, length);
+    AUTO_FREE char *shown = printable(name, length);
     struct setting setting = {.is_secret = is_secret};
     snprintf(setting.value.text, sizeof setting.value.text, "%016" PRIx64,
              (uint64_t)XXH64(value, strlen(value), 0));
     if (fnmatch(SESSION_VARIABLES, shown, FNM_EXTMATCH) != 0 &&
         intern(&setting_names, shown, strlen(shown)) == settings.count)
         APPEND(settings) = setting;
-    free(shown);
 }
 
 void inputs_note_settings(void)
 {
-    char *folder = getcwd(NULL, 0);
+    AUTO_FREE char *folder = getcwd(NULL, 0);
     note_setting(WORKING_FOLDER, strlen(WORKING_FOLDER), folder ? folder : "", false);
-    free(folder);
     /* Even a hash would give away a weak password. */
     for (char **variable = environ; *variable; variable++) {
-        char *redacted = redacted_word(&(struct redaction){0}, *variable);
+        AUTO_FREE char *redacted = redacted_word(&(struct redaction){0}, *variable);
         note_setting(redacted, strcspn(redacted, "="), redacted, strcmp(redacted, *variable) != 0);
-        free(redacted);
     }
 }
 
@@ -88,7 +85,7 @@ static struct fingerprint fingerprint_of(const struct stat *file)
     struct fingerprint print = {"-"};
     if (file)
         snprintf(print.text, sizeof print.text, "%jd:%" PRId64 ":%ju", (intmax_t)file->st_size,
-                 change_time_ns(file), (uintmax_t)file->st_ino);
+                 timespec_ns(file->st_ctim), (uintmax_t)file->st_ino);
     return print;
 }
 
@@ -107,17 +104,24 @@ void inputs_write_end(FILE *list, const char *unseen, size_t result_count)
     fprintf(list, "end %zu results\n", result_count);
 }
 
-/* Starts zeroed; the owner frees `text`. */
 struct line {
+    FILE *list; /* NULL if it cannot be read */
     char *text;
     size_t capacity;
     const char *kind, *print, *name;
 };
 
-/* False at the end, and at a line that is not whole. */
-static bool read_line(FILE *list, struct line *line)
+static void line_close(struct line *line)
 {
-    ssize_t length = getline(&line->text, &line->capacity, list);
+    if (line->list)
+        fclose(line->list);
+    free(line->text);
+}
+
+/* False at the end, and at a line that is not whole. */
+static bool read_line(struct line *line)
+{
+    ssize_t length = line->list ? getline(&line->text, &line->capacity, line->list) : 0;
     if (length <= 0 || line->text[length - 1] != '\n')
         return false;
     line->text[length - 1] = '\0';
@@ -139,16 +143,15 @@ static const char *inode_in(const char *fingerprint)
     return colon ? colon : fingerprint;
 }
 
-void inputs_collect_made(FILE *list, struct interner *made)
+void inputs_collect_made(const char *list_path, struct interner *made)
 {
-    struct line line = {0};
-    while (read_line(list, &line)) {
+    AUTO(line_close) struct line line = {.list = fopen(list_path, "re")};
+    while (read_line(&line)) {
         if (strcmp(line.kind, FILE_MADE) == 0) {
             intern_string(made, line.print);
             intern_string(made, inode_in(line.print));
         }
     }
-    free(line.text);
 }
 
 static bool is_same_file(const struct line *line, const struct interner *made)
@@ -222,7 +225,7 @@ static void check_line(struct checking *checking, const struct line *line)
 
 static void check_new_entries(struct checking *checking)
 {
-    struct interner now = {0};
+    AUTO(interner_destroy) struct interner now = {0};
     inputs_list_working_folder(&now);
     for (uint32_t i = 0; i < now.entries.count; i++) {
         const char *name = interner_key(&now, i);
@@ -233,14 +236,14 @@ static void check_new_entries(struct checking *checking)
         else
             intern_string(checking->doubts, name);
     }
-    interner_destroy(&now);
 }
 
-struct inputs_state inputs_check(FILE *list, const struct interner *made, struct interner *doubts)
+struct inputs_state inputs_check(const char *list_path, const struct interner *made,
+                                 struct interner *doubts)
 {
     struct checking checking = {.made = made, .doubts = doubts};
-    struct line line = {0};
-    while (!checking.state.result_count && read_line(list, &line))
+    AUTO(line_close) struct line line = {.list = fopen(list_path, "re")};
+    while (!checking.state.result_count && read_line(&line))
         check_line(&checking, &line);
     for (uint32_t i = 0; checking.state.result_count && i < settings.count; i++) {
         if (!has(&checking.settings, interner_key(&setting_names, i)))
@@ -248,8 +251,16 @@ struct inputs_state inputs_check(FILE *list, const struct interner *made, struct
     }
     if (checking.state.result_count && checking.entries.entries.count)
         check_new_entries(&checking);
-    free(line.text);
+    if (!checking.state.result_count && !checking.state.unseen)
+        checking.state.unseen =
+            format_string("the list of the files that were used is missing or cut");
     interner_destroy(&checking.settings);
     interner_destroy(&checking.entries);
     return checking.state;
+}
+
+void inputs_state_destroy(struct inputs_state *state)
+{
+    free(state->change);
+    free(state->unseen);
 }

@@ -27,7 +27,7 @@ void inputs_write_entries(FILE *list, const struct interner *entries);
 void inputs_write_end(FILE *list, const char *unseen, size_t result_count);
 
 /* Adds the fingerprints of the files that the run made to `made`. */
-void inputs_collect_made(FILE *list, struct interner *made);
+void inputs_collect_made(const char *list_path, struct interner *made);
 
 struct inputs_state {
     char *change;        /* what is no longer as it was, as a clause; or NULL */
@@ -35,14 +35,10 @@ struct inputs_state {
     size_t result_count; /* 0 if the list is not whole */
 };
 
-/* A file counts as unchanged if it is as one of the sweep's own runs left it: `made`. The caller
- * frees the result's texts. `doubts` gains the names of the variables and new files that are taken
- * for no change, but might be one. */
-struct inputs_state inputs_check(FILE *list, const struct interner *made, struct interner *doubts);
-
-static inline int64_t change_time_ns(const struct stat *file)
-{
-    return file->st_ctim.tv_sec * INT64_C(1000000000) + file->st_ctim.tv_nsec;
-}
+/* A file counts as unchanged if it is as one of the sweep's own runs left it: `made`. `doubts`
+ * gains the names of the variables and new files that are taken for no change, but might be one. */
+struct inputs_state inputs_check(const char *list_path, const struct interner *made,
+                                 struct interner *doubts);
+void inputs_state_destroy(struct inputs_state *state);
 
 #endif

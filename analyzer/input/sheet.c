@@ -22,9 +22,8 @@ static void add_cell(void *text, size_t length, void *context)
     struct sheet_row *row = &parsing->row;
     const char *cell = length ? text : "";
     if (parsing->sheet.separator == ' ' && row->cells.count && (*cell == '(' || *cell == '[')) {
-        char *last = row->cells.items[row->cells.count - 1];
+        AUTO_FREE char *last = row->cells.items[row->cells.count - 1];
         row->cells.items[row->cells.count - 1] = format_string("%.80s %s", last, cell);
-        free(last);
     } else if (length || parsing->sheet.separator != ' ') {
         APPEND(row->cells) = format_string("%s", cell);
         row->filled_count += cell[strspn(cell, "-=+:|` ")] != '\0';
@@ -95,7 +94,8 @@ static const char *read_text(const char *path, char *bytes, char *text)
 
 bool sheet_read(struct sheet *sheet)
 {
-    char *bytes = allocate(MAX_SHEET_BYTES + 2, 1), *text = allocate(MAX_SHEET_BYTES + 1, 2);
+    AUTO_FREE char *bytes = allocate(MAX_SHEET_BYTES + 2, 1),
+                   *text = allocate(MAX_SHEET_BYTES + 1, 2);
     const char *problem = read_text(sheet->path, bytes, text);
     struct parsing best = {.sheet = *sheet};
     /* The last wins a tie: commas may be decimal ones, and spaces part of a cell. */
@@ -105,8 +105,6 @@ bool sheet_read(struct sheet *sheet)
         sheet_destroy(trial.score >= best.score ? &best.sheet : &trial.sheet);
         best = trial.score >= best.score ? trial : best;
     }
-    free(bytes);
-    free(text);
     *sheet = best.sheet;
     if (problem)
         return complain("%s is no table of timings: %s", sheet->path, problem);

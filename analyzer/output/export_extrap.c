@@ -40,13 +40,9 @@ static char *without_arrows(const char *name)
 
 static uint32_t callpath_of(struct interner *callpaths, const struct group *group)
 {
-    char *where = without_arrows(group->where), *action = without_arrows(group->action);
-    char *path = format_string("%s->%s->%s", root, where, action);
-    uint32_t number = intern(callpaths, path, strlen(path));
-    free(path);
-    free(action);
-    free(where);
-    return number;
+    AUTO_FREE char *where = without_arrows(group->where), *action = without_arrows(group->action);
+    AUTO_FREE char *path = format_string("%s->%s->%s", root, where, action);
+    return intern(callpaths, path, strlen(path));
 }
 
 /* Extra-P takes two lines for one callpath and size as repeats, so groups that read the same are
@@ -56,8 +52,8 @@ static void write_metric(FILE *stream, const struct study *study, const struct i
                          const char *metric)
 {
     size_t sample_count = study->samples.count;
-    double *sums = allocate(callpaths->entries.count * sample_count, sizeof *sums);
-    bool *is_used = allocate(callpaths->entries.count, sizeof *is_used);
+    AUTO_FREE double *sums = allocate(callpaths->entries.count * sample_count, sizeof *sums);
+    AUTO_FREE bool *is_used = allocate(callpaths->entries.count, sizeof *is_used);
     for (uint32_t group = 0; group < study->table.groups.count; group++) {
         for (size_t i = 0; i < sample_count; i++) {
             double amount = usage_at(&study->samples.items[i].usage, group)->amounts[quantity];
@@ -70,8 +66,6 @@ static void write_metric(FILE *stream, const struct study *study, const struct i
             put_line(stream, study, &study->samples.items[i], interner_key(callpaths, path), metric,
                      sums[path * sample_count + i]);
     }
-    free(is_used);
-    free(sums);
 }
 
 void extrap_write(FILE *stream, const struct study *study)
@@ -84,13 +78,12 @@ void extrap_write(FILE *stream, const struct study *study)
                    {QUANTITY_HOST_NS, "host_ns"},     {QUANTITY_SET_UP_NS, "start_up_ns"}};
     FOR_EACH (sample, study->samples)
         write_totals(stream, study, sample);
-    struct interner callpaths = {0};
-    uint32_t *callpath_of_group = allocate(study->table.groups.count, sizeof *callpath_of_group);
+    AUTO(interner_destroy) struct interner callpaths = {0};
+    AUTO_FREE uint32_t *callpath_of_group =
+        allocate(study->table.groups.count, sizeof *callpath_of_group);
     for (size_t i = 0; i < study->table.groups.count; i++)
         callpath_of_group[i] = callpath_of(&callpaths, &study->table.groups.items[i]);
     for (size_t i = 0; i < COUNT_OF(metrics); i++)
         write_metric(stream, study, &callpaths, callpath_of_group, metrics[i].quantity,
                      metrics[i].name);
-    free(callpath_of_group);
-    interner_destroy(&callpaths);
 }

@@ -38,11 +38,10 @@ static bool is_marked_as_trace(const struct file_bytes *file)
 /* `-o *.pb` makes the first trace the output, and the others the input. */
 static bool may_replace(const char *path)
 {
-    struct file_bytes file;
+    AUTO(file_bytes_close) struct file_bytes file = {0};
     if (!file_bytes_open(path, &file))
         return false;
     bool is_trace = file.size && (is_marked_as_trace(&file) || reads_as_trace(path, &file));
-    file_bytes_close(&file);
     return !is_trace ||
            complain("%s looks like a trace, and gpuanalyze replaces none; choose another name",
                     path);

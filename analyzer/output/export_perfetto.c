@@ -97,15 +97,14 @@ static void describe_process(struct perfetto *perfetto)
     int64_t pid = run->pid > 0 && run->pid <= LARGEST_PID ? run->pid : LARGEST_PID + 1;
     while (intern(&perfetto->pids, &pid, sizeof pid) < known)
         pid = max_i64(pid, LARGEST_PID + (int64_t)known) + 1;
-    char *file = printable(run->path, strlen(run->path));
+    AUTO_FREE char *file = printable(run->path, strlen(run->path));
     const char *program = file_name_of(run->command.count ? run->command.items[0] : file);
-    char *name = run->rank == ABSENT ? format_string("%s", program)
-                                     : format_string("%s, rank %" PRId64, program, run->rank);
+    AUTO_FREE char *name = run->rank == ABSENT
+                               ? format_string("%s", program)
+                               : format_string("%s, rank %" PRId64, program, run->rank);
     Perfetto__Process process = {MESSAGE(process), (int32_t)pid, name};
     perfetto->process_uuid =
         send_track(perfetto, (Perfetto__Track){MESSAGE(track), .process = &process});
-    free(name);
-    free(file);
 }
 
 struct slice {
@@ -124,15 +123,14 @@ static uint64_t free_track(struct perfetto *perfetto, lane_list *lanes, const st
             return lanes->items[i].uuid;
         }
     }
-    char *name = slice->device_id != ABSENT
-                     ? format_string("GPU %" PRId64 " %s %" PRIu32, slice->device_id, slice->row,
-                                     slice->row_number)
-                 : slice->row_number == NONE
-                     ? format_string("Process %s", slice->row)
-                     : format_string("Thread %" PRIu32 " %s", slice->row_number, slice->row);
+    AUTO_FREE char *name =
+        slice->device_id != ABSENT ? format_string("GPU %" PRId64 " %s %" PRIu32, slice->device_id,
+                                                   slice->row, slice->row_number)
+        : slice->row_number == NONE
+            ? format_string("Process %s", slice->row)
+            : format_string("Thread %" PRIu32 " %s", slice->row_number, slice->row);
     Perfetto__Track track = {MESSAGE(track), .name = name, .parent_uuid = perfetto->process_uuid};
     APPEND(*lanes) = (struct lane){send_track(perfetto, track), slice->end_ns};
-    free(name);
     return perfetto->last_uuid;
 }
 
@@ -249,7 +247,7 @@ static void write_slices(struct perfetto *perfetto)
 {
     const struct run *run = perfetto->run;
     size_t count = run->thread_count + run->streams.count + 2 * (run->thread_count + 1);
-    lane_list *threads = allocate(count, sizeof *threads);
+    AUTO_FREE lane_list *threads = allocate(count, sizeof *threads);
     lane_list *streams = threads + run->thread_count, *phases = streams + run->streams.count;
     FOR_EACH (phase, run->phases)
         write_phase(perfetto, phases, phase);
@@ -265,7 +263,6 @@ static void write_slices(struct perfetto *perfetto)
     }
     for (size_t i = 0; i < count; i++)
         free(threads[i].items);
-    free(threads);
 }
 
 void perfetto_add(struct perfetto *perfetto, const struct run *run)

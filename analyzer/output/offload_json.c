@@ -98,8 +98,8 @@ json_t *json_offload(const struct offload *offload)
     const struct contest *contest = offload->contest;
     const struct params *axes = &contest->gpu.predictor->study->axes;
     struct term growth = cpu_law_growth(contest->cpu);
-    char *growth_text = term_text(&growth, axes);
-    json_t *document = json_pack(
+    AUTO_FREE char *growth_text = term_text(&growth, axes);
+    return json_pack(
         "{si ss so so ss ss so so so so so sb}", "schema", JSON_SCHEMA, "parameter",
         axes->items[0].name, "break_even",
         BY_FORM(json_break_even(&offload->break_evens[form][start_up])), "comparisons",
@@ -109,6 +109,4 @@ json_t *json_offload(const struct offload *offload)
         JSON_FOR_EACH(rung, offload->ladder, json_rung(rung)), "measured", json_measured(contest),
         "curves", json_curves(offload), "notes", json_notes(&offload->notes), "device_is_cpu",
         contest->gpu.predictor->study->device.is_cpu);
-    free(growth_text);
-    return document;
 }

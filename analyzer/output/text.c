@@ -119,11 +119,10 @@ static void put_wrapped(struct screen *screen, int start, const char *text)
 static void print_paragraph(struct screen *screen, const char *label, const char *text,
                             const char *ending)
 {
-    char *whole = format_string("%s%s", text, ending);
+    AUTO_FREE char *whole = format_string("%s%s", text, ending);
     put(screen, 0, label);
     put_wrapped(screen, screen->column, whole);
     end_line(screen);
-    free(whole);
 }
 
 static void put_bar(struct screen *screen, int start, const struct cell *cell)
@@ -211,10 +210,9 @@ static void print_table(struct screen *screen, const struct table *table)
         }
         end_line(screen);
     }
-    char *left_out = left_out_text(table, table->screen_rows);
+    AUTO_FREE char *left_out = left_out_text(table, table->screen_rows);
     if (left_out)
         print_paragraph(screen, "  ", left_out, "");
-    free(left_out);
 }
 
 /* A place that would lose too much gets a line of its own. */

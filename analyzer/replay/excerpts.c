@@ -57,12 +57,6 @@ static int by_kind_and_time(const void *left_block, const void *right_block)
     return order ? order : COMPARE(left->first_call, right->first_call);
 }
 
-static int by_place(const void *left, const void *right)
-{
-    return COMPARE(((const struct block *)left)->first_call,
-                   ((const struct block *)right)->first_call);
-}
-
 static void draw_blocks(block_list *blocks, double draw_ns)
 {
     SORT(*blocks, by_kind_and_time);
@@ -74,7 +68,7 @@ static void draw_blocks(block_list *blocks, double draw_ns)
         block->weight = (floor(position + length) - floor(position)) / length;
         position += length;
     }
-    SORT(*blocks, by_place);
+    SORT_BY(*blocks, first_call, RISING);
 }
 
 excerpt_list excerpts_of(const struct run *run)
@@ -83,7 +77,7 @@ excerpt_list excerpts_of(const struct run *run)
     if (run->replays_whole ||
         max_i64(run->census.calls, run->census.joined_work) <= LONGEST_WHOLE_REPLAY)
         return excerpts;
-    block_list blocks = blocks_of(run);
+    AUTO_FREE block_list blocks = blocks_of(run);
     if (blocks.count)
         blocks.items[blocks.count - 1].weight = 1;
     double draw_ns = take_long_blocks(&blocks);
@@ -98,6 +92,5 @@ excerpt_list excerpts_of(const struct run *run)
         end_call = block->end_call;
         place += end_call - block->first_call;
     }
-    free(blocks.items);
     return excerpts;
 }

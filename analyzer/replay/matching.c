@@ -49,11 +49,11 @@ static struct entry entry_of(const struct report *report, uint32_t index, enum l
         .site = index, .calls = (double)time->calls, .bytes = (double)time->bytes};
     const char *file = locate(report->run, site, &entry.place);
     const char *function = site->position.function ? site->position.function : "";
-    char *key = format_string("%d %d %s\n%s\n%s", (int)site->operation, (int)site->direction,
-                              site->kernel ? site->kernel : "", likeness <= SAME_FILE ? file : "",
-                              likeness == SAME_FUNCTION ? function : "");
+    AUTO_FREE char *key =
+        format_string("%d %d %s\n%s\n%s", (int)site->operation, (int)site->direction,
+                      site->kernel ? site->kernel : "", likeness <= SAME_FILE ? file : "",
+                      likeness == SAME_FUNCTION ? function : "");
     entry.key = intern(keys, key, strlen(key));
-    free(key);
     return entry;
 }
 
@@ -95,8 +95,8 @@ static void pair_in_order(struct matcher *matcher, const struct entry *few, size
 
 static void pair_unmatched(struct matcher *matcher, enum likeness likeness)
 {
-    struct interner keys = {0};
-    entry_list entries = {0};
+    AUTO(interner_destroy) struct interner keys = {0};
+    AUTO_FREE entry_list entries = {0};
     for (enum side side = BEFORE; side < SIDES; side++) {
         for (uint32_t site = 0; site < matcher->reports[side]->run->sites.count; site++) {
             if (matcher->partners[side][site] != NONE)
@@ -119,8 +119,6 @@ static void pair_unmatched(struct matcher *matcher, enum likeness likeness)
         bool shorter = counts[AFTER] < counts[BEFORE];
         pair_in_order(matcher, lists[shorter], counts[shorter], lists[!shorter], counts[!shorter]);
     }
-    free(entries.items);
-    interner_destroy(&keys);
 }
 
 uint32_t *sites_match(const struct report *before, const struct report *after)

@@ -173,7 +173,7 @@ static launch_list open_launches(const struct run *run, const struct history *hi
  * line; failing that, the first. If all have times, the last one was cut short. */
 static void find_cause(struct run *run, const struct history *history)
 {
-    launch_list open = open_launches(run, history);
+    AUTO_FREE launch_list open = open_launches(run, history);
     int64_t *finished_count = history->finished_count;
     FOR_EACH (call, open)
         finished_count[call->site] -= !call->is_timed;
@@ -186,7 +186,6 @@ static void find_cause(struct run *run, const struct history *history)
     }
     if (cause != NONE)
         run->failures.cause = run->sites.items[cause];
-    free(open.items);
 }
 
 static void list_failure(struct run *run, const struct call *call, int64_t fault,
@@ -240,13 +239,10 @@ static void describe_fault(struct run *run)
     const struct failure *failure = run->failures.rows.items;
     while (!failure->met_fault)
         failure++;
-    char *cause = cause_text(&run->failures);
-    char *met = failure_text(failure);
-    char *text = format_string("A fault killed the GPU context: %s.%s", met, cause);
+    AUTO_FREE char *cause = cause_text(&run->failures);
+    AUTO_FREE char *met = failure_text(failure);
+    AUTO_FREE char *text = format_string("A fault killed the GPU context: %s.%s", met, cause);
     run->failures.fault_text = run_text(run, text, strlen(text));
-    free(text);
-    free(met);
-    free(cause);
 }
 
 void failures_find(struct run *run)
@@ -257,7 +253,7 @@ void failures_find(struct run *run)
     int64_t fault = find_fault(run, probes);
     struct history history = {.calls = allocate(SEARCHED_CALLS, sizeof *history.calls),
                               .finished_count = allocate(run->sites.count, sizeof(int64_t))};
-    struct interner rows = {0};
+    AUTO(interner_destroy) struct interner rows = {0};
     FOR_EACH_CALL (call, run) {
         if (call->number < fault)
             remember(run, call, &history);
@@ -269,7 +265,6 @@ void failures_find(struct run *run)
         find_cause(run, &history);
         describe_fault(run);
     }
-    interner_destroy(&rows);
     free(history.calls);
     free(history.finished_count);
     probes_destroy(probes);

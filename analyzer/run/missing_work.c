@@ -23,16 +23,11 @@ struct evidence {
     span_list lacking;
 };
 
-static int by_start(const void *left, const void *right)
-{
-    return COMPARE(((const struct span *)left)->start_ns, ((const struct span *)right)->start_ns);
-}
-
 static void gather(struct evidence *evidence)
 {
     const struct run *run = evidence->run;
-    span_list blocks = {0};
-    struct interner seen = {0};
+    AUTO_FREE span_list blocks = {0};
+    AUTO(interner_destroy) struct interner seen = {0};
     FOR_EACH_CALL (call, run) {
         if (call->operation != OP_ALLOCATE_DEVICE || call->detail->address <= 0)
             continue;
@@ -41,11 +36,9 @@ static void gather(struct evidence *evidence)
         if (intern(&seen, &block, sizeof block) == blocks.count)
             APPEND(blocks) = block;
     }
-    interner_destroy(&seen);
-    SORT(blocks, by_start);
+    SORT_BY(blocks, start_ns, RISING);
     FOR_EACH (block, blocks)
         spans_add(&evidence->device_memory, block->start_ns, block->end_ns);
-    free(blocks.items);
 }
 
 static bool is_on_device(const struct evidence *evidence, int64_t address)

@@ -9,10 +9,9 @@ char *__cxa_demangle(const char *name, char *buffer, size_t *length, int *status
 const char *demangled(struct run *run, const char *name)
 {
     int status = 0;
-    char *text = starts_with(name, "_Z") ? __cxa_demangle(name, NULL, NULL, &status) : NULL;
-    const char *kept = run_text(run, text ? text : name, strlen(text ? text : name));
-    free(text);
-    return kept;
+    AUTO_FREE char *text =
+        starts_with(name, "_Z") ? __cxa_demangle(name, NULL, NULL, &status) : NULL;
+    return run_text(run, text ? text : name, strlen(text ? text : name));
 }
 
 /* Copies `name` up to its parameters, with template arguments from `depth_limit` on as "<...>".

@@ -119,7 +119,7 @@ static struct work_spans find_work_spans(struct run *run, const struct filter *f
 {
     struct work_spans spans = {.filter = filter};
     struct filtering *filtering = filtering_create(filter, run);
-    interval_list waiting = {0};
+    AUTO_FREE interval_list waiting = {0};
     FOR_EACH_SEGMENT (segment, run) {
         const bool *keeps_work = filtering_choose(filtering, segment);
         for (size_t i = 0; i < segment->work.count; i++) {
@@ -133,7 +133,6 @@ static struct work_spans find_work_spans(struct run *run, const struct filter *f
     }
     run->narrowing.other_calls = filtering_other_calls(filtering);
     filtering_destroy(filtering);
-    free(waiting.items);
     return spans;
 }
 
@@ -195,8 +194,8 @@ static void count_again(struct run *run)
         has_seams |= segment->seams.count > 0;
     }
     census_end(census);
-    struct site *old_sites = run->sites.items;
-    struct interner numbers = {0};
+    AUTO_FREE struct site *old_sites = run->sites.items;
+    AUTO(interner_destroy) struct interner numbers = {0};
     run->sites = (__typeof__(run->sites)){0};
     for (uint32_t i = 0; i < run->origins.count; i++) {
         const struct origin_count *count = &run->census.origins.items[i];
@@ -213,8 +212,6 @@ static void count_again(struct run *run)
         }
         run->sites.items[*site].calls += count->calls;
     }
-    interner_destroy(&numbers);
-    free(old_sites);
 }
 
 static struct filter *filter_for(struct run *run, const struct selection *selection,
@@ -242,7 +239,7 @@ static struct filter *filter_for(struct run *run, const struct selection *select
 void narrow_run(struct run *run, const struct selection *selection)
 {
     run->replays_whole = selection->exact;
-    span_list paused = paused_spans(run);
+    AUTO_FREE span_list paused = paused_spans(run);
     if (!selection->range && !selection->by_time && !paused.count && !run->gaps.tracing_stopped_by)
         return;
     int64_t whole_ns = run_wall_ns(run);
@@ -256,7 +253,6 @@ void narrow_run(struct run *run, const struct selection *selection)
         .whole_ns = whole_ns,
         .loading_ns = run->loaded_ns - run->start_ns};
     struct filter *filter = filter_for(run, selection, &paused);
-    free(paused.items);
     if (selection->from_ns && selection->from_ns >= whole_ns)
         set_problem(run, format_string("--from %s is past the end of the run, which lasts %s",
                                        duration_text((double)selection->from_ns).text,

@@ -177,7 +177,7 @@ static enum judgement judge(struct probes *probes, const struct call *call)
 static void follow_calls(struct probes *probes)
 {
     const struct run *run = probes->run;
-    uint32_t *open = allocate(run->thread_count, sizeof *open); /* like `earlier` */
+    AUTO_FREE uint32_t *open = allocate(run->thread_count, sizeof *open); /* like `earlier` */
     size_t open_count = 0;
     struct cursor *cursor = cursor_open(run);
     for (const struct call *call; (call = cursor_next_call(cursor));) {
@@ -204,7 +204,6 @@ static void follow_calls(struct probes *probes)
             *latest = refusal->earlier;
         }
     }
-    free(open);
 }
 
 struct probes *probes_create(const struct run *run)

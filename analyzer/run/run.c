@@ -62,20 +62,22 @@ void run_destroy(struct run *run)
 
 const char *run_text(struct run *run, const void *bytes, size_t size)
 {
-    char *text = printable(bytes, size);
-    const char *kept = intern_string(&run->texts, text);
-    free(text);
-    return kept;
+    AUTO_FREE char *text = printable(bytes, size);
+    return intern_string(&run->texts, text);
 }
 
-static int by_start(const void *left, const void *right)
+const char *run_say(struct run *run, const char *format, ...)
 {
-    return COMPARE(((const struct phase *)left)->start_ns, ((const struct phase *)right)->start_ns);
+    va_list arguments;
+    va_start(arguments, format);
+    AUTO_FREE char *text = format_arguments(format, arguments);
+    va_end(arguments);
+    return run_text(run, text, strlen(text));
 }
 
 void run_sort_phases(struct run *run)
 {
-    SORT(run->phases, by_start);
+    SORT_BY(run->phases, start_ns, RISING);
 }
 
 bool run_is_complete(const struct run *run)

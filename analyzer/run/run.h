@@ -269,8 +269,15 @@ struct run {
 struct run *run_create(const char *path);
 void run_destroy(struct run *run);
 
+/* For AUTO. */
+static inline void run_release(struct run **run)
+{
+    run_destroy(*run);
+}
+
 /* Printable, and alive as long as the run. */
 const char *run_text(struct run *run, const void *bytes, size_t size);
+const char *run_say(struct run *run, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
 void run_sort_phases(struct run *run);
 

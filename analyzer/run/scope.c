@@ -83,9 +83,9 @@ static int longer_first(const void *left_range, const void *right_range)
 
 static void add_up_names(struct run *run)
 {
-    span_list paused = paused_spans(run);
-    struct interner names = {0};
-    ARRAY(int64_t) counted_until_ns = {0};
+    AUTO_FREE span_list paused = paused_spans(run);
+    AUTO(interner_destroy) struct interner names = {0};
+    AUTO_FREE ARRAY(int64_t) counted_until_ns = {0};
     FOR_EACH (phase, run->phases) {
         if (!phase->name)
             continue;
@@ -100,9 +100,6 @@ static void add_up_names(struct run *run)
         run->ranges.items[index].open_ns +=
             to_ns - from_ns - spans_overlap_ns(&paused, from_ns, to_ns);
     }
-    free(counted_until_ns.items);
-    interner_destroy(&names);
-    free(paused.items);
 }
 
 static void add_work_of(const struct run *run, const struct call *call, struct named_range *range)

@@ -21,7 +21,7 @@ static bool is_driver(const struct module *module)
 static void locate(struct run *run, const struct origin *origin, struct site *site)
 {
     const struct module *caller = NULL;
-    char *where = NULL;
+    AUTO_FREE char *where = NULL;
     for (struct stack_walk walk = stack_walk(run, origin); !where && stack_next(&walk);) {
         if (walk.is_users) {
             where = stack_describe(&walk);
@@ -37,13 +37,12 @@ static void locate(struct run *run, const struct origin *origin, struct site *si
     if (!where)
         where = caller ? format_string("(inside %s)", caller->name) : format_string("(no stack)");
     site->where = intern_string(&run->texts, where);
-    free(where);
 }
 
 void sites_build(struct run *run)
 {
     stack_classify_positions(run);
-    struct interner known = {0};
+    AUTO(interner_destroy) struct interner known = {0};
     for (uint32_t i = 0; i < run->origins.count; i++) {
         struct origin *origin = &run->origins.items[i];
         origin->site = NONE;
@@ -62,7 +61,6 @@ void sites_build(struct run *run)
             APPEND(run->sites) = site;
         run->sites.items[origin->site].calls += count->calls;
     }
-    interner_destroy(&known);
 }
 
 static uint64_t hash_level(uint64_t hash, const struct stack_walk *walk, bool with_lines)

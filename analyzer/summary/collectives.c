@@ -51,18 +51,12 @@ static void advance(struct collective_survey *survey, uint32_t site, bool is_hos
     survey->frontier_ns += ns;
 }
 
-static int in_series_order(const void *left_candidate, const void *right_candidate)
-{
-    const struct candidate *left = left_candidate, *right = right_candidate;
-    int order = COMPARE(left->series, right->series);
-    return order ? order : COMPARE(left->arrival.number, right->arrival.number);
-}
-
 static int higher_priority_first(const void *left_candidate, const void *right_candidate)
 {
     const struct candidate *left = left_candidate, *right = right_candidate;
     int order = COMPARE(right->priority, left->priority);
-    return order ? order : in_series_order(left, right);
+    order = order ? order : COMPARE(left->series, right->series);
+    return order ? order : COMPARE(left->arrival.number, right->arrival.number);
 }
 
 static void thin_out(struct collective_survey *survey)
@@ -139,7 +133,7 @@ struct collectives collectives_of(struct collective_survey *survey, struct inter
         return (struct collectives){0};
     struct collectives collectives = {.total_ns = survey->total_ns};
     thin_out(survey);
-    SORT(survey->kept, in_series_order);
+    SORT_BY_TWO(survey->kept, series, RISING, arrival.number, RISING);
     FOR_EACH (candidate, survey->kept) {
         const struct open_series *open = &survey->series.items[candidate->series];
         if (candidate == survey->kept.items || candidate[-1].series != candidate->series)

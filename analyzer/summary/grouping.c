@@ -20,7 +20,7 @@ struct process_identity process_identity_of(const struct run *run, struct intern
                                          : run->end_ns - run->loaded_ns;
     bool is_dated = run->start_unix_ns > 0;
     int64_t start_ns = is_dated ? run->start_unix_ns : run->start_ns;
-    char *trace = printable(run->path, strlen(run->path));
+    AUTO_FREE char *trace = printable(run->path, strlen(run->path));
     struct process_identity process = {.trace = kept(texts, trace),
                                        .host = kept(texts, run->host),
                                        .job_id = kept(texts, run->job_id),
@@ -35,7 +35,6 @@ struct process_identity process_identity_of(const struct run *run, struct intern
                                        .is_idle =
                                            !run->census.work && !run->gaps.calls_without_work,
                                        .lacks_header = run->gaps.no_header};
-    free(trace);
     return process;
 }
 
@@ -143,11 +142,11 @@ static int earlier_run_first(const void *left_run, const void *right_run)
 
 void grouping_settle(struct grouping *grouping, enum undated_traces undated)
 {
-    member_list all = {0};
+    AUTO_FREE member_list all = {0};
     FOR_EACH (process, grouping->processes)
         APPEND(all) = process;
     SORT(all, founders_first);
-    ARRAY(member_list) runs = {0};
+    AUTO_FREE ARRAY(member_list) runs = {0};
     FOR_EACH (process, all) {
         member_list *latest = NULL;
         for (size_t i = runs.count; !latest && i-- > 0;)
@@ -164,8 +163,6 @@ void grouping_settle(struct grouping *grouping, enum undated_traces undated)
                 (uint32_t)(members - runs.items);
         free(members->items);
     }
-    free(runs.items);
-    free(all.items);
 }
 
 void grouping_destroy(struct grouping *grouping)

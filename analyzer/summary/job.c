@@ -8,15 +8,13 @@
 const struct process_summary *job_add(struct job *job, struct process_summary process,
                                       const char *path)
 {
-    char *trace = printable(path, strlen(path)),
-         *rank = format_string("rank %" PRId64, process.rank);
+    AUTO_FREE char *trace = printable(path, strlen(path)),
+                   *rank = format_string("rank %" PRId64, process.rank);
     process.path = intern_string(&job->texts, path);
     process.trace = process.identity.trace = intern_string(&job->texts, trace);
     process.name =
         process.rank == ABSENT ? file_name_of(process.trace) : intern_string(&job->texts, rank);
     process.number = job->all.count;
-    free(trace);
-    free(rank);
     APPEND(job->all) = process;
     return &job->all.items[process.number];
 }
@@ -25,7 +23,7 @@ void job_describe_troubles(const struct job *job, enum trouble end,
                            const struct process_summary *except, note_list *notes)
 {
     for (enum trouble trouble = 0; trouble < end; trouble++) {
-        char *first = NULL;
+        AUTO_FREE char *first = NULL;
         double others = 0;
         FOR_EACH (process, job->processes) {
             if (process == except || !process->troubles[trouble])
@@ -38,7 +36,6 @@ void job_describe_troubles(const struct job *job, enum trouble end,
                       count_text(others).text, plural(others));
         else if (first)
             notes_add(notes, "%s", first);
-        free(first);
     }
 }
 
@@ -86,15 +83,10 @@ size_t job_finding_number(const struct job *job, const struct finding_summary *f
 }
 
 struct stint {
-    const struct process_identity *process;
+    const char *host;
+    int64_t start_ns, end_ns;
     double ns;
 };
-
-static int earlier_stint_first(const void *left, const void *right)
-{
-    return COMPARE(((const struct stint *)left)->process->start_ns,
-                   ((const struct stint *)right)->process->start_ns);
-}
 
 static double figure_of(const struct process_summary *process, size_t offset)
 {
@@ -105,24 +97,23 @@ static double figure_of(const struct process_summary *process, size_t offset)
  * ended. */
 static double longest_chain_ns(const struct job *job, size_t offset)
 {
-    ARRAY(struct stint) stints = {0};
+    AUTO_FREE ARRAY(struct stint) stints = {0};
     FOR_EACH (process, job->processes) {
         const struct process_identity *identity = &process->identity;
         if (identity->is_dated && !is_bystander(process))
-            APPEND(stints) = (struct stint){identity, figure_of(process, offset)};
+            APPEND(stints) = (struct stint){identity->host, identity->start_ns, identity->end_ns,
+                                            figure_of(process, offset)};
     }
-    SORT(stints, earlier_stint_first);
+    SORT_BY(stints, start_ns, RISING);
     double longest_ns = 0;
     FOR_EACH (stint, stints) {
         double before_ns = 0;
         for (const struct stint *earlier = stints.items; earlier < stint; earlier++) {
-            if (earlier->process->end_ns < stint->process->start_ns &&
-                earlier->process->host == stint->process->host)
+            if (earlier->end_ns < stint->start_ns && earlier->host == stint->host)
                 before_ns = fmax(before_ns, earlier->ns);
         }
         longest_ns = fmax(longest_ns, stint->ns += before_ns);
     }
-    free(stints.items);
     return longest_ns;
 }
 

@@ -12,7 +12,7 @@ enum { LISTED_RUNS = 8 };
 
 static void summarise_runs(struct job *job)
 {
-    struct grouping grouping = {0};
+    AUTO(grouping_destroy) struct grouping grouping = {0};
     FOR_EACH (process, job->all)
         APPEND(grouping.processes) = process->identity;
     grouping_settle(&grouping, UNDATED_ARE_ONE_RUN);
@@ -28,7 +28,6 @@ static void summarise_runs(struct job *job)
         run->slowest = process_is_slower(process, run->slowest) ? process : run->slowest;
         run->process_count++;
     }
-    grouping_destroy(&grouping);
 }
 
 static void describe_start(const struct process_identity *identity, FILE *text)
@@ -109,15 +108,13 @@ static bool refuse_runs(const struct job *job, const char *given)
         size_t i = (size_t)(run - job->runs.items);
         if (i < first)
             continue;
-        char *text = run_summary_text(job, run);
+        AUTO_FREE char *text = run_summary_text(job, run);
         complain("  @%zu  %s", i + 1, text);
-        free(text);
     }
-    char *name = shell_quoted(given);
+    AUTO_FREE char *name = shell_quoted(given);
     complain("choose one at the end of the last name: %s@last is the latest, and @1 the first. If "
              "they are one run after all, use @all",
              name);
-    free(name);
     return false;
 }
 

@@ -35,7 +35,7 @@ bool job_settle(struct job *job, const char *given)
                complain("none of the traces is of the job '%s'", job->wanted_id);
     if (!job_take_one_run(job, given))
         return false;
-    finding_summaries known = {0};
+    AUTO_FREE finding_summaries known = {0};
     FOR_EACH (process, job->processes) {
         summary_identify_findings(&process->summary, (uint32_t)(process - job->processes.items),
                                   &known);
@@ -43,7 +43,6 @@ bool job_settle(struct job *job, const char *given)
         job->incomplete_count += !process->complete;
         job->slowest = process_is_slower(process, job->slowest) ? process : job->slowest;
     }
-    free(known.items);
     if (job->slowest->selection_problem)
         return complain("%s: %s", job->slowest->path, job->slowest->selection_problem);
     if (!ranks_settle(job))

@@ -121,17 +121,9 @@ static bool try_fit(struct member member, size_t own, const struct member *found
 }
 
 /* The place of the first arrival that ends no earlier, or their count. */
-static size_t place_at(const struct series *series, double end_ns)
+static int64_t place_at(const struct series *series, double end_ns)
 {
-    size_t low = 0, high = series->arrivals.count;
-    while (low < high) {
-        size_t middle = (low + high) / 2;
-        if ((double)series->arrivals.items[middle].end_ns < end_ns)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return (int64_t)COUNT_UP_TO(series->arrivals, end_ns, round_i64(end_ns) - 1);
 }
 
 /* A shift pairs the first arrival of one series with a later one of the other. Here the founder's
@@ -144,8 +136,8 @@ static bool try_shifts(const struct member *member, const struct member *founder
         return fits;
     const struct series *own = member->series, *founders = founder->series;
     double offset_ns = clock->offset_ns - founder->clock->offset_ns;
-    int64_t likely = (int64_t)place_at(founders, (double)own->arrivals.items->end_ns - offset_ns) -
-                     (int64_t)place_at(own, (double)founders->arrivals.items->end_ns + offset_ns);
+    int64_t likely = place_at(founders, (double)own->arrivals.items->end_ns - offset_ns) -
+                     place_at(own, (double)founders->arrivals.items->end_ns + offset_ns);
     int64_t reach = clock->is_set ? SET_CLOCK_REACH : UNSET_CLOCK_REACH;
     int64_t end = min_i64(likely + reach, (int64_t)founders->arrivals.count);
     for (int64_t at = max_i64(likely - reach, 1 - (int64_t)own->arrivals.count); at < end; at++)
@@ -199,19 +191,12 @@ static void set_clock(struct clock *clock, const struct clock *earlier_clocks,
     clock->is_set = true;
 }
 
-static int better_fit_first(const void *left_fit, const void *right_fit)
-{
-    const struct fit *left = left_fit, *right = right_fit;
-    int order = COMPARE(left->error_ns, right->error_ns);
-    return order ? order : COMPARE(left->member.series, right->member.series);
-}
-
 static void place_series(const struct clock *clock, communicator_list *communicators)
 {
-    ARRAY(struct fit) fits = {0};
+    AUTO_FREE ARRAY(struct fit) fits = {0};
     FOR_EACH (series, clock->process->collectives.series)
         APPEND(fits) = best_fit(communicators, clock, series);
-    SORT(fits, better_fit_first);
+    SORT_BY_TWO(fits, error_ns, RISING, member.series, RISING);
     FOR_EACH (fit, fits) {
         if (fit->with < communicators->count &&
             !is_open_to(&communicators->items[fit->with], &fit->member))
@@ -222,13 +207,12 @@ static void place_series(const struct clock *clock, communicator_list *communica
         }
         APPEND(communicators->items[fit->with]) = fit->member;
     }
-    free(fits.items);
 }
 
 /* A collective that one member's sample left out is passed over: that one may be who came late. */
 static void hold_meetings(communicator *members, meeting_taker *take, void *context)
 {
-    struct attendee *attendees = allocate(members->count, sizeof *attendees);
+    AUTO_FREE struct attendee *attendees = allocate(members->count, sizeof *attendees);
     FOR_EACH (founders, members->items->series->arrivals) {
         size_t count = 0;
         bool is_known = true;
@@ -242,7 +226,6 @@ static void hold_meetings(communicator *members, meeting_taker *take, void *cont
         if (is_known && count > 1)
             take(attendees, count, context);
     }
-    free(attendees);
 }
 
 static int lower_rank_first(const void *left_clock, const void *right_clock)
@@ -266,14 +249,14 @@ static int founders_first(const void *left_clock, const void *right_clock)
 
 void meetings_find(const process_list *processes, meeting_taker *take, void *context)
 {
-    ARRAY(struct clock) clocks = {0};
+    AUTO_FREE ARRAY(struct clock) clocks = {0};
     FOR_EACH (process, *processes) {
         if (process->collectives.series.count)
             APPEND(clocks) = (struct clock){.process = process};
     }
     /* In the usual layouts, every rank meets one below it, by which its clock can be set. */
     SORT(clocks, lower_rank_first);
-    communicator_list communicators = {0};
+    AUTO_FREE communicator_list communicators = {0};
     FOR_EACH (clock, clocks) {
         set_clock(clock, clocks.items, &communicators);
         place_series(clock, &communicators);
@@ -288,6 +271,4 @@ void meetings_find(const process_list *processes, meeting_taker *take, void *con
         hold_meetings(members, take, context);
         free(members->items);
     }
-    free(communicators.items);
-    free(clocks.items);
 }

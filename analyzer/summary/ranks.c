@@ -17,11 +17,6 @@ static void find_launch(struct job *job)
     }
 }
 
-static int ascending(const void *left, const void *right)
-{
-    return COMPARE(*(const int64_t *)left, *(const int64_t *)right);
-}
-
 static void note_missing(struct job *job, int64_t first, int64_t last)
 {
     if (first <= last)
@@ -30,12 +25,12 @@ static void note_missing(struct job *job, int64_t first, int64_t last)
 
 static void count_ranks(struct job *job)
 {
-    ARRAY(int64_t) ranks = {0};
+    AUTO_FREE ARRAY(int64_t) ranks = {0};
     FOR_EACH (process, job->processes) {
         if (process->rank >= 0)
             APPEND(ranks) = process->rank;
     }
-    SORT(ranks, ascending);
+    SORT(ranks, ascending_i64);
     int64_t previous = -1, repeated = ABSENT;
     FOR_EACH (rank, ranks) {
         repeated = *rank == previous && repeated == ABSENT ? previous : repeated;
@@ -52,12 +47,11 @@ static void count_ranks(struct job *job)
                   " ranks, the first with several being rank %" PRId64
                   ": ranks started GPU processes of their own. All are counted.",
                   ranks.count, job->rank_count, repeated);
-    free(ranks.items);
 }
 
 static struct spread spread_of(const struct job *job, enum rank_metric metric)
 {
-    double *values = allocate(job->processes.count, sizeof *values);
+    AUTO_FREE double *values = allocate(job->processes.count, sizeof *values);
     size_t count = 0;
     struct spread spread = {0};
     FOR_EACH (process, job->processes) {
@@ -71,7 +65,6 @@ static struct spread spread_of(const struct job *job, enum rank_metric metric)
         values[count++] = (double)ns;
     }
     spread.median_ns = round_i64(median(values, count));
-    free(values);
     return spread;
 }
 

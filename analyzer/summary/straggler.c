@@ -51,28 +51,22 @@ static int64_t wait_ns(struct split waiter, struct split awaited, enum place pla
     return min_i64(excess_ns, awaited.work - waiter.work);
 }
 
-static int ascending(const void *left, const void *right)
-{
-    return COMPARE(*(const int64_t *)left, *(const int64_t *)right);
-}
-
 /* The median. Of two middle ranks it takes the one that waits, so that half a job can be slow. But
  * sleep may be reading a file while the others spin, so there it takes a majority. */
 static struct split typical_split(const struct contest *contest, enum place place)
 {
     size_t count = contest->ranks.count, lower = (count - 1) / 2, upper = count / 2;
-    int64_t *waits_ns = allocate(count, sizeof *waits_ns), *works = allocate(count, sizeof *works);
+    AUTO_FREE int64_t *waits_ns = allocate(count, sizeof *waits_ns),
+                      *works = allocate(count, sizeof *works);
     for (size_t i = 0; i < count; i++) {
         struct split split = split_of(contest, contest->ranks.items[i], place);
         waits_ns[i] = split.waiting_ns;
         works[i] = split.work;
     }
-    qsort(waits_ns, count, sizeof *waits_ns, ascending);
-    qsort(works, count, sizeof *works, ascending);
+    qsort(waits_ns, count, sizeof *waits_ns, ascending_i64);
+    qsort(works, count, sizeof *works, ascending_i64);
     struct split typical = {waits_ns[place == ASLEEP ? lower : upper],
                             works[place == IN_COLLECTIVES ? upper : lower]};
-    free(waits_ns);
-    free(works);
     return typical;
 }
 

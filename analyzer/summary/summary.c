@@ -37,7 +37,7 @@ struct summary summary_of(const struct run *run, const struct accounting *accoun
     struct summary summary = {.wall_ns = accounting->wall_ns, .totals = accounting->totals};
     memcpy(summary.classes, accounting->classes, sizeof summary.classes);
     memcpy(summary.parts, accounting->parts, sizeof summary.parts);
-    ARRAY(struct site_summary) sites = {0};
+    AUTO_FREE ARRAY(struct site_summary) sites = {0};
     FOR_EACH (site, run->sites) {
         const struct site_time *time = &accounting->sites[site - run->sites.items];
         APPEND(sites) =
@@ -48,7 +48,6 @@ struct summary summary_of(const struct run *run, const struct accounting *accoun
     SORT(sites, site_summary_order);
     FOR_EACH (site, sites)
         add_site(&summary, site);
-    free(sites.items);
     return summary;
 }
 
@@ -64,10 +63,8 @@ struct finding_summary *summary_finding(const struct summary *summary, uint32_t 
 static bool covers_place_of(const struct finding_summary *finding,
                             const struct finding_summary *other)
 {
-    char *line = format_string("|%s|", other->where);
-    bool covers = strstr(finding->lines, line) != NULL;
-    free(line);
-    return covers;
+    AUTO_FREE char *line = format_string("|%s|", other->where);
+    return strstr(finding->lines, line) != NULL;
 }
 
 /* A fault that is spread over several lines is named after the largest, which may be another in

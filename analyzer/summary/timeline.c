@@ -40,12 +40,9 @@ static enum lane lane_of(const struct shape *shape)
 
 static span_list spans_with_tear_down(const struct run *run, unsigned kinds)
 {
-    span_list phases = spans_of(run, kinds), tear_down = {0};
+    AUTO_FREE span_list phases = spans_of(run, kinds), tear_down = {0};
     spans_add(&tear_down, run->exiting_ns, run->end_ns);
-    span_list both = spans_union(&phases, &tear_down);
-    free(phases.items);
-    free(tear_down.items);
-    return both;
+    return spans_union(&phases, &tear_down);
 }
 
 /* The host's lane has the gaps that are left. LANE_HOST stands for what is in no lane. */
@@ -66,11 +63,11 @@ static void add_interval(interval_list *list, enum lane lane, int64_t start_ns, 
 static void paint_events(struct painter *painter)
 {
     const struct run *run = painter->run;
-    enum lane *lanes = allocate(run->shapes.count, sizeof *lanes);
+    AUTO_FREE enum lane *lanes = allocate(run->shapes.count, sizeof *lanes);
     for (size_t i = 0; i < run->shapes.count; i++)
         lanes[i] = lane_of(&run->shapes.items[i]);
-    span_list phases = spans_with_tear_down(run, SPANS_START_UP | SPANS_RECORDER);
-    interval_list waiting = {0};
+    AUTO_FREE span_list phases = spans_with_tear_down(run, SPANS_START_UP | SPANS_RECORDER);
+    AUTO_FREE interval_list waiting = {0};
     size_t next = 0;
     FOR_EACH_SEGMENT (segment, run) {
         FOR_EACH (work, segment->work) {
@@ -87,9 +84,6 @@ static void paint_events(struct painter *painter)
         intervals_use(&waiting, segment->settled_ns, paint_interval, painter);
     }
     paint(painter, LANE_HOST, painter->busy_until_ns, run->end_ns);
-    free(waiting.items);
-    free(phases.items);
-    free(lanes);
 }
 
 struct timeline *timeline_of(const struct run *run)
@@ -98,9 +92,8 @@ struct timeline *timeline_of(const struct run *run)
                               .busy_until_ns = run->start_ns};
     painter.timeline->wall_ns = run_wall_ns(run);
     paint_events(&painter);
-    span_list set_up = spans_with_tear_down(run, SPANS_START_UP);
+    AUTO_FREE span_list set_up = spans_with_tear_down(run, SPANS_START_UP);
     FOR_EACH (span, set_up)
         paint(&painter, LANE_SET_UP, span->start_ns, span->end_ns);
-    free(set_up.items);
     return painter.timeline;
 }

@@ -28,7 +28,7 @@ struct unfinished unfinished_of(const struct run *run)
     struct unfinished result = {.blind_from_ns = run->end_ns};
     if (!run->gaps.calls_missing_work && !(was_cut_short(run) && run->gaps.untimed_work))
         return result;
-    struct interner rows = {0};
+    AUTO(interner_destroy) struct interner rows = {0};
     int64_t first = first_candidate(run);
     FOR_EACH_CALL (call, run) {
         if (call->number < first || !is_unfinished(run, call))
@@ -39,7 +39,6 @@ struct unfinished unfinished_of(const struct run *run)
         result.sites.items[row].calls++;
         result.calls++;
     }
-    interner_destroy(&rows);
     if (result.sites.count)
         result.blind_from_ns =
             max_i64(result.sites.items[0].first_start_ns, run->census.last_work_end_ns);

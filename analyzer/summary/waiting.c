@@ -143,16 +143,14 @@ static void list_line(struct waiting *waiting, const struct process_summary *pro
 /* Of two middle ranks, the one that waits. */
 static int64_t median_waited_ns(const struct ledger *ledger)
 {
-    ARRAY(double) waits_ns = {0};
+    AUTO_FREE ARRAY(double) waits_ns = {0};
     for (size_t i = 0; i < ledger->processes->count; i++) {
         if (ledger->processes->items[i].collective_count)
             APPEND(waits_ns) = (double)ledger->waiting.ranks[i].waited_ns;
     }
     if (waits_ns.count % 2 == 0)
         APPEND(waits_ns) = 0x1p62;
-    int64_t ns = round_i64(median(waits_ns.items, waits_ns.count));
-    free(waits_ns.items);
-    return ns;
+    return round_i64(median(waits_ns.items, waits_ns.count));
 }
 
 struct waiting waiting_of(const process_list *processes, const struct summary *sum)

@@ -66,8 +66,8 @@ static struct cell details_cell(struct view *view, struct detail *details, size_
     }
     count = texts.entries.count;
     interner_destroy(&texts);
-    sort_by(details, count, sizeof *details,
-            (struct sort_key){offsetof(struct detail, ns), FALLING, true});
+    struct sort_key longest = {offsetof(struct detail, ns), sizeof(double), FALLING, true};
+    sort_by(details, count, sizeof *details, (struct sort_key[]){longest, longest});
     struct cell cell = CELL("");
     for (size_t i = 0, named = 0; i < count && named < NAMED_PARTS; i++) {
         double share = details[i].ns / ns;

@@ -29,7 +29,7 @@ static const struct {
 static void add_timeline(struct view *view, const char *heading, const struct run *run,
                          int64_t axis_ns)
 {
-    struct timeline *timeline = timeline_of(run);
+    AUTO_FREE struct timeline *timeline = timeline_of(run);
     struct axis time = {run->narrowing.applied ? "time in the part that is reported"
                                                : "time since the start",
                         UNIT_NS, .is_linear = true, .high = (double)axis_ns};
@@ -45,7 +45,6 @@ static void add_timeline(struct view *view, const char *heading, const struct ru
             add_dot(series, (double)timeline->wall_ns * (bin + 1) / TIMELINE_BINS,
                     exactly(activity->shares[bin]), 0, total);
     }
-    free(timeline);
 }
 
 void add_timelines(struct view *view, const struct diagnosis *const *runs, size_t count)
@@ -128,7 +127,7 @@ void add_copy_rates(struct view *view, const struct diagnosis *const *runs, size
         {"rate", .unit = UNIT_RATE},
         .height = RATE_CHART_HEIGHT};
     double most_ns = 0;
-    ARRAY(struct panel) panels = {0};
+    AUTO_FREE ARRAY(struct panel) panels = {0};
     for (size_t i = 0; view->options.page_path && i < 2 * count; i++) {
         bool is_upload = i < count;
         size_t run = is_upload ? i : i - count;
@@ -154,5 +153,4 @@ void add_copy_rates(struct view *view, const struct diagnosis *const *runs, size
                  "they took, and its whisker spans the slowest to the fastest. Lines are the "
                  "link's curves that fixes are priced from. They include the call, so small copies "
                  "lie above them.");
-    free(panels.items);
 }

@@ -180,7 +180,7 @@ void add_contest_charts(struct view *view, const struct offload *offload)
 {
     if (!view->options.page_path)
         return;
-    struct size_curve curve = curve_of(offload);
+    AUTO(size_curve_destroy) struct size_curve curve = curve_of(offload);
     struct view *pair = add_part(view, VIEW_PAIR, NULL);
     add_contest(pair, offload, &curve, WITH_START_UP);
     add_contest(pair, offload, &curve, WITHOUT_START_UP);
@@ -192,5 +192,4 @@ void add_contest_charts(struct view *view, const struct offload *offload)
             add_size_chart(section, &curve, "wall time, with its 90% range", "measured");
         mark_break_even(view, chart, offload, WITH_START_UP);
     }
-    size_curve_destroy(&curve);
 }

@@ -1,13 +1,15 @@
-#include "analyzer/commands/doctor/checks.h"
-
-#include "analyzer/run/cursor.h"
+/* Examines this machine, one probe after another. */
 #include <string.h>
 #include <unistd.h>
 
 #include "analyzer/base/params.h"
 #include "analyzer/base/redacted.h"
+#include "analyzer/commands/commands.h"
 #include "analyzer/commands/doctor/probe.h"
 #include "analyzer/input/load.h"
+#include "analyzer/output/json.h"
+#include "analyzer/output/show.h"
+#include "analyzer/run/cursor.h"
 
 #define CUDA_TOOL "CUDA_INJECTION64_PATH"
 #define NVTX_TOOL "NVTX_INJECTION64_PATH"
@@ -99,14 +101,13 @@ static void check_for_typos(struct readiness *readiness)
     struct params params = {0};
     const char *text = getenv("GPUPROF_PARAMS");
     const char *problem = text && *text ? params_parse(text, false, &params) : NULL;
-    char *shown = problem ? redacted_params(text) : NULL;
+    AUTO_FREE char *shown = problem ? redacted_params(text) : NULL;
     if (unknown)
         readiness_note(readiness, ASPECT_SETTINGS, HEALTH_WARNING,
                        "man gpuprof lists the settings.", "%s has no effect", unknown);
     else if (problem)
         readiness_note(readiness, ASPECT_SETTINGS, HEALTH_WARNING, "Write it as n=4096,m=300.",
                        "predict will not be able to read GPUPROF_PARAMS=%s: %s", shown, problem);
-    free(shown);
 }
 
 static void check_settings(struct readiness *readiness)
@@ -137,30 +138,28 @@ static void drop_settings(void)
             entry++;
             continue;
         }
-        char *name = format_string("%.*s", (int)strcspn(*entry, "="), *entry);
+        AUTO_FREE char *name = format_string("%.*s", (int)strcspn(*entry, "="), *entry);
         unsetenv(name);
-        free(name);
         entry = environ;
     }
 }
 
 static bool holds_timed_upload(const char *path)
 {
-    struct run *run = access(path, F_OK) == 0 ? run_load(path, NULL) : NULL;
+    AUTO(run_release) struct run *run = access(path, F_OK) == 0 ? run_load(path, NULL) : NULL;
     if (!run)
         return false;
     bool is_there = false;
     FOR_EACH_CALL (call, run)
         is_there |= call_has_timed_work(call) &&
                     run->origins.items[call->origin].direction == DIRECTION_UPLOAD;
-    run_destroy(run);
     return is_there;
 }
 
 static void run_trial(struct readiness *readiness, enum aspect aspect, const char *probe_name,
                       enum health otherwise, const char *remedy)
 {
-    char *path = format_string("%s/trial.pb", getenv("DOCTOR_FOLDER"));
+    AUTO_FREE char *path = format_string("%s/trial.pb", getenv("DOCTOR_FOLDER"));
     struct probe trial = probe_run(probe_name);
     if (trial.outcome == PROBE_PASSED && holds_timed_upload(path))
         readiness_note(readiness, aspect, HEALTH_OK, NULL, "an upload was recorded and timed");
@@ -168,7 +167,6 @@ static void run_trial(struct readiness *readiness, enum aspect aspect, const cha
         readiness_note(readiness, aspect, otherwise, remedy, "%s",
                        *trial.text ? trial.text : "the upload ran, but no trace has its time");
     unlink(path);
-    free(path);
 }
 
 /* Returns the trial that will find the same CUPTI, or NULL if there is none. */
@@ -214,11 +212,9 @@ static void check_opencl(struct readiness *readiness)
                   "OpenCL programs may not be recorded. See whether clinfo works.");
 }
 
-bool checks_run(struct readiness *readiness)
+/* Changes this process's environment. */
+static void run_checks(struct readiness *readiness, const char *scratch_folder)
 {
-    const char *scratch_folder = probes_start();
-    if (!scratch_folder)
-        return false;
     leave_recorder();
     check_other_tools(readiness);
     if (check_recorder(readiness)) {
@@ -231,6 +227,24 @@ bool checks_run(struct readiness *readiness)
     setenv("GPUPROF_OUTPUT", "/%q{DOCTOR_FOLDER}/trial.pb", true);
     check_cuda(readiness);
     check_opencl(readiness);
+}
+
+int doctor_main(const struct arguments *arguments)
+{
+    if (arguments->probe)
+        return probe_main(arguments->probe);
+    if (arguments->operands.count) {
+        complain("doctor takes no arguments, but was given %s", arguments->operands.items[0]);
+        return EXIT_BAD_INPUT;
+    }
+    AUTO(readiness_destroy) struct readiness readiness = {0};
+    const char *scratch_folder = probes_start();
+    if (!scratch_folder)
+        return EXIT_BAD_INPUT;
+    run_checks(&readiness, scratch_folder);
     probes_finish();
-    return true;
+    show_view(doctor_view(&readiness), !arguments->json);
+    if (arguments->json)
+        json_print(json_doctor(&readiness));
+    return readiness_is_healthy(&readiness) ? EXIT_SUCCESS : EXIT_FAILURE;
 }

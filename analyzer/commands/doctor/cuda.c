@@ -96,12 +96,11 @@ bool cuda_load_as_python(void)
     bool is_loaded = false;
     char folder[4096];
     while (python && !is_loaded && fgets(folder, sizeof folder, python)) {
-        char *pattern =
+        AUTO_FREE char *pattern =
             format_string("%.*s/nvidia/*/lib/libcudart.so.*", (int)strcspn(folder, "\n"), folder);
         glob_t found = {0};
         is_loaded = glob(pattern, 0, NULL, &found) == 0 && dlopen(found.gl_pathv[0], RTLD_LAZY);
         globfree(&found);
-        free(pattern);
     }
     if (python)
         pclose(python);

@@ -86,24 +86,18 @@ static enum probe_outcome probe_recorder(void)
     const char *path = recording_prepare(), *chosen = getenv("GPUPROF_SHIM");
     if (path)
         return puts(path) >= 0 ? PROBE_PASSED : PROBE_FAILED;
-    char *installed = installed_library(RECORDER_NAME);
-    bool exists = access(chosen ? chosen : installed, F_OK) == 0;
-    free(installed);
-    return exists ? PROBE_FAILED : PROBE_ABSENT;
+    AUTO_FREE char *installed = installed_library(RECORDER_NAME);
+    return access(chosen ? chosen : installed, F_OK) == 0 ? PROBE_FAILED : PROBE_ABSENT;
 }
 
 static enum probe_outcome probe_bare_name(void)
 {
     struct link_map *module = NULL;
     void *library = dlopen(RECORDER_NAME, RTLD_NOW | RTLD_LOCAL);
-    char *path = library && dlinfo(library, RTLD_DI_LINKMAP, &module) == 0
-                     ? realpath(module->l_name, NULL)
-                     : NULL;
-    if (!path)
-        return PROBE_ABSENT;
-    puts(path);
-    free(path);
-    return PROBE_PASSED;
+    AUTO_FREE char *path = library && dlinfo(library, RTLD_DI_LINKMAP, &module) == 0
+                               ? realpath(module->l_name, NULL)
+                               : NULL;
+    return path && puts(path) >= 0 ? PROBE_PASSED : PROBE_ABSENT;
 }
 
 static enum probe_outcome ask_recorder(const char *question)

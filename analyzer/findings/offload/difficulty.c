@@ -63,7 +63,7 @@ static bool *groups_sharing_memory(const struct predictor *predictor, size_t gro
 static struct kernels kernels_at(const struct predictor *predictor, struct size size)
 {
     struct forecast forecast = predictor_forecast(predictor, size);
-    bool *shares = groups_sharing_memory(predictor, forecast.count);
+    AUTO_FREE bool *shares = groups_sharing_memory(predictor, forecast.count);
     const struct device *device = &predictor->study->device;
     struct kernels kernels = {0};
     for (uint32_t group = 0; group < forecast.count; group++) {
@@ -87,7 +87,6 @@ static struct kernels kernels_at(const struct predictor *predictor, struct size 
         kernels.fill_ns += held > 0 ? ns * fmin(grid / held, 1) : 0;
         kernels.threads_ns += held > 0 ? ns * grid * fmax(usage->block_threads, 1) : 0;
     }
-    free(shares);
     free(forecast.groups);
     return kernels;
 }
@@ -132,7 +131,7 @@ static struct rating rate_problem_size(const struct contest *contest,
     bool has_margin =
         break_even->outcome == OUTCOME_FROM && size <= break_even->until && wins == (margin > 1);
     margin = has_margin ? margin : wins ? INFINITY : 0;
-    char *place =
+    AUTO_FREE char *place =
         !has_margin ? format_string("the %s wins at this size", wins ? device_word(contest) : "CPU")
         : margin < 0.1  ? format_string("1/%s of the break-even size", count_text(1 / margin).text)
         : margin < 9.95 ? format_string("%#.2gx the break-even size", margin)
@@ -140,7 +139,6 @@ static struct rating rate_problem_size(const struct contest *contest,
     char *evidence = filled > 0 ? format_string("%s; %s of the %s's memory", place,
                                                 percent_text(filled).text, device_word(contest))
                                 : format_string("%s", place);
-    free(place);
     return (struct rating){margin < 1 || filled > 1     ? GRADE_HARD
                            : margin < 4 || filled > 0.5 ? GRADE_MODERATE
                                                         : GRADE_EASY,

@@ -38,14 +38,13 @@ static struct rung rung_of(const struct projected_saving *item)
 /* Returns what those that keep data on the device save. */
 static double add_findings(ladder *rungs, const struct contest *contest, struct size size)
 {
-    projected_savings list =
+    AUTO_FREE projected_savings list =
         findings_at_size(contest->forms->diagnosis, contest->gpu.predictor, size, 0, NULL);
     double resident_ns = 0;
     FOR_EACH (item, list) {
         resident_ns += item->finding->self & contest->forms->resident_fixes ? item->saving_ns : 0;
         APPEND(*rungs) = rung_of(item);
     }
-    free(list.items);
     return resident_ns;
 }
 

@@ -28,12 +28,11 @@ enum { MOST_TEXT_BYTES = 800, NAME_WIDTH = 80 };
 static void write_text(FILE *stream, const char *raw)
 {
     static const char special[] = "&<>\"'";
-    char *text = printable(raw, strnlen(raw, 2 * MOST_TEXT_BYTES));
+    AUTO_FREE char *text = printable(raw, strnlen(raw, 2 * MOST_TEXT_BYTES));
     const char *at = text;
     for (int written = 0; *at && (written < MOST_TEXT_BYTES || (*at & 0xc0) == 0x80); at++)
         written += fprintf(stream, strchr(special, *at) ? "&#%d;" : "%c", *at);
     fputs(*at ? "…" : "", stream);
-    free(text);
 }
 
 /* `at` follows a '%'. Returns what follows the conversion. */

@@ -29,7 +29,7 @@ static int smaller_first(const void *left, const void *right)
 /* The noise is the standard error of the median, from a spread that one slow run does not move. */
 static struct observation median_of(const struct observation *runs, size_t count)
 {
-    double *values = allocate(count, sizeof *values);
+    AUTO_FREE double *values = allocate(count, sizeof *values);
     for (size_t i = 0; i < count; i++)
         values[i] = runs[i].value;
     struct observation point = {runs->size, median(values, count), 0};
@@ -37,7 +37,6 @@ static struct observation median_of(const struct observation *runs, size_t count
         values[i] = fabs(values[i] - point.value);
     double spread = count > 1 ? 1.86 * median(values, count) : SINGLE_RUN_NOISE * point.value;
     point.noise = hypot(spread / sqrt((double)count), MODEL_TOLERANCE * point.value);
-    free(values);
     return point;
 }
 
@@ -98,7 +97,7 @@ static void try_terms(trial_list *trials, struct cpu_law *law, const struct term
 
 static trial_list try_all(struct cpu_law *law, struct term expected)
 {
-    term_list candidates = term_candidates(law->axis_count);
+    AUTO_FREE term_list candidates = term_candidates(law->axis_count);
     for (int i = 1; law->axis_count == 1 && i <= FREE_POWERS; i++)
         APPEND(candidates) =
             (struct candidate_term){{.powers = {FREE_POWER_STEP * i}}, FREE_POWER_RARITY};
@@ -115,7 +114,6 @@ static trial_list try_all(struct cpu_law *law, struct term expected)
         if (has_linear_part)
             try_terms(&trials, law, (struct term[]){terms[0], terms[2]}, 2, penalty + 1);
     }
-    free(candidates.items);
     return trials;
 }
 
@@ -147,9 +145,8 @@ bool cpu_law_fit(const struct cpu_timings *timings, struct term expected, struct
     if (law->points.count > MAX_CPU_SIZES)
         return complain("the CPU timings have %zu sizes; the limit is %d", law->points.count,
                         MAX_CPU_SIZES);
-    trial_list trials = try_all(law, expected);
+    AUTO_FREE trial_list trials = try_all(law, expected);
     weigh(law, &trials);
-    free(trials.items);
     return true;
 }
 

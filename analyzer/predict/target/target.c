@@ -51,7 +51,7 @@ static bool names_kernel(const char *pattern, const char *kernel)
 
 static bool complain_of_kernel(const struct target *target, const char *pattern)
 {
-    note_list names = {0};
+    AUTO(strings_destroy) note_list names = {0};
     for (size_t group = 0; group < target->predictor->study->table.groups.count; group++) {
         if (target->kernels[group].name && names.count <= MOST_LISTED_KERNELS)
             notes_add(&names, "%s", bare_name(target->kernels[group].name).text);
@@ -59,7 +59,6 @@ static bool complain_of_kernel(const struct target *target, const char *pattern)
     complain("--bound: no kernel is called %s. The traces have:", pattern);
     FOR_EACH (name, names)
         complain("  %s", name - names.items < MOST_LISTED_KERNELS ? *name : "...");
-    notes_destroy(&names);
     return false;
 }
 
@@ -73,7 +72,7 @@ bool target_bind(struct target *target, const char *text)
                         text);
     if (!changes_card(target))
         return complain("--bound is about kernels, and this target is a link alone");
-    char *pattern = format_string("%.*s", (int)(equals - text), text);
+    AUTO_FREE char *pattern = format_string("%.*s", (int)(equals - text), text);
     const struct pattern *recorded = &target->predictor->pattern;
     bool found = false;
     for (size_t i = 0; i < recorded->report->run->origins.count; i++) {
@@ -84,7 +83,6 @@ bool target_bind(struct target *target, const char *text)
         }
     }
     found = found || complain_of_kernel(target, pattern);
-    free(pattern);
     return found;
 }
 
