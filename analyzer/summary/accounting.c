@@ -65,10 +65,6 @@ struct queue {
     const struct interval *current; /* the earliest; `never` if there is none */
 };
 
-/* Host code that takes longer than this between two calls is doing work of its own. A framework
- * takes 5 to 50 us from one operator to the next, and several times that between modules. */
-enum { LONGEST_NATIVE_DISPATCH_NS = 25000, LONGEST_FRAMEWORK_DISPATCH_NS = 500000 };
-
 static const struct interval never = {.start_ns = INT64_MAX, .end_ns = INT64_MAX};
 
 struct sweep {

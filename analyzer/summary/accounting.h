@@ -53,6 +53,10 @@ static inline double site_copy_rate(const struct site_time *time)
     return ratio_or((double)time->rated_bytes, (double)time->rated_ns, 0);
 }
 
+/* Host code that takes longer than this between two calls is doing work of its own. A framework
+ * takes 5 to 50 us from one operator to the next, and several times that between modules. */
+enum { LONGEST_NATIVE_DISPATCH_NS = 25000, LONGEST_FRAMEWORK_DISPATCH_NS = 500000 };
+
 struct accounting {
     int64_t wall_ns, classes[CLASS_COUNT], parts[PART_COUNT];
     int64_t transfer_ns; /* exposed time of uploads and downloads, fixed parts included */

@@ -51,7 +51,7 @@ struct operator_tally *operators_begin(const struct run *run, struct operators *
 /* A longer gap is other host code, and a longer call waits for the GPU. */
 static int64_t if_short(int64_t ns)
 {
-    return ns > 0 && ns <= LONGEST_DISPATCH_NS ? ns : 0;
+    return ns > 0 && ns <= LONGEST_FRAMEWORK_DISPATCH_NS ? ns : 0;
 }
 
 void operators_listen(void *context, const struct segment *segment)
