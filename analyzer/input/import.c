@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "analyzer/base/units.h"
+#include "analyzer/input/import_samples.h"
 #include "analyzer/input/import_start_up.h"
 
 #define NOTABLE_SHARE 0.02
@@ -109,7 +110,9 @@ void import_range(struct import *import, int64_t thread_id, int64_t start_ns, in
     if (thread_id == ABSENT || !length)
         return;
     struct scope scope = {thread_id, start_ns, end_ns, (uint32_t)place_name(import, name, length),
-                          .kind = starts_with(name, "aten::") ? SCOPE_ATEN_OPERATOR : SCOPE_RANGE};
+                          .kind = starts_with(name, "aten::")                  ? SCOPE_ATEN_OPERATOR
+                                  : starts_with(name, "enumerate(DataLoader)") ? SCOPE_LOADER
+                                                                               : SCOPE_RANGE};
     APPEND(import->stacks.scopes) = scope;
 }
 
@@ -227,6 +230,7 @@ bool import_finish(struct import *import, const char *source)
 {
     struct run *run = import->run;
     import_emit_calls(import);
+    import_emit_samples(&import->stacks, run->pid);
     emit_overheads(import);
     describe_devices(import);
     if (import->first_ns <= import->last_ns) {

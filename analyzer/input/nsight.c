@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "analyzer/base/units.h"
+#include "analyzer/input/import_samples.h"
 #include "analyzer/input/nsight_target.h"
 
 /* Nsight's times count from the session's start, and can be negative. A Run's cannot. */
@@ -155,12 +156,15 @@ static void read_memsets(struct reader *reader)
     }
 }
 
-static void read_call_chains(struct reader *reader)
+/* They replace those of the table before. */
+static void read_call_chains(struct reader *reader, const char *table)
 {
+    interner_destroy(&reader->chain_ids);
+    reader->chain_frames.count = 0;
     enum { CHAIN, DEPTH, MODULE, SYMBOL, UNRESOLVED };
     size_t depth = 0;
-    FOR_EACH_NSIGHT_ROW (rows, &reader->file, "CUDA_CALLCHAINS",
-                         "id stackDepth module symbol unresolved", NULL, "1, 2 DESC") {
+    FOR_EACH_NSIGHT_ROW (rows, &reader->file, table, "id stackDepth module symbol unresolved", NULL,
+                         "1, 2 DESC") {
         const int64_t *values = rows.values;
         uint32_t chain = intern(&reader->chain_ids, &values[CHAIN], sizeof *values);
         if (chain >= reader->chain_frames.count) {
@@ -183,19 +187,61 @@ static void read_call_chains(struct reader *reader)
     }
 }
 
+static int64_t chain_frame(const struct reader *reader, int64_t chain_id)
+{
+    uint32_t chain = interner_find(&reader->chain_ids, &chain_id, sizeof chain_id);
+    return chain == NONE ? ABSENT : reader->chain_frames.items[chain];
+}
+
+/* Those with no cycles mark a switch of threads, not a tick of the sampler. */
+static void read_samples(struct reader *reader)
+{
+    read_call_chains(reader, "SAMPLING_CALLCHAINS");
+    FOR_EACH_NSIGHT_ROW (rows, &reader->file, "COMPOSITE_EVENTS", "start globalTid id cpuCycles",
+                         "globalTid") {
+        const int64_t *values = rows.values;
+        if (values[3] != 0)
+            APPEND(reader->import.stacks.scopes) =
+                (struct scope){values[1] & NSIGHT_ID_MASK, time_of(values[0]), time_of(values[0]),
+                               .kind = SCOPE_SAMPLE, .frame_id = chain_frame(reader, values[2])};
+    }
+}
+
+/* A short call did not wait, and Nsight keeps no stack for it. */
+static void read_system_calls(struct reader *reader)
+{
+    enum { THREAD = END + 1, NAME, CHAIN, SHORTEST_WAIT_NS = 80000 };
+    read_call_chains(reader, "OSRT_CALLCHAINS");
+    FOR_EACH_NSIGHT_ROW (rows, &reader->file, "OSRT_API", "start end globalTid nameId callchainId",
+                         "globalTid") {
+        const int64_t *values = rows.values;
+        if (values[END] - values[START] < SHORTEST_WAIT_NS)
+            continue;
+        enum thread_activity activity = import_activity(nsight_string(&reader->file, values[NAME]));
+        if (activity != THREAD_RUNNING)
+            APPEND(reader->import.stacks.scopes) =
+                (struct scope){values[THREAD] & NSIGHT_ID_MASK,
+                               time_of(values[START]),
+                               time_of(values[END]),
+                               (uint32_t)text_id(reader, values[NAME]),
+                               SCOPE_SYSTEM_CALL,
+                               (uint8_t)activity,
+                               .frame_id = chain_frame(reader, values[CHAIN])};
+    }
+}
+
 static void read_calls(struct reader *reader)
 {
     enum { THREAD = CORRELATION + 1, NAME, RESULT, CHAIN };
     const char *columns = "start! end! correlationId globalTid nameId! returnValue callchainId";
     FOR_EACH_NSIGHT_ROW (rows, &reader->file, call_table, columns, "globalTid") {
         const int64_t *values = rows.values;
-        uint32_t chain = interner_find(&reader->chain_ids, &values[CHAIN], sizeof *values);
         struct import_call call = {
             .thread_id = values[THREAD] & NSIGHT_ID_MASK,
             .start_ns = time_of(values[START]),
             .duration_ns = values[END] - values[START],
             .correlation_id = values[CORRELATION],
-            .frame_id = chain == NONE ? ABSENT : reader->chain_frames.items[chain],
+            .frame_id = chain_frame(reader, values[CHAIN]),
             .api = import_api(&reader->import, nsight_string(&reader->file, values[NAME])),
             .error = values[RESULT]};
         import_call(&reader->import, &call);
@@ -311,8 +357,10 @@ bool nsight_read(struct run *run, size_t index, size_t *count)
     read_graphs(&reader);
     read_copies(&reader);
     read_memsets(&reader);
-    read_call_chains(&reader);
+    read_call_chains(&reader, "CUDA_CALLCHAINS");
     read_calls(&reader);
+    read_samples(&reader);
+    read_system_calls(&reader);
     read_links(&reader, "CUPTI_ACTIVITY_KIND_SYNCHRONIZATION");
     read_links(&reader, "CUPTI_ACTIVITY_KIND_CUDA_EVENT");
     read_blocks(&reader);

@@ -2,32 +2,102 @@
 
 #include <string.h>
 
-/* PyTorch cuts sys.path off the front of file names, so packages are known by name alone. */
-static bool is_library_file(const char *file)
+#include "analyzer/input/import_samples.h"
+
+static bool starts_with_any(const char *text, const char *const *prefixes)
 {
-    static const char *const prefixes[] = {
-        "<",          "torch/",         "torchvision/",       "torchaudio/",  "torchrec/",
-        "triton/",    "numpy/",         "transformers/",      "accelerate/",  "deepspeed/",
-        "lightning/", "apex/",          "pytorch_lightning/", "threading.py", "contextlib.py",
-        "runpy.py",   "functools.py",   "multiprocessing/",   "concurrent/",  "asyncio/",
-        "copy.py",    "torch_tensorrt/"};
-    for (size_t i = 0; i < COUNT_OF(prefixes); i++) {
-        if (*file == *prefixes[i] && starts_with(file, prefixes[i]))
-            return true;
-    }
-    return strstr(file, "/torchinductor_") != NULL; /* the code that torch.compile writes */
+    while (*prefixes && (*text != **prefixes || !starts_with(text, *prefixes)))
+        prefixes++;
+    return *prefixes;
 }
 
-/* "train.py(42): step". Built-in functions and modules are named otherwise, and have no line. */
+/* PyTorch cuts sys.path off the front of file names, so libraries are known by name alone. Returns
+ * what to put back for the later layers to know them, or NULL for a file of the user's. */
+static const char *library_folder(const char *file)
+{
+    static const char *const packages[] = {
+        "torch/",          "torchvision/", "torchaudio/",   "torchrec/",
+        "triton/",         "numpy/",       "transformers/", "accelerate/",
+        "deepspeed/",      "lightning/",   "apex/",         "pytorch_lightning/",
+        "torch_tensorrt/", "PIL/",         "cv2/",          "timm/",
+        "pandas/",         "scipy/",       "tqdm/",         NULL};
+    static const char *const standard[] = {"threading.py",
+                                           "contextlib.py",
+                                           "runpy.py",
+                                           "functools.py",
+                                           "multiprocessing/",
+                                           "concurrent/",
+                                           "asyncio/",
+                                           "copy.py",
+                                           "queue.py",
+                                           "selectors.py",
+                                           "socket.py",
+                                           "subprocess.py",
+                                           "json/",
+                                           "pickle.py",
+                                           "gzip.py",
+                                           "random.py",
+                                           "logging/",
+                                           "importlib/",
+                                           "collections/",
+                                           "re/",
+                                           "typing.py",
+                                           "enum.py",
+                                           "inspect.py",
+                                           NULL};
+    return starts_with_any(file, packages)                   ? ".../site-packages/"
+           : starts_with_any(file, standard)                 ? ".../lib/python3/"
+           : *file == '<' || strstr(file, "/torchinductor_") ? ""
+                                                             : NULL;
+}
+
+/* Takes `text`. */
+static uint32_t taken_text(struct import *import, char *text)
+{
+    uint32_t id = (uint32_t)import_text(import, text, strlen(text));
+    free(text);
+    return id;
+}
+
+/* "<built-in method acquire of _thread.lock object at 0x7f...>" is _thread.lock.acquire. */
+static void add_built_in(struct import *import, const char *name, struct scope scope)
+{
+    const char *function = strchr(name, ' ') + 1;
+    function += strcspn(function, " ");
+    function += *function == ' ';
+    int length = (int)strcspn(function, " >");
+    const char *type =
+        starts_with(function + length, " of ") ? function + length + strlen(" of ") : "";
+    type = starts_with(type, "type ") || starts_with(type, "PyCapsule ") ? "" : type;
+    char *text = format_string("%.*s%s%.*s", (int)strcspn(type, " >"), type, *type ? "." : "",
+                               length, function);
+    scope.kind = SCOPE_BUILT_IN;
+    scope.activity = (uint8_t)import_activity(text);
+    scope.name_id = taken_text(import, text);
+    APPEND(import->stacks.scopes) = scope;
+}
+
+/* "nn.Module: Linear_3" is the fourth of its class. */
+static void add_module(struct import *import, const char *name, struct scope scope)
+{
+    const char *counter = strrchr(name, '_');
+    scope.kind = SCOPE_MODULE;
+    scope.name_id =
+        (uint32_t)import_text(import, name, counter ? (size_t)(counter - name) : strlen(name));
+    APPEND(import->stacks.scopes) = scope;
+}
+
+/* "train.py(42): step". */
 static void add_python_function(struct import *import, const char *name, struct scope scope)
 {
-    const char *close = is_library_file(name) ? NULL : strstr(name, "): ");
+    const char *close = starts_with(name, "<string>") ? NULL : strstr(name, "): ");
     const char *open = close ? memrchr(name, '(', (size_t)(close - name)) : NULL;
     if (!open)
         return;
-    const char *function = close + strlen("): ");
-    scope.kind = SCOPE_PYTHON;
-    scope.file_id = (uint32_t)import_text(import, name, (size_t)(open - name));
+    const char *function = close + strlen("): "), *folder = library_folder(name);
+    scope.kind = folder ? SCOPE_LIBRARY_PYTHON : SCOPE_PYTHON;
+    scope.file_id =
+        taken_text(import, format_string("%s%.*s", folder ? folder : "", (int)(open - name), name));
     scope.line = (uint32_t)strtoul(open + 1, NULL, 10);
     scope.name_id = (uint32_t)import_text(import, function, strlen(function));
     APPEND(import->stacks.scopes) = scope;
@@ -36,8 +106,10 @@ static void add_python_function(struct import *import, const char *name, struct 
 static void add_operator(struct import *import, const char *name, struct scope scope)
 {
     static const char backward[] = "autograd::engine::evaluate_function: ";
-    name += starts_with(name, backward) ? strlen(backward) : 0;
-    scope.kind = starts_with(name, "aten::") ? SCOPE_ATEN_OPERATOR : SCOPE_OPERATOR;
+    scope.kind = starts_with(name, backward)   ? SCOPE_BACKWARD
+                 : starts_with(name, "aten::") ? SCOPE_ATEN_OPERATOR
+                                               : SCOPE_OPERATOR;
+    name += scope.kind == SCOPE_BACKWARD ? strlen(backward) : 0;
     scope.name_id = (uint32_t)import_text(import, name, strlen(name));
     APPEND(import->stacks.scopes) = scope;
 }
@@ -119,7 +191,9 @@ void pytorch_import_event(struct import *import, enum category category, const c
         add_operator(import, name, scope);
         break;
     case CATEGORY_PYTHON:
-        add_python_function(import, name, scope);
+        (starts_with(name, "<built-in ")    ? add_built_in
+         : starts_with(name, "nn.Module: ") ? add_module
+                                            : add_python_function)(import, name, scope);
         break;
     case CATEGORY_ANNOTATION:
         import_range(import, scope.thread_id, scope.start_ns, scope.end_ns, name);

@@ -10,6 +10,7 @@
 struct piece {
     const char *text;
     size_t length;
+    bool is_file; /* it stands in for a class */
 };
 
 /* What a stack has shown so far, from the inside out. */
@@ -26,7 +27,7 @@ struct clues {
 
 static struct piece whole(const char *text)
 {
-    return (struct piece){text, text ? strlen(text) : 0};
+    return (struct piece){text, text ? strlen(text) : 0, false};
 }
 
 static struct piece first_of(struct piece first, struct piece second)
@@ -48,7 +49,7 @@ static struct short_name text_of(struct piece piece)
 static struct piece word_after(const char *name, const char *prefix)
 {
     const char *found = strstr(name, prefix), *word = found ? found + strlen(prefix) : "";
-    return (struct piece){word, strcspn(word, ":(<,> ")};
+    return (struct piece){word, strcspn(word, ":(<,> "), false};
 }
 
 /* "mul" of at::_ops::mul_Tensor: the names of overloads mostly start with a capital. */
@@ -95,12 +96,12 @@ static struct piece class_of(const struct position *position, const char *method
         return whole(NULL);
     if (!dot) {
         const char *file = file_name_of(position->file);
-        return (struct piece){file, strcspn(file, ".")};
+        return (struct piece){file, strcspn(file, "."), true};
     }
     const char *outer = memrchr(function, '.', (size_t)(dot - function));
     const char *name = outer ? outer + 1 : function;
     name += *name == '_';
-    return (struct piece){name, (size_t)(dot - name)};
+    return (struct piece){name, (size_t)(dot - name), false};
 }
 
 /* Also the names of a PyTorch profiler's operators and modules, which have no binary. */
@@ -112,6 +113,10 @@ static void read_native(struct clues *clues, const char *function, const struct 
                                                                   : NULL;
     if (!function)
         return;
+    struct piece named =
+        first_of(word_after(function, "nn.Module: "), word_after(function, "Optimizer.step#"));
+    if (named.length && (!clues->module.length || clues->module.is_file))
+        clues->module = named;
     struct piece aten = first_of(without_overload(word_after(function, "at::_ops::")),
                                  word_after(function, "aten::"));
     struct piece inner = first_of(word_after(function, "wrapper_CUDA__"),

@@ -193,7 +193,7 @@ static bool is_users_level(struct stack_walk *walk)
     if (!module && walk->position.file)
         return python_is_users(&walk->python, &walk->position);
     if (is_scope_name(walk))
-        return true;
+        return walk->python.owner == PYTHON_LIBRARY;
     if (!module || module->is_library) {
         /* Any library but the driver's own means that the runtime was called from outside. */
         walk->passed_runtime |= module && !starts_with(module->name, "libcuda.so") &&
