@@ -43,14 +43,7 @@ void filter_move(const struct filter *filter, int64_t *start_ns, int64_t *durati
 struct stretch filter_origin(const struct filter *filter, int64_t from_ns, int64_t to_ns)
 {
     int64_t kept_ns = from_ns - filter->start_ns;
-    size_t low = 0, high = filter->kept.count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (filter->kept.items[middle].earlier_ns <= kept_ns)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    size_t low = COUNT_UP_TO(filter->kept, earlier_ns, kept_ns);
     if (!low)
         return (struct stretch){0};
     const struct span *span = &filter->kept.items[low - 1];

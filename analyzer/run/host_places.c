@@ -60,14 +60,6 @@ struct naming {
     ARRAY(struct level) levels; /* of one stack, innermost first */
 };
 
-/* Takes `text`. */
-static const char *kept(struct run *run, char *text)
-{
-    const char *copy = run_text(run, text, strlen(text));
-    free(text);
-    return copy;
-}
-
 static bool fits(const char *pattern, const char *text)
 {
     return !pattern || (text && fnmatch(pattern, text, 0) == 0);
@@ -96,14 +88,13 @@ static const char *label_of(struct run *run, const struct level *level, const ch
     if (module && module_is_interpreter(module))
         return NULL;
     if (!module)
-        return function && package ? kept(run, format_string("%s (%s)", function, package))
-                                   : function;
+        return function && package ? run_say(run, "%s (%s)", function, package) : function;
     if (!module->is_library && function)
-        return kept(run, format_string("%s", plain_name(function).text));
+        return run_say(run, "%s", plain_name(function).text);
     struct short_name owner = python_is_installed(module->path) ? python_package_of(module->path)
                                                                 : python_package_of(module->name);
-    return kept(run, function ? format_string("%s (%s)", plain_name(function).text, owner.text)
-                              : format_string("%s", owner.text));
+    return function ? run_say(run, "%s (%s)", plain_name(function).text, owner.text)
+                    : run_say(run, "%s", owner.text);
 }
 
 static struct meaning find_meaning(struct run *run, const struct level *level)
@@ -111,7 +102,7 @@ static struct meaning find_meaning(struct run *run, const struct level *level)
     const char *file = level->module ? NULL : level->position.file;
     struct meaning meaning = {.is_named = level->position.function != NULL};
     if (file) {
-        meaning.package = kept(run, format_string("%s", python_package_of(file).text));
+        meaning.package = run_say(run, "%s", python_package_of(file).text);
         meaning.imports = starts_with(file, "<frozen importlib._bootstrap");
         meaning.is_standard = python_is_standard(file);
     }
@@ -177,7 +168,7 @@ static const char *import_name(struct run *run, const struct level *levels, size
         const struct meaning *meaning = &levels[end].meaning;
         if (imports && meaning->package && !meaning->imports &&
             fits("<module>", levels[end].position.function))
-            return kept(run, format_string("import %s", meaning->package));
+            return run_say(run, "import %s", meaning->package);
         imports |= meaning->imports;
     }
     return imports ? intern_string(&run->texts, "imports") : NULL;
@@ -193,17 +184,15 @@ static const char *library_name(struct naming *naming)
         if (level->module && (!name || starts_with(name, "libc.so")))
             name = level->module->name;
     }
-    return kept(naming->run,
-                name ? format_string("(inside %s)", name) : format_string("(no stack)"));
+    return name ? run_say(naming->run, "(inside %s)", name) : "(no stack)";
 }
 
 static const char *function_name(struct run *run, const struct level *level)
 {
     const char *name = level->position.function;
     return !level->module && name ? name
-           : name
-               ? kept(run, format_string("%s", shortened(name, NAME_WIDTH).text))
-               : kept(run, format_string("(inside %s)", level->module ? level->module->name : "?"));
+           : name                 ? run_say(run, "%s", shortened(name, NAME_WIDTH).text)
+                  : run_say(run, "(inside %s)", level->module ? level->module->name : "?");
 }
 
 static uint32_t number_place(struct naming *naming, struct host_function function,
@@ -246,8 +235,7 @@ static uint32_t place_of(struct naming *naming, uint32_t frame)
         function.kind = HOST_IMPORT;
     } else if (compiler < count) {
         function.kind = HOST_COMPILATION;
-        function.name =
-            kept(run, format_string("compilation (%s)", levels[compiler].meaning.compiler));
+        function.name = run_say(run, "compilation (%s)", levels[compiler].meaning.compiler);
     } else {
         function.name = user < count ? function_name(run, &levels[user]) : library_name(naming);
         place.within = user < count ? within_of(levels, user) : NULL;

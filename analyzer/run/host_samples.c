@@ -32,15 +32,9 @@ const char *activity_key(unsigned activity)
 const struct host_sample *host_sample_after(const struct host *host, uint32_t thread,
                                             int64_t time_ns)
 {
-    size_t low = host->first_samples.items[thread], high = host->first_samples.items[thread + 1];
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (host->samples.items[middle].end_ns <= time_ns)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return &host->samples.items[low];
+    const struct host_sample *first = host->samples.items + host->first_samples.items[thread];
+    return first + count_up_to(first, (size_t)(host_samples_end(host, thread) - first),
+                               sizeof *first, offsetof(struct host_sample, end_ns), time_ns);
 }
 
 static int64_t overlap_ns(const struct host_sample *sample, struct stretch stretch)

@@ -32,19 +32,6 @@ static sighting_list find_sightings(const struct host *host)
     return sightings;
 }
 
-static size_t first_after(const sighting_list *sightings, int64_t time_ns)
-{
-    size_t low = 0, high = sightings->count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (sightings->items[middle].end_ns <= time_ns)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
-}
-
 static bool stops_after(const struct host *host, const struct host_sample *sample)
 {
     return sample + 1 == host_samples_end(host, sample->thread) ||
@@ -71,8 +58,9 @@ static uint32_t awaited_by(const struct host *host, const sighting_list *sightin
 {
     int64_t look_ns = wait->look_count ? wait->weight_ns / wait->look_count : 0;
     int64_t slack_ns = SLACK_LOOKS * max_i64(look_ns, USUAL_LOOK_NS);
-    size_t first = first_after(sightings, max_i64(wait->end_ns - slack_ns, wait->start_ns));
-    size_t end = first_after(sightings, wait->end_ns + slack_ns);
+    size_t first =
+        COUNT_UP_TO(*sightings, end_ns, max_i64(wait->end_ns - slack_ns, wait->start_ns));
+    size_t end = COUNT_UP_TO(*sightings, end_ns, wait->end_ns + slack_ns);
     struct suspects stopped = {0}, all = {0};
     for (size_t i = first; i < end && end - first <= MOST_WITNESSES; i++) {
         const struct host_sample *sample = sightings->items[i].sample;
