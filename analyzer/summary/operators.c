@@ -1,10 +1,7 @@
 #include "analyzer/summary/operators.h"
 
 #include "analyzer/run/operator_names.h"
-
-/* A framework takes 5 to 50 us from one operator to the next, and a few times that between modules.
- * A longer gap is other host code, and a longer call waits for the GPU. */
-enum { LONGEST_DISPATCH_NS = 250000 };
+#include "analyzer/summary/accounting.h"
 
 struct dispatcher {
     int64_t ended_ns; /* its last call */
@@ -51,6 +48,7 @@ struct operator_tally *operators_begin(const struct run *run, struct operators *
     return tally;
 }
 
+/* A longer gap is other host code, and a longer call waits for the GPU. */
 static int64_t if_short(int64_t ns)
 {
     return ns > 0 && ns <= LONGEST_FRAMEWORK_DISPATCH_NS ? ns : 0;
