@@ -45,7 +45,7 @@ struct arguments {
     struct selection selection;
     struct machine_profile *machine;
 
-    char *delay, *duration, *window, *max_size;
+    char *delay, *duration, *window, *max_size, *sample;
     question_list questions;
     char *work, *host;
     word_list targets, bounds;

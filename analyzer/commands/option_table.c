@@ -95,6 +95,8 @@ const struct option_row option_table[] = {
      "manual: record only when gpuanalyze capture asks"},
     {COMMAND_RECORD, "max-size", "SIZE", read_text, INTO(max_size),
      "keep each trace under this size, such as 500M"},
+    {COMMAND_RECORD, "sample", "on|off", read_text, INTO(sample),
+     "off: do not sample what the host's threads do"},
 
     {COMMAND_CAPTURE, "duration", "TIME", read_text, INTO(duration),
      "such as 5s or 500ms; default until Ctrl-C"},

@@ -76,6 +76,7 @@ static bool prepare(const struct arguments *arguments)
                      "--duration takes a time above 0, such as 2.5s, 500ms or 10min") &&
            set_limit(shim, "GPUPROF_WINDOW", arguments->window,
                      "--window takes all, profiler or manual") &&
+           set_limit(shim, "GPUPROF_SAMPLE", arguments->sample, "--sample takes on or off") &&
            set_limit(shim, "GPUPROF_MAX_SIZE", arguments->max_size,
                      "--max-size takes a size of at least 4K, such as 500M or 2G");
 }

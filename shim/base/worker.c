@@ -7,17 +7,17 @@
 
 #include "shim/base/clock.h"
 
-enum { MAX_WORKERS = 5 };
+enum { MAX_WORKERS = 6 };
 
 static _Atomic pid_t thread_ids[MAX_WORKERS];
 
-static struct timespec time_after(int64_t milliseconds)
+static struct timespec time_after(int64_t wait_ns)
 {
-    int64_t ns = now_ns() + milliseconds * NS_PER_MS;
+    int64_t ns = now_ns() + wait_ns;
     return (struct timespec){ns / NS_PER_SECOND, ns % NS_PER_SECOND};
 }
 
-static void *run_worker(void *state)
+void *worker_main(void *state)
 {
     struct worker *worker = state;
     thread_ids[worker->number] = gettid();
@@ -42,7 +42,7 @@ int worker_start(struct worker *worker, const char *name, void (*run)(void))
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &previous);
     pthread_t thread;
-    int error = pthread_create(&thread, NULL, run_worker, worker);
+    int error = pthread_create(&thread, NULL, worker_main, worker);
     pthread_sigmask(SIG_SETMASK, &previous, NULL);
     if (error)
         return error;
@@ -64,9 +64,14 @@ int64_t worker_cpu_ns(struct worker *worker)
 
 bool worker_wait(struct worker *worker, int period_ms)
 {
+    return worker_wait_ns(worker, (int64_t)period_ms * NS_PER_MS);
+}
+
+bool worker_wait_ns(struct worker *worker, int64_t period_ns)
+{
     if (worker->owes_turn)
         sem_post(&worker->turn_done);
-    struct timespec next_turn = time_after(period_ms);
+    struct timespec next_turn = time_after(period_ns);
     sem_clockwait(&worker->wake, CLOCK_MONOTONIC, &next_turn);
     worker->owes_turn = atomic_exchange(&worker->is_turn_wanted, false);
     return !worker->is_stopping;
@@ -80,7 +85,7 @@ void worker_wake(struct worker *worker)
 
 bool semaphore_await(sem_t *semaphore, int deadline_ms)
 {
-    struct timespec deadline = time_after(deadline_ms);
+    struct timespec deadline = time_after((int64_t)deadline_ms * NS_PER_MS);
     int result;
     do
         result = sem_clockwait(semaphore, CLOCK_MONOTONIC, &deadline);

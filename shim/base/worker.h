@@ -28,8 +28,12 @@ struct worker {
 /* Returns 0 or an errno value. One that has stopped may be started again. */
 int worker_start(struct worker *worker, const char *name, void (*run)(void));
 
+/* Where each one starts, for whoever must tell them from the program's threads. */
+void *worker_main(void *state);
+
 /* For the worker's own thread: sleeps until its next turn. False once it should finish. */
 bool worker_wait(struct worker *worker, int period_ms);
+bool worker_wait_ns(struct worker *worker, int64_t period_ns);
 
 /* The CPU time that its thread has used. Any thread may call. */
 int64_t worker_cpu_ns(struct worker *worker);

@@ -1,17 +1,11 @@
 #include "shim/host/core_waits.h"
 
-#include <dirent.h>
-#include <fcntl.h>
-#include <linux/close_range.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <sys/syscall.h>
-#include <unistd.h>
-
 #include "proto/rows.h"
 #include "shim/base/clock.h"
 #include "shim/base/map.h"
 #include "shim/base/worker.h"
+#include "shim/host/children.h"
+#include "shim/host/task_files.h"
 #include "shim/queues/state.h"
 
 /* With many threads a reading takes longer, and the next waits until it was this part of a core. */
@@ -21,23 +15,6 @@ enum { CATCH_UP_DEADLINE_MS = 1000 };
 static struct worker worker;
 static _Atomic int64_t total_ns = ABSENT;
 static struct map waited_ns; /* by thread id, at the last reading */
-
-/* The file holds the time on a core, the time waited for one, and the number of turns. A kernel
- * that keeps no such times has no file, or writes zeros. */
-static int64_t read_thread(int folder, const char *thread_id)
-{
-    char path[NAME_MAX + sizeof "/schedstat"], text[80], *end;
-    snprintf(path, sizeof path, "%s/schedstat", thread_id);
-    int file = openat(folder, path, O_RDONLY | O_CLOEXEC);
-    if (file < 0)
-        return ABSENT;
-    ssize_t length = read(file, text, sizeof text - 1);
-    close(file);
-    text[length > 0 ? length : 0] = '\0';
-    (void)strtoll(text, &end, 10);
-    int64_t thread_ns = strtoll(end, &end, 10);
-    return strtoll(end, NULL, 10) > 0 ? thread_ns : ABSENT;
-}
 
 /* What a thread has added stays in the total after it has ended. */
 static void add_thread(struct map *latest, pid_t thread_id, int64_t thread_ns, int64_t *sum_ns)
@@ -58,11 +35,8 @@ static void take_reading(void)
         return;
     struct map latest = {0};
     int64_t sum_ns = total_ns;
-    for (const struct dirent *entry; (entry = readdir(threads));) {
-        pid_t thread_id = (pid_t)strtol(entry->d_name, NULL, 10);
-        int64_t thread_ns = thread_id && !is_worker_thread(thread_id)
-                                ? read_thread(dirfd(threads), entry->d_name)
-                                : ABSENT;
+    for (pid_t thread_id; (thread_id = next_task(threads));) {
+        int64_t thread_ns = task_queued_ns(threads, thread_id);
         if (thread_ns != ABSENT)
             add_thread(&latest, thread_id, thread_ns, &sum_ns);
     }
@@ -74,12 +48,13 @@ static void take_reading(void)
 
 static void run_reader(void)
 {
-    /* In the program's table, a descriptor of ours could be closed or replaced while it is read. */
-    syscall(SYS_close_range, 0, ~0U, CLOSE_RANGE_UNSHARE);
+    bool is_isolated = isolate_descriptors();
     int64_t period_ms;
     do {
         int64_t start_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
         take_reading();
+        if (is_isolated)
+            children_read();
         period_ms = (clock_ns(CLOCK_THREAD_CPUTIME_ID) - start_ns) * COST_ONE_IN / NS_PER_MS;
         period_ms = period_ms > SAMPLE_PERIOD_MS ? period_ms : SAMPLE_PERIOD_MS;
     } while (worker_wait(&worker, unless_between_captures_ms((int)period_ms)));

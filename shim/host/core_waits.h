@@ -1,5 +1,6 @@
 /* The time for which the program's threads were ready to run and had no core: other work held it,
- * or their cgroup was throttled. A thread of its own adds up what Linux keeps for each thread. */
+ * or their cgroup was throttled. A thread of its own adds up what Linux keeps for each thread,
+ * and reads the children's time (children.h) too. */
 #ifndef GPUPROF_CORE_WAITS_H
 #define GPUPROF_CORE_WAITS_H
 

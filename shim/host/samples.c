@@ -1,6 +1,7 @@
 #include "shim/host/samples.h"
 
 #include "shim/base/clock.h"
+#include "shim/host/children.h"
 #include "shim/host/core_waits.h"
 #include "shim/process/process.h"
 #include "shim/queues/threads.h"
@@ -55,11 +56,12 @@ void samples_take(bool must_keep)
     /* First, because reading a thread's clock brings its share of the process's up to date. */
     int64_t own_cpu_ns = read_own_cpu_ns();
     struct sample_row sample = {now_ns(), clock_ns(CLOCK_PROCESS_CPUTIME_ID) - own_cpu_ns,
-                                core_waits_ns(), ABSENT, ABSENT};
+                                core_waits_ns(), children_count(), children_cpu_ns()};
     if (sample.cpu_ns < latest.cpu_ns)
         sample.cpu_ns = latest.cpu_ns;
     enum pace pace = pace_until(&sample);
-    if (pace != stretch_pace) {
+    if (pace != stretch_pace || sample.child_count != latest.child_count) {
+        must_keep |= sample.child_count != latest.child_count;
         keep_latest();
         stretch_pace = pace;
         stretch_start_ns = latest.time_ns;

@@ -118,6 +118,13 @@ static bool read_hashing(const char *mode)
     return refuse("GPUPROF_HASH is \"%s\", but must be sampled, full or off", mode);
 }
 
+static bool read_sampling(const char *mode)
+{
+    settings.is_sampling = strcmp(mode, "on") == 0;
+    return settings.is_sampling || strcmp(mode, "off") == 0 ||
+           refuse("GPUPROF_SAMPLE is \"%s\", but must be on or off", mode);
+}
+
 /* The analyzer parses the sizes, and can be given others, so a typing error costs no run. */
 static bool read_params(const char *params)
 {
@@ -132,6 +139,7 @@ static void read_all(void)
     are_valid = read_output() && read_limits() &&
                 read_window(setting_or("GPUPROF_WINDOW", "all")) &&
                 read_hashing(setting_or("GPUPROF_HASH", "sampled")) &&
+                read_sampling(setting_or("GPUPROF_SAMPLE", "on")) &&
                 read_params(setting_or("GPUPROF_PARAMS", ""));
 }
 

@@ -17,6 +17,7 @@ extern struct settings {
     struct launch launch; /* read this late because a program may set its rank itself */
     char params[1024];
     Gpuprof__Hashing hashing;
+    bool is_sampling;
     int64_t max_bytes, delay_ns, duration_ns; /* each 0 if it is not set */
     enum window_mode { WINDOW_ALL, WINDOW_PROFILER, WINDOW_MANUAL } window;
 } settings;

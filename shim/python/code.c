@@ -23,23 +23,28 @@ struct content {
     void *copy; /* to be freed */
 };
 
+/* With `room`, the copy goes there, cut to fit, and nothing is allocated. */
 static struct content read_content(enum whose whose, uintptr_t address, size_t count,
-                                   size_t unit_bytes)
+                                   size_t unit_bytes, struct code_room *room)
 {
     struct content content = {NULL, count, unit_bytes, NULL};
-    if (count <= CONTENT_MAX_BYTES &&
-        (whose == OWN_THREAD || (content.copy = malloc(count * unit_bytes + 1))))
-        content.data = view(whose, address, count * unit_bytes, content.copy);
+    if (count > CONTENT_MAX_BYTES)
+        return content;
+    if (room && count > sizeof room->bytes / unit_bytes)
+        content.count = sizeof room->bytes / unit_bytes;
+    if (whose == OWN_THREAD || room || (content.copy = malloc(count * unit_bytes + 1)))
+        content.data =
+            view(whose, address, content.count * unit_bytes, room ? room->bytes : content.copy);
     return content;
 }
 
-static struct content read_bytes(enum whose whose, uintptr_t object)
+static struct content read_bytes(enum whose whose, uintptr_t object, struct code_room *room)
 {
     return read_content(whose, object ? object + BYTES_CONTENT : 0,
-                        follow(whose, object, OBJECT_LENGTH), 1);
+                        follow(whose, object, OBJECT_LENGTH), 1, room);
 }
 
-static struct content read_string(enum whose whose, uintptr_t object)
+static struct content read_string(enum whose whose, uintptr_t object, struct code_room *room)
 {
     const struct layout *layout = &interpreter.layout;
     uint8_t spare[STRING_STATE + 1];
@@ -53,7 +58,13 @@ static struct content read_string(enum whose whose, uintptr_t object)
     uintptr_t address = !(state & STATE_IS_COMPACT) ? follow(whose, object, layout->compact_bytes)
                         : state & STATE_IS_ASCII    ? object + layout->ascii_bytes
                                                     : object + layout->compact_bytes;
-    return read_content(whose, address, word_at(header, OBJECT_LENGTH), unit_bytes);
+    return read_content(whose, address, word_at(header, OBJECT_LENGTH), unit_bytes, room);
+}
+
+static void release(struct content content)
+{
+    if (content.copy) /* not even free(NULL) may be called in a signal handler */
+        free(content.copy);
 }
 
 static const uint8_t *view_code(enum whose whose, uintptr_t code, uint8_t spare[CODE_MAX_BYTES])
@@ -85,8 +96,7 @@ static uint64_t hash_and_free(struct content content, uint64_t hash)
 {
     if (content.data)
         hash = hash * 31 + checksum(content.data, content.count * content.unit_bytes);
-    if (content.copy)
-        free(content.copy);
+    release(content);
     return hash;
 }
 
@@ -95,9 +105,9 @@ static uint64_t hash_code(enum whose whose, const uint8_t *object)
 {
     const struct layout *layout = &interpreter.layout;
     uint64_t hash = (uint32_t)int_at(object, layout->code_first_line);
-    hash = hash_and_free(read_string(whose, word_at(object, layout->code_file)), hash);
-    hash = hash_and_free(read_string(whose, word_at(object, layout->code_name)), hash);
-    return hash_and_free(read_bytes(whose, word_at(object, layout->code_line_table)), hash);
+    hash = hash_and_free(read_string(whose, word_at(object, layout->code_file), NULL), hash);
+    hash = hash_and_free(read_string(whose, word_at(object, layout->code_name), NULL), hash);
+    return hash_and_free(read_bytes(whose, word_at(object, layout->code_line_table), NULL), hash);
 }
 
 static uint64_t stamp(enum whose whose, uintptr_t code)
@@ -132,10 +142,11 @@ static char *put_character(char *at, uint32_t character)
     return at;
 }
 
-static bool copy_string(enum whose whose, uintptr_t object, char *text, size_t capacity)
+static bool copy_string(enum whose whose, uintptr_t object, char *text, size_t capacity,
+                        struct code_room *room)
 {
     enum { CHARACTER_MAX_BYTES = 4 };
-    struct content content = read_string(whose, object);
+    struct content content = read_string(whose, object, room);
     char *at = text, *end = text + capacity - CHARACTER_MAX_BYTES;
     for (size_t i = 0; content.data && i < content.count && at < end; i++) {
         uint32_t character = 0;
@@ -143,20 +154,20 @@ static bool copy_string(enum whose whose, uintptr_t object, char *text, size_t c
         at = put_character(at, character);
     }
     *at = '\0';
-    free(content.copy);
+    release(content);
     return at > text;
 }
 
-bool code_names(enum whose whose, uintptr_t code, struct code_names *names)
+bool code_names(enum whose whose, uintptr_t code, struct code_names *names, struct code_room *room)
 {
     const struct layout *layout = &interpreter.layout;
     uint8_t spare[CODE_MAX_BYTES];
     const uint8_t *object = view_code(whose, code, spare);
     return object &&
-           copy_string(whose, word_at(object, layout->code_file), names->file,
-                       sizeof names->file) &&
+           copy_string(whose, word_at(object, layout->code_file), names->file, sizeof names->file,
+                       room) &&
            copy_string(whose, word_at(object, layout->code_name), names->function,
-                       sizeof names->function);
+                       sizeof names->function, room);
 }
 
 /* 3.10: pairs of a range's bytes and its signed change of line. Here and below, an instruction
@@ -202,19 +213,19 @@ static int64_t lines_in_entries(const uint8_t *at, const uint8_t *end, int64_t o
     return lines;
 }
 
-int code_line(enum whose whose, uintptr_t code, int64_t offset)
+int code_line(enum whose whose, uintptr_t code, int64_t offset, struct code_room *room)
 {
     const struct layout *layout = &interpreter.layout;
     uint8_t spare[CODE_MAX_BYTES];
     const uint8_t *object = view_code(whose, code, spare);
     if (!object)
         return 0;
-    struct content table = read_bytes(whose, word_at(object, layout->code_line_table));
+    struct content table = read_bytes(whose, word_at(object, layout->code_line_table), room);
     int64_t line = 0;
     if (table.data)
         line = int_at(object, layout->code_first_line) +
                (layout->frame_owner ? lines_in_entries
                                     : lines_in_pairs)(table.data, table.data + table.count, offset);
-    free(table.copy);
+    release(table);
     return line > 0 && line <= INT32_MAX ? (int)line : 0;
 }

@@ -14,9 +14,14 @@ struct code_names {
     char file[1024], function[256];
 };
 
-bool code_names(enum whose whose, uintptr_t code, struct code_names *names);
+/* Given this, the next two allocate nothing, and are safe in a signal handler. It may be NULL. */
+struct code_room {
+    uint8_t bytes[256 << 10]; /* the line table of some 10,000 lines */
+};
+
+bool code_names(enum whose whose, uintptr_t code, struct code_names *names, struct code_room *room);
 
 /* The line of the instruction that lies `offset` bytes into the code. 0 if it has no source. */
-int code_line(enum whose whose, uintptr_t code, int64_t offset);
+int code_line(enum whose whose, uintptr_t code, int64_t offset, struct code_room *room);
 
 #endif

@@ -8,6 +8,7 @@ enum {
     FIRST_INTERNAL_OWNER = 3, /* such frames only mark where C called Python */
     POINTER_TAG_BITS = 3,     /* from 3.14 on */
     INSTRUCTION_BYTES = 2,
+    PAGE_BYTES = 4096,
 };
 
 static uintptr_t innermost_frame(enum whose whose, uintptr_t thread)
@@ -34,13 +35,39 @@ static void straighten_outer_frames(struct frame_reader *reader, size_t seen)
         outer[i] = ring[(seen - INNER_FRAMES + i) % OUTER_FRAMES];
 }
 
+/* From 3.11 on, a frame mostly lies just above its caller, so one copy serves many. The frames that
+ * mark calls from C lie elsewhere, and get the second window. */
+static const uint8_t *view_through_windows(struct frame_window windows[2], uintptr_t frame)
+{
+    size_t frame_bytes = interpreter.layout.frame_bytes;
+    for (int i = 0; i < 2; i++) {
+        if (frame >= windows[i].start && frame <= windows[i].end - frame_bytes && windows[i].end) {
+            windows[i].is_older = false;
+            windows[!i].is_older = true;
+            return windows[i].bytes + (frame - windows[i].start);
+        }
+    }
+    struct frame_window *window = &windows[windows[1].is_older];
+    uintptr_t page = frame - frame % PAGE_BYTES, end = frame + frame_bytes;
+    window->start = end - page > sizeof window->bytes ? end - sizeof window->bytes : page;
+    window->end = 0;
+    if (end < frame || !view(OTHER_THREAD, window->start, end - window->start, window->bytes))
+        return NULL;
+    window->end = end;
+    return view_through_windows(windows, frame);
+}
+
 bool frames_read(struct frame_reader *reader, enum whose whose, uintptr_t thread, size_t limit)
 {
     const struct layout layout = interpreter.layout;
-    uint8_t spare[UINT8_MAX];
+    reader->windows[0].end = reader->windows[1].end = 0;
     uintptr_t next = innermost_frame(whose, thread), last_code = 0;
     size_t seen = 0;
-    for (const uint8_t *frame; limit-- && (frame = view(whose, next, layout.frame_bytes, spare));) {
+    while (next && limit--) {
+        const uint8_t *frame = whose == OWN_THREAD ? (const uint8_t *)next
+                                                   : view_through_windows(reader->windows, next);
+        if (!frame)
+            break;
         next = word_at(frame, layout.frame_caller);
         uintptr_t code = word_at(frame, layout.frame_code) & ~(uintptr_t)POINTER_TAG_BITS;
         if ((layout.frame_owner && frame[layout.frame_owner] >= FIRST_INTERNAL_OWNER) ||
@@ -65,8 +92,8 @@ __attribute__((noinline)) static int64_t define_each(const struct frame_reader *
     struct code_names names;
     for (size_t i = reader->count; i--;) {
         const struct python_frame *frame = &reader->frames[i];
-        int line = code_line(reader->whose, frame->code, frame->offset);
-        if (line && code_names(reader->whose, frame->code, &names))
+        int line = code_line(reader->whose, frame->code, frame->offset, NULL);
+        if (line && code_names(reader->whose, frame->code, &names, NULL))
             id = define_interpreted_frame(id, names.file, names.function, line);
     }
     return id;

@@ -16,16 +16,25 @@ struct python_frame {
     int64_t offset; /* of the running instruction, in bytes */
 };
 
+/* A copy of some of another thread's frames. */
+struct frame_window {
+    uintptr_t start, end;
+    bool is_older;
+    uint8_t bytes[2048];
+};
+
 /* Starts zeroed. */
 struct frame_reader {
     enum whose whose;
     size_t count;
     struct python_frame frames[PYTHON_MAX_FRAMES]; /* innermost first */
     struct map ids;                                /* a hash of frames and their caller -> id */
+    struct frame_window windows[2];
 };
 
 /* Reads the frames of a PyThreadState, which may be 0; `limit` bounds the work. Of a function that
- * calls itself, only the innermost frame is kept. False if there are none. */
+ * calls itself, only the innermost frame is kept. False if there are none. Safe in a signal
+ * handler. */
 bool frames_read(struct frame_reader *reader, enum whose whose, uintptr_t thread, size_t limit);
 
 /* The id of the innermost frame read, with `caller_id` (may be ABSENT) outside the outermost. */

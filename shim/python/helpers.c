@@ -2,19 +2,21 @@
 
 #include <dlfcn.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "proto/rows.h"
 #include "shim/base/clock.h"
 #include "shim/process/modules.h"
 #include "shim/python/code.h"
 #include "shim/python/interpreter.h"
+#include "shim/queues/definitions.h"
 
 /* torch::autograd::get_current_graph_task_id(), which only reads a thread-local variable. */
 #define BACKWARD_PASS_SYMBOL "_ZN5torch8autograd25get_current_graph_task_idEv"
 
 /* Another thread's lists may be read while they change, and then need not end. */
 enum { MAX_THREADS = 1024, MAX_FRAMES = 1024 };
-enum { NO_PASS = -1, SEARCHES_PER_PASS = 4 };
+enum { NO_PASS = -1, SEARCHES_PER_PASS = 4, MAX_NOTES = 32 };
 /* More than a launch takes, and less than waking Python and being handed new work. */
 enum { BURST_GAP_NS = 30000 };
 
@@ -58,7 +60,7 @@ void helper_start(struct helper *helper, size_t (*backtrace)(void **, size_t))
 static bool is_in_folder(const struct python_frame *frame, const char *folder)
 {
     struct code_names names;
-    return code_names(OTHER_THREAD, frame->code, &names) && strstr(names.file, folder);
+    return code_names(OTHER_THREAD, frame->code, &names, NULL) && strstr(names.file, folder);
 }
 
 /* Leaves the thread's frames in the reader if it is. A stack that also begins in the framework is
@@ -88,6 +90,36 @@ static int64_t find_waiting_stack(struct frame_reader *reader, const char *folde
     return found;
 }
 
+/* PyTorch has a thread for each GPU. */
+static struct note {
+    _Atomic pid_t thread_id;
+    atomic_uint epoch;
+    _Atomic int64_t stack_id;
+} notes[MAX_NOTES];
+
+static void note_stack(int64_t stack_id)
+{
+    pid_t self = gettid();
+    for (struct note *note = notes; note < notes + MAX_NOTES; note++) {
+        pid_t none = 0;
+        if (note->thread_id == self ||
+            atomic_compare_exchange_strong(&note->thread_id, &none, self)) {
+            note->stack_id = stack_id;
+            note->epoch = definitions_epoch + 1;
+            return;
+        }
+    }
+}
+
+int64_t helper_last_stack(pid_t thread_id)
+{
+    for (const struct note *note = notes; note < notes + MAX_NOTES && note->thread_id; note++) {
+        if (note->thread_id == thread_id && note->epoch == definitions_epoch + 1)
+            return note->stack_id;
+    }
+    return ABSENT;
+}
+
 static int64_t stack_for_pass(struct helper *helper, struct frame_reader *reader)
 {
     int pass = helper->backward_pass();
@@ -99,6 +131,7 @@ static int64_t stack_for_pass(struct helper *helper, struct frame_reader *reader
         /* A thread that ends during the search hides those after it in the list. */
         for (int i = 0; i < SEARCHES_PER_PASS && helper->last_id == ABSENT; i++)
             helper->last_id = find_waiting_stack(reader, helper->waiting_folder);
+        note_stack(helper->last_id);
     }
     return helper->last_id;
 }

@@ -20,4 +20,8 @@ void helper_start(struct helper *helper, size_t (*backtrace)(void **, size_t));
  * stacks differ: no line is better than a wrong one. */
 int64_t helper_waiting_stack(struct helper *helper, struct frame_reader *reader);
 
+/* That of the last backward pass in which this thread has called the GPU, or ABSENT. Any thread may
+ * call. */
+int64_t helper_last_stack(pid_t thread_id);
+
 #endif

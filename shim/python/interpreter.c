@@ -22,6 +22,9 @@ static const struct layout layouts[LAST_MINOR - FIRST_MINOR + 1] = {
 
 struct interpreter interpreter;
 
+/* The loader has filled this in, so asking costs other programs nothing. */
+__attribute__((weak, visibility("default"))) const char *Py_GetVersion(void);
+
 /* NULL for another version, and for an alpha or a beta, whose structures may still change. */
 static const struct layout *layout_of(const char *version)
 {
@@ -50,17 +53,24 @@ static const char *unusual_build(void)
                                                   : "";
 }
 
-static bool find_machine_code(void)
+static size_t symbol_bytes(uintptr_t address)
 {
-    void *loop = symbol_named("_PyEval_EvalFrameDefault");
     Dl_info unused;
     const ElfW(Sym) *symbol = NULL;
+    return dladdr1((void *)address, &unused, (void **)&symbol, RTLD_DL_SYMENT) && symbol
+               ? symbol->st_size
+               : 0;
+}
+
+static bool find_machine_code(void)
+{
+    uintptr_t loop = (uintptr_t)symbol_named("_PyEval_EvalFrameDefault");
+    size_t loop_bytes = symbol_bytes(loop);
     struct module module;
-    if (!loop || !dladdr1(loop, &unused, (void **)&symbol, RTLD_DL_SYMENT) || !symbol ||
-        !module_at((uintptr_t)loop, &module))
+    if (!loop_bytes || !module_at(loop, &module))
         return false;
-    interpreter.loop_start = (uintptr_t)loop;
-    interpreter.loop_end = (uintptr_t)loop + symbol->st_size;
+    interpreter.loop_start = loop;
+    interpreter.loop_end = loop + loop_bytes;
     interpreter.text_start = module.segment_start;
     interpreter.text_end = module.segment_end;
     return true;
@@ -91,9 +101,17 @@ static void examine(void)
     if (!layout || *build || !find_symbols())
         return;
     interpreter.layout = *layout;
+    interpreter.runtime_start = (uintptr_t)symbol_named("_PyRuntime");
+    interpreter.runtime_end = interpreter.runtime_start + symbol_bytes(interpreter.runtime_start);
     /* The interpreter's own word on the size of a code object catches patched builds. */
     interpreter.is_readable =
         *(const int64_t *)(interpreter.code_type + TYPE_BASIC_SIZE) == layout->code_bytes;
+}
+
+void interpreter_find_linked(void)
+{
+    if (Py_GetVersion)
+        interpreter_find();
 }
 
 void interpreter_find(void)

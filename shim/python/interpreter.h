@@ -3,6 +3,7 @@
 #ifndef GPUPROF_PYTHON_INTERPRETER_H
 #define GPUPROF_PYTHON_INTERPRETER_H
 
+#include <stdatomic.h>
 #include <stdbool.h>
 #include <stdint.h>
 
@@ -32,12 +33,13 @@ enum {
 };
 
 extern struct interpreter {
-    bool is_readable; /* only then is the rest valid */
-    char version[48]; /* empty if there is no interpreter */
+    atomic_bool is_readable; /* only then is the rest valid */
+    char version[48];        /* empty if there is no interpreter */
     struct layout layout;
     uintptr_t code_type;
-    uintptr_t text_start, text_end; /* all of the interpreter's machine code */
-    uintptr_t loop_start, loop_end; /* the function that runs Python frames */
+    uintptr_t text_start, text_end;       /* all of the interpreter's machine code */
+    uintptr_t loop_start, loop_end;       /* the function that runs Python frames */
+    uintptr_t runtime_start, runtime_end; /* its static state, with the GIL */
     uintptr_t (*this_thread)(void);
     uintptr_t (*main_interpreter)(void);
     uintptr_t (*first_thread)(uintptr_t main_interpreter);
@@ -46,5 +48,9 @@ extern struct interpreter {
 
 /* Looks once, however often it is called. */
 void interpreter_find(void);
+
+/* For the start of the process: looks only if there is one already, since one may be loaded later.
+ */
+void interpreter_find_linked(void);
 
 #endif

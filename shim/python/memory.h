@@ -2,14 +2,15 @@
  *
  * What the calling thread's own frames refer to cannot change or be freed while it is in a call,
  * so that is read in place. Another thread may free its frames at any moment: those are copied by
- * the kernel, which fails where a plain read would crash, and what comes back may be nonsense. */
+ * the kernel, which fails where a plain read would crash, and what comes back may be nonsense.
+ * A signal handler reads its own thread's in that way too, since they may be half written. */
 #ifndef GPUPROF_PYTHON_MEMORY_H
 #define GPUPROF_PYTHON_MEMORY_H
 
 #include <stdint.h>
 #include <string.h>
-#include <sys/uio.h>
-#include <unistd.h>
+
+#include "shim/base/kernel.h"
 
 enum whose { OWN_THREAD, OTHER_THREAD };
 
@@ -18,8 +19,7 @@ static inline const uint8_t *view(enum whose whose, uintptr_t address, size_t by
 {
     if (whose == OWN_THREAD || !address)
         return (const uint8_t *)address;
-    struct iovec to = {spare, bytes}, from = {(void *)address, bytes};
-    return process_vm_readv(getpid(), &to, 1, &from, 1, 0) == (ssize_t)bytes ? spare : NULL;
+    return copy_memory(spare, address, bytes) == bytes ? spare : NULL;
 }
 
 static inline uintptr_t word_at(const uint8_t *object, size_t offset)

@@ -13,10 +13,9 @@ THREAD_LOCAL struct thread *current_thread;
 
 /* 24 MiB hold a second of calls at the driver's top launch rate. */
 static struct queue_budget budgets[TABLE_COUNT] = {
-    [TABLE_CALLS] = {CHUNKS_IN_MIB(24)},
-    [TABLE_WORK] = {CHUNKS_IN_MIB(20)},
-    [TABLE_PHASES] = {CHUNKS_IN_MIB(12)},
-    [TABLE_SAMPLES] = {CHUNKS_IN_MIB(1)},
+    [TABLE_CALLS] = {CHUNKS_IN_MIB(24)},       [TABLE_WORK] = {CHUNKS_IN_MIB(20)},
+    [TABLE_PHASES] = {CHUNKS_IN_MIB(12)},      [TABLE_SAMPLES] = {CHUNKS_IN_MIB(1)},
+    [TABLE_HOST_SAMPLES] = {CHUNKS_IN_MIB(4)},
 };
 
 /* The lock covers changes to the list. The writer, which alone removes, reads it without. */
@@ -91,6 +90,13 @@ void record_sample(const struct sample_row *sample)
     static struct thread *shared;
     if (!is_between_captures && (shared || (shared = add_thread())))
         queue_push(&shared->queues[TABLE_SAMPLES], sample, sizeof *sample);
+}
+
+void record_host_sample(const struct host_sample_row *sample)
+{
+    struct thread *thread = is_between_captures ? NULL : thread_self();
+    if (thread)
+        queue_push(&thread->queues[TABLE_HOST_SAMPLES], sample, sizeof *sample);
 }
 
 bool try_record_work(const struct work_row *work)

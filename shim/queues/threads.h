@@ -8,7 +8,14 @@
 #include "shim/base/thread_local.h"
 #include "shim/queues/queue.h"
 
-enum table { TABLE_CALLS, TABLE_WORK, TABLE_PHASES, TABLE_SAMPLES, TABLE_COUNT };
+enum table {
+    TABLE_CALLS,
+    TABLE_WORK,
+    TABLE_PHASES,
+    TABLE_SAMPLES,
+    TABLE_HOST_SAMPLES,
+    TABLE_COUNT
+};
 
 struct thread {
     int64_t id;
@@ -49,6 +56,9 @@ void record_phase(const struct phase_row *phase);
 /* For one thread at a time: samples share a queue, which keeps them in order. One that finds no
  * room is no loss, since the next covers its time. */
 void record_sample(const struct sample_row *sample);
+
+/* One that finds no room is no loss either: its time reads as not sampled. */
+void record_host_sample(const struct host_sample_row *sample);
 
 /* False if there is no room; the caller counts the loss. */
 bool try_record_work(const struct work_row *work);

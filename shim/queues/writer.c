@@ -49,6 +49,7 @@ static struct {
     struct work_row work[BATCH_ROWS];
     struct phase_row phases[BATCH_ROWS];
     struct sample_row samples[BATCH_ROWS];
+    struct host_sample_row host_samples[BATCH_ROWS];
     struct frame_row frames[BATCH_ROWS];
 } rows, columns;
 
@@ -155,13 +156,17 @@ static void write_rows(const size_t counts[TABLE_COUNT])
     Gpuprof__Work work = GPUPROF__WORK__INIT;
     Gpuprof__Phases phases = GPUPROF__PHASES__INIT;
     Gpuprof__Samples samples = GPUPROF__SAMPLES__INIT;
+    Gpuprof__HostSamples host_samples = GPUPROF__HOST_SAMPLES__INIT;
     batch.calls = encode_table(&calls.base, rows.calls, counts[TABLE_CALLS], columns.calls);
     batch.work = encode_table(&work.base, rows.work, counts[TABLE_WORK], columns.work);
     batch.phases = encode_table(&phases.base, rows.phases, counts[TABLE_PHASES], columns.phases);
     batch.samples =
         encode_table(&samples.base, rows.samples, counts[TABLE_SAMPLES], columns.samples);
+    batch.host_samples = encode_table(&host_samples.base, rows.host_samples,
+                                      counts[TABLE_HOST_SAMPLES], columns.host_samples);
     size_t events = counts[TABLE_CALLS] + counts[TABLE_WORK] + counts[TABLE_PHASES];
-    if ((events || batch.samples) && !(write_definitions() && write_batch(&batch)))
+    if ((events || batch.samples || batch.host_samples) &&
+        !(write_definitions() && write_batch(&batch)))
         losses.unwritten += (int64_t)events;
 }
 
@@ -210,6 +215,7 @@ static size_t drop_earlier_rows(enum table table, char *first, size_t count, siz
         [TABLE_WORK] = offsetof(struct work_row, start_ns),
         [TABLE_PHASES] = offsetof(struct phase_row, start_ns),
         [TABLE_SAMPLES] = offsetof(struct sample_row, time_ns),
+        [TABLE_HOST_SAMPLES] = offsetof(struct host_sample_row, start_ns),
     };
     size_t kept = 0;
     for (const char *row = first; count--; row += row_bytes) {
@@ -231,6 +237,7 @@ static void write_queued_rows(void)
             [TABLE_WORK] = {rows.work, 0, most * sizeof *rows.work},
             [TABLE_PHASES] = {rows.phases, 0, most * sizeof *rows.phases},
             [TABLE_SAMPLES] = {rows.samples, 0, most * sizeof *rows.samples},
+            [TABLE_HOST_SAMPLES] = {rows.host_samples, 0, most * sizeof *rows.host_samples},
         };
         has_more = threads_drain(tables);
         size_t counts[TABLE_COUNT];

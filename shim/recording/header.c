@@ -8,6 +8,7 @@
 #include "proto/rows.h"
 #include "proto/secrets.h"
 #include "proto/version.h"
+#include "shim/process/cores.h"
 #include "shim/process/process.h"
 #include "shim/process/settings.h"
 #include "shim/python/python.h"
@@ -77,6 +78,9 @@ Gpuprof__Header *header_make(int64_t start_ns)
         SET_FIELD(&header, driver_version, backend->driver_version);
         SET_FIELD(&header, cupti_version, backend->tracer_version);
     }
+    int64_t cores = usable_cores();
+    if (cores != ABSENT)
+        SET_FIELD(&header, cores, cores);
     SET_FIELD(&header, hashing, settings.hashing);
     SET_FIELD(&header, start_ns, start_ns);
     SET_FIELD(&header, start_unix_ns, process.start_unix_ns + (start_ns - process.start_ns));

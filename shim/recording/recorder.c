@@ -20,12 +20,14 @@
 #include "shim/recording/header.h"
 #include "shim/recording/listener.h"
 #include "shim/recording/window.h"
+#include "shim/sampling/sampler.h"
 #include "shim/stacks/stacks.h"
 
 enum {
     /* For each thread that exit waits for. Whoever calls _exit may be in a hurry. */
     EXIT_DEADLINE_MS = 2000,
-    SUDDEN_DEADLINE_MS = 160,
+    SUDDEN_DEADLINE_MS = 150,
+    SAMPLER_DEADLINE_PARTS = 4, /* it waits for neither the GPU nor the disk */
 };
 
 static pthread_mutex_t start_lock = PTHREAD_MUTEX_INITIALIZER;
@@ -36,7 +38,7 @@ static _Atomic int64_t run_end_ns;
 static int64_t own_cpu_ns(void)
 {
     return writer_cpu_ns() + backends_polling_cpu_ns() + window_timer_cpu_ns() +
-           core_waits_own_cpu_ns();
+           core_waits_own_cpu_ns() + sampler_cpu_ns();
 }
 
 static void report_losses(int write_error, bool flush_timed_out)
@@ -113,6 +115,7 @@ static void end_trace(int status, bool is_sudden)
                             .exit_status = status & 0xff,
                             .is_sudden = is_sudden && !is_exiting};
     core_waits_stop();
+    sampler_stop(deadline_ms(is_sudden) / SAMPLER_DEADLINE_PARTS);
     bool has_timer_stopped = window_finish(ending.run_end_ns, deadline_ms(is_sudden));
     ending.flush_timed_out =
         !backends_stop_polling(ending.is_sudden, deadline_ms(is_sudden || is_poller_late)) ||
@@ -172,6 +175,7 @@ static void stop_in_child(void)
 static void prepare(const struct backend *backend)
 {
     if (!settings_read() || !(is_armed() || output_check(settings.output))) {
+        sampler_prepare(false);
         output_clear();
         return;
     }
@@ -181,6 +185,7 @@ static void prepare(const struct backend *backend)
     stacks_start(backend->tracer_function);
     samples_start(own_cpu_ns);
     window_start();
+    sampler_prepare(!is_paused);
     pthread_atfork(NULL, NULL, stop_in_child);
     is_recording = true;
 }
@@ -196,6 +201,8 @@ static bool open_trace(void)
         error = backends_start_polling();
     if (!error)
         error = core_waits_start();
+    if (!error)
+        error = sampler_start();
     if (error)
         return refuse("cannot start a thread: %s", strerror(error));
     return !is_armed() || listener_start();

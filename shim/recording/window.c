@@ -12,6 +12,7 @@
 #include "shim/queues/state.h"
 #include "shim/queues/threads.h"
 #include "shim/recording/backends.h"
+#include "shim/sampling/sampler.h"
 
 /* CUPTI sets up every context when tracing starts. */
 enum { SWITCH_DEADLINE_MS = 20000 };
@@ -49,12 +50,14 @@ static void resume(void)
     backends_follow_pause();
     record_pause(resumed_ns);
     ranges_resume(resumed_ns);
+    sampler_switch(true);
     if (first_on_ns == ABSENT)
         first_on_ns = now_ns();
 }
 
 static void suspend(void)
 {
+    sampler_switch(false);
     is_paused = true;
     backends_follow_pause();
     paused_since_ns = now_ns();

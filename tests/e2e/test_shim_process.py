@@ -14,6 +14,13 @@ from support.standin import launch_counts, record, run_steps, start_steps
 pytestmark = standin.needs_recorder
 
 SANITIZED = standin.FOLDER / "tsan"
+OWN_DESCRIPTORS = [
+    "take_reading",
+    "read_task_file",
+    "watch_prepare",
+    "add_children_of",
+    "by_descriptor",
+]
 
 
 def test_exports_only_entry_points_and_needs_only_the_c_library():
@@ -22,6 +29,9 @@ def test_exports_only_entry_points_and_needs_only_the_c_library():
     others = [name for name in symbols.split() if not re.match(versioned, name)]
     assert set(others) == {
         "InitializeInjection",
+        "pthread_create",
+        "prctl",
+        "sigaltstack",
         "InitializeInjectionNvtx2",
         "gpuprof_check",
         "_exit",
@@ -33,7 +43,7 @@ def test_exports_only_entry_points_and_needs_only_the_c_library():
     assert {"libc"} <= needed <= {"libc", "libdl", "libpthread", "ld-linux-x86-64"}
 
 
-def test_no_signal_is_handled():
+def test_no_signal_of_the_programs_is_handled():
     imported = subprocess.check_output(["nm", "-D", "--undefined-only", "-j", SHIM], text=True)
     assert not re.findall(r"^(sigaction|signal|_Unwind_RaiseException)\b", imported, re.MULTILINE)
 
@@ -170,7 +180,9 @@ def sanitized_command(folder, program, arguments):
     command = ["setarch", "-R", "env", f"LD_PRELOAD={SANITIZED}/libgpuprof.so", SANITIZED / program]
     # libunwind tidies up after a thread when ThreadSanitizer has already forgotten that thread.
     # And that takes descriptors with the same number for one, even in different threads' tables.
-    (folder / "ignored").write_text("called_from_lib:libunwind.so.8\nrace:^take_reading$\n")
+    (folder / "ignored").write_text(
+        "called_from_lib:libunwind.so.8\n" + "".join(f"race:^{name}$\n" for name in OWN_DESCRIPTORS)
+    )
     return command + arguments.split(), {
         "LD_PRELOAD": None,
         "GPUPROF_CUPTI": SANITIZED / "libcuda.so.1",

@@ -41,10 +41,16 @@ $(STANDIN)/libfarewell.so: tests/standin/farewell.c
 	$(STANDIN_COMPILE) -shared -fPIC $< -Wl,-soname,libfarewell.so -o $@
 $(STANDIN)/exit_program: $(STANDIN)/libfarewell.so
 
+# Every frame of its own needs rbp.
+$(STANDIN)/unoptimised_program: tests/standin/sampled_program.c $(STANDIN)/libcuda.so.1
+	$(STANDIN_COMPILE) -O0 $^ -Wl,-rpath,'$$ORIGIN' -o $@
+
 STANDIN_PROGRAMS := $(addprefix $(STANDIN)/,runtime_program driver_program process_program \
     content_program hazards_program mishaps_program ranges_program recursive_program \
     service_program stacks_program guest_program exit_program collective_program libplugin.so \
-    $(addprefix tsan/,ranges_program runtime_program process_program service_program) \
+    sampled_program unoptimised_program \
+    $(addprefix tsan/,ranges_program runtime_program process_program service_program \
+        sampled_program) \
     tsan/libgpuprof.so)
 TEST_PACKAGES += mpich
 TEST_PROGRAMS += $(STANDIN_PROGRAMS)

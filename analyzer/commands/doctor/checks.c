@@ -81,9 +81,9 @@ static bool check_recorder(struct readiness *readiness)
 static const char *unknown_setting(void)
 {
     static const char *const names[] = {
-        "GPUPROF_ANNOUNCE=", "GPUPROF_CUPTI=",         "GPUPROF_DELAY=",  "GPUPROF_DURATION=",
-        "GPUPROF_HASH=",     "GPUPROF_MAX_SIZE=",      "GPUPROF_OUTPUT=", "GPUPROF_PARAMS=",
-        "GPUPROF_SHIM=",     "GPUPROF_USER_PACKAGES=", "GPUPROF_WINDOW="};
+        "GPUPROF_ANNOUNCE=", "GPUPROF_CUPTI=",    "GPUPROF_DELAY=",         "GPUPROF_DURATION=",
+        "GPUPROF_HASH=",     "GPUPROF_MAX_SIZE=", "GPUPROF_OUTPUT=",        "GPUPROF_PARAMS=",
+        "GPUPROF_SAMPLE=",   "GPUPROF_SHIM=",     "GPUPROF_USER_PACKAGES=", "GPUPROF_WINDOW="};
     for (char **entry = environ; *entry; entry++) {
         bool is_known = !starts_with(*entry, "GPUPROF_");
         for (size_t i = 0; i < COUNT_OF(names); i++)

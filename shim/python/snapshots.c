@@ -1,0 +1,110 @@
+#include "shim/python/snapshots.h"
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+#include "shim/python/interpreter.h"
+
+enum {
+    MAX_FRAMES_WALKED = 1024, /* a list that is read while it changes need not end */
+    NAME_UNIT_BYTES = 4,
+    NAME_UNITS = 1 << 22,
+    MAX_LINE = (1 << 20) - 1,
+    REMEMBERED = 1 << 15,
+};
+
+/* Pages of these cost nothing until they are used. */
+static char names[NAME_UNITS][NAME_UNIT_BYTES];
+static _Atomic uint64_t names_used = 1;
+
+/* An entry holds its value, and that mixed with its key. One that two threads have written at once
+ * then matches no key, so no lock is needed. */
+static struct entry {
+    _Atomic uint64_t value, check;
+} known_places[REMEMBERED], known_names[REMEMBERED];
+
+static bool recall(const struct entry *table, uint64_t key, uint64_t *value)
+{
+    const struct entry *entry = &table[key % REMEMBERED];
+    *value = entry->value;
+    return entry->check == (key ^ *value);
+}
+
+static uint64_t remember(struct entry *table, uint64_t key, uint64_t value)
+{
+    table[key % REMEMBERED].value = value;
+    table[key % REMEMBERED].check = key ^ value;
+    return value;
+}
+
+/* 0 once the store is full. */
+static uint64_t store_name(const char *name)
+{
+    size_t bytes = strlen(name) + 1, units = (bytes + NAME_UNIT_BYTES - 1) / NAME_UNIT_BYTES;
+    uint64_t key = XXH3_64bits(name, bytes), offset;
+    if (recall(known_names, key, &offset))
+        return offset;
+    offset = atomic_fetch_add(&names_used, units);
+    if (offset + units > NAME_UNITS)
+        return 0;
+    memcpy((char *)names + offset * NAME_UNIT_BYTES, name, bytes);
+    return remember(known_names, key, offset);
+}
+
+const char *snapshot_name(uint64_t offset)
+{
+    return (const char *)names + offset * NAME_UNIT_BYTES;
+}
+
+static union python_place read_place(const struct python_frame *frame, struct snapshot_room *room)
+{
+    int line = code_line(OTHER_THREAD, frame->code, frame->offset, &room->code);
+    if (!line || line > MAX_LINE ||
+        !code_names(OTHER_THREAD, frame->code, &room->names, &room->code))
+        return (union python_place){.bits = 0};
+    union python_place place = {
+        {store_name(room->names.file), store_name(room->names.function), (uint64_t)line}};
+    return place.file && place.function ? place : (union python_place){.bits = 0};
+}
+
+/* Addresses are reused, so the key covers the object from its size to its line table: every count
+ * and pointer in between would have to come again too. Only 3.11 changes a part of that as it runs,
+ * while a function warms up. */
+static union python_place find_place(const struct python_frame *frame, const uint8_t *object,
+                                     struct snapshot_room *room)
+{
+    size_t end = interpreter.layout.code_line_table + sizeof(uintptr_t);
+    uint64_t key = XXH3_64bits_withSeed(object + OBJECT_LENGTH, end - OBJECT_LENGTH,
+                                        map_mix(frame->code, (uint64_t)frame->offset));
+    union python_place place;
+    if (!recall(known_places, key, &place.bits))
+        place.bits = remember(known_places, key, read_place(frame, room).bits);
+    return place;
+}
+
+static bool is_live_code(const uint8_t *object)
+{
+    /* A freed object keeps its type, but has a pointer or 0 in place of its count of references.
+     * From 3.14 on, the top of that word holds flags. */
+    uint64_t count = word_at(object, 0);
+    return word_at(object, OBJECT_TYPE) == interpreter.code_type && count &&
+           (count <= UINT32_MAX || count >> 48);
+}
+
+void snapshot_take(struct python_snapshot *snapshot, uintptr_t thread, struct snapshot_room *room)
+{
+    snapshot->count = 0;
+    if (!thread || !frames_read(&room->reader, OTHER_THREAD, thread, MAX_FRAMES_WALKED))
+        return;
+    const struct python_frame *frames = room->reader.frames;
+    size_t count = room->reader.count, object_bytes = interpreter.layout.code_bytes;
+    for (size_t i = 0; i < count; i++)
+        room->pieces[i] = (struct iovec){(void *)frames[i].code, object_bytes};
+    count = copy_pieces(room->objects, count * object_bytes, room->pieces, count) / object_bytes;
+    for (size_t i = 0; i < count; i++) {
+        const uint8_t *object = room->objects + i * object_bytes;
+        if (is_live_code(object) &&
+            (snapshot->places[snapshot->count] = find_place(&frames[i], object, room)).bits)
+            snapshot->count++;
+    }
+}

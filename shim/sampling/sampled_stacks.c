@@ -1,0 +1,83 @@
+#include "shim/sampling/sampled_stacks.h"
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+#include "proto/packet.h"
+#include "shim/process/modules.h"
+#include "shim/python/interpreter.h"
+#include "shim/python/python.h"
+#include "shim/queues/definitions.h"
+#include "shim/stacks/code_map.h"
+
+/* Both by a hash of the caller's id and what lies inside it. */
+static struct map python_ids, native_ids;
+static bool is_fresh;
+
+void sampled_stacks_expire(void)
+{
+    is_fresh = false;
+}
+
+static void refresh(void)
+{
+    static unsigned epoch;
+    bool is_new_trace = epoch != definitions_epoch;
+    epoch = definitions_epoch;
+    if (code_map_refresh() || is_new_trace)
+        map_destroy(&native_ids);
+    if (is_new_trace)
+        map_destroy(&python_ids);
+    is_fresh = true;
+}
+
+static int64_t python_id(const struct python_snapshot *python, int64_t id)
+{
+    for (size_t i = python->count; i--;) {
+        union python_place place = python->places[i];
+        uint64_t key = map_mix(map_mix(0, (uint64_t)id), place.bits);
+        const int64_t *known = map_find(&python_ids, key);
+        id = known ? *known
+                   : define_interpreted_frame(id, snapshot_name(place.file),
+                                              snapshot_name(place.function), (int)place.line);
+        if (!known)
+            map_remember(&python_ids, key, id);
+    }
+    return id;
+}
+
+/* Python frames stand in for the interpreter's own, as in the stacks of calls. */
+static int64_t native_id(const struct stack_copy *native, int64_t caller_id)
+{
+    void *addresses[STACK_MAX_DEPTH];
+    bool is_python = caller_id != ABSENT;
+    size_t depth =
+        stack_copy_unwind(native, interpreter.loop_start, is_python ? interpreter.loop_end : 0,
+                          addresses, STACK_MAX_DEPTH);
+    while (is_python && depth && python_is_interpreter(addresses[depth - 1]))
+        depth--;
+    if (is_python && depth > STACK_MAX_DEPTH - PYTHON_STACK_MAX_DEPTH)
+        depth = STACK_MAX_DEPTH - PYTHON_STACK_MAX_DEPTH;
+    if (!depth)
+        return caller_id;
+    uint64_t key = XXH3_64bits_withSeed(addresses, depth * sizeof *addresses, (uint64_t)caller_id);
+    const int64_t *known = map_find(&native_ids, key);
+    if (known)
+        return *known;
+    int64_t id = define_stack(caller_id, addresses, depth);
+    map_remember(&native_ids, key, id);
+    return id;
+}
+
+int64_t sampled_stack_id(const struct stack_copy *native, const struct python_snapshot *python,
+                         int64_t caller_id)
+{
+    /* Without that, a child could be left with the loader's lock. */
+    if (!modules_hold_forks())
+        return ABSENT;
+    if (!is_fresh)
+        refresh();
+    int64_t id = native_id(native, python_id(python, caller_id));
+    modules_release_forks(true);
+    return id;
+}

@@ -1,0 +1,383 @@
+#include "shim/sampling/timers.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/auxv.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <unistd.h>
+
+#include "proto/ancestors.h"
+#include "shim/base/clock.h"
+#include "shim/base/kernel.h"
+#include "shim/base/thread_local.h"
+#include "shim/sampling/tick_clock.h"
+#include "shim/sampling/ticks.h"
+
+enum {
+    /* glibc's own, for setuid. It lets no program block, catch, reset or wait for it, and its
+     * handler ignores one that comes from a timer. */
+    TICK_SIGNAL = 33,
+    MAX_THREADS = 2048,
+    NO_TIMER = -1,
+    PAGE_BYTES = 4096,
+    /* The program's own handlers run here too, if they ask for a signal stack and it has set none.
+     */
+    SIGNAL_STACK_BYTES = 256 << 10,
+    /* For the kernel's frame where it does not say (AVX-512), and for ours and another's handler.
+     */
+    USUAL_SIGNAL_FRAME_BYTES = 3584,
+    HANDLER_BYTES = 8 << 10,
+    HAS_RESTORER = 0x04000000,
+    AUXILIARY_SIGNAL_FRAME_BYTES = 51, /* AT_MINSIGSTKSZ */
+};
+
+struct thread_memory {
+    uint8_t guard[PAGE_BYTES], signal_stack[SIGNAL_STACK_BYTES];
+    struct snapshot_room room;
+};
+
+struct timed_thread {
+    enum { PLACE_FREE, PLACE_RESERVED, PLACE_RUNNING } use;
+    struct thread_memory *memory; /* stays for the next thread */
+    void *(*start)(void *), *argument;
+    pthread_t handle;
+    bool has_signal_stack;
+    int timer;
+    struct tick_source source;
+};
+
+/* As the kernel has it. */
+struct signal_action {
+    void (*handle)(int, siginfo_t *, void *);
+    unsigned long flags;
+    void (*restorer)(void);
+    uint64_t mask;
+};
+
+/* The lock covers all of this. The handler takes none, and uses only its own thread's source. */
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct timed_thread threads[MAX_THREADS];
+static size_t places_used;
+static bool are_on, is_handed_over;
+static atomic_bool is_stopped;
+
+static _Atomic pid_t owner; /* 0 unless threads are followed; another in a child of vfork */
+static atomic_uint change_count;
+static pthread_key_t end_key;
+static THREAD_LOCAL struct timed_thread *own_place;
+static void (*_Atomic library_handler)(int, siginfo_t *, void *);
+
+/* With signals blocked, since the program's handlers may call sigaltstack or prctl. */
+static uint64_t take_lock(void)
+{
+    uint64_t all = UINT64_MAX, mask = 0;
+    kernel_call(SYS_rt_sigprocmask, SIG_BLOCK, (long)&all, (long)&mask, sizeof mask, 0);
+    pthread_mutex_lock(&lock);
+    return mask;
+}
+
+static void give_lock(uint64_t mask)
+{
+    pthread_mutex_unlock(&lock);
+    kernel_call(SYS_rt_sigprocmask, SIG_SETMASK, (long)&mask, 0, sizeof mask, 0);
+}
+
+static void handle_signal(int number, siginfo_t *details, void *context)
+{
+    if (details->si_code != SI_TIMER) {
+        if (library_handler)
+            library_handler(number, details, context);
+    } else if ((unsigned)details->si_value.sival_int < MAX_THREADS) {
+        tick_take(&threads[details->si_value.sival_int].source, details, context);
+    }
+}
+
+/* The very bytes by which debuggers and unwinders know a signal frame. */
+void return_from_signal(void);
+__asm__(".text\n nop\n .hidden return_from_signal\n return_from_signal:\n"
+        " movq $15, %rax\n syscall\n");
+
+/* glibc's sigaction refuses this signal. */
+static bool take_signal(void)
+{
+    struct signal_action action = {0};
+    if (kernel_call(SYS_rt_sigaction, TICK_SIGNAL, 0, (long)&action, sizeof action.mask, 0) != 0)
+        return false;
+    if (action.handle == handle_signal)
+        return true;
+    if (action.flags & SA_SIGINFO && (uintptr_t)action.handle > (uintptr_t)SIG_IGN)
+        library_handler = action.handle;
+    /* With all signals blocked, no handler of the program's can jump out of ours. */
+    action =
+        (struct signal_action){handle_signal, SA_SIGINFO | SA_RESTART | SA_ONSTACK | HAS_RESTORER,
+                               return_from_signal, UINT64_MAX};
+    return kernel_call(SYS_rt_sigaction, TICK_SIGNAL, (long)&action, 0, sizeof action.mask, 0) == 0;
+}
+
+static void start_timer(struct timed_thread *thread)
+{
+    pid_t thread_id = thread->source.thread_id;
+    struct sigevent event = {.sigev_value.sival_int = (int)(thread - threads),
+                             .sigev_signo = TICK_SIGNAL,
+                             .sigev_notify = SIGEV_THREAD_ID,
+                             ._sigev_un._tid = thread_id};
+    if (kernel_call(SYS_timer_create, thread_clock(thread_id, tick_clock.kind), (long)&event,
+                    (long)&thread->timer, 0, 0) != 0)
+        return;
+    /* The first comes early by chance, so that short threads are seen as often as they should. */
+    int64_t first_ns = 1 + (int64_t)(map_mix(0, (uint64_t)now_ns()) % tick_clock.interval_ns);
+    struct itimerspec times = {{0, tick_clock.interval_ns}, {0, first_ns}};
+    thread->source.stride = 1;
+    kernel_call(SYS_timer_settime, thread->timer, 0, (long)&times, 0, 0);
+}
+
+static void set_timer(struct timed_thread *thread, bool is_on)
+{
+    is_on &= thread->has_signal_stack;
+    if (thread->use != PLACE_RUNNING || is_on == (thread->timer != NO_TIMER))
+        return;
+    if (is_on) {
+        start_timer(thread);
+    } else {
+        kernel_call(SYS_timer_delete, thread->timer, 0, 0, 0, 0);
+        thread->timer = NO_TIMER;
+    }
+}
+
+/* A signal of the program's may be using the stack when ours comes. */
+static bool is_roomy(const stack_t *stack)
+{
+    size_t frame_bytes = getauxval(AUXILIARY_SIGNAL_FRAME_BYTES);
+    return !(stack->ss_flags & SS_DISABLE) &&
+           stack->ss_size >=
+               2 * (frame_bytes ? frame_bytes : USUAL_SIGNAL_FRAME_BYTES) + HANDLER_BYTES;
+}
+
+static bool provide_signal_stack(struct timed_thread *thread)
+{
+    stack_t stack = {.ss_flags = SS_DISABLE};
+    kernel_call(SYS_sigaltstack, 0, (long)&stack, 0, 0, 0);
+    if (!(stack.ss_flags & SS_DISABLE))
+        return is_roomy(&stack);
+    stack = (stack_t){.ss_sp = thread->memory->signal_stack, .ss_size = SIGNAL_STACK_BYTES};
+    return kernel_call(SYS_sigaltstack, (long)&stack, 0, 0, 0, 0) == 0;
+}
+
+static void enter(struct timed_thread *thread, uintptr_t stack_top)
+{
+    own_place = thread;
+    pthread_setspecific(end_key, thread);
+    uint64_t mask = take_lock();
+    thread->use = PLACE_RUNNING;
+    thread->handle = pthread_self();
+    thread->has_signal_stack = tick_clock.is_safe && provide_signal_stack(thread);
+    thread->timer = NO_TIMER;
+    thread->source = (struct tick_source){.thread_id = gettid(),
+                                          .stack_top = stack_top,
+                                          .interval_count = (uint32_t)map_mix(0, now_ns()),
+                                          .room = thread->memory ? &thread->memory->room : NULL};
+    set_timer(thread, are_on);
+    change_count++;
+    give_lock(mask);
+}
+
+static void leave(void *place)
+{
+    struct timed_thread *thread = place;
+    if (getpid() != owner)
+        return;
+    own_place = NULL;
+    uint64_t mask = take_lock();
+    set_timer(thread, false);
+    stack_t stack = {0};
+    kernel_call(SYS_sigaltstack, 0, (long)&stack, 0, 0, 0);
+    if (thread->memory && stack.ss_sp == thread->memory->signal_stack)
+        kernel_call(SYS_sigaltstack, (long)&(stack_t){.ss_flags = SS_DISABLE}, 0, 0, 0, 0);
+    thread->use = PLACE_FREE;
+    give_lock(mask);
+}
+
+static bool provide_memory(struct timed_thread *thread)
+{
+    if (thread->memory || !tick_clock.is_safe)
+        return true;
+    void *memory = mmap(NULL, sizeof *thread->memory, PROT_READ | PROT_WRITE,
+                        MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK, -1, 0);
+    if (memory == MAP_FAILED)
+        return false;
+    mprotect(memory, PAGE_BYTES, PROT_NONE);
+    thread->memory = memory;
+    return true;
+}
+
+struct timed_thread *timers_reserve(void *(*start)(void *), void *argument)
+{
+    if (getpid() != owner)
+        return NULL;
+    uint64_t mask = take_lock();
+    struct timed_thread *thread = threads;
+    while (thread < threads + places_used && thread->use != PLACE_FREE)
+        thread++;
+    if (is_stopped || thread == threads + MAX_THREADS || !provide_memory(thread)) {
+        thread = NULL;
+    } else {
+        places_used += thread == threads + places_used;
+        thread->use = PLACE_RESERVED;
+        thread->start = start;
+        thread->argument = argument;
+    }
+    give_lock(mask);
+    return thread;
+}
+
+void timers_cancel(struct timed_thread *reservation)
+{
+    uint64_t mask = take_lock();
+    reservation->use = PLACE_FREE;
+    give_lock(mask);
+}
+
+/* The last call is a jump, so the thread's stack shows nothing of this. glibc keeps a thread's
+ * descriptor just above its stack. */
+void *timers_run_thread(void *reservation)
+{
+    struct timed_thread *thread = reservation;
+    int saved_errno = errno;
+    /* glibc installs its handler when it creates its first thread. */
+    if (tick_clock.is_safe && !is_stopped)
+        take_signal();
+    enter(thread, (uintptr_t)pthread_self());
+    errno = saved_errno;
+    return thread->start(thread->argument);
+}
+
+static void note_signal_stack(bool is_usable)
+{
+    if (!own_place || !tick_clock.is_safe || getpid() != owner)
+        return;
+    uint64_t mask = take_lock();
+    own_place->has_signal_stack = is_usable;
+    set_timer(own_place, are_on);
+    change_count++;
+    give_lock(mask);
+}
+
+void timers_suspend_thread(void)
+{
+    note_signal_stack(false);
+}
+
+void timers_resume_thread(void)
+{
+    stack_t stack = {.ss_flags = SS_DISABLE};
+    kernel_call(SYS_sigaltstack, 0, (long)&stack, 0, 0, 0);
+    int saved_errno = errno;
+    note_signal_stack(is_roomy(&stack));
+    errno = saved_errno;
+}
+
+void timers_switch(bool is_on)
+{
+    if (getpid() != owner)
+        return;
+    uint64_t mask = take_lock();
+    are_on = is_on && !is_stopped && tick_clock.is_safe && take_signal();
+    for (size_t i = 0; i < places_used; i++)
+        set_timer(&threads[i], are_on);
+    change_count++;
+    give_lock(mask);
+}
+
+void timers_restart(void)
+{
+    uint64_t mask = take_lock();
+    for (size_t i = 0; i < places_used; i++) {
+        if (threads[i].source.stride > 1) {
+            set_timer(&threads[i], false);
+            set_timer(&threads[i], are_on);
+        }
+    }
+    give_lock(mask);
+}
+
+void timers_stop_for_good(void)
+{
+    if (getpid() != owner)
+        return;
+    uint64_t mask = take_lock();
+    is_stopped = true;
+    give_lock(mask);
+    timers_switch(false);
+}
+
+void timers_hand_over(void)
+{
+    uint64_t mask = take_lock();
+    is_handed_over = true;
+    give_lock(mask);
+}
+
+struct thread_facts timers_thread_facts(pid_t thread_id)
+{
+    struct thread_facts facts = {0};
+    uint64_t mask = take_lock();
+    for (const struct timed_thread *thread = threads; thread < threads + places_used; thread++) {
+        if (thread->use == PLACE_RUNNING && thread->source.thread_id == thread_id)
+            facts = (struct thread_facts){thread->handle, thread->timer != NO_TIMER};
+    }
+    give_lock(mask);
+    return facts;
+}
+
+unsigned timers_change_count(void)
+{
+    return change_count;
+}
+
+/* The kernel has given the child no timer. It starts afresh, unless it cannot be recorded. */
+static void restart_in_child(void)
+{
+    lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+    owner = is_handed_over || is_stopped || !owner ? 0 : getpid();
+    if (!owner)
+        return;
+    ticks_forget();
+    for (size_t i = 0; i < places_used; i++)
+        threads[i].use = PLACE_FREE;
+    if (own_place)
+        enter(own_place, own_place->source.stack_top);
+}
+
+/* The other settings are read, and checked, when the GPU is first used. */
+static bool is_set_to(const char *variable, const char *value)
+{
+    return setting(variable) && strcmp(setting(variable), value) == 0;
+}
+
+/* A sandbox that a parent has built may kill for any system call that it did not expect. One that
+ * lets a GPU's driver start is taken to allow ours. */
+static bool may_start_at_once(void)
+{
+    return (!setting("GPUPROF_WINDOW") || is_set_to("GPUPROF_WINDOW", "all")) &&
+           !setting("GPUPROF_DELAY") &&
+           (kernel_call(SYS_prctl, PR_GET_NO_NEW_PRIVS, 0, 0, 0, 0) == 0 ||
+            kernel_call(SYS_prctl, PR_GET_SECCOMP, 0, 0, 0, 0) == 0);
+}
+
+void timers_start(void)
+{
+    static atomic_bool has_started;
+    if (has_started || atomic_exchange(&has_started, true) || is_set_to("GPUPROF_SAMPLE", "off"))
+        return;
+    tick_clock_choose();
+    if (pthread_key_create(&end_key, leave) != 0 ||
+        pthread_atfork(NULL, NULL, restart_in_child) != 0)
+        return;
+    owner = getpid();
+    are_on = tick_clock.is_safe && may_start_at_once() && take_signal();
+    struct timed_thread *first = timers_reserve(NULL, NULL);
+    /* The program's name lies above the first thread's stack. */
+    if (first)
+        enter(first, gettid() == owner ? getauxval(AT_EXECFN) : (uintptr_t)pthread_self());
+}

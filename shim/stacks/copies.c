@@ -1,0 +1,97 @@
+#include "shim/stacks/copies.h"
+
+#include <sys/ucontext.h>
+
+#include "shim/stacks/code_map.h"
+
+enum { WORD = sizeof(uintptr_t) };
+
+struct registers {
+    uintptr_t return_address, sp, bp;
+};
+
+/* 0 outside the copy. */
+static uintptr_t word_at(const struct stack_copy *copy, uintptr_t address)
+{
+    uintptr_t index = (address - copy->sp) / WORD;
+    return address % WORD == 0 && index < copy->bytes / WORD ? copy->words[index] : 0;
+}
+
+static bool ends_frame(const struct stack_copy *copy, uintptr_t end)
+{
+    return code_facts_at(word_at(copy, end - WORD))->follows_call;
+}
+
+/* The first place from `end` on that has a return address below it, or 0. */
+static uintptr_t search_frame_end(const struct stack_copy *copy, uintptr_t end)
+{
+    for (; end - copy->sp <= copy->bytes; end += WORD) {
+        if (ends_frame(copy, end))
+            return end;
+    }
+    return 0;
+}
+
+static struct registers leave_signal_frame(const struct stack_copy *copy, uintptr_t context)
+{
+    uintptr_t saved = context + offsetof(ucontext_t, uc_mcontext.gregs);
+    return (struct registers){word_at(copy, saved + REG_RIP * WORD) + 1,
+                              word_at(copy, saved + REG_RSP * WORD),
+                              word_at(copy, saved + REG_RBP * WORD)};
+}
+
+/* Generated code and some assembly have no tables. They may still keep a frame pointer. */
+static struct registers leave_unknown_frame(const struct stack_copy *copy, struct registers frame)
+{
+    bool has_pointer = frame.bp >= frame.sp && ends_frame(copy, frame.bp + 2 * WORD);
+    uintptr_t end = has_pointer ? frame.bp + 2 * WORD : search_frame_end(copy, frame.sp + WORD);
+    return (struct registers){word_at(copy, end - WORD), end,
+                              has_pointer ? word_at(copy, frame.bp) : 0};
+}
+
+/* The kernel does not tell a blocked thread's rbp. Until a frame has saved it, one that needs it is
+ * taken to have the size that its prologue gave it, or the least above that fits. */
+static struct registers leave_frame(const struct stack_copy *copy, struct registers frame)
+{
+    struct code_facts facts = *code_facts_at(frame.return_address);
+    uintptr_t end = (uintptr_t)facts.rule.end_offset, bp = frame.bp;
+    switch (facts.rule.kind) {
+    case FRAME_FROM_SP:
+        end += frame.sp;
+        break;
+    case FRAME_FROM_BP:
+        end = bp ? bp + end : search_frame_end(copy, frame.sp + (uintptr_t)facts.least_frame_bytes);
+        break;
+    case FRAME_REALIGNED:
+        end = word_at(copy, bp + end);
+        return (struct registers){word_at(copy, end - WORD), end, word_at(copy, bp)};
+    case FRAME_SIGNAL:
+        return leave_signal_frame(copy, frame.sp);
+    case FRAME_UNKNOWN:
+        return leave_unknown_frame(copy, frame);
+    case FRAME_OUTERMOST:
+        return (struct registers){0};
+    }
+    /* In an epilogue, the tables still place rbp in the frame after it has been popped. */
+    uintptr_t saved_bp = end + (uintptr_t)facts.rule.bp_offset;
+    if (facts.rule.bp_offset && saved_bp >= frame.sp)
+        bp = word_at(copy, saved_bp);
+    return (struct registers){word_at(copy, end - WORD), end, bp};
+}
+
+size_t stack_copy_unwind(const struct stack_copy *copy, uintptr_t stop_start, uintptr_t stop_end,
+                         void **addresses, size_t capacity)
+{
+    struct registers frame = {copy->pc + 1, copy->sp, copy->bp};
+    size_t depth = 0;
+    while (copy->pc && depth < capacity) {
+        addresses[depth++] = (void *)frame.return_address;
+        if (frame.return_address > stop_start && frame.return_address <= stop_end)
+            break;
+        struct registers caller = leave_frame(copy, frame);
+        if (caller.sp <= frame.sp || !is_code(caller.return_address - 1))
+            break;
+        frame = caller;
+    }
+    return depth;
+}
