@@ -1,10 +1,15 @@
 /* Device memory that is allocated and freed again and again. The fix keeps the blocks. That also
  * ends cudaFree's wait for the device, which may be worth more than the calls themselves, unless
  * the program relies on it. */
+#include "analyzer/findings/merging.h"
 #include "analyzer/findings/repair.h"
 #include "analyzer/findings/reuse.h"
+#include "analyzer/run/stack.h"
 
 enum { NEEDLESS = 1 };
+
+/* Whose blocks they are. */
+enum { OF_PROGRAM, OF_THRUST, OF_LIBRARY };
 
 /* Fewer are phases of a program, not a loop. */
 enum { LEAST_REPEATS = 3 };
@@ -49,6 +54,17 @@ static void note_kept(struct search *search, const struct shared_block *block)
         finding->block_bytes += (double)block->allocation.bytes;
 }
 
+/* The program can move the block of a container, such as a device_vector, out of the loop, but not
+ * an algorithm's scratch space. */
+static int owner_of(const struct run *run, const struct origin *origin)
+{
+    static const char *const scratch[] = {"*/thrust/*temporary_*", NULL};
+    return stack_is_in_python(run, origin)              ? OF_PROGRAM
+           : stack_passes_through(run, origin, scratch) ? OF_THRUST
+           : stack_is_in_math_library(run, origin)      ? OF_LIBRARY
+                                                        : OF_PROGRAM;
+}
+
 static void conclude(struct search *search)
 {
     const struct reuse *reuse = search->state;
@@ -59,9 +75,15 @@ static void conclude(struct search *search)
             note_kept(search, block);
     }
     reuse_destroy(search->state);
+    struct finding *of_thrust = NULL;
     FOR_EACH (finding, search->findings) {
+        (*finding)->remedy = owner_of(search->run, &search->run->origins.items[(*finding)->origin]);
         if ((*finding)->calls < LEAST_REPEATS)
             (*finding)->bound_ns = 0;
+        /* One allocator serves them all, and a free that is left would still wait for the device.
+         */
+        else if ((*finding)->remedy == OF_THRUST)
+            join_findings(of_thrust = of_thrust ? of_thrust : *finding, *finding);
     }
 }
 
@@ -87,13 +109,50 @@ static const struct remedy keep_blocks = {
                "    launch(kernel, scratch);\n"
                "clReleaseMemObject(scratch);"}};
 
+static const struct remedy cache_scratch = {
+    .cuda = {
+        "thrust::sort(par.on(stream), ...);",
+        "#include <thrust/mr/allocator.h>\n"
+        "#include <thrust/mr/disjoint_pool.h>\n"
+        "#include <thrust/mr/new.h>\n"
+        "#include <thrust/system/cuda/memory_resource.h>\n"
+        "/* Before the loop, for each stream: */\n"
+        "thrust::mr::disjoint_unsynchronized_pool_resource<\n"
+        "    thrust::cuda::memory_resource,\n"
+        "    thrust::mr::new_delete_resource> pool;\n"
+        "thrust::mr::allocator<char, decltype(pool)>\n"
+        "    scratch(&pool);\n"
+        "/* In it: */\n"
+        "thrust::sort(par(scratch).on(stream), ...);" IF_WAIT_STAYS("\ncudaDeviceSynchronize();")}};
+
+static const struct remedy keep_handle = {
+    .cuda = {"for (...) {\n"
+             "    cufftPlan1d(&plan, ...); /* or any library's handle */\n"
+             "    cufftExecC2C(plan, ...);\n"
+             "    cufftDestroy(plan);\n"
+             "}",
+             "cufftPlan1d(&plan, ...);\n"
+             "for (...) {\n"
+             "    cufftExecC2C(plan, ...);\n" IF_WAIT_STAYS(
+                 "    cudaDeviceSynchronize();\n") "}\ncufftDestroy(plan);"}};
+
+static const struct {
+    const char *fix, *precondition;
+    const struct remedy *remedy;
+} advice[] = {[OF_PROGRAM] = {"Allocate before the loop and free after it",
+                              "the largest size is known and fits", &keep_blocks},
+              [OF_THRUST] = {"Give Thrust a caching allocator for its scratch space",
+                             "each stream has one of its own", &cache_scratch},
+              [OF_LIBRARY] = {"Make the library's handle, plan or workspace once, before the loop",
+                              "each turn needs the same one", &keep_handle}};
+
 static const struct remedy *describe(const struct search *search, struct finding *finding)
 {
     finding->evidence = format_string("%s is freed and allocated again %s times",
                                       bytes_text(finding->bytes / finding->calls).text,
                                       count_text(finding->calls).text);
-    finding->fix = format_string("Allocate before the loop and free after it");
-    finding->precondition = "the largest size is known and fits";
+    finding->fix = format_string("%s", advice[finding->remedy].fix);
+    finding->precondition = advice[finding->remedy].precondition;
     notes_add(&finding->arithmetic, "%s pairs of calls at %s go; each block's largest stays.",
               count_text(finding->calls).text,
               duration_text(finding->tally.old_ns / finding->calls).text);
@@ -101,7 +160,7 @@ static const struct remedy *describe(const struct search *search, struct finding
     if (!is_opencl(search) && !(finding->cases & WAIT_STAYS))
         notes_add(&finding->arithmetic,
                   "cudaFree also waits for the device, and that wait goes too.");
-    return &keep_blocks;
+    return advice[finding->remedy].remedy;
 }
 
 static void repair(struct repair *repair, struct step *step, unsigned role)

@@ -1,21 +1,35 @@
 /* Pinning that costs more than the copies it serves. Where a site pins again and again, the fix
- * pins once. Otherwise it does not pin, and pays for pageable copies and for the page faults that
- * cudaMallocHost had taken on itself. */
+ * pins once. Where data only passes through a large buffer, it makes that smaller. Otherwise it
+ * does not pin, and pays for pageable copies and for the page faults that cudaMallocHost had taken
+ * on itself. */
 #include "analyzer/findings/repair.h"
 #include "analyzer/findings/reuse.h"
 
 enum { REPEATED = 1, NEEDED_ONCE, SERVED_COPY };
+enum { UNPINS, PINS_ONCE, SHRINKS };
+
+enum {
+    PIECE_BYTES = 4 << 20, /* from here on, a copy's latency is a few percent of its time */
+    CALLS_PER_PIECE = 3,   /* a wait for the buffer, the copy, and an event */
+    REMEMBERED_BLOCKS = 256,
+    LEAST_REFILLS = 2, /* of each buffer, for it to be one that stages data */
+};
 
 struct state {
     struct reuse reuse;
     range_set blocks; /* the value is the finding */
+    struct sent {
+        int64_t address, hash;
+    } sent[REMEMBERED_BLOCKS]; /* the latest upload from a block's start */
 };
 
 struct facts {
     double repeats, copies;
     double pinning_ns, unpinned_ns; /* what pinning costs, and what doing without would */
     double releases;
-    bool mapped, registers, pins_once;
+    double refills; /* uploads from a block's start, of other data than the time before */
+    bool mapped, registers;
+    bool holds_data; /* some copy is a download, or begins within a block */
 };
 
 static void observe_pinning(struct search *search, const struct step *step)
@@ -68,6 +82,11 @@ static void observe_copy(struct search *search, const struct step *step)
     struct facts *facts = finding->facts;
     mark_call(search, finding, step->call->number, SERVED_COPY);
     facts->copies++;
+    facts->holds_data |= step->engine == ENGINE_DOWNLOADS || host_address(step) != block->start;
+    struct sent now = {block->start, step->call->detail->content_hash};
+    struct sent *last = &state->sent[memory_slot(block->start) % REMEMBERED_BLOCKS];
+    facts->refills += last->address == now.address && last->hash != now.hash;
+    *last = now;
     facts->unpinned_ns +=
         cost_ns(search->costs, price_of_copy(step, true), step->bytes) - own_ns(step);
 }
@@ -91,11 +110,17 @@ static void conclude(struct search *search)
     free(state->blocks.items);
     FOR_EACH (finding, search->findings) {
         struct facts *facts = (*finding)->facts;
-        facts->pins_once = facts->repeats >= (*finding)->calls / 2;
-        (*finding)->remedy = facts->pins_once;
-        bool used_outside = search->run->narrowing.applied && facts->releases < (*finding)->calls;
-        bool may_unpin = facts->copies > 0 && !facts->mapped && !used_outside;
-        if (!facts->pins_once && (!may_unpin || facts->unpinned_ns >= facts->pinning_ns))
+        double blocks = (*finding)->calls;
+        double kept_share = PIECE_BYTES * blocks / fmax((*finding)->bytes, 1);
+        bool used_outside = search->run->narrowing.applied && facts->releases < blocks;
+        bool only_copies = facts->copies > 0 && !facts->mapped && !used_outside;
+        bool stages = !facts->registers && !facts->holds_data && kept_share < 0.5 &&
+                      facts->refills > LEAST_REFILLS * blocks;
+        if (facts->repeats >= blocks / 2)
+            (*finding)->remedy = PINS_ONCE;
+        else if (only_copies && stages && kept_share * facts->pinning_ns < facts->unpinned_ns)
+            (*finding)->remedy = SHRINKS;
+        else if (!only_copies || facts->unpinned_ns >= facts->pinning_ns)
             (*finding)->bound_ns = 0;
     }
 }
@@ -121,12 +146,26 @@ static void stop_pinning(struct repair *repair, struct step *step)
     }
 }
 
+static void shrink(struct repair *repair, struct step *step, unsigned role)
+{
+    double pieces = fmax(step->bytes / PIECE_BYTES, 1);
+    if (role == SERVED_COPY)
+        step->cost_ns += (ceil(pieces) - 1) * CALLS_PER_PIECE * pay_ns(repair, PRICE_ASYNC_CALL, 1);
+    else
+        step->cost_ns /= pieces;
+    emit(repair, step);
+}
+
 static void repair(struct repair *repair, struct step *step, unsigned role)
 {
-    const struct facts *facts = repair->finding->facts;
-    bool goes = facts->pins_once ? role == REPEATED : role != SERVED_COPY;
+    if (repair->finding->remedy == SHRINKS) {
+        shrink(repair, step, role);
+        return;
+    }
+    bool pins_once = repair->finding->remedy == PINS_ONCE;
+    bool goes = pins_once ? role == REPEATED : role != SERVED_COPY;
     struct step wait = goes ? kept_wait(repair, step) : added_step(step);
-    if (facts->pins_once) {
+    if (pins_once) {
         if (goes)
             drop_call(step);
     } else if (goes) {
@@ -184,6 +223,17 @@ static const struct remedy allocate_pageable = {
                "host = malloc(bytes);\n"
                "clEnqueueWriteBuffer(queue, device, ..., host);"}};
 
+static const struct remedy smaller_pieces = {
+    .cuda = {"cudaMallocHost(&ring[i], large);",
+             "cudaMallocHost(&ring[i], piece); /* 4 MiB; two or more of them */\n"
+             "for (at = 0; at < bytes; at += piece, i = (i + 1) % buffers) {\n"
+             "    size = min(piece, bytes - at);\n"
+             "    cudaEventSynchronize(idle[i]);\n"
+             "    memcpy(ring[i], source + at, size);\n"
+             "    cudaMemcpyAsync(device + at, ring[i], size, ..., stream);\n"
+             "    cudaEventRecord(idle[i], stream);\n"
+             "}"}};
+
 static const struct remedy *describe(const struct search *search, struct finding *finding)
 {
     const struct facts *facts = finding->facts;
@@ -194,7 +244,12 @@ static const struct remedy *describe(const struct search *search, struct finding
         duration_text(facts->pinning_ns / finding->calls).text, finding->calls > 1 ? " each" : "");
     notes_add(&finding->arithmetic, "Pinning and unpinning take %s; copies served: %s.",
               duration_text(facts->pinning_ns).text, count_text(facts->copies).text);
-    if (facts->pins_once) {
+    if (finding->remedy == SHRINKS) {
+        finding->fix = format_string("Pin 4 MiB for each buffer, and send the data in pieces");
+        finding->precondition = "data only passes through them on its way to the GPU";
+        return &smaller_pieces;
+    }
+    if (finding->remedy == PINS_ONCE) {
         notes_add(
             &finding->arithmetic,
             "%s of the %s blocks could share one with another; the largest is still paid for.",

@@ -1,63 +1,110 @@
-/* Waits and scalar read-backs that drain the queue on each turn of a loop. The fix drops the waits,
- * and reads the scalar only now and then. A wait that the program relies on (reliance.h) is left
- * alone. */
+/* Waits and scalar read-backs that drain the queue on each turn of a loop. The fix drops the waits.
+ * What it does with the reads depends on what they are for (read_uses.h). A wait that the program
+ * relies on (reliance.h) is left alone. */
 #include "analyzer/findings/repair.h"
 
-enum { WAIT = 1, READ_BACK, WAIT_FOR_READ_BACK };
-enum { LEAST_TURNS = 8 };
+#include "analyzer/findings/read_uses.h"
+#include "analyzer/run/stack.h"
+
+/* A further read is one that its site has made before, with no launch since. */
+enum { WAIT = 1, READ, FURTHER_READ, WAIT_FOR_READ, WAIT_FOR_FURTHER_READ };
+
+enum use { ONLY_WAITS, TESTS, LOGS, FEEDS_LAUNCH, READS_TABLE };
+
+enum {
+    LEAST_TURNS = 8,
+    LEAST_TESTED_TURNS = 4, /* in one loop, to test on every other */
+    DISPATCH_NS = 20000,    /* up to this, a script's time between two reads is the indexing */
+};
+
+/* A kernel's size follows a value if it changes after this share of the reads. A size that is
+ * rounded up to blocks often stays the same. */
+#define RESIZING_SHARE 0.1
 
 /* What a thread has done since it last drained the queue. */
 struct thread {
-    bool launched, reading;
+    bool launched;
+    unsigned reading;       /* the role of its next wait, after an asynchronous read */
+    int64_t last_launch;    /* a call */
     struct finding *latest; /* of that drain, until the next launch */
 };
 
 struct state {
     struct thread *threads;
+    struct read_watch *reads;
+    struct site_read {
+        int64_t call, address;
+        uint32_t thread;
+    } * site_reads; /* the latest of each */
 };
 
 struct facts {
-    double turns, read_backs;
+    double turns, reads, further_reads;
+    struct read_pattern pattern;
+    bool library_returns; /* the value to the host, which the program cannot but wait for */
 };
 
 struct progress {
-    int64_t read_backs;
+    int64_t reads;
     bool kept_latest;
 };
 
-/* Checking a condition every k turns costs turns / k drains, and up to k needless turns. */
-static int64_t turns_between_reads(const struct finding *finding)
+static double loop_turns(const struct facts *facts)
 {
-    const struct facts *facts = finding->facts;
-    return max_i64(round_i64(sqrt(facts->turns / (double)finding->parts.count)), 2);
+    return facts->pattern.groups / fmax(facts->pattern.loops, 1);
+}
+
+/* Testing every k turns costs turns / k drains, and up to k needless turns. */
+static int64_t turns_between_tests(const struct facts *facts)
+{
+    return max_i64(round_i64(sqrt(loop_turns(facts))), 2);
 }
 
 static void note_drain(struct search *search, struct thread *thread, const struct step *step,
                        unsigned role)
 {
     if (site_of(search->run, step->origin)->calls < LEAST_TURNS ||
-        reliance_latest(search->reliance) & FOR_DATA || (!thread->launched && !thread->latest))
+        reliance_latest(search->reliance) & FOR_DATA ||
+        (!thread->launched && !thread->latest && role != FURTHER_READ))
         return;
     struct finding *finding = thread->latest = finding_at(search, step->origin, thread->latest);
     struct facts *facts = finding->facts;
     facts->turns += thread->launched;
-    facts->read_backs += role == READ_BACK;
+    facts->reads += role == READ || role == FURTHER_READ;
+    facts->further_reads += role == FURTHER_READ;
     thread->launched = false;
     mark_call(search, finding, step->call->number, role);
-    charge_call(search, finding, step, (double)driver_ns(step->call) + DRAIN_NS);
+    double indexing_ns = role == FURTHER_READ ? min_ns(step->gap_ns, DISPATCH_NS) : 0;
+    charge_call(search, finding, step, (double)driver_ns(step->call) + DRAIN_NS + indexing_ns);
 }
 
 static struct thread *thread_at(struct search *search, uint32_t thread)
 {
     struct state *state = search->state;
+    const struct run *run = search->run;
     if (!state->threads)
-        state->threads = allocate(search->run->thread_count, sizeof *state->threads);
+        *state = (struct state){allocate(run->thread_count, sizeof *state->threads),
+                                read_watch_create(run),
+                                allocate(run->sites.count, sizeof *state->site_reads)};
     return &state->threads[thread];
 }
 
 static void interrupt(struct search *search, const struct seam *seam)
 {
-    *thread_at(search, seam->thread) = (struct thread){0};
+    *thread_at(search, seam->thread) = (struct thread){.last_launch = seam->next_call};
+}
+
+static void observe_read(struct search *search, struct thread *thread, const struct step *step)
+{
+    struct state *state = search->state;
+    struct site_read *last = &state->site_reads[run_site_of(search->run, step->origin)];
+    bool is_further = last->call > thread->last_launch && last->thread == step->thread &&
+                      last->address != device_address(step);
+    *last = (struct site_read){step->call->number + 1, device_address(step), step->thread};
+    read_watch_read(state->reads, step);
+    note_drain(search, thread, step, is_further ? FURTHER_READ : READ);
+    if (step->call->flags & CALL_ASYNC)
+        thread->reading = is_further ? WAIT_FOR_FURTHER_READ : WAIT_FOR_READ;
 }
 
 static void observe(struct search *search, const struct step *step)
@@ -65,26 +112,82 @@ static void observe(struct search *search, const struct step *step)
     struct thread *thread = thread_at(search, step->thread);
     if (step->engine == ENGINE_KERNELS) {
         thread->launched = true;
+        thread->last_launch = step->call->number;
         thread->latest = NULL;
+        read_watch_launch(((struct state *)search->state)->reads, step);
+    } else if (step->engine == ENGINE_UPLOADS) {
+        read_watch_upload(((struct state *)search->state)->reads, step);
     } else if (is_wait(step->call->operation)) {
-        note_drain(search, thread, step, thread->reading ? WAIT_FOR_READ_BACK : WAIT);
-        thread->reading = false;
+        note_drain(search, thread, step, thread->reading ? thread->reading : WAIT);
+        thread->reading = 0;
     } else if (step->engine == ENGINE_DOWNLOADS && step->bytes <= SCALAR_BYTES &&
                is_plain_transfer(search->run, step)) {
-        note_drain(search, thread, step, READ_BACK);
-        thread->reading |= (step->call->flags & CALL_ASYNC) != 0;
+        observe_read(search, thread, step);
     }
+}
+
+static bool trains(const struct run *run)
+{
+    static const char *const backward[] = {"*/torch/autograd/__init__.py", NULL};
+    for (size_t i = 0; run_is_interpreted(run) && i < run->origins.count; i++) {
+        if (run->origins.items[i].site != NONE && run->origins.items[i].kernel &&
+            stack_passes_through(run, &run->origins.items[i], backward))
+            return true;
+    }
+    return false;
+}
+
+/* False if no fix is known to suit it. */
+static bool choose_remedy(const struct run *run, struct finding *finding, bool is_training)
+{
+    const struct facts *facts = finding->facts;
+    const struct read_pattern *pattern = &facts->pattern;
+    bool sees_the_end = !run->narrowing.by_time && !run->is_capture && run_is_complete(run);
+    if (facts->further_reads > facts->reads / 2) {
+        finding->remedy = READS_TABLE;
+        return facts->further_reads >= LEAST_TURNS;
+    }
+    if (facts->turns < LEAST_TURNS || facts->reads <= facts->turns / 2) {
+        finding->remedy = ONLY_WAITS;
+        return facts->turns >= LEAST_TURNS;
+    }
+    bool sizes_kernel = pattern->resizings > RESIZING_SHARE * pattern->groups;
+    if (!sizes_kernel && (is_training || pattern->even_loops > pattern->loops / 2)) {
+        finding->remedy = LOGS;
+        return true;
+    }
+    if (sizes_kernel || (pattern->loops == 0 && sees_the_end)) {
+        /* It may as well be a flag, or the test of a loop that always ends on its first turn. */
+        finding->remedy = FEEDS_LAUNCH;
+        return sizes_kernel || facts->library_returns || pattern->new_values > pattern->groups / 2;
+    }
+    finding->remedy = TESTS;
+    return loop_turns(facts) >= LEAST_TESTED_TURNS;
 }
 
 static void conclude(struct search *search)
 {
-    free(((struct state *)search->state)->threads);
+    struct state *state = search->state;
+    const struct run *run = search->run;
+    if (!state->threads)
+        return;
+    for (uint32_t i = 0; i < run->origins.count; i++) {
+        const struct origin *origin = &run->origins.items[i];
+        if (!search->charges[i].finding || origin->operation != OP_COPY)
+            continue;
+        struct facts *facts = search->charges[i].finding->facts;
+        read_watch_add(state->reads, i, &facts->pattern);
+        facts->library_returns |=
+            stack_is_in_math_library(run, origin) || stack_is_in_python(run, origin);
+    }
+    bool is_training = search->findings.count && trains(run);
     FOR_EACH (finding, search->findings) {
-        const struct facts *facts = (*finding)->facts;
-        (*finding)->remedy = facts->read_backs > facts->turns / 2 ? READ_BACK : WAIT;
-        if (facts->turns < LEAST_TURNS)
+        if (!choose_remedy(run, *finding, is_training))
             (*finding)->bound_ns = 0;
     }
+    read_watch_destroy(state->reads);
+    free(state->threads);
+    free(state->site_reads);
 }
 
 static void merge(void *whole_facts, const void *other_facts)
@@ -92,101 +195,235 @@ static void merge(void *whole_facts, const void *other_facts)
     struct facts *facts = whole_facts;
     const struct facts *other = other_facts;
     facts->turns += other->turns;
-    facts->read_backs += other->read_backs;
+    facts->reads += other->reads;
+    facts->further_reads += other->further_reads;
+    /* One interval has to suit them all, so the shortest loop's counts. */
+    if (loop_turns(other) < loop_turns(facts))
+        facts->pattern = other->pattern;
+}
+
+/* Whether the fix still makes the read. If not, the step may get the host's part in what replaces
+ * it. */
+static bool keeps_read(struct repair *repair, struct step *step, unsigned role)
+{
+    const struct facts *facts = repair->finding->facts;
+    int64_t interval = turns_between_tests(facts);
+    switch (repair->finding->remedy) {
+    case READS_TABLE:
+        if (role == FURTHER_READ && run_is_interpreted(repair->run))
+            step->gap_ns -= min_ns(step->gap_ns, DISPATCH_NS);
+        return role == READ;
+    case TESTS:
+        /* Each loop runs on for half an interval, on average. */
+        if (++((struct progress *)repair->state)->reads % interval)
+            return false;
+        step->tail_ns += facts->pattern.turn_gpu_ns / facts->pattern.groups *
+                         (double)((interval - 1) * interval) / 2 / loop_turns(facts);
+        return true;
+    default:
+        return repair->finding->remedy == ONLY_WAITS;
+    }
 }
 
 /* The run's exit waits for the device, so no wait needs to stay for the sake of the total. */
 static void repair(struct repair *repair, struct step *step, unsigned role)
 {
     struct progress *progress = repair->state;
-    if (role == READ_BACK)
-        progress->kept_latest = ++progress->read_backs % turns_between_reads(repair->finding) == 0;
-    /* Only a fix that reads less often does without some of the scalars. */
-    unsigned reasons = repair->finding->remedy == WAIT ? FOR_ANYTHING : FOR_ANYTHING & ~FOR_SCALAR;
-    if (!must_keep_wait(repair, step, reasons) && (role == WAIT || !progress->kept_latest))
+    int use = repair->finding->remedy;
+    /* An earlier fix may have made it the copy of a whole batch. */
+    if (role == FURTHER_READ && step->bytes != (double)run_call_bytes(repair->run, step->call))
+        role = READ;
+    bool is_read = role == READ || role == FURTHER_READ;
+    if (is_read)
+        progress->kept_latest = keeps_read(repair, step, role);
+    unsigned reasons = use == ONLY_WAITS ? FOR_ANYTHING : FOR_ANYTHING & ~FOR_SCALAR;
+    bool stays = use == READS_TABLE ? role != FURTHER_READ && role != WAIT_FOR_FURTHER_READ
+                                    : must_keep_wait(repair, step, reasons) ||
+                                          (role != WAIT && progress->kept_latest);
+    if (!stays)
         drop_call(step);
+    /* A small kernel does what the host did with the value. */
+    if (!stays && is_read && (use == LOGS || use == FEEDS_LAUNCH))
+        step->cost_ns = pay_ns(repair, PRICE_ASYNC_CALL, 1);
     emit(repair, step);
 }
 
-static const struct remedy wait_once = {
-    .in_python = "Look for synchronize(), .item() or .get() in the loop.",
-    .cuda = {"for (...) {\n"
-             "    kernel<<<...>>>(prepare());\n"
-             "    cudaDeviceSynchronize();\n"
-             "}",
-             "for (...) {\n"
-             "    kernel<<<...>>>(prepare());\n" IF_WAIT_STAYS(
-                 "    if (this_turn_needs_it)\n        cudaDeviceSynchronize();\n") "}\n"
-                                                                                    "cudaDeviceSync"
-                                                                                    "hronize();"},
-    .opencl = {"for (...) {\n"
-               "    launch(kernel, prepare());\n"
-               "    clFinish(queue);\n"
-               "}",
-               "for (...) {\n"
-               "    launch(kernel, prepare());\n" IF_WAIT_STAYS(
-                   "    if (this_turn_needs_it)\n        clFinish(queue);\n") "}\n"
-                                                                              "clFinish(queue);"}};
+#define KEPT_WAIT(indent, call)                                                                    \
+    IF_WAIT_STAYS(indent "if (this_turn_needs_it)\n" indent "    " call ";\n")
 
-static const struct remedy read_less = {
-    .in_python = "Each .item(), .get(), float() or `if tensor:` is such a read.",
-    .cuda =
-        {"while (error > limit) {\n"
-         "    step<<<...>>>(state);\n"
-         "    cudaMemcpy(&error, ...);\n"
-         "}",
-         "while (error > limit) {\n"
-         "    for (i = 0; i < turns; i++) {\n"
-         "        step<<<...>>>(state);\n" IF_WAIT_STAYS(
-             "        if (this_turn_needs_it)\n            cudaDeviceSynchronize();\n") "    }\n"
-                                                                                        "    "
-                                                                                        "cudaMemcpy"
-                                                                                        "(&error, "
-                                                                                        "...);\n"
-                                                                                        "}"},
-    .opencl = {
-        "while (error > limit) {\n"
-        "    launch(step, state);\n"
-        "    clEnqueueReadBuffer(..., &error, ...);\n"
-        "}",
-        "while (error > limit) {\n"
-        "    for (i = 0; i < turns; i++) {\n"
-        "        launch(step, state);\n" IF_WAIT_STAYS(
-            "        if (this_turn_needs_it)\n            clFinish(queue);\n") "    }\n"
-                                                                               "    "
-                                                                               "clEnqueueReadBuffer"
-                                                                               "(..., &error, "
-                                                                               "...);\n"
-                                                                               "}"}};
+// clang-format off
+static const struct remedy remedies[] = {
+    [ONLY_WAITS] = {
+        .in_python = "Look for synchronize(), .item() or .get() in the loop.",
+        .cuda = {"for (...) {\n"
+                 "    kernel<<<...>>>(prepare());\n"
+                 "    cudaDeviceSynchronize();\n"
+                 "}",
+                 "for (...) {\n"
+                 "    kernel<<<...>>>(prepare());\n"
+                 KEPT_WAIT("    ", "cudaDeviceSynchronize()")
+                 "}\n"
+                 "cudaDeviceSynchronize();"},
+        .opencl = {"for (...) {\n"
+                   "    launch(kernel, prepare());\n"
+                   "    clFinish(queue);\n"
+                   "}",
+                   "for (...) {\n"
+                   "    launch(kernel, prepare());\n"
+                   KEPT_WAIT("    ", "clFinish(queue)")
+                   "}\n"
+                   "clFinish(queue);"},
+        .python = {"for batch in batches:\n"
+                   "    step(batch)\n"
+                   "    synchronize()",
+                   "for batch in batches:\n"
+                   "    step(batch)\n"
+                   IF_WAIT_STAYS("    if this_turn_needs_it:\n        synchronize()\n")
+                   "synchronize()"}},
+    [TESTS] = {
+        .in_python = "Each .item(), .get(), float() or `if tensor:` is such a read.",
+        .cuda = {"while (error > limit) {\n"
+                 "    step<<<...>>>(state);\n"
+                 "    cudaMemcpy(&error, ...);\n"
+                 "}",
+                 "while (error > limit) {\n"
+                 "    for (i = 0; i < turns; i++) {\n"
+                 "        step<<<...>>>(state);\n"
+                 KEPT_WAIT("        ", "cudaDeviceSynchronize()")
+                 "    }\n"
+                 "    cudaMemcpy(&error, ...);\n"
+                 "}"},
+        .opencl = {"while (error > limit) {\n"
+                   "    launch(step, state);\n"
+                   "    clEnqueueReadBuffer(..., &error, ...);\n"
+                   "}",
+                   "while (error > limit) {\n"
+                   "    for (i = 0; i < turns; i++) {\n"
+                   "        launch(step, state);\n"
+                   KEPT_WAIT("        ", "clFinish(queue)")
+                   "    }\n"
+                   "    clEnqueueReadBuffer(..., &error, ...);\n"
+                   "}"},
+        .python = {"for i in range(most_turns):\n"
+                   "    error = step(state)\n"
+                   "    if float(error) < limit:\n"
+                   "        break",
+                   "for i in range(most_turns):\n"
+                   "    error = step(state)\n"
+                   "    if (i + 1) % turns == 0 and float(error) < limit:\n"
+                   "        break"}},
+    [LOGS] = {
+        .in_python = "Add up loss.detach(), and call .item() on the sum when it is printed.",
+        .cuda = {"for (i = 0; i < n; i++) {\n"
+                 "    step<<<...>>>(state, value);\n"
+                 "    cudaMemcpy(&log[i], value, ...);\n"
+                 "}",
+                 "for (i = 0; i < n; i++) {\n"
+                 "    step<<<...>>>(state, values + i);\n"
+                 KEPT_WAIT("    ", "cudaDeviceSynchronize()")
+                 "}\n"
+                 "cudaMemcpy(log, values, n * sizeof *log, ...);"},
+        .opencl = {"for (i = 0; i < n; i++) {\n"
+                   "    launch(step, state, value);\n"
+                   "    clEnqueueReadBuffer(..., value, ..., &log[i], ...);\n"
+                   "}",
+                   "for (i = 0; i < n; i++) {\n"
+                   "    launch(step, state, values, i);\n"
+                   KEPT_WAIT("    ", "clFinish(queue)")
+                   "}\n"
+                   "clEnqueueReadBuffer(..., values, ..., log, ...);"},
+        .python = {"for batch in batches:\n"
+                   "    total += step(batch).item()",
+                   "for batch in batches:\n"
+                   "    total += step(batch).detach()\n"
+                   "total = total.item()"}},
+    [FEEDS_LAUNCH] = {
+        .in_python = "Leave it an array, and use a mask or where() in place of an `if` or a size.",
+        .cuda = {"cudaMemcpy(&n, count, ...);\n"
+                 "next<<<n / 256 + 1, 256>>>(n);",
+                 KEPT_WAIT("", "cudaDeviceSynchronize()")
+                 "/* It reads *count, and its threads beyond that return. */\n"
+                 "next<<<most / 256 + 1, 256>>>(count);\n"
+                 "/* For cuBLAS's scalars: CUBLAS_POINTER_MODE_DEVICE. */"},
+        .opencl = {"clEnqueueReadBuffer(..., count, ..., &n, ...);\n"
+                   "launch(next, n items, n);",
+                   KEPT_WAIT("", "clFinish(queue)")
+                   "/* It reads *count, and its items beyond that return. */\n"
+                   "launch(next, most items, count);"},
+        .python = {"rate = (r @ r).item() / (p @ q).item()\n"
+                   "x += rate * p",
+                   "rate = (r @ r) / (p @ q)\n"
+                   "x += rate * p"}},
+    [READS_TABLE] = {
+        .in_python = "Call .tolist() on each table once, and index the list.",
+        .cuda = {"for (i = 0; i < n; i++)\n"
+                 "    cudaMemcpy(&value, table + i, sizeof value, ...);",
+                 "cudaMemcpy(values, table, n * sizeof *values, ...);"},
+        .opencl = {"for (i = 0; i < n; i++)\n"
+                   "    clEnqueueReadBuffer(..., i * sizeof value, sizeof value, &value, ...);",
+                   "clEnqueueReadBuffer(..., 0, n * sizeof *values, values, ...);"},
+        .python = {"for i in range(n):\n"
+                   "    use(table[i].item())",
+                   "values = table.tolist()\n"
+                   "for i in range(n):\n"
+                   "    use(values[i])"}}};
+// clang-format on
+
+static const struct remedy *describe_table(struct finding *finding)
+{
+    const struct facts *facts = finding->facts;
+    finding->evidence = format_string("A table is read back one element at a time, in %s reads",
+                                      count_text(facts->reads).text);
+    finding->fix = format_string("Download the whole table once, before reading its elements");
+    finding->precondition = "the elements lie in one array of modest size";
+    notes_add(&finding->arithmetic, "%s reads stay: the first of each line after a launch.",
+              count_text(facts->reads - facts->further_reads).text);
+    return &remedies[READS_TABLE];
+}
 
 static const struct remedy *describe(const struct search *search, struct finding *finding)
 {
     const struct facts *facts = finding->facts;
-    bool reads = finding->remedy == READ_BACK;
-    finding->evidence =
-        format_string("%s drains the queue %s times", reads ? "A scalar read-back" : "A wait",
-                      count_text(facts->turns).text);
-    notes_add(&finding->arithmetic,
-              "After each of %s drains the GPU idles until the host has woken up, run its own code "
-              "and launched again: %s a turn that the fix overlaps or removes.",
-              count_text(facts->turns).text,
-              duration_text(finding->saving_ns.value / facts->turns).text);
-    if (!reads) {
+    double interval = (double)turns_between_tests(facts);
+    switch (finding->remedy) {
+    case READS_TABLE:
+        return describe_table(finding);
+    case ONLY_WAITS:
         finding->fix = format_string("Wait once, after the loop");
-        describe_kept_wait(finding, "the wait");
         finding->precondition =
             is_opencl(search)
                 ? "the queue runs in order, and the host and the kernels share no memory in between"
             : search->report->footprint.peak_pinned_bytes
                 ? "the host needs nothing from the GPU in between, and no kernel uses pinned memory"
                 : "the host needs nothing from the GPU in between";
-        return &wait_once;
+        break;
+    case TESTS:
+        finding->fix =
+            format_string("Read it every %s turns, so a loop that it ends may run %s more",
+                          count_text(interval).text, count_text(interval - 1).text);
+        finding->precondition = "the host only tests or logs it";
+        break;
+    case LOGS:
+        finding->fix =
+            format_string("Collect the values on the device, and read them after the loop");
+        finding->precondition = "the host only logs them";
+        break;
+    default:
+        finding->fix =
+            format_string("Keep the value on the device, for the next kernel to read there");
+        finding->precondition = "the host only passes it on";
     }
-    finding->fix = format_string("Keep the value on the device and read it every %s turns",
-                                 count_text((double)turns_between_reads(finding)).text);
-    describe_kept_wait(finding, "the read's wait");
-    finding->precondition = "the host can act on it late";
-    return &read_less;
+    bool waits = finding->remedy == ONLY_WAITS;
+    describe_kept_wait(finding, waits ? "the wait" : "the read's wait");
+    finding->evidence =
+        format_string("%s drains the queue %s times", waits ? "A wait" : "A scalar read-back",
+                      count_text(facts->turns).text);
+    notes_add(&finding->arithmetic,
+              "After each of %s drains the GPU idles until the host has woken up, run its own code "
+              "and launched again: %s a turn that the fix overlaps or removes.",
+              count_text(facts->turns).text,
+              duration_text(finding->saving_ns.value / facts->turns).text);
+    return &remedies[finding->remedy];
 }
 
 const struct fault sync_in_loop_fault = {.id = "sync-in-loop",

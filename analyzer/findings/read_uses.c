@@ -1,0 +1,148 @@
+#include "analyzer/findings/read_uses.h"
+
+enum { MOST_SUCCESSORS = 4, LEAST_EVEN_LOOPS = 3 };
+
+/* A stack that launches first after a group. The loop's own is the one that leads to the next group
+ * soonest: the others leave the loop, and come back through its start. */
+struct successor {
+    uint32_t stack, shape;
+    int64_t count, resizings;
+    int64_t fewest_launches; /* up to the next group; 0 until there has been one */
+    double gpu_ns;
+    int64_t streak, streaks, shortest_streak, longest_streak;
+};
+
+struct reader {
+    struct successor successors[MOST_SUCCESSORS], *latest;
+    size_t successor_count;
+    int64_t groups, new_values, hash;
+};
+
+struct thread {
+    struct reader *reader;       /* of its latest group */
+    struct successor *successor; /* of that */
+    int64_t launches;            /* since then */
+    bool has_uploaded;           /* likewise; so a new size may be that of new input */
+};
+
+struct read_watch {
+    const struct run *run;
+    struct reader **readers; /* by origin */
+    struct thread *threads;
+};
+
+struct read_watch *read_watch_create(const struct run *run)
+{
+    struct read_watch *watch = allocate(1, sizeof *watch);
+    *watch = (struct read_watch){run, allocate(run->origins.count, sizeof(struct reader *)),
+                                 allocate(run->thread_count, sizeof(struct thread))};
+    return watch;
+}
+
+void read_watch_destroy(struct read_watch *watch)
+{
+    for (size_t i = 0; i < watch->run->origins.count; i++)
+        free(watch->readers[i]);
+    free((void *)watch->readers);
+    free(watch->threads);
+    free(watch);
+}
+
+void read_watch_read(struct read_watch *watch, const struct step *step)
+{
+    struct thread *thread = &watch->threads[step->thread];
+    if (thread->reader && !thread->launches)
+        return;
+    struct successor *last = thread->successor;
+    if (last && (!last->fewest_launches || thread->launches < last->fewest_launches))
+        last->fewest_launches = thread->launches;
+    struct reader **reader = &watch->readers[step->origin];
+    if (!*reader)
+        *reader = allocate(1, sizeof **reader);
+    int64_t hash = step->call->detail->content_hash;
+    (*reader)->new_values += (*reader)->groups++ && hash != (*reader)->hash;
+    (*reader)->hash = hash;
+    *thread = (struct thread){.reader = *reader};
+}
+
+void read_watch_upload(struct read_watch *watch, const struct step *step)
+{
+    watch->threads[step->thread].has_uploaded = true;
+}
+
+static void end_streak(struct successor *successor)
+{
+    int64_t streak = successor->streak;
+    successor->shortest_streak =
+        successor->streaks++ ? min_i64(successor->shortest_streak, streak) : streak;
+    successor->longest_streak = max_i64(successor->longest_streak, streak);
+    successor->streak = 0;
+}
+
+/* NULL if it has too many others. */
+static struct successor *successor_of(struct reader *reader, uint32_t stack, uint32_t shape)
+{
+    for (size_t i = 0; i < reader->successor_count; i++) {
+        if (reader->successors[i].stack == stack)
+            return &reader->successors[i];
+    }
+    if (reader->successor_count == MOST_SUCCESSORS)
+        return NULL;
+    reader->successors[reader->successor_count] = (struct successor){.stack = stack, shape};
+    return &reader->successors[reader->successor_count++];
+}
+
+static struct successor *follow_group(const struct run *run, const struct thread *thread,
+                                      const struct step *step)
+{
+    struct reader *reader = thread->reader;
+    /* A library may pick another kernel from turn to turn, so the stack is what counts. */
+    uint32_t frame = run->origins.items[step->origin].frame, shape = step->work->shape;
+    struct successor *next = successor_of(reader, frame == NONE ? ~step->origin : frame, shape);
+    if (reader->latest && reader->latest != next)
+        end_streak(reader->latest);
+    reader->latest = next;
+    if (next) {
+        next->count++;
+        next->streak++;
+        next->resizings += !thread->has_uploaded &&
+                           run->shapes.items[next->shape].blocks != run->shapes.items[shape].blocks;
+        next->shape = shape;
+    }
+    return next;
+}
+
+void read_watch_launch(struct read_watch *watch, const struct step *step)
+{
+    struct thread *thread = &watch->threads[step->thread];
+    if (!thread->launches++ && thread->reader)
+        thread->successor = follow_group(watch->run, thread, step);
+    if (thread->successor)
+        thread->successor->gpu_ns += step->duration_ns;
+}
+
+void read_watch_add(const struct read_watch *watch, uint32_t origin, struct read_pattern *pattern)
+{
+    const struct reader *reader = watch->readers[origin];
+    if (!reader)
+        return;
+    struct successor own = {.fewest_launches = INT64_MAX};
+    for (size_t i = 0; i < reader->successor_count; i++) {
+        const struct successor *next = &reader->successors[i];
+        if (next->fewest_launches &&
+            (next->fewest_launches < own.fewest_launches ||
+             (next->fewest_launches == own.fewest_launches && next->count > own.count)))
+            own = *next;
+    }
+    if (own.streak)
+        end_streak(&own);
+    double loops = (double)(reader->groups - own.count);
+    bool is_even = loops >= LEAST_EVEN_LOOPS && (double)own.streaks == loops &&
+                   own.shortest_streak == own.longest_streak;
+    pattern->groups += (double)reader->groups;
+    pattern->loops += loops;
+    pattern->even_loops += is_even ? loops : 0;
+    pattern->resizings += (double)own.resizings;
+    pattern->new_values += (double)reader->new_values;
+    pattern->turn_gpu_ns += own.gpu_ns;
+}

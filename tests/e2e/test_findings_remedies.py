@@ -1,0 +1,210 @@
+"""Each finding names the lines that it prices, and gets the remedy that suits the code."""
+
+import random
+
+import pytest
+
+from support import analyzer
+from support.simulate import MB, MS, SITE_PACKAGES, US, Program
+from support.tracefile import pb
+
+HOST, DEVICE = 1 << 32, 1 << 44
+MIB = 1 << 20
+SCRIPT = "/home/user/train.py"
+
+
+def only_finding(report, name):
+    found = [finding for finding in report["findings"] if finding["id"] == name]
+    assert len(found) <= 1
+    return found[0] if found else None
+
+
+def lines(finding):
+    return sorted(place["line"] for place in [finding, *finding["other_sites"]])
+
+
+def read(program, line=11, element=0, **call):
+    program.download(4, line=line, source_address=DEVICE + 4 * element, address=HOST, **call)
+
+
+def turn(program, line=10, **launch):
+    program.host(100 * US)
+    program.launch("work", 20 * US, line=line, **launch)
+
+
+def solves(lengths):
+    """A loop of each length, with a read at the end of each turn."""
+    program = Program()
+    for length in lengths:
+        program.launch("prepare", 20 * US, line=5)
+        for _ in range(length):
+            program.host(50 * US)
+            program.launch("relax", 50 * US, line=10)
+            read(program)
+    return program
+
+
+def test_a_test_is_made_at_an_interval_that_suits_each_loop(report_of):
+    finding = only_finding(report_of(solves([90, 110, 95, 105])), "sync-in-loop")
+    assert finding["fix"] == "Read it every 10 turns, so a loop that it ends may run 9 more"
+
+
+def test_the_turns_that_a_late_test_adds_are_paid_for(report_of):
+    def share(lengths):
+        report = report_of(solves(lengths))
+        return only_finding(report, "sync-in-loop")["saving_ns"]["value"] / report["wall_ns"]
+
+    assert share([8, 10] * 50) < 0.7 * share([900])
+
+
+@pytest.mark.parametrize("lengths", [[1, 1, 1, 1, 1, 1, 1, 2], [1, 2, 3]])
+def test_a_short_loop_is_not_told_to_test_less_often(report_of, lengths):
+    assert not only_finding(report_of(solves(lengths * 100)), "sync-in-loop")
+
+
+def test_a_value_that_never_ends_its_loop_is_a_log(report_of):
+    finding = only_finding(report_of(solves([50] * 8)), "sync-in-loop")
+    assert finding["fix"].startswith("Collect the values on the device")
+
+
+@pytest.mark.parametrize(
+    ("sizes", "values", "advised"),
+    [(True, False, True), (False, True, True), (False, False, False)],
+)
+def test_a_value_in_the_middle_of_a_turn_is_never_read_late(report_of, sizes, values, advised):
+    program, chance = Program(), random.Random(1)
+    for number in range(400):
+        turn(program)
+        read(program, data=1 + number * values)
+        turn(program, line=12, blocks=100 + sizes * chance.randrange(5))
+    finding = only_finding(report_of(program), "sync-in-loop")
+    assert bool(finding) == advised
+    assert not finding or "for the next kernel to read there" in finding["fix"]
+
+
+def test_the_size_of_new_input_is_not_taken_for_the_value(report_of):
+    program = Program()
+    for number in range(400):
+        program.upload(64 + number, source_address=HOST + MB, address=DEVICE + MB, data=number)
+        turn(program, blocks=100 + number)
+        read(program)
+    assert "every 20 turns" in only_finding(report_of(program), "sync-in-loop")["fix"]
+
+
+@pytest.mark.parametrize("turns", [1, 50])
+def test_a_table_is_read_in_one_copy_on_every_line(report_of, turns):
+    program = Program()
+    for _ in range(turns):
+        turn(program)
+        for line in (11, 14):
+            for element in range(20):
+                read(program, line, element, stream=7, memory=pb.PINNED)
+                program.synchronize(7, line=line)
+    report = report_of(program)
+    finding = only_finding(report, "sync-in-loop")
+    assert finding["fix"].startswith("Download the whole table once")
+    assert lines(finding) == [11, 14]
+    read_ns = sum(call["duration_ns"] for call in program.calls[-2:])
+    assert finding["saving_ns"]["value"] == pytest.approx(turns * 38 * read_ns, rel=0.2)
+
+
+def test_reads_that_one_batch_replaces_are_advised_once(report_of):
+    program = Program()
+    for _ in range(50):
+        turn(program)
+        for element in range(40):
+            read(program, element=element)
+    assert len(report_of(program)["findings"]) == 1
+
+
+def test_a_wait_that_goes_with_a_read_is_named_too(report_of):
+    program = Program()
+    for _ in range(400):
+        turn(program)
+        program.synchronize(line=20)
+        read(program, line=21)
+    assert lines(only_finding(report_of(program), "sync-in-loop")) == [20, 21]
+
+
+def test_one_line_is_one_finding_whatever_it_launches(report_of):
+    program = Program()
+    for name in ("scale<float>", "scale<double>"):
+        for _ in range(2000):
+            program.launch(name, US, line=10)
+        program.synchronize()
+    finding = only_finding(report_of(program), "launch-bound")
+    assert (lines(finding), finding["calls"] > 3900) == ([10], True)
+
+
+def training(dispatch_ns, library="torch/nn/modules/module.py", loading_ns=0):
+    program = Program(command=("python", SCRIPT))
+
+    def stack(line, file):
+        return program.python_stack((SCRIPT, line, "step"), (SITE_PACKAGES + file, 1, "call"))
+
+    for number in range(50):
+        program.host(loading_ns)
+        where = dict(source_address=HOST, address=DEVICE, stack=stack(9, "torch/_tensor.py"))
+        program.upload(1000, memory=pb.PINNED, stream=7, data=number, **where)
+        for line, file in ((10, library), (11, "torch/autograd/__init__.py")):
+            for layer in range(20):
+                program.host(dispatch_ns)
+                program.launch(f"layer{layer}", 3 * US, stack=stack(line, file))
+        read(program, stack=stack(12, "torch/_tensor.py"))
+    return program
+
+
+def test_a_scripts_graph_replaces_the_dispatch_but_not_the_loading(report_of, tmp_path):
+    program = training(200 * US, loading_ns=900 * US)
+    finding = only_finding(report_of(program), "launch-bound")
+    assert lines(finding) == [10, 11]
+    assert finding["saving_ns"]["value"] == pytest.approx(50 * 39 * 200 * US, rel=0.03)
+    sketch = analyzer.data("explain", program.save(tmp_path / "script.pb"), 1)["sketch"]
+    assert "with torch.cuda.graph(graph):" in sketch["after"]
+
+
+def test_compiled_code_is_not_told_to_compile(report_of):
+    report = report_of(training(200 * US, library="torch/_inductor/output_code.py"))
+    fixes = {finding["line"]: finding["fix"] for finding in report["findings"]}
+    assert "reduce-overhead" in fixes[10] and "reduce-overhead" not in fixes[11]
+
+
+def test_a_training_steps_read_is_a_log(report_of):
+    program = Program(command=("python", SCRIPT))
+    backward = (SITE_PACKAGES + "torch/autograd/__init__.py", 1, "backward")
+    for _ in range(50):
+        program.host(2 * MS)
+        program.launch("grad", 2 * MS, stack=program.python_stack((SCRIPT, 10, "step"), backward))
+        read(program, stack=program.python_stack((SCRIPT, 11, "step")))
+    assert "loss.detach()" in only_finding(report_of(program), "sync-in-loop")["in_python"]
+
+
+@pytest.mark.parametrize(
+    ("file", "fix"),
+    [("temporary_array.inl", "Give Thrust a caching"), ("vector_base.inl", "Allocate before")],
+)
+def test_only_thrusts_scratch_space_needs_an_allocator(report_of, file, fix):
+    program = Program()
+    inside = ("allocate", "/usr/local/cuda/include/thrust/detail/" + file, 5)
+    stack = program.stack(("/home/user/app", inside, ("main", "src/app.c", 10)))
+    for _ in range(100):
+        block = program.allocate(MB, stack=stack)
+        turn(program)
+        program.free(block, stack=stack)
+    assert only_finding(report_of(program), "alloc-in-loop")["fix"].startswith(fix)
+
+
+@pytest.mark.parametrize("refilled", [True, False])
+def test_a_pinned_buffer_shrinks_only_if_data_passes_through_it(report_of, refilled):
+    program = Program()
+    ring = [program.allocate(128 * MIB, pb.ALLOCATE_PINNED, 50 * MS, line=10) for _ in range(2)]
+    for number in range(40):
+        where = dict(source_address=ring[number % 2], address=DEVICE + number * 128 * MIB)
+        data = dict(content_hash=1 + (number if refilled else number % 2))
+        program.upload(128 * MIB, memory=pb.PINNED, line=11, **where, **data)
+    finding = only_finding(report_of(program), "pinning-overhead")
+    assert bool(finding) == refilled
+    if finding:
+        more_calls_ns = 40 * 31 * 3 * 3 * US
+        expected_ns = 100 * MS * 31 / 32 - more_calls_ns
+        assert finding["saving_ns"]["value"] == pytest.approx(expected_ns, rel=0.03)
