@@ -59,6 +59,17 @@ static void hide_secrets(struct run *run)
         run->params = run_text(run, params, strlen(params));
 }
 
+void run_prepare(struct run *run, const struct selection *selection)
+{
+    sites_build(run);
+    host_places_build(run);
+    host_waits_resolve(&run->sampled);
+    failures_find(run);
+    missing_work_find(run);
+    narrow_run(run, selection);
+    loop_find(run);
+}
+
 static struct run *load_process(const char *path, const struct selection *selection,
                                 const char *binaries_folder, struct foreign_process *process)
 {
@@ -70,13 +81,7 @@ static struct run *load_process(const char *path, const struct selection *select
     hide_secrets(run);
     stack_classify_modules(run);
     symbols_resolve(run, binaries_folder);
-    sites_build(run);
-    host_places_build(run);
-    host_waits_resolve(&run->sampled);
-    failures_find(run);
-    missing_work_find(run);
-    narrow_run(run, selection);
-    loop_find(run);
+    run_prepare(run, selection);
     return run;
 }
 

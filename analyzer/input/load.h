@@ -19,6 +19,9 @@ struct run *run_load_again(const char *path, const struct selection *selection, 
  * NULL. */
 struct run *run_load(const char *path, const char *binaries_folder);
 
+/* The part of loading that follows the symbols, and opens no file. The fuzzer shares it. */
+void run_prepare(struct run *run, const struct selection *selection);
+
 /* Whether one of the readers takes the file. It says nothing either way. */
 bool reads_as_trace(const char *path, struct file_bytes *file);
 

@@ -135,11 +135,18 @@ static void read_native(struct clues *clues, const char *function, const struct 
     clues->is_backward |= is_node;
 }
 
+/* The path within PyTorch's package, or "". An environment is often named after it too. */
+static const char *torch_part(const char *file)
+{
+    const char *part = "";
+    for (const char *at = file; (at = strstr(at, "/torch/")); at++)
+        part = at + strlen("/torch/");
+    return part;
+}
+
 static void read_python(struct clues *clues, const struct position *position, bool is_users)
 {
-    const char *file = position->file;
-    const char *in_torch = starts_with(file, "torch/") ? file : strstr(file, "/torch/");
-    const char *part = in_torch && !is_users ? strstr(in_torch, "torch/") + strlen("torch/") : "";
+    const char *part = is_users ? "" : torch_part(position->file);
     bool is_frameworks = position->python_owner == PYTHON_LIBRARY;
     if (!clues->has_left_framework && !is_users && !strchr(position->function, '<'))
         *(is_frameworks ? &clues->entry : &clues->caller) = whole(position->function);

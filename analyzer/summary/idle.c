@@ -146,8 +146,9 @@ static void add_to_ranking(const struct host *host, struct idle_ranking *ranking
 {
     const struct host_place *place = host_place_of(host, charge->frame);
     struct idle_function *function = &ranking->functions.items[place->function];
+    bool is_awaited = charge->is_followed && host_function_of(host, charge->own_frame)->is_users;
     struct idle_part part = {place->line, place->within, charge->activity,
-                             charge->is_followed ? charge->own_activity : NONE, 0};
+                             is_awaited ? charge->own_activity : NONE, 0};
     uint32_t index = intern(&parts[place->function], &part, offsetof(struct idle_part, ns));
     if (index == function->parts.count)
         APPEND(function->parts) = part;

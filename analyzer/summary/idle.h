@@ -28,7 +28,7 @@ struct idle_part {
     int64_t line;
     const char *within; /* may be NULL */
     uint32_t activity;
-    uint32_t awaited_by; /* the activity of the thread that waited for it, or NONE */
+    uint32_t awaited_by; /* the activity of the user's code that waited for it, or NONE */
     double ns;
 };
 

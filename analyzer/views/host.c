@@ -16,6 +16,8 @@
 /* With fewer looks, a share of a half is uncertain by more than 7 points. */
 enum { FEW_LOOKS = 50 };
 
+static const char unsampled[] = "(not sampled)";
+
 enum { NAMED_PARTS = 3, ONCE_PARTS = 3 };
 
 struct detail {
@@ -144,7 +146,7 @@ static row_list rows_of(struct view *view, const struct run *run,
     FOR_EACH (function, ranking->functions)
         add_function(view, run, function, OWN_ROW_SHARE * idle_ns, &rows);
     if (rows.count && idle_ns - ranking->named_ns > NAMED_SHARE * idle_ns)
-        APPEND(rows) = (struct host_row){"(not sampled)", idle_ns - ranking->named_ns, CELL("")};
+        APPEND(rows) = (struct host_row){unsampled, idle_ns - ranking->named_ns, CELL("")};
     SORT_BY(rows, ns, FALLING);
     return rows;
 }
@@ -190,7 +192,7 @@ const char *host_leader_text(struct view *view, const struct run *run,
 {
     row_list rows = rows_of(view, run, ranking);
     double share = rows.count ? rows.items->ns / (double)ranking->idle_ns : 0;
-    const char *text = !rows.count ? NULL
+    const char *text = !rows.count || rows.items->place == unsampled ? NULL
                        : share > 0.5
                            ? say(view, "mostly %s", rows.items->place)
                            : say(view, "%s %s", percent_text(share).text, rows.items->place);

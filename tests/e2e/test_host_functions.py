@@ -1,9 +1,11 @@
 """Which functions the GPU's idle time is charged to, in simulated programs with known answers."""
 
+import re
+
 import pytest
 
 from support import analyzer
-from support.simulate import MS, SECOND, SITE_PACKAGES, US, Program
+from support.simulate import MB, MS, SECOND, SITE_PACKAGES, US, Program
 from support.tracefile import pb
 
 LIBC = "/usr/lib/x86_64-linux-gnu/libc.so.6"
@@ -61,3 +63,297 @@ def test_gaps_far_shorter_than_the_looks_are_shared_out_without_bias(tmp_path):
         program.host(350 * US, program.c_stack(("main", 8), ("hidden", 60)))
         program.synchronize(line=9)
     assert shares_of(program, tmp_path) == within_5_points(pack=0.75, check=0.25)
+
+
+def test_a_function_has_its_costliest_line_and_what_it_was_in(tmp_path):
+    program = Program()
+    app = [
+        ("/home/user/app", (name, "src/app.c", line)) for name, line in [("main", 5), ("load", 20)]
+    ]
+    copying = program.stack(*app, (LIBC, ("__memmove_avx_unaligned_erms", None, -1)))
+    reading = program.stack(*app, (LIBC, ("_IO_fread", None, -1)), (LIBC, ("read", None, -1)))
+    program.host(200 * MS, copying)
+    program.host(400 * MS, reading, activity=pb.WAITS_FOR_FILE)
+    program.host(400 * MS, program.c_stack(("main", 5), ("load", 21)))
+    program.launch("scale", MS)
+    load = functions_of(program, tmp_path)["load"]
+    assert (load["line"], load["share"]) == (20, pytest.approx(1, abs=0.01))
+    assert {(p["line"], p["within"], p["activity"]): p["idle_ns"] for p in load["parts"]} == (
+        pytest.approx(
+            {
+                (20, "memmove (libc)", "running"): 200 * MS,
+                (20, "fread (libc)", "file"): 400 * MS,
+                (21, None, "running"): 400 * MS,
+            },
+            abs=8 * MS,
+        )
+    )
+    screen = analyzer.prose(tmp_path / "trace.pb")
+    assert "mostly app.c:20 load" in screen and "mostly before" not in screen
+    assert re.search(r"6\d% waits for a file in fread \(libc\)", screen)
+
+
+def script():
+    return Program(command=("python", "train.py"))
+
+
+def importing(file):
+    return [
+        ("<frozen importlib._bootstrap>", 1360, "_find_and_load"),
+        ("<frozen importlib._bootstrap_external>", 995, "_LoaderBasics.exec_module"),
+        (file, 1, "<module>"),
+    ]
+
+
+TOP = ("/app/train.py", 1, "<module>")
+TORCH = SITE_PACKAGES + "torch/"
+DYNAMO = (TORCH + "_dynamo/convert_frame.py", 9, "CatchErrorsWrapper.__call__")
+TRACER = (SITE_PACKAGES + "jax/_src/interpreters/partial_eval.py", 9, "trace_to_jaxpr_dynamic")
+NAMES = {
+    "import torch": [*importing(TORCH + "__init__.py"), *importing(SITE_PACKAGES + "numpy/a.py")],
+    "import json": importing(STANDARD + "json/__init__.py"),
+    "imports": importing("")[:1],
+    "compilation (torch.compile)": [DYNAMO, *importing(SITE_PACKAGES + "triton/__init__.py")],
+    "compilation (JAX tracing)": [TRACER, ("/app/train.py", 30, "loss")],
+    "compilation (XLA)": [(SITE_PACKAGES + "jax/_src/compiler.py", 9, "backend_compile")],
+    "compilation (Triton)": [(SITE_PACKAGES + "triton/compiler/compiler.py", 9, "compile")],
+    "compilation (Numba)": [(SITE_PACKAGES + "numba/core/dispatcher.py", 9, "Dispatcher.compile")],
+    "compilation (NVRTC)": [(SITE_PACKAGES + "nvidia/lib/libnvrtc.so.13", None)],
+    "compilation (cuDNN autotuning)": [
+        (TORCH + "lib/libtorch_cuda.so", "at::native::(anonymous namespace)::get_plans_from_find()")
+    ],
+}
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_imports_and_compilation_are_named_with_the_line_that_caused_them(tmp_path, name):
+    program = script()
+    program.host(SECOND, program.python_stack(TOP, *NAMES[name]))
+    program.launch("scale", MS)
+    (function,) = functions_of(program, tmp_path).values()
+    kind = "import" if name.startswith("import") else "compilation"
+    assert [function[key] for key in ("function", "kind", "file", "line")] == [name, kind, *TOP[:2]]
+
+
+def test_the_users_own_module_is_code_while_it_is_imported(tmp_path):
+    program = script()
+    model = [TOP, *importing("/app/model.py")]
+    program.host(SECOND, program.python_stack(*model, ("/app/model.py", 8, "make_table")))
+    program.host(SECOND, program.python_stack(*model, *importing(TORCH + "__init__.py")))
+    program.launch("scale", MS)
+    functions = functions_of(program, tmp_path)
+    assert {name: (f["file"], f["kind"]) for name, f in functions.items()} == {
+        "make_table": ("/app/model.py", "code"),
+        "import torch": ("/app/model.py", "import"),
+    }
+
+
+def test_the_loop_and_what_happens_once_are_shown_apart(tmp_path):
+    program = script()
+    program.host(9 * SECOND, program.python_stack(TOP, *NAMES["import torch"]))
+    train = ("/app/train.py", 27, "train")
+    decoding = program.python_stack(
+        TOP,
+        train,
+        (TORCH + "utils/data/dataloader.py", 700, "_BaseDataLoaderIter.__next__"),
+        ("/app/train.py", 13, "Images.__getitem__"),
+        (SITE_PACKAGES + "PIL/Image.py", 900, "Image.convert"),
+        (SITE_PACKAGES + "PIL/ImageFile.py", 300, "ImageFile.load"),
+        native=[(SITE_PACKAGES + "pillow.libs/libjpeg.so.62", "decode_mcu")],
+    )
+    for _ in range(40):
+        program.host(100 * MS, decoding)
+        program.upload(MB, stack=program.python_stack(TOP, train))
+        program.launch("scale", 10 * MS, stack=program.python_stack(TOP, train))
+        program.synchronize()
+    functions = functions_of(program, tmp_path)
+    assert functions["import torch"]["in_steps_ns"] == 0
+    assert functions["Images.__getitem__"]["in_steps_ns"] == pytest.approx(4 * SECOND, rel=0.1)
+    screen = analyzer.prose(tmp_path / "trace.pb", "--top", 5)
+    assert re.search(r"train.py:13 Images.__getitem__ 100 ms 100% ImageFile.load \(PIL\)", screen)
+    assert re.search(r"train.py:1 import torch 9.00 s", screen)
+
+
+def waiting_program(meanwhile, **wait):
+    """Thread 1 waits 80 ms before each launch. `meanwhile` says what the others do."""
+    program = Program()
+    for _ in range(20):
+        waiting = program.c_stack(("main", 5), ("next_batch", 30))
+        program.host(80 * MS, waiting, **dict(activity=pb.WAITS_FOR_LOCK) | wait)
+        meanwhile(program)
+        program.launch("scale", 40 * MS)
+        program.synchronize()
+    return program
+
+
+def worker(program, thread=2, root="worker"):
+    program.beside(
+        thread, 60 * MS, program.c_stack((root, 50), ("decode", 60)), until=program.now - 20 * MS
+    )
+    program.beside(thread, 20 * MS, program.c_stack((root, 51), ("resize", 70)))
+    idle = program.c_stack((root, 52))
+    program.beside(thread, 40 * MS, idle, activity=pb.WAITS_FOR_LOCK, until=program.now + 40 * MS)
+
+
+def bystander(program, thread=3):
+    stack = program.c_stack((f"monitor{thread}", 90))
+    program.beside(thread, 120 * MS, stack, until=program.now + 40 * MS)
+
+
+FOLLOWED = within_5_points(decode=0.75, resize=0.25)
+WAITS = {
+    "named by the recorder": ([worker, lambda p: worker(p, 4, "other")], dict(awaited=2), FOLLOWED),
+    "the one that stopped": ([worker, bystander], {}, FOLLOWED),
+    "a pool": ([worker, lambda p: worker(p, 4)], {}, FOLLOWED),
+    "a producer that goes on": ([bystander], {}, within_5_points(monitor3=1)),
+    "two that go on": ([bystander, lambda p: bystander(p, 4)], {}, within_5_points(next_batch=1)),
+    "two that stopped": (
+        [worker, lambda p: worker(p, 4, "other")],
+        {},
+        within_5_points(next_batch=1),
+    ),
+    "no lock": ([worker], dict(activity=pb.WAITS_FOR_SOCKET), within_5_points(next_batch=1)),
+}
+
+
+@pytest.mark.parametrize("case", WAITS)
+def test_a_wait_is_followed_where_the_samples_show_its_thread(tmp_path, case):
+    others, wait, shares = WAITS[case]
+    program = waiting_program(lambda program: [other(program) for other in others], **wait)
+    assert shares_of(program, tmp_path) == shares
+
+
+def test_the_holder_of_the_gil_is_named(tmp_path):
+    program = waiting_program(bystander, activity=pb.WAITS_FOR_GIL, awaited=3)
+    assert functions_of(program, tmp_path)["monitor3"]["parts"][0]["awaited_through"] == "gil"
+    assert "holds the GIL" in analyzer.text(tmp_path / "trace.pb")
+
+
+def test_threads_that_wait_for_each_other_end_the_search(tmp_path):
+    def in_a_ring(program):
+        for thread, awaited in [(2, 3), (3, 4), (4, 2)]:
+            stack = program.c_stack(("stuck", 9))
+            program.beside(thread, 80 * MS, stack, activity=pb.WAITS_FOR_LOCK, awaited=awaited)
+
+    assert shares_of(waiting_program(in_a_ring, awaited=2), tmp_path) == within_5_points(stuck=1)
+
+
+def test_a_thread_that_only_polls_is_not_the_one_that_feeds_the_gpu(tmp_path):
+    program = Program()
+    for _ in range(20):
+        start = program.now
+        for _ in range(5):
+            program.thread = 2
+            program.host(10 * MS, program.c_stack(("watchdog", 80)), activity=pb.SLEEPS)
+            program.call("cudaEventQuery", pb.QUERY, line=81)
+        program.thread = 1
+        program.beside(1, program.now - start, program.c_stack(("main", 5), ("parse", 40)))
+        program.launch("scale", US)
+    assert shares_of(program, tmp_path) == within_5_points(parse=1)
+
+
+def test_the_main_thread_stands_in_before_the_feeding_thread_starts(tmp_path):
+    program = Program()
+    program.thread = program.header.pid
+    program.host(SECOND, program.c_stack(("main", 5), ("load", 20)))
+    program.thread = 2
+    program.host(SECOND, program.c_stack(("serve", 50)))
+    program.launch("scale", US)
+    assert shares_of(program, tmp_path) == within_5_points(load=0.5, serve=0.5)
+
+
+def test_time_that_no_sample_covers_is_not_given_to_those_beside_it(tmp_path):
+    program = Program()
+    program.sleep(3 * SECOND)
+    program.host(SECOND, program.c_stack(("main", 5), ("load", 20)))
+    program.launch("scale", US)
+    assert shares_of(program, tmp_path) == within_5_points(load=0.25)
+    assert "(not sampled) 3.00 s 75%" in analyzer.prose(tmp_path / "trace.pb")
+
+
+def test_filters_apply_to_the_samples(tmp_path):
+    program = Program()
+    for _ in range(3):
+        program.host(SECOND, program.c_stack(("main", 5), ("outside", 20)))
+        program.launch("scale", US, line=6)
+        with program.range("part"):
+            program.host(SECOND, program.c_stack(("main", 7), ("inside", 30)))
+            program.launch("scale", US, line=8)
+    assert shares_of(program, tmp_path, "--range", "part") == within_5_points(inside=1)
+    window = ["--from", "2.75s", "--to", "3.75s"]
+    assert shares_of(program, tmp_path, *window) == within_5_points(outside=0.25, inside=0.75)
+    program.phase(pb.PAUSED, 5 * SECOND)
+    program.beside(1, 5 * SECOND, program.c_stack(("main", 9), ("unrecorded", 40)))
+    program.host(2 * SECOND, program.c_stack(("main", 10), ("last", 50)))
+    shares = within_5_points(outside=0.375, inside=0.375, last=0.25)
+    assert shares_of(program, tmp_path) == shares
+
+
+def test_more_samples_than_are_held_are_thinned_without_bias(tmp_path):
+    """The waits have few, long rows, and the hidden function most of the short ones."""
+    program = Program()
+    program.look_ns = 100 * US
+    for _ in range(3000):
+        program.host(3 * MS, program.c_stack(("main", 5), ("parse", 40)))
+        program.host(MS, program.c_stack(("main", 6), ("read", 50)), activity=pb.WAITS_FOR_FILE)
+        program.launch("scale", 17 * MS)
+        program.host(16 * MS, program.c_stack(("main", 8), ("hidden", 60)))
+        program.synchronize()
+    functions = functions_of(program, tmp_path)
+    assert {name: functions[name]["share"] for name in ("parse", "read")} == within_5_points(parse=0.75, read=0.25)
+    assert functions["parse"]["samples"] < 3000 * 30 / 2
+
+
+def test_rows_that_make_no_sense_are_dropped(tmp_path):
+    program = Program()
+    program.host(SECOND, program.c_stack(("main", 5), ("load", 20)))
+    program.launch("scale", US)
+    rows = program.host_samples()
+    odd = [
+        dict(duration_ns=-5),
+        dict(start_ns=2**63 - 9),
+        dict(duration_ns=2**62),
+        dict(thread_id=-1),
+    ]
+    rows[9:9] = [rows[9] | columns for columns in odd] + [rows[2]]
+    rows[20] |= dict(activity=77, look_count=2**40, awaited_thread_id=999)
+    rows[21] |= dict(stack_id=12345)
+    program.host_samples = lambda: rows
+    assert shares_of(program, tmp_path) == pytest.approx(dict(load=1), abs=0.01)
+
+
+def folded(path):
+    lines = analyzer.text("export", "--format", "folded", path).splitlines()
+    stacks = {
+        tuple(line.rsplit(" ", 1)[0].split(";")): int(line.rsplit(" ", 1)[1]) for line in lines
+    }
+    assert len(stacks) == len(lines)
+    return stacks
+
+
+def test_folded_stacks_add_up_to_the_idle_time_and_the_work(tmp_path):
+    path = waiting_program(worker).save(tmp_path / "trace.pb")
+    stacks, host_ns = folded(path), analyzer.data(path)["parts"]["host_ns"]
+    idle_ns = sum(ns for stack, ns in stacks.items() if stack[0] == "[GPU idle]")
+    assert idle_ns == pytest.approx(host_ns, abs=len(stacks))
+    assert stacks["[GPU busy]", "main (app.c:1)", "[scale]"] == 20 * 40 * MS
+    waiter = ("[GPU idle]", "main (app.c:5)", "next_batch (app.c:30)", "[waits for a lock]")
+    decoding = stacks[*waiter, "worker (app.c:50)", "decode (app.c:60)"]
+    assert decoding == pytest.approx(0.75 * host_ns, rel=0.07)
+
+
+def test_folded_names_stay_text(tmp_path):
+    program = script()
+    program.host(SECOND, program.python_stack(("/app/a;b.py", 3, "f;g\nh 12")))
+    program.launch("scale", US, stack=-1)
+    assert ("[GPU idle]", r"f\x3bg\x0ah 12 (a\x3bb.py:3)") in folded(
+        program.save(tmp_path / "t.pb")
+    )
+
+
+def test_folded_stacks_without_samples_have_the_next_call(tmp_path):
+    program = Program()
+    program.host(SECOND)
+    program.launch("scale", US, line=7)
+    stacks = folded(program.save(tmp_path / "t.pb"))
+    assert stacks["[GPU idle]", "[not sampled]", "[before app.c:7 main]"] == SECOND

@@ -7,7 +7,7 @@ from pathlib import Path
 import zstandard
 
 from support.paths import TRACES
-from support.simulate import MB, MS, US, Program
+from support.simulate import MB, MS, SITE_PACKAGES, US, Program
 from support.tracefile import packet, pb
 
 PACKET_BODY, PLAIN_BATCH = 0, 1
@@ -53,10 +53,34 @@ def made_up():
     yield b"".join([*packets[:-1], packet(losses=pb.Losses(calls=1, size_limit=True))])
 
 
+def sampled():
+    """Host samples of two threads, with Python, an import, a compiler, a module and waits."""
+    program = Program(command=("python", "train.py"))
+    program.look_ns, program.thread = 300 * US, program.header.pid
+    top, torch = ("/app/train.py", 1, "<module>"), SITE_PACKAGES + "torch/"
+    importing = [
+        ("<frozen importlib._bootstrap>", 9, "load"),
+        (torch + "__init__.py", 1, "<module>"),
+    ]
+    program.host(MS, program.python_stack(top, *importing))
+    program.host(MS, program.python_stack(top, (torch + "_dynamo/convert_frame.py", 9, "call")))
+    operator = (torch + "lib/libtorch_cpu.so", "at::_ops::mul_Tensor::call()")
+    forward = program.python_stack(top, ("/app/net.py", 5, "Net.forward"), operator)
+    for step in range(12):
+        with program.range("step"):
+            wait = dict(activity=pb.WAITS_FOR_LOCK, awaited=2 if step % 2 else -1)
+            program.host(MS, program.python_stack(top, ("/lib/python3/queue.py", 9, "get")), **wait)
+            program.beside(2, MS, program.c_stack(("worker", 3), ("decode", 4)))
+            program.launch("_Z1kPf", 400 * US, stack=forward)
+        program.host(200 * US, forward)
+        program.synchronize()
+    yield b"".join(program.packets())
+
+
 def main(folder):
     folder.mkdir(parents=True, exist_ok=True)
     recorded = [path.read_bytes() for path in sorted((TRACES / "savings").glob("*-slow.pb"))]
-    seeds = [(trace, options) for trace in made_up() for options in OPTIONS]
+    seeds = [(trace, options) for trace in (*made_up(), *sampled()) for options in OPTIONS]
     for number, (trace, options) in enumerate(seeds + [(trace, 0) for trace in recorded]):
         records = list(unarmoured(trace))
         if sum(len(payload) for _, payload in records) < LARGEST_BYTES:

@@ -12,15 +12,13 @@
 
 #include "analyzer/findings/diagnose.h"
 #include "analyzer/findings/diagnosed_job.h"
+#include "analyzer/input/load.h"
 #include "analyzer/input/trace_file.h"
+#include "analyzer/output/export_formats.h"
 #include "analyzer/output/json.h"
 #include "analyzer/output/show.h"
 #include "analyzer/predict/predictor.h"
 #include "analyzer/run/builder.h"
-#include "analyzer/run/failures.h"
-#include "analyzer/run/missing_work.h"
-#include "analyzer/run/narrow.h"
-#include "analyzer/run/sites.h"
 #include "analyzer/run/stack.h"
 #include "analyzer/summary/job_settling.h"
 #include "proto/packet.h"
@@ -79,9 +77,6 @@ static void write_trace(FILE *trace, const uint8_t *at, const uint8_t *end)
 static void prepare(struct run *run, uint8_t options)
 {
     stack_classify_modules(run);
-    sites_build(run);
-    failures_find(run);
-    missing_work_find(run);
     struct selection selection = {.by_time = options & BY_TIME};
     if (options & BY_RANGE)
         selection.range =
@@ -90,7 +85,7 @@ static void prepare(struct run *run, uint8_t options)
         selection.from_ns = run_wall_ns(run) / 8 * (options >> 2 & 7);
         selection.to_ns = selection.from_ns + run_wall_ns(run) / 8 * (options >> 5) + 1;
     }
-    narrow_run(run, &selection);
+    run_prepare(run, &selection);
 }
 
 static void require(bool holds, const char *property)
@@ -109,6 +104,8 @@ static void check_parts(const struct accounting *accounting)
         sum_ns += accounting->parts[part];
     }
     require(sum_ns == accounting->wall_ns, "the parts add up to the wall time");
+    require(accounting->idle.whole.named_ns <= 1.000001 * (double)accounting->parts[PART_HOST],
+            "no more is charged to functions than the host's time");
 }
 
 static void render(const struct report_result *result)
@@ -119,6 +116,7 @@ static void render(const struct report_result *result)
     stdout = open_memstream(&text, &size);
     show_view(report_view(result, (struct view_options){.page_path = "/dev/null"}), true);
     json_print(json_report(result));
+    folded_write(stdout, result->diagnosis->report);
     FOR_EACH (finding, result->job.findings) {
         show_view(explain_view(&result->job, finding, result->diagnosis), true);
         json_print(json_explanation(result->diagnosis, job_finding_index(finding)));
