@@ -130,12 +130,13 @@ const struct command commands[] = {
      "\n"
      "The traces must be of one run. Of several in a folder, FOLDER@last is the latest.\n",
 
-     "Times: wall, working-time, transfer-time, kernel-time, copy-time\n"
+     "Times: wall, working-time, step-time, once-time, transfer-time, kernel-time, copy-time\n"
      "Bytes: copy-bytes, upload-bytes, download-bytes, device-memory\n"
      "Counts: kernels, copies, waits, allocations, findings\n"
      "\n"
      "Without --max, the budget is findings=0. With a baseline, it is copy-bytes=+1%, copies=+1%,\n"
-     "kernels=+1%, kernel-time=+10%, working-time=+25% and findings=+0.\n"
+     "kernels=+1%, kernel-time=+10%, working-time=+25% and findings=+0, and step-time=+25% where\n"
+     "both runs have the same loop.\n"
      "\n"
      "Examples:\n"
      "  gpuanalyze check --max copy-bytes=2GB --max findings=0 trace.pb\n"

@@ -82,7 +82,13 @@ static bool work_follows(const struct job *baseline, const struct job *run, doub
             follows(FACTOR(kernel_ns), factor));
 }
 
-static bool are_other_sizes(const struct job *baseline, const struct job *run,
+/* A count of steps also holds those of warm-up. */
+static bool counts_turns(double factor, double turn_factor)
+{
+    return turn_factor != 1 && fabs(log(factor) / log(turn_factor) - 1) < 0.5;
+}
+
+static bool are_other_sizes(const struct job *baseline, const struct job *run, double turn_factor,
                             const struct argument *before, const struct argument *after)
 {
     if (before->is_in_both || after->is_in_both || before->is_seed || after->is_seed ||
@@ -90,7 +96,8 @@ static bool are_other_sizes(const struct job *baseline, const struct job *run,
         return false;
     double old_number = 0, new_number = 0;
     if (number_in_word(before->word, &old_number) && number_in_word(after->word, &new_number))
-        return work_follows(baseline, run, old_number / new_number, before->is_tuning);
+        return !counts_turns(old_number / new_number, turn_factor) &&
+               work_follows(baseline, run, old_number / new_number, before->is_tuning);
     const char *old_name = file_name_of(before->word), *new_name = file_name_of(after->word);
     const char *old_kind = strrchr(old_name, '.'), *new_kind = strrchr(new_name, '.');
     return old_kind && new_kind && !strcmp(old_kind, new_kind) && strcmp(old_name, new_name) != 0 &&
@@ -99,7 +106,8 @@ static bool are_other_sizes(const struct job *baseline, const struct job *run,
 }
 
 static bool has_same_size_in_command(const struct diagnosed_job *baseline,
-                                     const struct diagnosed_job *run, note_list *notes)
+                                     const struct diagnosed_job *run, double turn_factor,
+                                     note_list *notes)
 {
     AUTO_FREE argument_list old = arguments_of(baseline->report->run),
                             new = arguments_of(run->report->run);
@@ -108,7 +116,7 @@ static bool has_same_size_in_command(const struct diagnosed_job *baseline,
     FOR_EACH (before, old) {
         differs |= !before->is_in_both;
         FOR_EACH (after, new) {
-            if (is_same && are_other_sizes(&baseline->job, &run->job, before, after))
+            if (is_same && are_other_sizes(&baseline->job, &run->job, turn_factor, before, after))
                 is_same = complain(
                     "cannot use the baseline: its command has %s where the run's has %s, and the "
                     "work differs likewise. If that is no size, record both with the same "
@@ -122,13 +130,28 @@ static bool has_same_size_in_command(const struct diagnosed_job *baseline,
     return is_same;
 }
 
+static bool have_same_size(const char *const sizes[2], double turn_factor)
+{
+    struct params old, new;
+    if (turn_factor == 1 || params_parse(sizes[0], false, &old) ||
+        params_parse(sizes[1], false, &new) || old.count != new.count)
+        return strcmp(sizes[0], sizes[1]) == 0;
+    for (size_t i = 0; i < old.count; i++) {
+        const struct param *same = params_find(&new, old.items[i].name);
+        double factor = same ? old.items[i].value / same->value : NAN;
+        if (factor != 1 && !counts_turns(factor, turn_factor))
+            return false;
+    }
+    return true;
+}
+
 bool baseline_is_comparable(const struct diagnosed_job *baseline, const struct diagnosed_job *run,
-                            note_list *notes)
+                            double turn_factor, note_list *notes)
 {
     const struct job *old = &baseline->job, *new = &run->job;
     const char *sizes[] = {old->run->first->identity.params, new->run->first->identity.params};
     int64_t ranks[] = {max_i64(old->rank_count, 1), max_i64(new->rank_count, 1)};
-    if (sizes[0] && sizes[1] && strcmp(sizes[0], sizes[1]) != 0)
+    if (sizes[0] && sizes[1] && !have_same_size(sizes, turn_factor))
         return complain("cannot use the baseline: its size is %s, and the run's is %s", sizes[0],
                         sizes[1]);
     if (ranks[0] != ranks[1])
@@ -138,5 +161,5 @@ bool baseline_is_comparable(const struct diagnosed_job *baseline, const struct d
     if (old->slowest->has_pauses != new->slowest->has_pauses)
         return complain(
             "cannot use the baseline: only one of the two was recorded from start to end");
-    return (sizes[0] && sizes[1]) || has_same_size_in_command(baseline, run, notes);
+    return (sizes[0] && sizes[1]) || has_same_size_in_command(baseline, run, turn_factor, notes);
 }

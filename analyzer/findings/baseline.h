@@ -5,8 +5,10 @@
 
 #include "analyzer/findings/diagnosed_job.h"
 
-/* False, with a message, if they were not. `notes` gains what may be another workload after all. */
+/* False, with a message, if they were not. `notes` gains what may be another workload after all.
+ * Unless `turn_factor` is 1, the baseline has that many times the steps, and a number that says so
+ * is no size. */
 bool baseline_is_comparable(const struct diagnosed_job *baseline, const struct diagnosed_job *run,
-                            note_list *notes);
+                            double turn_factor, note_list *notes);
 
 #endif

@@ -8,19 +8,23 @@
 #include "analyzer/findings/baseline.h"
 #include "analyzer/findings/fault.h"
 
+enum source { FROM_FIGURES, FROM_FINDINGS, FROM_STEPS, FROM_ONCE };
+
 struct gauge {
     const char *name;
     enum budget_unit unit;
     enum combining combining;
     size_t offset; /* in struct process_figures */
+    enum source source;
 };
 
-#define FIGURE(member) offsetof(struct process_figures, member)
-#define NO_FIGURE SIZE_MAX
+#define FIGURE(member) .offset = offsetof(struct process_figures, member)
 
 static const struct gauge gauges[] = {
     {"wall", BUDGET_NS, COMBINE_ELAPSED, FIGURE(wall_ns)},
     {"working-time", BUDGET_NS, COMBINE_ELAPSED, FIGURE(working_ns)},
+    {"step-time", BUDGET_NS, COMBINE_LARGEST, FIGURE(working_ns), FROM_STEPS},
+    {"once-time", BUDGET_NS, COMBINE_ELAPSED, FIGURE(working_ns), FROM_ONCE},
     {"transfer-time", BUDGET_NS, COMBINE_ELAPSED, FIGURE(transfer_ns)},
     {"kernel-time", BUDGET_NS, COMBINE_SUM, FIGURE(kernel_ns)},
     {"copy-time", BUDGET_NS, COMBINE_SUM, FIGURE(copy_ns)},
@@ -32,13 +36,8 @@ static const struct gauge gauges[] = {
     {"copies", BUDGET_COUNT, COMBINE_SUM, FIGURE(copies)},
     {"waits", BUDGET_COUNT, COMBINE_SUM, FIGURE(waits)},
     {"allocations", BUDGET_COUNT, COMBINE_SUM, FIGURE(allocations)},
-    {"findings", BUDGET_COUNT, COMBINE_SUM, NO_FIGURE},
+    {"findings", BUDGET_COUNT, COMBINE_SUM, FIGURE(working_ns), FROM_FINDINGS},
 };
-
-/* Counts and bytes repeat exactly, and kernels almost; the rest moves with the host's load. */
-static const char *const baseline_defaults[] = {"copy-bytes=+1%",    "copies=+1%",
-                                                "kernels=+1%",       "kernel-time=+10%",
-                                                "working-time=+25%", "findings=+0"};
 
 static bool parse_amount(const char *text, struct budget *budget)
 {
@@ -100,8 +99,14 @@ static bool counts(const struct check *check, const struct job_finding *finding)
 static struct job_figure read_gauge(const struct check *check, const struct gauge *gauge,
                                     const struct job *job)
 {
-    if (gauge->offset != NO_FIGURE)
-        return job_figure_at(job, gauge->offset, gauge->combining);
+    struct job_figure figure = job_figure_at(job, gauge->offset, gauge->combining);
+    if (gauge->source == FROM_FIGURES || (gauge->source != FROM_FINDINGS && isnan(figure.value)))
+        return figure;
+    if (gauge->source != FROM_FINDINGS) {
+        struct job_pace pace = job_pace_of(job, false);
+        return (struct job_figure){gauge->source == FROM_STEPS ? pace.step_ns : pace.once_ns,
+                                   pace.process};
+    }
     FOR_EACH (process, job->processes) {
         if (process->withheld)
             return (struct job_figure){NAN, process};
@@ -115,7 +120,7 @@ static struct job_figure read_gauge(const struct check *check, const struct gaug
 /* Such a figure is unknown for what the run did. Any other is one that the file lacks. */
 static bool needs_replay(const struct gauge *gauge)
 {
-    return gauge->offset == NO_FIGURE || gauge->offset == FIGURE(working_ns);
+    return gauge->offset == offsetof(struct process_figures, working_ns);
 }
 
 /* The caller frees it. */
@@ -124,6 +129,9 @@ static char *unknown_text(const struct gauge *gauge, const struct process_summar
     if (!needs_replay(gauge))
         return format_string("%s does not record %s, so that limit cannot be checked.",
                              process->trace, gauge->name);
+    if (gauge->source >= FROM_STEPS && !isnan(process->figures.working_ns))
+        return format_string("The limit on %s cannot be checked, since no loop was found in %s.",
+                             gauge->name, process->trace);
     return format_string("The limit on %s cannot be checked, since the replay of %s does not hold. "
                          "Limits on wall time, device time, bytes and other counts need none.",
                          gauge->name, process->trace);
@@ -148,18 +156,52 @@ static bool is_usable(const struct job *baseline)
     return usable;
 }
 
-static void add_default_budgets(struct check *check, bool has_baseline)
+/* Counts and bytes repeat exactly, and kernels almost; the rest moves with the host's load. */
+static void add_default_budgets(struct check *check)
 {
-    if (!has_baseline)
-        check_add_budget(check, "findings=0");
-    for (size_t i = 0; has_baseline && i < COUNT_OF(baseline_defaults); i++)
-        check_add_budget(check, baseline_defaults[i]);
+    static const char *const steady[] = {"copy-bytes=+1%", "copies=+1%", "kernels=+1%",
+                                         "kernel-time=+10%"};
+    for (size_t i = 0; i < COUNT_OF(steady); i++)
+        check_add_budget(check, steady[i]);
+    /* One-off time that faster steps soon pay back, as compilation's, is no regression. */
+    const struct pace_diff *paces = &check->paces;
+    check->shows_paces = paces->change == CHANGE_FASTER && paces->new_ns > paces->old_ns;
+    if (!check->shows_paces)
+        check_add_budget(check, "working-time=+25%");
+    /* Steps that are erratic, or a trifle of the run, would only make the gate flaky. */
+    if ((paces->are_alike && paces->step_noise_ns < 0.25 * paces->old.step_ns) ||
+        paces->step_decides)
+        check_add_budget(check, "step-time=+25%");
+    check_add_budget(check, "findings=+0");
+}
+
+/* Steps may lengthen, so runs with more and fewer of them are compared over as many. */
+static bool is_over_same_steps(const struct check *check, const struct budget *budget)
+{
+    return budget->gauge->source == FROM_STEPS && budget->is_relative && check->paces.are_alike;
+}
+
+/* A step, or what happens once, does not depend on how many steps there are. */
+static bool is_comparable(struct check *check, const struct budget *budget,
+                          const struct diagnosed_job *baseline, const struct diagnosed_job *run)
+{
+    const struct pace_diff *paces = &check->paces;
+    if (budget->gauge->source < FROM_STEPS || !paces->counts_differ)
+        return baseline_is_comparable(baseline, run, 1, &check->notes);
+    double old_turns = paces->old.process->pace.turns, new_turns = paces->new.process->pace.turns;
+    if (paces->are_alike)
+        return baseline_is_comparable(baseline, run, old_turns / new_turns, &check->notes);
+    return complain("cannot use the baseline for %s: its %s steps are not the same work as the "
+                    "run's %s. Limit working-time instead",
+                    budget->name, count_text(old_turns).text, count_text(new_turns).text);
 }
 
 static bool set_limit(const struct check *check, struct budget *budget, const struct job *baseline)
 {
     struct job_figure figure =
         baseline ? read_gauge(check, budget->gauge, baseline) : (struct job_figure){NAN, NULL};
+    if (is_over_same_steps(check, budget))
+        figure.value = check->paces.old.step_ns;
     budget->baseline = figure.value;
     budget->limit = budget->allowance;
     if (!budget->is_relative)
@@ -181,6 +223,8 @@ static bool hold_to_limit(struct check *check, struct budget *budget, const stru
                           bool went_wrong)
 {
     struct job_figure figure = read_gauge(check, budget->gauge, job);
+    if (is_over_same_steps(check, budget))
+        figure.value = check->paces.new.step_ns;
     budget->value = figure.value;
     budget->passed = figure.value <= budget->limit;
     if (check->has_several && budget->gauge->combining == COMBINE_LARGEST)
@@ -199,7 +243,7 @@ static void add_notes(struct check *check, const struct diagnosed_job *loaded)
     const struct job *job = &loaded->job;
     bool counts_findings = false;
     FOR_EACH (budget, check->budgets)
-        counts_findings |= budget->gauge->offset == NO_FIGURE;
+        counts_findings |= budget->gauge->source == FROM_FINDINGS;
     note_cpu_device(loaded->report->run, &check->notes);
     FOR_EACH (process, job->processes) {
         if (counts_findings && process->is_foreign)
@@ -217,8 +261,12 @@ bool check_run(struct check *check, const struct diagnosed_job *loaded,
                      *baseline = loaded_baseline ? &loaded_baseline->job : NULL;
     if (baseline && !is_usable(baseline))
         return false;
+    if (baseline)
+        check->paces = pace_diff_of(baseline, run, false);
+    if (!check->budgets.count && baseline)
+        add_default_budgets(check);
     if (!check->budgets.count)
-        add_default_budgets(check, baseline != NULL);
+        check_add_budget(check, "findings=0");
     add_problems(run, &check->problems);
     bool went_wrong = check->problems.count > 0;
     check->has_several = job_has_several(run);
@@ -226,10 +274,13 @@ bool check_run(struct check *check, const struct diagnosed_job *loaded,
     FOR_EACH (budget, check->budgets) {
         if (!set_limit(check, budget, baseline) ||
             (baseline && budget->is_relative && !went_wrong &&
-             !baseline_is_comparable(loaded_baseline, loaded, &check->notes)) ||
+             !is_comparable(check, budget, loaded_baseline, loaded)) ||
             !hold_to_limit(check, budget, run, went_wrong))
             return false;
         check->passed &= budget->passed;
+        check->shows_paces |= budget->value > budget->limit && budget->unit == BUDGET_NS &&
+                              check->paces.are_alike && !went_wrong &&
+                              !isnan(check->paces.old_ns + check->paces.new_ns);
     }
     FOR_EACH (finding, run->findings) {
         if (counts(check, finding))

@@ -4,6 +4,7 @@
 
 #include "analyzer/base/units.h"
 #include "analyzer/findings/diagnosed_job.h"
+#include "analyzer/findings/pace_diff.h"
 
 enum budget_unit { BUDGET_NS, BUDGET_BYTES, BUDGET_COUNT };
 
@@ -30,6 +31,8 @@ struct check {
     note_list problems;                        /* that fail the check whatever the budgets */
     note_list notes;                           /* on what the check cannot see */
     bool has_several;                          /* processes */
+    struct pace_diff paces; /* from the baseline to the run; zeroed without one */
+    bool shows_paces;       /* they explain a limit that failed, or was left out */
     bool passed;
 };
 

@@ -26,9 +26,12 @@ struct process_summary diagnosis_summarise(const struct diagnosis *diagnosis,
                                            struct interner *texts)
 {
     const struct report *report = diagnosis->report;
-    struct process_outcome outcome = {report->verdict, report->footprint,
+    struct process_outcome outcome = {report->verdict,
+                                      report->footprint,
                                       replay_holds(report) ? wall_without_recorder_ns(report) : NAN,
-                                      report->collectives};
+                                      report->collectives,
+                                      &report->turns,
+                                      report->loop_recorder_ns};
     struct process_summary process =
         process_summarise(report->run, &report->accounting, &outcome, texts);
     process.withheld = diagnosis->withheld ? intern_string(texts, diagnosis->withheld) : NULL;

@@ -6,9 +6,6 @@
 #include "analyzer/findings/pricing.h"
 #include "analyzer/replay/matching.h"
 
-/* Two recordings of the same program differ by about this share of its working time. */
-#define RUN_TO_RUN_SHARE 0.05
-
 static const struct process_summary *same_rank_in(const struct job *job,
                                                   const struct process_summary *like)
 {
@@ -213,20 +210,18 @@ static void judge(struct run_diff *diff)
     const struct job *old_job = diff->old_job, *new_job = diff->new_job;
     add_problems(old_job, &diff->problems);
     add_problems(new_job, &diff->problems);
+    diff->keeps_recorder = isnan(JOB_FIGURE(old_job, working_ns, COMBINE_ELAPSED).value +
+                                 JOB_FIGURE(new_job, working_ns, COMBINE_ELAPSED).value);
+    diff->paces = pace_diff_of(old_job, new_job, diff->keeps_recorder);
+    const struct pace_diff *paces = &diff->paces;
     if (diff->problems.count)
         return;
-    double old_ns = JOB_FIGURE(old_job, working_ns, COMBINE_ELAPSED).value;
-    double new_ns = JOB_FIGURE(new_job, working_ns, COMBINE_ELAPSED).value;
-    diff->achieved_ns = old_ns - new_ns;
-    if ((diff->keeps_recorder = isnan(diff->achieved_ns))) {
-        old_ns = JOB_FIGURE(old_job, recorded_working_ns, COMBINE_ELAPSED).value;
-        new_ns = JOB_FIGURE(new_job, recorded_working_ns, COMBINE_ELAPSED).value;
-    }
-    diff->old_ns = old_ns;
-    diff->new_ns = new_ns;
-    diff->change = fabs(old_ns - new_ns) <= RUN_TO_RUN_SHARE * old_ns ? CHANGE_NONE
-                   : new_ns < old_ns                                  ? CHANGE_FASTER
-                                                                      : CHANGE_SLOWER;
+    diff->change = paces->change;
+    if (!diff->keeps_recorder)
+        diff->achieved_ns = paces->old.working_ns -
+                            (paces->are_alike && paces->counts_differ
+                                 ? job_pace_working_ns(&paces->new, paces->old.process->pace.turns)
+                                 : paces->new.working_ns);
 }
 
 /* Findings that are withheld are neither gone nor there. */

@@ -4,6 +4,7 @@
 #define GPUANALYZE_RUN_DIFF_H
 
 #include "analyzer/findings/diagnosed_job.h"
+#include "analyzer/findings/pace_diff.h"
 
 /* A site in one run. `site` is NULL, and `time` all zero, where the run lacks it. */
 struct site_state {
@@ -25,8 +26,6 @@ struct finding_fate {
         *evidence; /* NULL unless it is of the two processes that are compared site by site */
 };
 
-enum change { CHANGE_UNKNOWN, CHANGE_NONE, CHANGE_FASTER, CHANGE_SLOWER };
-
 struct run_diff {
     const struct job *old_job, *new_job;
     const struct diagnosis *before, *after; /* of the process in focus in each */
@@ -36,12 +35,13 @@ struct run_diff {
     /* A run that went wrong may seem faster, and its faults gone. So there is no verdict then. */
     note_list problems;
     enum change change;
-    bool keeps_recorder;   /* a replay does not hold, so the next two are as recorded */
-    double old_ns, new_ns; /* working times, over all processes */
+    bool keeps_recorder; /* a replay does not hold, so the times of `paces` are as recorded */
+    struct pace_diff paces;
 
     size_t gone_count;
     struct estimate promised_ns; /* by the findings that are gone, together; NAN if unknown */
-    double achieved_ns; /* the fall in working time; NAN without the replays or a verdict */
+    double achieved_ns; /* the fall in working time over the old run's steps; NAN without replays or
+                           a verdict */
     note_list notes;
 };
 

@@ -66,6 +66,7 @@ static struct process_figures figures_of(const struct run *run, const struct acc
                                          const struct process_outcome *outcome)
 {
     const struct totals *totals = &accounting->totals;
+    const struct turn_figures *turns = &outcome->turns->figures;
     double fixed_ns =
         (double)(accounting->parts[PART_START_UP] + accounting->parts[PART_TEAR_DOWN]);
     bool knows_memory = footprint_is_known(run, &outcome->footprint);
@@ -77,6 +78,9 @@ static struct process_figures figures_of(const struct run *run, const struct acc
         .working_ns =
             isnan(outcome->unrecorded_ns) ? NAN : fmax(outcome->unrecorded_ns - fixed_ns, 0),
         .recorded_working_ns = (double)accounting->wall_ns - fixed_ns,
+        .loop_share = clamp(1 - ratio_or(outcome->loop_recorder_ns,
+                                         (double)(turns->steady_ns + turns->opening_ns), 0),
+                            0, 1),
         .copy_bytes = (double)totals->copy_bytes,
         .upload_bytes = (double)totals->upload_bytes,
         .download_bytes = (double)totals->download_bytes,
@@ -168,11 +172,14 @@ struct process_summary process_summarise(const struct run *run, const struct acc
         .unfinished_calls = accounting->unfinished.calls,
         .exit_status = run->exit_status,
         .figures = figures_of(run, accounting, outcome),
+        .turns = outcome->turns->figures,
+        .pace = pace_of(outcome->turns),
         .verdict = outcome->verdict,
         .complete = run_is_complete(run),
         .is_narrowed = run->narrowing.applied,
         .has_pauses = run->narrowing.paused_ns > 0,
         .is_foreign = run->is_foreign,
+        .is_window = run->is_capture || run->narrowing.by_time || run->narrowing.paused_ns > 0,
         .selection_problem = problem ? intern_string(texts, problem) : NULL};
     process.summary.peak_device_bytes = outcome->footprint.peak_device_bytes;
     process.summary.peak_pinned_bytes = outcome->footprint.peak_pinned_bytes;

@@ -5,6 +5,7 @@
 
 #include "analyzer/summary/collectives.h"
 #include "analyzer/summary/grouping.h"
+#include "analyzer/summary/pace.h"
 #include "analyzer/summary/summary.h"
 #include "analyzer/summary/verdict.h"
 
@@ -34,6 +35,7 @@ struct process_figures {
     double wall_ns, transfer_ns, kernel_ns, copy_ns;
     double working_ns;          /* without start-up, tear-down and the recorder; from the replay */
     double recorded_working_ns; /* without the first two only; measured */
+    double loop_share; /* of the loop's recorded time, the part that is not the recorder's */
     double copy_bytes, upload_bytes, download_bytes, device_bytes, pinned_bytes;
     double kernels, copies, waits, allocations;
 };
@@ -52,8 +54,11 @@ struct process_summary {
     int64_t pid, rank, metrics_ns[RANK_METRIC_COUNT];
     int64_t sleeping_ns, collective_count, unfinished_calls, failed_calls, exit_status;
     struct process_figures figures;
+    struct turn_figures turns;
+    struct pace pace;
     enum verdict verdict;
     bool complete, is_narrowed, has_pauses, is_foreign;
+    bool is_window;                      /* the clock ended it, and not the program */
     const char *selection_problem;       /* why it lacks the selected part, or NULL */
     const char *troubles[TROUBLE_COUNT]; /* of each that it has, the words after the trace's name */
     const char *withheld;                /* why its findings are unknown, or NULL */
@@ -67,6 +72,8 @@ struct process_outcome {
     struct footprint footprint;
     double unrecorded_ns; /* the wall time without the recorder; NAN if the replay does not hold */
     struct collective_survey *collectives;
+    const struct turns *turns;
+    double loop_recorder_ns;
 };
 
 /* All but the findings, which the caller adds. */

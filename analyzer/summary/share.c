@@ -65,7 +65,7 @@ static void visit_text(struct visitor *visitor, const char **text)
                                          : &(array).items[i])
 
 /* 64-bit members that stand together are visited as one run. */
-_Static_assert(sizeof(struct process_summary) == 728 && sizeof(struct finding_summary) == 88 &&
+_Static_assert(sizeof(struct process_summary) == 992 && sizeof(struct finding_summary) == 88 &&
                    sizeof(struct site_summary) == 32 && sizeof(struct arrival) == 56,
                "visit the new member below, and then put the new size here");
 
@@ -111,9 +111,9 @@ static void visit_process(struct visitor *visitor, struct process_summary *proce
         visit_optional_text(visitor, texts[i]);
     for (size_t i = 0; i < TROUBLE_COUNT; i++)
         visit_optional_text(visitor, &process->troubles[i]);
-    bool *flags[] = {&identity->is_dated, &identity->is_idle,    &identity->lacks_header,
-                     &process->complete,  &process->is_narrowed, &process->has_pauses,
-                     &process->is_foreign};
+    bool *flags[] = {&identity->is_dated,  &identity->is_idle,    &identity->lacks_header,
+                     &process->complete,   &process->is_narrowed, &process->has_pauses,
+                     &process->is_foreign, &process->is_window};
     for (size_t i = 0; i < COUNT_OF(flags); i++)
         visit_flag(visitor, flags[i]);
     process->verdict = (enum verdict)visit_below(visitor, process->verdict, VERDICT_COUNT);
@@ -121,6 +121,7 @@ static void visit_process(struct visitor *visitor, struct process_summary *proce
                 (size_t)((char *)&identity->is_dated - (char *)&identity->pid));
     visit_words(visitor, &process->pid,
                 (size_t)((char *)&process->verdict - (char *)&process->pid));
+    visitor->has_failed |= (uint64_t)process->turns.verdict >= VERDICT_COUNT;
     visit_words(visitor, &process->summary, offsetof(struct summary, sites));
     VISIT_EACH(visitor, process->summary.sites, visit_site);
     VISIT_EACH(visitor, process->summary.findings, visit_finding);

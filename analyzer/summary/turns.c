@@ -8,7 +8,7 @@ enum { MOST_DURATIONS = 1 << 16 };
 /* A turn whose calls have been read. */
 struct counted_turn {
     struct turn turn;
-    int64_t kernels, copies, upload_bytes;
+    int64_t kernels, blocks, copies, upload_bytes;
     uint32_t rare_origin;
     int64_t rare_ns; /* what that one's call and work took */
 };
@@ -54,6 +54,8 @@ static void count_call(struct turn_tally *tally, const struct call *call)
     struct counted_turn *open = &tally->open;
     if (call->operation == OP_LAUNCH || call->operation == OP_GRAPH_LAUNCH) {
         open->kernels += call->work_count;
+        for (size_t i = 0; i < call->work_count; i++)
+            open->blocks += run_shape(run, call->work[i])->blocks;
     } else if (call->operation == OP_COPY && call->work_count) {
         const struct shape *shape = run_shape(run, call->work[0]);
         open->copies++;
@@ -154,6 +156,7 @@ static void add_steady(struct turn_tally *tally, const struct counted_turn *coun
     figures->steady_count++;
     figures->steady_ns += turn->end_ns - turn->start_ns;
     figures->kernels += counted->kernels;
+    figures->blocks += counted->blocks;
     figures->copies += counted->copies;
     figures->upload_bytes += counted->upload_bytes;
     add_difference(&tally->result->steady, tally->whole, &tally->passed);

@@ -14,10 +14,10 @@ struct turn_figures {
     int64_t count; /* warm-up + steady + opening */
     int64_t warm_up_count, steady_count, opening_count;
     int64_t before_ns, warm_up_ns, steady_ns, opening_ns, after_ns;
-    int64_t median_ns, p99_ns;             /* of the steady ones */
-    int64_t verdict, verdict_ns;           /* enum verdict, and the part of steady_ns behind it */
-    int64_t classes[CLASS_COUNT];          /* of steady_ns */
-    int64_t kernels, copies, upload_bytes; /* in all the steady ones */
+    int64_t median_ns, p99_ns;    /* of the steady ones */
+    int64_t verdict, verdict_ns;  /* enum verdict, and the part of steady_ns behind it */
+    int64_t classes[CLASS_COUNT]; /* of steady_ns */
+    int64_t kernels, blocks, copies, upload_bytes; /* in all the steady ones */
 };
 
 /* What does not come again with more turns. */

@@ -33,6 +33,8 @@ struct view *check_view(const struct check *check)
                      saving_text(finding->saving_ns).text,
                      check->has_several ? say(view, ", in %s", holders_text(view, *counted)) : "");
     }
+    if (check->shows_paces)
+        add_pace_changes(view, &check->paces);
     add_list(view, "Note: ", &check->notes);
     add_part(view, VIEW_VERDICT, check->passed ? "Passed." : "Failed.");
     return view;

@@ -19,23 +19,120 @@ static void add_run(struct view *pair, const char *label, const struct run *run)
     add_trace_warnings(section, run);
 }
 
+static const char *const change_words[] = {
+    [CHANGE_NONE] = "About the same", [CHANGE_FASTER] = "Faster", [CHANGE_SLOWER] = "Slower"};
+
+static const char *became_text(struct view *view, double old_ns, double new_ns)
+{
+    return say(view, "%s became %s", duration_text(old_ns).text, duration_text(new_ns).text);
+}
+
+static const char *step_text(struct view *view, const struct pace_diff *paces)
+{
+    double old_ns = paces->old.step_ns, new_ns = paces->new.step_ns;
+    return say(view, "a step of %s%s", became_text(view, old_ns, new_ns),
+               paces->step_change == CHANGE_NONE
+                   ? ", which is within the noise"
+                   : say(view, ", %.2fx as %s",
+                         ratio_or(fmax(old_ns, new_ns), fmin(old_ns, new_ns), 1),
+                         new_ns < old_ns ? "fast" : "long"));
+}
+
+static const char *break_even_text(struct view *view, const struct pace_diff *paces)
+{
+    if (isnan(paces->even_turns))
+        return "";
+    return say(view,
+               paces->step_change == CHANGE_FASTER ? " The rise pays back after %s steps."
+                                                   : " The gain is used up after %s steps.",
+               count_text(paces->even_turns).text);
+}
+
+void add_pace_changes(struct view *view, const struct pace_diff *paces)
+{
+    add_text(view, VIEW_PARAGRAPH, "Over %s steps, %s.", count_text(paces->turns).text,
+             step_text(view, paces));
+    add_text(view, VIEW_PARAGRAPH, "One-off time: %s.%s",
+             became_text(view, paces->old.once_ns, paces->new.once_ns),
+             break_even_text(view, paces));
+}
+
+static void add_verdict_by_steps(struct view *view, const struct run_diff *diff,
+                                 const char *left_out)
+{
+    const struct pace_diff *paces = &diff->paces;
+    const struct job_pace *old = &paces->old, *new = &paces->new;
+    const char *word = change_words[diff->change];
+    const char *once = became_text(view, old->once_ns, new->once_ns);
+    const char *whole = became_text(view, old->working_ns, new->working_ns);
+    struct label turns = count_text(paces->turns);
+    if (paces->step_decides) {
+        add_text(view, VIEW_VERDICT, "%s: %s.", word, step_text(view, paces));
+        add_text(view, VIEW_PARAGRAPH, "One-off time: %s.%s", once, break_even_text(view, paces));
+        add_text(view, VIEW_PARAGRAPH, "With %s steps: %s, leaving out %s.", turns.text,
+                 became_text(view, paces->old_ns, paces->new_ns), left_out);
+    } else {
+        add_text(view, VIEW_VERDICT, "%s: %s%s, leaving out %s.", word,
+                 became_text(view, paces->old_ns, paces->new_ns),
+                 paces->counts_differ ? say(view, " for %s steps", turns.text) : "", left_out);
+        add_pace_changes(view, paces);
+    }
+    if (paces->counts_differ)
+        add_text(view, VIEW_PARAGRAPH, "The runs have %s and %s steps, with which %s.",
+                 count_text(old->process->pace.turns).text,
+                 count_text(new->process->pace.turns).text, whole);
+}
+
+static const char *loop_text(struct view *view, const struct job_pace *pace)
+{
+    return pace->has_loop ? say(view, "%s steps of %s", count_text(pace->process->pace.turns).text,
+                                duration_text(pace->step_ns).text)
+                          : "no loop";
+}
+
+static void add_verdict_on_whole(struct view *view, const struct run_diff *diff,
+                                 const char *left_out)
+{
+    const struct job_pace *old = &diff->paces.old, *new = &diff->paces.new;
+    add_text(view, VIEW_VERDICT, "%s: %s, leaving out %s.", change_words[diff->change],
+             became_text(view, old->working_ns, new->working_ns), left_out);
+    if (old->has_loop || new->has_loop)
+        add_text(view, VIEW_PARAGRAPH,
+                 "Steps are not compared: the old run has %s, and the new one %s%s.",
+                 loop_text(view, old), loop_text(view, new),
+                 old->has_loop && new->has_loop ? ", which are not the same work" : "");
+}
+
+static const char *gain_text(struct view *view, double ns)
+{
+    return say(view, "%s%s", ns < 0 ? "a loss of " : "", duration_text(fabs(ns)).text);
+}
+
+static const char *achieved_text(struct view *view, const struct run_diff *diff)
+{
+    double once_ns = diff->paces.old.once_ns - diff->paces.new.once_ns;
+    if (isnan(diff->paces.even_turns))
+        return gain_text(view, diff->achieved_ns);
+    return say(view, "%s in the steps, and %s once", gain_text(view, diff->achieved_ns - once_ns),
+               gain_text(view, once_ns));
+}
+
 static void add_outcome(struct view *view, const struct run_diff *diff)
 {
-    static const char *const words[] = {
-        [CHANGE_NONE] = "About the same", [CHANGE_FASTER] = "Faster", [CHANGE_SLOWER] = "Slower"};
+    const char *left_out = diff->keeps_recorder
+                               ? "start-up and tear-down. The recorder's cost is left in, since a "
+                                 "replay does not hold"
+                               : "start-up, tear-down and the recorder";
     if (diff->change == CHANGE_UNKNOWN)
         add_part(view, VIEW_VERDICT, "No verdict: the runs may not have done the same work.");
+    else if (diff->paces.are_alike)
+        add_verdict_by_steps(view, diff, left_out);
     else
-        add_text(view, VIEW_VERDICT, "%s: %s became %s, leaving out %s.", words[diff->change],
-                 duration_text(diff->old_ns).text, duration_text(diff->new_ns).text,
-                 diff->keeps_recorder ? "start-up and tear-down. The recorder's cost is left in, "
-                                        "since a replay does not hold"
-                                      : "start-up, tear-down and the recorder");
+        add_verdict_on_whole(view, diff, left_out);
     if (diff->gone_count)
-        add_text(view, VIEW_PARAGRAPH, "Promised by the %s gone: %s. Achieved: %s%s.",
+        add_text(view, VIEW_PARAGRAPH, "Promised by the %s gone: %s. Achieved: %s.",
                  diff->gone_count > 1 ? "findings that are" : "finding that is",
-                 saving_text(diff->promised_ns).text, diff->achieved_ns < 0 ? "a loss of " : "",
-                 duration_text(fabs(diff->achieved_ns)).text);
+                 saving_text(diff->promised_ns).text, achieved_text(view, diff));
     struct job_figure old = JOB_FIGURE(diff->old_job, device_bytes, COMBINE_LARGEST);
     struct job_figure new = JOB_FIGURE(diff->new_job, device_bytes, COMBINE_LARGEST);
     bool has_several = job_has_several(diff->old_job) || job_has_several(diff->new_job);

@@ -71,6 +71,9 @@ const char *holders_text(struct view *view, const struct job_finding *finding); 
 void add_timelines(struct view *view, const struct diagnosis *const *runs, size_t count);
 void add_copy_rates(struct view *view, const struct diagnosis *const *runs, size_t count);
 
+/* diff.c. The steps must be alike. */
+void add_pace_changes(struct view *view, const struct pace_diff *paces);
+
 /* size_charts.c */
 struct chart *add_size_chart(struct view *view, const struct size_curve *curve,
                              const char *wall_key, const char *measured_key);

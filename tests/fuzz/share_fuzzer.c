@@ -40,6 +40,13 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         job_focus(&job, job.choice.process);
         struct view *view = view_create("job", (struct view_options){.top = RANKS});
         add_job(view, &job);
+        struct job first = job;
+        first.processes.count = 1;
+        struct pace_diff paces = pace_diff_of(&first, &job, size % 2);
+        if (paces.are_alike) {
+            add_pace_changes(view, &paces);
+            json_decref(json_steps(&paces.new.process->turns));
+        }
         show_view(view, true);
         json_decref(json_whole_job(&job));
     }
