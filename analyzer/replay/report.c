@@ -63,10 +63,12 @@ static void judge_turns(struct turns *turns)
     if (!turns->figures.count)
         return;
     struct exposure exposure = exposure_of(&turns->steady);
-    exposure.ns[VERDICT_HOST] += exposure.ns[VERDICT_IDLE] - turns->steady.dispatch_ns;
-    exposure.ns[VERDICT_CALLS] += turns->steady.dispatch_ns;
+    int64_t dispatch_ns = min_i64(turns->steady.dispatch_ns, exposure.ns[VERDICT_HOST]);
+    exposure.ns[VERDICT_HOST] += exposure.ns[VERDICT_IDLE] - dispatch_ns;
+    exposure.ns[VERDICT_CALLS] += dispatch_ns;
     exposure.ns[VERDICT_IDLE] = 0;
     turns->figures.verdict = most_exposed(&exposure, VERDICT_FAILED);
+    exposure.ns[VERDICT_HOST] += dispatch_ns;
     turns->figures.verdict_ns = exposure.ns[turns->figures.verdict];
 }
 
@@ -91,15 +93,8 @@ static void rank_sites(struct report *report)
 {
     const struct run *run = report->run;
     struct site_time *times = report->accounting.sites;
-    int64_t most_host_ns = report->accounting.host_after_last_ns;
-    report->busiest_host_site = NONE;
-    for (uint32_t i = 0; i < run->sites.count; i++) {
+    for (uint32_t i = 0; i < run->sites.count; i++)
         APPEND(report->sites) = i;
-        if (times[i].host_before_ns > most_host_ns) {
-            most_host_ns = times[i].host_before_ns;
-            report->busiest_host_site = i;
-        }
-    }
     if (report->sites.count)
         qsort_r(report->sites.items, report->sites.count, sizeof(uint32_t), costlier_first, times);
     FOR_EACH (site, report->sites) {
@@ -113,28 +108,42 @@ static void rank_sites(struct report *report)
                 longer_on_device_first, times);
 }
 
-static void find_top_kernel(struct report *report)
+static struct leaders leaders_of(const struct report *report, const struct accounting *accounting)
 {
+    const struct run *run = report->run;
+    struct leaders leaders = {.host_site = NONE,
+                              .host_ns = accounting->host_after_last_ns,
+                              .all_host_ns = accounting->host_after_last_ns};
+    for (uint32_t i = 0; i < run->sites.count; i++) {
+        int64_t ns = accounting->sites[i].host_before_ns;
+        leaders.all_host_ns += ns;
+        if (ns > leaders.host_ns) {
+            leaders.host_ns = ns;
+            leaders.host_site = i;
+        }
+    }
     struct interner names = {0};
     int64_t *sums_ns = allocate(report->kernels.count, sizeof *sums_ns);
     FOR_EACH (index, report->kernels) {
-        const struct site *site = &report->run->sites.items[*index];
+        const struct site *site = &run->sites.items[*index];
         int64_t *sum_ns = &sums_ns[intern(&names, &site->kernel, sizeof site->kernel)];
-        *sum_ns += report->accounting.sites[*index].exposed_ns;
-        if (!report->top_kernel || *sum_ns > report->top_kernel_ns) {
-            report->top_kernel = site;
-            report->top_kernel_ns = *sum_ns;
+        *sum_ns += accounting->sites[*index].exposed_ns;
+        leaders.all_kernels_ns += accounting->sites[*index].exposed_ns;
+        if (!leaders.kernel || *sum_ns > leaders.kernel_ns) {
+            leaders.kernel = site;
+            leaders.kernel_ns = *sum_ns;
         }
     }
     free(sums_ns);
     interner_destroy(&names);
+    return leaders;
 }
 
 /* A script starts its interpreter and imports before its first call, whose line is not to blame. */
 const char *busiest_host_place(const struct report *report)
 {
     const struct run *run = report->run;
-    uint32_t site = report->busiest_host_site;
+    uint32_t site = report->leaders.host_site;
     if (site == NONE)
         return "the last call";
     bool is_start = run_is_interpreted(run) && !run->narrowing.applied &&
@@ -212,6 +221,14 @@ double wall_without_recorder_ns(const struct report *report)
     return clamp(wall_ns - (report->replayed_ns - report->unrecorded_ns), 0, wall_ns);
 }
 
+double turn_without_recorder_ns(const struct report *report)
+{
+    const struct turn_figures *figures = &report->turns.figures;
+    double share =
+        ratio_or(report->loop_recorder_ns, (double)(figures->steady_ns + figures->opening_ns), 0);
+    return turns_mean_ns(figures) * clamp(1 - share, 0, 1);
+}
+
 bool replay_holds(const struct report *report)
 {
     return replay_error(report) <= MOST_REPLAY_ERROR && !report->run->lost_context;
@@ -255,7 +272,9 @@ struct report *report_create_with(struct run *run, report_survey *survey, void *
     judge(report);
     judge_turns(&report->turns);
     rank_sites(report);
-    find_top_kernel(report);
+    report->leaders = leaders_of(report, &report->accounting);
+    report->turn_leaders = leaders_of(report, &report->turns.steady);
+    report->slowdown = slowdown_of(run, &report->turns);
     add_notes(report);
     return report;
 }

@@ -5,11 +5,19 @@
 #include "analyzer/replay/schedule.h"
 #include "analyzer/run/footprint.h"
 #include "analyzer/summary/operators.h"
-#include "analyzer/summary/turns.h"
+#include "analyzer/summary/slow_turns.h"
 #include "analyzer/summary/verdict.h"
 
 /* Indexes of sites, the costliest first. */
 typedef ARRAY(uint32_t) site_ranking;
+
+/* What takes most of an accounting's time. */
+struct leaders {
+    const struct site *kernel;         /* a site of the one most exposed; NULL if there is none */
+    int64_t kernel_ns, all_kernels_ns; /* over all its sites, and of every kernel */
+    uint32_t host_site;                /* where most host time ends; NONE if that is the exit */
+    int64_t host_ns, all_host_ns;
+};
 
 struct report {
     struct run *run;
@@ -23,9 +31,8 @@ struct report {
     int64_t verdict_ns;        /* the exposed time behind it */
     enum verdict busy_verdict; /* the same, but never idle or unfinished */
     site_ranking kernels, copies, sites;
-    const struct site *top_kernel;     /* a site of the one most exposed; NULL if there is none */
-    int64_t top_kernel_ns;             /* over all its sites */
-    uint32_t busiest_host_site;        /* where most host time ends; NONE if that is the exit */
+    struct leaders leaders, turn_leaders;
+    struct slowdown slowdown;
     double replayed_ns, unrecorded_ns; /* replayed unchanged, and without the recorder's cost */
     double loop_recorder_ns;           /* the part of that cost in the turns after warm-up */
     bool from_excerpts;                /* replays are estimates: excerpts.h */
@@ -52,7 +59,10 @@ bool replay_holds(const struct report *report);
  * and so may even exceed the recorded time. */
 double wall_without_recorder_ns(const struct report *report);
 
-/* What busiest_host_site is called: its line, "the last call" or "the first GPU call". */
+/* Likewise, the mean of the steady turns; 0 without a loop. */
+double turn_without_recorder_ns(const struct report *report);
+
+/* What leaders.host_site is called: its line, "the last call" or "the first GPU call". */
 const char *busiest_host_place(const struct report *report);
 
 /* Adds a note if the device is the host's own processor. */

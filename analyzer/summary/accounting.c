@@ -51,14 +51,9 @@ enum layer {
     LAYER_COUNT
 };
 
-static inline bool is_call_layer(enum layer layer)
-{
-    return layer == LAYER_WORKING_CALLS || layer == LAYER_WAITING_CALLS;
-}
-
 /* A layer's intervals that have not ended. Of a copy, `early_ns` to `late_ns` is when its call was
  * hashing. Of a call, `early_ns` is from waits_until_ns(), `late_ns` is when the driver returned,
- * and `kind` is its turn among all calls. */
+ * and `kind` is twice its place among all calls, plus 1 if it follows_dispatch(). */
 struct queue {
     interval_list intervals;
     size_t next;
@@ -79,8 +74,9 @@ struct sweep {
     uint32_t turn;
     size_t next_sample;
     int64_t worked_until_ns; /* on any device */
-    int64_t longest_dispatch_ns;
-    int64_t call_ended_ns; /* the latest of those that were passed */
+    bool has_framework;
+    int64_t call_ended_ns; /* the latest of the calls that were added */
+    bool has_read_back;    /* or waited, since work was last queued */
     int64_t unclaimed_ns;  /* host time whose next call is in a later segment */
 };
 
@@ -217,7 +213,7 @@ static void claim_host_time(struct sweep *sweep)
         return;
     sweep->result->sites[run_site_of(sweep->run, next->origin)].host_before_ns +=
         sweep->unclaimed_ns;
-    if (next->start_ns - sweep->call_ended_ns <= sweep->longest_dispatch_ns)
+    if (next->kind & 1)
         sweep->result->dispatch_ns += sweep->unclaimed_ns;
     sweep->unclaimed_ns = 0;
 }
@@ -265,12 +261,9 @@ static inline __attribute__((always_inline)) const struct interval *
 interval_at(struct sweep *sweep, enum layer layer, int64_t now_ns)
 {
     struct queue *queue = &sweep->queues[layer];
-    while (queue->current->end_ns <= now_ns) {
-        if (is_call_layer(layer))
-            sweep->call_ended_ns = max_i64(sweep->call_ended_ns, queue->current->end_ns);
+    while (queue->current->end_ns <= now_ns)
         queue->current =
             ++queue->next < queue->intervals.count ? &queue->intervals.items[queue->next] : &never;
-    }
     return queue->current;
 }
 
@@ -326,6 +319,22 @@ static void add_to_totals(struct totals *totals, const struct shape *shape, int6
     }
 }
 
+/* Whether the host did nothing but get from the call before to this one. A program's own work
+ * mostly follows a read-back or leads to an upload, so a longer gap elsewhere is the framework's.
+ */
+static bool follows_dispatch(struct sweep *sweep, const struct call *call)
+{
+    int64_t gap_ns = call->start_ns - sweep->call_ended_ns;
+    int64_t direction = sweep->run->origins.items[call->origin].direction;
+    bool is_amid_launches = !sweep->has_read_back && direction != DIRECTION_UPLOAD;
+    sweep->call_ended_ns = max_i64(sweep->call_ended_ns, call_end_ns(call));
+    if (is_device_work(call->operation) || is_wait(call->operation))
+        sweep->has_read_back = is_wait(call->operation) || direction == DIRECTION_DOWNLOAD;
+    return gap_ns <= (!sweep->has_framework ? LONGEST_NATIVE_DISPATCH_NS
+                      : is_amid_launches    ? LONGEST_FRAMEWORK_PASS_NS
+                                            : LONGEST_FRAMEWORK_DISPATCH_NS);
+}
+
 static void add_call(struct sweep *sweep, const struct segment *segment, const struct call *call)
 {
     const struct run *run = sweep->run;
@@ -335,16 +344,20 @@ static void add_call(struct sweep *sweep, const struct segment *segment, const s
     site->call_ns += return_ns - call->start_ns;
     site->bytes += is_memory_management(call->operation) ? bytes : 0;
     APPEND(sweep->queues[LAYER_WORKING_CALLS + is_wait(call->operation)].intervals) =
-        (struct interval){
-            call->start_ns, call_end_ns(call), waits_until_ns(run, segment, call), return_ns, bytes,
-            call->origin,   sweep->turn++};
+        (struct interval){call->start_ns,
+                          call_end_ns(call),
+                          waits_until_ns(run, segment, call),
+                          return_ns,
+                          bytes,
+                          call->origin,
+                          2 * sweep->turn++ + follows_dispatch(sweep, call)};
 }
 
 static void add_seam(struct sweep *sweep, const struct seam *seam)
 {
     APPEND(sweep->queues[LAYER_WORKING_CALLS + seam->drains].intervals) =
         (struct interval){seam->start_ns, seam->end_ns, .late_ns = seam->end_ns,
-                          .origin = sweep->run->narrowing.seam_origin, .kind = sweep->turn++};
+                          .origin = sweep->run->narrowing.seam_origin, .kind = 2 * sweep->turn++};
 }
 
 static void add_work(struct sweep *sweep, const struct work *work)
@@ -403,8 +416,6 @@ void accounting_add(struct sweep *sweep, const struct segment *segment)
             const struct interval *interval = &queue->intervals.items[i];
             if (interval->end_ns > sweep->now_ns)
                 queue->intervals.items[left++] = *interval;
-            else if (is_call_layer((enum layer)(queue - sweep->queues)))
-                sweep->call_ended_ns = max_i64(sweep->call_ended_ns, interval->end_ns);
         }
         queue->intervals.count = left;
     }
@@ -438,10 +449,8 @@ struct sweep *accounting_begin(const struct run *run, struct accounting *result)
                             .spans = {spans_of(run, SPANS_RECORDER), spans_of(run, SPANS_START_UP)},
                             .idle = idle_begin(run, &result->idle),
                             .now_ns = run->start_ns,
-                            .longest_dispatch_ns =
-                                run_is_interpreted(run) || (run->is_foreign && !run->command.count)
-                                    ? LONGEST_FRAMEWORK_DISPATCH_NS
-                                    : LONGEST_NATIVE_DISPATCH_NS,
+                            .has_framework =
+                                run_is_interpreted(run) || (run->is_foreign && !run->command.count),
                             .next_sample = 1};
     for (size_t i = 0; i < run->shapes.count; i++) {
         const char *kernel = run->shapes.items[i].kernel;

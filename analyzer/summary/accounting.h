@@ -54,8 +54,13 @@ static inline double site_copy_rate(const struct site_time *time)
 }
 
 /* Host code that takes longer than this between two calls is doing work of its own. A framework
- * takes 5 to 50 us from one operator to the next, and several times that between modules. */
-enum { LONGEST_NATIVE_DISPATCH_NS = 25000, LONGEST_FRAMEWORK_DISPATCH_NS = 500000 };
+ * takes 5 to 50 us from one operator to the next, and several times that between modules. Going
+ * over all parameters, as an optimiser or the guards of compiled code do, takes longer still. */
+enum {
+    LONGEST_NATIVE_DISPATCH_NS = 25000,
+    LONGEST_FRAMEWORK_DISPATCH_NS = 250000,
+    LONGEST_FRAMEWORK_PASS_NS = 2000000
+};
 
 struct accounting {
     int64_t wall_ns, classes[CLASS_COUNT], parts[PART_COUNT];

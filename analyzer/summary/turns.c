@@ -107,11 +107,15 @@ static void mark(struct turn_tally *tally, int64_t call)
         add_site_times(tally, 1);
 }
 
+static void add_parts(const struct turn_tally *tally, int64_t *sums)
+{
+    for (enum part part = 0; part < PART_COUNT; part++)
+        sums[part] += tally->whole->parts[part] - tally->passed.parts[part];
+}
+
 static void add_difference(struct accounting *sum, const struct accounting *now,
                            const struct accounting *before)
 {
-    for (enum part part = 0; part < PART_COUNT; part++)
-        sum->parts[part] += now->parts[part] - before->parts[part];
     for (enum host_state state = 0; state < HOST_STATE_COUNT; state++)
         sum->host_ns[state] += now->host_ns[state] - before->host_ns[state];
     sum->transfer_ns += now->transfer_ns - before->transfer_ns;
@@ -141,10 +145,10 @@ static void rank_turn(struct turn_tally *tally, const struct counted_turn *count
     if (result->slowest.count == SLOW_TURNS && ns <= LAST(result->slowest).duration_ns)
         return;
     result->slowest.count -= result->slowest.count == SLOW_TURNS;
-    struct slow_turn slow = {result->figures.count, counted->turn.start_ns, counted->turn.end_ns,
-                             ns, .rare_origin = counted->rare_origin};
-    for (enum part part = 0; part < PART_COUNT; part++)
-        slow.parts[part] = tally->whole->parts[part] - tally->passed.parts[part];
+    struct slow_turn slow = {result->figures.count,          counted->turn.start_ns,
+                             counted->turn.end_ns,           ns,
+                             .thread = counted->turn.thread, .rare_origin = counted->rare_origin};
+    add_parts(tally, slow.parts);
     APPEND(result->slowest) = slow;
     SORT_BY(result->slowest, duration_ns, FALLING);
 }
@@ -159,6 +163,7 @@ static void add_steady(struct turn_tally *tally, const struct counted_turn *coun
     figures->blocks += counted->blocks;
     figures->copies += counted->copies;
     figures->upload_bytes += counted->upload_bytes;
+    add_parts(tally, tally->result->steady.parts);
     add_difference(&tally->result->steady, tally->whole, &tally->passed);
     /* Where threads run side by side, a turn lasts from the end of the same thread's last. */
     int64_t own_start_ns = tally->run->loop.is_parallel ? tally->ended_ns[turn->thread] : 0;
@@ -232,6 +237,7 @@ static void pass_turn(struct turn_tally *tally, const struct counted_turn *count
         add_steady(tally, counted);
     } else if (turn->kind == TURN_WARM_UP) {
         figures->warm_up_count++;
+        add_parts(tally, tally->result->once_parts[ONCE_WARM_UP]);
         figures->warm_up_ns += turn->end_ns - turn->start_ns;
     } else {
         figures->opening_count++;
@@ -251,6 +257,7 @@ void turns_listen(void *context, const struct segment *segment)
     if (loop->turns && !tally->has_started && loop->start_ns <= segment->settled_ns) {
         tally->has_started = true;
         accounting_advance(tally->sweep, loop->start_ns);
+        add_parts(tally, tally->result->once_parts[ONCE_BEFORE]);
         mark(tally, loop->first_call);
     }
     read_calls(tally, segment);
@@ -274,6 +281,7 @@ static void settle_figures(struct turn_tally *tally)
     figures->after_ns = run->end_ns - LAST(result->stretches).end_ns;
     figures->median_ns = round_i64(median(tally->durations.items, tally->durations.count));
     figures->p99_ns = round_i64(quantile(tally->durations.items, tally->durations.count, 0.99));
+    add_parts(tally, result->once_parts[ONCE_AFTER]);
     result->steady.wall_ns = figures->steady_ns;
     accounting_sum_classes(&result->steady);
     memcpy(figures->classes, result->steady.classes, sizeof figures->classes);

@@ -42,16 +42,20 @@ struct slow_turn {
     int64_t number; /* from 1, warm-up included */
     int64_t start_ns, end_ns, duration_ns;
     int64_t parts[PART_COUNT];
+    uint32_t thread;
     uint32_t rare_origin; /* the costliest of those that few turns have, or NONE */
 };
 
 enum { MOST_STRETCHES = 2048, SLOW_TURNS = 8 };
+
+enum once { ONCE_BEFORE, ONCE_WARM_UP, ONCE_AFTER, ONCE_COUNT };
 
 struct turns {
     struct turn_figures figures; /* the verdict is the report's to set */
     /* Of the steady turns together. It has no totals, and its sites have only `exposed_ns`,
      * `call_exposed_ns` and `host_before_ns`, with those of opening turns. */
     struct accounting steady;
+    int64_t once_parts[ONCE_COUNT][PART_COUNT];
     ARRAY(struct turn_stretch) stretches; /* from the loop's start to its end, with no gap */
     ARRAY(struct slow_turn) slowest;      /* of the steady ones, the slowest first */
     uint32_t opening_origin;              /* a rare one of the latest opening turn, or NONE */

@@ -34,6 +34,18 @@ const char *estimate_text(struct view *view, struct estimate ns); /* "2 ms (1 ms
 /* verdict.c */
 void add_verdict(struct view *view, const struct diagnosis *diagnosis);
 void add_classes(struct view *view, const struct report *report);
+void add_turn_classes(struct view *view, const struct report *report);
+
+/* Whether the report is about the loop's steps first, and about the whole run second. */
+bool leads_with_steps(const struct report *report);
+
+/* The largest parts of a class, or of all with CLASS_COUNT: "uploads 4.90 s, downloads 800 ms". */
+struct cell parts_cell(struct view *view, const int64_t parts[PART_COUNT], enum cost_class class);
+const char *part_words(enum part part);
+
+/* steps.c */
+const char *step_time_text(struct view *view, const struct report *report);
+void add_steps(struct view *view, const struct report *report);
 
 /* host.c. With 0 rows, or if the time is slight, the table is for the page alone. */
 void add_host_functions(struct view *view, const struct report *report, enum idle_scope scope,

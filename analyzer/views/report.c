@@ -162,7 +162,7 @@ static void add_analysis(struct view *view, const struct report_result *result)
 {
     const struct report *report = result->diagnosis->report;
     const struct diagnosis *diagnosis = result->diagnosis;
-    add_classes(view, report);
+    (leads_with_steps(report) ? add_steps : add_classes)(view, report);
     add_unfinished(view, report);
     add_host_functions(view, report, IDLE_IN_LOOP, SITE_ROWS);
     add_host_functions(view, report, IDLE_ONCE, SITE_ROWS);

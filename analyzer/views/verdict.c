@@ -11,6 +11,9 @@ enum { DETAIL_COLUMNS = 42, NAME_COLUMNS = 32, PAGE_NAME_COLUMNS = 48 };
 /* From this share of the wall time on, the headline would not add up without a word about it. */
 #define VISIBLE_RECORDER_SHARE 0.01
 
+/* Likewise of a step, for what the fixes save. */
+#define VISIBLE_GAIN 0.01
+
 /* Percentages of the host time from which a state of the process is listed, and is named in the
  * verdict. */
 enum { LISTED_PERCENT = 2, NAMED_PERCENT = 10 };
@@ -21,7 +24,8 @@ static bool is_notable(const struct accounting *accounting, int64_t ns, int perc
 }
 
 /* "Compute-bound: kernels take", to be followed by "60% of 830 ms". */
-static const char *verdict_opening(const struct report *report)
+static const char *verdict_opening(const struct run *run, const struct accounting *accounting,
+                                   enum verdict verdict, int64_t verdict_ns)
 {
     static const char *const openings[VERDICT_COUNT] = {
         [VERDICT_NO_GPU_WORK] = "No GPU work:",
@@ -34,19 +38,34 @@ static const char *verdict_opening(const struct report *report)
         [VERDICT_COMMUNICATION] = "Communication-bound: collectives take",
         [VERDICT_IDLE] = "Idle: the process sleeps, or waits for input or another process, for",
         [VERDICT_UNFINISHED] = "Unfinished: work whose times never came may have run for the last"};
-    if (report->verdict == VERDICT_HOST && run_main_device(report->run)->is_cpu)
+    if (verdict == VERDICT_HOST && run_main_device(run)->is_cpu)
         return "Host-bound: no kernel runs while host code does for";
-    const struct accounting *accounting = &report->accounting;
-    if (report->verdict == VERDICT_HOST &&
+    if (verdict == VERDICT_HOST &&
         is_notable(accounting, accounting->host_ns[HOST_QUEUED], NAMED_PERCENT))
         return "Host-bound: the GPU is idle while host code runs, or waits for a core, for";
-    if (report->verdict == VERDICT_IDLE &&
+    if (verdict == VERDICT_IDLE &&
         is_notable(accounting, accounting->host_ns[HOST_OFF_CORE], NAMED_PERCENT))
         return "Idle: the process is blocked or waits for a core (the trace cannot tell which) for";
-    if (report->verdict == VERDICT_CALLS && 2 * accounting->stalled_ns > report->verdict_ns)
+    if (verdict == VERDICT_CALLS && 2 * accounting->stalled_ns > verdict_ns)
         return "Call-bound: calls, mostly waiting for queued work while nothing that was recorded "
                "runs (as in a graph with gaps, a host function or another process's turn), take";
-    return openings[report->verdict];
+    return openings[verdict];
+}
+
+/* A step has its own verdicts for a host that sleeps, and for one that does little but launch. */
+static const char *turn_verdict_opening(const struct report *report)
+{
+    const struct accounting *steady = &report->turns.steady;
+    enum verdict verdict = (enum verdict)report->turns.figures.verdict;
+    int64_t verdict_ns = report->turns.figures.verdict_ns;
+    if (verdict == VERDICT_HOST && 2 * host_idle_ns(steady) > verdict_ns)
+        return is_notable(steady, steady->host_ns[HOST_OFF_CORE], NAMED_PERCENT)
+                   ? "Host-bound: the GPU is idle while the host is blocked or waits for a core for"
+                   : "Host-bound: the GPU is idle while the host sleeps, or waits for input or "
+                     "another process, for";
+    if (verdict == VERDICT_CALLS && 3 * steady->dispatch_ns > verdict_ns)
+        return "Call-bound: the GPU waits for the host to launch many small operations for";
+    return verdict_opening(report->run, steady, verdict, verdict_ns);
 }
 
 static const char *no_work_text(struct view *view, const struct run *run, double wall_ns)
@@ -71,34 +90,78 @@ static const char *no_work_text(struct view *view, const struct run *run, double
                                       "delay had not ended; ");
 }
 
+/* " (1.5x faster than its 2 s without the recorder)" */
+static const char *gain_text(struct view *view, double recorded_ns, double before_ns,
+                             double after_ns)
+{
+    double speed_up = ratio_or(before_ns, after_ns, 1);
+    const char *unrecorded = "";
+    if (before_ns < (1 - VISIBLE_RECORDER_SHARE) * recorded_ns)
+        unrecorded = say(view, " than its %s without the recorder", duration_text(before_ns).text);
+    return say(view, " (%.*fx faster%s)", speed_up < 1.5 ? 2 : 1, speed_up, unrecorded);
+}
+
+/* "a step takes about 2 ms (1.5x faster), and ", or "" if it gains next to nothing. */
+static const char *turn_fixes_text(struct view *view, const struct diagnosis *diagnosis)
+{
+    const struct report *report = diagnosis->report;
+    double before_ns = turn_without_recorder_ns(report);
+    double after_ns = before_ns - diagnosis->combined_turn_ns.value;
+    if (!leads_with_steps(report) || after_ns <= 0 || after_ns > (1 - VISIBLE_GAIN) * before_ns)
+        return "";
+    return say(view, "a step takes about %s%s, and ", duration_text(after_ns).text,
+               gain_text(view, turns_mean_ns(&report->turns.figures), before_ns, after_ns));
+}
+
 static const char *fixes_text(struct view *view, const struct diagnosis *diagnosis)
 {
     size_t count = diagnosis->advised_count;
     if (!count)
         return "";
     const struct report *report = diagnosis->report;
+    double wall_ns = (double)report->accounting.wall_ns;
     double before_ns = wall_without_recorder_ns(report);
     double after_ns = before_ns - diagnosis->combined_ns.value;
-    double speed_up = ratio_or(before_ns, after_ns, 1);
     const char *fixes =
         count > 1 ? say(view, "fixes 1 %s %zu", count == 2 ? "and" : "to", count) : "fix 1";
     /* The saving is a replay's, so what is left is known no better than the replay is right. */
-    double miss_ns = replay_error(report) * (double)report->accounting.wall_ns;
+    double miss_ns = replay_error(report) * wall_ns;
     if (after_ns <= miss_ns)
         return say(view, " With %s the run takes at most about %s.", fixes,
                    duration_text(fmax(after_ns, 0) + miss_ns).text);
-    const char *unrecorded = "";
-    if (before_ns < (1 - VISIBLE_RECORDER_SHARE) * (double)report->accounting.wall_ns)
-        unrecorded = say(view, " than its %s without the recorder", duration_text(before_ns).text);
-    return say(view, " With %s the run takes about %s (%.*fx faster%s).", fixes,
-               duration_text(after_ns).text, speed_up < 1.5 ? 2 : 1, speed_up, unrecorded);
+    const char *turn = turn_fixes_text(view, diagnosis);
+    return say(view, " With %s %sthe run takes about %s%s.", fixes, turn,
+               duration_text(after_ns).text,
+               *turn ? "" : gain_text(view, wall_ns, before_ns, after_ns));
+}
+
+bool leads_with_steps(const struct report *report)
+{
+    return report->turns.figures.count && report->verdict != VERDICT_NO_GPU_WORK &&
+           report->verdict != VERDICT_UNFINISHED && report->verdict != VERDICT_FAILED;
+}
+
+static void add_turn_verdict(struct view *view, const struct diagnosis *diagnosis)
+{
+    const struct report *report = diagnosis->report;
+    const struct turn_figures *figures = &report->turns.figures;
+    double once = ratio_or((double)turns_once_ns(figures), (double)report->accounting.wall_ns, 0);
+    add_text(
+        view, VIEW_VERDICT, "%s %s %s of a step.%s%s", step_time_text(view, report),
+        turn_verdict_opening(report),
+        percent_text(ratio_or((double)figures->verdict_ns, (double)figures->steady_ns, 0)).text,
+        once > 0.5 ? say(view, " But %s of the run happens only once.", percent_text(once).text)
+                   : "",
+        fixes_text(view, diagnosis));
 }
 
 void add_verdict(struct view *view, const struct diagnosis *diagnosis)
 {
     const struct report *report = diagnosis->report;
     double wall_ns = (double)report->accounting.wall_ns;
-    if (report->verdict == VERDICT_NO_GPU_WORK)
+    if (leads_with_steps(report))
+        add_turn_verdict(view, diagnosis);
+    else if (report->verdict == VERDICT_NO_GPU_WORK)
         add_part(view, VIEW_VERDICT, no_work_text(view, report->run, wall_ns));
     else if (report->verdict == VERDICT_FAILED)
         add_text(view, VIEW_VERDICT,
@@ -106,68 +169,90 @@ void add_verdict(struct view *view, const struct diagnosis *diagnosis)
                  "what the program costs.",
                  duration_text(wall_ns).text);
     else
-        add_text(view, VIEW_VERDICT, "%s %s of %s.%s%s", verdict_opening(report),
-                 percent_text(ratio_or((double)report->verdict_ns, wall_ns, 0)).text,
-                 duration_text(wall_ns).text,
-                 report->verdict == report->busy_verdict
-                     ? ""
-                     : say(view, " The rest is %s.", verdict_key(report->busy_verdict)),
-                 fixes_text(view, diagnosis));
+        add_text(
+            view, VIEW_VERDICT, "%s %s of %s.%s%s",
+            verdict_opening(report->run, &report->accounting, report->verdict, report->verdict_ns),
+            percent_text(ratio_or((double)report->verdict_ns, wall_ns, 0)).text,
+            duration_text(wall_ns).text,
+            report->verdict == report->busy_verdict
+                ? ""
+                : say(view, " The rest is %s.", verdict_key(report->busy_verdict)),
+            fixes_text(view, diagnosis));
 }
 
-/* The largest parts of a class, as "uploads 4.90 s, downloads 800 ms". */
-static struct cell parts_cell(struct view *view, const struct accounting *accounting,
-                              enum cost_class class)
+const char *part_words(enum part part)
+{
+    return part == PART_HOST ? "host code" : part_name(part);
+}
+
+struct cell parts_cell(struct view *view, const int64_t parts[PART_COUNT], enum cost_class class)
 {
     struct cell cell = {"", .brief = ""};
-    for (bool shown[PART_COUNT] = {0};;) {
+    bool is_left[PART_COUNT];
+    int64_t all_ns = 0;
+    for (enum part part = 0; part < PART_COUNT; part++) {
+        is_left[part] = class == CLASS_COUNT || part_class(part) == class;
+        all_ns += is_left[part] ? parts[part] : 0;
+    }
+    for (;;) {
         enum part largest = PART_COUNT;
         for (enum part part = 0; part < PART_COUNT; part++) {
-            if (part_class(part) == class && !shown[part] &&
-                (largest == PART_COUNT || accounting->parts[part] > accounting->parts[largest]))
+            if (is_left[part] && (largest == PART_COUNT || parts[part] > parts[largest]))
                 largest = part;
         }
-        if (largest == PART_COUNT || accounting->parts[largest] <= accounting->classes[class] / 50)
+        if (largest == PART_COUNT || parts[largest] <= all_ns / 50)
             return cell;
-        shown[largest] = true;
-        cell.text = say(view, "%s%s%s %s", cell.text, *cell.text ? ", " : "", part_name(largest),
-                        duration_text((double)accounting->parts[largest]).text);
+        is_left[largest] = false;
+        cell.text = say(view, "%s%s%s %s", cell.text, *cell.text ? ", " : "", part_words(largest),
+                        duration_text((double)parts[largest]).text);
         cell.brief = strlen(cell.text) <= DETAIL_COLUMNS ? cell.text : cell.brief;
     }
 }
 
-static const char *top_kernel_text(struct view *view, const struct report *report, int width)
+/* What the bars are drawn of: the whole run, or the mean of its steady turns. */
+struct subject {
+    const struct accounting *accounting;
+    const struct leaders *leaders;
+    const struct idle_ranking *idle;
+    const char *host_place;
+    int64_t count;
+};
+
+/* A leader's time, in proportion: the sites' times of a loop include those between its rounds. */
+static struct label leader_time(const struct subject *subject, enum cost_class class, int64_t ns,
+                                int64_t all_ns)
 {
-    struct short_name name = site_action(report->top_kernel, (size_t)width);
+    return duration_text(ratio_or((double)ns, (double)all_ns, 0) *
+                         (double)subject->accounting->classes[class] / (double)subject->count);
+}
+
+static const char *kernel_text(struct view *view, const struct subject *subject, int width)
+{
+    const struct leaders *leaders = subject->leaders;
+    struct short_name name = site_action(leaders->kernel, (size_t)width);
     bool is_long = strlen(name.text) > (size_t)width;
-    return say(view, "%.*s%s %s", width - 3 * is_long, name.text, is_long ? "..." : "",
-               duration_text((double)report->top_kernel_ns).text);
+    return say(
+        view, "%.*s%s %s", width - 3 * is_long, name.text, is_long ? "..." : "",
+        leader_time(subject, CLASS_COMPUTATION, leaders->kernel_ns, leaders->all_kernels_ns).text);
 }
 
-static struct cell top_kernel_cell(struct view *view, const struct report *report)
+static struct cell host_cell(struct view *view, const struct run *run,
+                             const struct subject *subject)
 {
-    return (struct cell){top_kernel_text(view, report, PAGE_NAME_COLUMNS),
-                         .brief = top_kernel_text(view, report, NAME_COLUMNS)};
-}
-
-static struct cell host_cell(struct view *view, const struct report *report)
-{
-    const struct accounting *accounting = &report->accounting;
-    const char *leader = host_leader_text(view, report->run, &accounting->idle.whole);
+    const char *leader = host_leader_text(view, run, subject->idle);
     if (leader)
         return CELL(leader);
-    uint32_t site = report->busiest_host_site;
-    int64_t ns =
-        site == NONE ? accounting->host_after_last_ns : accounting->sites[site].host_before_ns;
-    if (!ns || !accounting->totals.calls)
+    const struct leaders *leaders = subject->leaders;
+    if (leaders->host_ns <= 0 || !run->census.calls)
         return CELL("");
-    bool is_most = ns > accounting->classes[CLASS_HOST] / 2;
-    return CELL(say(view, "%s %s %s", is_most ? "mostly" : duration_text((double)ns).text,
-                    site == NONE ? "after" : "before", busiest_host_place(report)));
+    struct label time = leader_time(subject, CLASS_HOST, leaders->host_ns, leaders->all_host_ns);
+    return CELL(say(view, "%s %s %s",
+                    leaders->host_ns > leaders->all_host_ns / 2 ? "mostly" : time.text,
+                    leaders->host_site == NONE ? "after" : "before", subject->host_place));
 }
 
 /* "running 1.20 s, sleeping 300 ms", unless host time is slight or was not sampled. */
-static void add_host_states(struct view *view, const struct accounting *accounting)
+static void add_host_states(struct view *view, const struct accounting *accounting, double count)
 {
     const int64_t *ns = accounting->host_ns, host_ns = accounting->classes[CLASS_HOST];
     const struct {
@@ -179,27 +264,54 @@ static void add_host_states(struct view *view, const struct accounting *accounti
                   {"not sampled", host_unsampled_ns(accounting)}};
     if (host_unsampled_ns(accounting) == host_ns || host_ns < accounting->wall_ns / 50)
         return;
-    const char *text = say(view, "running %s", duration_text((double)ns[HOST_RUNNING]).text);
+    if (count > 1 && !is_notable(accounting, host_ns - ns[HOST_RUNNING], NAMED_PERCENT))
+        return;
+    const char *text =
+        say(view, "running %s", duration_text((double)ns[HOST_RUNNING] / count).text);
     for (size_t i = 0; i < COUNT_OF(states); i++) {
         if (is_notable(accounting, states[i].ns, LISTED_PERCENT))
             text = say(view, "%s, %s %s", text, states[i].name,
-                       duration_text((double)states[i].ns).text);
+                       duration_text((double)states[i].ns / count).text);
     }
     only(ON_SCREEN, add_labelled(view, "    ", "%s", text));
     add_text(view, VIEW_CAPTION, "The host's time: %s.", text);
 }
 
-void add_classes(struct view *view, const struct report *report)
+static void add_class_bars(struct view *view, const struct run *run, struct subject subject)
 {
-    const struct accounting *accounting = &report->accounting;
-    struct view *section = add_section(view, NULL), *bars = add_bars(section);
-    bool names_kernel = report->top_kernel && !accounting->parts[PART_COMMUNICATION];
+    const struct accounting *accounting = subject.accounting;
+    double count = (double)subject.count;
+    int64_t parts[PART_COUNT];
+    for (enum part part = 0; part < PART_COUNT; part++)
+        parts[part] = accounting->parts[part] / subject.count;
+    struct view *bars = add_bars(view);
+    bool names_kernel = subject.leaders->kernel && !accounting->parts[PART_COMMUNICATION];
     for (size_t i = 0; i < CLASS_COUNT; i++) {
         enum cost_class class = class_display_order[i];
-        add_bar(bars, class, (double)accounting->classes[class], (double)accounting->wall_ns,
-                class == CLASS_HOST                          ? host_cell(view, report)
-                : class == CLASS_COMPUTATION && names_kernel ? top_kernel_cell(view, report)
-                                                             : parts_cell(view, accounting, class));
+        struct cell detail =
+            class == CLASS_HOST ? host_cell(view, run, &subject) : parts_cell(view, parts, class);
+        if (class == CLASS_COMPUTATION && names_kernel)
+            detail = (struct cell){kernel_text(view, &subject, PAGE_NAME_COLUMNS),
+                                   .brief = kernel_text(view, &subject, NAME_COLUMNS)};
+        add_bar(bars, class, (double)accounting->classes[class] / count,
+                (double)accounting->wall_ns / count, detail);
     }
-    add_host_states(section, accounting);
+    add_host_states(view, accounting, count);
+}
+
+void add_classes(struct view *view, const struct report *report)
+{
+    add_class_bars(add_section(view, NULL), report->run,
+                   (struct subject){&report->accounting, &report->leaders,
+                                    &report->accounting.idle.whole, busiest_host_place(report), 1});
+}
+
+void add_turn_classes(struct view *view, const struct report *report)
+{
+    uint32_t site = report->turn_leaders.host_site;
+    add_class_bars(view, report->run,
+                   (struct subject){&report->turns.steady, &report->turn_leaders,
+                                    &report->accounting.idle.scopes[IDLE_IN_LOOP],
+                                    site == NONE ? NULL : report->run->sites.items[site].where,
+                                    report->turns.figures.steady_count});
 }

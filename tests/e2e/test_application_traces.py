@@ -47,12 +47,14 @@ def test_the_end_of_a_killed_run_holds_its_unfinished_work():
     ]
 
 
-def test_a_scripts_imports_do_not_grow_and_blame_no_line():
+def test_a_scripts_imports_do_not_grow_and_blame_no_line(tmp_path):
     folder = TRACES / "cards/h100/matvec/1x"
     (larger,) = analyzer.data("predict", "--scale", "10", folder)["predictions"]
     assert larger["wall_ns"]["value"] < 1.2 * analyzer.data(folder)["wall_ns"]
     screen = analyzer.prose(folder)
-    assert "mostly before the first GPU call" in screen and "python3 tensors.py ... {n}" in screen
+    assert "python3 tensors.py ... {n}" in screen
+    analyzer.run(folder, "--html", tmp_path / "page.html")
+    assert "mostly before the first GPU call" in (tmp_path / "page.html").read_text()
 
 
 def test_cudnns_mapped_bytes_are_not_the_programs():

@@ -176,7 +176,8 @@ def test_a_piped_profile_is_not_called_a_trace(trace, tmp_path):
 
 def test_the_screen_says_what_its_figures_are():
     screen = analyzer.prose(TRACES / "savings/camera-slow.pb")
-    assert "With fix 1 the run takes about 662 ms" in screen
+    assert "With fix 1 a step takes about 516 us" in screen
+    assert "the run takes about 662 ms" in screen
     assert "11.8 GB/s with the call" in screen
 
 

@@ -129,7 +129,9 @@ def test_the_report_has_the_classes_and_findings_of_the_json(tmp_path):
     order = ["data_linear_ns", "computation_ns", "data_constant_ns", "host_ns"]
     shares = [100 * result["classes"][key] / result["wall_ns"] for key in order]
     widths = [float(bar["style"][len("width:") : -1]) for bar in page.find("i")]
-    assert widths == pytest.approx(shares, abs=0.01)
+    assert widths[-4:] == pytest.approx(shares, abs=0.01)
+    shares = [100 * result["steps"]["classes"][key] / result["steps"]["steady_ns"] for key in order]
+    assert widths[:4] == pytest.approx(shares, abs=0.01)
     cards = page.find("div", "finding")
     assert len(cards) == len(result["findings"]) > 1
     for card, finding in zip(cards, result["findings"], strict=True):

@@ -291,7 +291,9 @@ def test_a_sleeping_service_is_idle_and_a_busy_one_host_bound(tmp_path):
     assert report["verdict"] == "idle"
     assert report["host"] == dict(running_ns=100 * MS, sleeping_ns=9000 * MS, unsampled_ns=0)
     screen = analyzer.prose(tmp_path / "trace.pb")
-    assert "The rest is compute-bound" in screen and "running 100 ms, sleeping 9.00 s" in screen
+    assert "while the host sleeps" in screen and "running 10.0 ms, sleeping 900 ms" in screen
+    screen = analyzer.prose(tmp_path / "trace.pb", "--to", "1s")
+    assert "The rest is compute-bound" in screen and "running 10.0 ms, sleeping 940 ms" in screen
     report = report_of(service(Program.host), tmp_path)
     assert (report["verdict"], report["host"]["sleeping_ns"]) == ("host-bound", 0)
 

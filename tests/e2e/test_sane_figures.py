@@ -50,7 +50,14 @@ def check_headline(report, screen):
     without_ns = report["replay"]["without_recorder_ns"]
     assert (without_ns or 0) <= report["wall_ns"]
     pattern = rf"the run takes about {TIME} \(([\d.]+)x faster(?: than its {TIME})?"
-    found = re.search(pattern, " ".join(screen.split()))
+    words = " ".join(screen.split())
+    step = re.search(pattern.replace("the run", "a step"), words)
+    if step:
+        before_ns = amount(step[3]) if step[3] else report["steps"]["mean_ns"]
+        saving_ns = report["combined_step_saving_ns"]["value"]
+        assert before_ns - amount(step[1]) == pytest.approx(saving_ns, abs=0.02 * before_ns)
+        assert float(step[2]) == pytest.approx(before_ns / amount(step[1]), rel=0.05)
+    found = re.search(pattern, words)
     if found:
         after_ns = amount(found[1])
         before_ns = amount(found[3]) if found[3] else report["wall_ns"]
