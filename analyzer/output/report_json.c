@@ -113,15 +113,36 @@ json_t *json_steps(const struct turn_figures *figures)
 {
     if (!figures->count)
         return json_null();
-    return json_pack("{sI sI sI so ss so sI sI sI sI sI sI sI sI}", "count", figures->count,
-                     "median_ns", figures->median_ns, "p99_ns", figures->p99_ns, "mean_ns",
-                     json_rounded(turns_mean_ns(figures)), "verdict",
-                     verdict_key((enum verdict)figures->verdict), "classes",
-                     json_classes(figures->classes), "once_ns", turns_once_ns(figures),
-                     "steady_count", figures->steady_count, "steady_ns", figures->steady_ns,
-                     "warm_up_count", figures->warm_up_count, "warm_up_ns", figures->warm_up_ns,
-                     "before_ns", figures->before_ns, "after_ns", figures->after_ns, "rounds",
-                     figures->opening_count + 1);
+    int64_t classes[CLASS_COUNT];
+    for (size_t i = 0; i < CLASS_COUNT; i++)
+        classes[i] = round_i64((double)figures->classes[i] / (double)figures->steady_count);
+    return JSON_JOIN(json_pack("{sI sI sI so ss so sI}", "count", figures->count, "median_ns",
+                               figures->median_ns, "p99_ns", figures->p99_ns, "mean_ns",
+                               json_rounded(turns_mean_ns(figures)), "verdict",
+                               verdict_key((enum verdict)figures->verdict), "classes",
+                               json_classes(classes), "once_ns", turns_once_ns(figures)),
+                     json_pack("{sI sI sI sI sI sI sI sI}", "before_ns", figures->before_ns,
+                               "warm_up_count", figures->warm_up_count, "warm_up_ns",
+                               figures->warm_up_ns, "steady_count", figures->steady_count,
+                               "steady_ns", figures->steady_ns, "rounds",
+                               figures->opening_count + 1, "opening_ns", figures->opening_ns,
+                               "after_ns", figures->after_ns));
+}
+
+static json_t *json_slowdown(const struct run *run, const struct slowdown *slowdown)
+{
+    if (!slowdown->count)
+        return json_null();
+    json_t *numbers = json_array();
+    for (size_t i = 0; i < slowdown->count; i++)
+        json_array_append_new(numbers, json_integer(slowdown->numbers[i]));
+    return json_pack(
+        "{so sI ss sI so ss?}", "numbers", numbers, "longest_ns", slowdown->duration_ns, "part",
+        part_key(slowdown->part), "excess_ns", slowdown->part_excess_ns, "rare_site",
+        slowdown->rare_site == NONE ? json_null()
+                                    : json_place(&run->sites.items[slowdown->rare_site]),
+        "host_function",
+        slowdown->frame == NONE ? NULL : host_function_of(&run->sampled, slowdown->frame)->name);
 }
 
 static json_t *json_run(const struct report *report)
@@ -172,7 +193,8 @@ json_t *json_report(const struct report_result *result)
                   json_classes(accounting->classes), "parts", parts, "transfer_ns",
                   accounting->transfer_ns, "failed_calls", failures, "lost_context",
                   run->lost_context),
-        json_pack("{so}", "steps", json_steps(&report->turns.figures)),
+        json_pack("{so so}", "steps", json_steps(&report->turns.figures), "slowest_steps",
+                  json_slowdown(run, &report->slowdown)),
         json_findings(result->diagnosis), json_run(report), json_host_functions(report),
         json_pack("{so so so so so so}", "kernels", json_sites(report, &report->kernels), "copies",
                   json_sites(report, &report->copies), "sites", json_sites(report, &report->sites),

@@ -130,7 +130,7 @@ def test_the_report_has_the_classes_and_findings_of_the_json(tmp_path):
     shares = [100 * result["classes"][key] / result["wall_ns"] for key in order]
     widths = [float(bar["style"][len("width:") : -1]) for bar in page.find("i")]
     assert widths[-4:] == pytest.approx(shares, abs=0.01)
-    shares = [100 * result["steps"]["classes"][key] / result["steps"]["steady_ns"] for key in order]
+    shares = [100 * result["steps"]["classes"][key] / result["steps"]["mean_ns"] for key in order]
     assert widths[:4] == pytest.approx(shares, abs=0.01)
     cards = page.find("div", "finding")
     assert len(cards) == len(result["findings"]) > 1

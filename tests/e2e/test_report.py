@@ -380,7 +380,7 @@ def test_the_manual_names_every_key(tmp_path):
         program.call("cudaLaunchKernel", pb.LAUNCH)
     keys = keys_of(analyzer.data(killed(tmp_path, program), "--range", "last"))
     assert {"missing_ranks", "first_before_end_ns", "other_work_ns", "open_ns"} <= keys
-    pages = ("reports.md", "findings.md", "jobs.md")
+    pages = ("reports.md", "steps.md", "findings.md", "jobs.md")
     manual = "".join((ROOT / "docs" / page).read_text() for page in pages)
     assert {key for key in keys if f"`{key}`" not in manual} == set()
 
