@@ -88,16 +88,30 @@ static bool counts_turns(double factor, double turn_factor)
     return turn_factor != 1 && fabs(log(factor) / log(turn_factor) - 1) < 0.5;
 }
 
+static bool may_be_sizes(const struct argument *before, const struct argument *after)
+{
+    return !before->is_in_both && !after->is_in_both && !before->is_seed && !after->is_seed &&
+           before->is_tuning == after->is_tuning;
+}
+
+/* NAN unless both are numbers. */
+static double number_factor(const struct argument *before, const struct argument *after)
+{
+    double old_number = 0, new_number = 0;
+    return number_in_word(before->word, &old_number) && number_in_word(after->word, &new_number)
+               ? old_number / new_number
+               : NAN;
+}
+
 static bool are_other_sizes(const struct job *baseline, const struct job *run, double turn_factor,
                             const struct argument *before, const struct argument *after)
 {
-    if (before->is_in_both || after->is_in_both || before->is_seed || after->is_seed ||
-        before->is_tuning != after->is_tuning)
+    if (!may_be_sizes(before, after))
         return false;
-    double old_number = 0, new_number = 0;
-    if (number_in_word(before->word, &old_number) && number_in_word(after->word, &new_number))
-        return !counts_turns(old_number / new_number, turn_factor) &&
-               work_follows(baseline, run, old_number / new_number, before->is_tuning);
+    double factor = number_factor(before, after);
+    if (!isnan(factor))
+        return !counts_turns(factor, turn_factor) &&
+               work_follows(baseline, run, factor, before->is_tuning);
     const char *old_name = file_name_of(before->word), *new_name = file_name_of(after->word);
     const char *old_kind = strrchr(old_name, '.'), *new_kind = strrchr(new_name, '.');
     return old_kind && new_kind && !strcmp(old_kind, new_kind) && strcmp(old_name, new_name) != 0 &&
@@ -143,6 +157,26 @@ static bool have_same_size(const char *const sizes[2], double turn_factor)
             return false;
     }
     return true;
+}
+
+bool baseline_sets_turns(const struct diagnosed_job *baseline, const struct diagnosed_job *run,
+                         double turn_factor)
+{
+    const char *sizes[] = {baseline->job.run->first->identity.params,
+                           run->job.run->first->identity.params};
+    if (sizes[0] && sizes[1] && !have_same_size(sizes, 1) && have_same_size(sizes, turn_factor))
+        return true;
+    AUTO_FREE argument_list old = arguments_of(baseline->report->run),
+                            new = arguments_of(run->report->run);
+    mark_shared(&old, &new);
+    FOR_EACH (before, old) {
+        FOR_EACH (after, new) {
+            if (may_be_sizes(before, after) && !before->is_tuning &&
+                counts_turns(number_factor(before, after), turn_factor))
+                return true;
+        }
+    }
+    return false;
 }
 
 bool baseline_is_comparable(const struct diagnosed_job *baseline, const struct diagnosed_job *run,

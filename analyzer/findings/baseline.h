@@ -11,4 +11,8 @@
 bool baseline_is_comparable(const struct diagnosed_job *baseline, const struct diagnosed_job *run,
                             double turn_factor, note_list *notes);
 
+/* Whether a number of their commands or parameters accounts for `turn_factor` times the steps. */
+bool baseline_sets_turns(const struct diagnosed_job *baseline, const struct diagnosed_job *run,
+                         double turn_factor);
+
 #endif

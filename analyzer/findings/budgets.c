@@ -159,18 +159,15 @@ static bool is_usable(const struct job *baseline)
 /* Counts and bytes repeat exactly, and kernels almost; the rest moves with the host's load. */
 static void add_default_budgets(struct check *check)
 {
-    static const char *const steady[] = {"copy-bytes=+1%", "copies=+1%", "kernels=+1%",
-                                         "kernel-time=+10%"};
-    for (size_t i = 0; i < COUNT_OF(steady); i++)
-        check_add_budget(check, steady[i]);
-    /* One-off time that faster steps soon pay back, as compilation's, is no regression. */
+    static const char *const always[] = {"copy-bytes=+1%", "copies=+1%", "kernels=+1%",
+                                         "kernel-time=+10%", "working-time=+25%"};
+    for (size_t i = 0; i < COUNT_OF(always); i++)
+        check_add_budget(check, always[i]);
+    /* Steps that are erratic, or a trifle of the run, would only make the gate flaky. And a solver
+     * may do well to take fewer and longer ones. */
     const struct pace_diff *paces = &check->paces;
-    check->shows_paces = paces->change == CHANGE_FASTER && paces->new_ns > paces->old_ns;
-    if (!check->shows_paces)
-        check_add_budget(check, "working-time=+25%");
-    /* Steps that are erratic, or a trifle of the run, would only make the gate flaky. */
-    if ((paces->are_alike && paces->step_noise_ns < 0.25 * paces->old.step_ns) ||
-        paces->step_decides)
+    if (paces->step_decides || (paces->are_alike && !pace_diff_has_own_counts(paces) &&
+                                paces->step_noise_ns < 0.25 * paces->old.step_ns))
         check_add_budget(check, "step-time=+25%");
     check_add_budget(check, "findings=+0");
 }
@@ -262,7 +259,7 @@ bool check_run(struct check *check, const struct diagnosed_job *loaded,
     if (baseline && !is_usable(baseline))
         return false;
     if (baseline)
-        check->paces = pace_diff_of(baseline, run, false);
+        check->paces = pace_diff_of(loaded_baseline, loaded, false);
     if (!check->budgets.count && baseline)
         add_default_budgets(check);
     if (!check->budgets.count)

@@ -32,7 +32,7 @@ struct check {
     note_list notes;                           /* on what the check cannot see */
     bool has_several;                          /* processes */
     struct pace_diff paces; /* from the baseline to the run; zeroed without one */
-    bool shows_paces;       /* they explain a limit that failed, or was left out */
+    bool shows_paces;       /* they explain a limit that failed */
     bool passed;
 };
 

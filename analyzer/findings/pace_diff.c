@@ -1,5 +1,7 @@
 #include "analyzer/findings/pace_diff.h"
 
+#include "analyzer/findings/baseline.h"
+
 /* A recording is taken to stand for runs of up to this many times its steps. */
 #define LONGER_RUN 10.0
 /* In repeats of the validation set, steps that the host sets the pace of differ by up to this. */
@@ -104,17 +106,18 @@ static void compare_steps(struct pace_diff *diff)
     for (size_t i = 0; i < COUNT_OF(sides); i++) {
         const struct pace *pace = &sides[i]->process->pace;
         error_ns = hypot(error_ns, pace->turn_ns.error);
-        if (diff->counts_differ) {
+        if (diff->counts_differ)
             sides[i]->step_ns = sides[i]->share * pace_turn_ns(pace, diff->turns);
+        if (diff->counts_were_given)
             *(i ? &diff->new_ns : &diff->old_ns) = job_pace_working_ns(sides[i], diff->turns);
-        }
     }
     double noise_ns = RUN_TO_RUN_SHARE * diff->old_ns, gain_ns = old->step_ns - new->step_ns;
     error_ns = fmax(CHANGE_IN_ERRORS * error_ns, RUN_TO_RUN_SHARE * old->step_ns);
     diff->step_change = change_of(old->step_ns, new->step_ns, error_ns);
     diff->once_change = change_of(old->once_ns, new->once_ns, noise_ns);
-    if (diff->step_change != CHANGE_NONE && diff->once_change != CHANGE_NONE &&
-        diff->once_change != diff->step_change)
+    bool are_opposite = diff->step_change != CHANGE_NONE && diff->once_change != CHANGE_NONE &&
+                        diff->once_change != diff->step_change;
+    if (are_opposite && !pace_diff_has_own_counts(diff))
         diff->even_turns = ceil((new->once_ns - old->once_ns) / gain_ns);
     const struct turn_figures *turns = &old->process->turns;
     double outside_kernels_ns = old->step_ns - PER_TURN(turns, classes[CLASS_COMPUTATION]);
@@ -122,13 +125,18 @@ static void compare_steps(struct pace_diff *diff)
     diff->step_noise_ns = fmax(error_ns, noise_ns / (LONGER_RUN * diff->turns));
     diff->step_decides =
         fabs(gain_ns) > diff->step_noise_ns && !(diff->even_turns > LONGER_RUN * diff->turns);
+    if (pace_diff_has_own_counts(diff))
+        diff->step_decides &=
+            !are_opposite && diff->step_change == change_of(old->working_ns - old->once_ns,
+                                                            new->working_ns - new->once_ns,
+                                                            diff->turns * diff->step_noise_ns);
 }
 
-struct pace_diff pace_diff_of(const struct job *old_job, const struct job *new_job,
+struct pace_diff pace_diff_of(const struct diagnosed_job *old, const struct diagnosed_job *new,
                               bool keeps_recorder)
 {
-    struct pace_diff diff = {job_pace_of(old_job, keeps_recorder),
-                             job_pace_of(new_job, keeps_recorder), .even_turns = NAN};
+    struct pace_diff diff = {job_pace_of(&old->job, keeps_recorder),
+                             job_pace_of(&new->job, keeps_recorder), .even_turns = NAN};
     diff.old_ns = diff.old.working_ns;
     diff.new_ns = diff.new.working_ns;
     if (diff.old.has_loop && diff.new.has_loop) {
@@ -136,6 +144,9 @@ struct pace_diff pace_diff_of(const struct job *old_job, const struct job *new_j
         diff.turns = fmin(counts[0], counts[1]);
         diff.counts_differ = fabs(counts[0] - counts[1]) > fmax(SAME_COUNT_SHARE * diff.turns, 1);
         diff.are_alike = !diff.counts_differ || have_same_step(diff.old.process, diff.new.process);
+        diff.counts_were_given = diff.counts_differ && diff.are_alike &&
+                                 ((diff.old.process->is_window && diff.new.process->is_window) ||
+                                  baseline_sets_turns(old, new, counts[0] / counts[1]));
     }
     if (diff.are_alike)
         compare_steps(&diff);

@@ -2,7 +2,7 @@
 #ifndef GPUANALYZE_PACE_DIFF_H
 #define GPUANALYZE_PACE_DIFF_H
 
-#include "analyzer/summary/job.h"
+#include "analyzer/findings/diagnosed_job.h"
 
 /* Two recordings of the same program differ by about this share of its working time. */
 #define RUN_TO_RUN_SHARE 0.05
@@ -29,11 +29,14 @@ double job_pace_working_ns(const struct job_pace *pace, double turns);
 struct pace_diff {
     struct job_pace old, new;
     bool are_alike;        /* both have a loop, and a step is the same work in both */
-    double old_ns, new_ns; /* working times; for `turns` steps if those are alike */
+    double old_ns, new_ns; /* working times; for `turns` steps if the counts were given */
     enum change change;
 
     /* The rest is set if they are alike. */
     bool counts_differ;
+    /* By the command or the clock. Otherwise the program chose them, as a solver does, and more
+     * steps make it slower. */
+    bool counts_were_given;
     double turns; /* the fewer of the two counts, over which both `step_ns` are the mean */
     enum change step_change, once_change;
     /* The least change of a step that is beyond its noise, and shows in a somewhat longer run. */
@@ -42,7 +45,12 @@ struct pace_diff {
     double even_turns; /* where the two changes are opposite, and cancel out; otherwise NAN */
 };
 
-struct pace_diff pace_diff_of(const struct job *old_job, const struct job *new_job,
+static inline bool pace_diff_has_own_counts(const struct pace_diff *diff)
+{
+    return diff->counts_differ && !diff->counts_were_given;
+}
+
+struct pace_diff pace_diff_of(const struct diagnosed_job *old, const struct diagnosed_job *new,
                               bool keeps_recorder);
 
 #endif

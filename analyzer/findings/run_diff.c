@@ -205,21 +205,22 @@ static void add_problems(const struct job *job, note_list *problems)
         notes_add(problems, "Some ranks are missing from the job of %s.", job->focus->trace);
 }
 
-static void judge(struct run_diff *diff)
+static void judge(struct run_diff *diff, const struct diagnosed_job *before,
+                  const struct diagnosed_job *after)
 {
     const struct job *old_job = diff->old_job, *new_job = diff->new_job;
     add_problems(old_job, &diff->problems);
     add_problems(new_job, &diff->problems);
     diff->keeps_recorder = isnan(JOB_FIGURE(old_job, working_ns, COMBINE_ELAPSED).value +
                                  JOB_FIGURE(new_job, working_ns, COMBINE_ELAPSED).value);
-    diff->paces = pace_diff_of(old_job, new_job, diff->keeps_recorder);
+    diff->paces = pace_diff_of(before, after, diff->keeps_recorder);
     const struct pace_diff *paces = &diff->paces;
     if (diff->problems.count)
         return;
     diff->change = paces->change;
     if (!diff->keeps_recorder)
         diff->achieved_ns = paces->old.working_ns -
-                            (paces->are_alike && paces->counts_differ
+                            (paces->counts_were_given
                                  ? job_pace_working_ns(&paces->new, paces->old.process->pace.turns)
                                  : paces->new.working_ns);
 }
@@ -246,7 +247,7 @@ struct run_diff run_diff_of(const struct diagnosed_job *before, const struct dia
                             .promised_ns = {NAN, NAN, NAN},
                             .achieved_ns = NAN};
     const struct report *old = before->report, *new = after->report;
-    judge(&diff);
+    judge(&diff, before, after);
     uint32_t *partners = sites_match(old, new);
     compare_sites(&diff, partners);
     if (!diff.problems.count && findings_are_known(&before->job, &diff.notes) &&

@@ -48,8 +48,17 @@ static const char *break_even_text(struct view *view, const struct pace_diff *pa
                count_text(paces->even_turns).text);
 }
 
+static void add_own_counts(struct view *view, const struct pace_diff *paces)
+{
+    if (pace_diff_has_own_counts(paces))
+        add_text(view, VIEW_PARAGRAPH, "The count of steps: %s became %s.",
+                 count_text(paces->old.process->pace.turns).text,
+                 count_text(paces->new.process->pace.turns).text);
+}
+
 void add_pace_changes(struct view *view, const struct pace_diff *paces)
 {
+    add_own_counts(view, paces);
     add_text(view, VIEW_PARAGRAPH, "Over %s steps, %s.", count_text(paces->turns).text,
              step_text(view, paces));
     add_text(view, VIEW_PARAGRAPH, "One-off time: %s.%s",
@@ -68,17 +77,20 @@ static void add_verdict_by_steps(struct view *view, const struct run_diff *diff,
     struct label turns = count_text(paces->turns);
     if (paces->step_decides) {
         add_text(view, VIEW_VERDICT, "%s: %s.", word, step_text(view, paces));
+        add_own_counts(view, paces);
         add_text(view, VIEW_PARAGRAPH, "One-off time: %s.%s", once, break_even_text(view, paces));
-        add_text(view, VIEW_PARAGRAPH, "With %s steps: %s, leaving out %s.", turns.text,
+        add_text(view, VIEW_PARAGRAPH, "%s: %s, leaving out %s.",
+                 pace_diff_has_own_counts(paces) ? "In all"
+                                                 : say(view, "With %s steps", turns.text),
                  became_text(view, paces->old_ns, paces->new_ns), left_out);
     } else {
         add_text(view, VIEW_VERDICT, "%s: %s%s, leaving out %s.", word,
                  became_text(view, paces->old_ns, paces->new_ns),
-                 paces->counts_differ ? say(view, " for %s steps", turns.text) : "", left_out);
+                 paces->counts_were_given ? say(view, " for %s steps", turns.text) : "", left_out);
         add_pace_changes(view, paces);
     }
-    if (paces->counts_differ)
-        add_text(view, VIEW_PARAGRAPH, "The runs have %s and %s steps, with which %s.",
+    if (paces->counts_were_given)
+        add_text(view, VIEW_PARAGRAPH, "The runs were given %s and %s steps, with which %s.",
                  count_text(old->process->pace.turns).text,
                  count_text(new->process->pace.turns).text, whole);
 }

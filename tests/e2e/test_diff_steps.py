@@ -58,7 +58,8 @@ def test_a_compiled_loop_is_faster_and_says_when_it_pays_back(save):
         assert result[side]["once_time_ns"] == pytest.approx(once_s * SECOND, rel=0.01)
     assert "pays back after 50" in analyzer.prose("diff", eager, compiled)
     assert analyzer.text("diff", compiled, eager).startswith("Slower: a step of 4.0")
-    check("--baseline", eager, compiled, passes=True)
+    assert failed(check("--baseline", eager, compiled, passes=False)) == ["working-time"]
+    check("--baseline", eager, "--max=step-time=+0", "--max=once-time=+4s", compiled, passes=True)
     assert "step-time" in failed(check("--baseline", compiled, eager, passes=False))
     for budget in ("working-time=+25%", "once-time=+25%", "once-time=3s"):
         check("--baseline", eager, "--max", budget, compiled, passes=False)
@@ -68,7 +69,7 @@ def test_the_case_of_a_compiled_language_model():
     eager, compiled = case("lm-eager.pb"), case("lm-ro.pb")
     result = analyzer.data("diff", eager, compiled)
     assert result["verdict"] == "faster" and 600 < result["by_step"]["break_even_steps"] < 1000
-    check("--baseline", eager, compiled, passes=True)
+    check("--baseline", eager, "--max=step-time=+0", compiled, passes=True)
 
 
 def test_a_small_gain_does_not_excuse_a_large_one_off_cost(save):
@@ -98,12 +99,42 @@ def test_a_loop_that_is_a_trifle_decides_nothing(save):
     [(400, 10, "same"), (25, 10, "same"), (400, 5, "faster"), (25, 15, "slower")],
 )
 def test_runs_are_compared_at_one_count_of_steps(save, batch, steps, step_ms, verdict):
-    old, new = save(batch=batch), save(steps=steps, step_ns=step_ms * MS, batch=batch)
+    old = save(("./app", "--epochs=4"), batch=batch)
+    new = save(("./app", f"--epochs={steps // 25}"), steps=steps, step_ns=step_ms * MS, batch=batch)
     result = analyzer.data("diff", old, new)
     assert (result["verdict"], result["by_step"]["steps"]) == (verdict, min(steps, 100))
     assert result["achieved_ns"] == pytest.approx(100 * (10 - step_ms) * MS, abs=MS)
-    assert f"have 100 and {steps} steps" in analyzer.prose("diff", old, new)
+    assert f"were given 100 and {steps} steps" in analyzer.prose("diff", old, new)
     check("--baseline", old, "--max=step-time=+5%", new, passes=verdict != "slower")
+
+
+@pytest.mark.parametrize("command", [("./app",), ("./app", "--block", "64", "--seed", "400")])
+@pytest.mark.parametrize(
+    ("steps", "step_ms", "verdict"),
+    [(400, 10, "slower"), (400, 5, "slower"), (25, 10, "faster"), (25, 15, "faster")],
+)
+def test_steps_that_the_program_chose_count_in_full(save, command, steps, step_ms, verdict):
+    old = save(("./app", "--block", "16", "--seed", "100"), batch=0)
+    new = save(command, steps=steps, step_ns=step_ms * MS, batch=0)
+    result = analyzer.data("diff", old, new)
+    assert result["verdict"] == verdict
+    assert result["achieved_ns"] == pytest.approx((1000 - steps * step_ms) * MS, abs=5 * MS)
+    assert f"The count of steps: 100 became {steps}." in analyzer.prose("diff", old, new)
+    gate = check("--baseline", old, new, passes=verdict == "faster")
+    assert ("working-time" in failed(gate)) == (verdict == "slower")
+
+
+def test_imports_do_not_hide_slower_steps_of_another_count(save):
+    old = save(once_ns=30 * SECOND)
+    new = save(once_ns=30 * SECOND, steps=95, extra=lambda i: 8 * MS)
+    assert analyzer.data("diff", old, new)["verdict"] == "slower"
+    assert failed(check("--baseline", old, new, passes=False))[:1] == ["step-time"]
+
+
+def test_stretches_that_the_clock_ended_are_compared_by_the_step(save):
+    old, new = save(steps=400, once_ns=0), save(steps=400, once_ns=0, extra=lambda i: 10 * MS)
+    result = analyzer.data("diff", "--from=1s", "--to=3s", old, new)
+    assert (result["verdict"], result["by_step"]["step_time"]) == ("slower", "slower")
 
 
 def test_a_count_of_steps_is_no_size_for_a_limit_on_steps(save):
@@ -123,7 +154,7 @@ def test_a_count_of_steps_is_no_size_for_a_limit_on_steps(save):
 
 
 def test_steps_that_lengthen_are_compared_over_the_same_ones(save):
-    old, new = (save(steps=steps, extra=lambda i: i * 100 * US) for steps in (100, 400))
+    old, new = (save(params=f"n={n}", steps=n, extra=lambda i: i * 100 * US) for n in (100, 400))
     result = analyzer.data("diff", old, new)
     assert (result["verdict"], result["by_step"]["step_time"]) == ("same", "same")
     check("--baseline", old, "--max=step-time=+3%", new, passes=True)
