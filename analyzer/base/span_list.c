@@ -4,7 +4,7 @@ void spans_add(span_list *spans, int64_t start_ns, int64_t end_ns)
 {
     if (end_ns <= start_ns)
         return;
-    struct span *last = spans->count ? &spans->items[spans->count - 1] : NULL;
+    struct span *last = spans->count ? &LAST(*spans) : NULL;
     if (last && start_ns <= last->end_ns) {
         last->end_ns = max_i64(last->end_ns, end_ns);
         return;

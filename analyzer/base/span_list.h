@@ -28,7 +28,7 @@ static inline int64_t spans_length_ns(const span_list *spans)
 
 static inline int64_t spans_overlap_ns(const span_list *spans, int64_t start_ns, int64_t end_ns)
 {
-    if (end_ns <= start_ns || !spans->count || spans->items[spans->count - 1].end_ns <= start_ns)
+    if (end_ns <= start_ns || !spans->count || LAST(*spans).end_ns <= start_ns)
         return 0;
     return spans_before_ns(spans, end_ns) - spans_before_ns(spans, start_ns);
 }

@@ -9,15 +9,15 @@
 static bool read_grade(const char *option, const char *value, enum attribute attribute,
                        enum grade *grade)
 {
+    const char *const *words = attributes[attribute].words;
     if (!value)
         return true;
     for (*grade = GRADE_EASY; *grade <= GRADE_HARD; ++*grade) {
-        if (strcmp(value, supplied_word(attribute, *grade)) == 0)
+        if (strcmp(value, words[*grade]) == 0)
             return true;
     }
-    return complain("%s takes %s, %s or %s, not '%s'", option, supplied_word(attribute, GRADE_EASY),
-                    supplied_word(attribute, GRADE_MODERATE), supplied_word(attribute, GRADE_HARD),
-                    value);
+    return complain("%s takes %s, %s or %s, not '%s'", option, words[GRADE_EASY],
+                    words[GRADE_MODERATE], words[GRADE_HARD], value);
 }
 
 static bool read_grades(const struct arguments *arguments, struct supplied_grades *supplied)

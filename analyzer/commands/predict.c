@@ -2,8 +2,8 @@
 
 #include "analyzer/commands/commands.h"
 #include "analyzer/commands/study_loading.h"
+#include "analyzer/findings/costs.h"
 #include "analyzer/findings/diagnose.h"
-#include "analyzer/findings/recorded_hardware.h"
 #include "analyzer/output/json.h"
 #include "analyzer/output/show.h"
 

@@ -38,12 +38,8 @@ bool watch_start(struct watch *watch)
 static void add_use(struct watch *watch, const char *path, struct file_use use)
 {
     /* The kernel's own, and the driver's cache, which every CUDA program writes to. */
-    static const char *const ignored[] = {"/proc/*", "/sys/*", "/dev/!(shm/*)",
-                                          "*/.nv/ComputeCache*", NULL};
-    for (const char *const *pattern = ignored; *pattern; pattern++) {
-        if (fnmatch(*pattern, path, FNM_EXTMATCH) == 0)
-            return;
-    }
+    if (fnmatch("@(/proc/*|/sys/*|/dev/!(shm/*)|*/.nv/ComputeCache*)", path, FNM_EXTMATCH) == 0)
+        return;
     if (strchr(path, '\n'))
         watch->unseen = "a file with a line break in its name was used";
     uint32_t number = intern(&watch->paths, path, strlen(path));

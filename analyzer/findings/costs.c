@@ -9,10 +9,7 @@
 #define KNOWN_LINK_SPREAD 1.15
 #define UNKNOWN_LINK_SPREAD 2.0
 
-enum {
-    COPY_LATENCY_NS = 7500,
-    /* From this size on, a copy's time is that of its bytes. */
-};
+enum { COPY_LATENCY_NS = 7500 };
 
 /* Round figures for a Xeon server with an H100 or H200 and pages of 4 KiB. Pinned copies follow the
  * link instead. */
@@ -94,8 +91,7 @@ static void learn_copy_rates(struct costs *costs, const struct run *run)
 
 struct costs *costs_create(const struct run *run, const struct machine_profile *profile)
 {
-    struct costs *costs = allocate(1, sizeof *costs);
-    costs->profile = profile;
+    struct costs *costs = NEW(struct costs, .profile = profile);
     for (enum price price = 0; price < PRICE_COUNT; price++)
         costs->curves[price] = curve_line(nominal[price].fixed_ns, nominal[price].unit_ns,
                                           SOURCE_NOMINAL, NOMINAL_SPREAD);
@@ -145,4 +141,41 @@ const char *source_name(enum cost_source source)
     static const char *const names[SOURCE_COUNT] = {"the machine profile", "this trace",
                                                     "nominal figures"};
     return names[source];
+}
+
+static void take_known(double *figure, int64_t recorded)
+{
+    *figure = recorded > 0 ? (double)recorded : *figure;
+}
+
+struct hardware hardware_of_run(const struct run *run, const struct costs *costs,
+                                const struct card *other)
+{
+    const struct device *device = run_main_device(run);
+    struct hardware hardware = costs->profile ? costs->profile->hardware : (struct hardware){0};
+    struct card *card = &hardware.card;
+    if (card->rates[BOUND_FP32] == 0 && device->name)
+        *card = bundled_card(device->name, other->is_measured);
+    card_set_name(card, device->name ? device->name : "an unknown GPU");
+    /* The trace may be of a part of the card. */
+    double part = device->multiprocessors
+                      ? ratio_or((double)device->multiprocessors, card->multiprocessors, 1)
+                      : 1;
+    for (enum bound bound = BOUND_INT32; bound < BOUND_COUNT; bound++)
+        card->rates[bound] *= part;
+    take_known(&card->multiprocessors, device->multiprocessors);
+    take_known(&card->l2_bytes, device->l2_bytes);
+    take_known(&card->rated_memory_rate, device->memory_bytes_per_second);
+
+    bool is_loaded = device->link_generation_loaded && device->link_width_loaded;
+    take_known(&hardware.link.generation,
+               is_loaded ? device->link_generation_loaded : device->link_generation_max);
+    take_known(&hardware.link.width,
+               is_loaded ? device->link_width_loaded : device->link_width_max);
+    link_take_rates(&hardware.link, costs->curves);
+    /* A profile's copies ran alone, so its rates are the peak. */
+    hardware.link.peak_rate = hardware.link.is_measured
+                                  ? fmin(hardware.link.upload_rate, hardware.link.download_rate)
+                                  : likely_link_rate(device);
+    return hardware;
 }

@@ -6,20 +6,15 @@ summarise_finding(const struct run *run, const struct finding *finding, struct i
     const struct position *at = &run->sites.items[run_site_of(run, finding->origin)].position;
     AUTO_FREE char *scope = format_string("%s %s", at->file ? file_name_of(at->file) : "",
                                           at->function ? at->function : finding->where);
-    char *lines = format_string("|%s|", finding->where);
-    FOR_EACH (site, finding->other_lines) {
-        char *longer = format_string("%s%s|", lines, (*site)->where);
-        free(lines);
-        lines = longer;
-    }
-    struct finding_summary summary = {.id = intern_string(texts, finding->id),
-                                      .where = intern_string(texts, finding->where),
-                                      .places = intern_string(texts, finding->places),
-                                      .scope = intern_string(texts, scope),
-                                      .lines = intern_string(texts, lines),
-                                      .saving_ns = finding->saving_ns};
-    free(lines);
-    return summary;
+    AUTO_FREE char *lines = format_string("|%s|", finding->where);
+    FOR_EACH (site, finding->other_lines)
+        append_text(&lines, "%s|", (*site)->where);
+    return (struct finding_summary){.id = intern_string(texts, finding->id),
+                                    .where = intern_string(texts, finding->where),
+                                    .places = intern_string(texts, finding->places),
+                                    .scope = intern_string(texts, scope),
+                                    .lines = intern_string(texts, lines),
+                                    .saving_ns = finding->saving_ns};
 }
 
 struct process_summary diagnosis_summarise(const struct diagnosis *diagnosis,

@@ -2,7 +2,7 @@
 
 #include "analyzer/findings/pricing.h"
 #include "analyzer/findings/repair.h"
-#include "analyzer/findings/size_room.h"
+#include "analyzer/findings/room.h"
 
 /* The share of what a form changes that its prices may be off by. */
 #define PRICE_DOUBT 0.25

@@ -1,16 +1,11 @@
 #include "analyzer/findings/intact.h"
 
-#include <string.h>
+#include <fnmatch.h>
 
 /* The rest reach further than their bytes, or have a name for an address. */
 static bool names_one_range(const char *api)
 {
-    static const char *const others[] = {"2D", "3D", "Batch", "Rect", "Array", "Image", "Symbol"};
-    for (size_t i = 0; api && i < COUNT_OF(others); i++) {
-        if (strstr(api, others[i]))
-            return false;
-    }
-    return api;
+    return api && fnmatch("*@(2D|3D|Batch|Rect|Array|Image|Symbol)*", api, FNM_EXTMATCH) != 0;
 }
 
 static bool writes_one_range(struct device_writes *writes, const struct run *run,

@@ -2,7 +2,7 @@
 
 #include "analyzer/findings/forms.h"
 #include "analyzer/findings/pricing.h"
-#include "analyzer/findings/size_room.h"
+#include "analyzer/findings/room.h"
 
 /* Of the predicted wall time. A smaller saving is lost in the prediction's own error. */
 #define MATERIAL_SHARE 0.03

@@ -60,18 +60,14 @@ struct reliance {
 struct reliance *reliance_create(const struct report *report)
 {
     const struct run *run = report->run;
-    struct reliance *reliance = allocate(1, sizeof *reliance);
-    *reliance =
-        (struct reliance){.report = report,
-                          .run = run,
-                          .threads = allocate(run->thread_count, sizeof *reliance->threads),
-                          .thread_count = run->thread_count,
-                          .events = allocate(run->event_count, sizeof *reliance->events),
-                          .uses = allocate(run->origins.count, sizeof *reliance->uses),
-                          .wait_sites = allocate(run->sites.count, sizeof *reliance->wait_sites),
-                          .by_place = allocate((size_t)schedule_places(report->schedule), 1),
-                          .by_site = allocate(run->sites.count, 1)};
-    return reliance;
+    return NEW(struct reliance, .report = report, .run = run,
+               .threads = allocate(run->thread_count, sizeof(struct thread)),
+               .thread_count = run->thread_count,
+               .events = allocate(run->event_count, sizeof(struct point)),
+               .uses = allocate(run->origins.count, sizeof(enum pinned_use)),
+               .wait_sites = allocate(run->sites.count, sizeof(uint32_t)),
+               .by_place = allocate((size_t)schedule_places(report->schedule), 1),
+               .by_site = allocate(run->sites.count, 1));
 }
 
 void reliance_destroy(struct reliance *reliance)

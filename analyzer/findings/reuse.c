@@ -16,7 +16,7 @@ static struct shared_block take_freed(block_list *freed, const struct call *call
     for (size_t back = 1; back <= freed->count && back <= SEARCHED_RELEASES; back++) {
         struct shared_block block = freed->items[freed->count - back];
         if (call->operation != OP_PIN || block.address == address) {
-            freed->items[freed->count - back] = freed->items[freed->count - 1];
+            freed->items[freed->count - back] = LAST(*freed);
             freed->count--;
             return block;
         }

@@ -7,13 +7,11 @@ enum { SLOWED = 1 };
 /* What crossing to the other socket can cost a copy, when its rate says no more. */
 #define FAR_NODE_SLOWDOWN 1.3
 
-struct state {
-    struct finding **by_device;
-};
-
-struct facts {
-    const struct device *device;
-};
+/* A finding's `remedy` is the index of its GPU. */
+static const struct device *device_of(const struct finding *finding)
+{
+    return &finding->search->run->devices.items[finding->remedy];
+}
 
 static double best_rate(const struct device *device)
 {
@@ -43,21 +41,13 @@ static void observe(struct search *search, const struct step *step)
     const struct device *device = &search->run->devices.items[step->device];
     if (!is_far(device) && !is_degraded(device))
         return;
-    struct state *state = search->state;
-    if (!state->by_device)
-        state->by_device = allocate(search->run->devices.count, sizeof *state->by_device);
-    struct finding **finding = &state->by_device[step->device];
-    if (!*finding)
-        *finding = add_finding(search, step->origin);
-    ((struct facts *)(*finding)->facts)->device = device;
-    (*finding)->remedy = (int)step->device;
-    mark_call(search, *finding, step->call->number, SLOWED);
-    charge_call(search, *finding, step, step->duration_ns);
-}
-
-static void conclude(struct search *search)
-{
-    free(((struct state *)search->state)->by_device);
+    struct finding *finding = NULL;
+    FOR_EACH (known, search->findings)
+        finding = device_of(*known) == device ? *known : finding;
+    finding = finding ? finding : add_finding(search, step->origin);
+    finding->remedy = (int)step->device;
+    mark_call(search, finding, step->call->number, SLOWED);
+    charge_call(search, finding, step, step->duration_ns);
 }
 
 /* A staged copy is no faster than the host's memcpy, however good the link. */
@@ -71,7 +61,7 @@ static double shortest_ns(struct repair *repair, const struct device *device,
 static void repair(struct repair *repair, struct step *step, unsigned role)
 {
     (void)role;
-    const struct device *device = ((const struct facts *)repair->finding->facts)->device;
+    const struct device *device = device_of(repair->finding);
     if (is_plain_transfer(repair->run, step)) {
         double ns = step->duration_ns;
         if (is_degraded(device))
@@ -109,7 +99,7 @@ static void describe_far_node(const struct device *device, struct finding *findi
 static const struct remedy *describe(const struct search *search, struct finding *finding)
 {
     (void)search;
-    const struct device *device = ((const struct facts *)finding->facts)->device;
+    const struct device *device = device_of(finding);
     if (is_degraded(device)) {
         finding->evidence = format_string(
             "The link ran at PCIe %lld x%lld, not %lld x%lld",
@@ -130,9 +120,6 @@ const struct fault slow_link_fault = {.id = "slow-link",
                                       .tier = TIER_BASIC,
                                       .skips_launches = true,
                                       .variation = COPY_VARIATION,
-                                      .search_bytes = sizeof(struct state),
-                                      .facts_bytes = sizeof(struct facts),
                                       .observe = observe,
-                                      .conclude = conclude,
                                       .repair = repair,
                                       .describe = describe};

@@ -233,16 +233,13 @@ bool is_cpu_timings(const char *path)
 
 bool cpu_timing_write(const char *path, const struct params *params, double ns)
 {
-    AUTO_FREE char *unproven = format_string("%s.unfinished", path);
-    FILE *file = fopen(unproven, "we");
-    for (size_t i = 0; file && i < params->count; i++)
-        fprintf(file, "%s,", params->items[i].name);
-    if (file)
-        fputs("seconds\n", file);
-    for (size_t i = 0; file && i < params->count; i++) {
-        double value = params->items[i].value;
-        fprintf(file, "%.*f,", value == round(value) ? 0 : 9, value);
+    AUTO_FREE char *unproven = format_string("%s.unfinished", path), *names = NULL, *sizes = NULL;
+    for (const struct param *param = params->items; param < params->items + params->count;
+         param++) {
+        append_text(&names, "%s,", param->name);
+        append_text(&sizes, "%.*f,", param->value == round(param->value) ? 0 : 9, param->value);
     }
-    bool written = file && fprintf(file, "%.9f\n", ns / 1e9) > 0;
+    FILE *file = fopen(unproven, "we");
+    bool written = file && fprintf(file, "%sseconds\n%s%.9f\n", names, sizes, ns / 1e9) > 0;
     return file && fclose(file) == 0 && written && rename(unproven, path) == 0;
 }

@@ -34,7 +34,7 @@ json_t *json_doctor(const struct readiness *readiness)
     for (enum aspect aspect = 0; aspect < ASPECT_COUNT; aspect++) {
         const struct aspect_state *seen = &readiness->aspects[aspect];
         json_array_append_new(checks, json_pack("{ss ss ss? ss?}", "id", aspect_key(aspect),
-                                                "state", health_name(seen->health), "detail",
+                                                "state", health_names[seen->health], "detail",
                                                 seen->detail, "remedy", seen->remedy));
     }
     return json_pack("{si sb sb sb so}", "schema", JSON_SCHEMA, "healthy",

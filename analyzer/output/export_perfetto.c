@@ -61,8 +61,7 @@ static void send_packet(struct perfetto *perfetto, Perfetto__Packet *packet)
      * dozen of its own, four for each argument, and its flows. */
     size_t room = packet->event ? FIELD_BYTES * (12 + 4 * MOST_ARGUMENTS + packet->event->n_flows)
                                 : perfetto__trace__get_packed_size(&trace);
-    while (perfetto->bytes.count < room)
-        APPEND(perfetto->bytes) = 0;
+    RESERVE(perfetto->bytes, room);
     size_t size = perfetto__trace__pack(&trace, perfetto->bytes.items);
     fwrite_unlocked(perfetto->bytes.items, 1, size, perfetto->stream);
 }
@@ -268,12 +267,10 @@ static void write_slices(struct perfetto *perfetto)
 void perfetto_add(struct perfetto *perfetto, const struct run *run)
 {
     perfetto->run = run;
-    int64_t loading_ns =
-        run->narrowing.applied ? run->narrowing.loading_ns : run->loaded_ns - run->start_ns;
     /* On the calendar's clock, the processes of one job line up. Failing that, those of one file
      * do. */
     perfetto->origin_ns =
-        run->start_unix_ns == ABSENT ? run->start_ns : run->start_unix_ns - loading_ns;
+        run->start_unix_ns == ABSENT ? run->start_ns : run->start_unix_ns - run_loading_ns(run);
     perfetto->site_names = allocate(run->sites.count, sizeof *perfetto->site_names);
     for (size_t i = 0; i < run->sites.count; i++)
         perfetto->site_names[i] = site_action(&run->sites.items[i], NAME_WIDTH);
@@ -284,9 +281,7 @@ void perfetto_add(struct perfetto *perfetto, const struct run *run)
 
 struct perfetto *perfetto_create(FILE *stream)
 {
-    struct perfetto *perfetto = allocate(1, sizeof *perfetto);
-    perfetto->stream = stream;
-    return perfetto;
+    return NEW(struct perfetto, .stream = stream);
 }
 
 void perfetto_destroy(struct perfetto *perfetto)

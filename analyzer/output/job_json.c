@@ -14,13 +14,11 @@ static json_t *json_process_findings(const struct job *job, const struct process
 {
     if (process->withheld || job->choice.reason == CHOSEN_FAULTED)
         return json_null();
-    json_t *array = json_array();
-    FOR_EACH (finding, process->summary.findings)
-        json_array_append_new(array, json_pack("{sI ss ss so}", "number",
-                                               (json_int_t)job_finding_number(job, finding), "id",
-                                               finding->id, "site", finding->where, "saving_ns",
-                                               json_estimate(finding->saving_ns)));
-    return array;
+    return JSON_FOR_EACH(finding, process->summary.findings,
+                         json_pack("{sI ss ss so}", "number",
+                                   (json_int_t)job_finding_number(job, finding), "id", finding->id,
+                                   "site", finding->where, "saving_ns",
+                                   json_estimate(finding->saving_ns)));
 }
 
 static json_t *json_process(const struct job *job, const struct process_summary *process)
@@ -44,21 +42,12 @@ static json_t *json_process(const struct job *job, const struct process_summary 
     return object;
 }
 
-static json_t *json_processes(const struct job *job)
-{
-    json_t *array = json_array();
-    FOR_EACH (process, job->processes)
-        json_array_append_new(array, json_process(job, process));
-    return array;
-}
-
 static json_t *json_runs(const struct job *job)
 {
-    json_t *array = json_array();
-    FOR_EACH (run, job->runs)
-        json_array_append_new(array, json_pack("{s[] sI sb}", "traces", "wall_ns",
-                                               run->slowest->summary.wall_ns, "reported",
-                                               run == job->run));
+    json_t *array =
+        JSON_FOR_EACH(run, job->runs,
+                      json_pack("{s[] sI sb}", "traces", "wall_ns", run->slowest->summary.wall_ns,
+                                "reported", run == job->run));
     FOR_EACH (process, job->all) {
         json_t *run = json_array_get(array, process->identity.run);
         json_array_append_new(json_object_get(run, "traces"), json_string(process->trace));
@@ -84,17 +73,22 @@ static json_t *json_collectives(const struct job *job)
     const struct waiting *waiting = &job->waiting;
     if (!waiting->matched_count)
         return NULL;
-    json_t *lines = json_array();
-    FOR_EACH (line, waiting->lines) {
-        json_t *object = json_culprit(&line->culprit);
-        json_object_update_new(object, json_pack("{so sI}", "rank", json_rank(line->process),
-                                                 "process_count", (json_int_t)line->process_count));
-        json_array_append_new(lines, object);
-    }
+    json_t *lines =
+        JSON_FOR_EACH(line, waiting->lines,
+                      JSON_JOIN(json_culprit(&line->culprit),
+                                json_pack("{so sI}", "rank", json_rank(line->process),
+                                          "process_count", (json_int_t)line->process_count)));
     return json_pack("{so sf sb sI so so}", "matched", json_rounded(waiting->matched_count),
                      "matched_share", waiting->matched_share, "sampled", waiting->is_sampled,
                      "waited_ns", waiting->waited_ns, "waited_for",
                      json_culprit(job_stragglers_line(job)), "late_lines", lines);
+}
+
+static json_t *json_spread(const struct spread *spread)
+{
+    return json_pack("{sI sI sI so so}", "least_ns", spread->least_ns, "median_ns",
+                     spread->median_ns, "most_ns", spread->most_ns, "least_rank",
+                     json_rank(spread->least), "most_rank", json_rank(spread->most));
 }
 
 static json_t *json_job(const struct job *job)
@@ -104,18 +98,10 @@ static json_t *json_job(const struct job *job)
         "host-time"};
     if (!job->has_ranks)
         return json_null();
-    json_t *missing = json_array(), *spreads = json_object();
-    FOR_EACH (span, job->missing)
-        json_array_append_new(missing,
-                              json_pack("{sI sI}", "first", span->first, "last", span->last));
-    for (enum rank_metric metric = 0; metric < RANK_METRIC_COUNT; metric++) {
-        const struct spread *spread = &job->spreads[metric];
-        json_object_set_new(spreads, rank_metric_name(metric),
-                            json_pack("{sI sI sI so so}", "least_ns", spread->least_ns, "median_ns",
-                                      spread->median_ns, "most_ns", spread->most_ns, "least_rank",
-                                      json_rank(spread->least), "most_rank",
-                                      json_rank(spread->most)));
-    }
+    json_t *missing = JSON_FOR_EACH(span, job->missing,
+                                    json_pack("{sI sI}", "first", span->first, "last", span->last));
+    json_t *spreads =
+        JSON_BY_INDEX(i, RANK_METRIC_COUNT, rank_metric_name(i), json_spread(&job->spreads[i]));
     return json_pack(
         "{ss? so sI so so so so ss so so}", "id", job->id, "world_size",
         json_unless_absent(job->world_size), "ranks", job->rank_count, "missing_ranks", missing,
@@ -127,12 +113,13 @@ static json_t *json_job(const struct job *job)
 
 json_t *json_whole_job(const struct job *job)
 {
+    json_t *processes = JSON_FOR_EACH(process, job->processes, json_process(job, process));
     return json_pack("{sb so so so so so so so*}", "complete", job_is_complete(job), "totals",
                      json_totals(&job->sum.totals), "peak_device_bytes",
                      json_unless_unknown(JOB_FIGURE(job, device_bytes, COMBINE_LARGEST).value),
                      "peak_pinned_bytes",
                      json_unless_unknown(JOB_FIGURE(job, pinned_bytes, COMBINE_LARGEST).value),
-                     "processes", json_processes(job), "job", json_job(job), "runs", json_runs(job),
+                     "processes", processes, "job", json_job(job), "runs", json_runs(job),
                      "collectives", json_collectives(job));
 }
 

@@ -23,7 +23,7 @@ static json_t *json_factor(struct estimate factor)
 
 static json_t *json_break_even(const struct break_even *found)
 {
-    return json_pack("{ss so so so so}", "outcome", outcome_key(found->outcome), "value",
+    return json_pack("{ss so so so so}", "outcome", outcome_keys[found->outcome], "value",
                      json_size(found->size.value), "low", json_size(found->size.low), "high",
                      json_size(found->size.high), "until", json_size(found->until));
 }
@@ -76,18 +76,17 @@ static json_t *json_measured(const struct contest *contest)
 
 static json_t *json_difficulty(const struct difficulty *difficulty)
 {
-    json_t *attributes = json_array();
+    json_t *rated = json_array();
     for (enum attribute i = 0; i < ATTRIBUTE_COUNT; i++)
-        json_array_append_new(attributes, json_pack("{ss ss ss}", "id", attribute_key(i), "rating",
-                                                    grade_name(difficulty->ratings[i].grade),
-                                                    "evidence", difficulty->ratings[i].evidence));
-    return json_pack("{ss so}", "rating", grade_name(difficulty->overall), "attributes",
-                     attributes);
+        json_array_append_new(rated, json_pack("{ss ss ss}", "id", attributes[i].key, "rating",
+                                               grade_names[difficulty->ratings[i].grade],
+                                               "evidence", difficulty->ratings[i].evidence));
+    return json_pack("{ss so}", "rating", grade_names[difficulty->overall], "attributes", rated);
 }
 
 static json_t *json_rung(const struct rung *rung)
 {
-    return json_pack("{ss ss ss ss? so so}", "tier", tier_name(rung->tier), "id", rung->id,
+    return json_pack("{ss ss ss ss? so so}", "tier", tier_names[rung->tier], "id", rung->id,
                      "advice", rung->advice, "site", rung->where, "saving_ns",
                      json_if_positive(rung->saving_ns), "at_most_ns",
                      rung->saving_ns > 0 ? json_null() : json_rounded(rung->most_ns));

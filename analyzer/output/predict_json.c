@@ -96,9 +96,9 @@ static json_t *json_kernel(const struct moved_kernel *kernel)
 {
     json_t *cases = json_object(), *bounds = json_array();
     for (enum bound bound = 0; bound < BOUND_COUNT; bound++) {
-        json_object_set_new(cases, bound_name(bound), json_rounded(kernel->case_ns[bound]));
+        json_object_set_new(cases, bound_names[bound], json_rounded(kernel->case_ns[bound]));
         if (kernel->bounds >> bound & 1)
-            json_array_append_new(bounds, json_string(bound_name(bound)));
+            json_array_append_new(bounds, json_string(bound_names[bound]));
     }
     return json_pack("{ss ss so so so so sf sb}", "name", kernel->name, "site", kernel->where,
                      "recorded_ns", json_rounded(kernel->source_ns), "target_ns",

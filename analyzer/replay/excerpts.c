@@ -79,7 +79,7 @@ excerpt_list excerpts_of(const struct run *run)
         return excerpts;
     AUTO_FREE block_list blocks = blocks_of(run);
     if (blocks.count)
-        blocks.items[blocks.count - 1].weight = 1;
+        LAST(blocks).weight = 1;
     double draw_ns = take_long_blocks(&blocks);
     if (draw_ns > 0)
         draw_blocks(&blocks, draw_ns);

@@ -16,8 +16,7 @@ void queues_destroy(struct queues *queues)
 
 double *queue_times_extend(queue_times *times, uint32_t index)
 {
-    while (times->count <= index)
-        APPEND(*times) = 0;
+    EXTEND(*times, (size_t)index + 1);
     return &times->items[index];
 }
 

@@ -241,7 +241,6 @@ const char *error_name(struct run *run, const char *api, int32_t code)
     bool is_driver = api && starts_with(api, "cu") && !starts_with(api, "cuda");
     const char *name = !found ? NULL : is_driver ? found->driver_name : found->name;
     const char *prefix = is_opencl(api) ? "CL_" : is_driver ? "CUDA_ERROR_" : "cudaError";
-    AUTO_FREE char *text = name ? format_string("%s%s", prefix, name)
-                                : format_string("error %d", is_opencl(api) ? -code : code);
-    return intern_string(&run->texts, text);
+    return name ? run_say(run, "%s%s", prefix, name)
+                : run_say(run, "error %d", is_opencl(api) ? -code : code);
 }

@@ -1,13 +1,9 @@
 #include "analyzer/run/failures.h"
 
-#include <stdio.h>
-#include <string.h>
-
 #include "analyzer/base/units.h"
 #include "analyzer/run/cursor.h"
 #include "analyzer/run/error_codes.h"
 #include "analyzer/run/names.h"
-#include "analyzer/run/probes.h"
 
 enum {
     KERNEL_WIDTH = 60,
@@ -209,20 +205,6 @@ static void list_failure(struct run *run, const struct call *call, int64_t fault
     run->failures.calls_after_fault += follows_fault;
 }
 
-static char *cause_text(const struct failures *failures)
-{
-    const struct site *cause = &failures->cause;
-    if (!cause->where)
-        return format_string("%s", "");
-    char others[128] = "";
-    if (failures->unfinished_launches > 1)
-        snprintf(others, sizeof others, ", one of %s launches that were not seen to finish",
-                 count_text((double)failures->unfinished_launches).text);
-    return format_string(" The probable cause is %s at %.200s%s.",
-                         cause->kernel ? shortened(cause->kernel, KERNEL_WIDTH).text : "the launch",
-                         cause->where, others);
-}
-
 char *failure_text(const struct failure *failure)
 {
     const char *api = failure->site.api;
@@ -239,10 +221,16 @@ static void describe_fault(struct run *run)
     const struct failure *failure = run->failures.rows.items;
     while (!failure->met_fault)
         failure++;
-    AUTO_FREE char *cause = cause_text(&run->failures);
-    AUTO_FREE char *met = failure_text(failure);
-    AUTO_FREE char *text = format_string("A fault killed the GPU context: %s.%s", met, cause);
-    run->failures.fault_text = run_text(run, text, strlen(text));
+    const struct site *cause = &run->failures.cause;
+    AUTO_FREE char *text = failure_text(failure);
+    if (cause->where)
+        append_text(&text, ". The probable cause is %s at %.200s",
+                    cause->kernel ? shortened(cause->kernel, KERNEL_WIDTH).text : "the launch",
+                    cause->where);
+    if (cause->where && run->failures.unfinished_launches > 1)
+        append_text(&text, ", one of %s launches that were not seen to finish",
+                    count_text((double)run->failures.unfinished_launches).text);
+    run->failures.fault_text = run_say(run, "A fault killed the GPU context: %s.", text);
 }
 
 void failures_find(struct run *run)

@@ -53,9 +53,7 @@ struct stretch filter_origin(const struct filter *filter, int64_t from_ns, int64
 
 struct filtering *filtering_create(const struct filter *filter, const struct run *run)
 {
-    struct filtering *filtering = allocate(1, sizeof *filtering);
-    *filtering = (struct filtering){filter, run, .scope = scope_walk(&filter->scope)};
-    return filtering;
+    return NEW(struct filtering, filter, run, .scope = scope_walk(&filter->scope));
 }
 
 void filtering_destroy(struct filtering *filtering)
@@ -177,7 +175,7 @@ static void keep(struct filtering *filtering, const struct segment *segment,
     moved->number = filtering->seam.next_call++;
     filter_move(filter, &moved->start_ns, &moved->duration_ns);
     if (call->detail->recorder_ns > 0)
-        filtering->segment.details.items[filtering->segment.details.count - 1].recorder_ns =
+        LAST(filtering->segment.details).recorder_ns =
             call_end_ns(moved) - filter_time_ns(filter, driver_return_ns(call));
     filtering->calls_end_ns = max_i64(filtering->calls_end_ns, call_end_ns(moved));
     filtering->seam.thread = call->thread;

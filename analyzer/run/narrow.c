@@ -11,30 +11,20 @@
 
 enum { LISTED_NAMES = 30 };
 
-/* Takes `text`. */
-static void set_problem(struct run *run, char *text)
-{
-    run->narrowing.problem = run_text(run, text, strlen(text));
-    free(text);
-}
-
-static char *unknown_range_text(const struct run *run, const char *name)
+static const char *unknown_range_text(struct run *run, const char *name)
 {
     if (!run->ranges.count)
-        return format_string("there is no range '%s': the program named none (with NVTX). "
-                             "--from and --to narrow by time",
-                             name);
-    char *text = format_string("there is no range '%s'. Its ranges:", name);
-    for (size_t i = 0; i < run->ranges.count && i <= LISTED_NAMES; i++) {
-        char *longer =
-            i < LISTED_NAMES
-                ? format_string("%s%s '%.200s'", text, i ? "," : "", run->ranges.items[i].name)
-                : format_string("%s and %zu shorter ones, which --json lists", text,
-                                run->ranges.count - i);
-        free(text);
-        text = longer;
-    }
-    return text;
+        return run_say(run,
+                       "there is no range '%s': the program named none (with NVTX). "
+                       "--from and --to narrow by time",
+                       name);
+    AUTO_FREE char *names = NULL;
+    for (size_t i = 0; i < run->ranges.count && i < LISTED_NAMES; i++)
+        append_text(&names, "%s '%.200s'", i ? "," : "", run->ranges.items[i].name);
+    if (run->ranges.count > LISTED_NAMES)
+        append_text(&names, " and %zu shorter ones, which --json lists",
+                    run->ranges.count - LISTED_NAMES);
+    return run_say(run, "there is no range '%s'. Its ranges:%s", name, names);
 }
 
 static bool has_range(const struct run *run, const char *name)
@@ -54,12 +44,12 @@ static void select_range(struct run *run, struct filter *filter)
     filter->wide = (struct stretch){0, INT64_MAX};
     narrowing->instances = filter->scope.instances;
     if (!has_range(run, narrowing->range))
-        set_problem(run, unknown_range_text(run, narrowing->range));
+        narrowing->problem = unknown_range_text(run, narrowing->range);
     else if (!narrowing->instances)
-        set_problem(run, format_string("the range '%s' never opens %s", narrowing->range,
-                                       stretch.to_ns < run->start_ns + narrowing->to_ns
-                                           ? "before the recording of the GPU's work stopped"
-                                           : "between --from and --to"));
+        narrowing->problem = run_say(run, "the range '%s' never opens %s", narrowing->range,
+                                     stretch.to_ns < run->start_ns + narrowing->to_ns
+                                         ? "before the recording of the GPU's work stopped"
+                                         : "between --from and --to");
 }
 
 /* The stretch is widened to hold its copies. */
@@ -140,15 +130,13 @@ static void select_spans(struct run *run, const span_list *paused, struct filter
 {
     filter->active = spans_without(&filter->scope.open, paused);
     struct work_spans work = find_work_spans(run, filter);
-    span_list exposed = spans_without(&filter->active, &work.other);
-    filter->kept = spans_union(&exposed, &work.own);
-    span_list hidden = spans_without(&filter->active, &filter->kept);
+    AUTO_FREE span_list own = work.own, other = work.other;
+    AUTO_FREE span_list exposed = spans_without(&filter->active, &other);
+    filter->kept = spans_union(&exposed, &own);
+    AUTO_FREE span_list hidden = spans_without(&filter->active, &filter->kept);
     run->narrowing.other_work_ns = spans_length_ns(&hidden);
-    span_list unrecorded = spans_without(&filter->scope.open, &filter->kept);
+    AUTO_FREE span_list unrecorded = spans_without(&filter->scope.open, &filter->kept);
     run->narrowing.paused_ns = spans_length_ns(&unrecorded) - run->narrowing.other_work_ns;
-    span_list *lists[] = {&work.own, &work.other, &exposed, &hidden, &unrecorded};
-    for (size_t i = 0; i < COUNT_OF(lists); i++)
-        free(lists[i]->items);
 }
 
 /* Puts the catalogue's times on the filter's clock. */
@@ -217,13 +205,11 @@ static void count_again(struct run *run)
 static struct filter *filter_for(struct run *run, const struct selection *selection,
                                  const span_list *paused)
 {
-    struct filter *filter = allocate(1, sizeof *filter);
-    *filter = (struct filter){
-        .by_range = selection->range != NULL,
-        .start_ns = run->start_ns,
-        .stretch = {run->start_ns + selection->from_ns,
-                    selection->to_ns ? run->start_ns + selection->to_ns : INT64_MAX},
-        .last_finished_call = run->gaps.no_end ? run->census.last_timed_call : INT64_MAX};
+    struct filter *filter =
+        NEW(struct filter, .by_range = selection->range != NULL, .start_ns = run->start_ns,
+            .stretch = {run->start_ns + selection->from_ns,
+                        selection->to_ns ? run->start_ns + selection->to_ns : INT64_MAX},
+            .last_finished_call = run->gaps.no_end ? run->census.last_timed_call : INT64_MAX);
     /* The device's work after that is unknown, so the time would pass for the host's. */
     if (run->gaps.tracing_stopped_by)
         filter->stretch.to_ns =
@@ -254,9 +240,9 @@ void narrow_run(struct run *run, const struct selection *selection)
         .loading_ns = run->loaded_ns - run->start_ns};
     struct filter *filter = filter_for(run, selection, &paused);
     if (selection->from_ns && selection->from_ns >= whole_ns)
-        set_problem(run, format_string("--from %s is past the end of the run, which lasts %s",
-                                       duration_text((double)selection->from_ns).text,
-                                       duration_text((double)whole_ns).text));
+        run->narrowing.problem = run_say(
+            run, "--from %s is past the end of the run, which lasts %s",
+            duration_text((double)selection->from_ns).text, duration_text((double)whole_ns).text);
     run->narrowing.skipped_ns =
         filter->kept.count ? filter->kept.items[0].start_ns - run->start_ns : 0;
     run->store->filter = filter;
@@ -265,24 +251,18 @@ void narrow_run(struct run *run, const struct selection *selection)
     count_again(run);
 }
 
-static void describe_range(const struct narrowing *narrowing, note_list *notes)
+void narrowing_describe(const struct narrowing *narrowing, note_list *notes)
 {
-    if (narrowing->other_work_ns)
+    if (narrowing->range && narrowing->other_work_ns)
         notes_add(notes,
                   "Left out: %s in which the range was open, but the GPU ran only work that was "
                   "queued outside it.",
                   duration_text((double)narrowing->other_work_ns).text);
-    if (narrowing->other_calls)
+    if (narrowing->range && narrowing->other_calls)
         notes_add(notes,
                   "Left out: %s call%s that threads with ranges of their own made meanwhile.",
                   count_text((double)narrowing->other_calls).text,
                   plural((double)narrowing->other_calls));
-}
-
-void narrowing_describe(const struct narrowing *narrowing, note_list *notes)
-{
-    if (narrowing->range)
-        describe_range(narrowing, notes);
     if (narrowing->paused_ns)
         notes_add(notes, "Left out: %s in which recording was paused, of %s in all.",
                   duration_text((double)narrowing->paused_ns).text,

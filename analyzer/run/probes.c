@@ -1,4 +1,3 @@
-#include "analyzer/run/probes.h"
 
 #include "analyzer/run/cursor.h"
 #include "analyzer/run/error_codes.h"
@@ -210,9 +209,9 @@ struct probes *probes_create(const struct run *run)
 {
     if (run->census.last_failure == ABSENT)
         return NULL;
-    struct probes *probes = allocate(1, sizeof *probes);
-    *probes = (struct probes){run, allocate(run->origins.count, sizeof(struct traits)),
-                              .last_wrong = ABSENT};
+    struct probes *probes =
+        NEW(struct probes, run, allocate(run->origins.count, sizeof(struct traits)),
+            .last_wrong = ABSENT);
     follow_calls(probes);
     bool program_failed = run->exit_status > 0 || run->signal != ABSENT;
     FOR_EACH (refusal, probes->refusals) {

@@ -340,6 +340,12 @@ static inline int64_t run_wall_ns(const struct run *run)
     return run->end_ns - run->start_ns;
 }
 
+/* Before the recorder was loaded, in the whole run. */
+static inline int64_t run_loading_ns(const struct run *run)
+{
+    return run->narrowing.applied ? run->narrowing.loading_ns : run->loaded_ns - run->start_ns;
+}
+
 /* False if a range or a stretch of time was selected. */
 static inline bool run_is_whole(const struct run *run)
 {

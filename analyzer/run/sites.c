@@ -5,21 +5,14 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
+#include "analyzer/run/names.h"
 #include "analyzer/run/stack.h"
-
-static bool is_driver(const struct module *module)
-{
-    static const char *const prefixes[] = {"libcuda", "libcupti", "libOpenCL", "libgpuprof"};
-    for (size_t i = 0; i < COUNT_OF(prefixes); i++) {
-        if (starts_with(module->name, prefixes[i]))
-            return true;
-    }
-    return false;
-}
 
 /* The innermost of the user's levels or, failing that, the library that made the call. */
 static void locate(struct run *run, const struct origin *origin, struct site *site)
 {
+    static const char *const drivers[] = {"libcuda*", "libcupti*", "libOpenCL*", "libgpuprof*",
+                                          NULL};
     const struct module *caller = NULL;
     AUTO_FREE char *where = NULL;
     for (struct stack_walk walk = stack_walk(run, origin); !where && stack_next(&walk);) {
@@ -30,7 +23,7 @@ static void locate(struct run *run, const struct origin *origin, struct site *si
                 !run->is_foreign)
                 notes_add(&run->symbol_notes, "For source lines, build %s with -g.",
                           walk.module->name);
-        } else if (!caller && walk.module && !is_driver(walk.module)) {
+        } else if (!caller && walk.module && !matches_any(walk.module->name, drivers)) {
             caller = walk.module;
         }
     }

@@ -18,10 +18,8 @@ struct sleep_watch {
 
 struct sleep_watch *sleep_begin(struct run *run)
 {
-    struct sleep_watch *watch = allocate(1, sizeof *watch);
-    *watch = (struct sleep_watch){run, 1,
-                                  .in_calls_ns = allocate(run->cpu_samples.count, sizeof(int64_t))};
-    return watch;
+    return NEW(struct sleep_watch, run, 1,
+               .in_calls_ns = allocate(run->cpu_samples.count, sizeof(int64_t)));
 }
 
 /* Waits spin, unless the program asked for blocking ones. */

@@ -20,9 +20,7 @@ struct stream_watch {
 
 struct stream_watch *streams_begin(struct run *run)
 {
-    struct stream_watch *watch = allocate(1, sizeof *watch);
-    watch->run = run;
-    return watch;
+    return NEW(struct stream_watch, .run = run);
 }
 
 /* Calls that overlap, on different threads, may reach the device in either order. */

@@ -57,9 +57,8 @@ static enum search_result find_binary(const struct run *run, const struct module
 {
     enum search_result best = BINARY_MISSING;
     for (int place = 0; place < BINARY_PLACES && best != BINARY_FOUND; place++) {
-        char *path = binary_path(module->path, place, run->path, folder);
+        AUTO_FREE char *path = binary_path(module->path, place, run->path, folder);
         best = (enum search_result)max_i64(best, open_binary(run, module, path, binary));
-        free(path);
     }
     return best;
 }
@@ -71,7 +70,7 @@ typedef ARRAY(struct frame *) frame_list;
 static frame_list *wanted_frames(struct run *run)
 {
     frame_list *wanted = allocate(run->modules.count, sizeof *wanted);
-    bool *is_sampled = allocate(run->frames.count, sizeof *is_sampled);
+    AUTO_FREE bool *is_sampled = allocate(run->frames.count, sizeof *is_sampled);
     FOR_EACH (sample, run->sampled.samples) {
         for (uint32_t at = sample->frame; at != NONE && !is_sampled[at];
              at = run->frames.items[at].caller)
@@ -84,7 +83,6 @@ static frame_list *wanted_frames(struct run *run)
                        starts_with(module->name, "libtorch")))
             APPEND(wanted[frame->module]) = frame;
     }
-    free(is_sampled);
     return wanted;
 }
 
@@ -113,17 +111,15 @@ void symbols_resolve(struct run *run, const char *binaries_folder)
      * put back for the programs that `sweep` starts. */
     static const char servers_variable[] = "DEBUGINFOD_URLS";
     const char *setting = getenv(servers_variable);
-    char *servers = setting ? format_string("%s", setting) : NULL;
+    AUTO_FREE char *servers = setting ? format_string("%s", setting) : NULL;
     unsetenv(servers_variable);
 
-    frame_list *wanted = wanted_frames(run);
+    AUTO_FREE frame_list *wanted = wanted_frames(run);
     for (uint32_t i = 0; i < run->modules.count; i++) {
         if (wanted[i].count)
             resolve_module(run, &run->modules.items[i], &wanted[i], binaries_folder);
         free(wanted[i].items);
     }
-    free(wanted);
     if (servers)
         setenv(servers_variable, servers, 1);
-    free(servers);
 }

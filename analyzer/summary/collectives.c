@@ -119,12 +119,8 @@ void collectives_listen(void *context, const struct segment *segment)
 /* What turns the run's times into the calendar's. */
 static int64_t calendar_offset_ns(const struct run *run)
 {
-    const struct narrowing *narrowing = &run->narrowing;
-    if (run->start_unix_ns <= 0)
-        return narrowing->skipped_ns;
-    int64_t loading_ns =
-        narrowing->applied ? narrowing->loading_ns : run->loaded_ns - run->start_ns;
-    return run->start_unix_ns - loading_ns + narrowing->skipped_ns - run->start_ns;
+    int64_t moved_ns = run->start_unix_ns - run_loading_ns(run) - run->start_ns;
+    return run->narrowing.skipped_ns + (run->start_unix_ns > 0 ? moved_ns : 0);
 }
 
 struct collectives collectives_of(struct collective_survey *survey, struct interner *texts)
@@ -145,7 +141,7 @@ struct collectives collectives_of(struct collective_survey *survey, struct inter
             arrival.stands_for = fmax(survey->threshold / candidate->weight_ns, 1);
         if (arrival.surprise.where)
             arrival.surprise.where = intern_string(texts, arrival.surprise.where);
-        APPEND(collectives.series.items[collectives.series.count - 1].arrivals) = arrival;
+        APPEND(LAST(collectives.series).arrivals) = arrival;
     }
     return collectives;
 }

@@ -15,27 +15,24 @@ static const char *kept(struct interner *texts, const char *text)
 
 struct process_identity process_identity_of(const struct run *run, struct interner *texts)
 {
-    const struct narrowing *narrowing = &run->narrowing;
-    int64_t life_ns = narrowing->applied ? narrowing->whole_ns - narrowing->loading_ns
-                                         : run->end_ns - run->loaded_ns;
+    int64_t life_ns =
+        (run->narrowing.applied ? run->narrowing.whole_ns : run_wall_ns(run)) - run_loading_ns(run);
     bool is_dated = run->start_unix_ns > 0;
     int64_t start_ns = is_dated ? run->start_unix_ns : run->start_ns;
     AUTO_FREE char *trace = printable(run->path, strlen(run->path));
-    struct process_identity process = {.trace = kept(texts, trace),
-                                       .host = kept(texts, run->host),
-                                       .job_id = kept(texts, run->job_id),
-                                       .run_id = kept(texts, run->run_id),
-                                       .params = kept(texts, run->params),
-                                       .pid = run->pid,
-                                       .rank = run->rank,
-                                       .world_size = run->world_size,
-                                       .start_ns = start_ns,
-                                       .end_ns = round_i64((double)start_ns + (double)life_ns),
-                                       .is_dated = is_dated,
-                                       .is_idle =
-                                           !run->census.work && !run->gaps.calls_without_work,
-                                       .lacks_header = run->gaps.no_header};
-    return process;
+    return (struct process_identity){.trace = kept(texts, trace),
+                                     .host = kept(texts, run->host),
+                                     .job_id = kept(texts, run->job_id),
+                                     .run_id = kept(texts, run->run_id),
+                                     .params = kept(texts, run->params),
+                                     .pid = run->pid,
+                                     .rank = run->rank,
+                                     .world_size = run->world_size,
+                                     .start_ns = start_ns,
+                                     .end_ns = round_i64((double)start_ns + (double)life_ns),
+                                     .is_dated = is_dated,
+                                     .is_idle = !run->census.work && !run->gaps.calls_without_work,
+                                     .lacks_header = run->gaps.no_header};
 }
 
 void grouping_add(struct grouping *grouping, const struct run *run)

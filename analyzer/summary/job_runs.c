@@ -1,10 +1,8 @@
-#include "analyzer/summary/job_runs.h"
+#include "analyzer/summary/job_settling.h"
 
 #include <ctype.h>
 #include <inttypes.h>
-#include <stdio.h>
 #include <string.h>
-#include <time.h>
 
 #include "analyzer/base/units.h"
 
@@ -17,8 +15,7 @@ static void summarise_runs(struct job *job)
         APPEND(grouping.processes) = process->identity;
     grouping_settle(&grouping, UNDATED_ARE_ONE_RUN);
     bool takes_all = job->wanted_run && strcmp(job->wanted_run, "all") == 0;
-    for (uint32_t i = 0; i < (takes_all ? 1 : grouping.run_count); i++)
-        APPEND(job->runs) = (struct run_summary){0};
+    EXTEND(job->runs, takes_all ? 1 : grouping.run_count);
     FOR_EACH (process, job->all) {
         struct process_identity *identity = &process->identity;
         identity->run = takes_all ? 0 : grouping.processes.items[process->number].run;
@@ -28,16 +25,6 @@ static void summarise_runs(struct job *job)
         run->slowest = process_is_slower(process, run->slowest) ? process : run->slowest;
         run->process_count++;
     }
-}
-
-static void describe_start(const struct process_identity *identity, FILE *text)
-{
-    time_t seconds = identity->start_ns / 1000000000;
-    struct tm local;
-    char date[64];
-    if (identity->is_dated && localtime_r(&seconds, &local) &&
-        strftime(date, sizeof date, "%F %T", &local))
-        fprintf(text, ", from %s", date);
 }
 
 /* Without the folders that all runs share. */
@@ -56,28 +43,25 @@ static const char *short_name(const struct job *job, const struct run_summary *r
 char *run_summary_text(const struct job *job, const struct run_summary *run)
 {
     const struct process_identity *identity = &run->first->identity;
-    char *result = NULL;
-    size_t size = 0;
-    FILE *text = open_memstream(&result, &size);
-    if (!text)
-        out_of_memory();
+    char *text = NULL, date[64];
     if (is_rank(identity)) {
-        fprintf(text, identity->job_id ? "job '%.100s'" : "a job", identity->job_id);
+        append_text(&text, identity->job_id ? "job '%.100s'" : "a job", identity->job_id);
         if (identity->world_size != ABSENT)
-            fprintf(text, " of %" PRId64 " ranks", identity->world_size);
-        fprintf(text, " (%zu trace%s, such as %s)", run->process_count,
-                plural((double)run->process_count), short_name(job, run));
+            append_text(&text, " of %" PRId64 " ranks", identity->world_size);
+        append_text(&text, " (%zu trace%s, such as %s)", run->process_count,
+                    plural((double)run->process_count), short_name(job, run));
     } else {
-        fputs(short_name(job, run), text);
-        if (run->process_count > 1)
-            fprintf(text, " and %zu more", run->process_count - 1);
+        append_text(&text, run->process_count > 1 ? "%s and %zu more" : "%s", short_name(job, run),
+                    run->process_count - 1);
     }
     if (identity->params)
-        fprintf(text, ", %.100s", identity->params);
-    fprintf(text, ", %s", duration_text((double)run->slowest->summary.wall_ns).text);
-    describe_start(identity, text);
-    fclose(text);
-    return result;
+        append_text(&text, ", %.100s", identity->params);
+    append_text(&text, ", %s", duration_text((double)run->slowest->summary.wall_ns).text);
+    struct tm local;
+    if (identity->is_dated && localtime_r(&(time_t){identity->start_ns / 1000000000}, &local) &&
+        strftime(date, sizeof date, "%F %T", &local))
+        append_text(&text, ", from %s", date);
+    return text;
 }
 
 static size_t count_jobs(const struct job *job)
@@ -104,18 +88,15 @@ static bool refuse_runs(const struct job *job, const char *given)
         complain("there is no run @%s", job->wanted_run);
     complain("these traces are of %zu %s%s%s:", count, count_jobs(job) == count ? "job" : "run",
              plural((double)count), first ? ", the last of which are" : "");
-    FOR_EACH (run, job->runs) {
-        size_t i = (size_t)(run - job->runs.items);
-        if (i < first)
-            continue;
-        AUTO_FREE char *text = run_summary_text(job, run);
+    for (size_t i = first; i < count; i++) {
+        AUTO_FREE char *text = run_summary_text(job, &job->runs.items[i]);
         complain("  @%zu  %s", i + 1, text);
     }
     AUTO_FREE char *name = shell_quoted(given);
-    complain("choose one at the end of the last name: %s@last is the latest, and @1 the first. If "
-             "they are one run after all, use @all",
-             name);
-    return false;
+    return complain(
+        "choose one at the end of the last name: %s@last is the latest, and @1 the first. If "
+        "they are one run after all, use @all",
+        name);
 }
 
 static const struct run_summary *wanted_run(const struct job *job)
@@ -131,7 +112,7 @@ static const struct run_summary *wanted_run(const struct job *job)
 static const struct run_summary *likeliest_run(const struct job *job)
 {
     if (!job_runs_differ_in_size(job))
-        return count_jobs(job) ? NULL : &job->runs.items[job->runs.count - 1];
+        return count_jobs(job) ? NULL : &LAST(job->runs);
     const struct run_summary *slowest = job->runs.items;
     FOR_EACH (run, job->runs)
         slowest = process_is_slower(run->slowest, slowest->slowest) ? run : slowest;

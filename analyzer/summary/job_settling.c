@@ -1,9 +1,6 @@
 #include "analyzer/summary/job_settling.h"
 
 #include "analyzer/base/units.h"
-#include "analyzer/summary/job_runs.h"
-#include "analyzer/summary/ranks.h"
-#include "analyzer/summary/straggler.h"
 
 /* What the report on the chosen process cannot say about the others. */
 static void note_other_processes(struct job *job)

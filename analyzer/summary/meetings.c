@@ -149,7 +149,7 @@ static bool try_shifts(const struct member *member, const struct member *founder
 static bool is_open_to(const communicator *members, const struct member *member)
 {
     return members->items->series->kernel == member->series->kernel &&
-           members->items[members->count - 1].clock != member->clock;
+           LAST(*members).clock != member->clock;
 }
 
 static struct fit best_fit(const communicator_list *communicators, const struct clock *clock,

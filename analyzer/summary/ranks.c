@@ -1,4 +1,4 @@
-#include "analyzer/summary/ranks.h"
+#include "analyzer/summary/job_settling.h"
 
 #include <inttypes.h>
 
@@ -68,47 +68,32 @@ static struct spread spread_of(const struct job *job, enum rank_metric metric)
     return spread;
 }
 
-typedef bool process_test(const struct job *job, const struct process_summary *process);
-
-/* Also gives the file of the first, if there is one. */
-static size_t count_traces(const struct job *job, process_test *passes, const char **first)
-{
-    size_t count = 0;
-    FOR_EACH (process, job->processes) {
-        if (passes(job, process) && !count++)
-            *first = file_name_of(process->trace);
-    }
-    return count;
-}
-
-static bool is_lacking(const struct job *job, const struct process_summary *process)
-{
-    return process->selection_problem && !(job->has_ranks && is_bystander(process));
-}
-
-static void note_lacking(struct job *job)
-{
-    const char *first = NULL;
-    size_t count = count_traces(job, is_lacking, &first);
-    if (count)
-        notes_add(&job->notes, "%zu of the traces, such as %s, lack%s the selected part.", count,
-                  first, count == 1 ? "s" : "");
-}
-
-static bool is_unplaced(const struct job *job, const struct process_summary *process)
-{
-    return job->has_ranks && process->identity.lacks_header;
-}
-
 static void note_unplaced(struct job *job)
 {
     const char *first = NULL;
-    size_t count = count_traces(job, is_unplaced, &first);
+    size_t count = 0;
+    FOR_EACH (process, job->processes) {
+        if (job->has_ranks && process->identity.lacks_header && !count++)
+            first = file_name_of(process->trace);
+    }
     if (count)
         notes_add(&job->notes,
                   "%zu of the traces, such as %s, lost the header with the rank. That rank is "
                   "listed as missing, but its work is counted.",
                   count, first);
+}
+
+static void note_lacking(struct job *job)
+{
+    const char *first = NULL;
+    size_t count = 0;
+    FOR_EACH (process, job->processes) {
+        if (process->selection_problem && !(job->has_ranks && is_bystander(process)) && !count++)
+            first = file_name_of(process->trace);
+    }
+    if (count)
+        notes_add(&job->notes, "%zu of the traces, such as %s, lack%s the selected part.", count,
+                  first, count == 1 ? "s" : "");
 }
 
 /* One rank's full disk must not hide the others. Any other unreadable file is bad input. */

@@ -1,6 +1,6 @@
 /* Ranks that wait for each other all take about as long, so wall times cannot say which one holds
  * the job up. It is the one that lacks the waiting that a typical rank has. */
-#include "analyzer/summary/straggler.h"
+#include "analyzer/summary/job_settling.h"
 
 /* A rank waits if it loses this share of the median wall time. */
 #define WAITING_SHARE 0.1
@@ -65,9 +65,8 @@ static struct split typical_split(const struct contest *contest, enum place plac
     }
     qsort(waits_ns, count, sizeof *waits_ns, ascending_i64);
     qsort(works, count, sizeof *works, ascending_i64);
-    struct split typical = {waits_ns[place == ASLEEP ? lower : upper],
-                            works[place == IN_COLLECTIVES ? upper : lower]};
-    return typical;
+    return (struct split){waits_ns[place == ASLEEP ? lower : upper],
+                          works[place == IN_COLLECTIVES ? upper : lower]};
 }
 
 static struct choice straggler_in(const struct contest *contest, enum place place)

@@ -11,7 +11,7 @@ static int text_order(const char *left, const char *right)
     return left == right ? 0 : strcmp(left, right);
 }
 
-int site_summary_order(const void *left_site, const void *right_site)
+static int site_summary_order(const void *left_site, const void *right_site)
 {
     const struct site_summary *left = left_site, *right = right_site;
     int order = text_order(left->where, right->where);

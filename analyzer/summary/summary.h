@@ -33,15 +33,13 @@ struct summary {
     int64_t wall_ns, classes[CLASS_COUNT], parts[PART_COUNT];
     struct totals totals;
     int64_t peak_device_bytes, peak_pinned_bytes; /* the largest of any part */
-    ARRAY(struct site_summary) sites;             /* by site_summary_order, each identity once */
+    ARRAY(struct site_summary) sites;             /* in order of their identity, each once */
     finding_summaries findings;                   /* of one part, in the order of its report */
 };
 
 /* All but the peaks and the findings. */
 struct summary summary_of(const struct run *run, const struct accounting *accounting,
                           struct interner *texts);
-
-int site_summary_order(const void *left, const void *right);
 
 /* Makes one part's findings ready to merge. Each gets the identity of the same finding in `known`,
  * which starts empty and is given with every part in turn, or else is added to that. */

@@ -177,8 +177,7 @@ struct waiting waiting_of(const process_list *processes, const struct summary *s
     }
     SORT(waiting->lines, larger_first);
     double least_ns = LISTED_SHARE * (double)sum->wall_ns / (double)processes->count;
-    while (waiting->lines.count &&
-           (double)waiting->lines.items[waiting->lines.count - 1].culprit.ns < least_ns)
+    while (waiting->lines.count && (double)LAST(waiting->lines).culprit.ns < least_ns)
         waiting->lines.count--;
     return *waiting;
 }

@@ -23,7 +23,7 @@ struct chart *add_chart(struct view *view, const char *heading, struct chart cha
 struct chart_series *add_series(struct chart *chart, enum ink ink, unsigned shapes, const char *key)
 {
     APPEND(chart->series) = (struct chart_series){ink, shapes, .key = key};
-    return &chart->series.items[chart->series.count - 1];
+    return &LAST(chart->series);
 }
 
 void add_dot(struct chart_series *series, double x, struct estimate y, double weight,

@@ -21,15 +21,7 @@ const char *aspect_key(enum aspect aspect)
     return aspects[aspect].id;
 }
 
-const char *health_name(enum health health)
-{
-    static const char *const names[] = {[HEALTH_SKIPPED] = "skipped",
-                                        [HEALTH_OK] = "ok",
-                                        [HEALTH_WARNING] = "warning",
-                                        [HEALTH_ABSENT] = "absent",
-                                        [HEALTH_FAILED] = "failed"};
-    return names[health];
-}
+const char *const health_names[] = {"skipped", "ok", "warning", "absent", "failed"};
 
 static const char *verdict(const struct readiness *readiness)
 {
@@ -48,7 +40,7 @@ struct view *doctor_view(const struct readiness *readiness)
                                    {NULL, COLUMN_WORD, 13}, {NULL, COLUMN_PROSE, 0});
     for (size_t i = 0; i < ASPECT_COUNT; i++) {
         const char *remedy = readiness->aspects[i].remedy;
-        ADD_ROW(table, CELL(health_name(readiness->aspects[i].health)), CELL(aspects[i].label),
+        ADD_ROW(table, CELL(health_names[readiness->aspects[i].health]), CELL(aspects[i].label),
                 CELL(readiness->aspects[i].detail));
         if (remedy)
             ADD_ROW(table, CELL(""), CELL(""), CELL(remedy));

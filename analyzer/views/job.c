@@ -4,7 +4,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "analyzer/summary/job_runs.h"
+#include "analyzer/summary/job_settling.h"
 
 enum { USUAL_ROWS = 8, LATE_ROWS = 3, LISTED_SPANS = 8 };
 

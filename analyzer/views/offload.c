@@ -80,7 +80,7 @@ static void add_outcome(struct view *view, const struct offload *offload)
                                          [OUTCOME_ALWAYS] = ":"};
     const struct break_even *found = &offload->break_evens[FORM_RECORDED][WITH_START_UP];
     const struct params *axes = &study_of(offload)->axes;
-    const double *last = offload->curve.items[offload->curve.count - 1].size.axes;
+    const double *last = LAST(offload->curve).size.axes;
     const char *name = say(view, "%s=", axes->items[0].name), *held = "", *extent = "";
     if (axes->count > 1)
         held =
@@ -122,7 +122,7 @@ static void add_basis(struct view *view, const struct offload *offload)
     add_text(view, VIEW_PARAGRAPH, "Measured: the %s at %s; %sthe CPU at %s, %s.",
              device_word(contest), traced_text(view, offload, contest->gpu.predictor),
              full ? say(view, "the full form at %s; ", traced_text(view, offload, full)) : "",
-             span_text(view, offload, points->items[0].size, points->items[points->count - 1].size),
+             span_text(view, offload, points->items[0].size, LAST(*points).size),
              term_is_constant(&growth) ? "not growing" : say(view, "growing as %s", law));
 }
 
@@ -211,11 +211,11 @@ static void add_difficulty(struct view *view, const struct offload *offload)
     const struct difficulty *difficulty = &offload->difficulty;
     add_text(view, VIEW_PARAGRAPH, "Difficulty at %s: %s, on %zu of %d attributes.",
              asked_size_text(view, offload, offload->answers.items),
-             grade_name(difficulty->overall), difficulty->measured_count, ATTRIBUTE_COUNT);
+             grade_names[difficulty->overall], difficulty->measured_count, ATTRIBUTE_COUNT);
     struct view *table = ADD_TABLE(view, ALL_ROWS, {NULL, COLUMN_TEXT, 25}, {NULL, COLUMN_WORD, 13},
                                    {NULL, COLUMN_PROSE, 0});
     for (enum attribute i = 0; i < ATTRIBUTE_COUNT; i++)
-        ADD_ROW(table, CELL(attribute_name(i)), CELL(grade_name(difficulty->ratings[i].grade)),
+        ADD_ROW(table, CELL(attributes[i].name), CELL(grade_names[difficulty->ratings[i].grade]),
                 CELL(difficulty->ratings[i].evidence));
 }
 
@@ -230,7 +230,7 @@ static void add_ladder(struct view *view, const ladder *rungs)
     struct view *table = ADD_TABLE(view, ALL_ROWS, {NULL, COLUMN_WORD, 13}, {NULL, COLUMN_WORD, 15},
                                    {NULL, COLUMN_PROSE, 0});
     FOR_EACH (rung, *rungs)
-        ADD_ROW(table, CELL(tier_name(rung->tier)),
+        ADD_ROW(table, CELL(tier_names[rung->tier]),
                 CELL(rung->saving_ns > 0
                          ? say(view, "about %s", duration_text(rung->saving_ns).text)
                          : say(view, "up to %s", duration_text(rung->most_ns).text)),

@@ -120,7 +120,7 @@ static const char *bound_text(const struct moved_kernel *kernel)
 {
     for (enum bound bound = 0; bound < BOUND_COUNT; bound++) {
         if (kernel->bounds == 1u << bound)
-            return bound_name(bound);
+            return bound_names[bound];
     }
     return kernel->bounds ? "as given" : kernel->is_launch_bound ? "launch" : "unknown";
 }

@@ -55,9 +55,9 @@ static inline size_t first_other_finding(const struct job *job)
 }
 
 /* Words that JSON has too. */
-const char *fate_name(enum fate fate);       /* "gone" */
-const char *health_name(enum health health); /* "ok" */
-const char *aspect_key(enum aspect aspect);  /* "cuda_trial" */
+const char *fate_name(enum fate fate);      /* "gone" */
+extern const char *const health_names[];    /* "ok" */
+const char *aspect_key(enum aspect aspect); /* "cuda_trial" */
 const char *figures_source_name(bool is_measured);
 
 #endif

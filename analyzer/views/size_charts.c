@@ -157,8 +157,7 @@ static void add_contest(struct view *view, const struct offload *offload,
         add_measured(view, chart, curve, NULL);
     mark_break_even(view, chart, offload, start_up);
     if (offload->fills_device)
-        add_mark(chart, exactly(offload->curve.items[offload->curve.count - 1].size.axes[0]),
-                 "device memory full");
+        add_mark(chart, exactly(LAST(offload->curve).size.axes[0]), "device memory full");
 }
 
 /* Over the sizes that were measured or asked for, and the break-even. */

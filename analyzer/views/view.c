@@ -5,9 +5,7 @@
 
 struct view *view_create(const char *name, struct view_options options)
 {
-    struct view *view = allocate(1, sizeof *view);
-    *view = (struct view){.media = ON_SCREEN | ON_PAGE, .options = options, .label = name};
-    return view;
+    return NEW(struct view, .media = ON_SCREEN | ON_PAGE, .options = options, .label = name);
 }
 
 void view_destroy(struct view *view)

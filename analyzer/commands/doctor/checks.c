@@ -177,13 +177,13 @@ static const char *check_cupti(struct readiness *readiness)
                    "CUPTI comes with the CUDA Toolkit, and as pip's nvidia-cuda-cupti. It must not "
                    "be for a newer major version of CUDA than the driver is."))
         return "record:cuda-upload";
-    cupti = probe_run("python-cupti");
+    cupti = probe_run("python:cupti");
     if (cupti.outcome != PROBE_PASSED)
         return NULL;
     readiness_note(readiness, ASPECT_CUPTI, HEALTH_WARNING,
                    "For other programs, set GPUPROF_CUPTI to that path.",
                    "only for programs of this python3: %s", cupti.text);
-    return "record:python-upload";
+    return "record:python:cuda-upload";
 }
 
 static void check_cuda(struct readiness *readiness)

@@ -114,16 +114,6 @@ static enum probe_outcome probe_cupti(void)
     return cuda_load_driver() ? ask_recorder("cupti") : PROBE_FAILED;
 }
 
-static enum probe_outcome probe_python_cupti(void)
-{
-    return cuda_load_as_python() ? probe_cupti() : PROBE_FAILED;
-}
-
-static enum probe_outcome probe_python_upload(void)
-{
-    return cuda_load_as_python() ? probe_cuda_upload() : PROBE_FAILED;
-}
-
 static enum probe_outcome record_probe(const char *name)
 {
     if (recording_prepare()) {
@@ -144,14 +134,14 @@ int probe_main(const char *name)
         {"driver", probe_cuda_driver},
         {"opencl", probe_opencl_platforms},
         {"cupti", probe_cupti},
-        {"python-cupti", probe_python_cupti},
         {"cuda-upload", probe_cuda_upload},
-        {"python-upload", probe_python_upload},
         {"opencl-upload", probe_opencl_upload},
     };
     alarm(PATIENCE_SECONDS);
     if (starts_with(name, "record:"))
         return record_probe(strchr(name, ':') + 1);
+    if (starts_with(name, "python:"))
+        return cuda_load_as_python() ? probe_main(strchr(name, ':') + 1) : PROBE_FAILED;
     for (size_t i = 0; i < COUNT_OF(probes); i++) {
         if (strcmp(name, probes[i].name) == 0)
             return probes[i].run();

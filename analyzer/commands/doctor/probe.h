@@ -24,7 +24,8 @@ void probes_finish(void);
 /* A request to stop ends this process, after probes_finish. */
 struct probe probe_run(const char *name);
 
-/* The probe's side. Returns the exit status. */
+/* The probe's side. Returns the exit status. "record:" before a name runs it under the recorder,
+ * and "python:" with pip's CUDA runtime. */
 int probe_main(const char *name);
 
 /* Each API's probes: what is there, and one small upload. */

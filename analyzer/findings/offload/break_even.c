@@ -1,4 +1,4 @@
-#include "analyzer/findings/offload/break_even.h"
+#include "analyzer/findings/offload/offload.h"
 
 #include "analyzer/findings/repair.h"
 
@@ -88,11 +88,4 @@ struct break_even break_even_of(const contest_curve *curve, enum form form, enum
         race.until};
 }
 
-const char *outcome_key(enum outcome outcome)
-{
-    static const char *const keys[] = {[OUTCOME_NEVER] = "never",
-                                       [OUTCOME_FROM] = "from",
-                                       [OUTCOME_BELOW] = "below",
-                                       [OUTCOME_ALWAYS] = "always"};
-    return keys[outcome];
-}
+const char *const outcome_keys[] = {"never", "from", "below", "always"};

@@ -1,13 +1,10 @@
-#include "analyzer/findings/offload/difficulty.h"
+#include "analyzer/findings/offload/offload.h"
 
 /* Launches shorter than this, many for each copy, are there to synchronise the whole grid. */
 #define SHORT_LAUNCH_NS 50e3
 #define MANY_LAUNCHES 20.0
 
-static const struct {
-    const char *name, *key;
-    const char *words[GRADE_HARD + 1];
-} attributes[ATTRIBUTE_COUNT] = {
+const struct attribute_terms attributes[ATTRIBUTE_COUNT] = {
     {"inherent parallelism", "inherent-parallelism", {0}},
     {"required parallelism", "required-parallelism", {0}},
     {"problem size", "problem-size", {0}},
@@ -18,26 +15,7 @@ static const struct {
      "memory-access-regularity",
      {NULL, "regular", "mixed", "irregular"}}};
 
-const char *attribute_name(enum attribute attribute)
-{
-    return attributes[attribute].name;
-}
-
-const char *attribute_key(enum attribute attribute)
-{
-    return attributes[attribute].key;
-}
-
-const char *supplied_word(enum attribute attribute, enum grade grade)
-{
-    return attributes[attribute].words[grade];
-}
-
-const char *grade_name(enum grade grade)
-{
-    static const char *const names[] = {"not measured", "easy", "moderate", "hard"};
-    return names[grade];
-}
+const char *const grade_names[] = {"not measured", "easy", "moderate", "hard"};
 
 static enum grade grade_above(double value, double moderate, double hard)
 {
@@ -51,19 +29,13 @@ struct kernels {
     double sharing_ns;
 };
 
-static bool *groups_sharing_memory(const struct predictor *predictor, size_t group_count)
-{
-    const struct run *run = predictor->pattern.report->run;
-    bool *shares = allocate(group_count, sizeof *shares);
-    for (size_t i = 0; i < run->census.origins.count; i++)
-        shares[predictor->pattern.groups[i]] |= run->census.origins.items[i].shares_memory;
-    return shares;
-}
-
 static struct kernels kernels_at(const struct predictor *predictor, struct size size)
 {
     struct forecast forecast = predictor_forecast(predictor, size);
-    AUTO_FREE bool *shares = groups_sharing_memory(predictor, forecast.count);
+    const struct census *census = &predictor->pattern.report->run->census;
+    AUTO_FREE bool *shares = allocate(forecast.count, sizeof *shares);
+    for (size_t i = 0; i < census->origins.count; i++)
+        shares[predictor->pattern.groups[i]] |= census->origins.items[i].shares_memory;
     const struct device *device = &predictor->study->device;
     struct kernels kernels = {0};
     for (uint32_t group = 0; group < forecast.count; group++) {
@@ -131,18 +103,18 @@ static struct rating rate_problem_size(const struct contest *contest,
     bool has_margin =
         break_even->outcome == OUTCOME_FROM && size <= break_even->until && wins == (margin > 1);
     margin = has_margin ? margin : wins ? INFINITY : 0;
-    AUTO_FREE char *place =
+    char *place =
         !has_margin ? format_string("the %s wins at this size", wins ? device_word(contest) : "CPU")
         : margin < 0.1  ? format_string("1/%s of the break-even size", count_text(1 / margin).text)
         : margin < 9.95 ? format_string("%#.2gx the break-even size", margin)
                         : format_string("%sx the break-even size", count_text(margin).text);
-    char *evidence = filled > 0 ? format_string("%s; %s of the %s's memory", place,
-                                                percent_text(filled).text, device_word(contest))
-                                : format_string("%s", place);
+    if (filled > 0)
+        append_text(&place, "; %s of the %s's memory", percent_text(filled).text,
+                    device_word(contest));
     return (struct rating){margin < 1 || filled > 1     ? GRADE_HARD
                            : margin < 4 || filled > 0.5 ? GRADE_MODERATE
                                                         : GRADE_EASY,
-                           evidence};
+                           place};
 }
 
 static struct rating rate_transfer_overhead(const struct contest_times *at)

@@ -1,4 +1,4 @@
-#include "analyzer/findings/offload/ladder.h"
+#include "analyzer/findings/offload/offload.h"
 
 #include <string.h>
 
@@ -48,6 +48,11 @@ static double add_findings(ladder *rungs, const struct contest *contest, struct 
     return resident_ns;
 }
 
+static void add_rung(ladder *rungs, enum tier tier, const char *id, double ns, const char *advice)
+{
+    APPEND(*rungs) = (struct rung){tier, id, advice, .saving_ns = ns};
+}
+
 static void add_forms(ladder *rungs, const struct contest *contest, const struct contest_times *at,
                       double resident_findings_ns)
 {
@@ -58,43 +63,30 @@ static void add_forms(ladder *rungs, const struct contest *contest, const struct
     double pinned_ns = at->gpu_ns[FORM_PINNED][WITH_START_UP].value;
     double mapped_ns = at->gpu_ns[FORM_MAPPED][WITH_START_UP].value;
     if (start_up_ns > wall_ns / 4)
-        APPEND(*rungs) = (struct rung){
-            TIER_BASIC,
-            "start-up",
-            "Handle several inputs in one process, so that each further one skips start-up",
-            NULL,
-            start_up_ns,
-            0};
+        add_rung(rungs, TIER_BASIC, "start-up", start_up_ns,
+                 "Handle several inputs in one process, so that each further one skips start-up");
     /* A better fix of the same copies leaves pinning out of the findings, but it may be the only
      * one whose precondition holds. */
     bool offers_pinning = false;
     FOR_EACH (rung, *rungs)
         offers_pinning |= strcmp(rung->id, pageable_transfer_fault.id) == 0;
     if (!offers_pinning && wall_ns - pinned_ns > least_ns)
-        APPEND(*rungs) = (struct rung){
-            TIER_BASIC, "pinned-memory",     pageable_transfer_fault.at_any_size.plain,
-            NULL,       wall_ns - pinned_ns, 0};
+        add_rung(rungs, TIER_BASIC, "pinned-memory", wall_ns - pinned_ns,
+                 pageable_transfer_fault.at_any_size.plain);
     if (fmin(wall_ns, pinned_ns) - mapped_ns > least_ns)
-        APPEND(*rungs) =
-            (struct rung){TIER_INTERMEDIATE,
-                          "mapped-memory",
-                          "Map the results, and the inputs that no kernel writes, instead of "
-                          "copying them; wait for the kernels before the host touches either",
-                          NULL,
-                          wall_ns - mapped_ns,
-                          0};
+        add_rung(rungs, TIER_INTERMEDIATE, "mapped-memory", wall_ns - mapped_ns,
+                 "Map the results, and the inputs that no kernel writes, instead of "
+                 "copying them; wait for the kernels before the host touches either");
     bool ports = contest->forms->traffic.exchanges > 0;
-    if (resident_ns - resident_findings_ns > least_ns)
-        APPEND(*rungs) =
-            (struct rung){ports || contest->full.predictor ? TIER_ADVANCED : TIER_INTERMEDIATE,
-                          "keep-on-device",
-                          ports ? "Port the host code between kernels, and then copy only what the "
-                                  "host still reads or changes"
-                                : "Keep the buffers and a copy of the data on the device, and "
-                                  "upload only what the host changes",
-                          contest->forms->traffic.exchange_where,
-                          resident_ns,
-                          0};
+    if (resident_ns - resident_findings_ns > least_ns) {
+        add_rung(rungs, ports || contest->full.predictor ? TIER_ADVANCED : TIER_INTERMEDIATE,
+                 "keep-on-device", resident_ns,
+                 ports ? "Port the host code between kernels, and then copy only what the "
+                         "host still reads or changes"
+                       : "Keep the buffers and a copy of the data on the device, and "
+                         "upload only what the host changes");
+        LAST(*rungs).where = contest->forms->traffic.exchange_where;
+    }
 }
 
 static void add_remedies(ladder *rungs, const struct contest_times *at,
@@ -109,7 +101,7 @@ static void add_remedies(ladder *rungs, const struct contest_times *at,
         if (difficulty->ratings[attribute].grade > GRADE_EASY &&
             most_ns > MATERIAL_SHARE * at->gpu_ns[FORM_RECORDED][WITHOUT_START_UP].value)
             APPEND(*rungs) = (struct rung){
-                remedies[i].tier, attribute_key(attribute), remedies[i].advice, NULL, 0, most_ns};
+                remedies[i].tier, attributes[attribute].key, remedies[i].advice, NULL, 0, most_ns};
     }
 }
 
@@ -132,8 +124,4 @@ ladder ladder_at(const struct contest *contest, const struct contest_times *at,
     return rungs;
 }
 
-const char *tier_name(enum tier tier)
-{
-    static const char *const names[] = {"basic", "intermediate", "advanced"};
-    return names[tier];
-}
+const char *const tier_names[] = {"basic", "intermediate", "advanced"};

@@ -131,10 +131,9 @@ static void write_list(FILE *page, const struct view *list)
 static void write_code(FILE *page, const char *heading, const char *code)
 {
     html(page, "<div><p class=\"faint\">%s</p><pre>", heading);
-    char *copy = format_string("%s", code), *rest = copy;
-    for (const char *line; (line = strsep(&rest, "\n"));)
+    AUTO_FREE char *copy = format_string("%s", code);
+    for (char *rest = copy, *line; (line = strsep(&rest, "\n"));)
         html(page, "%s\n", line);
-    free(copy);
     html(page, "</pre></div>\n");
 }
 

@@ -9,12 +9,7 @@
 #define L2_BYTES_PER_CLOCK 24.0
 #define TYPICAL_CLOCK_KHZ 1.7e6
 
-const char *bound_name(enum bound bound)
-{
-    static const char *const names[BOUND_COUNT] = {"memory", "int32", "int64",
-                                                   "fp16",   "fp32",  "fp64"};
-    return names[bound];
-}
+const char *const bound_names[BOUND_COUNT] = {"memory", "int32", "int64", "fp16", "fp32", "fp64"};
 
 bool same_architecture(const struct card *left, const struct card *right)
 {

@@ -4,7 +4,7 @@
 
 #include "analyzer/input/hardware.h"
 
-const char *bound_name(enum bound bound); /* "fp64" */
+extern const char *const bound_names[BOUND_COUNT]; /* "fp64" */
 
 /* How many times longer than `from` the card `to` takes for work that is limited in that way and
  * fills both. `footprint_bytes` decides how much of its traffic each one's L2 serves. */

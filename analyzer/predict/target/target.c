@@ -27,8 +27,8 @@ static bound_set bounds_named(const char *words)
     for (size_t length;; words += length + 1) {
         length = strcspn(words, ",");
         enum bound bound = 0;
-        while (bound < BOUND_COUNT && (strlen(bound_name(bound)) != length ||
-                                       strncmp(words, bound_name(bound), length) != 0))
+        while (bound < BOUND_COUNT && (strlen(bound_names[bound]) != length ||
+                                       strncmp(words, bound_names[bound], length) != 0))
             bound++;
         if (bound == BOUND_COUNT)
             return 0;
@@ -82,8 +82,7 @@ bool target_bind(struct target *target, const char *text)
             found = true;
         }
     }
-    found = found || complain_of_kernel(target, pattern);
-    return found;
+    return found || complain_of_kernel(target, pattern);
 }
 
 static void add_card_notes(struct target *target)
