@@ -38,9 +38,8 @@ const char *price_name(enum price price);         /* "pinned upload" */
 const char *source_key(enum cost_source source);  /* "profile" */
 const char *source_name(enum cost_source source); /* "the machine profile" */
 
-/* The machine that a prediction for other hardware starts from.
- * Its rates come from the costs' profile, or else from the bundled profile of the same GPU, best of
- * the kind that `other` is. */
+/* The machine that a prediction for other hardware starts from. Its rates come from the costs'
+ * profile, or else from the bundled profile of the same GPU, best of the kind that `other` is. */
 struct hardware hardware_of_run(const struct run *run, const struct costs *costs,
                                 const struct card *other);
 

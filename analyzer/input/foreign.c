@@ -3,8 +3,6 @@
 #include <string.h>
 
 #include "analyzer/input/json_stream.h"
-#include "analyzer/input/nsight.h"
-#include "analyzer/input/pytorch.h"
 
 static bool begins_with(const struct file_bytes *file, const char *magic)
 {
@@ -16,17 +14,14 @@ static bool name_export_command(const struct run *run)
     const char *suffix = strrchr(file_name_of(run->path), '.');
     const char *folder = *run->path == '-' ? "./" : "";
     bool is_replaced = suffix && strcmp(suffix, ".sqlite") != 0;
-    char *input = format_string("%s%s", folder, run->path);
-    char *output = format_string("%s%.*s.sqlite", folder,
-                                 is_replaced ? (int)(suffix - run->path) : -1, run->path);
-    char *command = shell_command(
+    AUTO_FREE char *input = format_string("%s%s", folder, run->path);
+    AUTO_FREE char *output = format_string("%s%.*s.sqlite", folder,
+                                           is_replaced ? (int)(suffix - run->path) : -1, run->path);
+    AUTO_FREE char *command = shell_command(
         (char *[]){"nsys", "export", "--type", "sqlite", "--output", output, input, NULL});
-    complain("%s: only Nsight Systems reads its own reports. Export it, and give that file: %s",
-             run->path, command);
-    free(command);
-    free(output);
-    free(input);
-    return false;
+    return complain(
+        "%s: only Nsight Systems reads its own reports. Export it, and give that file: %s",
+        run->path, command);
 }
 
 enum foreign_outcome foreign_read(struct run *run, const struct file_bytes *file,

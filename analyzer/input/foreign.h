@@ -18,4 +18,12 @@ struct foreign_process {
 enum foreign_outcome foreign_read(struct run *run, const struct file_bytes *file,
                                   struct foreign_process *process);
 
+/* nsight.c reads process `index` of the SQLite export of an Nsight Systems report, and sets their
+ * `count`. False, with a message, if the database is no such export or is damaged. */
+bool nsight_read(struct run *run, size_t index, size_t *count);
+
+/* pytorch.c reads a trace of PyTorch's profiler (Kineto): Chrome's JSON format, plain or gzipped.
+ * False, with a message, if the file is no such trace or cannot be read whole. */
+bool pytorch_read(struct run *run);
+
 #endif

@@ -6,7 +6,6 @@
 
 #include "analyzer/base/units.h"
 #include "analyzer/input/import_samples.h"
-#include "analyzer/input/import_start_up.h"
 
 #define NOTABLE_SHARE 0.02
 

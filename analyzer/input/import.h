@@ -85,4 +85,8 @@ bool import_finish(struct import *import, const char *source);
 struct import_api import_classify(const char *name);
 void import_emit_calls(struct import *import);
 
+/* import_start_up.c adds phases to a finished run, and a note that says how much time was judged
+ * so. */
+void import_infer_start_up(struct run *run);
+
 #endif

@@ -75,12 +75,6 @@ static int links_by_call(const void *left_link, const void *right_link)
     return COMPARE(left->correlation_id, right->correlation_id);
 }
 
-static int blocks_by_time(const void *left_block, const void *right_block)
-{
-    const struct import_block *left = left_block, *right = right_block;
-    return COMPARE(left->time_ns, right->time_ns);
-}
-
 static const struct import_link *link_of(const struct import *import, int64_t correlation_id)
 {
     struct import_link key = {.correlation_id = correlation_id};
@@ -93,14 +87,7 @@ static const struct import_link *link_of(const struct import *import, int64_t co
 static void attach_block(const struct import *import, struct call_row *row)
 {
     enum { MOST_DURING_ONE_CALL = 64 };
-    size_t low = 0, high = import->blocks.count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (import->blocks.items[middle].time_ns < row->start_ns)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    size_t low = COUNT_UP_TO(import->blocks, time_ns, row->start_ns - 1);
     for (size_t i = low; i < import->blocks.count && i < low + MOST_DURING_ONE_CALL; i++) {
         const struct import_block *block = &import->blocks.items[i];
         if (block->time_ns > row->start_ns + row->duration_ns)
@@ -184,10 +171,10 @@ void import_emit_calls(struct import *import)
 {
     SORT(import->calls, calls_by_thread);
     SORT(import->links, links_by_call);
-    SORT(import->blocks, blocks_by_time);
+    SORT_BY(import->blocks, time_ns, RISING);
     import_stacks_sort(&import->stacks);
 
-    struct interner recorded_events = {0};
+    AUTO(interner_destroy) struct interner recorded_events = {0};
     FOR_EACH (call, import->calls) {
         if (import->apis.items[call->api].operation != OP_EVENT_RECORD)
             continue;
@@ -207,5 +194,4 @@ void import_emit_calls(struct import *import)
         attach_stream(import, &thread, &recorded_events, &row);
         builder_add_call(import->builder, &row);
     }
-    interner_destroy(&recorded_events);
 }

@@ -1,4 +1,6 @@
-#include "analyzer/input/import_start_up.h"
+/* Other profilers do not record when the driver starts, a context is made or a library loads its
+ * kernels. That time hides in whichever call came first, and is told here by its length. */
+#include "analyzer/input/import.h"
 
 #include "analyzer/base/units.h"
 #include "analyzer/run/cursor.h"
@@ -36,15 +38,8 @@ static int64_t least_start_up_ns(const struct run *run, const struct call *call,
 /* When the work that began before `time_ns` was all done. `done_ns` is that for each piece. */
 static int64_t idle_since_ns(const struct segment *segment, const int64_t *done_ns, int64_t time_ns)
 {
-    size_t low = 0, high = segment->work.count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (segment->work.items[middle].start_ns < time_ns)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low ? done_ns[low - 1] : 0;
+    size_t begun = COUNT_UP_TO(segment->work, start_ns, time_ns - 1);
+    return begun ? done_ns[begun - 1] : 0;
 }
 
 /* Whether no earlier call launched this kernel or, for a memory call, touched memory at all. */
@@ -59,11 +54,11 @@ static bool is_first_use(const struct run *run, const struct call *call, struct 
 void import_infer_start_up(struct run *run)
 {
     const struct segment *segment = run_held_segment(run);
-    int64_t *done_ns = allocate(segment->work.count, sizeof *done_ns);
+    AUTO_FREE int64_t *done_ns = allocate(segment->work.count, sizeof *done_ns);
     for (size_t i = 0; i < segment->work.count; i++)
         done_ns[i] = max_i64(i ? done_ns[i - 1] : 0, work_end_ns(&segment->work.items[i]));
 
-    struct interner used = {0};
+    AUTO(interner_destroy) struct interner used = {0};
     double total_ns = 0, count = 0;
     FOR_EACH (call, segment->calls) {
         int64_t least_ns = least_start_up_ns(run, call, is_first_use(run, call, &used));
@@ -89,6 +84,4 @@ void import_infer_start_up(struct run *run)
                   "idle.",
                   duration_text(total_ns).text, count_text(count).text, plural(count));
     }
-    interner_destroy(&used);
-    free(done_ns);
 }

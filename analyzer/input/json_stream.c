@@ -118,10 +118,9 @@ bool json_stream_read(const char *path, const yajl_callbacks *callbacks, void *c
     gzbuffer(file, PIECE_BYTES / 8);
     yajl_handle parser = yajl_alloc(callbacks, NULL, context);
     yajl_config(parser, yajl_dont_validate_strings, 1);
-    uint8_t *piece = allocate(PIECE_BYTES, 1);
+    AUTO_FREE uint8_t *piece = allocate(PIECE_BYTES, 1);
     bool ok = parse(path, file, parser, piece, key_count);
     progress_clear();
-    free(piece);
     yajl_free(parser);
     gzclose(file);
     return ok;

@@ -1,10 +1,11 @@
-#include "analyzer/input/nsight.h"
+/* Reads the SQLite export of an Nsight Systems report, one process at a time. */
+#include "analyzer/input/foreign.h"
 
 #include <string.h>
 
 #include "analyzer/base/units.h"
 #include "analyzer/input/import_samples.h"
-#include "analyzer/input/nsight_target.h"
+#include "analyzer/input/nsight_tables.h"
 
 /* Nsight's times count from the session's start, and can be negative. A Run's cannot. */
 #define TIME_OFFSET_NS (INT64_C(1) << 50)

@@ -133,21 +133,19 @@ static char *uri_of(const char *path)
 /* It also makes SQLite ignore a journal that is there, and with it changes that are half made. */
 static bool has_no_journal(const char *path, const char *suffix)
 {
-    char *journal = format_string("%s%s", path, suffix);
+    AUTO_FREE char *journal = format_string("%s%s", path, suffix);
     struct stat status;
-    bool ok = stat(journal, &status) != 0 || !status.st_size ||
-              complain("%s: it is still being written, or its export was interrupted: %s lies "
-                       "beside it",
-                       path, file_name_of(journal));
-    free(journal);
-    return ok;
+    return stat(journal, &status) != 0 || !status.st_size ||
+           complain("%s: it is still being written, or its export was interrupted: %s lies "
+                    "beside it",
+                    path, file_name_of(journal));
 }
 
 /* SQLite reads what is missing of the last page as zeros, so compare the size with the header's. */
 static bool is_whole(const char *path)
 {
     enum { HEADER_BYTES = 100, PAGE_SIZE_AT = 16, LARGEST_PAGE_BYTES = 65536 };
-    struct file_bytes bytes;
+    AUTO(file_bytes_close) struct file_bytes bytes = {0};
     if (!file_bytes_open(path, &bytes))
         return false;
     size_t page_bytes = bytes.size < HEADER_BYTES
@@ -155,7 +153,6 @@ static bool is_whole(const char *path)
                             : (size_t)bytes.data[PAGE_SIZE_AT] << 8 | bytes.data[PAGE_SIZE_AT + 1];
     bool whole =
         page_bytes && bytes.size % (page_bytes == 1 ? LARGEST_PAGE_BYTES : page_bytes) == 0;
-    file_bytes_close(&bytes);
     return whole || complain_of_damage(path);
 }
 

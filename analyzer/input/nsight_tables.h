@@ -5,8 +5,7 @@
 
 #include <sqlite3.h>
 
-#include "analyzer/base/interner.h"
-#include "analyzer/base/text.h"
+#include "analyzer/input/import.h"
 
 enum { NSIGHT_MAX_COLUMNS = 20 };
 
@@ -54,5 +53,8 @@ bool nsight_next(struct nsight_rows *rows);
 /* The current row's text, valid until the next row, and an entry of StringIds. "" if absent. */
 const char *nsight_text(const struct nsight_rows *rows, int column);
 const char *nsight_string(const struct nsight_file *file, int64_t id);
+
+/* nsight_target.c: the command, host, rank, devices and streams of the file's current process. */
+void nsight_import_target(struct nsight_file *file, struct import *import);
 
 #endif

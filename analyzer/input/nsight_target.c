@@ -1,4 +1,5 @@
-#include "analyzer/input/nsight_target.h"
+/* What an Nsight Systems export says about the process and its machine. */
+#include "analyzer/input/nsight_tables.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -11,8 +12,8 @@ static const char *kept_text(struct run *run, const char *text)
 /* The command that nsys started, which may be a launcher of this process. */
 static void read_command(struct nsight_file *file, struct run *run)
 {
-    struct interner names = {0};
-    ARRAY(const char *) values = {0};
+    AUTO(interner_destroy) struct interner names = {0};
+    AUTO_FREE ARRAY(const char *) values = {0};
     FOR_EACH_NSIGHT_ROW (rows, file, "META_DATA_CAPTURE", "name value") {
         const char *name = nsight_text(&rows, 0), *value = nsight_text(&rows, 1);
         if ((starts_with(name, "PROCESS_0:COMMAND") || starts_with(name, "PROCESS_0:ARGUMENT_")) &&
@@ -25,8 +26,6 @@ static void read_command(struct nsight_file *file, struct run *run)
         snprintf(name, sizeof name, "PROCESS_0:ARGUMENT_%zu", run->command.count);
         APPEND(run->command) = values.items[index];
     }
-    free(values.items);
-    interner_destroy(&names);
 }
 
 static void read_process(struct nsight_file *file, struct run *run)

@@ -1,4 +1,5 @@
-#include "analyzer/input/pytorch.h"
+/* Finds the events in a trace of PyTorch's profiler. */
+#include "analyzer/input/foreign.h"
 
 #include <ctype.h>
 #include <stdio.h>

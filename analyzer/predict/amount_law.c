@@ -92,7 +92,7 @@ static bool looks_padded(const point_list *points)
 static bool fit_padded(const point_list *points, const term_list *candidates, double plain_misfit,
                        struct law *law)
 {
-    point_list padded = {0};
+    AUTO_FREE point_list padded = {0};
     FOR_EACH (point, *points) {
         struct observation moved = {size_padded(point->size), point->value, point->noise};
         if (!padded.count || LAST(padded).size.axes[0] != moved.size.axes[0])
@@ -100,10 +100,8 @@ static bool fit_padded(const point_list *points, const term_list *candidates, do
     }
     *law = law_fit_exact(&padded, candidates);
     law->pads = true;
-    bool fits = padded.count >= POINTS_TO_SHOW_A_LAW &&
-                misfit_of(law, points) < EXACT_MISFIT + PADDED_SHARE * plain_misfit;
-    free(padded.items);
-    return fits;
+    return padded.count >= POINTS_TO_SHOW_A_LAW &&
+           misfit_of(law, points) < EXACT_MISFIT + PADDED_SHARE * plain_misfit;
 }
 
 /* For grids and buffers that grow up to a limit. */
@@ -132,14 +130,12 @@ static bool fit_capped(const point_list *points, const struct amount_prior *prio
 static struct law fit_no_faster_than_data(const point_list *points,
                                           const struct amount_prior *prior)
 {
-    term_list tame = {0};
+    AUTO_FREE term_list tame = {0};
     FOR_EACH (candidate, *prior->candidates) {
         if (!term_outgrows(&candidate->term, &prior->data))
             APPEND(tame) = *candidate;
     }
-    struct law law = law_fit_exact(points, &tame);
-    free(tame.items);
-    return law;
+    return law_fit_exact(points, &tame);
 }
 
 /* For points that are all above zero, or else follow one law throughout. */

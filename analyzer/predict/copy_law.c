@@ -129,8 +129,9 @@ void copy_forecast(const struct usage *const *history, size_t count,
                                           history[i]->amounts[QUANTITY_COUNT]);
         unrecorded = fmax(unrecorded, unrecorded_bytes(history[i]));
     }
-    double *rates = allocate(count, sizeof *rates), *calls = allocate(count, sizeof *calls);
-    double *sizes = allocate(count, sizeof *sizes);
+    AUTO_FREE double *rates = allocate(count, sizeof *rates),
+                     *calls = allocate(count, sizeof *calls);
+    AUTO_FREE double *sizes = allocate(count, sizeof *sizes);
     size_t used = 0;
     for (size_t i = 0; i < count; i++) {
         if (distance(history[i], bytes) > nearest + log(NEARBY_FACTOR))
@@ -148,7 +149,4 @@ void copy_forecast(const struct usage *const *history, size_t count,
         device_ns->value = device_ns->low = copies * latency_ns + factor * largest_rate;
     if (unrecorded > 0)
         amounts[QUANTITY_CALL_NS] = spread_of(calls, used, copies, 0);
-    free(rates);
-    free(calls);
-    free(sizes);
 }

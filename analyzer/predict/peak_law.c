@@ -179,7 +179,7 @@ static double quantile_of(const struct guess *guesses, size_t count, double shar
 static struct estimate growth_at(const struct peak_law *law, struct size size)
 {
     size_t count = law->laws.count;
-    struct guess *guesses = allocate(count, sizeof *guesses);
+    AUTO_FREE struct guess *guesses = allocate(count, sizeof *guesses);
     for (size_t i = 0; i < count; i++) {
         const struct scored_law *rival = &law->laws.items[i];
         guesses[i] = (struct guess){through_points(&rival->law, &law->points, size),
@@ -188,7 +188,6 @@ static struct estimate growth_at(const struct peak_law *law, struct size size)
     }
     struct estimate bytes = {quantile_of(guesses, count, 0.5), quantile_of(guesses, count, TAIL),
                              quantile_of(guesses, count, 1 - TAIL)};
-    free(guesses);
     return bytes;
 }
 

@@ -1,4 +1,4 @@
-#include "analyzer/predict/runs.h"
+#include "analyzer/predict/study_settling.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -46,7 +46,7 @@ static int in_order_of_runs(const void *left_process, const void *right_process)
 static int64_t first_missing_rank(const struct sample *processes, size_t count)
 {
     int64_t rank_count = 0;
-    bool *is_present = allocate(count + 1, sizeof *is_present);
+    AUTO_FREE bool *is_present = allocate(count + 1, sizeof *is_present);
     for (const struct sample *process = processes; process < processes + count; process++) {
         if (process->rank < 0)
             continue;
@@ -58,7 +58,6 @@ static int64_t first_missing_rank(const struct sample *processes, size_t count)
     int64_t rank = 0;
     while (is_present[rank])
         rank++;
-    free(is_present);
     return rank < rank_count ? rank : ABSENT;
 }
 

@@ -9,14 +9,13 @@ enum { PREDICTED_POINTS = 25 };
 
 static const struct process_summary *process_of(const struct job *job, const struct sample *sample)
 {
-    char *trace = printable(sample->path, strlen(sample->path));
+    AUTO_FREE char *trace = printable(sample->path, strlen(sample->path));
     const struct process_summary *slowest = NULL;
     FOR_EACH (process, job->all) {
         if (strcmp(process->trace, trace) == 0 &&
             (!slowest || process->summary.wall_ns > slowest->summary.wall_ns))
             slowest = process;
     }
-    free(trace);
     return slowest;
 }
 
@@ -26,8 +25,7 @@ static void add_level(struct size_curve *curve, const struct level *level, const
     if (!typical)
         return;
     double typical_ns = (double)typical->summary.wall_ns;
-    struct size_point point = {level->size.axes[0],
-                               .wall_ns = {typical_ns, typical_ns, typical_ns}};
+    struct size_point point = {level->size.axes[0], .wall_ns = exactly(typical_ns)};
     for (size_t i = 0; i < CLASS_COUNT; i++)
         point.classes[i] = (double)typical->summary.classes[i];
     for (size_t i = 0; i < level->count; i++) {

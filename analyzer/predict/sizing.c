@@ -222,10 +222,9 @@ bool size_is_answerable(const struct study *study, struct size size)
     struct size wanted = LAST(study->levels).size;
     wanted.axes[1] = study->levels.items[0].size.axes[1];
     struct params params = study_params(study, wanted);
-    char *text = params_exact_text(&params);
-    complain("%s and %s grew together in every run, so their effects cannot be told apart. Add a "
-             "run at %s, or ask about a size at which they keep in step",
-             params.items[0].name, params.items[1].name, text);
-    free(text);
-    return false;
+    AUTO_FREE char *text = params_exact_text(&params);
+    return complain(
+        "%s and %s grew together in every run, so their effects cannot be told apart. Add a "
+        "run at %s, or ask about a size at which they keep in step",
+        params.items[0].name, params.items[1].name, text);
 }

@@ -1,6 +1,5 @@
 #include "analyzer/predict/study_settling.h"
 
-#include "analyzer/predict/runs.h"
 #include "analyzer/predict/sizing.h"
 
 static char *check_alike(struct study *study)
@@ -62,8 +61,8 @@ static bool runs_at_every_size(const struct study *study, uint32_t group)
 static void merge_changing_kernels(struct study *study)
 {
     size_t count = study->table.groups.count;
-    uint32_t *families = allocate(count, sizeof *families);
-    uint32_t *members = allocate(2 * count, sizeof *members);
+    AUTO_FREE uint32_t *families = allocate(count, sizeof *families);
+    AUTO_FREE uint32_t *members = allocate(2 * count, sizeof *members);
     for (uint32_t group = 0; group < count; group++) {
         if (study->table.groups.items[group].key.kernel && !runs_at_every_size(study, group))
             members[families[group] = group_family(&study->table, group)]++;
@@ -75,8 +74,6 @@ static void merge_changing_kernels(struct study *study)
         FOR_EACH (sample, study->samples)
             usage_merge(&sample->usage, group, families[group]);
     }
-    free(families);
-    free(members);
 }
 
 /* The number that differs between command lines may be a seed. */

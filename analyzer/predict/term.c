@@ -1,7 +1,5 @@
 #include "analyzer/predict/term.h"
 
-#include <stdio.h>
-
 /* Roots occur where the size is an area or a volume, such as the bytes of a matrix. */
 static const struct {
     double power, logs, rarity;
@@ -62,27 +60,19 @@ bool term_outgrows(const struct term *term, const struct term *other)
     return false;
 }
 
-static int print_exponent(char *text, double exponent)
+static void append_power(char **text, const char *base, double exponent)
 {
-    return exponent == 1 ? 0 : sprintf(text, "^%.3g", exponent);
+    if (exponent != 0)
+        append_text(text, exponent == 1 ? "%s%s" : "%s%s^%.3g", *text ? " " : "", base, exponent);
 }
 
 char *term_text(const struct term *term, const struct params *axes)
 {
-    char *text = allocate(MAX_AXES, 2 * PARAM_NAME_BYTES + 64), *end = text;
+    char *text = NULL;
     for (size_t i = 0; i < MAX_AXES; i++) {
-        const char *name = axes->items[i].name;
-        if (term->powers[i] != 0) {
-            end += sprintf(end, "%s%s", end > text ? " " : "", name);
-            end += print_exponent(end, term->powers[i]);
-        }
-        if (term->logs[i] != 0) {
-            end += sprintf(end, "%slog", end > text ? " " : "");
-            end += print_exponent(end, term->logs[i]);
-            end += sprintf(end, " %s", name);
-        }
+        append_power(&text, axes->items[i].name, term->powers[i]);
+        append_power(&text, "log", term->logs[i]);
+        append_power(&text, axes->items[i].name, term->logs[i] != 0);
     }
-    if (end == text)
-        *end = '1';
-    return text;
+    return text ? text : format_string("1");
 }

@@ -43,13 +43,10 @@ static void destroy_store(struct store *store)
 
 struct builder *builder_create(struct run *run, size_t most_definitions)
 {
-    run->store = allocate(1, sizeof *run->store);
+    run->store = NEW(struct store, .ids = {run, .most_definitions = most_definitions});
     run->destroy_store = destroy_store;
-    run->store->ids = (struct ids){run, .most_definitions = most_definitions};
-    struct builder *builder = allocate(1, sizeof *builder);
-    *builder = (struct builder){run, &run->store->ids, .last_symbol_frame = ABSENT,
-                                .intake.ids = &run->store->ids};
-    return builder;
+    return NEW(struct builder, run, &run->store->ids, .last_symbol_frame = ABSENT,
+               .intake.ids = &run->store->ids);
 }
 
 static uint32_t find_id(const struct builder *builder, enum id_kind kind, int64_t id)
@@ -246,19 +243,13 @@ static void hold_events(struct builder *builder, struct store *store)
     feeder_destroy(feeder);
 }
 
-static int samples_by_time(const void *left, const void *right)
-{
-    return COMPARE(((const struct cpu_sample *)left)->time_ns,
-                   ((const struct cpu_sample *)right)->time_ns);
-}
-
 const char *builder_finish(struct builder *builder)
 {
     struct run *run = builder->run;
     struct store *store = run->store;
     store->segment_rows = forced_segment_rows ? forced_segment_rows : SEGMENT_ROWS;
     run_sort_phases(run);
-    SORT(run->cpu_samples, samples_by_time);
+    SORT_BY(run->cpu_samples, time_ns, RISING);
     if (is_short(&store->source))
         hold_events(builder, store);
     builder_destroy(builder);

@@ -29,13 +29,4 @@ bool is_about_work(const struct run *run, const struct call *call);
  * the result. */
 const char *error_name(struct run *run, const char *api, int32_t code);
 
-/* probes.c tells the calls that are meant to fail, or whose failure the program makes good, from
- * those that went wrong. */
-
-/* NULL if no call went wrong. The run's stacks must be classified. */
-struct probes *probes_create(const struct run *run);
-void probes_destroy(struct probes *probes);
-
-bool went_wrong(struct probes *probes, const struct call *call);
-
 #endif

@@ -4,6 +4,7 @@
 #include "analyzer/run/cursor.h"
 #include "analyzer/run/error_codes.h"
 #include "analyzer/run/names.h"
+#include "analyzer/run/probes.h"
 
 enum {
     KERNEL_WIDTH = 60,

@@ -1,3 +1,4 @@
+#include "analyzer/run/probes.h"
 
 #include "analyzer/run/cursor.h"
 #include "analyzer/run/error_codes.h"

@@ -16,12 +16,12 @@ bool job_settle(struct job *job, const char *given);
  * and so has had its message, is no missing rank's. */
 bool ranks_settle(struct job *job);
 
-/* straggler.c: the process to diagnose. That is the one whose context died first,
- * else the rank that the others wait for, else the slowest. */
+/* straggler.c: the process to diagnose. That is the one whose context died first, else the rank
+ * that the others wait for, else the slowest. */
 struct choice choose_process(const struct job *job);
 
-/* job_runs.c: chooses one of the runs that the traces are of.
- * Sets `runs`, `run` and `processes`. False, after listing the runs, if the user must choose. */
+/* job_runs.c: chooses one of the runs that the traces are of, and sets `runs`, `run` and
+ * `processes`. False, after listing the runs, if the user must choose. */
 bool job_take_one_run(struct job *job, const char *given);
 
 /* Whether the runs are of different sizes, as a sweep's are. */
