@@ -4,7 +4,8 @@
  * After the very first few it takes more, since turns may also get shorter by degrees. */
 #define SLOW_FACTOR 1.25
 #define LATER_SLOW_FACTOR 2
-/* The first turn has no clear start, so it is steady only if it is close to the median. */
+/* The first turn has no clear start, so it is steady only if it is close to the median both with
+ * and without the time that leads up to its first call. Later layers count that time as its own. */
 #define FIRST_TURN_TOLERANCE 0.1
 
 enum { MOST_TURNS = 1024 };
@@ -136,9 +137,11 @@ static void find_start(const struct run *run, const struct taped_turns *turns,
     size_t slow = count_slow_turns(turns);
     double usual_ns = quantile_of(turns, 1, 0.5, turn_ns);
     double first_ns = (double)(end_of(turns, 0)->done_ns - loop->start_ns);
+    int64_t lead_ns = loop->start_ns - (first > turns->beats ? first[-1].done_ns : run->start_ns);
     struct turn_size size = size_of(turns, first, end_of(turns, 0));
-    bool starts_steady = !slow && !opens_round(loop, &size) &&
-                         fabs(first_ns - usual_ns) <= FIRST_TURN_TOLERANCE * usual_ns;
+    bool starts_steady =
+        !slow && !opens_round(loop, &size) &&
+        fabs(first_ns - usual_ns) + (double)max_i64(lead_ns, 0) <= FIRST_TURN_TOLERANCE * usual_ns;
     loop->warm_up_turns = starts_steady ? 0 : (int64_t)slow + 1;
     loop->steady_call = starts_steady ? loop->first_call : end_of(turns, slow)->call + 1;
     loop->steady_ns = loop->start_ns;

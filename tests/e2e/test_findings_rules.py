@@ -1,5 +1,7 @@
 """When each finding is given and what it saves, on made-up traces whose answers are known."""
 
+import re
+
 import pytest
 
 from support import analyzer
@@ -323,7 +325,7 @@ def test_the_screen_shows_three_findings_and_counts_the_rest(tmp_path):
             places = dict(source_address=HOST * line, address=DEVICE * line)
             program.upload(line * 10 * MB, line=line, data=line, **places, **PINNED)
     lines = analyzer.text(program.save(tmp_path / "trace.pb")).splitlines()
-    assert [line.split()[-2] for line in lines if line[:1].isdigit()] == [
+    assert [line.split()[-2] for line in lines if re.match(r"\d \d", line)] == [
         "app.c:14",
         "app.c:13",
         "app.c:12",

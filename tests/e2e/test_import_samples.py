@@ -47,4 +47,5 @@ def test_nccl_shows_as_communication():
     path = OUTSIDE / "kineto/training-rank0.json.gz"
     parts = analyzer.data(path)["parts"]
     assert parts["communication_ns"] > parts["kernels_ns"] > 0
-    assert "communication 337 ms" in analyzer.text(path)
+    assert parts["communication_ns"] == pytest.approx(337e6, rel=0.002)
+    assert "communication 168 ms" in analyzer.text(path)  # in each of two steps

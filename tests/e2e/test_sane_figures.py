@@ -70,7 +70,8 @@ def check(path, tmp_path):
     report = analyzer.data(path)
     screen = analyzer.text(path, "--top", 50, "--html", tmp_path / "page.html")
     page = (tmp_path / "page.html").read_text()
-    assert [pair for pair in times_in(report) if pair[1] < 0] == []
+    # A fix may gain in all and yet slow the steps, as not pinning a buffer does.
+    assert [key for key, ns in times_in(report) if ns < 0 and "step_saving" not in key] == []
     for output in (screen, page):
         assert not re.search(rf"[\s(>]-{TIME}|\b(nan|inf) [num]?[sB]\b", output)
     assert sum(report["classes"].values()) == report["wall_ns"]
