@@ -15,7 +15,8 @@ static void add_to_makeup(struct makeup *makeup, const struct symbol *symbol)
 {
     makeup->symbols++;
     for (enum trait trait = 0; trait < TRAIT_COUNT; trait++)
-        makeup->with[trait] += has_trait(symbol, trait);
+        makeup->with[trait] += trait == TRAIT_KERNEL ? symbol->kinds : has_trait(symbol, trait);
+    makeup->has_graph |= symbol->all.graph_size > 0;
 }
 
 static int by_count_and_call(const void *left_index, const void *right_index, void *symbols)

@@ -6,9 +6,11 @@
 
 #include "analyzer/run/loop_symbols.h"
 
-/* How many symbols there are in a set, and how many of them have each trait. */
+/* How many symbols there are in a set, and how many of them have each trait. A graph counts
+ * for its kinds of kernel. */
 struct makeup {
     int64_t symbols, with[TRAIT_COUNT];
+    bool has_graph;
 };
 
 struct level {

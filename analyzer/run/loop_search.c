@@ -37,11 +37,11 @@ static bool talks_to_host(const struct level *level)
 }
 
 /* Loading weights or tuning a kernel may take longer than the steps, but has few kinds of kernel or
- * none. Validation may take longer than training. */
+ * none. Validation may take longer than training, and eager warm-up longer than its graph. */
 static double weight(const struct level *level)
 {
     return level->ns * (0.005 + sqrt((double)level->body.with[TRAIT_KERNEL])) *
-           (trains(level) ? 10 : 1);
+           (trains(level) ? 10 : 1) * (level->body.has_graph ? 10 : 1);
 }
 
 static bool holds(const struct level *outer, const struct level *inner)

@@ -22,9 +22,16 @@ typedef ARRAY(struct draft) draft_list;
 /* What a function's name tells. */
 enum { IN_OPTIMISER = 1, IN_MODEL = 2 };
 
+/* The kernels of all origins with one stack and function. */
+struct launched {
+    int64_t kinds;
+    bool has_optimiser;
+};
+
 struct reader {
     const struct run *run;
-    struct interner names, ranges;
+    struct interner names, ranges, callers;
+    ARRAY(struct launched) launched; /* by caller */
     ARRAY(uint8_t) meanings;
 };
 
@@ -112,6 +119,26 @@ static void read_stack(struct reader *reader, const struct origin *origin, struc
         symbol->enclosure = 0;
 }
 
+static struct launched *launched_with(struct reader *reader, const struct origin *origin)
+{
+    intptr_t key[] = {origin->frame, (intptr_t)origin->api};
+    uint32_t index = intern(&reader->callers, key, sizeof key);
+    EXTEND(reader->launched, (size_t)index + 1);
+    return &reader->launched.items[index];
+}
+
+/* What a graph holds shows in the origins of its kernels, which share its call's stack. */
+static void survey_launches(struct reader *reader)
+{
+    FOR_EACH (origin, reader->run->origins) {
+        if (!origin->kernel)
+            continue;
+        struct launched *launched = launched_with(reader, origin);
+        launched->kinds++;
+        launched->has_optimiser |= meaning_of(reader, origin->kernel, NULL) & IN_OPTIMISER;
+    }
+}
+
 static struct draft draft_of(struct reader *reader, uint32_t index)
 {
     const struct origin *origin = &reader->run->origins.items[index];
@@ -125,8 +152,11 @@ static struct draft draft_of(struct reader *reader, uint32_t index)
     uint64_t key = operation_key(origin, recurrence);
     struct draft draft = {{*recurrence, .origin = index, .traits = 1U << trait, .enclosure = 1},
                           .keys = {key, key, key}};
-    if (meaning_of(reader, origin->kernel, NULL) & IN_OPTIMISER)
-        draft.symbol.traits |= 1U << TRAIT_OPTIMISER;
+    struct launched launched = {is_kernel, meaning_of(reader, origin->kernel, NULL) & IN_OPTIMISER};
+    if (recurrence->graph_size)
+        launched = *launched_with(reader, origin);
+    draft.symbol.kinds = min_i64(launched.kinds, max_i64(recurrence->graph_size, 1));
+    draft.symbol.traits |= (unsigned)launched.has_optimiser << TRAIT_OPTIMISER;
     read_stack(reader, origin, &draft);
     return draft;
 }
@@ -218,6 +248,7 @@ struct alphabet alphabet_of(const struct run *run)
     struct reader reader = {.run = run};
     FOR_EACH (range, run->ranges)
         intern(&reader.ranges, (const void *)&range->name, sizeof range->name);
+    survey_launches(&reader);
     draft_list drafts = {0};
     for (uint32_t i = 0; i < tape->origins.count; i++) {
         bool beats = tape->origins.items[i].beats;
@@ -243,6 +274,8 @@ struct alphabet alphabet_of(const struct run *run)
     index_places(&alphabet, tape);
     interner_destroy(&reader.names);
     interner_destroy(&reader.ranges);
+    interner_destroy(&reader.callers);
+    free(reader.launched.items);
     free(reader.meanings.items);
     free(drafts.items);
     return alphabet;

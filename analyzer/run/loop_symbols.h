@@ -23,6 +23,7 @@ struct symbol {
     struct recurrence all; /* of its origins together */
     struct places places;
     uint32_t origin;  /* the one with most beats */
+    int64_t kinds;    /* of kernel: 0 or 1, but a graph has many */
     unsigned traits;  /* a bit for each */
     bool has_threads; /* more than one */
     bool recurs;      /* one line made it more than once */

@@ -11,6 +11,8 @@ struct counted_turn {
     int64_t kernels, blocks, copies, upload_bytes;
     uint32_t rare_origin;
     int64_t rare_ns; /* what that one's call and work took */
+    int64_t gap_ns;  /* the longest between two calls */
+    uint32_t thread; /* whose call ended that */
 };
 
 struct turn_tally {
@@ -22,6 +24,7 @@ struct turn_tally {
     struct counted_turn open;
     ARRAY(struct counted_turn) pending; /* the sweep has not reached their ends */
     bool has_started;
+    int64_t call_ended_ns;
     struct accounting passed; /* the whole, at the end of the latest turn */
     int64_t *ended_ns;        /* the latest turn of each thread */
     int64_t stretch_turns;    /* the most that one is to take */
@@ -52,6 +55,11 @@ static void count_call(struct turn_tally *tally, const struct call *call)
 {
     const struct run *run = tally->run;
     struct counted_turn *open = &tally->open;
+    if (call->start_ns - tally->call_ended_ns > open->gap_ns) {
+        open->gap_ns = call->start_ns - tally->call_ended_ns;
+        open->thread = call->thread;
+    }
+    tally->call_ended_ns = max_i64(tally->call_ended_ns, call_end_ns(call));
     if (call->operation == OP_LAUNCH || call->operation == OP_GRAPH_LAUNCH) {
         open->kernels += call->work_count;
         for (size_t i = 0; i < call->work_count; i++)
@@ -145,9 +153,9 @@ static void rank_turn(struct turn_tally *tally, const struct counted_turn *count
     if (result->slowest.count == SLOW_TURNS && ns <= LAST(result->slowest).duration_ns)
         return;
     result->slowest.count -= result->slowest.count == SLOW_TURNS;
-    struct slow_turn slow = {result->figures.count,          counted->turn.start_ns,
-                             counted->turn.end_ns,           ns,
-                             .thread = counted->turn.thread, .rare_origin = counted->rare_origin};
+    struct slow_turn slow = {result->figures.count,     counted->turn.start_ns,
+                             counted->turn.end_ns,      ns,
+                             .thread = counted->thread, .rare_origin = counted->rare_origin};
     add_parts(tally, slow.parts);
     APPEND(result->slowest) = slow;
     SORT_BY(result->slowest, duration_ns, FALLING);

@@ -42,7 +42,7 @@ struct slow_turn {
     int64_t number; /* from 1, warm-up included */
     int64_t start_ns, end_ns, duration_ns;
     int64_t parts[PART_COUNT];
-    uint32_t thread;
+    uint32_t thread;      /* that kept the others waiting longest */
     uint32_t rare_origin; /* the costliest of those that few turns have, or NONE */
 };
 

@@ -1,0 +1,73 @@
+"""The steps of real recordings, against what their programs' sources say."""
+
+import pytest
+
+from support import analyzer
+from support.paths import ROOT, TRACES
+
+SHARED = ROOT.parent / "shared"
+JOBS = """adam attention convolution embedding matvec moments neighbours pooling relaxation selection
+softmax transformer transpose""".split()
+WORKLOADS = dict.fromkeys(JOBS, 10) | dict(classifier=8, regression=60)
+WORKLOADS |= dict(
+    elimination=1999, heat=1000, kmeans=15, markov=8, nbody=20, pagerank=40, seam=4000
+)
+WORKLOADS |= dict.fromkeys(["histogram", "lowpass", "matmul", "options", "sort"])
+PAIRS = dict(archive=8, camera=660, dictionary=120, ensemble=180, heat=480, history=6, packets=800)
+PAIRS |= dict(inference=480, particles=20, probes=200, pyramid=320, render=130, requests=190)
+PAIRS |= dict(scenarios=1700, scratch=1700, snapshots=5, solver=10000, textures=26, tiles=100)
+BUNDLED = {f"cards/h100/{name}/1x": count for name, count in WORKLOADS.items()}
+BUNDLED |= {
+    f"savings/{name}-{form}.pb": n for name, n in PAIRS.items() for form in ("slow", "fixed")
+}
+BUNDLED |= {"savings/circuit-fixed.pb": 600, "savings/scanlines-fixed.pb": 60}
+BUNDLED |= {"savings/paths-slow.pb": 135, "savings/windows-slow.pb": 140}
+
+# The source's steps, and the turns of the inner loop that is taken for them: docs/steps.md#limits.
+INNER = {
+    "cards/h100/decoding/1x": (10, 16),
+    "savings/circuit-slow.pb": (600, 100),
+    "savings/scanlines-slow.pb": (60, 640),
+    "savings/paths-fixed.pb": (135, 16),
+    "savings/windows-fixed.pb": (140, 16),
+}
+
+
+@pytest.mark.parametrize("name", BUNDLED)
+def test_the_count_is_that_of_the_source(name):
+    report = analyzer.data(TRACES / name)
+    steps = report["steps"]
+    assert (steps and steps["count"]) == BUNDLED[name]
+    if steps:
+        assert steps["once_ns"] + steps["steady_ns"] + steps["opening_ns"] == report["wall_ns"]
+        assert sum(steps["classes"].values()) == pytest.approx(steps["mean_ns"], abs=3)
+    if name.split("/")[-2] in JOBS:
+        assert (report["verdict"], steps["verdict"]) == ("host-bound", "compute-bound")
+
+
+@pytest.mark.parametrize("name", INNER)
+def test_an_inner_loop_that_passes_for_the_step_is_counted_right(name):
+    outer, inner = INNER[name]
+    assert analyzer.data(TRACES / name)["steps"]["count"] == outer * inner
+
+
+# The steps with warm-up, those that the program's own range holds, and the verdict.
+MARKED = {
+    "cases/traces/resnet-w0.pb": (12, 10, "host-bound"),
+    "cases/traces/gen.pb": (640, 512, "call-bound"),
+    "cases/traces/lm-fp32.pb": (32, 30, "compute-bound"),
+    "cases/traces/lm-ro.pb": (404, 400, "call-bound"),
+    "cases/traces/stream-waits.json.gz": (5, 1, "call-bound"),
+    "outside/kineto/training-rank0.json.gz": (2, 1, "host-bound"),
+}
+
+
+@pytest.mark.skipif(not SHARED.is_dir(), reason="../shared is not at hand")
+@pytest.mark.parametrize("name", MARKED)
+def test_a_step_takes_what_the_programs_own_marks_say(name):
+    count, marked, verdict = MARKED[name]
+    report = analyzer.data(SHARED / name)
+    steps = report["steps"]
+    mark = next(r for r in report["ranges"] if r["name"].startswith(("steady", "ProfilerStep")))
+    assert (steps["count"], steps["verdict"]) == (count, verdict)
+    assert steps["mean_ns"] == pytest.approx(mark["open_ns"] / marked, rel=0.03)
