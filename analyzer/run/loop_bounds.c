@@ -166,7 +166,7 @@ static int64_t count_eager_turns(const struct run *run, const struct loop *loop)
         if (!origin->kernel)
             continue;
         uint32_t name = intern(&names, (const void *)&origin->kernel, sizeof origin->kernel);
-        EXTEND(kernels, name + 1);
+        EXTEND(kernels, (size_t)name + 1);
         if (beats->beats && !beats->graph_size)
             kernels.items[name].eager += beats->last_call < loop->first_call ? work : 0;
         else
