@@ -3,7 +3,6 @@
 #include "analyzer/findings/merging.h"
 #include "analyzer/findings/pricing.h"
 #include "analyzer/findings/room.h"
-#include "analyzer/run/stack.h"
 
 /* A fix is advised if it saves this share of the wall time that the better fixes leave. Less would
  * be lost in the difference between two runs. */
@@ -52,8 +51,8 @@ static bool is_enough(double saved_ns, double left_ns, double whole_ns)
 /* The loop is judged as if it were the whole program, so what happens once hides nothing. Even that
  * program would start the driver, which keeps trifles out. A fix must have paid for itself by the
  * end of the run. */
-static bool is_material(const struct report *report, struct timing saved, struct timing left,
-                        struct timing whole)
+bool is_material(const struct report *report, struct timing saved, struct timing left,
+                 struct timing whole)
 {
     if (is_enough(saved.wall_ns, left.wall_ns, whole.wall_ns))
         return true;
@@ -234,6 +233,13 @@ static void note_lack_of_room(struct diagnosis *diagnosis, const struct finding 
               bytes > room_bytes(diagnosis->report) ? "" : " after the better fixes");
 }
 
+static void rule_out(struct finding *finding)
+{
+    finding->advised = false;
+    finding->saving_ns.value = finding->turn_saving_ns.value = 0;
+    finding->is_ruled_out = true;
+}
+
 /* One that does not fit beside the chosen ones saves nothing. */
 static void check_room(struct diagnosis *diagnosis, finding_set chosen, struct finding *finding)
 {
@@ -247,9 +253,18 @@ static void check_room(struct diagnosis *diagnosis, finding_set chosen, struct f
     double taken_bytes = fixes_device_bytes(diagnosis, chosen);
     if (finding->advised)
         note_lack_of_room(diagnosis, finding, together_bytes - taken_bytes, room - taken_bytes);
-    finding->advised = false;
-    finding->saving_ns.value = finding->turn_saving_ns.value = 0;
-    finding->lacks_room = true;
+    rule_out(finding);
+}
+
+static void check_proof(struct diagnosis *diagnosis, struct finding *finding)
+{
+    if (!finding->lacks_proof)
+        return;
+    if (finding->advised)
+        notes_add(&diagnosis->caveats, "Not advised: %s at %.80s would save %s, but %s.",
+                  finding->id, finding_site(finding)->where,
+                  duration_text(finding->saving_ns.value).text, finding->lacks_proof);
+    rule_out(finding);
 }
 
 /* Takes the fixes in order of their saving, and tries each on top of those taken before it. */
@@ -261,6 +276,7 @@ static finding_set select_fixes(struct diagnosis *diagnosis, struct pricing *pri
         seen |= finding->self;
         finding->advised = is_worth_adding(pricing, chosen, finding);
         check_room(diagnosis, chosen, finding);
+        check_proof(diagnosis, finding);
         if (finding->advised) {
             chosen |= finding->self;
             diagnosis->advised_count++;
@@ -286,7 +302,7 @@ static void drop_pointless(struct diagnosis *diagnosis)
     diagnosis->findings.count = count;
     count = 0;
     FOR_EACH (finding, diagnosis->candidates) {
-        if (!(*finding)->lacks_room)
+        if (!(*finding)->is_ruled_out)
             diagnosis->candidates.items[count++] = *finding;
     }
     diagnosis->candidates.count = count;

@@ -8,4 +8,9 @@
  * saving. */
 void choose_advice(struct diagnosis *diagnosis);
 
+/* Whether a saving is worth the reader's while, if better fixes have `left` so much of the `whole`.
+ */
+bool is_material(const struct report *report, struct timing saved, struct timing left,
+                 struct timing whole);
+
 #endif

@@ -5,7 +5,6 @@
 #include "analyzer/findings/advice.h"
 #include "analyzer/findings/fault.h"
 #include "analyzer/findings/merging.h"
-#include "analyzer/run/stack.h"
 
 /* A copy's calls look like a problem from this share of the wall time on, and are none if this
  * share of their time has another cause. */
@@ -13,27 +12,6 @@
 #define OTHER_CAUSE_SHARE 0.8
 
 #define TOLERATED_REPLAY_ERROR 0.02
-
-static bool crosses_link(const struct step *step)
-{
-    return step->engine == ENGINE_UPLOADS || step->engine == ENGINE_DOWNLOADS;
-}
-
-/* The copy still waits for earlier work, since the host may need what that computes. */
-static double wall_with_free_transfers_ns(const struct report *report)
-{
-    struct replay *replay = replay_create(report->run);
-    struct schedule_walk *walk = schedule_walk(report->schedule, WITHOUT_RECORDER);
-    for (struct step step; schedule_next(walk, &step);) {
-        if (step.call && crosses_link(&step)) {
-            step.cost_ns = step.call->operation == OP_COPY ? 0 : step.cost_ns;
-            step.duration_ns = step.hold_ns = step.tail_ns = 0;
-            step.idle_delay_ns = step.busy_delay_ns = 0;
-        }
-        replay_step(replay, &step);
-    }
-    return replay_finish(replay).wall_ns;
-}
 
 static int longer_first(const void *left, const void *right)
 {
@@ -83,7 +61,8 @@ static void survey(void *context, const struct report *report, struct schedule_w
     for (size_t i = 0; i < fault_count; i++) {
         searches[i] = search_create(faults[i], report, diagnosis->costs, reliance);
         searches[i].writes = &writes;
-        if (faults[i]->needs_link && run_main_device(run)->is_cpu)
+        searches[i].gaps = &diagnosis->gaps;
+        if (!faults[i]->observe || (faults[i]->needs_link && run_main_device(run)->is_cpu))
             continue;
         APPEND(audience.of_others) = &searches[i];
         if (!faults[i]->skips_launches)
@@ -175,12 +154,14 @@ static void describe(struct finding *finding)
     name_places(finding);
     const struct remedy *remedy = search->fault->describe(search, finding);
     bool opencl = is_opencl(search);
-    bool python =
-        !opencl && stack_is_in_python(search->run, &search->run->origins.items[finding->origin]);
+    const struct origin *origin = finding->host_site.where
+                                      ? &(struct origin){.frame = finding->host_frame}
+                                      : &search->run->origins.items[finding->origin];
+    bool python = !opencl && stack_is_in_python(search->run, origin);
     const struct sketch *sketch = opencl   ? &remedy->opencl
                                   : python ? &remedy->python
                                            : &remedy->cuda;
-    sketch = sketch->before ? sketch : &remedy->cuda;
+    sketch = sketch->before ? sketch : remedy->cuda.before ? &remedy->cuda : &remedy->python;
     finding->before = sketch_for(finding, sketch->before);
     finding->after = sketch_for(finding, sketch->after);
     finding->in_python = python ? remedy->in_python : NULL;
@@ -204,6 +185,7 @@ static struct diagnosis *concluded(struct diagnosis *diagnosis)
     const struct report *report = diagnosis->report;
     diagnosis->withheld = reason_to_withhold(report);
     reliance_conclude(diagnosis->reliance);
+    diagnosis->gaps = host_gaps_of(report, diagnosis->reliance);
     for (size_t i = 0; i < fault_count; i++)
         search_conclude(&diagnosis->searches[i]);
     if (diagnosis->withheld)
@@ -213,8 +195,8 @@ static struct diagnosis *concluded(struct diagnosis *diagnosis)
             notes_add(&diagnosis->caveats, "%s", *caveat);
     }
     find_false_alarms(diagnosis);
-    diagnosis->free_transfers_ns =
-        fmax(report->unrecorded_ns - wall_with_free_transfers_ns(report), 0);
+    diagnosis->ceilings = ceilings_of(report, &diagnosis->gaps);
+    diagnosis->free_transfers_ns = fmax(diagnosis->ceilings.free_transfers.wall_ns, 0);
     choose_advice(diagnosis);
     FOR_EACH (finding, diagnosis->findings)
         describe(*finding);
@@ -247,6 +229,7 @@ void diagnosis_destroy(struct diagnosis *diagnosis)
     for (size_t i = 0; diagnosis->searches && i < fault_count; i++)
         search_destroy(&diagnosis->searches[i]);
     reliance_destroy(diagnosis->reliance);
+    host_gaps_destroy(&diagnosis->gaps);
     free(diagnosis->start_up_ns);
     free(diagnosis->withheld);
     free(diagnosis->searches);

@@ -1,9 +1,11 @@
 #include "analyzer/findings/diagnosed_job.h"
 
-static struct finding_summary
-summarise_finding(const struct run *run, const struct finding *finding, struct interner *texts)
+#include "analyzer/findings/fault.h"
+
+static struct finding_summary summarise_finding(const struct finding *finding,
+                                                struct interner *texts)
 {
-    const struct position *at = &run->sites.items[run_site_of(run, finding->origin)].position;
+    const struct position *at = &finding_site(finding)->position;
     AUTO_FREE char *scope = format_string("%s %s", at->file ? file_name_of(at->file) : "",
                                           at->function ? at->function : finding->where);
     AUTO_FREE char *lines = format_string("|%s|", finding->where);
@@ -31,7 +33,6 @@ struct process_summary diagnosis_summarise(const struct diagnosis *diagnosis,
         process_summarise(report->run, &report->accounting, &outcome, texts);
     process.withheld = diagnosis->withheld ? intern_string(texts, diagnosis->withheld) : NULL;
     for (size_t i = 0; i < diagnosis->advised_count; i++)
-        APPEND(process.summary.findings) =
-            summarise_finding(report->run, diagnosis->findings.items[i], texts);
+        APPEND(process.summary.findings) = summarise_finding(diagnosis->findings.items[i], texts);
     return process;
 }

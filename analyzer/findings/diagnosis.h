@@ -2,8 +2,8 @@
 #ifndef GPUANALYZE_DIAGNOSIS_H
 #define GPUANALYZE_DIAGNOSIS_H
 
+#include "analyzer/findings/ceiling.h"
 #include "analyzer/findings/finding.h"
-#include "analyzer/replay/report.h"
 
 /* A copy whose call takes long for a reason that no change to the copy would remove. */
 struct false_alarm {
@@ -24,14 +24,16 @@ struct diagnosis {
     ARRAY(struct finding *) findings;
     size_t advised_count;
 
-    struct estimate combined_ns;            /* saved by all the advised fixes together */
-    struct estimate combined_turn_ns;       /* and in a steady turn of the loop */
-    double free_transfers_ns;               /* saved if uploads and downloads took no time */
+    struct estimate combined_ns;      /* saved by all the advised fixes together */
+    struct estimate combined_turn_ns; /* and in a steady turn of the loop */
+    double free_transfers_ns;         /* saved if uploads and downloads took no time */
+    struct ceilings ceilings;
     ARRAY(struct false_alarm) false_alarms; /* the longest first */
     note_list caveats;                      /* how far the advice, or its absence, can be trusted */
 
     struct search *searches;
     struct reliance *reliance;
+    struct host_gaps gaps;
     double *start_up_ns;                /* within the calls of each site */
     ARRAY(struct finding *) candidates; /* all that were priced, in the order that fixes apply */
 };

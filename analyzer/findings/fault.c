@@ -1,5 +1,8 @@
 #include "analyzer/findings/fault.h"
 
+#include <stdio.h>
+#include <string.h>
+
 /* What a mark can number. Further sites join the last finding. */
 enum { MAX_FINDINGS = 1 << 13 };
 
@@ -41,6 +44,9 @@ void search_destroy(struct search *search)
         notes_destroy(&finding->arithmetic);
         free(finding->parts.items);
         free(finding->other_lines.items);
+        free(finding->moves.items);
+        free((char *)finding->host_site.where);
+        free(finding->lacks_proof);
         free(finding->places);
         free(finding->evidence);
         free(finding->fix);
@@ -64,6 +70,7 @@ struct finding *add_finding(struct search *search, uint32_t origin)
     struct finding *finding = allocate(1, sizeof *finding);
     *finding = (struct finding){.id = search->fault->id,
                                 .origin = origin,
+                                .host_frame = NONE,
                                 .search = search,
                                 .number = (uint16_t)search->findings.count,
                                 .facts = allocate(1, search->fault->facts_bytes)};
@@ -139,17 +146,26 @@ void describe_kept_wait(struct finding *finding, const char *wait)
 
 char *sketch_for(const struct finding *finding, const char *code)
 {
-    char *text = format_string("%s", code), *end = text;
+    char *text = allocate(strlen(code) + 1, sizeof(struct label)), *end = text;
     unsigned open = 0;
     for (; *code; code++) {
         if (*code <= SEVERAL)
             open ^= (unsigned)*code;
+        else if (*code == *WORKERS)
+            end += snprintf(end, sizeof(struct label), "%d", finding->workers);
         else if (!(open & ~finding->cases))
             *end++ = *code;
     }
     end -= end > text && end[-1] == '\n';
     *end = '\0';
     return text;
+}
+
+struct stack_walk finding_stack(const struct finding *finding)
+{
+    const struct run *run = finding->search->run;
+    return finding->host_site.where ? stack_walk_from(run, finding->host_frame)
+                                    : stack_walk(run, &run->origins.items[finding->origin]);
 }
 
 int64_t host_address(const struct step *step)

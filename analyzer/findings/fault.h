@@ -8,7 +8,9 @@
 #include "analyzer/findings/finding.h"
 #include "analyzer/findings/intact.h"
 #include "analyzer/findings/reliance.h"
+#include "analyzer/run/stack.h"
 
+struct host_gaps;
 struct repair;
 struct search;
 
@@ -22,6 +24,8 @@ struct search;
 #define IF_WAIT_STAYS(code) "\1" code "\1"
 #define IF_OTHER_SOURCES(code) "\2" code "\2"
 #define IF_SEVERAL(code) "\4" code "\4"
+/* Stands for the number that a finding advises. */
+#define WORKERS "\5"
 
 struct sketch {
     const char *before, *after; /* code, in lines */
@@ -56,7 +60,8 @@ struct fault {
     /* Zeroed memory for the fault's own use: search->state, finding->facts and repair->state. */
     size_t search_bytes, facts_bytes, repair_bytes;
 
-    /* Gets the step of every call that succeeded. It may keep nothing that a step points to. */
+    /* Gets the step of every call that succeeded. It may keep nothing that a step points to. A
+     * fault that works from the search's `gaps` has none. */
     void (*observe)(struct search *search, const struct step *step);
     /* Optional: comes between those where a narrowed run hides what the program did. */
     void (*interrupt)(struct search *search, const struct seam *seam);
@@ -70,15 +75,15 @@ struct fault {
     const struct remedy *(*describe)(const struct search *search, struct finding *finding);
 };
 
-/* In the order that their fixes apply: those that remove calls come before those that speed up
- * what is left. */
+/* In the order that their fixes apply: those that move host code come while the gaps are as
+ * recorded, and those that remove calls before those that speed up what is left. */
 extern const struct fault *const faults[];
 extern const size_t fault_count;
 
 extern const struct fault round_trip_fault, repeated_upload_fault, edited_return_fault,
     edited_repeat_fault, alloc_in_loop_fault, pinning_overhead_fault, first_touch_fault,
     small_transfers_fault, sync_in_loop_fault, pageable_transfer_fault, slow_link_fault,
-    launch_bound_fault, missed_overlap_fault;
+    launch_bound_fault, missed_overlap_fault, input_bound_fault, host_overlap_fault;
 
 /* A role, from 1 to 7, tells the repair what to do with a call; 0 is unmarked. */
 struct mark {
@@ -100,6 +105,7 @@ struct search {
     const struct costs *costs;
     const struct reliance *reliance;    /* it has followed a step before `observe` gets that */
     const struct device_writes *writes; /* of the steps before that; only while observing */
+    const struct host_gaps *gaps;       /* from `conclude` on */
     void *state;
     ARRAY(struct finding *) findings;
     struct finding **site_findings;
@@ -161,6 +167,16 @@ static inline const struct site *site_of(const struct run *run, uint32_t origin)
 {
     return &run->sites.items[run_site_of(run, origin)];
 }
+
+/* What the finding is named after. */
+static inline const struct site *finding_site(const struct finding *finding)
+{
+    return finding->host_site.where ? &finding->host_site
+                                    : site_of(finding->search->run, finding->origin);
+}
+
+/* The stack to show. */
+struct stack_walk finding_stack(const struct finding *finding);
 
 /* An upload or download that is all that its call does. Managed memory's are left alone: what they
  * cost depends on migrations, which are not recorded. */

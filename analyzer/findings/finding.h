@@ -38,7 +38,7 @@ struct finding {
     const char *where;         /* "scan.c:88 score_batch" */
     uint32_t origin;           /* the stack to show */
     bool advised;              /* false if it saves too little at this size */
-    bool lacks_room;           /* so it is not shown */
+    bool is_ruled_out;         /* for lack of room or of proof, so it is not shown */
     struct estimate saving_ns; /* low and high equal the value unless it is advised */
     /* Likewise in a steady turn of the loop, and what that takes before the fix; 0 without one. */
     struct estimate turn_saving_ns;
@@ -47,6 +47,13 @@ struct finding {
     /* With other lines, `where` is the largest, and `places` "scan.c:88 and 2 more lines". */
     char *places;
     ARRAY(const struct site *) other_lines;
+
+    /* A finding about host code names that code, and not the calls that it holds up. */
+    uint32_t host_frame;      /* the stack to show instead; or NONE */
+    struct site host_site;    /* owns its `where`, which is NULL if the stack has none */
+    ARRAY(struct move) moves; /* host_claims.h */
+    int workers;              /* that it advises, or 0 */
+    char *lacks_proof;        /* why the fix may change results, as a clause; or NULL */
 
     char *evidence, *fix;
     const char *in_python;    /* a sentence, or NULL */

@@ -215,10 +215,10 @@ void name_places(struct finding *finding)
     FOR_EACH (line, lines) {
         if (line == lines.items)
             finding->origin = line->origin;
-        else
+        else if (!finding->host_site.where)
             APPEND(finding->other_lines) = site_of(run, line->origin);
     }
-    finding->where = site_of(run, finding->origin)->where;
+    finding->where = finding_site(finding)->where;
     free(lines.items);
     interner_destroy(&numbers);
 

@@ -5,7 +5,7 @@
 static struct trial *trial_of(struct pricing *pricing, finding_set fixes, enum optimism optimism)
 {
     FOR_EACH (trial, pricing->trials) {
-        bool serves_any = !fixes || (!trial->stopwatch && !trial->repairs->optimism_matters);
+        bool serves_any = !trial->stopwatch && !trial->repairs->optimism_matters;
         if (trial->fixes == fixes && (trial->optimism == optimism || serves_any))
             return trial;
     }
@@ -18,7 +18,8 @@ static struct trial *trial_of(struct pricing *pricing, finding_set fixes, enum o
 
 void pricing_request(struct pricing *pricing, finding_set fixes, enum optimism optimism)
 {
-    trial_of(pricing, fixes, optimism);
+    if (fixes)
+        trial_of(pricing, fixes, optimism);
 }
 
 /* Every `stride`th trial from `first` on. They share one walk. */
@@ -68,7 +69,8 @@ static const struct trial *finished_trial(struct pricing *pricing, finding_set f
 
 struct timing pricing_timing(struct pricing *pricing, finding_set fixes, enum optimism optimism)
 {
-    return finished_trial(pricing, fixes, optimism)->timing;
+    return fixes ? finished_trial(pricing, fixes, optimism)->timing
+                 : pricing->diagnosis->ceilings.unchanged;
 }
 
 struct tally pricing_tally(struct pricing *pricing, const struct finding *finding)

@@ -1,7 +1,6 @@
 #include "analyzer/output/json.h"
 
 #include "analyzer/findings/fault.h"
-#include "analyzer/run/stack.h"
 
 static json_t *json_needs(const struct diagnosis *diagnosis, const struct finding *finding)
 {
@@ -22,20 +21,20 @@ static json_t *json_in_turn(const struct diagnosis *diagnosis, struct estimate n
 static json_t *json_finding(const struct diagnosis *diagnosis, const struct finding *finding)
 {
     return JSON_JOIN(
-        json_pack("{ss}", "id", finding->id),
-        json_position(site_of(diagnosis->report->run, finding->origin)),
+        json_pack("{ss}", "id", finding->id), json_position(finding_site(finding)),
         json_pack("{so so so ss ss ss ss?}", "other_sites",
                   JSON_FOR_EACH(site, finding->other_lines, json_position(*site)), "saving_ns",
                   json_estimate(finding->saving_ns), "step_saving_ns",
                   json_in_turn(diagnosis, finding->turn_saving_ns), "evidence", finding->evidence,
                   "fix", finding->fix, "precondition", finding->precondition, "in_python",
                   finding->in_python),
-        json_pack("{so so ss so so so* so*}", "calls", json_rounded(finding->calls), "bytes",
+        json_pack("{so so ss so so so* so* so*}", "calls", json_rounded(finding->calls), "bytes",
                   json_rounded(finding->bytes), "cost_source",
                   source_key(costs_source(diagnosis->costs, finding->tally.prices)), "device_bytes",
                   json_rounded(finding->device_bytes), "after", json_needs(diagnosis, finding),
                   "compared", finding->compared > 0 ? json_rounded(finding->compared) : NULL,
-                  "chunks", finding->tally.chunks ? json_integer(finding->tally.chunks) : NULL));
+                  "chunks", finding->tally.chunks ? json_integer(finding->tally.chunks) : NULL,
+                  "workers", finding->workers ? json_integer(finding->workers) : NULL));
 }
 
 static json_t *json_false_alarm(const struct run *run, const struct false_alarm *alarm)
@@ -47,6 +46,22 @@ static json_t *json_false_alarm(const struct run *run, const struct false_alarm 
                      json_rounded(alarm->cause_ns));
 }
 
+static json_t *json_top_host_code(const struct diagnosis *diagnosis)
+{
+    const struct top_host_code *top = &diagnosis->ceilings.top;
+    const struct host_function *function =
+        top->function ? &diagnosis->report->run->sampled.functions.items[top->function->function]
+                      : &(struct host_function){0};
+    if (!top->function && !top->site)
+        return json_null();
+    return json_pack("{ss? ss? so ss? so so}", "function", function->name, "file", function->file,
+                     "line", json_if_positive(top->function ? (double)top->function->line : 0),
+                     "before_site", top->site ? top->site->where : NULL, "saving_ns",
+                     json_rounded(top->saved.wall_ns), "step_saving_ns",
+                     diagnosis->ceilings.unchanged.turn_ns > 0 ? json_rounded(top->saved.turn_ns)
+                                                               : json_null());
+}
+
 json_t *json_findings(const struct diagnosis *diagnosis)
 {
     json_t *advised = json_array(), *minor = json_array();
@@ -55,22 +70,21 @@ json_t *json_findings(const struct diagnosis *diagnosis)
                               json_finding(diagnosis, *finding));
     bool withheld = diagnosis->withheld;
     return json_pack(
-        "{so ss? so so so so so so}", "findings", advised, "findings_withheld", diagnosis->withheld,
-        "combined_saving_ns", withheld ? json_null() : json_estimate(diagnosis->combined_ns),
-        "combined_step_saving_ns", json_in_turn(diagnosis, diagnosis->combined_turn_ns),
-        "free_transfers_saving_ns",
-        withheld ? json_null() : json_rounded(diagnosis->free_transfers_ns), "minor_findings",
-        minor, "not_transfer_problems",
+        "{so ss? so so so so so so so}", "findings", advised, "findings_withheld",
+        diagnosis->withheld, "combined_saving_ns",
+        withheld ? json_null() : json_estimate(diagnosis->combined_ns), "combined_step_saving_ns",
+        json_in_turn(diagnosis, diagnosis->combined_turn_ns), "free_transfers_saving_ns",
+        withheld ? json_null() : json_rounded(diagnosis->free_transfers_ns), "free_host_function",
+        json_top_host_code(diagnosis), "minor_findings", minor, "not_transfer_problems",
         JSON_FOR_EACH(alarm, diagnosis->false_alarms,
                       json_false_alarm(diagnosis->report->run, alarm)),
         "caveats", json_notes(&diagnosis->caveats));
 }
 
-static json_t *json_stack(const struct run *run, uint32_t origin)
+static json_t *json_stack(const struct finding *finding)
 {
     json_t *array = json_array();
-    for (struct stack_walk walk = stack_walk(run, &run->origins.items[origin]);
-         stack_next(&walk);) {
+    for (struct stack_walk walk = finding_stack(finding); stack_next(&walk);) {
         char *level = stack_describe(&walk);
         json_array_append_new(array, json_pack("{ss sb}", "where", level, "user", walk.is_users));
         free(level);
@@ -89,10 +103,10 @@ json_t *json_explanation(const struct diagnosis *diagnosis, size_t index)
     return JSON_JOIN(json_pack("{si sI}", "schema", JSON_SCHEMA, "number", (json_int_t)index + 1),
                      json_finding(diagnosis, finding),
                      json_pack("{so so s{so so} s{so so} so s{ss ss} so}", "stack",
-                               json_stack(diagnosis->report->run, finding->origin), "arithmetic",
-                               json_notes(&finding->arithmetic), "calls_ns", "before",
-                               json_rounded(tally->old_ns), "after", json_rounded(tally->new_ns),
-                               "wall_ns", "before", json_rounded(finding->old_wall_ns), "after",
+                               json_stack(finding), "arithmetic", json_notes(&finding->arithmetic),
+                               "calls_ns", "before", json_rounded(tally->old_ns), "after",
+                               json_rounded(tally->new_ns), "wall_ns", "before",
+                               json_rounded(finding->old_wall_ns), "after",
                                json_rounded(finding->new_wall_ns), "prices", prices, "sketch",
                                "before", finding->before, "after", finding->after, "caveats",
                                json_notes(&diagnosis->caveats)));

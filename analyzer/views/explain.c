@@ -1,11 +1,9 @@
 /* One finding in full. */
 #include "analyzer/views/parts.h"
 
-#include "analyzer/run/stack.h"
+#include "analyzer/findings/fault.h"
 
 enum { SHOWN_LEVELS = 24 };
-
-#define VISIBLE_TURN_SHARE 0.005
 
 const char *after_text(struct view *view, const struct diagnosis *diagnosis,
                        const struct finding *finding)
@@ -42,16 +40,18 @@ static void add_lines(struct view *view, const struct finding *finding)
 }
 
 /* Library levels are summed up, unless there is nothing else. */
-static void add_stack(struct view *view, const struct run *run, const struct origin *origin)
+static void add_stack(struct view *view, const struct finding *finding)
 {
+    const char *api = finding->search->run->origins.items[finding->origin].api;
     bool has_users = false;
-    for (struct stack_walk walk = stack_walk(run, origin); !has_users && stack_next(&walk);)
+    for (struct stack_walk walk = finding_stack(finding); !has_users && stack_next(&walk);)
         has_users = walk.is_users;
     add_part(view, VIEW_HEADING, "Stack, innermost first");
     struct view *table = ADD_TABLE(view, ALL_ROWS, {NULL, COLUMN_PLACE, 0});
-    ADD_ROW(table, CELL(origin->api ? origin->api : "(unknown call)"));
+    if (!finding->host_site.where)
+        ADD_ROW(table, CELL(api ? api : "(unknown call)"));
     size_t shown = 0, levels = 0;
-    for (struct stack_walk walk = stack_walk(run, origin); stack_next(&walk); levels++) {
+    for (struct stack_walk walk = finding_stack(finding); stack_next(&walk); levels++) {
         if ((has_users && !walk.is_users) || shown == SHOWN_LEVELS)
             continue;
         ADD_ROW(table, CELL(keep(view, stack_describe(&walk))));
@@ -85,9 +85,11 @@ static void add_arithmetic(struct view *view, const struct costs *costs,
 {
     add_part(view, VIEW_HEADING, "Arithmetic");
     struct view *list = add_list(view, "  ", &finding->arithmetic);
-    add_text(list, VIEW_PARAGRAPH,
-             "Added up, the calls and their device work take %s, and %s after the fix.",
-             duration_text(finding->tally.old_ns).text, duration_text(finding->tally.new_ns).text);
+    if (!finding->moves.count)
+        add_text(list, VIEW_PARAGRAPH,
+                 "Added up, the calls and their device work take %s, and %s after the fix.",
+                 duration_text(finding->tally.old_ns).text,
+                 duration_text(finding->tally.new_ns).text);
     add_text(list, VIEW_PARAGRAPH,
              "What counts is the wall time. Replayed without the recorder%s, the run takes %s, "
              "and %s after the fix: %s less.",
@@ -100,9 +102,8 @@ static void add_arithmetic(struct view *view, const struct costs *costs,
 void add_finding_details(struct view *view, const struct diagnosis *diagnosis,
                          const struct finding *finding)
 {
-    const struct run *run = diagnosis->report->run;
     add_lines(add_section(view, NULL), finding);
-    add_stack(add_section(view, NULL), run, &run->origins.items[finding->origin]);
+    add_stack(add_section(view, NULL), finding);
     add_arithmetic(add_section(view, NULL), diagnosis->costs, finding);
     struct view *code = add_part(add_section(view, NULL), VIEW_CODE, NULL);
     code->text = finding->before;

@@ -3,6 +3,9 @@
 
 #include <string.h>
 
+#include "analyzer/findings/advice.h"
+#include "analyzer/run/names.h"
+
 enum { SCREEN_FINDINGS = 3 };
 
 /* From this share of the wall time, the reader will wonder why the transfers get no advice. */
@@ -55,16 +58,52 @@ static void add_advice(struct view *view, const struct diagnosis *diagnosis)
 
 static const char *no_advice_text(struct view *view, const struct diagnosis *diagnosis)
 {
-    double ns = diagnosis->free_transfers_ns;
+    const struct ceilings *ceilings = &diagnosis->ceilings;
+    double ns = diagnosis->free_transfers_ns, turn_ns = ceilings->free_transfers.turn_ns;
     if (!diagnosis->report->copies.count)
         return "No fix to advise.";
     if (ns < 1)
         return "No fix to advise. Even free transfers would save nothing.";
-    if (ns > NOTABLE_TRANSFER_SHARE * diagnosis->report->unrecorded_ns)
-        return say(view, "No fix was found that is worth making. Free %s would save %s.",
-                   transfers_word(diagnosis), duration_text(ns).text);
+    bool is_notable = ns > NOTABLE_TRANSFER_SHARE * ceilings->unchanged.wall_ns;
+    if (is_notable || turn_ns > NOTABLE_TRANSFER_SHARE * ceilings->unchanged.turn_ns)
+        return say(view, "No fix was found that is worth making. Free %s would save %s%s.",
+                   transfers_word(diagnosis), duration_text(is_notable ? ns : turn_ns).text,
+                   is_notable ? "" : " a step");
     return say(view, "No fix to advise. Even free %s would save only %s.",
                transfers_word(diagnosis), duration_text(ns).text);
+}
+
+static const char *top_host_code_text(struct view *view, const struct run *run,
+                                      const struct top_host_code *top)
+{
+    if (top->site)
+        return say(view, "the host code before the %s at %.60s", site_action(top->site, 40).text,
+                   top->site->where);
+    const struct host_function *function = &run->sampled.functions.items[top->function->function];
+    return function->file ? say(view, "%.60s (%.60s:%lld)", function->name,
+                                file_name_of(function->file), (long long)top->function->line)
+                          : say(view, "the host code %s%.60s", *function->name == '(' ? "" : "in ",
+                                function->name);
+}
+
+/* Only where the advice leaves most of that to be gained. */
+static bool add_top_host_code(struct view *view, const struct diagnosis *diagnosis)
+{
+    const struct ceilings *ceilings = &diagnosis->ceilings;
+    struct timing saved = ceilings->top.saved;
+    if (saved.wall_ns <= 2 * diagnosis->combined_ns.value ||
+        !is_material(diagnosis->report, saved, ceilings->unchanged, ceilings->unchanged))
+        return false;
+    double share = ratio_or(saved.turn_ns, ceilings->unchanged.turn_ns, 0);
+    add_text(view, VIEW_PARAGRAPH, "If %s took no time, the run would gain %s%s.%s",
+             top_host_code_text(view, diagnosis->report->run, &ceilings->top),
+             duration_text(saved.wall_ns).text,
+             share < VISIBLE_TURN_SHARE
+                 ? ""
+                 : say(view, ", and a step %s (%s)", duration_text(saved.turn_ns).text,
+                       percent_text(share).text),
+             ceilings->top.site ? " The trace has no host samples to say what that code is." : "");
+    return true;
 }
 
 static void add_false_alarm(struct view *view, const struct run *run,
@@ -94,9 +133,10 @@ bool add_findings(struct view *view, const struct diagnosis *diagnosis)
     } else {
         add_part(section, VIEW_PARAGRAPH, no_advice_text(view, diagnosis));
     }
+    bool has_top = add_top_host_code(section, diagnosis);
     if (diagnosis->false_alarms.count)
         add_false_alarm(section, diagnosis->report->run, diagnosis->false_alarms.items);
     add_list(section, "", &diagnosis->caveats);
-    size_t remarks = (diagnosis->false_alarms.count > 0) + diagnosis->caveats.count;
+    size_t remarks = has_top + (diagnosis->false_alarms.count > 0) + diagnosis->caveats.count;
     return count > 1 || (count ? remarks || diagnosis->findings.items[0]->in_python : remarks > 2);
 }

@@ -72,7 +72,8 @@ void add_finding_details(struct view *view, const struct diagnosis *diagnosis,
 const char *after_text(struct view *view, const struct diagnosis *diagnosis,
                        const struct finding *finding);
 
-/* " Saves 2 ms a step (20%).", or "" if a step gains next to nothing. */
+/* " Saves 2 ms a step (20%).", or "" if a step gains less than this share. */
+#define VISIBLE_TURN_SHARE 0.005
 const char *turn_saving_text(struct view *view, const struct finding *finding);
 
 /* job.c: what goes above the report on one of several runs or processes. */

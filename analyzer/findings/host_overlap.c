@@ -1,0 +1,283 @@
+/* Host work that waits its turn behind the GPU's, though it could run beside it. A trace does not
+ * show what host code reads, so there are two proofs that it can: no results have reached the host
+ * since the kernels that it follows, or all that it does with them is to write them out. Work that
+ * follows a download in any other way is priced, but not advised. */
+#include "analyzer/findings/host_claims.h"
+
+enum { WAIT_LATER = 1, WRITE_BEHIND, UNPROVEN };
+
+struct facts {
+    struct rhythm rhythm;    /* of the writing */
+    double ns, times;        /* of other work */
+    struct kernel_wait wait; /* one of those that it follows */
+    bool needs_buffer;
+};
+
+/* Code that sleeps or waits may be waiting for the results to be used elsewhere. */
+static int remedy_for(const struct run *run, const struct gap_look *look, struct host_role role)
+{
+    const struct host_gap *gap = look->gap;
+    if (look->own->activity > THREAD_WAITS_FOR_FILE || role.job > JOB_WRITES ||
+        host_function_of(&run->sampled, look->own->frame)->kind != HOST_CODE)
+        return 0;
+    if (role.job == JOB_WRITES)
+        return gap->result_bytes > SCALAR_BYTES ? WRITE_BEHIND : 0;
+    if (gap->wait.call == ABSENT || look->own->frame == NONE)
+        return 0;
+    if (gap->wait.is_blind)
+        return WAIT_LATER;
+    return role.job == JOB_NONE && gap->wait.download != NONE &&
+                   fmax(gap->upload_bytes, gap->result_bytes) > SCALAR_BYTES
+               ? UNPROVEN
+               : 0;
+}
+
+/* The fix is an edit, which must be right each time that the line runs. */
+static bool *find_doubtful_sites(const struct search *search)
+{
+    bool *is_doubtful = allocate(search->run->sites.count, sizeof *is_doubtful);
+    FOR_EACH (gap, search->gaps->gaps) {
+        if (gap->wait.call != ABSENT && !gap->wait.is_blind)
+            is_doubtful[run_site_of(search->run, gap->origin)] = true;
+    }
+    return is_doubtful;
+}
+
+static void sort_looks(const struct search *search, struct claims *claims)
+{
+    struct host_roles *roles = host_roles_create(search->run);
+    AUTO_FREE bool *is_doubtful = find_doubtful_sites(search);
+    FOR_EACH (look, search->gaps->looks) {
+        struct host_role role = host_role_of(roles, look->own->frame);
+        int remedy = remedy_for(search->run, look, role);
+        if (remedy == WRITE_BEHIND)
+            claims_add(claims,
+                       (struct claim_key){role.caller.function, role.caller.file, 0, remedy}, look);
+        else if (remedy &&
+                 (remedy == UNPROVEN || !is_doubtful[run_site_of(search->run, look->gap->origin)]))
+            claims_add(claims,
+                       (struct claim_key){site_of(search->run, look->gap->wait.origin)->where, NULL,
+                                          0, remedy},
+                       look);
+    }
+    host_roles_destroy(roles);
+}
+
+/* What a gap loses, the gap before its wait gains. */
+static void move_before_waits(const struct search *search, const struct claim *claim,
+                              struct finding *finding)
+{
+    struct facts *facts = finding->facts;
+    facts->wait = LAST(claim->looks).gap->wait;
+    for (size_t i = 0, count = finding->moves.count; i < count; i++) {
+        struct move *move = &finding->moves.items[i];
+        const struct host_gap *gap = move->gap;
+        if (gap->wait.call == ABSENT ||
+            site_of(search->run, gap->wait.origin)->where != claim->key.function)
+            move->ns = 0;
+        double ns = move->ns;
+        if (ns == 0)
+            continue;
+        facts->ns += gap->weight * ns;
+        facts->times += gap->weight;
+        facts->needs_buffer |= gap->wait.reasons & FOR_DATA;
+        APPEND(finding->moves) = (struct move){gap->wait.call, .ns = -ns};
+    }
+}
+
+static void judge(struct search *search, const struct claim *claim)
+{
+    struct finding *finding = claim_finding(search, claim, false);
+    struct facts *facts = finding->facts;
+    if (finding->remedy == WRITE_BEHIND) {
+        facts->rhythm = find_rhythm(search, finding);
+        if (facts->rhythm.batches + 1 < LEAST_BATCHES)
+            return;
+    } else {
+        move_before_waits(search, claim, finding);
+    }
+    if (finding->remedy == UNPROVEN) {
+        if (facts->times < LEAST_BATCHES)
+            return;
+        finding->lacks_proof =
+            format_string("the host code may use what the download at %.80s brings, which a trace "
+                          "cannot show. Double buffering is safe for any part that does not feed "
+                          "on the latest results",
+                          site_of(search->run, facts->wait.download)->where);
+    }
+    mark_moves(search, finding);
+}
+
+static void conclude(struct search *search)
+{
+    if (!search->gaps->looks.count)
+        return;
+    AUTO(claims_destroy) struct claims claims = {0};
+    sort_looks(search, &claims);
+    claims_settle(&claims);
+    FOR_EACH (claim, claims.all)
+        judge(search, claim);
+}
+
+/* Writing behind the loop takes as long as reading ahead of it, with the last batch for the first.
+ */
+static void repair(struct repair *repair, struct step *step, unsigned role)
+{
+    (void)role;
+    const struct move *move = make_moves(repair, step);
+    if (!move->place) {
+        emit(repair, step);
+        return;
+    }
+    bool shares_core = repair->run->cores == 1;
+    emit_after_batch(repair, step, move, move->batch_ns + (shares_core ? move->rest_ns : 0));
+}
+
+static const struct remedy wait_later = {
+    .in_python = "Do it before synchronize(), and put the next batch in a new tensor or array.",
+    .cuda = {"kernel<<<...>>>(...);\n"
+             "cudaDeviceSynchronize();\n"
+             "host_work();",
+             "kernel<<<...>>>(...);\n"
+             "host_work();\n"
+             "cudaDeviceSynchronize();"},
+    .opencl = {"launch(kernel);\n"
+               "clFinish(queue);\n"
+               "host_work();",
+               "launch(kernel);\n"
+               "clFlush(queue);\n"
+               "host_work();\n"
+               "clFinish(queue);"},
+    .python = {"step(batch)\n"
+               "torch.cuda.synchronize()\n"
+               "host_work()",
+               "step(batch)\n"
+               "host_work()\n"
+               "torch.cuda.synchronize()"}};
+
+static const struct remedy two_buffers = {
+    .in_python = "Fill a second pinned tensor or array before synchronize(), and swap the two.",
+    .cuda = {"for (i = 0; i < n; i++) {\n"
+             "    prepare(buffer, i);\n"
+             "    cudaMemcpyAsync(device, buffer, ...);\n"
+             "    kernel<<<...>>>(device);\n"
+             "    cudaStreamSynchronize(stream);\n"
+             "}",
+             "prepare(buffer[0], 0);\n"
+             "for (i = 0; i < n; i++) {\n"
+             "    cudaMemcpyAsync(device, buffer[i % 2], ...);\n"
+             "    kernel<<<...>>>(device);\n"
+             "    if (i + 1 < n)\n"
+             "        prepare(buffer[(i + 1) % 2], i + 1);\n"
+             "    cudaStreamSynchronize(stream);\n"
+             "}"},
+    .opencl = {"for (i = 0; i < n; i++) {\n"
+               "    prepare(buffer, i);\n"
+               "    write_async(device, buffer);\n"
+               "    launch(kernel);\n"
+               "    clFinish(queue);\n"
+               "}",
+               "prepare(buffer[0], 0);\n"
+               "for (i = 0; i < n; i++) {\n"
+               "    write_async(device, buffer[i % 2]);\n"
+               "    launch(kernel);\n"
+               "    clFlush(queue);\n"
+               "    if (i + 1 < n)\n"
+               "        prepare(buffer[(i + 1) % 2], i + 1);\n"
+               "    clFinish(queue);\n"
+               "}"},
+    .python = {"for i in range(n):\n"
+               "    prepare(pinned, i)\n"
+               "    step(pinned.cuda(non_blocking=True))\n"
+               "    torch.cuda.synchronize()",
+               "prepare(pinned[0], 0)\n"
+               "for i in range(n):\n"
+               "    step(pinned[i % 2].cuda(non_blocking=True))\n"
+               "    if i + 1 < n:\n"
+               "        prepare(pinned[(i + 1) % 2], i + 1)\n"
+               "    torch.cuda.synchronize()"}};
+
+static const struct remedy write_behind = {
+    .in_python = "Give each result, once it is on the host, to a ThreadPoolExecutor(1).",
+    .cuda = {"for (...) {\n"
+             "    kernel<<<...>>>(device);\n"
+             "    cudaMemcpy(buffer, device, ...);\n"
+             "    save(buffer);\n"
+             "}",
+             "/* writer: take(full), save, put(empty) */\n"
+             "put(empty, buffer[0]), put(empty, buffer[1]);\n"
+             "for (...) {\n"
+             "    kernel<<<...>>>(device);\n"
+             "    cudaMemcpy(next = take(empty), device, ...);\n"
+             "    put(full, next);\n"
+             "}\n"
+             "put(full, NULL), pthread_join(writer, NULL);"},
+    .opencl = {"for (...) {\n"
+               "    launch(kernel);\n"
+               "    read_blocking(buffer, device);\n"
+               "    save(buffer);\n"
+               "}",
+               "/* writer: take(full), save, put(empty) */\n"
+               "put(empty, buffer[0]), put(empty, buffer[1]);\n"
+               "for (...) {\n"
+               "    launch(kernel);\n"
+               "    read_blocking(next = take(empty), device);\n"
+               "    put(full, next);\n"
+               "}\n"
+               "put(full, NULL), pthread_join(writer, NULL);"},
+    .python = {"for batch in batches:\n"
+               "    save(step(batch).cpu())",
+               "with ThreadPoolExecutor(1) as writer:\n"
+               "    saved = writer.submit(int)\n"
+               "    for batch in batches:\n"
+               "        result = step(batch).cpu()\n"
+               "        saved.result()\n"
+               "        saved = writer.submit(save, result)\n"
+               "    saved.result()"}};
+
+static const struct remedy *describe_writing(struct finding *finding)
+{
+    const struct rhythm *rhythm = &((const struct facts *)finding->facts)->rhythm;
+    finding->evidence = format_string("The GPU waits %s while each result is written",
+                                      duration_text(rhythm->batch_ns).text);
+    finding->fix = format_string("Write it on a thread, and download the next to a second buffer");
+    finding->precondition = "the loop does not read that file back";
+    notes_add(
+        &finding->arithmetic,
+        "%s times, %s of writing moves beside the %s that the loop takes for the next result.",
+        count_text(rhythm->batches).text, duration_text(rhythm->batch_ns).text,
+        duration_text(rhythm->rest_ns).text);
+    return &write_behind;
+}
+
+static const struct remedy *describe(const struct search *search, struct finding *finding)
+{
+    const struct facts *facts = finding->facts;
+    if (finding->remedy == WRITE_BEHIND)
+        return describe_writing(finding);
+    const char *wait = site_of(search->run, facts->wait.origin)->where;
+    bool needs_buffer = facts->needs_buffer;
+    finding->evidence = format_string("%s of host work waits for kernels that it does not need",
+                                      duration_text(facts->ns).text);
+    finding->fix = format_string("Do it before the wait at %.80s%s", wait,
+                                 needs_buffer ? ", into a second buffer" : "");
+    finding->precondition = "the wait is not there to time the kernels, or for another process";
+    notes_add(&finding->arithmetic,
+              "%s time%s, %s of host work moves before the wait, where it runs beside the kernels. "
+              "It cannot read their results: nothing is downloaded between the two.",
+              count_text(facts->times).text, plural(facts->times),
+              duration_text(facts->ns / facts->times).text);
+    if (needs_buffer)
+        notes_add(&finding->arithmetic, "The wait also ends an upload, so the host must leave "
+                                        "that upload's buffer alone until then.");
+    return needs_buffer ? &two_buffers : &wait_later;
+}
+
+const struct fault host_overlap_fault = {.id = "host-overlap",
+                                         .tier = TIER_INTERMEDIATE,
+                                         .variation = HOST_VARIATION,
+                                         .facts_bytes = sizeof(struct facts),
+                                         .repair_bytes = sizeof(size_t),
+                                         .conclude = conclude,
+                                         .repair = repair,
+                                         .describe = describe};
