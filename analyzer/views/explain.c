@@ -22,8 +22,11 @@ const char *after_text(struct view *view, const struct diagnosis *diagnosis,
 const char *turn_saving_text(struct view *view, const struct finding *finding)
 {
     double ns = finding->turn_saving_ns.value, share = ratio_or(ns, finding->old_turn_ns, 0);
-    if (share < VISIBLE_TURN_SHARE)
+    if (fabs(share) < VISIBLE_TURN_SHARE)
         return "";
+    if (ns < 0)
+        return say(view, " It adds %s to each step, so %s more steps would use up the gain.",
+                   duration_text(-ns).text, count_text(ceil(finding->saving_ns.value / -ns)).text);
     return say(view, " Saves %s a step (%s).", duration_text(ns).text, percent_text(share).text);
 }
 
@@ -129,7 +132,7 @@ struct view *explain_view(const struct job *job, const struct job_finding *place
         add_labelled(head, "       ", "%s", finding->in_python);
     add_labelled(head, "Saves: ", "%s of %s%s.", saving_text(finding->saving_ns).text,
                  duration_text(finding->old_wall_ns).text, after_text(view, diagnosis, finding));
-    if (*turn_saving_text(view, finding))
+    if (finding->turn_saving_ns.value > 0 && *turn_saving_text(view, finding))
         add_labelled(head, "       ", "%s of a step's %s.",
                      saving_text(finding->turn_saving_ns).text,
                      duration_text(finding->old_turn_ns).text);

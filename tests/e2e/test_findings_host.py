@@ -69,7 +69,7 @@ def test_a_loader_gets_workers_that_keep_up_and_names_the_dataset(tmp_path):
     found = explained(loading(), tmp_path)
     assert (found["id"], found["site"]) == ("input-bound", "data.py:12 Images.__getitem__")
     assert found["workers"] == 11 and "num_workers=11" in found["fix"]
-    assert "num_workers=11," in found["sketch"]["after"]
+    assert "num_workers=11)" in found["sketch"]["after"]
     assert step_saving(found) == near(320 * MS, 0.04)
     assert found["saving_ns"]["value"] == near((STEPS - 1) * 320 * MS, 0.02)
     assert found["stack"][0]["where"] == found["site"] and not found["other_sites"]

@@ -1,5 +1,7 @@
 """Findings are judged against the loop, and give their saving for a step."""
 
+import math
+
 import pytest
 
 from e2e.test_findings_rules import UP, advice, near, saving
@@ -72,6 +74,15 @@ def test_a_fix_outside_the_loop_saves_nothing_in_a_step(tmp_path):
     assert advice(report) == [("pageable-transfer", 5)] and report["steps"]["count"] == 500
     assert abs(report["findings"][0]["step_saving_ns"]["value"]) < US
     assert "Saves" not in analyzer.text(trace)
+
+
+def test_a_fix_that_gains_once_and_slows_each_step_says_how_long_it_pays():
+    trace = TRACES / "savings/archive-slow.pb"
+    [finding] = analyzer.data(trace)["findings"]
+    loss_ns = -finding["step_saving_ns"]["value"]
+    assert finding["id"] == "pinning-overhead" and loss_ns > 0
+    steps = math.ceil(finding["saving_ns"]["value"] / loss_ns)
+    assert f"to each step, so {steps} more steps would use up the gain." in analyzer.prose(trace)
 
 
 def test_without_a_loop_there_is_no_saving_for_a_step():
