@@ -1,8 +1,18 @@
 """Fixtures that several files use."""
 
+import signal
+
 import pytest
 
 from support import analyzer, standin
+
+
+@pytest.fixture(scope="session", autouse=True)
+def children_obey_signals():
+    """Children inherit an ignored signal, as under nohup, but not a handler."""
+    for number in (signal.SIGHUP, signal.SIGINT, signal.SIGQUIT):
+        if signal.getsignal(number) == signal.SIG_IGN:
+            signal.signal(number, lambda *_: None)
 
 
 @pytest.fixture
