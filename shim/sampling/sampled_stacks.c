@@ -46,6 +46,21 @@ static int64_t python_id(const struct python_snapshot *python, int64_t id)
     return id;
 }
 
+/* The program's stack shows nothing of the recorder's wrappers. */
+static size_t drop_own_frames(void **addresses, size_t depth)
+{
+    static struct module own;
+    if (!own.segment_end)
+        module_at((uintptr_t)drop_own_frames, &own);
+    size_t kept = 0;
+    for (size_t i = 0; i < depth; i++) {
+        uintptr_t address = (uintptr_t)addresses[i];
+        if (address < own.segment_start || address > own.segment_end)
+            addresses[kept++] = addresses[i];
+    }
+    return kept;
+}
+
 /* Python frames stand in for the interpreter's own, as in the stacks of calls. */
 static int64_t native_id(const struct stack_copy *native, int64_t caller_id)
 {
@@ -54,6 +69,7 @@ static int64_t native_id(const struct stack_copy *native, int64_t caller_id)
     size_t depth =
         stack_copy_unwind(native, interpreter.loop_start, is_python ? interpreter.loop_end : 0,
                           addresses, STACK_MAX_DEPTH);
+    depth = drop_own_frames(addresses, depth);
     while (is_python && depth && python_is_interpreter(addresses[depth - 1]))
         depth--;
     if (is_python && depth > STACK_MAX_DEPTH - PYTHON_STACK_MAX_DEPTH)

@@ -1,11 +1,10 @@
 #include "shim/sampling/tick_clock.h"
 
 #include <ctype.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <link.h>
-#include <stdlib.h>
 #include <sys/auxv.h>
-#include <sys/utsname.h>
 #include <unistd.h>
 
 #include "shim/base/clock.h"
@@ -32,23 +31,13 @@ static bool is_linux(void)
     return access("/proc/self/syscall", F_OK) == 0;
 }
 
-/* Linux 5.10 on x86 puts off a CPU timer's expiry until the thread returns to user mode. */
-static bool expires_outside_calls(void)
-{
-    struct utsname system;
-    if (uname(&system) != 0)
-        return false;
-    char *rest;
-    long major = strtol(system.release, &rest, 10);
-    return major > 5 || (major == 5 && strtol(rest + 1, NULL, 10) >= 10);
-}
-
-/* On cores without a regular tick, user time is added up at each system call. */
-static bool has_tickless_cores(void)
+/* On cores without a regular tick, user time is added up at each system call. A kernel that cannot
+ * have any has the folder, but no such file. */
+static bool may_have_tickless_cores(void)
 {
     int file = open("/sys/devices/system/cpu/nohz_full", O_RDONLY | O_CLOEXEC);
     if (file < 0)
-        return false;
+        return errno != ENOENT || access("/sys/devices/system/cpu/online", F_OK) != 0;
     char first = '0';
     bool is_listed = read(file, &first, 1) != 0 && isdigit((unsigned char)first);
     close(file);
@@ -57,14 +46,12 @@ static bool has_tickless_cores(void)
 
 void tick_clock_choose(void)
 {
-    if (!runs_on_c_library() || !is_linux())
-        return;
-    tick_clock.kind = expires_outside_calls() ? CLOCK_ALL_TICKS : CLOCK_USER_TICKS;
     struct timespec tick;
-    if ((tick_clock.kind == CLOCK_USER_TICKS && has_tickless_cores()) ||
-        clock_getres(thread_clock(0, tick_clock.kind), &tick) != 0 || !tick.tv_nsec)
+    if (!runs_on_c_library() || !is_linux() || may_have_tickless_cores() ||
+        clock_getres(thread_clock(0, CLOCK_USER_TICKS), &tick) != 0 || !tick.tv_nsec)
         return;
     int64_t ticks = WANTED_INTERVAL_NS / tick.tv_nsec;
+    tick_clock.period_ns = tick.tv_nsec;
     tick_clock.interval_ns = tick.tv_nsec * (ticks ? ticks : 1);
     tick_clock.is_safe = true;
 }

@@ -1,12 +1,12 @@
 #include "shim/sampling/ticks.h"
 
 #include <stdlib.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
 
 #include "shim/base/clock.h"
 #include "shim/base/kernel.h"
 #include "shim/python/interpreter.h"
-#include "shim/sampling/tick_clock.h"
 
 enum {
     PAGE_BYTES = 4096,
@@ -15,6 +15,7 @@ enum {
     EARLY_TICK_BYTES = 2 * PAGE_BYTES,
     EARLY_PYTHON_TICK_BYTES = PAGE_BYTES,
     MAX_STRIDE = 1 << 20,
+    RESUME_FLAG = 1 << 16, /* the processor sets it for an instruction that is run again */
 };
 
 enum cell_state { CELL_FREE, CELL_BUSY, CELL_FULL };
@@ -63,18 +64,22 @@ static void thin_out(void)
 /* The first free one, so that few pages are ever touched. MAX_TICKS if there is none. */
 static size_t claim_cell(void)
 {
+    static atomic_bool is_advised;
+    if (!atomic_exchange(&is_advised, true))
+        kernel_call(SYS_madvise, (long)cells, sizeof cells, MADV_NOHUGEPAGE, 0, 0);
     size_t index = 0;
     while (index < MAX_TICKS && !change_state(index, CELL_FREE, CELL_BUSY))
         index++;
     return index;
 }
 
-static void copy_stack(struct tick *tick, const struct tick_source *source, const greg_t *registers)
+static void copy_stack(struct tick *tick, const struct tick_source *source,
+                       struct place_in_code place)
 {
     struct stack_copy *copy = &tick->stack;
-    copy->pc = (uintptr_t)registers[REG_RIP];
-    copy->sp = (uintptr_t)registers[REG_RSP];
-    copy->bp = (uintptr_t)registers[REG_RBP];
+    copy->pc = place.pc;
+    copy->sp = place.sp;
+    copy->bp = place.bp;
     size_t bytes = is_collected
                        ? sizeof copy->words
                        : (tick->python.count ? EARLY_PYTHON_TICK_BYTES : EARLY_TICK_BYTES) -
@@ -85,40 +90,42 @@ static void copy_stack(struct tick *tick, const struct tick_source *source, cons
     copy->bytes = copy_memory(copy->words, copy->sp, bytes);
 }
 
-static void fill(struct tick *tick, const struct tick_source *source, const ucontext_t *context)
+static int64_t read_clock_ns(clockid_t clock)
 {
-    struct timespec now = {0}, used = {0};
+    struct timespec now = {0};
+    kernel_call(SYS_clock_gettime, clock, (long)&now, 0, 0, 0);
+    return now.tv_sec * NS_PER_SECOND + now.tv_nsec;
+}
+
+static int64_t read_kernel_ns(void)
+{
+    int64_t all_ns = read_clock_ns(thread_clock(0, CLOCK_ALL_TICKS));
+    return all_ns - read_clock_ns(thread_clock(0, CLOCK_USER_TICKS));
+}
+
+static void fill(struct tick *tick, const struct tick_source *source, struct place_in_code place)
+{
     struct rusage usage = {0};
-    kernel_call(SYS_clock_gettime, CLOCK_MONOTONIC, (long)&now, 0, 0, 0);
-    kernel_call(SYS_clock_gettime, CLOCK_THREAD_CPUTIME_ID, (long)&used, 0, 0, 0);
+    tick->time_ns = read_clock_ns(CLOCK_MONOTONIC);
+    tick->cpu_ns = read_clock_ns(CLOCK_THREAD_CPUTIME_ID);
     kernel_call(SYS_getrusage, RUSAGE_THREAD, (long)&usage, 0, 0, 0);
     tick->thread_id = source->thread_id;
-    tick->time_ns = now.tv_sec * NS_PER_SECOND + now.tv_nsec;
-    tick->cpu_ns = used.tv_sec * NS_PER_SECOND + used.tv_nsec;
+    tick->kernel_ns = source->kernel_ns - source->calls_ns;
     tick->block_count = usage.ru_nvcsw;
+    tick->fault_count = usage.ru_minflt + usage.ru_majflt;
     /* The interpreter only reads a thread-specific value for this. */
     snapshot_take(&tick->python, interpreter.is_readable ? interpreter.this_thread() : 0,
                   source->room);
-    copy_stack(tick, source, context->uc_mcontext.gregs);
+    copy_stack(tick, source, place);
 }
 
-static void change_stride(struct tick_source *source, int timer, int64_t new_stride)
+static void keep(struct tick_source *source, int64_t intervals, struct place_in_code place,
+                 enum kernel_entry entry)
 {
-    int64_t ns = new_stride * tick_clock.interval_ns;
-    struct timespec period = {ns / NS_PER_SECOND, ns % NS_PER_SECOND};
-    kernel_call(SYS_timer_settime, timer, 0, (long)&(struct itimerspec){period, period}, 0, 0);
-    source->stride = new_stride;
-}
-
-void tick_take(struct tick_source *source, const siginfo_t *timer, const ucontext_t *context)
-{
-    /* A long system call ends in one signal for all its intervals. */
-    int64_t intervals = (1 + (int64_t)timer->si_overrun) * source->stride, wanted_stride = stride;
+    int64_t wanted_stride = stride;
     source->interval_count += intervals;
     intervals += source->lost_intervals;
     source->lost_intervals = 0;
-    if (source->stride != wanted_stride)
-        change_stride(source, timer->si_timerid, wanted_stride);
     if (!multiples_among(source->interval_count, intervals, wanted_stride))
         return;
     size_t index = claim_cell();
@@ -131,8 +138,43 @@ void tick_take(struct tick_source *source, const siginfo_t *timer, const ucontex
     tick->interval_count = source->interval_count;
     tick->intervals = intervals;
     tick->stride = wanted_stride;
-    fill(tick, source, context);
+    tick->entry = entry;
+    fill(tick, source, place);
     states[index] = CELL_FULL;
+}
+
+static void change_stride(struct tick_source *source, int timer, int64_t new_stride)
+{
+    int64_t ns = new_stride * tick_clock.interval_ns;
+    struct timespec period = {ns / NS_PER_SECOND, ns % NS_PER_SECOND};
+    kernel_call(SYS_timer_settime, timer, 0, (long)&(struct itimerspec){period, period}, 0, 0);
+    source->stride = new_stride;
+}
+
+void tick_take(struct tick_source *source, const siginfo_t *timer, const ucontext_t *context)
+{
+    int64_t intervals = (1 + (int64_t)timer->si_overrun) * source->stride, wanted_stride = stride;
+    if (source->stride != wanted_stride)
+        change_stride(source, timer->si_timerid, wanted_stride);
+    source->kernel_ns = read_kernel_ns();
+    const greg_t *registers = context->uc_mcontext.gregs;
+    struct place_in_code place = {(uintptr_t)registers[REG_RIP], (uintptr_t)registers[REG_RSP],
+                                  (uintptr_t)registers[REG_RBP]};
+    keep(source, intervals, place,
+         registers[REG_RCX] == registers[REG_RIP] ? BY_SYSTEM_CALL
+         : registers[REG_EFL] & RESUME_FLAG       ? BY_FAULT
+                                                  : NO_ENTRY);
+}
+
+void tick_take_for_call(struct tick_source *source, const struct ended_call *call)
+{
+    int64_t kernel_ns = read_kernel_ns(), ran_ns = kernel_ns - source->kernel_ns;
+    int64_t intervals_before = source->calls_ns / tick_clock.interval_ns;
+    source->kernel_ns = kernel_ns;
+    source->calls_ns += ran_ns < call->ticked_ns ? ran_ns : call->ticked_ns;
+    int64_t intervals = source->calls_ns / tick_clock.interval_ns - intervals_before;
+    if (intervals > 0)
+        keep(source, intervals, call->entry, NO_ENTRY);
 }
 
 void ticks_forget(void)

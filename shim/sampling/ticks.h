@@ -9,6 +9,7 @@
 #include <ucontext.h>
 
 #include "shim/python/snapshots.h"
+#include "shim/sampling/tick_clock.h"
 #include "shim/stacks/copies.h"
 
 enum { MAX_TICKS = 1024 };
@@ -19,13 +20,28 @@ struct tick_source {
     uintptr_t stack_top;
     _Atomic int64_t stride; /* the intervals from one signal to the next */
     int64_t interval_count, lost_intervals;
+    int64_t kernel_ns,
+        calls_ns; /* its time in the kernel at the last tick, and ended calls' part */
     struct snapshot_room *room;
+};
+
+struct place_in_code {
+    uintptr_t pc, sp, bp;
+};
+
+/* No signal comes for time in the kernel, so a read or write that is returning takes a tick for it.
+ */
+struct ended_call {
+    struct place_in_code entry;
+    int64_t ticked_ns; /* the scheduler's ticks that have passed since */
 };
 
 struct tick {
     pid_t thread_id;
     int64_t time_ns;
-    int64_t cpu_ns, block_count; /* its thread's, so far */
+    /* Its thread's, so far. The kernel's time is without that of ended calls. */
+    int64_t cpu_ns, kernel_ns, block_count, fault_count;
+    enum kernel_entry entry;
     /* It covers the last `intervals` of its thread's `interval_count`, and is kept if a multiple of
      * the stride is among those. */
     int64_t interval_count, intervals, stride;
@@ -38,6 +54,9 @@ int64_t tick_weight_ns(const struct tick *tick);
 
 /* For the signal handler. */
 void tick_take(struct tick_source *source, const siginfo_t *timer, const ucontext_t *context);
+
+/* With signals blocked. */
+void tick_take_for_call(struct tick_source *source, const struct ended_call *call);
 
 /* For a forked child. */
 void ticks_forget(void);

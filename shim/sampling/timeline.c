@@ -2,11 +2,14 @@
 
 #include "shim/base/clock.h"
 #include "shim/queues/threads.h"
-#include "shim/sampling/tick_clock.h"
 
 enum {
     /* Ticks come this much early or late, and the fastest are 1 ms apart. */
     JITTER_NS = 400000,
+    BEAT_SLACK_NS = 50000,
+    BEAT_AGREEMENTS = 3,
+    MAX_OWED_NS = 20 * NS_PER_MS,
+    CREDIT_LIFE_NS = 500 * NS_PER_MS,
     /* A killed program loses its open rows. So one is closed when it is this long, and also this
      * part of the time for which nothing has changed. */
     OPEN_ROW_NS = NS_PER_SECOND,
@@ -14,6 +17,7 @@ enum {
     /* Where ticks miss the kernel, this much of its time for each of the user's is taken to be page
      * faults and short calls of the same code. */
     KERNEL_TIME_FACTOR = 4,
+    SLOWEST_FAULT_NS = 200000, /* to clear a huge page */
 };
 
 static int64_t least(int64_t first, int64_t second)
@@ -42,6 +46,45 @@ void timeline_flush(struct timeline *timeline)
     row->duration_ns = 0;
 }
 
+static bool are_alike(const struct sighting *first, const struct sighting *second)
+{
+    return first->activity == second->activity && first->stack_id == second->stack_id &&
+           first->awaited_thread_id == second->awaited_thread_id;
+}
+
+/* A new one takes the place of that which has gone unseen for longest. */
+static struct credit *credit_for(struct timeline *timeline, const struct sighting *look)
+{
+    struct credit *oldest = timeline->credits;
+    for (struct credit *credit = oldest; credit < timeline->credits + MAX_CREDITS; credit++) {
+        if (credit->look.time_ns && are_alike(&credit->look, look))
+            return credit;
+        oldest = credit->look.time_ns < oldest->look.time_ns ? credit : oldest;
+    }
+    *oldest = (struct credit){*look, 0};
+    return oldest;
+}
+
+/* Looks meet each kind of wait in proportion to its time, but miss most short ones. So a gap that
+ * none has met goes to the kind that is owed most. The nearest look would favour long waits. */
+static struct sighting most_owed(const struct timeline *timeline)
+{
+    struct credit best = {timeline->look, INT64_MIN};
+    for (const struct credit *credit = timeline->credits; credit < timeline->credits + MAX_CREDITS;
+         credit++) {
+        if (credit->look.time_ns && credit->ns > best.ns &&
+            timeline->look.time_ns - credit->look.time_ns < CREDIT_LIFE_NS)
+            best = *credit;
+    }
+    return best.look;
+}
+
+/* A look speaks for no more than this on either side. */
+static int64_t reach_ns(int64_t period_ns)
+{
+    return period_ns + 2 * tick_clock.interval_ns;
+}
+
 static void skip_until(struct timeline *timeline, int64_t end_ns)
 {
     timeline->end_ns = greatest(greatest(timeline->end_ns, timeline->first_ns), end_ns);
@@ -60,6 +103,12 @@ static void fill_until(struct timeline *timeline, int64_t end_ns, struct sightin
             seen.stack_id,       seen.awaited_thread_id, ABSENT};
         timeline->unchanged_since_ns = timeline->end_ns;
     }
+    if (seen.time_ns)
+        credit_for(timeline, &seen)->ns -= end_ns - timeline->end_ns;
+    if (seen.time_ns && seen.activity == THREAD_WAITS_FOR_CORE)
+        timeline->queued_ns -= end_ns - timeline->end_ns;
+    if (seen.activity == THREAD_RUNNING)
+        timeline->kernel_ns -= end_ns - timeline->end_ns;
     timeline->end_ns = end_ns;
     row->duration_ns = end_ns - row->start_ns;
     if (row->duration_ns >=
@@ -72,62 +121,102 @@ static struct sighting at_stack(enum thread_activity activity, int64_t stack_id)
     return (struct sighting){0, activity, stack_id, ABSENT};
 }
 
-/* Takes from the waits for a core that are owed, for a gap of this length. */
+/* The part of a gap that was a wait for a core. Short ones add up until they fill an interval. A
+ * look may have taken some for another wait, so a little more stays owed. */
 static int64_t take_queued_ns(struct timeline *timeline, int64_t gap_ns)
 {
     int64_t taken_ns = least(whole_intervals_ns(timeline->queued_ns), greatest(gap_ns, 0));
-    timeline->queued_ns -= taken_ns;
+    timeline->queued_ns = least(greatest(timeline->queued_ns - taken_ns, 0), MAX_OWED_NS);
     return taken_ns;
 }
 
-/* A thread that has not blocked has either run or waited for a core, and its clock tells which. */
-static void fill_runnable_gap(struct timeline *timeline, const struct tick_sighting *tick)
+/* A tick's signal waits until its thread leaves the kernel, and would then push the next one's row
+ * aside. The scheduler's ticks keep a strict beat, which most signals show, so the others are put
+ * back on it. */
+static int64_t on_beat_ns(int64_t time_ns)
 {
-    int64_t ran_ns = tick->cpu_ns - timeline->tick.cpu_ns, start_ns = tick->time_ns - ran_ns;
-    int64_t queued_ns = start_ns - timeline->tick.time_ns;
-    timeline->queued_ns = greatest(timeline->queued_ns - queued_ns, 0);
-    if (start_ns - timeline->end_ns > JITTER_NS)
-        fill_until(timeline, start_ns, at_stack(THREAD_WAITS_FOR_CORE, tick->stack_id));
-    if (ran_ns > (1 + KERNEL_TIME_FACTOR) * tick->weight_ns)
-        fill_until(timeline, tick->time_ns - tick->weight_ns, at_stack(THREAD_RUNNING, ABSENT));
+    static int64_t beat_ns, last_ns, agreeing_count;
+    int64_t period_ns = tick_clock.period_ns;
+    bool agrees = (time_ns - last_ns + BEAT_SLACK_NS) % period_ns < 2 * BEAT_SLACK_NS;
+    agreeing_count = agrees && time_ns > last_ns + BEAT_SLACK_NS ? agreeing_count + 1 : 0;
+    last_ns = time_ns;
+    if (agreeing_count >= BEAT_AGREEMENTS)
+        beat_ns = time_ns % period_ns;
+    int64_t late_ns = (time_ns - beat_ns + JITTER_NS / 2) % period_ns - JITTER_NS / 2;
+    return late_ns > JITTER_NS / 2 ? time_ns - late_ns : time_ns;
 }
 
-/* A wait that no look has met is taken to be like the last that one has. Looks meet each kind of
- * wait in proportion to its time, so that is fair over many. */
-static void fill_blocked_gap(struct timeline *timeline, const struct tick_sighting *tick,
-                             int64_t reach_ns)
+/* No tick shows where a thread was while it ran in the kernel. The few that find it just returning
+ * are a fair sample of where it goes in, so the last of those speaks for that time. */
+static int64_t kernel_stack_id(const struct timeline *timeline, const struct tick_sighting *tick,
+                               int64_t kernel_ns)
 {
-    int64_t start_ns = tick->time_ns - tick->weight_ns;
+    bool has_faulted =
+        (tick->fault_count - timeline->tick.fault_count) * SLOWEST_FAULT_NS > kernel_ns;
+    const struct tick_sighting *entry = &timeline->entries[has_faulted ? BY_FAULT : BY_SYSTEM_CALL];
+    if (entry->time_ns && tick->time_ns - entry->time_ns < CREDIT_LIFE_NS)
+        return entry->stack_id;
+    return has_faulted || kernel_ns <= KERNEL_TIME_FACTOR * tick->weight_ns ? tick->stack_id
+                                                                            : ABSENT;
+}
+
+/* A thread that has not blocked has either run or waited for a core, and its clock tells which. */
+static void fill_runnable_gap(struct timeline *timeline, const struct tick_sighting *tick,
+                              int64_t start_ns)
+{
+    int64_t ran_ns = tick->cpu_ns - timeline->tick.cpu_ns;
+    int64_t queued_ns = tick->time_ns - timeline->tick.time_ns - ran_ns;
+    int64_t queue_end_ns = least(timeline->end_ns + queued_ns, start_ns);
+    timeline->queued_ns -= queued_ns;
+    if (queue_end_ns - timeline->end_ns > JITTER_NS)
+        fill_until(timeline, queue_end_ns, at_stack(THREAD_WAITS_FOR_CORE, tick->stack_id));
+}
+
+static void fill_blocked_gap(struct timeline *timeline, const struct tick_sighting *tick,
+                             int64_t start_ns, int64_t period_ns)
+{
     if (timeline->end_ns && start_ns - timeline->end_ns <= JITTER_NS)
         return;
     int64_t woken_ns = start_ns - take_queued_ns(timeline, start_ns - timeline->end_ns);
-    if (timeline->look.time_ns)
+    int64_t seen_ns = timeline->look.time_ns;
+    if (seen_ns)
         fill_until(timeline,
-                   least(woken_ns, greatest(timeline->look.time_ns, timeline->end_ns) + reach_ns),
-                   timeline->look);
+                   least(woken_ns, greatest(seen_ns, timeline->end_ns) + reach_ns(period_ns)),
+                   seen_ns > timeline->tick.time_ns ? timeline->look : most_owed(timeline));
     skip_until(timeline, woken_ns);
     fill_until(timeline, start_ns, at_stack(THREAD_WAITS_FOR_CORE, tick->stack_id));
 }
 
+/* Since the tick before, a thread is taken to have waited, then run in the kernel, then run. */
 void timeline_add_tick(struct timeline *timeline, const struct tick_sighting *tick,
-                       int64_t reach_ns)
+                       int64_t period_ns)
 {
+    int64_t end_ns = on_beat_ns(tick->time_ns), start_ns = end_ns - tick->weight_ns;
+    timeline->kernel_ns += tick->kernel_ns - timeline->tick.kernel_ns;
+    int64_t kernel_ns = greatest(timeline->kernel_ns, 0);
     if (timeline->tick.time_ns && tick->block_count == timeline->tick.block_count)
-        fill_runnable_gap(timeline, tick);
+        fill_runnable_gap(timeline, tick, start_ns - kernel_ns);
     else
-        fill_blocked_gap(timeline, tick, reach_ns);
+        fill_blocked_gap(timeline, tick, start_ns - kernel_ns, period_ns);
+    if (tick->entry != NO_ENTRY)
+        timeline->entries[tick->entry] = *tick;
+    if (kernel_ns > JITTER_NS && start_ns - timeline->end_ns > JITTER_NS)
+        fill_until(timeline, start_ns,
+                   at_stack(THREAD_RUNNING, kernel_stack_id(timeline, tick, kernel_ns)));
+    /* A look may have taken some of that time for a wait, so a later wait gives it back. */
+    timeline->kernel_ns = least(greatest(timeline->kernel_ns, 0), MAX_OWED_NS);
     timeline->tick = *tick;
-    if (tick->time_ns <= timeline->end_ns)
+    if (end_ns <= timeline->end_ns)
         return;
     timeline_flush(timeline);
     record_host_sample(&(struct host_sample_row){timeline->thread_id, timeline->end_ns,
-                                                 tick->time_ns - timeline->end_ns, THREAD_RUNNING,
+                                                 end_ns - timeline->end_ns, THREAD_RUNNING,
                                                  tick->stack_id, ABSENT, ABSENT});
-    timeline->end_ns = tick->time_ns;
+    timeline->end_ns = end_ns;
 }
 
 /* Only whole intervals are filled, since the next tick may claim the rest. */
-void timeline_add_look(struct timeline *timeline, const struct sighting *look, int64_t reach_ns)
+void timeline_add_look(struct timeline *timeline, const struct sighting *look, int64_t period_ns)
 {
     if (!timeline->end_ns)
         skip_until(timeline, look->time_ns - tick_clock.interval_ns);
@@ -135,15 +224,18 @@ void timeline_add_look(struct timeline *timeline, const struct sighting *look, i
     int64_t end_ns = start_ns + whole_intervals_ns(look->time_ns - start_ns);
     int64_t seen_ns = timeline->look.time_ns;
     if (seen_ns > timeline->tick.time_ns) {
-        int64_t change_ns = seen_ns + least((look->time_ns - seen_ns) / 2, reach_ns);
+        int64_t change_ns = seen_ns + least((look->time_ns - seen_ns) / 2, reach_ns(period_ns));
         fill_until(timeline, start_ns + whole_intervals_ns(change_ns - start_ns), timeline->look);
     }
-    fill_until(timeline, timeline->end_ns + take_queued_ns(timeline, end_ns - timeline->end_ns),
-               at_stack(THREAD_WAITS_FOR_CORE, look->stack_id));
-    /* Looks found it running, and no tick came: it has been in this system call all along. */
-    bool is_same_call = tick_clock.kind == CLOCK_ALL_TICKS && timeline->tick.time_ns;
-    fill_until(timeline, end_ns - whole_intervals_ns(reach_ns),
-               at_stack(THREAD_RUNNING, is_same_call ? look->stack_id : ABSENT));
+    /* If it has moved on, it may have lacked a core anywhere, and the next tick is a fairer guess.
+     */
+    if (seen_ns > timeline->tick.time_ns && timeline->look.stack_id == look->stack_id)
+        fill_until(timeline, timeline->end_ns + take_queued_ns(timeline, end_ns - timeline->end_ns),
+                   at_stack(THREAD_WAITS_FOR_CORE, look->stack_id));
+    fill_until(timeline, end_ns - whole_intervals_ns(reach_ns(period_ns)),
+               at_stack(THREAD_RUNNING, ABSENT));
     fill_until(timeline, end_ns, *look);
     timeline->look = *look;
+    struct credit *credit = credit_for(timeline, look);
+    *credit = (struct credit){*look, credit->ns + period_ns};
 }

@@ -12,7 +12,6 @@
 #include "shim/base/kernel.h"
 #include "shim/base/thread_local.h"
 #include "shim/sampling/tick_clock.h"
-#include "shim/sampling/ticks.h"
 
 enum {
     /* glibc's own, for setuid. It lets no program block, catch, reset or wait for it, and its
@@ -43,7 +42,7 @@ struct timed_thread {
     void *(*start)(void *), *argument;
     pthread_t handle;
     bool has_signal_stack;
-    int timer;
+    atomic_int timer;
     struct tick_source source;
 };
 
@@ -68,11 +67,22 @@ static pthread_key_t end_key;
 static THREAD_LOCAL struct timed_thread *own_place;
 static void (*_Atomic library_handler)(int, siginfo_t *, void *);
 
-/* With signals blocked, since the program's handlers may call sigaltstack or prctl. */
-static uint64_t take_lock(void)
+static uint64_t block_signals(void)
 {
     uint64_t all = UINT64_MAX, mask = 0;
     kernel_call(SYS_rt_sigprocmask, SIG_BLOCK, (long)&all, (long)&mask, sizeof mask, 0);
+    return mask;
+}
+
+static void restore_signals(uint64_t mask)
+{
+    kernel_call(SYS_rt_sigprocmask, SIG_SETMASK, (long)&mask, 0, sizeof mask, 0);
+}
+
+/* With signals blocked, since the program's handlers may call sigaltstack or prctl. */
+static uint64_t take_lock(void)
+{
+    uint64_t mask = block_signals();
     pthread_mutex_lock(&lock);
     return mask;
 }
@@ -80,7 +90,7 @@ static uint64_t take_lock(void)
 static void give_lock(uint64_t mask)
 {
     pthread_mutex_unlock(&lock);
-    kernel_call(SYS_rt_sigprocmask, SIG_SETMASK, (long)&mask, 0, sizeof mask, 0);
+    restore_signals(mask);
 }
 
 static void handle_signal(int number, siginfo_t *details, void *context)
@@ -122,14 +132,19 @@ static void start_timer(struct timed_thread *thread)
                              .sigev_signo = TICK_SIGNAL,
                              .sigev_notify = SIGEV_THREAD_ID,
                              ._sigev_un._tid = thread_id};
-    if (kernel_call(SYS_timer_create, thread_clock(thread_id, tick_clock.kind), (long)&event,
-                    (long)&thread->timer, 0, 0) != 0)
+    int timer = NO_TIMER;
+    if (kernel_call(SYS_timer_create, thread_clock(thread_id, CLOCK_USER_TICKS), (long)&event,
+                    (long)&timer, 0, 0) != 0)
         return;
-    /* The first comes early by chance, so that short threads are seen as often as they should. */
-    int64_t first_ns = 1 + (int64_t)(map_mix(0, (uint64_t)now_ns()) % tick_clock.interval_ns);
+    /* The first comes early by chance, so that short threads are seen as often as they should. But
+     * another thread may take a tick while this is set, and an expiry that is missed then would be
+     * found by the next tick, even in a system call. */
+    int64_t first_ns = 1 + (int64_t)(map_mix(0, (uint64_t)now_ns()) % tick_clock.interval_ns) +
+                       (thread == own_place ? 0 : tick_clock.period_ns);
     struct itimerspec times = {{0, tick_clock.interval_ns}, {0, first_ns}};
     thread->source.stride = 1;
-    kernel_call(SYS_timer_settime, thread->timer, 0, (long)&times, 0, 0);
+    thread->timer = timer;
+    kernel_call(SYS_timer_settime, timer, 0, (long)&times, 0, 0);
 }
 
 static void set_timer(struct timed_thread *thread, bool is_on)
@@ -166,9 +181,9 @@ static bool provide_signal_stack(struct timed_thread *thread)
 
 static void enter(struct timed_thread *thread, uintptr_t stack_top)
 {
-    own_place = thread;
     pthread_setspecific(end_key, thread);
     uint64_t mask = take_lock();
+    own_place = thread;
     thread->use = PLACE_RUNNING;
     thread->handle = pthread_self();
     thread->has_signal_stack = tick_clock.is_safe && provide_signal_stack(thread);
@@ -277,6 +292,20 @@ void timers_resume_thread(void)
     errno = saved_errno;
 }
 
+__attribute__((no_sanitize_thread)) bool timers_time_this_thread(void)
+{
+    return own_place && own_place->timer != NO_TIMER;
+}
+
+void timers_note_call(const struct ended_call *call)
+{
+    if (!timers_time_this_thread() || getpid() != owner)
+        return;
+    uint64_t mask = block_signals();
+    tick_take_for_call(&own_place->source, call);
+    restore_signals(mask);
+}
+
 void timers_switch(bool is_on)
 {
     if (getpid() != owner)
@@ -292,6 +321,8 @@ void timers_switch(bool is_on)
 void timers_restart(void)
 {
     uint64_t mask = take_lock();
+    /* The calling thread may be the first that glibc has created. */
+    are_on = are_on && take_signal();
     for (size_t i = 0; i < places_used; i++) {
         if (threads[i].source.stride > 1) {
             set_timer(&threads[i], false);
@@ -303,7 +334,7 @@ void timers_restart(void)
 
 void timers_stop_for_good(void)
 {
-    if (getpid() != owner)
+    if (is_stopped || getpid() != owner)
         return;
     uint64_t mask = take_lock();
     is_stopped = true;

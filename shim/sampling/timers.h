@@ -8,6 +8,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "shim/sampling/ticks.h"
+
 /* For the first thread. Calls after the first do nothing. */
 void timers_start(void);
 
@@ -21,6 +23,10 @@ void timers_cancel(struct timed_thread *reservation);
  * one has room. */
 void timers_suspend_thread(void);
 void timers_resume_thread(void);
+
+/* Both are safe in a signal handler, and keep errno. The second samples the calling thread. */
+bool timers_time_this_thread(void);
+void timers_note_call(const struct ended_call *call);
 
 /* The GPU is in use: from now on the timers follow timers_switch, and a forked child has none. */
 void timers_hand_over(void);

@@ -16,9 +16,9 @@
 enum {
     LISTING_PERIOD_NS = 200 * NS_PER_MS, /* for threads that start without pthread_create */
     RAN_THROUGH_PERCENT = 95,
-    /* A woken thread is taken to be blocked until it has run, so waits for a core are owed to later
-     * gaps. But not without end. */
-    MAX_OWED_NS = 50 * NS_PER_MS,
+    /* A thread that has been woken but has no core yet looks unchanged. So one that has run this
+     * recently is looked at all the same. */
+    RECENT_NS = 50 * NS_PER_MS,
 };
 
 struct watched {
@@ -28,6 +28,7 @@ struct watched {
     unsigned facts_version; /* 0, or timers_change_count() + 1 */
     uintptr_t python_state;
     int64_t cpu_ns, queued_ns; /* at the last look, or ABSENT */
+    int64_t ran_ns;            /* the last look that found it had run */
     bool is_known_blocked, has_ended;
     struct timeline timeline;
 };
@@ -93,12 +94,12 @@ static const struct thread_facts *facts_of(struct watched *thread)
     return &thread->facts;
 }
 
-static int64_t reach_ns(int64_t time_ns)
+static void note_core_waits(struct watched *thread)
 {
-    static int64_t last_reach_ns;
-    if (time_ns > looked_ns)
-        last_reach_ns = time_ns - looked_ns + 2 * tick_clock.interval_ns;
-    return last_reach_ns;
+    int64_t queued_ns = tasks ? task_queued_ns(tasks, thread->id) : ABSENT;
+    if (thread->queued_ns != ABSENT && queued_ns > thread->queued_ns)
+        thread->timeline.queued_ns += queued_ns - thread->queued_ns;
+    thread->queued_ns = queued_ns;
 }
 
 static void add_tick(const struct tick *tick)
@@ -107,9 +108,12 @@ static void add_tick(const struct tick *tick)
     if (!thread)
         return;
     int64_t stack_id = sampled_stack_id(&tick->stack, &tick->python, helper_last_stack(thread->id));
-    struct tick_sighting seen = {tick->time_ns, tick_weight_ns(tick), stack_id, tick->cpu_ns,
-                                 tick->block_count};
-    timeline_add_tick(&thread->timeline, &seen, reach_ns(now_ns()));
+    struct tick_sighting seen = {tick->time_ns,     tick_weight_ns(tick), stack_id,
+                                 tick->cpu_ns,      tick->kernel_ns,      tick->block_count,
+                                 tick->fault_count, tick->entry};
+    if (tick->block_count != thread->timeline.tick.block_count)
+        note_core_waits(thread);
+    timeline_add_tick(&thread->timeline, &seen, now_ns() - looked_ns);
 }
 
 static int64_t cpu_ns_of(const struct watched *thread)
@@ -171,48 +175,57 @@ static bool describe(struct watched *thread, const struct wait *wait, struct sig
     return true;
 }
 
-static void note_core_waits(struct watched *thread)
-{
-    int64_t queued_ns = task_queued_ns(tasks, thread->id), *owed_ns = &thread->timeline.queued_ns;
-    if (thread->queued_ns != ABSENT && queued_ns > thread->queued_ns)
-        *owed_ns =
-            (*owed_ns < MAX_OWED_NS ? *owed_ns : MAX_OWED_NS) + queued_ns - thread->queued_ns;
-    thread->queued_ns = queued_ns;
-}
-
-/* Otherwise a look is all that there will be of this stretch. */
+/* Otherwise a look is all that there will be of this stretch. A look finds only Python frames in a
+ * running thread, so any other is left to the tick that ends its time in the kernel. */
 static bool expects_tick(struct watched *thread)
 {
     return facts_of(thread)->has_timer &&
-           (tick_clock.kind == CLOCK_ALL_TICKS ||
-            thread->cpu_ns - thread->timeline.tick.cpu_ns < 2 * tick_clock.interval_ns);
+           (thread->cpu_ns - thread->timeline.tick.cpu_ns < 2 * tick_clock.interval_ns ||
+            !python_state_of(thread));
 }
 
-/* True if the thread has both run and not run. One that has not run at all needs no new look. */
+/* A thread that has not run since it was seen blocked is still at that stack. */
+static void look_again(struct watched *thread, int64_t time_ns)
+{
+    struct sighting seen = thread->timeline.look;
+    struct wait wait;
+    seen.time_ns = time_ns;
+    if (time_ns - thread->ran_ns < RECENT_NS && wait_read(tasks, thread->id, &wait) &&
+        wait.activity == THREAD_RUNNING)
+        seen = (struct sighting){time_ns, THREAD_WAITS_FOR_CORE, seen.stack_id, ABSENT};
+    timeline_add_look(&thread->timeline, &seen, time_ns - looked_ns);
+}
+
+static void look_anew(struct watched *thread, int64_t time_ns)
+{
+    struct wait wait;
+    struct sighting seen = {.time_ns = time_ns};
+    thread->has_ended = !wait_read(tasks, thread->id, &wait);
+    if (thread->has_ended || (wait.activity == THREAD_RUNNING && expects_tick(thread)) ||
+        !describe(thread, &wait, &seen))
+        return;
+    note_core_waits(thread);
+    timeline_add_look(&thread->timeline, &seen, time_ns - looked_ns);
+    thread->is_known_blocked = wait.sp;
+}
+
+/* True if the thread has both run and not run since the last time. */
 static bool look_at(struct watched *thread, int64_t time_ns)
 {
     int64_t before_ns = thread->cpu_ns;
     thread->has_ended = (thread->cpu_ns = cpu_ns_of(thread)) == ABSENT;
     if (thread->has_ended)
         return false;
-    struct sighting seen = thread->timeline.look;
-    seen.time_ns = time_ns;
     if (thread->is_known_blocked && thread->cpu_ns == before_ns) {
-        timeline_add_look(&thread->timeline, &seen, reach_ns(time_ns));
+        look_again(thread, time_ns);
         return false;
     }
     thread->is_known_blocked = false;
+    thread->ran_ns = before_ns == ABSENT ? 0 : time_ns;
     if (before_ns != ABSENT && expects_tick(thread) &&
         100 * (thread->cpu_ns - before_ns) >= RAN_THROUGH_PERCENT * (time_ns - looked_ns))
         return false;
-    struct wait wait;
-    thread->has_ended = !wait_read(tasks, thread->id, &wait);
-    note_core_waits(thread);
-    if (!thread->has_ended && (wait.activity != THREAD_RUNNING || !expects_tick(thread)) &&
-        describe(thread, &wait, &seen)) {
-        timeline_add_look(&thread->timeline, &seen, reach_ns(time_ns));
-        thread->is_known_blocked = wait.sp;
-    }
+    look_anew(thread, time_ns);
     return true;
 }
 

@@ -32,6 +32,8 @@ def test_exports_only_entry_points_and_needs_only_the_c_library():
         "pthread_create",
         "prctl",
         "sigaltstack",
+        *("read", "pread", "pread64", "fread", "__fread_chk"),
+        *("write", "pwrite", "pwrite64", "fwrite", "writev"),
         "InitializeInjectionNvtx2",
         "gpuprof_check",
         "_exit",

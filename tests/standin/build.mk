@@ -45,16 +45,29 @@ $(STANDIN)/exit_program: $(STANDIN)/libfarewell.so
 $(STANDIN)/unoptimised_program: tests/standin/sampled_program.c $(STANDIN)/libcuda.so.1
 	$(STANDIN_COMPILE) -O0 $^ -Wl,-rpath,'$$ORIGIN' -o $@
 
+$(STANDIN)/libthrower.so: tests/standin/thrower.cpp
+	@mkdir -p $(@D)
+	$(CXX) -Wall -Wextra $(WERROR) $(CFLAGS) -shared -fPIC $< -o $@
+$(STANDIN)/stress_program: tests/standin/stress_calls.c tests/standin/stress_signals.c | \
+    $(STANDIN)/libthrower.so
+
 STANDIN_PROGRAMS := $(addprefix $(STANDIN)/,runtime_program driver_program process_program \
     content_program hazards_program mishaps_program ranges_program recursive_program \
     service_program stacks_program guest_program exit_program collective_program libplugin.so \
-    sampled_program unoptimised_program \
+    sampled_program unoptimised_program stress_program \
     $(addprefix tsan/,ranges_program runtime_program process_program service_program \
         sampled_program) \
     tsan/libgpuprof.so)
 TEST_PACKAGES += mpich
 TEST_PROGRAMS += $(STANDIN_PROGRAMS)
 
-.PHONY: standin-programs
+# The quick form is part of `make test`. This runs each of its cases for STRESS_MS.
+STRESS_MS ?= 15000
+STRESS_SEED ?= $(shell date +%s)
+stress: standin-programs $(BUILD)/venv/installed
+	STRESS_MS=$(STRESS_MS) STRESS_SEED=$(STRESS_SEED) GPUPROF_BUILD=$(BUILD) nice $(PYTHON) \
+	    -m pytest -s tests/e2e/test_sampling_stress.py
+
+.PHONY: standin-programs stress
 standin-programs: $(SHIM) $(STANDIN_PROGRAMS) $(BUILD)/generated/trace.desc
 endif

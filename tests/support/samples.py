@@ -7,8 +7,17 @@ from functools import cache
 from itertools import pairwise
 from pathlib import Path
 
+import pytest
+
 from support.recording import end_ns
 from support.tracefile import ABSENT
+
+_TICKLESS = Path("/sys/devices/system/cpu/nohz_full")
+needs_ticks = pytest.mark.skipif(
+    not Path("/proc/self/syscall").exists()
+    or (_TICKLESS.exists() and _TICKLESS.read_text()[:1].isdigit()),
+    reason="the recorder sets no timers under gVisor or with tickless cores",
+)
 
 
 @cache
