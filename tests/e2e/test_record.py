@@ -183,7 +183,8 @@ def test_record_forwards_signals_and_a_live_trace_is_not_rewritten(tmp_path):
 def test_symbolize_uses_only_the_recorded_build(tmp_path, app):
     trace = tmp_path / "trace.pb"
     subprocess.run(["strip", app], check=True)
-    standin.record(tmp_path, [app, "upload", "1"])
+    # Samples would add frames of libraries whose builds do match.
+    standin.record(tmp_path, [app, "upload", "1"], GPUPROF_SAMPLE="off")
     assert copy_site(trace)["site"].startswith("app+0x")
     assert "with -g" in analyzer.prose(trace)
 

@@ -1,5 +1,6 @@
 #include <linux/kcmp.h>
 #include <pthread.h>
+#include <semaphore.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
@@ -32,6 +33,7 @@ static CUpti_TimestampCallbackFunc timestamp;
 static atomic_bool is_enabled[CUPTI_ACTIVITY_KIND_COUNT], is_any_enabled;
 static bool are_buffers_zeroed, are_buffers_shared, has_system_thread_ids;
 static atomic_bool was_forced;
+static sem_t filled;
 
 uint64_t standin_now_ns(void)
 {
@@ -103,8 +105,10 @@ void activity_deliver(void)
     deliver_buffers(false, false);
 }
 
+/* It polls only once there has been one, so that an idle program is idle. */
 static void *deliver_full_buffers(void *unused)
 {
+    sem_wait(&filled);
     while (!was_forced) {
         usleep(2000);
         deliver_buffers(true, false);
@@ -148,6 +152,8 @@ void activity_add(const union record *record, uint64_t end_ns)
         buffer = start_buffer();
     union record *added = &buffer->records[buffer->count++];
     *added = *record;
+    if (buffer->count == RECORDS_PER_BUFFER)
+        sem_post(&filled);
     if (record->any.kind == CUPTI_ACTIVITY_KIND_OVERHEAD)
         added->overhead.objectId.pt.threadId = has_system_thread_ids ? gettid() : 1;
     if (end_ns > buffer->finished_ns)
@@ -192,6 +198,8 @@ CUptiResult cuptiActivitySetAttribute(CUpti_ActivityAttribute attribute, size_t 
 CUptiResult cuptiActivityRegisterCallbacks(CUpti_BuffersCallbackRequestFunc on_request,
                                            CUpti_BuffersCallbackCompleteFunc on_completion)
 {
+    if (!request)
+        sem_init(&filled, 0, 0);
     request = on_request;
     complete = on_completion;
     pthread_t thread;
