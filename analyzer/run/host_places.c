@@ -41,8 +41,9 @@ static const struct compiler {
 /* What a level's names say, whatever its stack. */
 struct meaning {
     const char *compiler; /* or NULL */
-    const char *label;    /* "ImageFile.load (PIL)"; NULL for the interpreter itself */
-    const char *package;  /* of a Python frame */
+    const char
+        *label; /* "ImageFile.load (PIL)"; NULL for the interpreter, and the program's stubs */
+    const char *package; /* of a Python frame */
     bool is_named, imports, is_standard;
 };
 
@@ -68,8 +69,9 @@ static bool fits(const char *pattern, const char *text)
 /* glibc's __memmove_avx_unaligned_erms is memmove. */
 static struct short_name plain_name(const char *function)
 {
-    static const char *const prefixes[] = {"__GI_", "__libc_", "_IO_new_", "_IO_", "__"};
-    static const char *const variants[] = {"_avx", "_evex", "_sse", "_erms", "_fma", "@"};
+    static const char *const prefixes[] = {"__GI_", "__libc_", "__new_", "_IO_new_", "_IO_", "__"};
+    static const char *const variants[] = {"_avx", "_evex",      "_sse",  "_erms", "_fma", "_slow",
+                                           "@",    ".constprop", ".isra", ".part", ".cold"};
     for (size_t i = 0; i < COUNT_OF(prefixes); i++)
         function += starts_with(function, prefixes[i]) ? strlen(prefixes[i]) : 0;
     struct short_name name = shortened(function, NAME_WIDTH);
@@ -85,7 +87,8 @@ static const char *label_of(struct run *run, const struct level *level, const ch
 {
     const char *function = level->position.function;
     const struct module *module = level->module;
-    if (module && module_is_interpreter(module))
+    if (module && (module_is_interpreter(module) ||
+                   (!function && strcmp(module->name, run_executable_name(run)) == 0)))
         return NULL;
     if (!module)
         return function && package ? run_say(run, "%s (%s)", function, package) : function;

@@ -37,9 +37,16 @@ const struct host_sample *host_sample_after(const struct host *host, uint32_t th
                                sizeof *first, offsetof(struct host_sample, end_ns), time_ns);
 }
 
+static struct stretch clipped(const struct host_sample *sample, struct stretch stretch)
+{
+    return (struct stretch){max_i64(sample->start_ns, stretch.from_ns),
+                            min_i64(sample->end_ns, stretch.to_ns)};
+}
+
 static int64_t overlap_ns(const struct host_sample *sample, struct stretch stretch)
 {
-    return min_i64(sample->end_ns, stretch.to_ns) - max_i64(sample->start_ns, stretch.from_ns);
+    stretch = clipped(sample, stretch);
+    return stretch.to_ns - stretch.from_ns;
 }
 
 /* A library's helper thread says less than the user's line that waits for it. */
@@ -73,9 +80,7 @@ static void follow(const struct host_reader *reader, struct host_look look, stru
                (struct host_look){share * look.ns, share * look.count, look.own, sample,
                                   tells_more(host, sample->frame, look.frame) ? sample->frame
                                                                               : look.frame},
-               (struct stretch){max_i64(sample->start_ns, stretch.from_ns),
-                                min_i64(sample->end_ns, stretch.to_ns)},
-               depth + 1);
+               clipped(sample, stretch), depth + 1);
     }
     look.ns *= (double)left_ns / (double)length_ns;
     look.count *= (double)left_ns / (double)length_ns;
@@ -83,30 +88,33 @@ static void follow(const struct host_reader *reader, struct host_look look, stru
         reader->visit(reader->context, &look);
 }
 
-static double looks_after(const struct host_sample *sample, int64_t time_ns)
+static double looks_after(const struct host_sample *sample, double period_ns, int64_t time_ns)
 {
-    double period_ns = (double)(sample->end_ns - sample->start_ns) / sample->look_count;
     return clamp(ceil((double)(sample->seen_ns - time_ns) / period_ns), 0, sample->look_count);
 }
 
+/* All threads are looked at on the same ticks. So a wait is followed over the time that its looks
+ * stand for, in which the other thread's samples are those of the same instants. */
 static void read_sample(const struct host_reader *reader, const struct host_sample *sample,
                         struct stretch stretch)
 {
     struct host_look look = {(double)overlap_ns(sample, stretch), 1, sample, sample, sample->frame};
+    struct stretch seen = clipped(sample, stretch);
     if (sample->look_count == 1) {
         if (sample->seen_ns <= stretch.from_ns || sample->seen_ns > stretch.to_ns)
             return;
         look.ns = (double)sample->weight_ns;
-        stretch = (struct stretch){sample->seen_ns - 1, sample->seen_ns};
+        seen = (struct stretch){sample->start_ns, sample->end_ns};
     } else if (sample->look_count) {
-        look.count = looks_after(sample, stretch.from_ns) - looks_after(sample, stretch.to_ns);
-        look.ns = (double)sample->weight_ns * look.count / sample->look_count;
+        double period_ns = (double)sample->weight_ns / sample->look_count;
+        double later = looks_after(sample, period_ns, stretch.to_ns);
+        look.count = looks_after(sample, period_ns, stretch.from_ns) - later;
+        look.ns = look.count * period_ns;
+        seen.to_ns = sample->end_ns - (int64_t)(later * period_ns);
+        seen.from_ns = seen.to_ns - (int64_t)ceil(look.ns);
     }
     if (look.count > 0)
-        follow(reader, look,
-               (struct stretch){max_i64(sample->start_ns, stretch.from_ns),
-                                min_i64(sample->end_ns, stretch.to_ns)},
-               0);
+        follow(reader, look, seen, 0);
 }
 
 static int64_t read_thread(struct host_reader *reader, uint32_t thread, struct stretch stretch)

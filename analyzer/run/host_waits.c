@@ -2,14 +2,15 @@
 
 #include "analyzer/run/host_samples.h"
 
-/* Two threads' samples of one instant can be this many looks apart. */
-enum { SLACK_LOOKS = 2 };
-
-/* A kernel that ticks at 250 Hz looks at a running thread no more often. */
-enum { USUAL_LOOK_NS = 4000000 };
+/* Two threads' samples of one instant can be this far apart: a blocked thread is looked at less
+ * often than a running one. And a sample that spans the instant is sought for this long after. */
+enum { SLACK_NS = 10000000, LONGEST_SAMPLE_NS = 100000000 };
 
 /* With more samples than this around a wait's end, too many threads ran to single one out. */
-enum { MOST_WITNESSES = 256 };
+enum { MOST_WITNESSES = 512 };
+
+/* In order of their claim to have ended a wait. */
+enum tier { USERS_STOPPED, LIBRARY_STOPPED, USERS_GOES_ON, TIER_COUNT };
 
 /* The end of a sample in which a thread did something of its own. */
 struct sighting {
@@ -56,30 +57,35 @@ static void add_suspect(const struct host *host, struct suspects *suspects,
 static uint32_t awaited_by(const struct host *host, const sighting_list *sightings,
                            const struct host_sample *wait)
 {
-    int64_t look_ns = wait->look_count ? wait->weight_ns / wait->look_count : 0;
-    int64_t slack_ns = SLACK_LOOKS * max_i64(look_ns, USUAL_LOOK_NS);
     size_t first =
-        COUNT_UP_TO(*sightings, end_ns, max_i64(wait->end_ns - slack_ns, wait->start_ns));
-    size_t end = COUNT_UP_TO(*sightings, end_ns, wait->end_ns + slack_ns);
-    struct suspects stopped = {0}, all = {0};
-    for (size_t i = first; i < end && end - first <= MOST_WITNESSES; i++) {
+        COUNT_UP_TO(*sightings, end_ns, max_i64(wait->end_ns - SLACK_NS, wait->start_ns));
+    size_t end = COUNT_UP_TO(*sightings, end_ns, wait->end_ns + LONGEST_SAMPLE_NS);
+    struct suspects tiers[TIER_COUNT] = {0};
+    for (size_t i = first; i < end && i - first < MOST_WITNESSES; i++) {
         const struct host_sample *sample = sightings->items[i].sample;
+        bool is_users = host_function_of(host, sample->frame)->is_users;
+        bool is_near = sample->end_ns <= wait->end_ns + SLACK_NS;
+        if (is_near && i - first == MOST_WITNESSES - 1)
+            return NONE;
         if (sample->thread == wait->thread)
             continue;
-        if (sample->start_ns < wait->end_ns)
-            add_suspect(host, &all, sample);
-        if (stops_after(host, sample))
-            add_suspect(host, &stopped, sample);
+        if (is_near && stops_after(host, sample))
+            add_suspect(host, &tiers[is_users ? USERS_STOPPED : LIBRARY_STOPPED], sample);
+        else if (is_users && sample->start_ns < wait->end_ns)
+            add_suspect(host, &tiers[USERS_GOES_ON], sample);
     }
-    const struct suspects *suspects = stopped.last ? &stopped : &all;
-    return suspects->last && !suspects->differ ? suspects->last->thread : NONE;
+    const struct suspects *tier = tiers;
+    while (!tier->last && tier < &tiers[TIER_COUNT - 1])
+        tier++;
+    return tier->last && !tier->differ ? tier->last->thread : NONE;
 }
 
 /* A wait that spans several samples is judged by its end. */
 static bool goes_on(const struct host *host, const struct host_sample *wait)
 {
     return wait + 1 < host_samples_end(host, wait->thread) && wait[1].frame == wait->frame &&
-           wait[1].activity == wait->activity && wait[1].start_ns == wait->end_ns;
+           wait[1].activity == wait->activity && wait[1].start_ns == wait->end_ns &&
+           wait[1].awaited != NONE;
 }
 
 void host_waits_resolve(struct host *host)

@@ -41,9 +41,11 @@ const char *host_place_text(struct view *view, const struct run *run, uint32_t i
                : function->name;
 }
 
+/* Waiting for a core says nothing of the code, so a row gives it once, beside the rest. */
 static const char *part_text(struct view *view, const struct idle_part *part)
 {
-    const char *wait = activity_text(part->activity);
+    const char *wait =
+        part->activity == THREAD_WAITS_FOR_CORE ? NULL : activity_text(part->activity);
     const char *text = part->within && wait ? say(view, "%s in %s", wait, part->within)
                        : wait               ? wait
                                             : part->within;
@@ -102,6 +104,8 @@ static void add_lines(struct view *view, const struct run *run,
         if (is_among(part->line, lines, line_count) != are_taken)
             continue;
         APPEND(details) = (struct detail){part_text(view, part), part->ns};
+        if (part->activity == THREAD_WAITS_FOR_CORE)
+            APPEND(details) = (struct detail){activity_text(part->activity), part->ns};
         line = line ? line : part->line;
         ns += part->ns;
     }

@@ -1,0 +1,55 @@
+"""Records programs whose host functions time themselves, on the stand-in for the driver, and
+compares each function's share of the GPU's idle time with the report's."""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from support.paths import BUILD
+
+STEPS, REPEATS = 300, 3
+STANDIN = BUILD / "tests/standin"
+ANALYZER = BUILD / "bin/gpuanalyze"
+PROGRAMS = {
+    "C": ([STANDIN / "timed_program"], ["phases", "long-steps", "short-gaps", "producer"]),
+    "Python": (
+        [sys.executable, Path(__file__).with_name("timed.py")],
+        ["long-steps", "short-gaps", "producer"],
+    ),
+}
+VARIABLES = {
+    "GPUPROF_SHIM": str(BUILD / "lib/libgpuprof.so"),
+    "GPUPROF_CUPTI": str(STANDIN / "libcuda.so.1"),
+    "LD_LIBRARY_PATH": str(STANDIN),
+}
+
+
+def measure(command, trace):
+    """The share of the idle time that has a name, and the largest error in a function's share."""
+    options = dict(env=os.environ | VARIABLES, check=True, capture_output=True, text=True)
+    output = subprocess.run([ANALYZER, "record", "-o", trace, "--", *command], **options).stdout
+    own = [line.split() for line in output.splitlines()]
+    own_ns = {words[0]: int(words[1]) for words in own if len(words) == 2 and words[1].isdigit()}
+    report = json.loads(subprocess.run([ANALYZER, "--json", trace], **options).stdout)
+    charged_ns = {f["function"]: f["idle_ns"] for f in report["host_functions"]}
+    idle_ns = report["parts"]["host_ns"]
+    errors = [abs(charged_ns.get(name, 0) - ns) / idle_ns for name, ns in own_ns.items()]
+    return sum(charged_ns.values()) / idle_ns, max(errors)
+
+
+def main():
+    print("| Program | Named, least | Largest error in a share, points |\n|---|---|---|")
+    with tempfile.TemporaryDirectory() as folder:
+        for language, (program, scenes) in PROGRAMS.items():
+            for scene in scenes:
+                traces = [Path(folder) / f"{language}-{scene}-{n}.pb" for n in range(REPEATS)]
+                runs = [measure([*program, scene, str(STEPS)], trace) for trace in traces]
+                errors = ", ".join(f"{100 * error:.1f}" for _, error in runs)
+                print(f"| {language} `{scene}` | {min(runs)[0]:.1%} | {errors} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()
