@@ -18,8 +18,10 @@ static json_t *json_part(const struct idle_part *part)
 static json_t *json_function(const struct host *host, const struct idle_function *idle,
                              double loop_ns)
 {
-    static const char *const kinds[] = {
-        [HOST_CODE] = "code", [HOST_IMPORT] = "import", [HOST_COMPILATION] = "compilation"};
+    static const char *const kinds[] = {[HOST_CODE] = "code",
+                                        [HOST_IMPORT] = "import",
+                                        [HOST_COMPILATION] = "compilation",
+                                        [HOST_INTERPRETER] = "interpreter"};
     const struct host_function *function = &host->functions.items[idle->function];
     return json_pack("{ss ss? so so so ss so so}", "function", function->name, "file",
                      function->file, "line", json_line(idle->line), "idle_ns",

@@ -17,7 +17,8 @@ struct host_sample {
     uint32_t activity : 8;    /* enum thread_activity */
 };
 
-enum host_kind { HOST_CODE, HOST_IMPORT, HOST_COMPILATION };
+/* The last is Python's own start and exit. */
+enum host_kind { HOST_CODE, HOST_IMPORT, HOST_COMPILATION, HOST_INTERPRETER };
 
 /* Name, file and kind identify it, in other runs of the program too. */
 struct host_function {
@@ -27,9 +28,16 @@ struct host_function {
     bool is_users; /* the stack has a frame of the user's */
 };
 
+/* A public function of a Python package, beneath a line of the user's. */
+struct host_callee {
+    const char *name; /* "ImageFile.load (PIL)"; none of its callers has the same */
+    uint32_t caller;  /* or NONE */
+};
+
 /* A stack, as it is told to the user. */
 struct host_place {
     uint32_t function;
+    uint32_t callee;    /* the innermost, or NONE */
     int64_t line;       /* 0 if unknown */
     const char *within; /* the library's function that the line was in, or NULL */
     const char *root;   /* the outermost of the user's functions, or NULL */
@@ -41,6 +49,7 @@ struct host {
     uint32_t main_thread;              /* NONE if unknown */
 
     ARRAY(struct host_function) functions;
+    ARRAY(struct host_callee) callees;
     ARRAY(struct host_place) places; /* the first is that of no stack */
     ARRAY(uint32_t) frame_places;    /* by frame; 0 unless a sample has it */
 };

@@ -6,7 +6,7 @@
 #include "analyzer/run/names.h"
 #include "analyzer/run/stack.h"
 
-enum { NAME_WIDTH = 64 };
+enum { NAME_WIDTH = 48, LABEL_WIDTH = 32 };
 
 /* Code that runs only to compile. A pattern that is NULL fits anything. */
 static const struct compiler {
@@ -38,13 +38,21 @@ static const struct compiler {
     {"cuDNN autotuning", NULL, "*at::native::*_plans_from_find*"},
 };
 
+/* What passes a call from Python on to native code. */
+static const char *const glue[] = {"__Pyx_*",   "*pybind11::*",    "*nanobind::*",
+                                   "ffi_call*", "PyCFuncPtr_call", "_ctypes_callproc",
+                                   NULL};
+
+static const char *const collectors[] = {"gc_collect_main*", "_PyGC_Collect", NULL};
+
 /* What a level's names say, whatever its stack. */
 struct meaning {
     const char *compiler; /* or NULL */
-    const char
-        *label; /* "ImageFile.load (PIL)"; NULL for the interpreter, and the program's stubs */
-    const char *package; /* of a Python frame */
-    bool is_named, imports, is_standard;
+    const char *label;    /* "ImageFile.load (PIL)"; NULL for the interpreter, glue and stubs */
+    const char *package;  /* of a Python frame */
+    const char *stage;    /* "Python's exit", or NULL */
+    bool is_named, imports, is_standard, is_public, collects;
+    bool is_template; /* the C++ library's, though it may have a line of the user's lambda */
 };
 
 struct level {
@@ -56,7 +64,7 @@ struct level {
 
 struct naming {
     struct run *run;
-    struct interner names, functions, places;
+    struct interner names, functions, callees, places;
     ARRAY(struct meaning) meanings;
     ARRAY(struct level) levels; /* of one stack, innermost first */
 };
@@ -66,15 +74,27 @@ static bool fits(const char *pattern, const char *text)
     return !pattern || (text && fnmatch(pattern, text, 0) == 0);
 }
 
+/* Cython's __pyx_pw_5numpy_6mtrand_41randn is randn. */
+static const char *without_cython_scopes(const char *function)
+{
+    const char *name = function;
+    for (const char *at = function; starts_with(function, "__pyx_") && (at = strchr(at, '_'));) {
+        size_t digits = strspn(++at, "0123456789");
+        name = digits && at[digits] ? at + digits : name;
+    }
+    return name;
+}
+
 /* glibc's __memmove_avx_unaligned_erms is memmove. */
 static struct short_name plain_name(const char *function)
 {
     static const char *const prefixes[] = {"__GI_", "__libc_", "__new_", "_IO_new_", "_IO_", "__"};
     static const char *const variants[] = {"_avx", "_evex",      "_sse",  "_erms", "_fma", "_slow",
                                            "@",    ".constprop", ".isra", ".part", ".cold"};
+    function = without_cython_scopes(function);
     for (size_t i = 0; i < COUNT_OF(prefixes); i++)
         function += starts_with(function, prefixes[i]) ? strlen(prefixes[i]) : 0;
-    struct short_name name = shortened(function, NAME_WIDTH);
+    struct short_name name = shortened(function, LABEL_WIDTH);
     for (size_t i = 0; i < COUNT_OF(variants); i++) {
         char *variant = strstr(name.text, variants[i]);
         if (variant && variant > name.text)
@@ -90,6 +110,8 @@ static const char *label_of(struct run *run, const struct level *level, const ch
     if (module && (module_is_interpreter(module) ||
                    (!function && strcmp(module->name, run_executable_name(run)) == 0)))
         return NULL;
+    if (module && matches_any(function, glue))
+        return NULL;
     if (!module)
         return function && package ? run_say(run, "%s (%s)", function, package) : function;
     if (!module->is_library && function)
@@ -100,19 +122,35 @@ static const char *label_of(struct run *run, const struct level *level, const ch
                     : run_say(run, "%s", owner.text);
 }
 
+/* One that the package's users may know: Image.convert or Compose.__call__, not Module._call_impl
+ * or a decorator's wrapper. */
+static bool is_public(const char *function)
+{
+    const char *dot = strrchr(function, '.'), *name = dot ? dot + 1 : function;
+    return !strchr(function, '<') && (*name != '_' || fits("__*__", name));
+}
+
 static struct meaning find_meaning(struct run *run, const struct level *level)
 {
     const char *file = level->module ? NULL : level->position.file;
-    struct meaning meaning = {.is_named = level->position.function != NULL};
+    const char *function = level->position.function;
+    struct meaning meaning = {.is_named = function != NULL};
     if (file) {
         meaning.package = run_say(run, "%s", python_package_of(file).text);
         meaning.imports = starts_with(file, "<frozen importlib._bootstrap");
         meaning.is_standard = python_is_standard(file);
+        meaning.is_public = !meaning.is_standard && function && is_public(function);
+    } else {
+        meaning.is_template = function && starts_with(shortened(function, SIZE_MAX).text, "std::");
+        meaning.collects = matches_any(function, collectors);
+        meaning.stage = fits("Py_Initialize*", function) ? "Python's start"
+                        : fits("Py_Finalize*", function) ? "Python's exit"
+                                                         : NULL;
     }
     meaning.label = label_of(run, level, meaning.package);
     for (const struct compiler *row = compilers; row < compilers + COUNT_OF(compilers); row++) {
         if (fits(row->file_or_module, level->module ? level->module->name : file) &&
-            fits(row->function, level->position.function))
+            fits(row->function, function))
             meaning.compiler = row->name;
     }
     return meaning;
@@ -129,6 +167,7 @@ static void read_levels(struct naming *naming, uint32_t frame)
         if (index == naming->meanings.count)
             APPEND(naming->meanings) = find_meaning(naming->run, &level);
         level.meaning = naming->meanings.items[index];
+        level.is_users &= !level.meaning.is_template;
         has_lines |= level.is_users && level.position.file;
         APPEND(naming->levels) = level;
     }
@@ -145,22 +184,51 @@ static size_t users_level(const struct naming *naming, size_t from)
     return from;
 }
 
-/* What the levels inside `end` were in: the innermost function of a Python package; failing that,
- * the function of the standard library, or the native one, that was called. */
+/* What the levels inside `end` were in: the innermost public function of a Python package; failing
+ * that, the function of a package or the standard library, or the native one, that was called. */
 static const char *within_of(const struct level *levels, size_t end)
 {
-    const struct meaning *standard = NULL, *native = NULL;
+    const struct meaning *python = NULL, *native = NULL;
     for (size_t i = 0; i < end; i++) {
         const struct meaning *meaning = &levels[i].meaning;
-        if (meaning->package && !meaning->is_standard)
+        if (meaning->collects)
+            return "garbage collection";
+        if (meaning->is_public)
             return meaning->label;
         if (meaning->package)
-            standard = meaning;
+            python = meaning;
         else if (meaning->label && (meaning->is_named || !native || !native->is_named ||
                                     levels[i].module != levels[i - 1].module))
             native = meaning;
     }
-    return standard ? standard->label : native ? native->label : NULL;
+    return python ? python->label : native ? native->label : NULL;
+}
+
+static bool is_among_callers(const struct host *host, uint32_t callee, const char *name)
+{
+    while (callee != NONE && host->callees.items[callee].name != name)
+        callee = host->callees.items[callee].caller;
+    return callee != NONE;
+}
+
+/* A collection is no cost of the function that happened to set it off. */
+static uint32_t callee_of(struct naming *naming, size_t end)
+{
+    struct host *host = &naming->run->sampled;
+    uint32_t callee = NONE;
+    while (end--) {
+        const struct meaning *meaning = &naming->levels.items[end].meaning;
+        if (meaning->collects)
+            return NONE;
+        if (!meaning->is_public || is_among_callers(host, callee, meaning->label))
+            continue;
+        intptr_t key[] = {(intptr_t)meaning->label, callee};
+        uint32_t caller = callee;
+        callee = intern(&naming->callees, key, sizeof key);
+        if (callee == host->callees.count)
+            APPEND(host->callees) = (struct host_callee){meaning->label, caller};
+    }
+    return callee;
 }
 
 /* The outermost import inside `end`, by the package of the first file that it ran; or NULL. */
@@ -207,7 +275,8 @@ static uint32_t number_place(struct naming *naming, struct host_function functio
     place.function = intern(&naming->functions, function_key, sizeof function_key);
     if (place.function == host->functions.count)
         APPEND(host->functions) = function;
-    intptr_t key[] = {place.function, place.line, (intptr_t)place.within, (intptr_t)place.root};
+    intptr_t key[] = {place.function, place.callee, place.line, (intptr_t)place.within,
+                      (intptr_t)place.root};
     uint32_t number = intern(&naming->places, key, sizeof key);
     if (number == host->places.count)
         APPEND(host->places) = place;
@@ -222,13 +291,16 @@ static uint32_t place_of(struct naming *naming, uint32_t frame)
     struct run *run = naming->run;
     const struct level *levels = naming->levels.items;
     size_t count = naming->levels.count, compiler = count, root = count;
+    const char *stage = NULL;
     for (size_t i = 0; i < count; i++) {
+        stage = root == count && levels[i].meaning.stage ? levels[i].meaning.stage : stage;
         compiler = levels[i].meaning.compiler ? i : compiler;
         root = levels[i].is_users ? i : root;
     }
     size_t first = compiler < count ? compiler : 0, user = users_level(naming, first);
     struct host_function function = {.is_users = user < count};
-    struct host_place place = {.root = root < count ? levels[root].position.function : NULL};
+    struct host_place place = {.callee = NONE,
+                               .root = root < count ? levels[root].position.function : NULL};
     if (user < count) {
         function.file = levels[user].position.file;
         place.line = levels[user].position.line;
@@ -239,9 +311,15 @@ static uint32_t place_of(struct naming *naming, uint32_t frame)
     } else if (compiler < count) {
         function.kind = HOST_COMPILATION;
         function.name = run_say(run, "compilation (%s)", levels[compiler].meaning.compiler);
+    } else if (stage) {
+        function.kind = HOST_INTERPRETER;
+        function.name = stage;
+    } else if (user < count) {
+        function.name = function_name(run, &levels[user]);
+        place.within = within_of(levels, user);
+        place.callee = callee_of(naming, user);
     } else {
-        function.name = user < count ? function_name(run, &levels[user]) : library_name(naming);
-        place.within = user < count ? within_of(levels, user) : NULL;
+        function.name = library_name(naming);
     }
     return number_place(naming, function, place);
 }
@@ -260,6 +338,7 @@ void host_places_build(struct run *run)
     }
     interner_destroy(&naming.names);
     interner_destroy(&naming.functions);
+    interner_destroy(&naming.callees);
     interner_destroy(&naming.places);
     free(naming.meanings.items);
     free(naming.levels.items);

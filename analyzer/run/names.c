@@ -14,6 +14,16 @@ const char *demangled(struct run *run, const char *name)
     return run_text(run, text ? text : name, strlen(text ? text : name));
 }
 
+/* How much of `at` is the name of an operator, whose brackets pair with nothing. */
+static size_t operator_length(const char *name, const char *at)
+{
+    if (!starts_with(at, "operator") || (at > name && !strchr(": ", at[-1])))
+        return 0;
+    const char *sign = at + strlen("operator");
+    size_t length = starts_with(sign, "()") ? 2 : *sign == ' ' ? 1 : strspn(sign, "<>=-");
+    return strlen("operator") + length + (starts_with(sign + length, " <") ? 1 : 0);
+}
+
 /* Copies `name` up to its parameters, with template arguments from `depth_limit` on as "<...>".
  * False if it did not fit. */
 static bool copy_to_depth(const char *name, int depth_limit, struct short_name *result)
@@ -21,12 +31,18 @@ static bool copy_to_depth(const char *name, int depth_limit, struct short_name *
     static const char anonymous[] = "(anonymous namespace)::";
     size_t length = 0, room = sizeof result->text - sizeof "<...";
     int depth = 0;
-    for (const char *at = name; *at && length < room; at++) {
+    for (const char *at = name, *verbatim_end = name; *at && length < room; at++) {
+        if (depth == 0 && at >= verbatim_end)
+            verbatim_end = at + operator_length(name, at);
+        if (at < verbatim_end) {
+            result->text[length++] = *at;
+            continue;
+        }
         if (starts_with(at, anonymous)) {
             at += strlen(anonymous) - 1;
             continue;
         }
-        if (*at == '(' && depth == 0 && at > name)
+        if ((*at == '(' || starts_with(at, "::{lambda")) && depth == 0 && at > name)
             break;
         if (*at == ' ' && depth == 0 && strchr(at, '(')) {
             length = 0; /* that was the return type */

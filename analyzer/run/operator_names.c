@@ -144,6 +144,7 @@ static const char *torch_part(const char *file)
     return part;
 }
 
+/* An optimizer's step may call a closure that runs the whole model, as Lightning's does. */
 static void read_python(struct clues *clues, const struct position *position, bool is_users)
 {
     const char *part = is_users ? "" : torch_part(position->file);
@@ -156,7 +157,8 @@ static void read_python(struct clues *clues, const struct position *position, bo
     if (starts_with(part, "nn/modules/") && !starts_with(part, "nn/modules/container.py"))
         clues->layer = first_of(clues->layer, class_of(position, "forward"));
     else if (starts_with(part, "optim/") && class_of(position, "step").length)
-        clues->module = first_of(clues->module, whole(position->function));
+        clues->module =
+            first_of(clues->module, whole(clues->has_left_framework ? NULL : position->function));
     else if (starts_with(part, "_inductor/output_code.py"))
         clues->is_compiled = true;
     else if (starts_with(part, "autograd/"))

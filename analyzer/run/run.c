@@ -48,6 +48,7 @@ void run_destroy(struct run *run)
                       run->sampled.samples.items,
                       run->sampled.first_samples.items,
                       run->sampled.functions.items,
+                      run->sampled.callees.items,
                       run->sampled.places.items,
                       run->sampled.frame_places.items};
     for (size_t i = 0; i < COUNT_OF(arrays); i++)

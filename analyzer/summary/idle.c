@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "analyzer/run/host_samples.h"
+#include "analyzer/summary/callees.h"
 
 /* A program that only polls has no next thread to feed the GPU. Beyond this many gaps without one,
  * the last to do so stands in. */
@@ -30,6 +31,7 @@ struct idle_watch {
     ARRAY(struct gap) gaps;
     ARRAY(struct next_call) calls;
     uint32_t last_feeder;
+    int64_t first_call_ns;
 
     uint32_t *site_lines; /* sites on one line have one number, from 1 */
     struct stratum *strata;
@@ -66,6 +68,7 @@ struct idle_watch *idle_begin(const struct run *run, struct idle *result)
         .reader = {run, add_look, watch},
         .loop = {run->loop.steady_ns, run->loop.end_ns},
         .last_feeder = NONE,
+        .first_call_ns = INT64_MAX,
         .site_lines = allocate(run->sites.count, sizeof *watch->site_lines),
         .strata = allocate(IDLE_SCOPE_COUNT * (run->sites.count + 1), sizeof *watch->strata)};
     struct interner lines = {0};
@@ -96,6 +99,8 @@ static void charge_gap(struct idle_watch *watch, struct gap gap, uint32_t site, 
     watch->result->scopes[charge->scope].idle_ns += gap.end_ns - gap.start_ns;
     int64_t covered_ns = host_read(&watch->reader, thread, gap.start_ns, gap.end_ns);
     watch->strata[charge->stratum].covered_ns += (double)covered_ns;
+    if (gap.end_ns <= watch->first_call_ns)
+        watch->result->scopes[charge->scope].early_ns += gap.end_ns - gap.start_ns - covered_ns;
 }
 
 /* Calls that only ask or wait, such as a watchdog's polls, end a gap but feed nothing. */
@@ -138,16 +143,19 @@ static void charge_gaps(struct idle_watch *watch, int64_t swept_ns, bool must_se
 void idle_add_segment(struct idle_watch *watch, const struct segment *segment, int64_t swept_ns)
 {
     add_calls(watch, segment);
+    if (segment->calls.count)
+        watch->first_call_ns = min_i64(watch->first_call_ns, segment->calls.items->start_ns);
     charge_gaps(watch, swept_ns, watch->gaps.count > MOST_WAITING_GAPS);
 }
 
 static void add_to_ranking(const struct host *host, struct idle_ranking *ranking,
-                           struct interner *parts, const struct idle_charge *charge)
+                           struct interner *parts, const char *const *withins,
+                           const struct idle_charge *charge)
 {
     const struct host_place *place = host_place_of(host, charge->frame);
     struct idle_function *function = &ranking->functions.items[place->function];
     bool is_awaited = charge->is_followed && host_function_of(host, charge->own_frame)->is_users;
-    struct idle_part part = {place->line, place->within, charge->activity,
+    struct idle_part part = {place->line, withins[place - host->places.items], charge->activity,
                              is_awaited ? charge->own_activity : NONE, 0};
     uint32_t index = intern(&parts[place->function], &part, offsetof(struct idle_part, ns));
     if (index == function->parts.count)
@@ -171,15 +179,26 @@ static void order_parts(struct idle_function *function)
     SORT_BY(function->parts, ns, FALLING);
 }
 
+static bool is_ranked(const struct idle_charge *charge, enum idle_scope scope)
+{
+    return charge->frame != NONE && (charge->scope == scope || scope == IDLE_SCOPE_COUNT);
+}
+
 /* `scope` is IDLE_SCOPE_COUNT for both. */
 static void rank(const struct host *host, const struct idle *idle, enum idle_scope scope,
                  struct idle_ranking *ranking)
 {
     struct interner *parts = allocate(host->functions.count, sizeof *parts);
     EXTEND(ranking->functions, host->functions.count);
+    AUTO_FREE double *places_ns = allocate(host->places.count, sizeof *places_ns);
     FOR_EACH (charge, idle->charges) {
-        if (charge->frame != NONE && (charge->scope == scope || scope == IDLE_SCOPE_COUNT))
-            add_to_ranking(host, ranking, parts, charge);
+        if (is_ranked(charge, scope))
+            places_ns[host->frame_places.items[charge->frame]] += charge->ns;
+    }
+    AUTO_FREE const char **withins = callees_choose(host, places_ns);
+    FOR_EACH (charge, idle->charges) {
+        if (is_ranked(charge, scope))
+            add_to_ranking(host, ranking, parts, withins, charge);
     }
     ranking->functions.count = 0;
     for (size_t i = 0; i < host->functions.count; i++) {

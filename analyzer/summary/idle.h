@@ -42,6 +42,7 @@ struct idle_function {
 struct idle_ranking {
     ARRAY(struct idle_function) functions; /* the largest first */
     int64_t idle_ns;                       /* all host time in its scope */
+    int64_t early_ns; /* what no sample covers of that, before the first call */
     double named_ns;
 };
 

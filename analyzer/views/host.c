@@ -6,12 +6,13 @@
 
 #include "analyzer/run/host_samples.h"
 
-/* Shares of the idle time: from which one line of a function gets a row, and a part is named. */
+/* Shares: from which one line of a function gets a row, and a row names a part; and from which what
+ * has no name, or happens once, is mentioned. */
 #define OWN_ROW_SHARE 0.1
 #define NAMED_SHARE 0.05
 
-/* Below this share of its scope's time, idle time gets no table on the screen. */
-#define SLIGHT_SHARE 0.03
+/* Below these shares of the loop and of the run, idle time gets no table on the screen. */
+static const double slight_shares[] = {[IDLE_IN_LOOP] = 0.03, [IDLE_ONCE] = 0.05};
 
 /* With fewer looks, a share of a half is uncertain by more than 7 points. */
 enum { FEW_LOOKS = 50 };
@@ -25,10 +26,12 @@ struct detail {
     double ns;
 };
 
+typedef ARRAY(struct detail) detail_list;
+
 struct host_row {
     const char *place; /* "train.py:27 main" */
     double ns;
-    struct cell details;
+    const char *details;
 };
 
 typedef ARRAY(struct host_row) row_list;
@@ -41,48 +44,39 @@ const char *host_place_text(struct view *view, const struct run *run, uint32_t i
                : function->name;
 }
 
-/* Waiting for a core says nothing of the code, so a row gives it once, beside the rest. */
-static const char *part_text(struct view *view, const struct idle_part *part)
+static void add_detail(detail_list *details, const char *text, double ns)
 {
-    const char *wait =
-        part->activity == THREAD_WAITS_FOR_CORE ? NULL : activity_text(part->activity);
-    const char *text = part->within && wait ? say(view, "%s in %s", wait, part->within)
-                       : wait               ? wait
-                                            : part->within;
-    if (part->awaited_by == THREAD_WAITS_FOR_GIL)
-        return say(view, "holds the GIL%s%s", text ? ": " : "", text ? text : "");
-    if (part->awaited_by != NONE)
-        return say(view, "other thread%s%s", text ? ": " : "", text ? text : "");
-    return text ? text : "";
+    size_t i = 0;
+    while (text && i < details->count && details->items[i].text != text)
+        i++;
+    if (text && i == details->count)
+        APPEND(*details) = (struct detail){text, 0};
+    if (text)
+        details->items[i].ns += ns;
 }
 
-/* Adds up the details that read the same. Running in the function's own code goes without saying.
- */
-static struct cell details_cell(struct view *view, struct detail *details, size_t count, double ns)
+/* "60% fread (libc), 20% memmove (libc)". Those after the first must have `least_ns`. */
+static const char *details_text(struct view *view, detail_list *details, double ns, double least_ns)
 {
-    struct interner texts = {0};
-    for (size_t i = 0; i < count; i++) {
-        struct detail detail = details[i];
-        size_t known = texts.entries.count;
-        uint32_t index = intern(&texts, detail.text, strlen(detail.text));
-        details[index] =
-            (struct detail){detail.text, detail.ns + (index < known ? details[index].ns : 0)};
+    const char *text = "";
+    SORT_BY(*details, ns, FALLING);
+    for (size_t i = 0; i < details->count && i < NAMED_PARTS; i++) {
+        const struct detail *detail = &details->items[i];
+        bool is_all = detail->ns >= (1 - OWN_ROW_SHARE) * ns;
+        if (detail->ns >= (i ? least_ns : OWN_ROW_SHARE * ns))
+            text = say(view, "%s%s%s%s%s", text, i ? ", " : "",
+                       is_all ? "" : percent_text(detail->ns / ns).text, is_all ? "" : " ",
+                       detail->text);
     }
-    count = texts.entries.count;
-    interner_destroy(&texts);
-    struct sort_key longest = {offsetof(struct detail, ns), sizeof(double), FALLING, true};
-    sort_by(details, count, sizeof *details, (struct sort_key[]){longest, longest});
-    struct cell cell = CELL("");
-    for (size_t i = 0, named = 0; i < count && named < NAMED_PARTS; i++) {
-        double share = details[i].ns / ns;
-        if (!*details[i].text || share < NAMED_SHARE)
-            continue;
-        cell.brief = named++ == 1 ? cell.text : cell.brief;
-        cell.text = say(view, "%s%s%s%s%s", cell.text, *cell.text ? ", " : "",
-                        share < 0.9 ? percent_text(share).text : "", share < 0.9 ? " " : "",
-                        details[i].text);
-    }
-    return cell;
+    free(details->items);
+    return text;
+}
+
+static const char *awaited_text(const struct idle_part *part)
+{
+    return part->awaited_by == NONE                   ? NULL
+           : part->awaited_by == THREAD_WAITS_FOR_GIL ? "holds the GIL"
+                                                      : "on another thread";
 }
 
 static bool is_among(int64_t line, const int64_t *lines, size_t count)
@@ -95,24 +89,31 @@ static bool is_among(int64_t line, const int64_t *lines, size_t count)
 /* A row for the parts that are on those lines, or for all the others. */
 static void add_lines(struct view *view, const struct run *run,
                       const struct idle_function *function, const int64_t *lines, size_t line_count,
-                      bool are_taken, row_list *rows)
+                      bool are_taken, double least_ns, row_list *rows)
 {
-    ARRAY(struct detail) details = {0};
-    double ns = 0;
+    detail_list callees = {0}, states = {0};
+    double ns = 0, queued_ns = 0;
     int64_t line = is_among(function->line, lines, line_count) == are_taken ? function->line : 0;
     FOR_EACH (part, function->parts) {
         if (is_among(part->line, lines, line_count) != are_taken)
             continue;
-        APPEND(details) = (struct detail){part_text(view, part), part->ns};
+        add_detail(&callees, part->within, part->ns);
+        add_detail(&states, awaited_text(part), part->ns);
         if (part->activity == THREAD_WAITS_FOR_CORE)
-            APPEND(details) = (struct detail){activity_text(part->activity), part->ns};
+            queued_ns += part->ns;
+        else
+            add_detail(&states, activity_text(part->activity), part->ns);
         line = line ? line : part->line;
         ns += part->ns;
     }
+    /* That says nothing of the code, so it is given only where it is most of the time. */
+    add_detail(&states, queued_ns > ns / 2 ? activity_text(THREAD_WAITS_FOR_CORE) : NULL,
+               queued_ns);
+    const char *in = details_text(view, &callees, ns, least_ns),
+               *how = details_text(view, &states, ns, OWN_ROW_SHARE * ns);
     if (ns > 0)
         APPEND(*rows) = (struct host_row){host_place_text(view, run, function->function, line), ns,
-                                          details_cell(view, details.items, details.count, ns)};
-    free(details.items);
+                                          say(view, "%s%s%s", in, *in && *how ? "; " : "", how)};
 }
 
 /* A function's own code is one cost, whichever lines it is spread over. A line that calls a library
@@ -134,8 +135,8 @@ static void add_function(struct view *view, const struct run *run,
             APPEND(own_rows) = part->line;
     }
     FOR_EACH (line, own_rows)
-        add_lines(view, run, function, line, 1, true, rows);
-    add_lines(view, run, function, own_rows.items, own_rows.count, false, rows);
+        add_lines(view, run, function, line, 1, true, least_ns, rows);
+    add_lines(view, run, function, own_rows.items, own_rows.count, false, least_ns, rows);
     interner_destroy(&lines);
     free(outside_ns.items);
     free(own_rows.items);
@@ -149,8 +150,11 @@ static row_list rows_of(struct view *view, const struct run *run,
     double idle_ns = (double)ranking->idle_ns;
     FOR_EACH (function, ranking->functions)
         add_function(view, run, function, OWN_ROW_SHARE * idle_ns, &rows);
-    if (rows.count && idle_ns - ranking->named_ns > NAMED_SHARE * idle_ns)
-        APPEND(rows) = (struct host_row){unsampled, idle_ns - ranking->named_ns, CELL("")};
+    double unnamed_ns = idle_ns - ranking->named_ns;
+    bool is_early = !run->is_foreign && (double)ranking->early_ns > unnamed_ns / 2;
+    if (rows.count && unnamed_ns > NAMED_SHARE * idle_ns)
+        APPEND(rows) = (struct host_row){unsampled, unnamed_ns,
+                                         is_early ? "mostly waits before the GPU's first use" : ""};
     SORT_BY(rows, ns, FALLING);
     return rows;
 }
@@ -178,52 +182,53 @@ void add_host_functions(struct view *view, const struct report *report, enum idl
     struct view *table =
         ADD_TABLE(section, screen_rows, {say(view, "the GPU waits%s for", when), COLUMN_PLACE, 38},
                   {"time", COLUMN_NUMBER | COLUMN_SUMMED, 8}, {"share", COLUMN_NUMBER, 5},
-                  {"in", COLUMN_TEXT, 0});
+                  {"in", COLUMN_PROSE, 0});
     row_list rows = rows_of(view, run, ranking);
     FOR_EACH (row, rows)
         ADD_ROW(table, CELL(row->place), CELL_NS(row->ns / (in_loop ? turns : 1)),
-                CELL_OF(UNIT_SHARE, row->ns / (double)ranking->idle_ns), row->details);
+                CELL_OF(UNIT_SHARE, row->ns / (double)ranking->idle_ns), CELL(row->details));
     free(rows.items);
     if (!run->is_foreign)
         note_few_looks(section, ranking);
-    if (!screen_rows ||
-        (double)ranking->idle_ns < SLIGHT_SHARE * (double)(in_loop ? loop_ns : run_wall_ns(run)))
+    if (!screen_rows || (double)ranking->idle_ns <
+                            slight_shares[scope] * (double)(in_loop ? loop_ns : run_wall_ns(run)))
         only(view->options.top ? ON_SCREEN | ON_PAGE : ON_PAGE, section);
 }
 
 const char *host_leader_text(struct view *view, const struct run *run,
-                             const struct idle_ranking *ranking)
+                             const struct idle_ranking *ranking, double turns)
 {
     row_list rows = rows_of(view, run, ranking);
     double share = rows.count ? rows.items->ns / (double)ranking->idle_ns : 0;
-    const char *text = !rows.count || rows.items->place == unsampled ? NULL
-                       : share > 0.5
-                           ? say(view, "mostly %s", rows.items->place)
-                           : say(view, "%s %s", percent_text(share).text, rows.items->place);
+    const char *text =
+        !rows.count || rows.items->place == unsampled ? NULL
+        : share > 0.5
+            ? say(view, "mostly %s", rows.items->place)
+            : say(view, "%s in %s", duration_text(rows.items->ns / turns).text, rows.items->place);
     free(rows.items);
     return text;
 }
 
-const char *once_text(struct view *view, const struct report *report)
+const char *once_text(struct view *view, const struct report *report, double once_ns)
 {
     const struct idle_ranking *ranking = &report->accounting.idle.scopes[IDLE_ONCE];
-    ARRAY(struct detail) parts = {0};
-    APPEND(parts) = (struct detail){"imports", 0};
-    APPEND(parts) = (struct detail){"compilation", 0};
+    row_list parts = {0};
+    APPEND(parts) = (struct host_row){"imports", 0, ""};
+    APPEND(parts) = (struct host_row){"compilation", 0, ""};
+    APPEND(parts) = (struct host_row){"the GPU's start-up",
+                                      (double)report->accounting.parts[PART_START_UP], ""};
     FOR_EACH (idle, ranking->functions) {
-        const struct host_function *function =
-            &report->run->sampled.functions.items[idle->function];
-        if (function->kind == HOST_CODE)
-            APPEND(parts) = (struct detail){
-                host_place_text(view, report->run, idle->function, idle->line), idle->ns};
+        enum host_kind kind = report->run->sampled.functions.items[idle->function].kind;
+        if (kind == HOST_IMPORT || kind == HOST_COMPILATION)
+            parts.items[kind == HOST_COMPILATION].ns += idle->ns;
         else
-            parts.items[function->kind == HOST_COMPILATION].ns += idle->ns;
+            add_function(view, report->run, idle, OWN_ROW_SHARE * (double)ranking->idle_ns, &parts);
     }
     SORT_BY(parts, ns, FALLING);
     const char *text = NULL;
     for (size_t i = 0; i < parts.count && i < ONCE_PARTS; i++) {
-        if (parts.items[i].ns > NAMED_SHARE * (double)ranking->idle_ns)
-            text = say(view, "%s%s%s %s", text ? text : "", text ? ", " : "", parts.items[i].text,
+        if (parts.items[i].ns > NAMED_SHARE * once_ns)
+            text = say(view, "%s%s%s %s", text ? text : "", text ? ", " : "", parts.items[i].place,
                        duration_text(parts.items[i].ns).text);
     }
     free(parts.items);

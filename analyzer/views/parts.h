@@ -53,10 +53,10 @@ void add_host_functions(struct view *view, const struct report *report, enum idl
 const char *host_place_text(struct view *view, const struct run *run, uint32_t function,
                             int64_t line);
 
-/* "mostly app.c:40 parse", and "imports 4.10 s, compilation 12.0 s". NULL without samples. */
+/* "mostly app.c:40 parse", and "imports 4.10 s, compilation 12.0 s". NULL if nothing stands out. */
 const char *host_leader_text(struct view *view, const struct run *run,
-                             const struct idle_ranking *ranking);
-const char *once_text(struct view *view, const struct report *report);
+                             const struct idle_ranking *ranking, double turns);
+const char *once_text(struct view *view, const struct report *report, double once_ns);
 
 /* operators.c */
 void add_operators(struct view *view, const struct report *report, size_t rows);

@@ -112,7 +112,7 @@ static void add_once(struct view *view, const struct report *report)
     const struct turn_figures *figures = &turns->figures;
     double wall_ns = (double)report->accounting.wall_ns, once_ns = (double)turns_once_ns(figures);
     double between_ns = between_rounds_ns(figures);
-    const char *named = once_text(view, report);
+    const char *named = once_text(view, report, once_ns);
     add_text(view, VIEW_PARAGRAPH, "Of the whole %s, %s happens only once%s%s.",
              duration_text(wall_ns).text, duration_text(once_ns).text, named ? ": " : "",
              named ? named : "");

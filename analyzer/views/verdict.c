@@ -239,7 +239,7 @@ static const char *kernel_text(struct view *view, const struct subject *subject,
 static struct cell host_cell(struct view *view, const struct run *run,
                              const struct subject *subject)
 {
-    const char *leader = host_leader_text(view, run, subject->idle);
+    const char *leader = host_leader_text(view, run, subject->idle, (double)subject->count);
     if (leader)
         return CELL(leader);
     const struct leaders *leaders = subject->leaders;

@@ -90,7 +90,7 @@ def test_a_function_has_its_costliest_line_and_what_it_was_in(tmp_path):
     )
     screen = analyzer.prose(tmp_path / "trace.pb")
     assert "mostly app.c:20 load" in screen and "mostly before" not in screen
-    assert re.search(r"6\d% waits for a file in fread \(libc\)", screen)
+    assert re.search(r"6\d% fread \(libc\), 3\d% memmove \(libc\); 6\d% waits for a file", screen)
 
 
 def script():
@@ -135,6 +135,63 @@ def test_imports_and_compilation_are_named_with_the_line_that_caused_them(tmp_pa
     assert [function[key] for key in ("function", "kind", "file", "line")] == [name, kind, *TOP[:2]]
 
 
+def test_pythons_own_exit_is_named(tmp_path):
+    program, python = script(), "/usr/bin/python3.12"
+    program.launch("scale", US)
+    names = ("Py_RunMain", "Py_FinalizeEx", "gc_collect_main")
+    program.host(SECOND, program.stack(*[(python, (name, None, -1)) for name in names]))
+    assert functions_of(program, tmp_path)["Python's exit"]["kind"] == "interpreter"
+
+
+def withins_of(program, tmp_path):
+    (function,) = functions_of(program, tmp_path).values()
+    return {part["within"]: part["idle_ns"] / function["idle_ns"] for part in function["parts"]}
+
+
+def test_a_line_that_runs_a_whole_library_is_divided_by_its_large_public_functions(tmp_path):
+    def package(*names):
+        return [(SITE_PACKAGES + "trainer/a.py", 1, name) for name in names]
+
+    program, fit = script(), package("Trainer.fit", "Trainer._run", "guard.<locals>.wrapper")
+    program.host(80 * MS, program.python_stack(TOP, *fit))
+    for number in range(10):
+        attention = package("Block.forward", "Block.forward", "Attention.forward", f"op{number}")
+        program.host(40 * MS, program.python_stack(TOP, *fit, *attention))
+        loading = package("Data.__getitem__", "Data._read", f"decode{number}")
+        program.host(32 * MS, program.python_stack(TOP, *fit, *loading))
+    collector = [("/usr/bin/python3.12", "gc_collect_main")]
+    program.host(200 * MS, program.python_stack(TOP, *fit, *attention, native=collector))
+    program.launch("scale", US)
+    assert withins_of(program, tmp_path) == pytest.approx(
+        {
+            "Attention.forward (trainer)": 0.4,
+            "Data.__getitem__ (trainer)": 0.32,
+            "garbage collection": 0.2,
+            "Trainer.fit (trainer)": 0.08,
+        },
+        abs=0.02,
+    )
+
+
+NATIVE_NAMES = {
+    "randn (numpy)": ["__Pyx_CyFunction_Call", "__pyx_pw_5numpy_6random_11RandomState_41randn"],
+    "solve (numpy)": ["pybind11::cpp_function::dispatcher(_object*)", "solve(int)"],
+    "std::ostream::operator<< (numpy)": ["std::ostream::operator<<(double)"],
+    "operator new (numpy)": ["operator new(unsigned long)"],
+    "Less::operator() (numpy)": ["bool Less::operator()(int, int) const"],
+    "run (numpy)": ["run()::{lambda(int)#1}::operator()(int) const"],
+}
+
+
+@pytest.mark.parametrize("name", NATIVE_NAMES)
+def test_a_native_function_reads_as_its_user_knows_it(tmp_path, name):
+    program = script()
+    native = [(SITE_PACKAGES + "numpy/core.so", function) for function in NATIVE_NAMES[name]]
+    program.host(SECOND, program.python_stack(TOP, native=native))
+    program.launch("scale", US)
+    assert withins_of(program, tmp_path) == {name: 1}
+
+
 def test_the_users_own_module_is_code_while_it_is_imported(tmp_path):
     program = script()
     model = [TOP, *importing("/app/model.py")]
@@ -172,6 +229,7 @@ def test_the_loop_and_what_happens_once_are_shown_apart(tmp_path):
     screen = analyzer.prose(tmp_path / "trace.pb", "--top", 5)
     assert re.search(r"train.py:13 Images.__getitem__ 100 ms 100% ImageFile.load \(PIL\)", screen)
     assert re.search(r"train.py:1 import torch 9.00 s", screen)
+    assert "happens only once: imports 9.00 s." in screen
 
 
 def waiting_program(meanwhile, **wait):
@@ -268,7 +326,9 @@ def test_time_that_no_sample_covers_is_not_given_to_those_beside_it(tmp_path):
     program.host(SECOND, program.c_stack(("main", 5), ("load", 20)))
     program.launch("scale", US)
     assert shares_of(program, tmp_path) == within_5_points(load=0.25)
-    assert "(not sampled) 3.00 s 75%" in analyzer.prose(tmp_path / "trace.pb")
+    assert "(not sampled) 3.00 s 75% mostly waits before the GPU" in analyzer.prose(
+        tmp_path / "trace.pb"
+    )
 
 
 def test_filters_apply_to_the_samples(tmp_path):
@@ -300,7 +360,9 @@ def test_more_samples_than_are_held_are_thinned_without_bias(tmp_path):
         program.host(16 * MS, program.c_stack(("main", 8), ("hidden", 60)))
         program.synchronize()
     functions = functions_of(program, tmp_path)
-    assert {name: functions[name]["share"] for name in ("parse", "read")} == within_5_points(parse=0.75, read=0.25)
+    assert {name: functions[name]["share"] for name in ("parse", "read")} == within_5_points(
+        parse=0.75, read=0.25
+    )
     assert functions["parse"]["samples"] < 3000 * 30 / 2
 
 

@@ -35,6 +35,12 @@ STACKS = {
     ("backward", "Flash"): [*BACKWARD, ("/app/net.py", 30, "Flash.backward"), MUL],
     ("compiled backward", "mul"): [*BACKWARD, COMPILED, MUL],
     ("Adam.step", "mul"): [(TORCH + "optim/adam.py", 248, "Adam.step"), MUL],
+    ("Conv2d", "mul"): [
+        (TORCH + "optim/adam.py", 226, "Adam.step"),
+        ("/app/train.py", 5, "closure"),
+        (TORCH + "nn/modules/conv.py", 550, "Conv2d.forward"),
+        MUL,
+    ],
     (None, "cross_entropy"): [(TORCH + "nn/functional.py", 3400, "cross_entropy"), MUL],
 }
 
