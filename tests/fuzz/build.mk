@@ -3,7 +3,8 @@
 FUZZ_SECONDS ?= 120
 FUZZ_FLAGS := -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all -O1 -fwrapv \
               -DREMEMBERED_COPY_BITS=6
-FUZZ_OBJECTS = $(filter-out analyzer/commands/%,$(ANALYZER_OBJECTS)) tests/fuzz/trace_fuzzer.o
+FUZZ_OBJECTS = $(filter-out analyzer/commands/%,$(ANALYZER_OBJECTS)) tests/fuzz/reporting.o \
+               tests/fuzz/trace_fuzzer.o
 FUZZ_BASE_OBJECTS = $(filter analyzer/base/%,$(ANALYZER_OBJECTS)) $(PROTO_OBJECTS)
 $(BUILD)/fuzz/%: CC := clang
 
@@ -24,6 +25,19 @@ $(BUILD)/fuzz/%.o: $(BUILD)/generated/%.c
 	$(COMPILE) $(FUZZ_FLAGS) -c $< -o $@
 
 $(BUILD)/fuzz/trace_fuzzer: $(FUZZ_OBJECTS:%=$(BUILD)/fuzz/%)
+	$(CC) $(LDFLAGS) -fsanitize=fuzzer,address,undefined $^ $(ANALYZER_LIBS) -o $@
+
+# `make fuzz-imports` does the same for the readers of other profilers' files.
+.PHONY: fuzz-imports
+fuzz-imports:
+	@$(INSTALL_PACKAGES) $(ANALYZER_PACKAGES) clang libclang-rt-dev
+	@$(MAKE) --no-print-directory -s $(JOBS) $(BUILD)/fuzz/import_fuzzer
+	@mkdir -p $(BUILD)/fuzz/imports
+	ASAN_OPTIONS=malloc_context_size=2 \
+	nice $(BUILD)/fuzz/import_fuzzer -max_total_time=$(FUZZ_SECONDS) -max_len=2048 -len_control=0 \
+	    -timeout=20 -close_fd_mask=2 -artifact_prefix=$(BUILD)/fuzz/ $(BUILD)/fuzz/imports
+
+$(BUILD)/fuzz/import_fuzzer: $(patsubst %,$(BUILD)/fuzz/%,$(subst trace_fuzzer,import_fuzzer,$(FUZZ_OBJECTS)))
 	$(CC) $(LDFLAGS) -fsanitize=fuzzer,address,undefined $^ $(ANALYZER_LIBS) -o $@
 
 # `make fuzz-profiles` does the same for the reader of machine profiles, from the bundled ones.
