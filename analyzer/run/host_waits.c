@@ -91,7 +91,7 @@ static bool goes_on(const struct host *host, const struct host_sample *wait)
 void host_waits_resolve(struct host *host)
 {
     sighting_list sightings = find_sightings(host);
-    for (size_t i = host->samples.count; i-- > 0;) {
+    for (size_t i = sightings.items ? host->samples.count : 0; i-- > 0;) {
         struct host_sample *wait = &host->samples.items[i];
         if (waits_for_thread(wait) && wait->awaited == NONE)
             wait->awaited =

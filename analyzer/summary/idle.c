@@ -65,7 +65,7 @@ struct idle_watch *idle_begin(const struct run *run, struct idle *result)
     *watch = (struct idle_watch){
         run,
         result,
-        .reader = {run, add_look, watch},
+        .reader = {.run = run, .visit = add_look, .context = watch},
         .loop = {run->loop.steady_ns, run->loop.end_ns},
         .last_feeder = NONE,
         .first_call_ns = INT64_MAX,

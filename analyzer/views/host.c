@@ -213,6 +213,8 @@ const char *once_text(struct view *view, const struct report *report, double onc
 {
     const struct idle_ranking *ranking = &report->accounting.idle.scopes[IDLE_ONCE];
     row_list parts = {0};
+    if (!ranking->functions.count)
+        return NULL;
     APPEND(parts) = (struct host_row){"imports", 0, ""};
     APPEND(parts) = (struct host_row){"compilation", 0, ""};
     APPEND(parts) = (struct host_row){"the GPU's start-up",
