@@ -129,16 +129,20 @@ json_t *json_steps(const struct turn_figures *figures)
                                "after_ns", figures->after_ns));
 }
 
-static json_t *json_slowdown(const struct run *run, const struct slowdown *slowdown)
+static json_t *json_slowdown(const struct report *report)
 {
+    const struct run *run = report->run;
+    const struct slowdown *slowdown = &report->slowdown;
     if (!slowdown->count)
         return json_null();
     json_t *numbers = json_array();
     for (size_t i = 0; i < slowdown->count; i++)
         json_array_append_new(numbers, json_integer(slowdown->numbers[i]));
     return json_pack(
-        "{so sI ss sI so ss?}", "numbers", numbers, "longest_ns", slowdown->duration_ns, "part",
-        part_key(slowdown->part), "excess_ns", slowdown->part_excess_ns, "rare_site",
+        "{so so so sI ss sI so ss?}", "count", json_rounded(report->turns.slow_count),
+        "total_excess_ns", json_rounded(report->turns.slow_excess_ns), "numbers", numbers,
+        "longest_ns", slowdown->duration_ns, "part", part_key(slowdown->part), "excess_ns",
+        slowdown->part_excess_ns, "rare_site",
         slowdown->rare_site == NONE ? json_null()
                                     : json_place(&run->sites.items[slowdown->rare_site]),
         "host_function",
@@ -194,7 +198,7 @@ json_t *json_report(const struct report_result *result)
                   accounting->transfer_ns, "failed_calls", failures, "lost_context",
                   run->lost_context),
         json_pack("{so so}", "steps", json_steps(&report->turns.figures), "slowest_steps",
-                  json_slowdown(run, &report->slowdown)),
+                  json_slowdown(report)),
         json_findings(result->diagnosis), json_run(report), json_host_functions(report),
         json_pack("{so so so so so so}", "kernels", json_sites(report, &report->kernels), "copies",
                   json_sites(report, &report->copies), "sites", json_sites(report, &report->sites),

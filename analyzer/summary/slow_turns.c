@@ -2,9 +2,6 @@
 
 #include "analyzer/run/host_samples.h"
 
-/* A turn stands out from this many times the median. */
-#define SLOW_FACTOR 1.5
-
 /* A slow turn's samples are compared with those of this many turns before it. */
 enum { COMPARED_TURNS = 8 };
 
@@ -71,6 +68,19 @@ static uint32_t rare_site_of(const struct run *run, const struct slow_turn *turn
     return turn->rare_origin == NONE ? NONE : run_site_of(run, turn->rare_origin);
 }
 
+static void find_load(const struct turns *turns, struct slowdown *slowdown)
+{
+    const struct turn_figures *all = &turns->figures;
+    const int64_t sums[LOAD_COUNT] = {all->kernels, all->upload_bytes, all->blocks};
+    for (slowdown->load = 0; slowdown->load < LOAD_COUNT; slowdown->load++) {
+        double load = (double)turns->slowest.items->loads[slowdown->load];
+        slowdown->load_factor =
+            ratio_or(load * (double)all->steady_count, (double)sums[slowdown->load], 0);
+        if (slowdown->load_factor > SLOW_TURN_FACTOR)
+            return;
+    }
+}
+
 struct slowdown slowdown_of(const struct run *run, const struct turns *turns)
 {
     struct slowdown slowdown = {.rare_site = NONE, .frame = NONE};
@@ -82,13 +92,12 @@ struct slowdown slowdown_of(const struct run *run, const struct turns *turns)
     slowdown.part = grown_part(turns, slowest);
     slowdown.part_excess_ns = excess_ns(turns, slowest, slowdown.part);
     slowdown.rare_site = rare_site_of(run, slowest);
+    find_load(turns, &slowdown);
     FOR_EACH (turn, turns->slowest) {
-        if ((double)turn->duration_ns > SLOW_FACTOR * (double)median_ns &&
+        if ((double)turn->duration_ns > SLOW_TURN_FACTOR * (double)median_ns &&
             grown_part(turns, turn) == slowdown.part &&
-            (slowdown.rare_site == NONE || rare_site_of(run, turn) == slowdown.rare_site)) {
+            (slowdown.rare_site == NONE || rare_site_of(run, turn) == slowdown.rare_site))
             slowdown.numbers[slowdown.count++] = turn->number;
-            slowdown.excess_ns += turn->duration_ns - median_ns;
-        }
     }
     /* Where threads run side by side, a turn's parts are not its own. */
     slowdown.count *= !run->loop.is_parallel;

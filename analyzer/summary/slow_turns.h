@@ -8,12 +8,13 @@
 struct slowdown {
     size_t count;                /* 0 if none stands out */
     int64_t numbers[SLOW_TURNS]; /* the slowest first */
-    int64_t excess_ns;           /* of them all, over the median */
 
     /* Of the slowest. */
     int64_t duration_ns;
     enum part part; /* that grew most */
     int64_t part_excess_ns;
+    enum load load;     /* the first in which it stands out too, or LOAD_COUNT */
+    double load_factor; /* over the mean */
     uint32_t rare_site; /* a site that few turns have, or NONE */
     uint32_t frame;     /* a sample's, of the host function that took the time, or NONE */
 };

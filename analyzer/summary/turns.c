@@ -153,9 +153,13 @@ static void rank_turn(struct turn_tally *tally, const struct counted_turn *count
     if (result->slowest.count == SLOW_TURNS && ns <= LAST(result->slowest).duration_ns)
         return;
     result->slowest.count -= result->slowest.count == SLOW_TURNS;
-    struct slow_turn slow = {result->figures.count,     counted->turn.start_ns,
-                             counted->turn.end_ns,      ns,
-                             .thread = counted->thread, .rare_origin = counted->rare_origin};
+    struct slow_turn slow = {result->figures.count,
+                             counted->turn.start_ns,
+                             counted->turn.end_ns,
+                             ns,
+                             .loads = {counted->kernels, counted->upload_bytes, counted->blocks},
+                             counted->thread,
+                             counted->rare_origin};
     add_parts(tally, slow.parts);
     APPEND(result->slowest) = slow;
     SORT_BY(result->slowest, duration_ns, FALLING);
@@ -289,6 +293,13 @@ static void settle_figures(struct turn_tally *tally)
     figures->after_ns = run->end_ns - LAST(result->stretches).end_ns;
     figures->median_ns = round_i64(median(tally->durations.items, tally->durations.count));
     figures->p99_ns = round_i64(quantile(tally->durations.items, tally->durations.count, 0.99));
+    double weight = (double)figures->steady_count / (double)tally->durations.count;
+    FOR_EACH (ns, tally->durations) {
+        if (*ns > SLOW_TURN_FACTOR * (double)figures->median_ns) {
+            result->slow_count += weight;
+            result->slow_excess_ns += weight * (*ns - (double)figures->median_ns);
+        }
+    }
     add_parts(tally, result->once_parts[ONCE_AFTER]);
     result->steady.wall_ns = figures->steady_ns;
     accounting_sum_classes(&result->steady);

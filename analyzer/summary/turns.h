@@ -38,10 +38,16 @@ struct turn_stretch {
     int64_t start_ns, end_ns, first_call, end_call;
 };
 
+/* A turn stands out from this many times the median. */
+#define SLOW_TURN_FACTOR 1.5
+
+/* Measures of how much a turn has to do. */
+enum load { LOAD_KERNELS, LOAD_UPLOAD_BYTES, LOAD_BLOCKS, LOAD_COUNT };
+
 struct slow_turn {
     int64_t number; /* from 1, warm-up included */
     int64_t start_ns, end_ns, duration_ns;
-    int64_t parts[PART_COUNT];
+    int64_t parts[PART_COUNT], loads[LOAD_COUNT];
     uint32_t thread;      /* that kept the others waiting longest */
     uint32_t rare_origin; /* the costliest of those that few turns have, or NONE */
 };
@@ -58,6 +64,7 @@ struct turns {
     int64_t once_parts[ONCE_COUNT][PART_COUNT];
     ARRAY(struct turn_stretch) stretches; /* from the loop's start to its end, with no gap */
     ARRAY(struct slow_turn) slowest;      /* of the steady ones, the slowest first */
+    double slow_count, slow_excess_ns;    /* all that stand out, and their time over the median */
     uint32_t opening_origin;              /* a rare one of the latest opening turn, or NONE */
 };
 

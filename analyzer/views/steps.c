@@ -4,12 +4,13 @@
 #include "analyzer/run/names.h"
 
 /* Shares: of the median by which the mean must differ to be given; of the run, below which what
- * happens once, and a part of that, stay off the screen; and of the loop, likewise for slow steps.
- */
+ * happens once, and a part of that, stay off the screen; and of the loop, likewise for slow steps
+ * with a known cause, and without. */
 #define NOTABLE_SKEW 0.1
 #define NOTABLE_ONCE 0.05
 #define NOTABLE_ROW 0.01
 #define NOTABLE_SLOWDOWN 0.02
+#define NOTABLE_JITTER 0.05
 
 enum { NAMED_STEPS = 3, ACTION_WIDTH = 32 };
 
@@ -24,6 +25,9 @@ const char *step_time_text(struct view *view, const struct report *report)
     double median_ns = (double)figures->median_ns, mean_ns = turns_mean_ns(figures);
     bool is_parallel = report->run->loop.is_parallel;
     const char *mean = "", *pace = "";
+    if (figures->steady_count == 1)
+        return say(view, "%s, of which one is past warm-up and takes %s.",
+                   steps_text(view, figures->count, ""), duration_text(median_ns).text);
     if (is_parallel)
         pace = say(view, ", on several threads at once: one ends every %s",
                    duration_text(mean_ns).text);
@@ -57,17 +61,31 @@ static void add_rounds(struct view *view, const struct report *report)
              run->sites.items[run_site_of(run, report->turns.opening_origin)].where);
 }
 
-/* "steps 3, 7, 9 and others" */
+/* "steps 3, 7 and 9" */
 static const char *numbers_text(struct view *view, const struct slowdown *slowdown)
 {
-    const char *text = slowdown->count > 1 ? "steps" : "step";
-    for (size_t i = 0; i < slowdown->count && i < NAMED_STEPS; i++)
-        text = say(view, "%s%s %lld", text,
-                   !i                         ? ""
-                   : i + 1 == slowdown->count ? " and"
-                                              : ",",
-                   (long long)slowdown->numbers[i]);
-    return slowdown->count > NAMED_STEPS ? say(view, "%s and others", text) : text;
+    size_t count = slowdown->count < NAMED_STEPS ? slowdown->count : NAMED_STEPS;
+    const char *text = count > 1 ? "steps" : "step";
+    for (size_t i = 0; i < count; i++) {
+        const char *separator = i + 1 == count ? " and" : ",";
+        text = say(view, "%s%s %lld", text, i ? separator : "", (long long)slowdown->numbers[i]);
+    }
+    return text;
+}
+
+static const char *difference_text(struct view *view, const struct report *report)
+{
+    static const char *const loads[LOAD_COUNT] = {"kernels", "bytes to upload", "thread blocks"};
+    const struct slowdown *slowdown = &report->slowdown;
+    if (slowdown->rare_site != NONE) {
+        const struct site *site = &report->run->sites.items[slowdown->rare_site];
+        return say(view, " Unusual in %s: %s at %s.", slowdown->count > 1 ? "them" : "it",
+                   site_action(site, ACTION_WIDTH).text, site->where);
+    }
+    return slowdown->load == LOAD_COUNT
+               ? ""
+               : say(view, " Step %lld has %.1fx the usual %s.", (long long)slowdown->numbers[0],
+                     slowdown->load_factor, loads[slowdown->load]);
 }
 
 static void add_slowdown(struct view *view, const struct report *report)
@@ -76,24 +94,24 @@ static void add_slowdown(struct view *view, const struct report *report)
     const struct slowdown *slowdown = &report->slowdown;
     if (!slowdown->count)
         return;
-    const char *function = "", *rare = "";
+    const char *function = "", *difference = difference_text(view, report);
     if (slowdown->frame != NONE) {
         const struct host_place *place = host_place_of(&run->sampled, slowdown->frame);
         function = say(view, " (%s)", host_place_text(view, run, place->function, place->line));
     }
-    if (slowdown->rare_site != NONE) {
-        const struct site *site = &run->sites.items[slowdown->rare_site];
-        rare = say(view, " Unlike most, %s %s at %s.", slowdown->count > 1 ? "they have" : "it has",
-                   site_action(site, ACTION_WIDTH).text, site->where);
-    }
+    int64_t count = max_i64(round_i64(report->turns.slow_count), (int64_t)slowdown->count);
+    double share =
+        ratio_or(report->turns.slow_excess_ns, (double)report->turns.figures.steady_ns, 0);
     struct view *text =
-        add_text(view, VIEW_PARAGRAPH, "Slowest: %s, %s%s, with %s more in %s%s.%s",
-                 numbers_text(view, slowdown), slowdown->count > 1 ? "up to " : "at ",
+        add_text(view, VIEW_PARAGRAPH,
+                 "%s cost%s %s of the loop. Slowest: %s, %s %s, with %s more in %s%s.%s",
+                 steps_text(view, count, "slow "), count > 1 ? "" : "s", percent_text(share).text,
+                 numbers_text(view, slowdown), slowdown->count > 1 ? "up to" : "at",
                  duration_text((double)slowdown->duration_ns).text,
                  duration_text((double)slowdown->part_excess_ns).text, part_words(slowdown->part),
-                 function, rare);
-    if (!view->options.top &&
-        (double)slowdown->excess_ns < NOTABLE_SLOWDOWN * (double)report->turns.figures.steady_ns)
+                 function, difference);
+    bool has_cause = *function || *difference;
+    if (!view->options.top && share < (has_cause ? NOTABLE_SLOWDOWN : NOTABLE_JITTER))
         only(ON_PAGE, text);
 }
 
@@ -114,8 +132,9 @@ static void add_once(struct view *view, const struct report *report)
     double between_ns = between_rounds_ns(figures);
     const char *named = once_text(view, report, once_ns);
     add_text(view, VIEW_PARAGRAPH, "Of the whole %s, %s happens only once%s%s.",
-             duration_text(wall_ns).text, duration_text(once_ns).text, named ? ": " : "",
-             named ? named : "");
+             duration_text(wall_ns).text,
+             once_ns > (1 - NOTABLE_ROW) * wall_ns ? "nearly all" : duration_text(once_ns).text,
+             named ? ": " : "", named ? named : "");
     struct view *bars = add_bars(view);
     add_period(bars, report, "before the steps", (double)figures->before_ns, NOTABLE_ROW,
                parts_cell(view, turns->once_parts[ONCE_BEFORE], CLASS_COUNT));

@@ -52,6 +52,12 @@ static const char *verdict_opening(const struct run *run, const struct accountin
     return openings[verdict];
 }
 
+static bool is_bound_by_dispatch(const struct report *report)
+{
+    return report->turns.figures.verdict == VERDICT_CALLS &&
+           3 * report->turns.steady.dispatch_ns > report->turns.figures.verdict_ns;
+}
+
 /* A step has its own verdicts for a host that sleeps, and for one that does little but launch. */
 static const char *turn_verdict_opening(const struct report *report)
 {
@@ -63,7 +69,7 @@ static const char *turn_verdict_opening(const struct report *report)
                    ? "Host-bound: the GPU is idle while the host is blocked or waits for a core for"
                    : "Host-bound: the GPU is idle while the host sleeps, or waits for input or "
                      "another process, for";
-    if (verdict == VERDICT_CALLS && 3 * steady->dispatch_ns > verdict_ns)
+    if (is_bound_by_dispatch(report))
         return "Call-bound: the GPU waits for the host to launch many small operations for";
     return verdict_opening(report->run, steady, verdict, verdict_ns);
 }
@@ -109,7 +115,9 @@ static const char *turn_fixes_text(struct view *view, const struct diagnosis *di
     double after_ns = before_ns - diagnosis->combined_turn_ns.value;
     if (!leads_with_steps(report) || after_ns <= 0 || after_ns > (1 - VISIBLE_GAIN) * before_ns)
         return "";
-    return say(view, "a step takes about %s%s, and ", duration_text(after_ns).text,
+    return say(view, "a step %s %s%s, and ",
+               report->run->loop.is_parallel ? "ends about every" : "takes about",
+               duration_text(after_ns).text,
                gain_text(view, turns_mean_ns(&report->turns.figures), before_ns, after_ns));
 }
 
@@ -145,14 +153,15 @@ static void add_turn_verdict(struct view *view, const struct diagnosis *diagnosi
 {
     const struct report *report = diagnosis->report;
     const struct turn_figures *figures = &report->turns.figures;
-    double once = ratio_or((double)turns_once_ns(figures), (double)report->accounting.wall_ns, 0);
+    double wall_ns = (double)report->accounting.wall_ns;
+    double again_ns = wall_ns - (double)turns_once_ns(figures);
+    const char *brief = say(view, " But the steady steps add up to only %s of the run's %s.",
+                            duration_text(again_ns).text, duration_text(wall_ns).text);
     add_text(
         view, VIEW_VERDICT, "%s %s %s of a step.%s%s", step_time_text(view, report),
         turn_verdict_opening(report),
         percent_text(ratio_or((double)figures->verdict_ns, (double)figures->steady_ns, 0)).text,
-        once > 0.5 ? say(view, " But %s of the run happens only once.", percent_text(once).text)
-                   : "",
-        fixes_text(view, diagnosis));
+        2 * again_ns < wall_ns ? brief : "", fixes_text(view, diagnosis));
 }
 
 void add_verdict(struct view *view, const struct diagnosis *diagnosis)
@@ -314,4 +323,11 @@ void add_turn_classes(struct view *view, const struct report *report)
                                     &report->accounting.idle.scopes[IDLE_IN_LOOP],
                                     site == NONE ? NULL : report->run->sites.items[site].where,
                                     report->turns.figures.steady_count});
+    if (is_bound_by_dispatch(report))
+        add_labelled(
+            view, "    ",
+            "of that, %s is short gaps between launches, which the verdict counts as calls",
+            duration_text((double)report->turns.steady.dispatch_ns /
+                          (double)report->turns.figures.steady_count)
+                .text);
 }
