@@ -13,14 +13,14 @@ enum { MOST_TURNS = 1024 };
 /* The first turns on the tape, up to its first gap after the loop has begun. */
 struct taped_turns {
     const struct beat *beats;
-    const uint8_t *roles;
+    const struct loop *loop;
     struct places ends;
 };
 
 static struct taped_turns taped_turns_of(const struct run *run, const struct level *level,
                                          const struct loop *loop)
 {
-    struct taped_turns turns = {run->census.tape.beats.items, loop->roles, level->ends};
+    struct taped_turns turns = {run->census.tape.beats.items, loop, level->ends};
     turns.ends.count = 1;
     while (turns.ends.count < level->ends.count && turns.ends.count < MOST_TURNS &&
            tape_window_of(place_at(turns.ends, turns.ends.count)) ==
@@ -40,7 +40,7 @@ static struct turn_size size_of(const struct taped_turns *turns, const struct be
 {
     struct turn_size size = {0};
     for (const struct beat *beat = first; beat <= last; beat++)
-        turn_size_add(&size, turns->roles[beat->origin]);
+        turn_size_add(&size, turns->loop->roles[beat->origin]);
     return size;
 }
 
@@ -54,6 +54,13 @@ static double turn_ns(const struct taped_turns *turns, size_t index)
     return (double)(end_of(turns, index)->done_ns - end_of(turns, index - 1)->done_ns);
 }
 
+/* What lies between rounds is not to set the measure for warm-up. */
+static double steady_turn_ns(const struct taped_turns *turns, size_t index)
+{
+    struct turn_size size = turn_size(turns, index);
+    return turns->loop->has_rounds && opens_round(turns->loop, &size) ? NAN : turn_ns(turns, index);
+}
+
 static double turn_beats(const struct taped_turns *turns, size_t index)
 {
     return (double)(end_of(turns, index) - end_of(turns, index - 1));
@@ -64,14 +71,16 @@ static double turn_uploads(const struct taped_turns *turns, size_t index)
     return (double)turn_size(turns, index).uploads;
 }
 
-/* Of the turns from `first` on. */
+/* Of the turns from `first` on whose value is a number. */
 static double quantile_of(const struct taped_turns *turns, size_t first, double fraction,
                           double (*value)(const struct taped_turns *turns, size_t index))
 {
     double values[MOST_TURNS];
     size_t count = 0;
-    for (size_t i = first; i < turns->ends.count; i++)
-        values[count++] = value(turns, i);
+    for (size_t i = first; i < turns->ends.count; i++) {
+        values[count] = value(turns, i);
+        count += !isnan(values[count]);
+    }
     return quantile(values, count, fraction);
 }
 
@@ -117,9 +126,10 @@ static size_t count_slow_turns(const struct taped_turns *turns)
 {
     enum { LONGEST_LULL = 4 };
     size_t count = turns->ends.count, early = count / 4 + (count > 2), last_slow = 0;
-    double usual_ns = quantile_of(turns, early + 1, 0.9, turn_ns);
+    double usual_ns = quantile_of(turns, early + 1, 0.9, steady_turn_ns);
     for (size_t i = 1; i <= early && i <= last_slow + LONGEST_LULL + 1; i++) {
-        if (turn_ns(turns, i) > usual_ns * (i <= LONGEST_LULL ? SLOW_FACTOR : LATER_SLOW_FACTOR))
+        if (steady_turn_ns(turns, i) >
+            usual_ns * (i <= LONGEST_LULL ? SLOW_FACTOR : LATER_SLOW_FACTOR))
             last_slow = i;
     }
     return last_slow;

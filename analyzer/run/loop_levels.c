@@ -16,7 +16,6 @@ static void add_to_makeup(struct makeup *makeup, const struct symbol *symbol)
     makeup->symbols++;
     for (enum trait trait = 0; trait < TRAIT_COUNT; trait++)
         makeup->with[trait] += trait == TRAIT_KERNEL ? symbol->kinds : has_trait(symbol, trait);
-    makeup->has_graph |= symbol->all.graph_size > 0;
 }
 
 static int by_count_and_call(const void *left_index, const void *right_index, void *symbols)
@@ -54,7 +53,8 @@ static struct level *level_for(const struct run *run, const struct alphabet *alp
         if (take_turns(run, &symbols[levels->items[i].closer], symbol))
             return &levels->items[i];
     }
-    APPEND(*levels) = (struct level){symbol->all.beats, .closer = index};
+    APPEND(*levels) =
+        (struct level){symbol->all.beats, index, .first_call = symbol->all.first_call};
     return &LAST(*levels);
 }
 
@@ -63,7 +63,7 @@ static level_list group_symbols(const struct run *run, const struct alphabet *al
     struct symbol *symbols = alphabet->symbols.items;
     ARRAY(uint32_t) order = {0};
     for (uint32_t i = 0; i < alphabet->symbols.count; i++) {
-        if (symbols[i].recurs && symbols[i].places.count > 1)
+        if (symbols[i].recurs && symbols[i].places.count > 1 && !symbols[i].is_tuning)
             APPEND(order) = i;
     }
     if (order.count)
@@ -113,7 +113,7 @@ static void add_loops_of_bursts(const struct alphabet *alphabet, level_list *lev
         while (taped < inner.ends.count && inner.ends.all[taped] < TAPE_HEAD)
             taped++;
         struct level outer = {inner.turns / (int64_t)length, inner.closer,
-                              .ends = {inner.ends.all, taped / length, length}};
+                              .ends = {inner.ends.all, taped / length, length}, inner.first_call};
         size_t index = intern(&counts, &outer.turns, sizeof outer.turns);
         if (index < known)
             continue;

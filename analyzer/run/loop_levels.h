@@ -10,13 +10,13 @@
  * for its kinds of kernel. */
 struct makeup {
     int64_t symbols, with[TRAIT_COUNT];
-    bool has_graph;
 };
 
 struct level {
     int64_t turns;
     uint32_t closer;      /* a symbol */
     struct places ends;   /* its places that end a turn */
+    int64_t first_call;   /* of its own symbols */
     struct makeup own;    /* the symbols with just that count */
     bool steps_optimiser; /* an optimiser's kernel runs a whole number of times in each turn */
     struct makeup body;   /* those that most turns have, with any inner loops' */

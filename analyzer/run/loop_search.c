@@ -9,9 +9,11 @@
 #define LEAST_FAN_OUT 2.5
 
 enum {
+    FEW_STAGES = 8, /* of Runge-Kutta, or passes of a radix sort */
     FEW_LAYERS = 16,
-    MOST_LAYERS = 128,      /* Llama 3.1's largest has 126 */
-    MOST_CHECK_KERNELS = 3, /* of a check on progress, such as (a - b).abs().max() */
+    MOST_SOLVER_KERNELS = 16, /* an iteration of conjugate gradients has a dozen */
+    MOST_LAYERS = 128,        /* Llama 3.1's largest has 126 */
+    MOST_CHECK_KERNELS = 3,   /* of a check on progress, such as (a - b).abs().max() */
 };
 
 struct search {
@@ -41,7 +43,7 @@ static bool talks_to_host(const struct level *level)
 static double weight(const struct level *level)
 {
     return level->ns * (0.005 + sqrt((double)level->body.with[TRAIT_KERNEL])) *
-           (trains(level) ? 10 : 1) * (level->body.has_graph ? 10 : 1);
+           (trains(level) ? 10 : 1) * (level->body.with[TRAIT_GRAPH] ? 10 : 1);
 }
 
 static bool holds(const struct level *outer, const struct level *inner)
@@ -51,7 +53,8 @@ static bool holds(const struct level *outer, const struct level *inner)
 
 /* Whether the loop runs within one call of a model or a native library, as layers and the passes of
  * a sort do: that call has other kernels too, which each turn of `outer` has. Without an outer loop
- * they must follow the last turn, since a model's first call has kernels of its own. */
+ * they must follow the last turn, since a model's first call has kernels of its own. A script's
+ * only call of compiled code may hold the whole program, as under JAX. */
 static bool is_enclosed(const struct search *search, const struct level *level,
                         const struct level *outer)
 {
@@ -63,18 +66,54 @@ static bool is_enclosed(const struct search *search, const struct level *level,
             if (level->in_body[i])
                 return false;
         } else if (!level->in_body[i] && has_trait(&symbols[i], TRAIT_KERNEL)) {
-            has_more |=
-                outer ? outer->in_body[i]
-                      : !closer->is_in_model || symbols[i].all.last_call > closer->all.last_call;
+            has_more |= outer                 ? outer->in_body[i]
+                        : closer->is_in_model ? symbols[i].all.last_call > closer->all.last_call
+                                              : !closer->is_python;
         }
     }
     return has_more;
 }
 
+/* Whether turns go round several streams with no wait, and so overlap: the chunks of one batch. */
+static bool is_pipelined(const struct search *search, const struct level *outer,
+                         const struct level *inner)
+{
+    const struct symbol *closer = &search->alphabet->symbols.items[inner->closer];
+    return 2 * closer->all.stream_changes >= closer->all.beats && !closer->has_threads &&
+           !inner->body.with[TRAIT_WAIT] && outer->body.with[TRAIT_WAIT];
+}
+
+/* Whether the outer loop has a kernel that leads up to the inner one, and another that follows it.
+ * What an `if` within one loop does every so often is all on one side. */
+static bool wraps(const struct search *search, const struct level *outer, const struct level *inner)
+{
+    const struct symbol *symbols = search->alphabet->symbols.items;
+    const struct recurrence *closer = &symbols[inner->closer].all;
+    bool leads = false, follows = false;
+    for (size_t i = 0; i < search->alphabet->symbols.count; i++) {
+        const struct recurrence *own = &symbols[i].all;
+        if (!outer->in_body[i] || inner->in_body[i] || !has_trait(&symbols[i], TRAIT_KERNEL) ||
+            own->beats != outer->turns)
+            continue;
+        leads |= own->first_call < closer->first_call && own->last_call < closer->last_call;
+        follows |= own->first_call > closer->first_call && own->last_call > closer->last_call;
+    }
+    return leads && follows;
+}
+
+/* As a loop that calls a model and then works on its output does, or one that launches a graph. */
+static bool runs_whole_model(const struct level *level)
+{
+    const int64_t *with = level->body.with;
+    return with[TRAIT_GRAPH] ||
+           (with[TRAIT_MODEL_KERNEL] && with[TRAIT_MODEL_KERNEL] < with[TRAIT_KERNEL]);
+}
+
+/* docs/steps.md has these rules as a table. */
 static bool is_step_within(const struct search *search, const struct level *outer,
                            const struct level *inner)
 {
-    int64_t more[TRAIT_COUNT];
+    int64_t more[TRAIT_COUNT], kernels = inner->body.with[TRAIT_KERNEL];
     for (enum trait trait = 0; trait < TRAIT_COUNT; trait++)
         more[trait] = outer->body.with[trait] - inner->body.with[trait];
     if (trains(outer))
@@ -82,10 +121,20 @@ static bool is_step_within(const struct search *search, const struct level *oute
     bool is_long = fan_out(outer, inner) > MOST_LAYERS;
     if (is_enclosed(search, inner, outer))
         return is_long && talks_to_host(inner);
+    if (runs_whole_model(inner))
+        return true;
+    bool is_wrapped = wraps(search, outer, inner), takes_input = outer->body.with[TRAIT_UPLOAD];
+    if (is_pipelined(search, outer, inner) ||
+        (is_wrapped && !takes_input && kernels <= MOST_SOLVER_KERNELS))
+        return false;
     if (is_long || talks_to_host(inner))
         return true;
+    /* Without lines, what follows a model's layers cannot be told from their own kernels. */
+    if (!is_wrapped && !takes_input && kernels > 1 && fan_out(outer, inner) > FEW_STAGES &&
+        search->alphabet->symbols.items[inner->closer].has_users_line)
+        return true;
     return more[TRAIT_KERNEL] <= MOST_CHECK_KERNELS &&
-           ((more[TRAIT_DOWNLOAD] > 0 && more[TRAIT_UPLOAD] <= 0) ||
+           ((more[TRAIT_DOWNLOAD] > 0 && !takes_input) ||
             fan_out(outer, inner) > fmax((double)outer->turns, FEW_LAYERS));
 }
 
@@ -110,6 +159,12 @@ static const struct level *best_version(const struct search *search, const struc
             is_better_version(level, other))
             level = other;
     }
+    /* Without stacks, kernels that training shares with validation make a version of their own. */
+    FOR_EACH (other, search->levels) {
+        if (!level->steps_optimiser && other->own.with[TRAIT_OPTIMISER] && trains(other) &&
+            other < level && fan_out(other, level) < LEAST_FAN_OUT && level->in_body[other->closer])
+            level = other;
+    }
     return level;
 }
 
@@ -123,12 +178,26 @@ static bool fills(const struct level *outer, const struct level *inner)
            inner->beats >= (trains(inner) ? 0.1 : 0.5) * outer->beats;
 }
 
+/* As cuDNN's trials of each convolution are, in a model's first pass. */
+static bool is_in_first_turn(const struct search *search, const struct level *level)
+{
+    const struct symbol *symbols = search->alphabet->symbols.items;
+    int64_t last_call = symbols[level->closer].all.last_call;
+    FOR_EACH (other, search->levels) {
+        if (other->turns > 2 && other->own.with[TRAIT_KERNEL] > 1 &&
+            other->first_call < last_call && last_call < symbols[other->closer].all.first_call)
+            return true;
+    }
+    return false;
+}
+
 /* The next loop inwards, or NULL: the outermost that holds the one that counts most. */
 static const struct level *level_within(const struct search *search, const struct level *outer)
 {
     const struct level *main = NULL;
     FOR_EACH (level, search->levels) {
-        if (fills(outer, level) && (!main || weight(level) > weight(main)))
+        if (fills(outer, level) && (!main || weight(level) > weight(main)) &&
+            !is_in_first_turn(search, level))
             main = level;
     }
     for (const struct level *level = search->levels.items; main && level <= main; level++) {
@@ -151,6 +220,7 @@ static bool matters(const struct run *run, const struct search *search, const st
     if (is_enclosed(search, level, NULL) && !talks_to_host(level))
         return false;
     return 4 * kernel_ns[true] >= kernel_ns[false] || trains(level) ||
+           level->body.with[TRAIT_MODEL_KERNEL] || level->body.with[TRAIT_GRAPH] ||
            2 * level->ns >= (double)(census->last_work_end_ns - census->first_call_ns);
 }
 

@@ -19,8 +19,8 @@ struct draft {
 
 typedef ARRAY(struct draft) draft_list;
 
-/* What a function's name tells. */
-enum { IN_OPTIMISER = 1, IN_MODEL = 2 };
+/* What a function's name tells. An optimiser may call back for a *pass*, as under Lightning. */
+enum { IN_OPTIMISER = 1, IN_MODEL = 2, IN_PASS = 4, IN_TUNER = 8 };
 
 /* The kernels of all origins with one stack and function. */
 struct launched {
@@ -38,12 +38,24 @@ struct reader {
 static uint8_t meaning_of_name(const char *function, const char *file)
 {
     static const char *const optimiser_files[] = {"*/optim/*", "optim/*", NULL};
-    static const char *const optimisers[] = {"*multi_tensor_apply*", "*[Aa]dam*", "*sgd*", "*SGD*",
-                                             NULL};
+    static const char *const optimisers[] = {
+        "*multi_tensor_apply*", "*Adam*", "adam*", "*[!Hh]adam*", "*sgd*", "*SGD*", NULL};
+    static const char *const passes[] = {"*closure", "*backward", NULL};
+    /* Triton's and Inductor's functions, and XLA's kernels. */
+    static const char *const tuners[] = {"_bench",
+                                         "*Autotuner._bench",
+                                         "*benchmark_all_configs",
+                                         "*benchmark_choices",
+                                         "*stream_executor::gpu::*",
+                                         NULL};
     /* The last is how PyTorch's profiler writes it. */
     static const char *const models[] = {"_call_impl", "nn.Module: *", "*._call_impl", NULL};
     bool optimises = file ? matches_any(file, optimiser_files) : matches_any(function, optimisers);
-    return (optimises ? IN_OPTIMISER : 0) | (matches_any(function, models) ? IN_MODEL : 0);
+    return optimises                       ? IN_OPTIMISER
+           : matches_any(function, models) ? IN_MODEL | IN_PASS
+           : matches_any(function, tuners) ? IN_TUNER
+           : matches_any(function, passes) ? IN_PASS
+                                           : 0;
 }
 
 static uint8_t meaning_of(struct reader *reader, const char *function, const char *file)
@@ -93,6 +105,11 @@ static bool is_range(const struct reader *reader, const struct stack_walk *walk)
            interner_find(&reader->ranges, (const void *)name, sizeof *name) != NONE;
 }
 
+static void give_trait(struct symbol *symbol, enum trait trait, bool has_it)
+{
+    symbol->traits |= (unsigned)has_it << trait;
+}
+
 /* Beside Python's frames, native ones say nothing more, and they change as the interpreter
  * specialises its code. */
 static void read_stack(struct reader *reader, const struct origin *origin, struct draft *draft)
@@ -100,22 +117,28 @@ static void read_stack(struct reader *reader, const struct origin *origin, struc
     struct symbol *symbol = &draft->symbol;
     bool is_python = has_python(reader->run, origin);
     enum reach reach = REACH_LIBRARY;
+    uint8_t within = 0;
     for (struct stack_walk walk = stack_walk(reader->run, origin); stack_next(&walk);) {
         if ((is_python && walk.module && !walk.is_users) || is_range(reader, &walk))
             continue;
         uint8_t meaning =
             walk.module ? 0 : meaning_of(reader, walk.position.function, walk.position.file);
-        symbol->traits |= meaning & IN_OPTIMISER ? 1U << TRAIT_OPTIMISER : 0;
+        within |= within & IN_PASS ? 0 : meaning;
         symbol->is_in_model |= meaning & IN_MODEL;
         if (meaning & IN_MODEL)
             symbol->enclosure = 1;
-        else if (symbol->enclosure && (walk.is_users || symbol->is_in_model))
+        else if (walk.is_users || is_python || symbol->is_in_model)
             symbol->enclosure = with_level(symbol->enclosure, &walk);
         reach -= reach == REACH_USERS_LINE || (reach == REACH_LIBRARY && walk.is_users);
         for (enum reach shorter = REACH_WHOLE; shorter <= reach; shorter++)
             draft->keys[shorter] = with_level(draft->keys[shorter], &walk);
     }
-    if (!symbol->is_in_model && (is_python || reach == REACH_LIBRARY))
+    symbol->is_python = is_python;
+    symbol->is_tuning = (within | meaning_of(reader, origin->kernel, NULL)) & IN_TUNER;
+    symbol->has_users_line = reach != REACH_LIBRARY;
+    give_trait(symbol, TRAIT_OPTIMISER, within & IN_OPTIMISER);
+    give_trait(symbol, TRAIT_MODEL_KERNEL, symbol->is_in_model && has_trait(symbol, TRAIT_KERNEL));
+    if (!symbol->is_in_model && !symbol->has_users_line)
         symbol->enclosure = 0;
 }
 
@@ -148,6 +171,7 @@ static struct draft draft_of(struct reader *reader, uint32_t index)
     enum trait trait = is_kernel                                 ? TRAIT_KERNEL
                        : origin->direction == DIRECTION_UPLOAD   ? TRAIT_UPLOAD
                        : origin->direction == DIRECTION_DOWNLOAD ? TRAIT_DOWNLOAD
+                       : is_wait(origin->operation)              ? TRAIT_WAIT
                                                                  : TRAIT_COUNT;
     uint64_t key = operation_key(origin, recurrence);
     struct draft draft = {{*recurrence, .origin = index, .traits = 1U << trait, .enclosure = 1},
@@ -156,8 +180,14 @@ static struct draft draft_of(struct reader *reader, uint32_t index)
     if (recurrence->graph_size)
         launched = *launched_with(reader, origin);
     draft.symbol.kinds = min_i64(launched.kinds, max_i64(recurrence->graph_size, 1));
-    draft.symbol.traits |= (unsigned)launched.has_optimiser << TRAIT_OPTIMISER;
+    give_trait(&draft.symbol, TRAIT_OPTIMISER, launched.has_optimiser);
+    give_trait(&draft.symbol, TRAIT_GRAPH, recurrence->graph_size);
     read_stack(reader, origin, &draft);
+    /* Its size tells a graph, and JAX gets to its first launch by another way. */
+    if (recurrence->graph_size)
+        draft.keys[REACH_LIBRARY] = key;
+    if (draft.symbol.is_tuning)
+        draft.symbol.kinds = draft.symbol.traits = 0;
     return draft;
 }
 
@@ -175,6 +205,7 @@ static void join(const struct run *run, struct symbol *symbol, const struct symb
     symbol->all.first_call = min_i64(symbol->all.first_call, other->all.first_call);
     symbol->all.last_call = max_i64(symbol->all.last_call, other->all.last_call);
     symbol->recurs |= other->recurs;
+    symbol->all.stream_changes += other->all.stream_changes;
 }
 
 struct entry {

@@ -6,7 +6,16 @@
 
 #include "analyzer/run/run.h"
 
-enum trait { TRAIT_KERNEL, TRAIT_UPLOAD, TRAIT_DOWNLOAD, TRAIT_OPTIMISER, TRAIT_COUNT };
+enum trait {
+    TRAIT_KERNEL,
+    TRAIT_UPLOAD,
+    TRAIT_DOWNLOAD,
+    TRAIT_WAIT,
+    TRAIT_OPTIMISER,
+    TRAIT_GRAPH,
+    TRAIT_MODEL_KERNEL, /* within a call of a framework's module */
+    TRAIT_COUNT
+};
 
 /* Places on the tape, in order: every `period`th of an array. */
 struct places {
@@ -27,9 +36,10 @@ struct symbol {
     unsigned traits;  /* a bit for each */
     bool has_threads; /* more than one */
     bool recurs;      /* one line made it more than once */
-    /* Stands for the call of a model or a native library that it is part of; 0 if there is none. */
+    /* Stands for the call of a model or of native code that it is part of; 0 if there is none. */
     uint64_t enclosure;
-    bool is_in_model;
+    bool is_in_model, is_python, has_users_line;
+    bool is_tuning; /* an autotuner's trial, which has no traits and makes no loop */
 };
 
 struct alphabet {

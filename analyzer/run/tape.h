@@ -24,9 +24,11 @@ struct recurrence {
     int64_t beats;
     int64_t first_ns, last_ns; /* the start of the first, and when the last was done */
     int64_t first_call, last_call;
-    int64_t busy_ns;     /* of their work */
-    uint32_t device;     /* NONE if it only waits */
-    uint32_t graph_size; /* its pieces of work, if it launches a graph; otherwise 0 */
+    int64_t busy_ns;        /* of their work */
+    int64_t stream_changes; /* from one to the next */
+    uint32_t stream;        /* of the latest's work */
+    uint32_t device;        /* NONE if it only waits */
+    uint32_t graph_size;    /* its pieces of work, if it launches a graph; otherwise 0 */
 };
 
 /* Starts zeroed. */
@@ -61,7 +63,9 @@ static inline void tape_add(struct tape *tape, const struct call *call, uint32_t
             .graph_size = call->operation == OP_GRAPH_LAUNCH ? call->work_count : 0};
     if (origin->device != device)
         return;
-    origin->beats++;
+    uint32_t stream = call->work_count ? call->work[0]->stream : NONE;
+    origin->stream_changes += origin->beats++ && stream != origin->stream;
+    origin->stream = stream;
     int64_t done_ns = call_done_ns(call);
     if (call_has_timed_work(call) && work_is_timed(call->work[0]))
         origin->busy_ns += work_end_ns(call->work[call->work_count - 1]) - call->work[0]->start_ns;

@@ -35,11 +35,12 @@ class Script(Program):
             self.host(15 * US)
             self.launch(name, self.kernel_ns, stack=stack)
 
-    def forward(self, line=10, gemm="gemm"):
+    def forward(self, line=10, gemm="gemm", trials=0):
         def in_model(inner_line):
             return self.at(line, MODULE, ("model.py", inner_line, "forward"))
 
         self.kernels(in_model(1), "embed", "positions")
+        self.kernels(in_model(2), *["clear", "winograd", "fft"] * trials)
         for _ in range(self.layers):
             self.kernels(in_model(2), "norm", gemm, "attention", "gelu", "add")
         self.kernels(in_model(3), "norm", "head")
@@ -157,7 +158,8 @@ def test_warm_up_from_another_line_counts_and_happens_once(steps_of, tmp_path):
     assert (steps["count"], steps["warm_up_count"], steps["p99_ns"] < 6 * MS) == (23, 2, True)
     screen = analyzer.prose(tmp_path / "trace.pb")
     assert "23 steps of 5.88 ms (median; p99 5.88 ms). Compute-bound:" in screen
-    assert "But 98% of the run happens only once" in screen and "2 warm-up steps 2.00 s" in screen
+    assert "But the steady steps add up to only 124 ms of the run's 5." in screen
+    assert "2 warm-up steps 2.00 s" in screen
 
 
 def test_steps_before_a_graph_was_captured_count(steps_of):
@@ -236,7 +238,7 @@ def test_the_slowest_steps_are_named_with_what_they_did(report_of, tmp_path):
     assert (slowest["rare_site"]["line"], slowest["host_function"]) == (50, "save")
     screen = analyzer.prose(tmp_path / "trace.pb")
     assert "Slowest: steps 30, 20 and 10, up to 23" in screen
-    assert "more in host code (train.py:61 save). Unlike most, they have" in screen
+    assert "more in host code (train.py:61 save). Unusual in them:" in screen
 
 
 def test_a_check_on_progress_leaves_the_iteration_the_step(steps_of):
@@ -314,3 +316,133 @@ def test_a_job_has_the_steps_of_its_diagnosed_rank(tmp_path):
     report = analyzer.data(tmp_path)
     assert (report["job"]["diagnosed_rank"], report["steps"]["count"]) == (1, 8)
     assert report["steps"]["median_ns"] > 11 * MS
+
+
+def spelled(text):
+    """A letter is a kernel; ^ an upload, _ a download, | a wait; and ~ moves to the other stream."""
+    program, stream = Program(), 7
+    for letter in text:
+        where = dict(line=ord(letter))
+        if letter == "~":
+            stream ^= 1
+        elif letter == "|":
+            program.synchronize(**where)
+        elif letter in "^_":
+            copy = program.upload if letter == "^" else program.download
+            copy(MB, memory=pb.PINNED, stream=stream, **where)
+        else:
+            program.launch(f"kernel_{letter}", 100 * US, stream=stream, **where)
+    return program
+
+
+NESTS = {
+    "a time step around a solver": (
+        "".join("ab" + "pqr_" * (9 + n % 5) + "c" for n in range(30)),
+        30,
+    ),
+    "a time step around many sweeps": (("ab" + "j" * 200 + "c") * 12, 12),
+    "iterations on new inputs": (("^a" + "pqr_" * 20 + "c") * 4, 80),
+    "a rebuild now and then": (("stuvw" + "abc" * 20) * 30, 600),
+    "a rebuild within the step": (("astuvwbc" + "abc" * 9) * 30, 300),
+    "diagnostics now and then": (("ab" * 50 + "stuvw_") * 60, 3000),
+    "both, at their own rates": ((("stuvw" + "abc" * 20) * 5 + "e_") * 6, 600),
+    "stages of Runge-Kutta": (("fg" * 4 + "u") * 50, 50),
+    "layers": (("e" + "nmag" * 12 + "h") * 20, 20),
+    "layers after an upload": (("^" + "nmag" * 12 + "h_") * 20, 20),
+    "chunks of a batch": (("^k_~" * 16 + "|") * 25, 25),
+    "batches on two streams": ("^k_~" * 100 + "|", 100),
+    "batches in epochs": (("^ab" * 16 + "|") * 5, 80),
+}
+
+
+@pytest.mark.parametrize("name", NESTS)
+def test_which_of_two_nested_loops_is_the_step(steps_of, name):
+    text, count = NESTS[name]
+    assert steps_of(spelled(text))["count"] == count
+
+
+def test_a_hadamard_gate_is_no_optimiser(steps_of):
+    program = Program()
+    for _ in range(3):
+        program.launch("hadamard", MS)
+        for _ in range(200):
+            program.launch("oracle", MS, line=2)
+    assert steps_of(program)["count"] == 600
+
+
+def test_an_optimiser_may_call_back_for_the_forward_pass(steps_of):
+    script = Script()
+    for _ in range(3):
+        script.caller = [script.caller[0], OPTIMISER, ("loop.py", 7, "closure")]
+        for _ in range(12):
+            script.train()
+        script.caller = script.caller[:1]
+        script.validate(4)
+    steps = steps_of(script)
+    assert (steps["count"], steps["rounds"]) == (36, 3)
+
+
+def test_a_denoising_step_is_the_step_though_it_never_talks_to_the_host(steps_of):
+    script = Script()
+    for _ in range(4):
+        script.upload(256, stack=script.at(29))
+        script.forward(30, "encode")
+        for _ in range(25):
+            script.forward(31)
+            script.kernels(script.at(32), "guide", "advance")
+        script.forward(33, "decode")
+        script.download(MB, stack=script.at(34))
+    steps = steps_of(script)
+    assert (steps["count"], steps["rounds"]) == (100, 4)
+
+
+def test_a_slow_step_with_a_larger_input_says_so(report_of, tmp_path):
+    program = Program()
+    for step in range(1, 401):
+        size = 4 if step % 20 == 0 else 1
+        program.launch("encode", size * MS, blocks=1000 * size)
+    program.synchronize(line=2)
+    slowest = report_of(program)["slowest_steps"]
+    assert (slowest["count"], slowest["total_excess_ns"]) == (20, 60 * MS)
+    screen = analyzer.prose(tmp_path / "trace.pb")
+    assert "20 slow steps cost 13% of the loop" in screen
+    assert "Step 20 has 3.5x the usual thread blocks." in screen
+
+
+def test_layers_that_one_compiled_call_scans_over_are_no_steps(steps_of):
+    script = Script()
+    for _ in range(20):
+        script.kernels(script.at(10), "embed")
+        for _ in range(12):
+            script.call("cuGraphLaunch", pb.GRAPH_LAUNCH, stack=script.at(10))
+            for name in ("attention", "gemm"):
+                script.queue("kernels", 7, MS, operation=pb.LAUNCH, name_id=script.string(name))
+        script.kernels(script.at(10), "head")
+    assert steps_of(script)["count"] == 20
+
+
+def test_frequent_validation_hides_no_slow_warm_up(steps_of):
+    script = Script()
+    for step in range(1, 21):
+        script.host(10 * MS if step == 2 else 0)
+        script.train()
+        script.download(4, stack=script.at(14))
+        script.validate(0 if step % 5 else 10)
+    steps = steps_of(script)
+    assert (steps["count"], steps["warm_up_count"], steps["rounds"]) == (20, 2, 4)
+
+
+def test_trials_within_the_first_pass_are_not_the_loop(steps_of):
+    script = Script()
+    for step in range(10):
+        script.forward(trials=0 if step else 2000)
+    steps = steps_of(script)
+    assert (steps["count"], steps["warm_up_count"]) == (10, 1)
+
+
+def test_an_autotuner_is_not_the_loop(steps_of):
+    script = Script()
+    tuner = ("/lib/site-packages/triton/runtime/autotuner.py", 160, "Autotuner._bench")
+    script.kernels(script.at(10, tuner), *["clear_cache", "matmul"] * 1000)
+    script.kernels(script.at(10), *["matmul"] * 30)
+    assert steps_of(script)["count"] == 30

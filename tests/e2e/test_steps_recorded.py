@@ -8,7 +8,7 @@ from support.paths import ROOT, TRACES
 SHARED = ROOT.parent / "shared"
 JOBS = """adam attention convolution embedding matvec moments neighbours pooling relaxation selection
 softmax transformer transpose""".split()
-WORKLOADS = dict.fromkeys(JOBS, 10) | dict(classifier=8, regression=60)
+WORKLOADS = dict.fromkeys(JOBS, 10) | dict(classifier=8, regression=60, pipeline=24)
 WORKLOADS |= dict(
     elimination=1999, heat=1000, kmeans=15, markov=8, nbody=20, pagerank=40, seam=4000
 )
@@ -16,20 +16,18 @@ WORKLOADS |= dict.fromkeys(["histogram", "lowpass", "matmul", "options", "sort"]
 PAIRS = dict(archive=8, camera=660, dictionary=120, ensemble=180, heat=480, history=6, packets=800)
 PAIRS |= dict(inference=480, particles=20, probes=200, pyramid=320, render=130, requests=190)
 PAIRS |= dict(scenarios=1700, scratch=1700, snapshots=5, solver=10000, textures=26, tiles=100)
+PAIRS |= dict(paths=135, windows=140)
 BUNDLED = {f"cards/h100/{name}/1x": count for name, count in WORKLOADS.items()}
 BUNDLED |= {
     f"savings/{name}-{form}.pb": n for name, n in PAIRS.items() for form in ("slow", "fixed")
 }
 BUNDLED |= {"savings/circuit-fixed.pb": 600, "savings/scanlines-fixed.pb": 60}
-BUNDLED |= {"savings/paths-slow.pb": 135, "savings/windows-slow.pb": 140}
 
 # The source's steps, and the turns of the inner loop that is taken for them: docs/steps.md#limits.
 INNER = {
     "cards/h100/decoding/1x": (10, 16),
     "savings/circuit-slow.pb": (600, 100),
     "savings/scanlines-slow.pb": (60, 640),
-    "savings/paths-fixed.pb": (135, 16),
-    "savings/windows-fixed.pb": (140, 16),
 }
 
 
@@ -71,3 +69,21 @@ def test_a_step_takes_what_the_programs_own_marks_say(name):
     mark = next(r for r in report["ranges"] if r["name"].startswith(("steady", "ProfilerStep")))
     assert (steps["count"], steps["verdict"]) == (count, verdict)
     assert steps["mean_ns"] == pytest.approx(mark["open_ns"] / marked, rel=0.03)
+
+
+CASES = dict(jax=1502, item_table=315, host_edit=40, slice_loops=900, sparse_edit=3500)
+CASES |= dict(thrust_temps=280, track_threads=1600)
+
+
+@pytest.mark.skipif(not SHARED.is_dir(), reason="../shared is not at hand")
+@pytest.mark.parametrize("name", CASES)
+def test_the_count_of_a_case_is_that_of_its_source(name):
+    assert analyzer.data(SHARED / f"cases/traces/{name}.pb")["steps"]["count"] == CASES[name]
+
+
+@pytest.mark.skipif(not SHARED.is_dir(), reason="../shared is not at hand")
+def test_a_few_steps_outweigh_the_autotuning_before_them():
+    whole = analyzer.data(SHARED / "cases/traces/jax.pb")["steps"]
+    end_ns = whole["before_ns"] + whole["warm_up_ns"] + 5 * whole["median_ns"]
+    steps = analyzer.data(SHARED / "cases/traces/jax.pb", "--to", f"{end_ns}ns")["steps"]
+    assert 7 <= steps["count"] <= 9 and steps["median_ns"] > whole["median_ns"]
