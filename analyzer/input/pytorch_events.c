@@ -1,52 +1,32 @@
 #include "analyzer/input/pytorch_events.h"
 
+#include <stdio.h>
 #include <string.h>
 
 #include "analyzer/input/import_samples.h"
-
-static bool starts_with_any(const char *text, const char *const *prefixes)
-{
-    while (*prefixes && (*text != **prefixes || !starts_with(text, *prefixes)))
-        prefixes++;
-    return *prefixes;
-}
 
 /* PyTorch cuts sys.path off the front of file names, so libraries are known by name alone. Returns
  * what to put back for the later layers to know them, or NULL for a file of the user's. */
 static const char *library_folder(const char *file)
 {
-    static const char *const packages[] = {
-        "torch/",          "torchvision/", "torchaudio/",   "torchrec/",
-        "triton/",         "numpy/",       "transformers/", "accelerate/",
-        "deepspeed/",      "lightning/",   "apex/",         "pytorch_lightning/",
-        "torch_tensorrt/", "PIL/",         "cv2/",          "timm/",
-        "pandas/",         "scipy/",       "tqdm/",         NULL};
-    static const char *const standard[] = {"threading.py",
-                                           "contextlib.py",
-                                           "runpy.py",
-                                           "functools.py",
-                                           "multiprocessing/",
-                                           "concurrent/",
-                                           "asyncio/",
-                                           "copy.py",
-                                           "queue.py",
-                                           "selectors.py",
-                                           "socket.py",
-                                           "subprocess.py",
-                                           "json/",
-                                           "pickle.py",
-                                           "gzip.py",
-                                           "random.py",
-                                           "logging/",
-                                           "importlib/",
-                                           "collections/",
-                                           "re/",
-                                           "typing.py",
-                                           "enum.py",
-                                           "inspect.py",
-                                           NULL};
-    return starts_with_any(file, packages)                   ? ".../site-packages/"
-           : starts_with_any(file, standard)                 ? ".../lib/python3/"
+    static const char packages[] =
+        " torch torchvision torchaudio torchrec torchmetrics torch_geometric torch_tensorrt "
+        "triton numpy transformers tokenizers safetensors huggingface_hub accelerate diffusers "
+        "peft deepspeed lightning lightning_fabric lightning_utilities pytorch_lightning apex "
+        "flash_attn xformers einops timm PIL cv2 albumentations pandas pyarrow scipy sklearn "
+        "sympy h5py fsspec webdataset tqdm rich wandb tensorboard yaml omegaconf jinja2 "
+        "requests urllib3 packaging typing_extensions _distutils_hack ";
+    static const char standard[] =
+        " _weakrefset abc argparse ast asyncio base64 bisect codecs collections concurrent "
+        "contextlib copy copyreg csv ctypes dataclasses datetime dis email encodings enum "
+        "fnmatch functools genericpath glob gzip hashlib heapq hmac http importlib inspect json "
+        "linecache logging multiprocessing os pathlib pickle posixpath queue random re runpy "
+        "selectors shutil signal socket ssl subprocess tarfile tempfile textwrap threading "
+        "tokenize traceback typing urllib uuid warnings weakref zipfile ";
+    char word[32];
+    snprintf(word, sizeof word, " %.*s ", (int)strcspn(file, "/.("), file);
+    return strstr(packages, word)                            ? ".../site-packages/"
+           : strstr(standard, word)                          ? ".../lib/python3/"
            : *file == '<' || strstr(file, "/torchinductor_") ? ""
                                                              : NULL;
 }

@@ -43,6 +43,11 @@ static const char *const glue[] = {"__Pyx_*",   "*pybind11::*",    "*nanobind::*
                                    "ffi_call*", "PyCFuncPtr_call", "_ctypes_callproc",
                                    NULL};
 
+/* Python 3.10 and PyTorch's profiler give no class, so the file stands in. The latter has a scope
+ * for each module, which says more than the `forward` inside it. */
+static const char *const bare_methods[] = {"forward", "__*__", NULL};
+static const char module_scope[] = "nn.Module: ";
+
 static const char *const collectors[] = {"gc_collect_main*", "_PyGC_Collect", NULL};
 
 /* What a level's names say, whatever its stack. */
@@ -112,6 +117,10 @@ static const char *label_of(struct run *run, const struct level *level, const ch
         return NULL;
     if (module && matches_any(function, glue))
         return NULL;
+    if (!module && !package && function && starts_with(function, module_scope))
+        return run_say(run, "%s.forward", function + strlen(module_scope));
+    if (!module && package && function && matches_any(function, bare_methods))
+        return run_say(run, "%s %s (%s)", file_name_of(level->position.file), function, package);
     if (!module)
         return function && package ? run_say(run, "%s (%s)", function, package) : function;
     if (!module->is_library && function)
@@ -139,9 +148,11 @@ static struct meaning find_meaning(struct run *run, const struct level *level)
         meaning.package = run_say(run, "%s", python_package_of(file).text);
         meaning.imports = starts_with(file, "<frozen importlib._bootstrap");
         meaning.is_standard = python_is_standard(file);
-        meaning.is_public = !meaning.is_standard && function && is_public(function);
+        meaning.is_public = !meaning.is_standard && function && is_public(function) &&
+                            !(run->is_foreign && fits("forward", function));
     } else {
         meaning.is_template = function && starts_with(shortened(function, SIZE_MAX).text, "std::");
+        meaning.is_public = !level->module && function && starts_with(function, module_scope);
         meaning.collects = matches_any(function, collectors);
         meaning.stage = fits("Py_Initialize*", function) ? "Python's start"
                         : fits("Py_Finalize*", function) ? "Python's exit"

@@ -44,6 +44,29 @@ def test_python_functions_with_the_library_or_the_wait_that_they_were_in(tmp_pat
     }
 
 
+def test_methods_without_a_class_go_by_their_module_or_file(tmp_path):
+    trace = TorchTrace()
+    for name, start, duration in [
+        ("train.py(1): train", 0, 100_000),
+        ("nn.Module: Conv2d_7", 0, 50_000),
+        ("torch/nn/modules/conv.py(550): forward", 0, 49_999),
+        ("torch/utils/data/dataloader.py(700): __next__", 50_000, 30_000),
+        ("hmac.py(38): new", 51_000, 20_000),
+        ("yaml/emitter.py(111): emit", 80_000, 20_000),
+    ]:
+        trace.event("python_function", name, start, duration)
+    trace.launch("first", 0, 5)
+    trace.launch("second", 99_990, 5)
+    assert parts_of(trace.save(tmp_path / "t.json")) == pytest.approx(
+        {
+            ("train", "Conv2d.forward", "running"): 50 * MS,
+            ("train", "dataloader.py __next__ (torch)", "running"): 30 * MS,
+            ("train", "emit (yaml)", "running"): 20 * MS,
+        },
+        rel=0.001,
+    )
+
+
 def test_without_python_the_operators_and_ranges_stand_in(tmp_path):
     trace = TorchTrace()
     loader = "enumerate(DataLoader)#_SingleProcessDataLoaderIter.__next__"

@@ -28,7 +28,8 @@ VARIABLES = {
 
 
 def measure(command, trace):
-    """The share of the idle time that has a name, and the largest error in a function's share."""
+    """The share of the idle time that has a name, the largest error in a function's share, and the
+    share in which the program waited for a core."""
     options = dict(env=os.environ | VARIABLES, check=True, capture_output=True, text=True)
     output = subprocess.run([ANALYZER, "record", "-o", trace, "--", *command], **options).stdout
     own = [line.split() for line in output.splitlines()]
@@ -37,18 +38,24 @@ def measure(command, trace):
     charged_ns = {f["function"]: f["idle_ns"] for f in report["host_functions"]}
     idle_ns = report["parts"]["host_ns"]
     errors = [abs(charged_ns.get(name, 0) - ns) / idle_ns for name, ns in own_ns.items()]
-    return sum(charged_ns.values()) / idle_ns, max(errors)
+    parts = [part for function in report["host_functions"] for part in function["parts"]]
+    queued_ns = sum(part["idle_ns"] for part in parts if part["activity"] == "core")
+    return sum(charged_ns.values()) / idle_ns, max(errors), queued_ns / idle_ns
 
 
 def main():
-    print("| Program | Named, least | Largest error in a share, points |\n|---|---|---|")
+    print("| Program | Named, least | Largest error in a share, points | Without a core, most |")
+    print("|---|---|---|---|")
     with tempfile.TemporaryDirectory() as folder:
         for language, (program, scenes) in PROGRAMS.items():
             for scene in scenes:
                 traces = [Path(folder) / f"{language}-{scene}-{n}.pb" for n in range(REPEATS)]
                 runs = [measure([*program, scene, str(STEPS)], trace) for trace in traces]
-                errors = ", ".join(f"{100 * error:.1f}" for _, error in runs)
-                print(f"| {language} `{scene}` | {min(runs)[0]:.1%} | {errors} |", flush=True)
+                errors = ", ".join(f"{100 * error:.1f}" for _, error, _ in runs)
+                named, queued = min(runs)[0], max(run[2] for run in runs)
+                print(
+                    f"| {language} `{scene}` | {named:.1%} | {errors} | {queued:.0%} |", flush=True
+                )
 
 
 if __name__ == "__main__":
