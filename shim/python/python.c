@@ -2,11 +2,14 @@
 
 #include <stdlib.h>
 
+#include "proto/packet.h"
 #include "proto/rows.h"
 #include "shim/python/helpers.h"
 #include "shim/python/interpreter.h"
+#include "shim/queues/definitions.h"
 
-_Static_assert(PYTHON_STACK_MAX_DEPTH == 2 * PYTHON_MAX_FRAMES, "a helper's and the waiting one's");
+_Static_assert(2 * PYTHON_MAX_FRAMES + MAX_CALLED_DEPTH <= STACK_MAX_DEPTH,
+               "a helper's Python frames, the waiting thread's, and the native ones");
 
 /* Several times Python's default recursion limit. Frames further out are not seen. */
 enum { MAX_FRAMES_WALKED = 4096 };

@@ -23,9 +23,6 @@ struct python_thread;
 int64_t python_stack(struct python_thread **state);
 void python_thread_destroy(struct python_thread *state);
 
-/* The most frames that such a stack has. */
-enum { PYTHON_STACK_MAX_DEPTH = 208 };
-
 /* Python frames stand in for native ones from the interpreter's innermost loop outward. Returns how
  * many of the return addresses lead up to and include that loop; all, if it is not among them. */
 size_t python_native_depth(void *const *addresses, size_t depth);

@@ -28,7 +28,7 @@ struct numbering {
 /* Where a return address lies. */
 struct place {
     int64_t module_id, offset;
-    bool is_in_large_library;
+    size_t kept_count; /* of a run of frames in its module, under an interpreted frame */
 };
 
 atomic_uint definitions_epoch;
@@ -156,15 +156,20 @@ static int64_t module_id(const struct module *module)
     return known ? *known : ABSENT;
 }
 
-static bool is_large_library(const char *path)
+/* PyTorch's autograd thread reaches a node's `apply` within this many frames. */
+enum { AUTOGRAD_FRAMES = 6 };
+
+static size_t kept_count_of(const char *path)
 {
+    if (strcmp(basename(path), "libtorch_cpu.so") == 0)
+        return AUTOGRAD_FRAMES;
     static const char *const prefixes[] = {"libtorch", "libc10",  "libcuda",        "libcublas",
                                            "libcudnn", "libjax_", "xla_cuda_plugin"};
     for (size_t i = 0; i < sizeof prefixes / sizeof *prefixes; i++) {
         if (strncmp(basename(path), prefixes[i], strlen(prefixes[i])) == 0)
-            return true;
+            return 1;
     }
-    return false;
+    return STACK_MAX_DEPTH;
 }
 
 /* The module is looked up now, while the frame is live: by the next write it may be unloaded. */
@@ -173,11 +178,11 @@ static struct place find_place(uintptr_t address)
     int64_t *index = map_insert(&place_indexes, address);
     if (index && *index != ABSENT)
         return ((const struct place *)places.items)[*index];
-    struct place place = {ABSENT, (int64_t)address, false};
+    struct place place = {ABSENT, (int64_t)address, STACK_MAX_DEPTH};
     struct module module;
     if (module_at(address, &module) && (place.module_id = module_id(&module)) != ABSENT) {
         place.offset = (int64_t)(address - module.bias);
-        place.is_in_large_library = is_large_library(module.name);
+        place.kept_count = kept_count_of(module.name);
         if (index && append(&places, &place, sizeof place))
             *index = (int64_t)places.count - 1;
     }
@@ -228,18 +233,30 @@ int64_t define_interpreted_frame(int64_t caller_id, const char *file, const char
     return id;
 }
 
-int64_t define_stack(int64_t caller_id, void *const *addresses, size_t depth)
+/* Outermost first. Returns how many. */
+static size_t find_places(struct place *found, void *const *addresses, size_t depth, bool are_cut)
 {
-    int64_t id = caller_id, last_module_id = ABSENT;
-    pthread_mutex_lock(&lock);
-    forget_stale_places();
+    size_t count = 0, run = 0;
     while (depth--) {
         struct place place = find_place((uintptr_t)addresses[depth]);
-        if (caller_id != ABSENT && place.is_in_large_library && place.module_id == last_module_id)
-            continue;
-        last_module_id = place.module_id;
-        id = frame_id(
-            (struct frame_row){ABSENT, id, place.module_id, place.offset, ABSENT, ABSENT, ABSENT});
+        run = count && place.module_id == found[count - 1].module_id ? run + 1 : 1;
+        if (!are_cut || run <= place.kept_count)
+            found[count++] = place;
+    }
+    return count;
+}
+
+int64_t define_stack(int64_t caller_id, void *const *addresses, size_t depth)
+{
+    static struct place found[STACK_MAX_DEPTH];
+    int64_t id = caller_id;
+    pthread_mutex_lock(&lock);
+    forget_stale_places();
+    size_t count = find_places(found, addresses, depth, caller_id != ABSENT);
+    size_t first = caller_id != ABSENT && count > MAX_CALLED_DEPTH ? count - MAX_CALLED_DEPTH : 0;
+    for (size_t i = first; i < count; i++) {
+        id = frame_id((struct frame_row){ABSENT, id, found[i].module_id, found[i].offset, ABSENT,
+                                         ABSENT, ABSENT});
         if (id == ABSENT)
             break;
     }

@@ -20,9 +20,11 @@ int64_t define_interpreted_frame(int64_t caller_id, const char *file, const char
  * one that comes again gets a second id. ABSENT also while too many are waiting to be written. */
 int64_t define_range_name(const char *text);
 
-/* `addresses` are return addresses, innermost first. Under a caller, which is an interpreted frame,
- * each run of frames in one of the large GPU libraries is cut to one: it would be repeated for
- * every line of the program, and the analyzer resolves none of it. */
+/* `addresses` are up to STACK_MAX_DEPTH return addresses, innermost first. Under a caller, which is
+ * an interpreted frame, each run of frames in one of the large GPU libraries is cut to its
+ * outermost few, since it would be repeated for every line of the program. Of the rest, the
+ * innermost stay. */
+enum { MAX_CALLED_DEPTH = 48 };
 int64_t define_stack(int64_t caller_id, void *const *addresses, size_t depth);
 
 /* Returns the id in *remembered, which starts as 0, or defines the text if this trace lacks it. */

@@ -72,8 +72,6 @@ static int64_t native_id(const struct stack_copy *native, int64_t caller_id)
     depth = drop_own_frames(addresses, depth);
     while (is_python && depth && python_is_interpreter(addresses[depth - 1]))
         depth--;
-    if (is_python && depth > STACK_MAX_DEPTH - PYTHON_STACK_MAX_DEPTH)
-        depth = STACK_MAX_DEPTH - PYTHON_STACK_MAX_DEPTH;
     if (!depth)
         return caller_id;
     uint64_t key = XXH3_64bits_withSeed(addresses, depth * sizeof *addresses, (uint64_t)caller_id);

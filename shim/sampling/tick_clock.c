@@ -9,7 +9,10 @@
 
 #include "shim/base/clock.h"
 
-enum { WANTED_INTERVAL_NS = 4 * NS_PER_MS };
+enum {
+    WANTED_INTERVAL_NS = 4 * NS_PER_MS,
+    SHORTEST_TICK_NS = NS_PER_MS / 2, /* a finer clock is not moved by a tick; gVisor claims 1 ns */
+};
 
 struct tick_clock tick_clock = {.interval_ns = WANTED_INTERVAL_NS};
 
@@ -48,7 +51,8 @@ void tick_clock_choose(void)
 {
     struct timespec tick;
     if (!runs_on_c_library() || !is_linux() || may_have_tickless_cores() ||
-        clock_getres(thread_clock(0, CLOCK_USER_TICKS), &tick) != 0 || !tick.tv_nsec)
+        clock_getres(thread_clock(0, CLOCK_USER_TICKS), &tick) != 0 ||
+        tick.tv_nsec < SHORTEST_TICK_NS)
         return;
     int64_t ticks = WANTED_INTERVAL_NS / tick.tv_nsec;
     tick_clock.period_ns = tick.tv_nsec;

@@ -107,8 +107,10 @@ static void fill_until(struct timeline *timeline, int64_t end_ns, struct sightin
         credit_for(timeline, &seen)->ns -= end_ns - timeline->end_ns;
     if (seen.time_ns && seen.activity == THREAD_WAITS_FOR_CORE)
         timeline->queued_ns -= end_ns - timeline->end_ns;
-    if (seen.activity == THREAD_RUNNING)
+    if (seen.activity == THREAD_RUNNING) {
         timeline->kernel_ns -= end_ns - timeline->end_ns;
+        timeline->cpu_ns += end_ns - timeline->end_ns;
+    }
     timeline->end_ns = end_ns;
     row->duration_ns = end_ns - row->start_ns;
     if (row->duration_ns >=
@@ -130,9 +132,9 @@ static int64_t take_queued_ns(struct timeline *timeline, int64_t gap_ns)
     return taken_ns;
 }
 
-/* A tick's signal waits until its thread leaves the kernel, and would then push the next one's row
- * aside. The scheduler's ticks keep a strict beat, which most signals show, so the others are put
- * back on it. */
+/* The tick of a call is taken when that returns, and would then push the next one's row aside. The
+ * scheduler's ticks keep a strict beat, which most signals show, so the others are put back on it.
+ */
 static int64_t on_beat_ns(int64_t time_ns)
 {
     static int64_t beat_ns, last_ns, agreeing_count;
@@ -162,14 +164,12 @@ static int64_t kernel_stack_id(const struct timeline *timeline, const struct tic
 
 /* A thread that has not blocked has either run or waited for a core, and its clock tells which. */
 static void fill_runnable_gap(struct timeline *timeline, const struct tick_sighting *tick,
-                              int64_t start_ns)
+                              int64_t end_ns)
 {
-    int64_t ran_ns = tick->cpu_ns - timeline->tick.cpu_ns;
-    int64_t queued_ns = tick->time_ns - timeline->tick.time_ns - ran_ns;
-    int64_t queue_end_ns = least(timeline->end_ns + queued_ns, start_ns);
-    timeline->queued_ns -= queued_ns;
-    if (queue_end_ns - timeline->end_ns > JITTER_NS)
-        fill_until(timeline, queue_end_ns, at_stack(THREAD_WAITS_FOR_CORE, tick->stack_id));
+    int64_t woken_ns = end_ns - greatest(tick->cpu_ns - timeline->cpu_ns, JITTER_NS);
+    timeline->queued_ns -= greatest(woken_ns - timeline->end_ns, 0);
+    if (woken_ns - timeline->end_ns > JITTER_NS)
+        fill_until(timeline, woken_ns, at_stack(THREAD_WAITS_FOR_CORE, tick->stack_id));
 }
 
 static void fill_blocked_gap(struct timeline *timeline, const struct tick_sighting *tick,
@@ -195,7 +195,7 @@ void timeline_add_tick(struct timeline *timeline, const struct tick_sighting *ti
     timeline->kernel_ns += tick->kernel_ns - timeline->tick.kernel_ns;
     int64_t kernel_ns = greatest(timeline->kernel_ns, 0);
     if (timeline->tick.time_ns && tick->block_count == timeline->tick.block_count)
-        fill_runnable_gap(timeline, tick, start_ns - kernel_ns);
+        fill_runnable_gap(timeline, tick, end_ns);
     else
         fill_blocked_gap(timeline, tick, start_ns - kernel_ns, period_ns);
     if (tick->entry != NO_ENTRY)
@@ -206,6 +206,7 @@ void timeline_add_tick(struct timeline *timeline, const struct tick_sighting *ti
     /* A look may have taken some of that time for a wait, so a later wait gives it back. */
     timeline->kernel_ns = least(greatest(timeline->kernel_ns, 0), MAX_OWED_NS);
     timeline->tick = *tick;
+    timeline->cpu_ns = tick->cpu_ns;
     if (end_ns <= timeline->end_ns)
         return;
     timeline_flush(timeline);
@@ -215,27 +216,44 @@ void timeline_add_tick(struct timeline *timeline, const struct tick_sighting *ti
     timeline->end_ns = end_ns;
 }
 
-/* Only whole intervals are filled, since the next tick may claim the rest. */
-void timeline_add_look(struct timeline *timeline, const struct sighting *look, int64_t period_ns)
+/* Of the time that no look reaches, the thread's clock tells how much it ran in the kernel. */
+static void fill_unseen(struct timeline *timeline, int64_t end_ns, int64_t cpu_ns)
 {
-    if (!timeline->end_ns)
-        skip_until(timeline, look->time_ns - tick_clock.interval_ns);
+    int64_t ran_ns = whole_intervals_ns(cpu_ns - timeline->cpu_ns);
+    bool is_at_entry =
+        timeline->tick.time_ns > timeline->look.time_ns && timeline->tick.entry != NO_ENTRY;
+    fill_until(timeline, least(end_ns, timeline->end_ns + ran_ns),
+               at_stack(THREAD_RUNNING, is_at_entry ? timeline->tick.stack_id : ABSENT));
+    skip_until(timeline, end_ns);
+}
+
+/* Only whole intervals are filled, since the next tick may claim the rest. */
+void timeline_add_look(struct timeline *timeline, struct sighting look, int64_t cpu_ns,
+                       int64_t period_ns)
+{
+    if (!timeline->end_ns) {
+        skip_until(timeline, look.time_ns - tick_clock.interval_ns);
+        timeline->cpu_ns = cpu_ns - tick_clock.interval_ns;
+    }
     int64_t start_ns = timeline->end_ns;
-    int64_t end_ns = start_ns + whole_intervals_ns(look->time_ns - start_ns);
+    int64_t end_ns = start_ns + whole_intervals_ns(look.time_ns - start_ns);
     int64_t seen_ns = timeline->look.time_ns;
     if (seen_ns > timeline->tick.time_ns) {
-        int64_t change_ns = seen_ns + least((look->time_ns - seen_ns) / 2, reach_ns(period_ns));
+        int64_t change_ns = seen_ns + least((look.time_ns - seen_ns) / 2, reach_ns(period_ns));
         fill_until(timeline, start_ns + whole_intervals_ns(change_ns - start_ns), timeline->look);
+        /* One that has blocked in a new place lacked a core elsewhere, which is left to a tick. */
+        if (look.activity != THREAD_RUNNING && look.stack_id == timeline->look.stack_id)
+            fill_until(timeline,
+                       timeline->end_ns + take_queued_ns(timeline, end_ns - timeline->end_ns),
+                       at_stack(THREAD_WAITS_FOR_CORE, look.stack_id));
     }
-    /* If it has moved on, it may have lacked a core anywhere, and the next tick is a fairer guess.
-     */
-    if (seen_ns > timeline->tick.time_ns && timeline->look.stack_id == look->stack_id)
-        fill_until(timeline, timeline->end_ns + take_queued_ns(timeline, end_ns - timeline->end_ns),
-                   at_stack(THREAD_WAITS_FOR_CORE, look->stack_id));
-    fill_until(timeline, end_ns - whole_intervals_ns(reach_ns(period_ns)),
-               at_stack(THREAD_RUNNING, ABSENT));
-    fill_until(timeline, end_ns, *look);
-    timeline->look = *look;
-    struct credit *credit = credit_for(timeline, look);
-    *credit = (struct credit){*look, credit->ns + period_ns};
+    fill_unseen(timeline, end_ns - whole_intervals_ns(reach_ns(period_ns)), cpu_ns);
+    /* A thread looks the same with a core and without, but only one moves its clock. */
+    if (look.activity == THREAD_RUNNING && cpu_ns <= timeline->cpu_ns)
+        look.activity = THREAD_WAITS_FOR_CORE;
+    fill_until(timeline, end_ns, look);
+    timeline->look = look;
+    timeline->cpu_ns = greatest(timeline->cpu_ns, cpu_ns - MAX_OWED_NS);
+    struct credit *credit = credit_for(timeline, &look);
+    *credit = (struct credit){look, credit->ns + period_ns};
 }

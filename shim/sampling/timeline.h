@@ -34,6 +34,7 @@ struct timeline {
     int64_t end_ns;              /* of the last row */
     int64_t queued_ns; /* that the thread is known to have waited for a core, and that has no row */
     int64_t kernel_ns; /* likewise, that it has run in the kernel */
+    int64_t cpu_ns;    /* how far the rows account for the thread's CPU clock */
     struct sighting look;
     struct tick_sighting tick, entries[NO_ENTRY]; /* the last, and the last at each kind of entry */
     struct credit credits[MAX_CREDITS];
@@ -44,7 +45,8 @@ struct timeline {
 /* `period_ns` is the time since threads were last looked at. */
 void timeline_add_tick(struct timeline *timeline, const struct tick_sighting *tick,
                        int64_t period_ns);
-void timeline_add_look(struct timeline *timeline, const struct sighting *look, int64_t period_ns);
+void timeline_add_look(struct timeline *timeline, struct sighting look, int64_t cpu_ns,
+                       int64_t period_ns);
 
 void timeline_flush(struct timeline *timeline);
 

@@ -193,7 +193,7 @@ static void look_again(struct watched *thread, int64_t time_ns)
     if (time_ns - thread->ran_ns < RECENT_NS && wait_read(tasks, thread->id, &wait) &&
         wait.activity == THREAD_RUNNING)
         seen = (struct sighting){time_ns, THREAD_WAITS_FOR_CORE, seen.stack_id, ABSENT};
-    timeline_add_look(&thread->timeline, &seen, time_ns - looked_ns);
+    timeline_add_look(&thread->timeline, seen, thread->cpu_ns, time_ns - looked_ns);
 }
 
 static void look_anew(struct watched *thread, int64_t time_ns)
@@ -205,7 +205,7 @@ static void look_anew(struct watched *thread, int64_t time_ns)
         !describe(thread, &wait, &seen))
         return;
     note_core_waits(thread);
-    timeline_add_look(&thread->timeline, &seen, time_ns - looked_ns);
+    timeline_add_look(&thread->timeline, seen, thread->cpu_ns, time_ns - looked_ns);
     thread->is_known_blocked = wait.sp;
 }
 

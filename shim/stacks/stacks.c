@@ -199,12 +199,8 @@ static int64_t define_visible_stack(int64_t python_id, void *const *addresses, s
 {
     while (depth > 1 && is_hidden(*addresses))
         addresses++, depth--;
-    if (python_id != ABSENT) {
-        while (depth > 1 && python_is_interpreter(addresses[depth - 1]))
-            depth--;
-        if (depth > STACK_MAX_DEPTH - PYTHON_STACK_MAX_DEPTH)
-            depth = STACK_MAX_DEPTH - PYTHON_STACK_MAX_DEPTH;
-    }
+    while (python_id != ABSENT && depth > 1 && python_is_interpreter(addresses[depth - 1]))
+        depth--;
     return define_stack(python_id, addresses, depth);
 }
 

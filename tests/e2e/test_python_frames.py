@@ -8,8 +8,9 @@ from pathlib import Path
 
 import pytest
 
-from support import pythons, standin
+from support import pythons, samples, standin
 from support.pythons import BINARIES, FRAMEWORK, PROGRAMS, VERSIONS, launch_stacks
+from support.tracefile import pb
 
 pytestmark = standin.needs_recorder
 every_version = pytest.mark.parametrize("version", VERSIONS)
@@ -81,6 +82,14 @@ threading.Thread(target=train).start()
 """
     lines = script_lines(run_script(tmp_path, version, script).trace)
     assert lines == [[6], [6], [7]] * 40 + [[4, 8], [8], [], [11]]
+
+
+def test_a_backward_pass_keeps_the_frames_that_lead_to_its_node(tmp_path):
+    script = f'from torch.autograd.graph import wait; wait("{ENGINE}", 1)'
+    trace = run_script(tmp_path, None, script).trace
+    (launch,) = (call for call in trace.calls if call.operation == pb.LAUNCH)
+    _, names = samples.stacks(trace)[launch.stack_id]
+    assert [name for name in names if name in ("dispatch", "work")] == [*["dispatch"] * 5, "work"]
 
 
 def test_two_different_backward_calls_at_once_give_no_line(tmp_path):

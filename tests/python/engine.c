@@ -15,6 +15,17 @@ static struct {
 } request;
 static _Thread_local int current_pass = NO_PASS;
 
+/* Deeper than all the native frames that a stack keeps. */
+__attribute__((noinline)) static void dispatch(int depth) // NOLINT(misc-no-recursion)
+{
+    volatile int stays_on_stack = depth;
+    if (depth)
+        dispatch(depth - 1);
+    else
+        launch_spin(0, NULL);
+    (void)stays_on_stack;
+}
+
 static void *work(void *unused)
 {
     while (sem_wait(&requested) == 0) {
@@ -22,7 +33,7 @@ static void *work(void *unused)
         if (request.hook)
             request.hook();
         for (int i = 0; i < request.launches; i++)
-            launch_spin(0, NULL);
+            dispatch(60);
         current_pass = NO_PASS;
         sem_post(&done);
     }

@@ -93,6 +93,15 @@ APART void read_zeros(long bytes)
     EXPECT(read(file, buffer, (size_t)bytes) == bytes && close(file) == 0);
 }
 
+APART void read_in_pieces(long count)
+{
+    static char buffer[256 << 10];
+    FILE *file = fopen("/dev/zero", "r");
+    while (count--)
+        EXPECT(fread(buffer, sizeof buffer, 1, file) == 1);
+    EXPECT(fclose(file) == 0);
+}
+
 APART void touch_pages(long bytes)
 {
     char *memory = mmap(NULL, (size_t)bytes, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
@@ -140,8 +149,8 @@ APART void *take_lock(void *unused)
 
 APART void *read_pipe(void *unused)
 {
-    char byte;
-    EXPECT(read(pipe_ends[0], &byte, 1) == 0);
+    char bytes[8192];
+    EXPECT(read(pipe_ends[0], bytes, sizeof bytes) == 0);
     return unused;
 }
 
@@ -203,6 +212,14 @@ static void run_thread(long ms)
     EXPECT(pthread_join(thread, NULL) == 0);
 }
 
+static void work_beside_rival(long ms)
+{
+    pthread_t thread;
+    EXPECT(pthread_create(&thread, NULL, work_in_thread, (void *)ms) == 0);
+    long_work(ms * US_PER_MS);
+    EXPECT(pthread_join(thread, NULL) == 0);
+}
+
 /* Two work, one of them a grandchild, and they stay for long enough to be read once more. */
 static void run_workers(long ms)
 {
@@ -241,6 +258,15 @@ static void sleep_for(long ms)
     TIMED(nap, ms * US_PER_MS);
 }
 
+static void use_kernel(long count)
+{
+    for (long i = 0; i < count; i++)
+        TIMED(read_zeros, 64 << 20);
+    TIMED(read_in_pieces, 256 * count);
+    for (long i = 0; i < count; i++)
+        TIMED(touch_pages, 16 << 20);
+}
+
 static void switch_profiler(long is_on)
 {
     EXPECT((is_on ? cudaProfilerStart() : cudaProfilerStop()) == cudaSuccess);
@@ -264,7 +290,7 @@ static const struct {
     {"waits", waits},           {"idlers", start_idlers}, {"thread", run_thread},
     {"workers", run_workers},   {"fork", go_on_in_child}, {"work", work},
     {"other-work", other_work}, {"sleep", sleep_for},     {"profile", switch_profiler},
-    {"timers", count_timers},
+    {"timers", count_timers},   {"kernel", use_kernel},   {"rival", work_beside_rival},
 };
 
 int main(int argc, char **argv)

@@ -44,15 +44,20 @@ def _name(trace, frame):
     return name.split("@")[0] if start < frame.offset <= start + size else Path(path).name
 
 
+def stacks(trace):
+    """The frames of each stack and their names, innermost first."""
+    found = {ABSENT: ([], [])}
+    for frame in sorted(trace.frames, key=lambda frame: frame.id):
+        callers, names = found[frame.caller_id]
+        found[frame.id] = [frame, *callers], [_name(trace, frame), *names]
+    return found
+
+
 def read(trace):
-    """The rows, each with its `frames` and their `names`, innermost first."""
-    frames, stacks = {frame.id: frame for frame in trace.frames}, {ABSENT: ([], [])}
-    for frame in sorted(frames.values(), key=lambda frame: frame.id):
-        callers, names = stacks[frame.caller_id]
-        stacks[frame.id] = [frame, *callers], [_name(trace, frame), *names]
-    threads = defaultdict(list)
+    """The rows, each with its `frames` and their `names`."""
+    known, threads = stacks(trace), defaultdict(list)
     for row in trace.host_samples:
-        row.frames, row.names = stacks[row.stack_id]
+        row.frames, row.names = known[row.stack_id]
         assert row.duration_ns > 0
         assert row.start_ns >= trace.header.start_ns
         threads[row.thread_id].append(row)
