@@ -13,7 +13,7 @@
 
 enum {
     COST_ONE_IN = 100, /* the looks keep to this part of a core */
-    COST_MEMORY = 8,   /* in rounds: one that is dear must not be followed by a hole */
+    COST_MEMORY = 64,  /* in rounds; many, since gVisor's CPU clocks move in steps of 10 ms */
     CALM_PERIOD_NS = SAMPLE_PERIOD_MS * NS_PER_MS,
     MAX_PERIOD_NS = WRITE_PERIOD_MS * NS_PER_MS,
     SWITCH_DEADLINE_MS = 1000,

@@ -118,6 +118,18 @@ static void fill_until(struct timeline *timeline, int64_t end_ns, struct sightin
         timeline_flush(timeline);
 }
 
+/* A row of its own, so that the reader knows when it was seen. */
+static void add_instant(struct timeline *timeline, struct sighting seen)
+{
+    if (seen.time_ns <= timeline->end_ns)
+        return;
+    timeline_flush(timeline);
+    record_host_sample(&(struct host_sample_row){timeline->thread_id, timeline->end_ns,
+                                                 seen.time_ns - timeline->end_ns, seen.activity,
+                                                 seen.stack_id, seen.awaited_thread_id, ABSENT});
+    timeline->end_ns = seen.time_ns;
+}
+
 static struct sighting at_stack(enum thread_activity activity, int64_t stack_id)
 {
     return (struct sighting){0, activity, stack_id, ABSENT};
@@ -207,13 +219,7 @@ void timeline_add_tick(struct timeline *timeline, const struct tick_sighting *ti
     timeline->kernel_ns = least(greatest(timeline->kernel_ns, 0), MAX_OWED_NS);
     timeline->tick = *tick;
     timeline->cpu_ns = tick->cpu_ns;
-    if (end_ns <= timeline->end_ns)
-        return;
-    timeline_flush(timeline);
-    record_host_sample(&(struct host_sample_row){timeline->thread_id, timeline->end_ns,
-                                                 end_ns - timeline->end_ns, THREAD_RUNNING,
-                                                 tick->stack_id, ABSENT, ABSENT});
-    timeline->end_ns = end_ns;
+    add_instant(timeline, (struct sighting){end_ns, THREAD_RUNNING, tick->stack_id, ABSENT});
 }
 
 /* Of the time that no look reaches, the thread's clock tells how much it ran in the kernel. */
@@ -256,4 +262,15 @@ void timeline_add_look(struct timeline *timeline, struct sighting look, int64_t 
     timeline->cpu_ns = greatest(timeline->cpu_ns, cpu_ns - MAX_OWED_NS);
     struct credit *credit = credit_for(timeline, &look);
     *credit = (struct credit){look, credit->ns + period_ns};
+}
+
+void timeline_add_lone_look(struct timeline *timeline, struct sighting look, bool has_rested,
+                            int64_t period_ns)
+{
+    skip_until(timeline, look.time_ns - period_ns);
+    if (has_rested && are_alike(&look, &timeline->look))
+        fill_until(timeline, look.time_ns, look);
+    else
+        add_instant(timeline, look);
+    timeline->look = look;
 }

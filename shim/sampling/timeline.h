@@ -48,6 +48,11 @@ void timeline_add_tick(struct timeline *timeline, const struct tick_sighting *ti
 void timeline_add_look(struct timeline *timeline, struct sighting look, int64_t cpu_ns,
                        int64_t period_ns);
 
+/* For a thread without a timer, whose looks are the fair sample. `has_rested` if it has not run for
+ * a while. */
+void timeline_add_lone_look(struct timeline *timeline, struct sighting look, bool has_rested,
+                            int64_t period_ns);
+
 void timeline_flush(struct timeline *timeline);
 
 #endif

@@ -171,7 +171,9 @@ static bool describe(struct watched *thread, const struct wait *wait, struct sig
     name_awaited(thread, wait, seen);
     if (wait->sp && cpu_ns_of(thread) != thread->cpu_ns)
         return false;
-    seen->stack_id = sampled_stack_id(&native, &python, ABSENT);
+    seen->stack_id =
+        sampled_stack_id(&native, &python,
+                         wait->activity == THREAD_RUNNING ? helper_last_stack(thread->id) : ABSENT);
     return true;
 }
 
@@ -184,16 +186,31 @@ static bool expects_tick(struct watched *thread)
             !python_state_of(thread));
 }
 
+static bool has_rested(const struct watched *thread, int64_t time_ns)
+{
+    return time_ns - thread->ran_ns >= RECENT_NS;
+}
+
+static void add_look(struct watched *thread, struct sighting seen)
+{
+    int64_t period_ns = seen.time_ns - looked_ns;
+    if (facts_of(thread)->has_timer)
+        timeline_add_look(&thread->timeline, seen, thread->cpu_ns, period_ns);
+    else
+        timeline_add_lone_look(&thread->timeline, seen, has_rested(thread, seen.time_ns),
+                               period_ns);
+}
+
 /* A thread that has not run since it was seen blocked is still at that stack. */
 static void look_again(struct watched *thread, int64_t time_ns)
 {
     struct sighting seen = thread->timeline.look;
     struct wait wait;
     seen.time_ns = time_ns;
-    if (time_ns - thread->ran_ns < RECENT_NS && wait_read(tasks, thread->id, &wait) &&
+    if (!has_rested(thread, time_ns) && wait_read(tasks, thread->id, &wait) &&
         wait.activity == THREAD_RUNNING)
         seen = (struct sighting){time_ns, THREAD_WAITS_FOR_CORE, seen.stack_id, ABSENT};
-    timeline_add_look(&thread->timeline, seen, thread->cpu_ns, time_ns - looked_ns);
+    add_look(thread, seen);
 }
 
 static void look_anew(struct watched *thread, int64_t time_ns)
@@ -204,9 +221,12 @@ static void look_anew(struct watched *thread, int64_t time_ns)
     if (thread->has_ended || (wait.activity == THREAD_RUNNING && expects_tick(thread)) ||
         !describe(thread, &wait, &seen))
         return;
-    note_core_waits(thread);
-    timeline_add_look(&thread->timeline, seen, thread->cpu_ns, time_ns - looked_ns);
-    thread->is_known_blocked = wait.sp;
+    if (facts_of(thread)->has_timer)
+        note_core_waits(thread);
+    add_look(thread, seen);
+    /* Under gVisor a clock misses short runs. That is no loss in a thread that shows no frames. */
+    thread->is_known_blocked = wait.sp || (wait.activity != THREAD_RUNNING &&
+                                           seen.stack_id == ABSENT && has_rested(thread, time_ns));
 }
 
 /* True if the thread has both run and not run since the last time. */
@@ -221,7 +241,8 @@ static bool look_at(struct watched *thread, int64_t time_ns)
         return false;
     }
     thread->is_known_blocked = false;
-    thread->ran_ns = before_ns == ABSENT ? 0 : time_ns;
+    if (before_ns != ABSENT && thread->cpu_ns != before_ns)
+        thread->ran_ns = time_ns;
     if (before_ns != ABSENT && expects_tick(thread) &&
         100 * (thread->cpu_ns - before_ns) >= RAN_THROUGH_PERCENT * (time_ns - looked_ns))
         return false;

@@ -14,7 +14,7 @@ MS = 1e6
 
 
 def run_steps(folder, steps, program="sampled_program", **variables):
-    """Steps are those of sampled_program.c. The result has `rows`, and the program's `own` times."""
+    """Steps are those of sampled_program.c. The result has `rows`, and its `own` times."""
     run = standin.machine(folder).run(steps, program=program, **variables)
     run.own = samples.own_times(run.stdout)
     run.rows = run.trace and samples.read(run.trace)
