@@ -60,6 +60,7 @@ void search_destroy(struct search *search)
     free(search->site_findings);
     free(search->charges);
     free(search->marks);
+    free(search->operands);
     free(search->state);
 }
 
@@ -96,6 +97,19 @@ void mark_call(struct search *search, const struct finding *finding, int64_t cal
     if (!search->marks)
         search->marks = allocate((size_t)schedule_places(schedule), sizeof *search->marks);
     search->marks[place] = (struct mark){role, finding->number};
+}
+
+void mark_call_with(struct search *search, const struct finding *finding, int64_t call_number,
+                    unsigned role, uint32_t operand)
+{
+    const struct schedule *schedule = search->report->schedule;
+    int64_t place = schedule_place(schedule, call_number);
+    if (place == ABSENT)
+        return;
+    if (!search->operands)
+        search->operands = allocate((size_t)schedule_places(schedule), sizeof *search->operands);
+    search->operands[place] = operand;
+    mark_call(search, finding, call_number, role);
 }
 
 void charge_call(struct search *search, struct finding *finding, const struct step *step, double ns)

@@ -83,7 +83,8 @@ extern const size_t fault_count;
 extern const struct fault round_trip_fault, repeated_upload_fault, edited_return_fault,
     edited_repeat_fault, alloc_in_loop_fault, pinning_overhead_fault, first_touch_fault,
     small_transfers_fault, sync_in_loop_fault, pageable_transfer_fault, slow_link_fault,
-    launch_bound_fault, missed_overlap_fault, input_bound_fault, host_overlap_fault;
+    launch_bound_fault, missed_overlap_fault, input_bound_fault, host_overlap_fault,
+    default_stream_fault;
 
 /* A role, from 1 to 7, tells the repair what to do with a call; 0 is unmarked. */
 struct mark {
@@ -111,6 +112,7 @@ struct search {
     struct finding **site_findings;
     struct charge *charges; /* by origin */
     struct mark *marks;     /* by the place of a call (step.h); NULL while there are none */
+    uint32_t *operands;     /* likewise */
     note_list caveats;
     bool is_merged; /* merging.h has seen it */
 };
@@ -128,6 +130,15 @@ struct finding *finding_at(struct search *search, uint32_t origin, struct findin
 
 void mark_call(struct search *search, const struct finding *finding, int64_t call_number,
                unsigned role);
+
+/* The same, with a number for the repair. */
+void mark_call_with(struct search *search, const struct finding *finding, int64_t call_number,
+                    unsigned role, uint32_t operand);
+
+static inline uint32_t operand_of(const struct search *search, const struct step *step)
+{
+    return search->operands[step_place(step)];
+}
 
 /* Counts a call whose fix could save `ns`. A finding points at the origin that was charged most. */
 void charge_call(struct search *search, struct finding *finding, const struct step *step,

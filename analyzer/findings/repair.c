@@ -102,8 +102,9 @@ void drop_call(struct step *step)
     step->engine = ENGINE_NONE;
     step->wait = WAIT_NOTHING;
     step->signal = SIGNAL_NOTHING;
-    step->pageable = step->fresh_pages = false;
-    step->bytes = step->cost_ns = step->tail_ns = step->duration_ns = step->hold_ns = 0;
+    step->pageable = step->fresh_pages = step->holds_driver = false;
+    step->bytes = step->held_ns = step->cost_ns = step->tail_ns = step->duration_ns =
+        step->hold_ns = 0;
 }
 
 struct step added_step(const struct step *step)
@@ -165,6 +166,7 @@ void retime_copy(struct repair *repair, struct step *step, double ns)
     bool is_inline = step->pageable && !blocks(step);
     double call_ns = cost_ns(repair->finding->search->costs, PRICE_ASYNC_CALL, 1);
     step->wait = blocks(step) ? WAIT_OWN_WORK : WAIT_NOTHING;
+    step->holds_driver &= blocks(step);
     step->cost_ns = is_inline ? ns : fmin(call_ns, ns);
     step->tail_ns = blocks(step) ? WAKE_UP_NS : 0;
     step->duration_ns = fmax(ns - step->cost_ns - WAKE_UP_NS, SHORTEST_COPY_NS);
@@ -177,7 +179,7 @@ void copy_on_device(struct repair *repair, struct step *step)
 {
     step->engine = ENGINE_OTHER;
     step->wait = WAIT_NOTHING;
-    step->pageable = false;
+    step->pageable = step->holds_driver = false;
     step->cost_ns = pay_ns(repair, PRICE_ASYNC_CALL, 1);
     /* The delays of a pageable copy were the time that it took to be staged. */
     step->tail_ns = step->idle_delay_ns = step->stall_ns = 0;

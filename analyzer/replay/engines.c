@@ -3,7 +3,7 @@
 #include "analyzer/summary/occupancy.h"
 
 /* How many rows of other engines are searched for a neighbour on the same one. */
-enum { NEIGHBOURHOOD = 16 };
+enum { NEIGHBOURHOOD = 16, QUEUE_NEIGHBOURHOOD = HARDWARE_QUEUES * NEIGHBOURHOOD };
 
 static bool leaves_room(const struct run *run, const struct shape *shape)
 {
@@ -35,6 +35,39 @@ int64_t engine_hold_ns(const struct segment *segment, const struct engine_use *u
             return next->start_ns - work->start_ns;
     }
     return work->duration_ns;
+}
+
+static bool share_queue(const struct engine_use *uses, const struct work *one,
+                        const struct work *other)
+{
+    return uses[one->shape].engine == uses[other->shape].engine &&
+           one->stream % HARDWARE_QUEUES == other->stream % HARDWARE_QUEUES;
+}
+
+int64_t queue_hold_ns(const struct segment *segment, const struct engine_use *uses,
+                      const struct work *work)
+{
+    if (!uses[work->shape].leaves_room)
+        return 0;
+    const struct work *end = segment->work.items + segment->work.count;
+    for (const struct work *next = work + 1;
+         next < end && next - work <= QUEUE_NEIGHBOURHOOD && next->start_ns < work_end_ns(work);
+         next++) {
+        if (share_queue(uses, work, next))
+            return next->start_ns - work->start_ns;
+    }
+    return work->duration_ns;
+}
+
+int64_t queue_free_ns(const struct segment *segment, const struct engine_use *uses,
+                      const struct work *work)
+{
+    for (ptrdiff_t back = 1; back <= QUEUE_NEIGHBOURHOOD && back <= work - segment->work.items;
+         back++) {
+        if (work_is_timed(work - back) && share_queue(uses, work, work - back))
+            return min_i64(work_end_ns(work - back), work->start_ns);
+    }
+    return 0;
 }
 
 int64_t engine_free_ns(const struct segment *segment, const struct engine_use *uses,

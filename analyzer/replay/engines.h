@@ -26,10 +26,18 @@ struct engine_use *engine_uses_of(const struct run *run);
 int64_t engine_hold_ns(const struct segment *segment, const struct engine_use *uses,
                        const struct work *work);
 
+/* Likewise how long such a kernel kept its hardware queue; 0 for other work. */
+int64_t queue_hold_ns(const struct segment *segment, const struct engine_use *uses,
+                      const struct work *work);
+
 bool ran_alone(const struct segment *segment, const struct work *work);
 
 /* When the work before it on the same engine let go; 0 if there was none nearby. */
 int64_t engine_free_ns(const struct segment *segment, const struct engine_use *uses,
                        const struct work *work);
+
+/* Likewise on the same hardware queue. */
+int64_t queue_free_ns(const struct segment *segment, const struct engine_use *uses,
+                      const struct work *work);
 
 #endif

@@ -22,7 +22,7 @@ struct bookings {
 };
 
 struct device_state {
-    struct bookings engines[ENGINE_COUNT];
+    struct bookings engines[ENGINE_COUNT], queues[HARDWARE_QUEUES];
     double queued_end_ns[REPLAY_QUEUE_DEPTH];
     size_t queued;
 };
@@ -30,6 +30,7 @@ struct device_state {
 struct replay {
     struct queues queues;
     double *thread_ns;
+    bool *holds_driver;            /* by thread, in its last call */
     struct device_state **devices; /* made on first use */
     double busy_until_ns, kernels_until_ns;
     double busy_ns, copy_ns, per_byte_copy_ns;
@@ -45,6 +46,7 @@ struct replay *replay_create(const struct run *run)
     struct replay *replay = allocate(1, sizeof *replay);
     replay->queues = queues_create(run);
     replay->thread_ns = allocate(run->thread_count + REPLAY_ADDED_THREADS, sizeof(double));
+    replay->holds_driver = allocate(run->thread_count + REPLAY_ADDED_THREADS, sizeof(bool));
     replay->devices = allocate(run->devices.count, sizeof *replay->devices);
     replay->next_edge =
         run->loop.steady_call < run->loop.end_call ? run->loop.steady_call : INT64_MAX;
@@ -71,16 +73,16 @@ static void add_booking(struct bookings *engine, size_t index, struct booking bo
 }
 
 /* The earliest start from `start_ns` on at which the engine is free for long enough. */
-static double book(struct bookings *engine, const struct step *step, double start_ns)
+static double book(struct bookings *engine, const struct step *step, double hold_ns,
+                   double start_ns)
 {
     size_t index = engine->count;
     while (index && engine->items[index - 1].end_ns > start_ns)
         index--;
-    for (; index < engine->count && engine->items[index].start_ns < start_ns + step->hold_ns;
-         index++)
+    for (; index < engine->count && engine->items[index].start_ns < start_ns + hold_ns; index++)
         start_ns = max_ns(start_ns, engine->items[index].end_ns + step->busy_delay_ns);
-    if (step->hold_ns > 0)
-        add_booking(engine, index, (struct booking){start_ns, start_ns + step->hold_ns});
+    if (hold_ns > 0)
+        add_booking(engine, index, (struct booking){start_ns, start_ns + hold_ns});
     return start_ns;
 }
 
@@ -127,9 +129,13 @@ static double queue_work(struct replay *replay, const struct step *step, double 
     double start_ns = max_ns(*now_ns + step->idle_delay_ns + max_ns(step->stall_ns, 0),
                              queues_stream_ready_ns(&replay->queues, step) + step->busy_delay_ns +
                                  step->stall_ns);
-    start_ns = book(&device->engines[step->engine], step, start_ns);
+    start_ns = book(&device->engines[step->engine], step, step->hold_ns, start_ns);
+    if (step->queue_share > 0)
+        start_ns = book(&device->queues[step->stream % HARDWARE_QUEUES], step,
+                        step->queue_share * step->duration_ns, start_ns);
     double end_ns = start_ns + step->duration_ns;
-    queues_finish_work(&replay->queues, step, end_ns);
+    if (!is_overtaken(step) || !replay->holds_driver[step->holder])
+        queues_finish_work(&replay->queues, step, end_ns);
     account_work(replay, step, start_ns);
     if (!step->continues_call) {
         *slot_ns = end_ns;
@@ -211,7 +217,15 @@ void replay_step(struct replay *replay, const struct step *step)
     now_ns = max_ns(now_ns + step->start_up_ns, replay->thread_ns[step->thread]);
     if (step->awaited_mark != NONE)
         queues_await_mark(&replay->queues, step);
-    now_ns = max_ns(now_ns, queues_wait_over_ns(&replay->queues, step)) + step->load_ns;
+    now_ns = max_ns(now_ns, queues_wait_over_ns(&replay->queues, step));
+    if (step->held_ns > 0 && replay->holds_driver[step->holder]) {
+        if (is_overtaken(step))
+            now_ns = max_ns(now_ns, queues_stream_ready_ns(&replay->queues, step));
+        now_ns += step->held_ns;
+    }
+    if (!step->added && !step->continues_call)
+        replay->holds_driver[step->thread] = step->holds_driver;
+    now_ns += step->load_ns;
     spend(replay, &now_ns, step->cost_ns, CLASS_LINEAR, step->per_byte_share);
     if (step->signal != SIGNAL_NOTHING)
         queues_signal(&replay->queues, step);
@@ -237,6 +251,7 @@ struct replay_result replay_finish(struct replay *replay)
         free(replay->devices[i]);
     free(replay->devices);
     free(replay->thread_ns);
+    free(replay->holds_driver);
     queues_destroy(&replay->queues);
     free(replay);
     return result;

@@ -3,7 +3,7 @@
  * typical of its origin, not at its recorded time. Steps are made as they are read.
  *
  * Joins and mutexes are invisible. A thread that made no call while another did is assumed to have
- * waited for that thread's last call. */
+ * waited for that thread's last call, unless the two run side by side (schedule_threads.c). */
 #ifndef GPUANALYZE_SCHEDULE_H
 #define GPUANALYZE_SCHEDULE_H
 

@@ -84,6 +84,8 @@ void walk_measure_after_wait(struct schedule_walk *walk, int64_t start_ns, int64
         step->wait = WAIT_NOTHING;
     else
         start_ns = max_i64(start_ns, over_ns);
+    if (step->holder != NONE)
+        start_ns = walk_measure_held(walk, start_ns, end_ns, step);
     step->cost_ns = own_time_ns(walk, start_ns, end_ns, &step->load_ns) -
                     (double)spans_overlap_ns(&walk->schedule->queue_full, start_ns, end_ns);
 }
@@ -114,6 +116,8 @@ void walk_describe_call(struct schedule_walk *walk, const struct call *call, str
         step->device = run->streams.items[step->stream].device;
     else if (detail->device != NONE)
         step->device = detail->device;
+    if (run->thread_count > 1)
+        walk_meet_threads(walk, step);
     step->wait = documented_wait(run, step, thread->polling);
     if (step->wait != WAIT_NOTHING)
         settle_wait(walk, step);

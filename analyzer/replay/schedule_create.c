@@ -27,6 +27,8 @@ struct schedule *schedule_create(const struct run *run)
                           .delays = delays_create(run),
                           .engine_uses = engine_uses_of(run),
                           .has_unnamed_waits = may_have_unnamed_waits(run),
+                          .shares_queues = run->streams.count > HARDWARE_QUEUES ||
+                                           run->thread_count > HARDWARE_QUEUES,
                           .excerpts = excerpts_of(run)};
     schedule->first_excerpts = index_excerpts(&schedule->excerpts, run->census.calls);
     schedule->segment = schedule->excerpts.count ? NULL : run_held_segment(run);

@@ -9,39 +9,17 @@ enum {
     RECORDER_PER_CALL_NS = 200,
 };
 
-static int64_t last_end_ns(const struct schedule_walk *walk, uint32_t thread)
-{
-    return max_i64(walk->threads[thread].last_end_ns, walk->resumed_ns);
-}
-
-/* Of very many threads, only those of the latest calls are looked at. */
-static uint32_t thread_waited_for(const struct schedule_walk *walk, uint32_t own, int64_t start_ns)
-{
-    enum { MOST_SEARCHED = 256 };
-    bool many = walk->run->thread_count > MOST_SEARCHED;
-    size_t count =
-        many ? (size_t)min_i64((int64_t)walk->next_call, MOST_SEARCHED) : walk->run->thread_count;
-    uint32_t latest = own;
-    for (uint32_t i = 0; i < count; i++) {
-        uint32_t thread = many ? walk->segment->calls.items[walk->next_call - 1 - i].thread : i;
-        int64_t end_ns = last_end_ns(walk, thread);
-        if (end_ns <= start_ns && end_ns > last_end_ns(walk, latest))
-            latest = thread;
-    }
-    return latest;
-}
-
 static inline __attribute__((always_inline)) void
 begin_step(struct schedule_walk *walk, uint32_t thread, int64_t start_ns, struct step *step)
 {
     bool same_thread = walk->first_of_call.thread == thread && walk->first_of_call.is_set;
-    uint32_t after = same_thread ? thread : thread_waited_for(walk, thread, start_ns);
+    uint32_t after = same_thread ? thread : walk_thread_waited_for(walk, thread, start_ns);
     *step = blank_step;
     step->excerpt = walk->excerpt;
     step->thread = thread;
     step->after_thread = after;
     step->device = walk->threads[thread].device;
-    int64_t since_ns = min_i64(last_end_ns(walk, after), start_ns);
+    int64_t since_ns = min_i64(walk_last_end_ns(walk, after), start_ns);
     step->gap_ns = own_time_ns(walk, since_ns, start_ns, &step->start_up_ns);
 }
 
@@ -85,10 +63,13 @@ static void call_step(struct schedule_walk *walk, struct step *step)
     walk_describe_call(walk, call, step);
     walk->next_work = 0;
     walk->call_work_end_ns = 0;
+    walk->blocks = false;
     while (walk->next_work < call->work_count && !work_is_timed(call->work[walk->next_work]))
         walk->next_work++;
     if (walk->next_work < call->work_count)
         walk_attach_work(walk, step);
+    step->holds_driver = walk->threads[call->thread].holds_driver =
+        walk->blocks || (is_memory_management(call->operation) && !(call->flags & CALL_ASYNC));
     end_call_step(walk, step);
 }
 
@@ -154,7 +135,8 @@ static struct schedule_walk *walk_create(const struct schedule *schedule, enum r
                                    .threads = allocate(run->thread_count, sizeof *walk->threads),
                                    .stream_calls = allocate(run->streams.count, sizeof(int64_t))};
     for (size_t i = 0; i < run->thread_count || i == 0; i++)
-        walk->threads[i] = (struct thread_state){run->start_ns, .stream = NONE, .event = NONE};
+        walk->threads[i] =
+            (struct thread_state){run->start_ns, .stream = NONE, .event = NONE, .team = NONE};
     return walk;
 }
 

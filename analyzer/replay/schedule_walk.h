@@ -1,6 +1,6 @@
 /* What the files of the schedule share. schedule_create.c keeps the calls, schedule_walk.c goes
- * from one to the next, schedule_calls.c finds what each cost and waited for, and schedule_work.c
- * does the same for its work. */
+ * from one to the next, schedule_calls.c finds what each cost and waited for, schedule_work.c
+ * does the same for its work, and schedule_threads.c for what other threads have to do with it. */
 #ifndef GPUANALYZE_SCHEDULE_WALK_H
 #define GPUANALYZE_SCHEDULE_WALK_H
 
@@ -20,6 +20,7 @@ struct schedule {
     struct delays *delays;
     struct engine_use *engine_uses;
     bool has_unnamed_waits;
+    bool shares_queues;       /* its streams or threads outnumber the hardware queues */
     excerpt_list excerpts;    /* none if the run is replayed whole */
     uint32_t *first_excerpts; /* where to start looking for a call among them */
 
@@ -32,6 +33,12 @@ struct thread_state {
     int64_t last_end_ns;
     uint32_t device, stream, event; /* those that it used last */
     bool polling;
+
+    uint32_t team; /* shared by threads that run the same code side by side; or NONE */
+    /* Of its latest call. */
+    uint32_t origin;
+    int64_t start_ns, return_ns;
+    bool holds_driver;
 };
 
 struct schedule_walk {
@@ -56,6 +63,8 @@ struct schedule_walk {
     size_t work_count, next_work;        /* of that call */
     int64_t return_ns, call_work_end_ns; /* of that call: driver_return_ns(), and its work so far */
     bool blocks;                         /* that call waits for its own work */
+    int64_t released_ns;                 /* when other threads let that call into the driver */
+    int64_t in_call_until_ns;            /* the latest return so far */
     /* The numbers of the calls after the latest unnamed wait, and each stream's latest work. */
     int64_t unnamed_wait, *stream_calls;
     bool exited;
@@ -78,6 +87,22 @@ static inline double own_time_ns(const struct schedule_walk *walk, int64_t start
         *setup_ns -= (double)spans_overlap_ns(&schedule->recorder, start_ns, end_ns);
     return (double)(end_ns - start_ns - setup);
 }
+
+static inline int64_t walk_last_end_ns(const struct schedule_walk *walk, uint32_t thread)
+{
+    return max_i64(walk->threads[thread].last_end_ns, walk->resumed_ns);
+}
+
+/* The thread from whose last call the host code before `start_ns` counts. */
+uint32_t walk_thread_waited_for(const struct schedule_walk *walk, uint32_t own, int64_t start_ns);
+
+/* Looks at the calls that other threads are in as the step's begins. */
+void walk_meet_threads(struct schedule_walk *walk, struct step *step);
+
+/* Takes what the call waited for those off the start of a stretch, and returns where the rest
+ * begins. */
+int64_t walk_measure_held(struct schedule_walk *walk, int64_t from_ns, int64_t until_ns,
+                          struct step *step);
 
 void walk_describe_call(struct schedule_walk *walk, const struct call *call, struct step *step);
 void walk_describe_seam(struct schedule_walk *walk, const struct seam *seam, struct step *step);

@@ -5,8 +5,11 @@ static void measure_blocking_copy(struct schedule_walk *walk, int64_t ready_ns, 
     const struct call *call = step->call;
     int64_t start_ns = step->work->start_ns;
     step->load_ns = step->idle_delay_ns = 0;
-    double lead_ns = own_time_ns(walk, max_i64(call->start_ns, ready_ns), start_ns, &step->load_ns);
-    if (ready_ns > call->start_ns) {
+    int64_t free_ns = max_i64(call->start_ns, ready_ns);
+    if (step->holder != NONE)
+        free_ns = walk_measure_held(walk, free_ns, start_ns, step);
+    double lead_ns = own_time_ns(walk, free_ns, start_ns, &step->load_ns);
+    if (ready_ns > call->start_ns && step->held_ns == 0) {
         step->cost_ns = fmin((double)(start_ns - call->start_ns), TYPICAL_SUBMIT_NS);
         step->busy_delay_ns = lead_ns + step->load_ns;
         step->load_ns = 0;
@@ -68,6 +71,9 @@ static void measure_delays(struct schedule_walk *walk, int64_t ready_ns, struct 
     if (walk->blocks || walk->learning || (may_pause && late_ns > LONGEST_DELAY_NS))
         ready_ns =
             max_i64(ready_ns, engine_free_ns(walk->segment, walk->schedule->engine_uses, work));
+    if (walk->learning && step->queue_share > 0)
+        ready_ns =
+            max_i64(ready_ns, queue_free_ns(walk->segment, walk->schedule->engine_uses, work));
     int64_t pause_ns =
         work->start_ns - (walk->blocks ? ready_ns : max_i64(ready_ns, walk->return_ns));
     if (may_pause && (walk->blocks || pause_ns > LONGEST_DELAY_NS)) {
@@ -94,11 +100,16 @@ static void describe_work(const struct schedule_walk *walk, const struct work *w
     step->pageable = is_transfer(shape->direction) && shape->memory == MEMORY_PAGEABLE;
     step->duration_ns = (double)(end_ns - work->start_ns);
     step->hold_ns = min_ns((double)hold_ns, step->duration_ns);
+    if (walk->schedule->shares_queues)
+        step->queue_share =
+            ratio_or((double)queue_hold_ns(walk->segment, walk->schedule->engine_uses, work),
+                     (double)work->duration_ns, 0);
 }
 
 static void finish_work(struct schedule_walk *walk, int64_t end_ns, struct step *step)
 {
-    queues_finish_work(&walk->queues, step, (double)(end_ns - walk->run->start_ns));
+    if (!is_overtaken(step))
+        queues_finish_work(&walk->queues, step, (double)(end_ns - walk->run->start_ns));
     if (walk->schedule->has_unnamed_waits) {
         step->mark = (uint32_t)(step->work - walk->segment->work.items);
         queues_set_mark(&walk->queues, step);

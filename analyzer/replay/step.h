@@ -4,7 +4,7 @@
  *
  *   1. runs host code (gap_ns) and start-up (start_up_ns),
  *   2. waits, if `wait` is the device, a stream or an event,
- *   3. works inside the call (load_ns, then cost_ns),
+ *   3. waits for the driver (held_ns), and works inside the call (load_ns, then cost_ns),
  *   4. records an event, or makes its stream wait for one,
  *   5. queues its device work, if it has an `engine`,
  *   6. with WAIT_OWN_WORK, waits for that work, and then for tail_ns,
@@ -38,6 +38,10 @@ enum engine {
     ENGINE_OTHER,
     ENGINE_COUNT
 };
+
+/* Streams share this many queues to the device, unless CUDA_DEVICE_MAX_CONNECTIONS says otherwise.
+ * So no more chains of small kernels run side by side. */
+enum { HARDWARE_QUEUES = 8 };
 
 /* Pageable uploads up to this size travel with the command, and their call returns at once. */
 enum { INLINE_UPLOAD_BYTES = 64 << 10 };
@@ -83,22 +87,35 @@ struct step {
     /* For unnamed_waits.h, indexes into the segment's work, or NONE: its own, and that which its
      * stream or its wait also waits for. */
     uint32_t mark, awaited_mark;
+    /* Allocations, frees and blocking copies keep other threads' calls out of the driver. held_ns
+     * passes only if the holder's last call still does, which a fix may change. */
+    uint32_t holder; /* a thread, or NONE */
+    bool holds_driver;
+    bool has_team; /* its thread is one of several that run the same code side by side */
     enum wait wait;
     enum signal signal;
     enum engine engine;
 
-    double gap_ns, start_up_ns, load_ns, cost_ns, hashing_ns;
+    double gap_ns, start_up_ns, held_ns, load_ns, cost_ns, hashing_ns;
     double tail_ns;        /* negative where a pageable upload returns once it has been staged */
     double per_byte_share; /* of cost, tail and a copy's duration: for the classes only */
 
     double duration_ns;
-    double hold_ns;       /* how long it keeps other streams off its engine */
+    double hold_ns;     /* how long it keeps other streams off its engine */
+    double queue_share; /* of its duration in which it keeps them off its hardware queue instead */
     double idle_delay_ns; /* from being queued to starting, on an idle device */
     double busy_delay_ns; /* from the end of what it had to wait for to starting */
     double stall_ns;      /* a pause of its own after both; negative if it overlaps earlier work */
 };
 
 extern const struct step blank_step;
+
+/* A blocking copy that is held joins no queue until it gets in, so later calls pass it. Those that
+ * come after that are held by it in turn. */
+static inline bool is_overtaken(const struct step *step)
+{
+    return step->held_ns > 0 && step->wait == WAIT_OWN_WORK;
+}
 
 /* The place of the step's call among those that are replayed. */
 static inline int64_t step_place(const struct step *step)

@@ -1,0 +1,262 @@
+/* Work on the legacy default stream waits for all other streams, and they for it. A trace does not
+ * show whether the program relies on that, so a call is moved only if its neighbours show that it
+ * belongs to one stream, or its thread is one of several that run the same code side by side. */
+#include "analyzer/findings/merging.h"
+#include "analyzer/findings/repair.h"
+
+enum { TO_ITS_STREAM = 1, TO_THREADS_STREAM };
+
+enum {
+    LEAST_CALLS = 8,
+    /* Of a line's calls one in this many may show no stream, as at a loop's two ends. */
+    CALLS_PER_STRAY = 8,
+    /* Default-stream calls in a row. More are no part of another stream's work. */
+    LONGEST_GROUP = 32,
+    MANY_STREAMS = 3,
+    /* Numbers past the run's streams that other fixes use. */
+    TAKEN_STREAMS = 16,
+};
+
+/* A thread's work on other streams, between two groups of default-stream calls. */
+struct stint {
+    uint32_t first, last;
+    int streams; /* counted anew at each change, up to MANY_STREAMS */
+};
+
+struct joining_call {
+    int64_t number, written_address;
+    uint32_t origin;
+    enum engine engine;
+    double bytes, turn_ns;
+    bool is_graph; /* or another call with several operations, which a repair cannot move */
+};
+
+struct thread_work {
+    struct stint before, after;
+    ARRAY(struct joining_call) group;
+    int64_t joined_ns;
+};
+
+struct writer {
+    int64_t address;
+    uint32_t stream;
+};
+
+struct state {
+    struct thread_work *threads;
+    struct writer *writers; /* by memory_slot() */
+};
+
+struct facts {
+    double strays;
+    uint32_t first_stream;
+    bool joins_streams, needs_join;
+};
+
+/* A download ends a stream's work, and an upload starts it. Anything else must be amid it. */
+static uint32_t stream_of(const struct thread_work *thread, enum engine engine)
+{
+    struct stint before = thread->before, after = thread->after;
+    if (engine == ENGINE_DOWNLOADS)
+        return before.streams == 1 ? before.last : NONE;
+    if (engine == ENGINE_UPLOADS)
+        return after.streams == 1 ? after.first : NONE;
+    bool is_amid = before.streams && after.streams && before.last == after.first;
+    return is_amid && before.streams < MANY_STREAMS && after.streams < MANY_STREAMS ? before.last
+                                                                                    : NONE;
+}
+
+/* A buffer that is filled for two streams in turn needs the join. */
+static bool is_shared(struct state *state, int64_t address, uint32_t stream)
+{
+    if (address == ABSENT)
+        return false;
+    if (!state->writers)
+        state->writers = allocate(REMEMBERED_COPIES, sizeof *state->writers);
+    struct writer *writer = &state->writers[memory_slot(address)], last = *writer;
+    *writer = (struct writer){address, stream};
+    return address && last.address == address && last.stream != stream;
+}
+
+static void move_call(struct search *search, const struct joining_call *call, uint32_t stream)
+{
+    struct finding *finding = finding_at(search, call->origin, NULL);
+    struct facts *facts = finding->facts;
+    if (stream == NONE) {
+        facts->strays++;
+        return;
+    }
+    finding->remedy = stream < search->run->streams.count ? TO_ITS_STREAM : TO_THREADS_STREAM;
+    facts->first_stream = finding->calls ? facts->first_stream : stream;
+    facts->joins_streams |= stream != facts->first_stream;
+    facts->needs_join |= call->is_graph || is_shared(search->state, call->written_address, stream);
+    mark_call_with(search, finding, call->number, finding->remedy, stream);
+    charge_call(search, finding, &(struct step){.origin = call->origin, .bytes = call->bytes},
+                call->turn_ns);
+}
+
+static void settle_group(struct search *search, struct thread_work *thread)
+{
+    FOR_EACH (call, thread->group)
+        move_call(search, call,
+                  thread->group.count < LONGEST_GROUP ? stream_of(thread, call->engine) : NONE);
+    thread->group.count = 0;
+    thread->before = thread->after;
+    thread->after = (struct stint){0};
+}
+
+/* A non-blocking stream is not joined, so the program orders it by other means. */
+static void follow_stint(struct stint *stint, uint32_t stream, bool is_blocking)
+{
+    stint->first = stint->streams ? stint->first : stream;
+    stint->streams += stint->streams < MANY_STREAMS && (!stint->streams || stint->last != stream);
+    stint->streams = is_blocking ? stint->streams : MANY_STREAMS;
+    stint->last = stream;
+}
+
+static void observe(struct search *search, const struct step *step)
+{
+    const struct run *run = search->run;
+    struct state *state = search->state;
+    if (step->stream >= run->streams.count ||
+        (run->streams.count < MANY_STREAMS && !step->has_team))
+        return;
+    if (!state->threads)
+        state->threads = allocate(run->thread_count, sizeof *state->threads);
+    struct thread_work *thread = &state->threads[step->thread];
+    struct stint *after = &thread->after;
+    const struct stream *stream = &run->streams.items[step->stream];
+    if (!stream->is_default) {
+        if (step->engine != ENGINE_NONE)
+            follow_stint(after, step->stream, stream->is_blocking);
+        return;
+    }
+    bool has_no_stream = !thread->before.streams && !after->streams;
+    if (!(has_no_stream && step->has_team) && step->engine == ENGINE_NONE)
+        return;
+    bool writes = step->engine == ENGINE_UPLOADS || step->engine == ENGINE_OTHER;
+    int64_t end_ns = driver_return_ns(step->call);
+    struct joining_call call = {step->call->number,
+                                writes ? step->call->detail->address : ABSENT,
+                                step->origin,
+                                step->engine,
+                                step->bytes,
+                                step->duration_ns +
+                                    (thread->joined_ns ? (double)(end_ns - thread->joined_ns) : 0),
+                                step->call->work_count > 1};
+    thread->joined_ns = end_ns;
+    if (after->streams)
+        settle_group(search, thread);
+    if (has_no_stream && step->has_team)
+        move_call(search, &call, (uint32_t)run->streams.count + TAKEN_STREAMS + step->thread);
+    else if (thread->group.count < LONGEST_GROUP)
+        APPEND(thread->group) = call;
+}
+
+static bool is_movable(const struct finding *finding)
+{
+    const struct facts *facts = finding->facts;
+    return facts->joins_streams && !facts->needs_join && finding->calls >= LEAST_CALLS &&
+           (finding->remedy == TO_THREADS_STREAM ||
+            facts->strays * CALLS_PER_STRAY <= finding->calls);
+}
+
+/* Any line that stays still joins the streams, so the lines are one finding. A thread's own stream
+ * takes all of its lines or none. */
+static void conclude(struct search *search)
+{
+    struct state *state = search->state;
+    for (size_t i = 0; state->threads && i < search->run->thread_count; i++) {
+        settle_group(search, &state->threads[i]);
+        free(state->threads[i].group.items);
+    }
+    free(state->threads);
+    free(state->writers);
+    bool threads_share = false;
+    FOR_EACH (finding, search->findings)
+        threads_share |= (*finding)->remedy == TO_THREADS_STREAM &&
+                         ((const struct facts *)(*finding)->facts)->needs_join;
+    struct finding *firsts[TO_THREADS_STREAM + 1] = {0};
+    FOR_EACH (each, search->findings) {
+        struct finding *finding = *each, **first = &firsts[finding->remedy];
+        if (finding->remedy == TO_THREADS_STREAM ? threads_share : !is_movable(finding))
+            finding->bound_ns = finding->remedy = 0;
+        else if (*first)
+            join_findings(*first, finding);
+        else
+            *first = finding;
+    }
+}
+
+/* The time of a copy that was held up in the driver says little about the copy. */
+static void repair(struct repair *repair, struct step *step, unsigned role)
+{
+    (void)role;
+    step->stream = operand_of(repair->finding->search, step);
+    if (is_overtaken(step) && is_plain_transfer(repair->run, step))
+        retime_copy(
+            repair, step,
+            fmin(own_ns(step), pay_ns(repair, price_of_copy(step, step->pageable), step->bytes)));
+    step->holds_driver = false;
+    emit(repair, step);
+}
+
+static const struct remedy to_its_stream = {
+    .in_python = "CuPy: do it inside `with stream:`, like the work around it.",
+    .cuda = {"first<<<..., 0, stream>>>(...);\n"
+             "second<<<...>>>(...);\n"
+             "cudaMemcpy(to, from, bytes, kind);",
+             "first<<<..., 0, stream>>>(...);\n"
+             "second<<<..., 0, stream>>>(...);\n"
+             "cudaMemcpyAsync(to, from, bytes, kind, stream);\n"
+             "cudaStreamSynchronize(stream);"},
+    .python = {"with stream:\n"
+               "    result = work(data)\n"
+               "total = result.get()",
+               "with stream:\n"
+               "    result = work(data)\n"
+               "    total = result.get()"}};
+
+static const struct remedy to_threads_stream = {
+    .in_python = "Run each thread's work inside a Stream of its own.",
+    .cuda = {"nvcc app.cu", "nvcc --default-stream per-thread app.cu"},
+    .python = {"def worker():\n"
+               "    work()",
+               "def worker():\n"
+               "    stream = torch.cuda.Stream()\n"
+               "    stream.wait_stream(torch.cuda.default_stream())\n"
+               "    with torch.cuda.stream(stream):\n"
+               "        work()\n"
+               "    stream.synchronize()"}};
+
+static const struct remedy *describe(const struct search *search, struct finding *finding)
+{
+    (void)search;
+    struct label calls = count_text(finding->calls);
+    notes_add(&finding->arithmetic,
+              "Work on the default stream waits for all other streams, and they wait for it. The "
+              "replay moves these %s calls, and lets other threads into the driver meanwhile.",
+              calls.text);
+    if (finding->remedy == TO_THREADS_STREAM) {
+        finding->evidence =
+            format_string("Threads take turns on the default stream, in %s calls", calls.text);
+        finding->fix = format_string("Give each thread a stream of its own");
+        finding->precondition = "a thread waits for its work before another uses the results";
+        return &to_threads_stream;
+    }
+    finding->evidence =
+        format_string("The default stream holds up all other streams %s times", calls.text);
+    finding->fix = format_string("Put it on the stream of the work around it");
+    finding->precondition = "it shares no memory with the work of the other streams";
+    return &to_its_stream;
+}
+
+const struct fault default_stream_fault = {.id = "default-stream",
+                                           .tier = TIER_BASIC,
+                                           .variation = CALL_VARIATION,
+                                           .search_bytes = sizeof(struct state),
+                                           .facts_bytes = sizeof(struct facts),
+                                           .observe = observe,
+                                           .conclude = conclude,
+                                           .repair = repair,
+                                           .describe = describe};

@@ -1,0 +1,82 @@
+/* What a run's threads wait for in each other: in the program, and in the driver. */
+#include "analyzer/replay/schedule_walk.h"
+
+/* Of very many threads, only those of the latest calls are looked at. */
+enum { MOST_SEARCHED = 256 };
+
+static size_t searched_count(const struct schedule_walk *walk)
+{
+    return walk->run->thread_count > MOST_SEARCHED
+               ? (size_t)min_i64((int64_t)walk->next_call, MOST_SEARCHED)
+               : walk->run->thread_count;
+}
+
+static uint32_t searched_thread(const struct schedule_walk *walk, size_t index)
+{
+    return walk->run->thread_count > MOST_SEARCHED
+               ? walk->segment->calls.items[walk->next_call - 1 - index].thread
+               : (uint32_t)index;
+}
+
+uint32_t walk_thread_waited_for(const struct schedule_walk *walk, uint32_t own, int64_t start_ns)
+{
+    uint32_t latest = own, team = walk->threads[own].team;
+    for (size_t i = 0, count = searched_count(walk); i < count; i++) {
+        uint32_t thread = searched_thread(walk, i);
+        int64_t end_ns = walk_last_end_ns(walk, thread);
+        if (end_ns <= start_ns && end_ns > walk_last_end_ns(walk, latest) &&
+            (team == NONE || team != walk->threads[thread].team))
+            latest = thread;
+    }
+    return latest;
+}
+
+/* Two threads in one line at once do not take turns, so neither hands its work to the other. */
+static void join_team(struct schedule_walk *walk, struct thread_state *own,
+                      struct thread_state *other)
+{
+    if (other->team == NONE)
+        other->team = own->team == NONE ? (uint32_t)(other - walk->threads) : own->team;
+    if (own->team == NONE || other->team < own->team)
+        own->team = other->team;
+    other->team = own->team;
+}
+
+/* Calls that are held up queue behind each other, so the first one in is the cause of them all. */
+void walk_meet_threads(struct schedule_walk *walk, struct step *step)
+{
+    const struct call *call = step->call;
+    struct thread_state *own = &walk->threads[call->thread];
+    int64_t first_start_ns = INT64_MAX;
+    walk->released_ns = call->start_ns;
+    size_t count = call->start_ns < walk->in_call_until_ns ? searched_count(walk) : 0;
+    for (size_t i = 0; i < count; i++) {
+        uint32_t thread = searched_thread(walk, i);
+        struct thread_state *other = &walk->threads[thread];
+        if (other == own || other->return_ns <= call->start_ns)
+            continue;
+        if (other->origin == call->origin && walk->run->origins.items[call->origin].frame != NONE)
+            join_team(walk, own, other);
+        if (!other->holds_driver || other->return_ns > walk->return_ns)
+            continue;
+        walk->released_ns = max_i64(walk->released_ns, other->return_ns);
+        step->holder = other->start_ns < first_start_ns ? thread : step->holder;
+        first_start_ns = min_i64(first_start_ns, other->start_ns);
+    }
+    step->has_team = own->team != NONE;
+    own->origin = call->origin;
+    own->start_ns = call->start_ns;
+    own->return_ns = walk->return_ns;
+    walk->in_call_until_ns = max_i64(walk->in_call_until_ns, walk->return_ns);
+}
+
+int64_t walk_measure_held(struct schedule_walk *walk, int64_t from_ns, int64_t until_ns,
+                          struct step *step)
+{
+    int64_t released_ns = min_i64(walk->released_ns, until_ns);
+    step->held_ns = 0;
+    if (released_ns <= from_ns)
+        return from_ns;
+    step->held_ns = own_time_ns(walk, from_ns, released_ns, &step->load_ns);
+    return released_ns;
+}
