@@ -7,9 +7,11 @@ static json_t *json_contributions(const struct prediction *prediction)
                                         [CONTRIBUTION_CALL] = "call",
                                         [CONTRIBUTION_HOST] = "host"};
     return JSON_FOR_EACH(item, prediction->contributions,
-                         json_pack("{ss ss ss so ss}", "site", item->where, "kind",
+                         json_pack("{ss ss ss so ss ss? ss?}", "site", item->where, "kind",
                                    kinds[item->kind], "what", item->action, "total_ns",
-                                   json_rounded(item->ns), "formula", item->formula));
+                                   json_rounded(item->ns), "formula", item->formula, "function",
+                                   item->function, "class",
+                                   item->class == CLASS_HOST ? NULL : class_name(item->class)));
 }
 
 static json_t *json_changes(const struct prediction *prediction)

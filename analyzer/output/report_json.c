@@ -175,9 +175,9 @@ static json_t *json_growth(const struct growth_classes *growth, const struct rep
 {
     json_t *items = JSON_FOR_EACH(
         item, growth->items,
-        json_pack("{ss ss sb ss ss sI}", "site", item->where, "what", what_of(item, report).text,
-                  "host_code", item->is_host_code, "class", class_name(item->class), "growth",
-                  item->growth, "exposed_ns", item->exposed_ns));
+        json_pack("{ss ss? ss sb ss ss sI}", "site", item->where, "function", item->function,
+                  "what", what_of(item, report).text, "host_code", item->is_host_code, "class",
+                  class_name(item->class), "growth", item->growth, "exposed_ns", item->exposed_ns));
     return json_pack("{so so so}", "params", json_params(&growth->size), "classes_by_growth",
                      json_classes(growth->classes), "sites_by_growth", items);
 }

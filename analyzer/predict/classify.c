@@ -2,24 +2,18 @@
 
 #include <string.h>
 
-struct growth {
-    struct term term;
-    double constant_share;
-};
-
 struct classifier {
     const struct growth_laws *laws;
     struct size size;
+    const struct sample *run;
+    function_growths *functions;
     struct growth_classes *result;
 };
 
 static struct growth growth_of(const struct classifier *classifier, uint32_t group,
                                enum quantity quantity)
 {
-    const struct law *law = &classifier->laws->groups[group].amounts[quantity].best;
-    struct term term = law_leading_term(law, classifier->size);
-    return (struct growth){term,
-                           term_is_constant(&term) ? 1 : law_constant_share(law, classifier->size)};
+    return law_growth(&classifier->laws->groups[group].amounts[quantity].best, classifier->size);
 }
 
 /* What is exact decides, where the site has it: its bytes, or else how often it ran. */
@@ -33,19 +27,30 @@ static struct growth site_growth(const struct classifier *classifier, uint32_t g
     return bytes.constant_share < 1 ? bytes : growth_of(classifier, group, QUANTITY_COUNT);
 }
 
+static enum cost_class growing_class(const struct growth_laws *laws, struct growth growth)
+{
+    return term_outgrows(&growth.term, &laws->data) ? CLASS_COMPUTATION : CLASS_LINEAR;
+}
+
+enum cost_class class_of_growth(const struct growth_laws *laws, struct growth growth)
+{
+    return growth.constant_share > 0.5 ? CLASS_CONSTANT : growing_class(laws, growth);
+}
+
 /* Returns the class that gets most of it. */
 static enum cost_class place(const struct classifier *classifier, struct growth growth, int64_t ns)
 {
-    enum cost_class class =
-        term_outgrows(&growth.term, &classifier->laws->data) ? CLASS_COMPUTATION : CLASS_LINEAR;
-    classifier->result->classes[class] += round_i64((double)ns * (1 - growth.constant_share));
-    return growth.constant_share > 0.5 ? CLASS_CONSTANT : class;
+    classifier->result->classes[growing_class(classifier->laws, growth)] +=
+        round_i64((double)ns * (1 - growth.constant_share));
+    return class_of_growth(classifier->laws, growth);
 }
 
 static void list(const struct classifier *classifier, struct classified item, struct growth growth)
 {
-    if (!item.exposed_ns)
+    if (!item.exposed_ns) {
+        free(item.function);
         return;
+    }
     item.growth = item.class == CLASS_CONSTANT || term_is_constant(&growth.term)
                       ? format_string("constant")
                       : term_text(&growth.term, &classifier->laws->study->axes);
@@ -53,13 +58,34 @@ static void list(const struct classifier *classifier, struct classified item, st
 }
 
 static void classify_host_code(const struct classifier *classifier, struct classified item,
-                               uint32_t group, int64_t ns)
+                               struct growth growth, double ns)
 {
-    struct growth growth = growth_of(classifier, group, QUANTITY_HOST_NS);
     item.is_host_code = true;
-    item.exposed_ns = ns;
-    item.class = place(classifier, growth, ns);
+    item.exposed_ns = round_i64(ns);
+    item.class = place(classifier, growth, item.exposed_ns);
     list(classifier, item, growth);
+}
+
+/* Of a group's exposed host time. Returns the part that they take. */
+static double name_functions(const struct classifier *classifier, uint32_t group, double ns)
+{
+    return ns - function_growths_add(classifier->functions,
+                                     host_code_of(classifier->laws, classifier->run, group),
+                                     classifier->size, ns);
+}
+
+static void classify_functions(const struct classifier *classifier, const uint32_t *group_sites,
+                               const struct run *run)
+{
+    FOR_EACH (part, *classifier->functions) {
+        const struct host_function *function =
+            &classifier->laws->study->table.functions.items.items[part->function];
+        uint32_t site = group_sites[part->group];
+        struct classified item = {
+            part->group == EXIT_GROUP ? "the exit" : run->sites.items[site].where,
+            part->group == EXIT_GROUP ? NONE : site, .function = function_text(function)};
+        classify_host_code(classifier, item, part->growth, part->ns);
+    }
 }
 
 static void classify_site(const struct classifier *classifier, const struct report *report,
@@ -81,37 +107,67 @@ static void classify_site(const struct classifier *classifier, const struct repo
     list(classifier, item, growth);
 }
 
-/* A site reached along several paths, as a helper function is, goes by the costliest of them. */
+static void classify_exit(const struct classifier *classifier, const struct accounting *accounting)
+{
+    struct classified exit = {"the exit", NONE, .exposed_ns = accounting->parts[PART_TEAR_DOWN]};
+    double host_ns = (double)accounting->host_after_last_ns;
+    classify_host_code(classifier, exit, growth_of(classifier, EXIT_GROUP, QUANTITY_HOST_NS),
+                       host_ns - name_functions(classifier, EXIT_GROUP, host_ns));
+    struct growth tear_down = growth_of(classifier, EXIT_GROUP, QUANTITY_CALL_NS);
+    exit.class = place(classifier, tear_down, exit.exposed_ns);
+    list(classifier, exit, tear_down);
+}
+
+/* A site may be reached along several paths, as a helper function is. */
+struct paths {
+    uint32_t own, host; /* the groups with the most time of their own, and the most host code */
+    double own_ns, host_ns, all_host_ns;
+    double named_ns; /* of the site's exposed host time */
+};
+
+static void add_path(struct paths *paths, uint32_t group, const double *amounts)
+{
+    double own_ns = amounts[QUANTITY_DEVICE_NS] + amounts[QUANTITY_CALL_NS];
+    paths->own = own_ns >= paths->own_ns ? group : paths->own;
+    paths->host = amounts[QUANTITY_HOST_NS] >= paths->host_ns ? group : paths->host;
+    paths->own_ns = fmax(paths->own_ns, own_ns);
+    paths->host_ns = fmax(paths->host_ns, amounts[QUANTITY_HOST_NS]);
+}
+
+/* Each path's functions get their part of the host code. The rest goes by the costliest path. */
 static void classify_sites(const struct classifier *classifier, struct study *study,
-                           const struct report *report, const usage_list *usage)
+                           const struct report *report)
 {
     const struct run *run = report->run;
-    uint32_t *groups = groups_of_origins(&study->table, run);
-    struct leaders {
-        uint32_t own, host;
-        double own_ns, host_ns;
-    } *leaders = allocate(run->sites.count, sizeof *leaders);
+    const usage_list *usage = &classifier->run->usage;
+    const struct site_time *times = report->accounting.sites;
+    AUTO_FREE uint32_t *groups = groups_of_origins(&study->table, run);
+    AUTO_FREE uint32_t *group_sites = allocate(study->table.groups.count, sizeof *group_sites);
+    AUTO_FREE struct paths *paths = allocate(run->sites.count, sizeof *paths);
     for (size_t i = 0; i < run->origins.count; i++) {
-        if (run->origins.items[i].site == NONE)
-            continue;
-        struct leaders *leader = &leaders[run->origins.items[i].site];
-        const double *amounts = usage_at(usage, groups[i])->amounts;
-        double own_ns = amounts[QUANTITY_DEVICE_NS] + amounts[QUANTITY_CALL_NS];
-        leader->own = own_ns >= leader->own_ns ? groups[i] : leader->own;
-        leader->host = amounts[QUANTITY_HOST_NS] >= leader->host_ns ? groups[i] : leader->host;
-        leader->own_ns = fmax(leader->own_ns, own_ns);
-        leader->host_ns = fmax(leader->host_ns, amounts[QUANTITY_HOST_NS]);
+        uint32_t site = run->origins.items[i].site;
+        if (site != NONE)
+            add_path(&paths[group_sites[groups[i]] = site], groups[i],
+                     usage_at(usage, groups[i])->amounts);
     }
-    struct forecast forecast = forecast_at(classifier->laws, classifier->size);
+    for (uint32_t group = 1; group < usage->count && run->sites.count; group++)
+        paths[group_sites[group]].all_host_ns += usage->items[group].amounts[QUANTITY_HOST_NS];
+    for (uint32_t group = 1; group < usage->count && run->sites.count; group++) {
+        struct paths *own = &paths[group_sites[group]];
+        double share = ratio_or(usage->items[group].amounts[QUANTITY_HOST_NS], own->all_host_ns, 0);
+        own->named_ns += name_functions(classifier, group,
+                                        share * (double)times[group_sites[group]].host_before_ns);
+    }
+    AUTO_FREE struct forecast forecast = forecast_at(classifier->laws, classifier->size);
     for (uint32_t site = 0; site < run->sites.count; site++) {
-        classify_site(classifier, report, site, leaders[site].own, &forecast);
+        classify_site(classifier, report, site, paths[site].own, &forecast);
         classify_host_code(classifier,
                            (struct classified){.where = run->sites.items[site].where, .site = site},
-                           leaders[site].host, report->accounting.sites[site].host_before_ns);
+                           growth_of(classifier, paths[site].host, QUANTITY_HOST_NS),
+                           (double)times[site].host_before_ns - paths[site].named_ns);
     }
-    free(forecast.groups);
-    free(leaders);
-    free(groups);
+    classify_exit(classifier, &report->accounting);
+    classify_functions(classifier, group_sites, run);
 }
 
 struct growth_classes *classify_by_growth(struct study *study, const struct report *report)
@@ -128,18 +184,10 @@ struct growth_classes *classify_by_growth(struct study *study, const struct repo
                                       .source = study->source,
                                       .size_count = study->levels.count};
     struct growth_laws laws = growth_laws_fit(study, study->levels.count);
-    struct classifier classifier = {&laws, own->size, result};
-    classify_sites(&classifier, study, report, &own->usage);
-
-    const struct accounting *accounting = &report->accounting;
-    struct classified exit = {"the exit", NONE, .exposed_ns = accounting->parts[PART_TEAR_DOWN]};
-    classify_host_code(&classifier, exit, EXIT_GROUP, accounting->host_after_last_ns);
-    struct growth tear_down = growth_of(&classifier, EXIT_GROUP, QUANTITY_CALL_NS);
-    exit.class = place(&classifier, tear_down, exit.exposed_ns);
-    list(&classifier, exit, tear_down);
-
-    result->classes[CLASS_CONSTANT] =
-        accounting->wall_ns - result->classes[CLASS_LINEAR] - result->classes[CLASS_COMPUTATION];
+    AUTO_FREE function_growths functions = {0};
+    classify_sites(&(struct classifier){&laws, own->size, own, &functions, result}, study, report);
+    result->classes[CLASS_CONSTANT] = report->accounting.wall_ns - result->classes[CLASS_LINEAR] -
+                                      result->classes[CLASS_COMPUTATION];
     SORT_BY(result->items, exposed_ns, FALLING);
     growth_laws_destroy(&laws);
     return result;
@@ -149,8 +197,10 @@ void growth_classes_destroy(struct growth_classes *classes)
 {
     if (!classes)
         return;
-    FOR_EACH (item, classes->items)
+    FOR_EACH (item, classes->items) {
         free(item->growth);
+        free(item->function);
+    }
     free(classes->items.items);
     free(classes);
 }

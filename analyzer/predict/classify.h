@@ -12,6 +12,7 @@ struct classified {
     const char *where; /* the run's, or a constant */
     uint32_t site;     /* NONE for the exit */
     bool is_host_code; /* before the site, and not the site itself */
+    char *function;    /* that host code, if samples name it; the site is then its largest part's */
     enum cost_class class;
     char *growth; /* "n^2", or "constant" */
     int64_t exposed_ns;
@@ -24,6 +25,9 @@ struct growth_classes {
     enum size_source source;
     size_t size_count;
 };
+
+/* The class that gets most of a time which grows so. */
+enum cost_class class_of_growth(const struct growth_laws *laws, struct growth growth);
 
 /* `report` is of one of the study's samples, and must outlive the result. NULL if it is not, or if
  * the sizes are too few or too close to show growth. */

@@ -17,13 +17,16 @@ struct contribution {
     enum contribution_kind kind;
     double ns;
     char *formula;
+    char *function;        /* of host code that samples name; the site is then its largest part's */
+    enum cost_class class; /* of host code with a law; otherwise CLASS_HOST */
 };
 
 typedef ARRAY(struct contribution) contribution_list;
 
-/* Largest first. `times` are the forecast's. The caller frees the items and their formulas. */
+/* Largest first. `times` are the forecast's. */
 contribution_list contributions_of(const struct predictor *predictor,
                                    const struct forecast *forecast, const struct times *times,
                                    struct size size);
+void contributions_destroy(contribution_list *list);
 
 #endif

@@ -10,23 +10,9 @@
 /* Beyond this share of the device's memory, what is left to grow may be a workspace. */
 #define MOSTLY_FIXED 0.8
 
-/* Three repeats say little about the noise of one size, so none is taken to be quieter than the
- * typical one. With single runs, the noise is that of process times on a quiet machine. */
-static point_list points_of(const struct growth_laws *laws, struct probe probe)
+static struct sizes sizes_of(const struct growth_laws *laws)
 {
-    point_list points = {0};
-    double *noises = allocate(laws->level_count, sizeof *noises);
-    for (size_t i = 0; i < laws->level_count; i++) {
-        const struct level *level = &laws->study->levels.items[i];
-        struct observation point = level_point(level, probe);
-        noises[i] = point.noise = level->count > 1 ? point.noise : 0.06 * point.value;
-        APPEND(points) = point;
-    }
-    double typical = median(noises, laws->level_count);
-    FOR_EACH (point, points)
-        point->noise = fmax(point->noise, typical);
-    free(noises);
-    return points;
+    return (struct sizes){laws->study, laws->level_count};
 }
 
 static const struct level *largest_level(const struct growth_laws *laws)
@@ -44,13 +30,11 @@ static struct amount_prior prior_of(const struct growth_laws *laws)
 
 static struct law fit_exact(const struct growth_laws *laws, uint32_t group, enum quantity quantity)
 {
-    point_list points = points_of(laws, (struct probe){FIGURE_AMOUNT, group, quantity});
+    AUTO_FREE point_list points = points_of(sizes_of(laws), amount_probe(group, quantity));
     struct amount_prior prior = prior_of(laws);
     if (quantity == QUANTITY_COUNT)
         prior.lonely = (struct term){0};
-    struct law law = amount_law_fit(&points, &prior);
-    free(points.items);
-    return law;
+    return amount_law_fit(&points, &prior);
 }
 
 static double mean_bytes(const struct level *level, uint32_t group)
@@ -74,34 +58,18 @@ static bool buffers_grow(const struct growth_laws *laws)
     return false;
 }
 
-static struct peak_law fit_peak(const struct growth_laws *laws, struct probe probe)
+static struct peak_law fit_peak(const struct growth_laws *laws, struct reading probe)
 {
-    point_list points = points_of(laws, probe);
+    AUTO_FREE point_list points = points_of(sizes_of(laws), probe);
     struct amount_prior prior = prior_of(laws);
-    struct peak_law law = peak_law_fit(&points, &prior, buffers_grow(laws));
-    free(points.items);
-    return law;
+    return peak_law_fit(&points, &prior, buffers_grow(laws));
 }
 
-static struct law_pair fit_noisy(const struct growth_laws *laws, struct probe probe,
+static struct law_pair fit_noisy(const struct growth_laws *laws, struct reading probe,
                                  const struct term *expected, size_t expected_count)
 {
-    point_list points = points_of(laws, probe);
-    struct law_pair pair = law_fit_noisy(&points, &laws->candidates, expected, expected_count);
-    free(points.items);
-    return pair;
-}
-
-/* A constant, from the runs of all sizes together. */
-static struct law_pair fit_pooled(const struct growth_laws *laws, struct probe probe)
-{
-    const struct level *largest = largest_level(laws);
-    const struct sample *samples = laws->study->samples.items;
-    struct level all = {.samples = samples,
-                        .count = (size_t)(largest->samples - samples) + largest->count};
-    struct observation pooled = level_point(&all, probe);
-    return (struct law_pair){
-        .best = {1, .coefficients = {pooled.value}, .covariance = {{pooled.noise * pooled.noise}}}};
+    AUTO_FREE point_list points = points_of(sizes_of(laws), probe);
+    return law_fit_noisy(&points, &laws->candidates, expected, expected_count);
 }
 
 static double held_bytes(const struct level *level)
@@ -111,15 +79,14 @@ static double held_bytes(const struct level *level)
 
 /* A few sizes easily mistake tear-down's noise for growth. A rise that small is believed only if
  * the memory to give back explains it, or if every step between sizes shows it. */
-static bool is_chance_growth(const struct growth_laws *laws, struct probe probe,
+static bool is_chance_growth(const struct growth_laws *laws, struct reading probe,
                              const struct law_pair *law)
 {
     const struct level *first = laws->study->levels.items, *last = largest_level(laws);
     double rise_ns = law_pair_at(law, last->size).value - law_pair_at(law, first->size).value;
-    point_list points = points_of(laws, probe);
-    bool is_steady = law_constant_share(&law->best, last->size) == 1 ||
+    AUTO_FREE point_list points = points_of(sizes_of(laws), probe);
+    bool is_steady = law_growth(&law->best, last->size).constant_share == 1 ||
                      law_shows_at_every_step(&points, &law->best);
-    free(points.items);
     return !is_steady && rise_ns < TEAR_DOWN_NOISE_NS &&
            rise_ns > SLOWEST_RELEASE_NS_PER_BYTE * (held_bytes(last) - held_bytes(first));
 }
@@ -138,14 +105,18 @@ static void fit_group(const struct growth_laws *laws, uint32_t group, struct gro
                               law_leading_term(&amounts[QUANTITY_BYTES].best, largest->size),
                               laws->data};
     for (enum quantity quantity = QUANTITY_CALL_NS; quantity < QUANTITY_SET_UP_NS; quantity++)
-        amounts[quantity] = fit_noisy(laws, (struct probe){FIGURE_AMOUNT, group, quantity},
-                                      expected, COUNT_OF(expected));
+        amounts[quantity] =
+            fit_noisy(laws, amount_probe(group, quantity), expected, COUNT_OF(expected));
+    for (enum quantity quantity = QUANTITY_HOST_NS; quantity <= QUANTITY_FIRST_HOST_NS; quantity++)
+        fitted->functions[quantity] =
+            function_laws_fit(sizes_of(laws), amount_probe(group, quantity), &laws->candidates,
+                              expected, &amounts[quantity]);
     /* Start-up is the noisiest part of a run, and has no reason to grow. */
     amounts[QUANTITY_SET_UP_NS] =
-        fit_pooled(laws, (struct probe){FIGURE_AMOUNT, group, QUANTITY_SET_UP_NS});
-    struct probe tear_down = {FIGURE_AMOUNT, EXIT_GROUP, QUANTITY_CALL_NS};
+        pooled_law(sizes_of(laws), amount_probe(group, QUANTITY_SET_UP_NS));
+    struct reading tear_down = amount_probe(EXIT_GROUP, QUANTITY_CALL_NS);
     if (group == EXIT_GROUP && is_chance_growth(laws, tear_down, &amounts[QUANTITY_CALL_NS]))
-        amounts[QUANTITY_CALL_NS] = fit_pooled(laws, tear_down);
+        amounts[QUANTITY_CALL_NS] = pooled_law(sizes_of(laws), tear_down);
 }
 
 /* The data is what grows of the device's memory, or where that is little, of the bytes copied. */
@@ -175,7 +146,8 @@ static void fit_data(struct growth_laws *laws)
 struct growth_laws growth_laws_fit(const struct study *study, size_t level_count)
 {
     struct growth_laws laws = {study, level_count, term_candidates(study->axes.count),
-                               .groups = allocate(study->table.groups.count, sizeof *laws.groups)};
+                               .groups = allocate(study->table.groups.count, sizeof *laws.groups),
+                               .group_count = study->table.groups.count};
     fit_data(&laws);
     laws.peak_host_bytes = fit_noisy(&laws, probe_of(FIGURE_HOST_BYTES, NONE), &laws.data, 1).best;
     for (uint32_t group = 0; group < study->table.groups.count; group++)
@@ -186,6 +158,8 @@ struct growth_laws growth_laws_fit(const struct study *study, size_t level_count
 void growth_laws_destroy(struct growth_laws *laws)
 {
     free(laws->candidates.items);
+    for (size_t i = 0; i < laws->group_count * QUANTITY_LIMIT; i++)
+        free(laws->groups[i / QUANTITY_LIMIT].functions[i % QUANTITY_LIMIT].items);
     free(laws->groups);
     peak_law_destroy(&laws->peak_device_bytes);
     FOR_EACH (law, laws->fullest)
@@ -284,6 +258,23 @@ static void forecast_kernel(const struct growth_laws *laws, uint32_t group, stru
         kernel.ignores_grid ? kernel.work : term_product(blocks, &kernel.work);
 }
 
+struct estimate group_amount_at(const struct group_laws *laws, enum quantity quantity,
+                                struct size size)
+{
+    struct estimate amount = law_pair_at(&laws->amounts[quantity], size);
+    FOR_EACH (function, laws->functions[quantity])
+        estimate_add(&amount, law_pair_at(&function->law, size), 1);
+    return amount;
+}
+
+struct host_code host_code_of(const struct growth_laws *laws, const struct sample *run,
+                              uint32_t group)
+{
+    return (struct host_code){group, usage_at(&run->usage, group), run->size,
+                              &laws->groups[group].functions[QUANTITY_HOST_NS],
+                              &laws->groups[group].amounts[QUANTITY_HOST_NS]};
+}
+
 struct forecast forecast_at(const struct growth_laws *laws, struct size size)
 {
     const struct study *study = laws->study;
@@ -297,7 +288,7 @@ struct forecast forecast_at(const struct growth_laws *laws, struct size size)
         if (!fitted->is_used)
             continue;
         for (enum quantity quantity = 0; quantity < QUANTITY_LIMIT; quantity++)
-            result->amounts[quantity] = law_pair_at(&fitted->amounts[quantity], size);
+            result->amounts[quantity] = group_amount_at(fitted, quantity, size);
         if (level_amount(largest_level(laws), group, QUANTITY_DEVICE_NS) == 0)
             continue;
         if (study->table.groups.items[group].key.operation == OP_LAUNCH)

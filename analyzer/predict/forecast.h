@@ -2,8 +2,8 @@
 #ifndef GPUANALYZE_FORECAST_H
 #define GPUANALYZE_FORECAST_H
 
+#include "analyzer/predict/host_law.h"
 #include "analyzer/predict/peak_law.h"
-#include "analyzer/predict/probe.h"
 
 struct group_forecast {
     struct estimate amounts[QUANTITY_LIMIT];
@@ -29,7 +29,11 @@ struct group_laws {
     bool is_used; /* at the largest size */
     struct law_pair
         amounts[QUANTITY_LIMIT]; /* but for the device's time, which has its own models */
+    function_laws functions[QUANTITY_LIMIT]; /* of host code; its law above is then the rest's */
 };
+
+struct estimate group_amount_at(const struct group_laws *laws, enum quantity quantity,
+                                struct size size);
 
 struct growth_laws {
     const struct study *study;
@@ -40,11 +44,15 @@ struct growth_laws {
     struct peak_law peak_device_bytes; /* of the process that the study follows */
     ARRAY(struct peak_law) fullest;    /* of each rank; or if they vary, of each run's fullest */
     struct group_laws *groups;
+    size_t group_count;
 };
 
 /* The study must outlive the laws. */
 struct growth_laws growth_laws_fit(const struct study *study, size_t level_count);
 void growth_laws_destroy(struct growth_laws *laws);
+
+struct host_code host_code_of(const struct growth_laws *laws, const struct sample *run,
+                              uint32_t group);
 
 struct forecast forecast_at(const struct growth_laws *laws, struct size size);
 

@@ -293,13 +293,13 @@ struct term law_leading_term(const struct law *law, struct size size)
     return leading;
 }
 
-double law_constant_share(const struct law *law, struct size size)
+struct growth law_growth(const struct law *law, struct size size)
 {
-    if (law_is_capped_at(law, size))
-        return 1;
+    struct growth growth = {law_leading_term(law, size), 0};
     for (size_t i = 0; i < law->count; i++) {
         if (term_is_constant(&law->terms[i]))
-            return clamp(ratio_or(law->coefficients[i], sum_at(law, size), 1), 0, 1);
+            growth.constant_share =
+                clamp(ratio_or(law->coefficients[i], sum_at(law, size), 1), 0, 1);
     }
-    return 0;
+    return term_is_constant(&growth.term) ? (struct growth){.constant_share = 1} : growth;
 }

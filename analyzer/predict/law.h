@@ -87,7 +87,11 @@ static inline bool law_is_capped_at(const struct law *law, struct size size)
 /* The term that contributes most at `size`, of those that grow; the constant if none does. */
 struct term law_leading_term(const struct law *law, struct size size);
 
-/* The constant's share of the value at `size`, from 0 to 1. */
-double law_constant_share(const struct law *law, struct size size);
+struct growth {
+    struct term term;      /* the leading one */
+    double constant_share; /* of the value, from 0 to 1 */
+};
+
+struct growth law_growth(const struct law *law, struct size size);
 
 #endif

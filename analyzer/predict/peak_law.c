@@ -222,5 +222,5 @@ struct term peak_law_term(const struct peak_law *law)
 
 double peak_law_fixed_share(const struct peak_law *law)
 {
-    return law->is_level ? 1 : law_constant_share(&law->laws.items[0].law, law->largest);
+    return law->is_level ? 1 : law_growth(&law->laws.items[0].law, law->largest).constant_share;
 }

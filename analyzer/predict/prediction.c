@@ -228,9 +228,7 @@ struct prediction prediction_at(const struct predictor *predictor, const struct 
 
 void prediction_destroy(struct prediction *prediction)
 {
-    FOR_EACH (contribution, prediction->contributions)
-        free(contribution->formula);
-    free(prediction->contributions.items);
+    contributions_destroy(&prediction->contributions);
     free(prediction->thresholds.changes.items);
     notes_destroy(&prediction->cautions);
 }

@@ -19,6 +19,24 @@ static struct estimate roughly(double value, double other)
                              fmax(value * RATE_SPREAD, other)};
 }
 
+static double fixed_host_ns(const struct usage *usage, enum quantity quantity)
+{
+    const struct host_usage *host = usage_host(usage, quantity);
+    return fmin(host->fixed_ns + host->assumed_ns, usage->amounts[quantity]);
+}
+
+double fixed_host_share(const struct usage *usage, double ns)
+{
+    return fmin(ratio_or(fixed_host_ns(usage, QUANTITY_HOST_NS), ns, 0), 1);
+}
+
+/* What is only assumed to be fixed may have read or written data after all. */
+static double most_host_ns(const struct usage *usage, enum quantity quantity, double host_factor)
+{
+    double fixed_ns = usage_host(usage, quantity)->fixed_ns;
+    return fixed_ns + (usage->amounts[quantity] - fixed_ns) * host_factor;
+}
+
 /* Every loop goes round more often; what happens once stays as it is. */
 static void scale_batches(const struct usage *usage, struct scaling scaling,
                           struct group_forecast *forecast)
@@ -36,12 +54,13 @@ static void scale_batches(const struct usage *usage, struct scaling scaling,
         roughly(had[QUANTITY_CALL_NS] * factor, had[QUANTITY_CALL_NS] * factor);
     /* The gap before the first round holds what came ahead of the loop, so further rounds go by the
      * others. */
-    double round_ns =
-        ratio_or(had[QUANTITY_HOST_NS] - had[QUANTITY_FIRST_HOST_NS], had[QUANTITY_COUNT] - 1, 0);
+    double rounds_ns = had[QUANTITY_HOST_NS] - fixed_host_ns(usage, QUANTITY_HOST_NS) -
+                       (had[QUANTITY_FIRST_HOST_NS] - fixed_host_ns(usage, QUANTITY_FIRST_HOST_NS));
+    double round_ns = ratio_or(fmax(rounds_ns, 0), had[QUANTITY_COUNT] - 1, 0);
     double host_factor = pow(scaling.factor, scaling.host_power);
     amounts[QUANTITY_HOST_NS] =
         roughly(fmax(had[QUANTITY_HOST_NS] + (host_factor - 1) * had[QUANTITY_COUNT] * round_ns, 0),
-                had[QUANTITY_HOST_NS] * host_factor);
+                most_host_ns(usage, QUANTITY_HOST_NS, host_factor));
     amounts[QUANTITY_FIRST_HOST_NS] = exactly(had[QUANTITY_FIRST_HOST_NS]);
     forecast->device_growth.powers[0] = loops ? power : 0;
 }
@@ -75,12 +94,11 @@ static void scale_buffers(const struct study *study, const struct group *group,
         call_ns, had[QUANTITY_COUNT] > 1 ? had[QUANTITY_CALL_NS] * scaling.factor : call_ns);
     for (enum quantity quantity = QUANTITY_HOST_NS; quantity <= QUANTITY_FIRST_HOST_NS;
          quantity++) {
-        /* A script's imports and shutdown do not grow, though it may read or write data there too.
-         */
-        double grows_ns = had[quantity] - usage->interpreter_ns;
-        amounts[quantity] = roughly(usage->interpreter_ns + grows_ns * host_factor,
-                                    usage->interpreter_ns + grows_ns * sqrt(host_factor));
-        amounts[quantity].high = fmax(amounts[quantity].high, had[quantity] * host_factor);
+        double fixed_ns = fixed_host_ns(usage, quantity), grows_ns = had[quantity] - fixed_ns;
+        amounts[quantity] =
+            roughly(fixed_ns + grows_ns * host_factor, fixed_ns + grows_ns * sqrt(host_factor));
+        amounts[quantity].high =
+            fmax(amounts[quantity].high, most_host_ns(usage, quantity, host_factor));
     }
     if (had[QUANTITY_BLOCKS] > 0) {
         scale_kernel(study, usage, scaling, forecast);

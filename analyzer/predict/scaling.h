@@ -17,6 +17,9 @@ struct scaling {
 
 static const struct scaling proportional_growth = {.work_power = 1, .host_power = 1};
 
+/* Of `ns` of a group's host code, the share that is imports, compilation and the like. */
+double fixed_host_share(const struct usage *usage, double ns);
+
 /* One run does not show which of its memory is fixed, so the range is from all to none of it. */
 struct estimate device_bytes_scaled(const struct sample *sample, double factor);
 

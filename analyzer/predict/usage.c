@@ -51,6 +51,8 @@ uint32_t group_family(struct group_table *table, uint32_t group)
 void group_table_destroy(struct group_table *table)
 {
     free(table->groups.items);
+    free(table->functions.items.items);
+    interner_destroy(&table->functions.keys);
     interner_destroy(&table->keys);
     interner_destroy(&table->texts);
 }
@@ -120,12 +122,42 @@ static void add_work_without_calls(usage_list *list, const struct run *run, cons
     }
 }
 
+static void add_step(struct usage *usage, const struct run *run, struct host_tally *tally,
+                     const struct step *step)
+{
+    bool is_first = usage->amounts[QUANTITY_COUNT] == 0;
+    double lead_ns = is_staged_in_delay(step) ? step->busy_delay_ns : step->cost_ns;
+    usage->amounts[QUANTITY_COUNT]++;
+    usage->amounts[QUANTITY_BYTES] += step->bytes;
+    usage->amounts[QUANTITY_CALL_NS] += max_ns(lead_ns, 0) + max_ns(step->tail_ns, 0);
+    usage->amounts[QUANTITY_HOST_NS] += step->gap_ns;
+    usage->amounts[QUANTITY_FIRST_HOST_NS] += is_first ? step->gap_ns : 0;
+    usage->amounts[QUANTITY_SET_UP_NS] += step->start_up_ns + step->load_ns;
+    if (step->call && step->call->number >= run->loop.steady_call && step->call->number < run->loop.end_call) {
+        usage->steady_gaps++;
+        usage->steady_gap_ns += step->gap_ns;
+    }
+    usage->one_off_gaps +=
+        host_tally_add(tally, step, &usage->host[0], is_first ? &usage->host[1] : NULL);
+    if (step->work)
+        add_work(usage, run, step->work);
+}
+
+/* Warm-up does what every turn does, and only the rest of it is done once. */
+static void settle_host(struct usage *usage, const struct function_table *functions)
+{
+    double usual_ns = ratio_or(usage->steady_gap_ns, usage->steady_gaps, 0);
+    host_usage_settle(&usage->host[0], functions, usage->one_off_gaps * usual_ns);
+    host_usage_settle(&usage->host[1], functions, usual_ns);
+}
+
 usage_list usage_measure(struct group_table *table, const struct run *run,
                          const struct schedule *schedule, bool is_rough)
 {
     usage_list list = {0};
     uint32_t *groups = groups_of_origins(table, run);
     struct interner contents = {0};
+    struct host_tally *tally = host_tally_create(run, &table->functions, &table->texts);
     bool takes_excerpts = is_rough && schedule_has_excerpts(schedule);
     struct schedule_walk *walk = takes_excerpts ? schedule_walk(schedule, WITHOUT_RECORDER)
                                                 : schedule_survey(schedule, cursor_open(run));
@@ -134,23 +166,14 @@ usage_list usage_measure(struct group_table *table, const struct run *run,
             continue;
         struct usage *usage =
             usage_slot(&list, step.origin == NONE ? EXIT_GROUP : groups[step.origin]);
-        double *amounts = usage->amounts;
-        if (amounts[QUANTITY_COUNT]++ == 0)
-            amounts[QUANTITY_FIRST_HOST_NS] = step.gap_ns;
-        if ((step.origin == NONE || (step.call && !step.call->number && !step.continues_call)) &&
-            run_is_interpreted(run))
-            usage->interpreter_ns = step.gap_ns;
-        amounts[QUANTITY_BYTES] += step.bytes;
-        double lead_ns = is_staged_in_delay(&step) ? step.busy_delay_ns : step.cost_ns;
-        amounts[QUANTITY_CALL_NS] += fmax(lead_ns, 0) + fmax(step.tail_ns, 0);
-        amounts[QUANTITY_HOST_NS] += step.gap_ns;
-        amounts[QUANTITY_SET_UP_NS] += step.start_up_ns + step.load_ns;
-        if (step.work)
-            add_work(usage, run, step.work);
+        add_step(usage, run, tally, &step);
         if (step.call && step.engine == ENGINE_UPLOADS)
             usage->contents += is_new_content(&contents, &step, groups[step.origin]);
     }
     interner_destroy(&contents);
+    host_tally_destroy(tally);
+    FOR_EACH (usage, list)
+        settle_host(usage, &table->functions);
     if (!takes_excerpts && run->census.joined_work < run->census.work)
         add_work_without_calls(&list, run, groups);
     free(groups);
@@ -163,12 +186,24 @@ const struct usage *usage_at(const usage_list *list, uint32_t group)
     return group < list->count ? &list->items[group] : &unused;
 }
 
+static void usage_clear(struct usage *usage)
+{
+    free(usage->bins.items);
+    for (size_t i = 0; i < COUNT_OF(usage->host); i++)
+        free(usage->host[i].functions.items);
+    *usage = (struct usage){0};
+}
+
 void usage_merge(usage_list *list, uint32_t from, uint32_t into)
 {
     usage_slot(list, from > into ? from : into);
     struct usage *source = &list->items[from], *target = &list->items[into];
     for (enum quantity quantity = 0; quantity < QUANTITY_LIMIT; quantity++)
         target->amounts[quantity] += source->amounts[quantity];
+    for (size_t i = 0; i < COUNT_OF(source->host); i++) {
+        FOR_EACH (time, source->host[i].functions)
+            host_usage_add(&target->host[i], *time);
+    }
     FOR_EACH (bin, source->bins)
         add_to_bin(target, *bin);
     if (source->largest_grid > target->largest_grid) {
@@ -176,13 +211,12 @@ void usage_merge(usage_list *list, uint32_t from, uint32_t into)
         target->resident_blocks = source->resident_blocks;
         target->block_threads = source->block_threads;
     }
-    free(source->bins.items);
-    *source = (struct usage){0};
+    usage_clear(source);
 }
 
 void usage_destroy(usage_list *list)
 {
     FOR_EACH (usage, *list)
-        free(usage->bins.items);
+        usage_clear(usage);
     free(list->items);
 }

@@ -3,6 +3,7 @@
 #ifndef GPUANALYZE_USAGE_H
 #define GPUANALYZE_USAGE_H
 
+#include "analyzer/predict/host_usage.h"
 #include "analyzer/replay/schedule.h"
 
 enum quantity {
@@ -32,13 +33,21 @@ struct launch_bin {
 
 struct usage {
     double amounts[QUANTITY_LIMIT];
+    struct host_usage host[2];     /* see usage_host */
     ARRAY(struct launch_bin) bins;
     double resident_blocks, block_threads; /* of its largest launch; the first may be 0 */
     double largest_grid;
     double contents; /* how many of its hashed uploads differ from each other */
     bool uploads_pageable, downloads_pageable;
-    double interpreter_ns; /* a script's host code before its very first call or after its last */
+    double one_off_gaps; /* host_tally_add */
+    double steady_gaps, steady_gap_ns; /* in the loop's turns after warm-up */
 };
+
+/* `quantity` is QUANTITY_HOST_NS or QUANTITY_FIRST_HOST_NS. */
+static inline const struct host_usage *usage_host(const struct usage *usage, enum quantity quantity)
+{
+    return &usage->host[quantity - QUANTITY_HOST_NS];
+}
 
 struct group_key {
     uint64_t path, kernel;
@@ -55,6 +64,7 @@ struct group {
 /* Starts zeroed. Group 0 is the exit: the host code after the last call, and tear-down. */
 struct group_table {
     ARRAY(struct group) groups;
+    struct function_table functions;
     struct interner keys, texts;
     bool ignores_lines; /* to match runs of different builds; set before first use */
 };

@@ -163,11 +163,14 @@ static void add_contributions(struct view *view, const struct prediction *predic
                                    {"what", COLUMN_TEXT, 26}, {"growth", COLUMN_TEXT, 31},
                                    {"where", COLUMN_PLACE, 0});
     FOR_EACH (item, prediction->contributions)
-        ADD_ROW(table, CELL_NS(item->ns),
-                CELL(item->kind == CONTRIBUTION_HOST   ? "host code before the line"
-                     : item->kind == CONTRIBUTION_CALL ? say(view, "%s (host side)", item->action)
-                                                       : item->action),
-                CELL(item->formula), CELL(item->where));
+        ADD_ROW(
+            table, CELL_NS(item->ns),
+            CELL(item->function                    ? item->function
+                 : item->kind == CONTRIBUTION_HOST ? "host code before the line"
+                 : item->kind == CONTRIBUTION_CALL ? say(view, "%s (host side)", item->action)
+                                                   : item->action),
+            CELL(item->formula),
+            CELL(item->function ? say(view, "host, %s", class_name(item->class)) : item->where));
 }
 
 static const char *fit_text(const struct prediction *prediction)

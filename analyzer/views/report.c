@@ -134,10 +134,11 @@ static void add_growth(struct view *view, const struct growth_classes *growth,
                   {"what", COLUMN_TEXT, 22}, {"where", COLUMN_PLACE, 0});
     FOR_EACH (item, growth->items)
         ADD_ROW(table, CELL(class_name(item->class)), CELL_NS(item->exposed_ns), CELL(item->growth),
-                item->is_host_code   ? CELL("host code, ending at")
+                item->function       ? CELL("host function")
+                : item->is_host_code ? CELL("host code, ending at")
                 : item->site == NONE ? CELL("tear-down")
                                      : site_cell(view, &report->run->sites.items[item->site]),
-                CELL(item->where));
+                CELL(item->function ? item->function : item->where));
 }
 
 /* The guess leaves out the recorder, and says so where it is below the recorded time. */

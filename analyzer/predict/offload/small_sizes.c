@@ -8,12 +8,11 @@ struct amount {
 
 static double miss_ns(const struct amount *amount, const struct level *level)
 {
-    const struct law_pair *pair =
-        &amount->predictor->laws.groups[amount->group].amounts[amount->quantity];
+    const struct group_laws *laws = &amount->predictor->laws.groups[amount->group];
     return level == amount->predictor->level
                ? 0
                : level_amount(level, amount->group, amount->quantity) -
-                     law_pair_at(pair, level->size).value;
+                     group_amount_at(laws, amount->quantity, level->size).value;
 }
 
 static double anchored_ns(const struct amount *amount, struct size size, double ns)
