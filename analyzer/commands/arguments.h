@@ -25,6 +25,7 @@ enum command_bit {
 };
 
 typedef ARRAY(char *) word_list;
+typedef ARRAY(double) number_list;
 
 /* One --at or one --scale. */
 struct question {
@@ -47,6 +48,7 @@ struct arguments {
 
     char *delay, *duration, *window, *max_size, *sample;
     question_list questions;
+    number_list steps;
     char *work, *host;
     word_list targets, bounds;
     word_list timings, full_traces;

@@ -115,6 +115,7 @@ void arguments_destroy(struct arguments *arguments)
     free(arguments->operands.items);
     free(arguments->machine);
     free(arguments->questions.items);
+    free(arguments->steps.items);
     free(arguments->targets.items);
     free(arguments->bounds.items);
     free(arguments->timings.items);

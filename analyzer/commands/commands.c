@@ -67,11 +67,12 @@ const struct command commands[] = {
      "Exit status: 0 if every run is recorded or timed and up to date, otherwise 2.\n"},
 
     {"predict", COMMAND_PREDICT, predict_main, "--at n=N TRACE...", "the time at another size",
-     "Predicts a program's time and memory at another size or on another GPU, without the\n"
-     "recorder.\n"
+     "Predicts a program's time and memory at another size or on another GPU, or its time with\n"
+     "more steps, without the recorder.\n"
      "\n"
      "Usage: gpuanalyze predict --at NAME=SIZE[,NAME=SIZE] [OPTIONS] TRACE...\n"
      "       gpuanalyze predict --scale FACTOR [OPTIONS] TRACE...\n"
+     "       gpuanalyze predict --steps N [OPTIONS] TRACE...\n"
      "       gpuanalyze predict --target PROFILE [OPTIONS] TRACE...\n"
      "\n"
      "A TRACE is a file or a folder. Its size is, of these, the first that exists: what follows\n"
@@ -82,6 +83,7 @@ const struct command commands[] = {
      "  gpuanalyze predict --at n=1e9 --at n=4e9 sweep\n"
      "  gpuanalyze predict --at input=big.fa scans\n"
      "  gpuanalyze predict --scale 10 --work n^1.5 trace.pb\n"
+     "  gpuanalyze predict --steps 90000 trace.pb\n"
      "  gpuanalyze predict --target l40s --bound 'dgemm*=fp64' trace.pb\n"},
 
     {"offload", COMMAND_OFFLOAD, offload_main, "--cpu TIMINGS TRACE...",

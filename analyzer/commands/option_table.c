@@ -70,6 +70,13 @@ static bool read_scale(const char *name, char *value, void *field)
     APPEND(*(question_list *)field) = (struct question){NULL, scale};
     return ok || complain("--%s takes a factor above 0, such as 10, not '%s'", name, value);
 }
+
+static bool read_steps(const char *name, char *value, void *field)
+{
+    double *count = &APPEND(*(number_list *)field);
+    return (size_parse(value, count) && *count == floor(*count)) ||
+           complain("--%s takes a whole number above 0, such as 5000 or 2M, not '%s'", name, value);
+}
 // NOLINTEND(readability-non-const-parameter)
 
 enum {
@@ -114,6 +121,8 @@ const struct option_row option_table[] = {
      "4096, 1e6, 64K, 2Gi, 40GB, or a file; may be repeated"},
     {COMMAND_PREDICT, "scale", "FACTOR", read_scale, INTO(questions),
      "so many times the data of the largest run; may be repeated"},
+    {COMMAND_PREDICT, "steps", "N", read_steps, INTO(steps),
+     "the same run with N steps, as the report counts them; may be repeated"},
     {COMMAND_PREDICT, "work", "n^P", read_text, INTO(work),
      "with one size: how kernel work grows with the data (default n)"},
     {COMMAND_PREDICT, "host", "n^P", read_text, INTO(host),

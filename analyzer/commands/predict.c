@@ -1,11 +1,15 @@
 #include <string.h>
 
 #include "analyzer/commands/commands.h"
+#include "analyzer/commands/job_loading.h"
 #include "analyzer/commands/study_loading.h"
 #include "analyzer/findings/costs.h"
 #include "analyzer/findings/diagnose.h"
 #include "analyzer/output/json.h"
 #include "analyzer/output/show.h"
+
+/* Its parts still add up within 64 bits. */
+#define LONGEST_RUN_NS 1e18
 
 struct request {
     const struct arguments *arguments;
@@ -48,9 +52,8 @@ static bool read_request(const struct arguments *arguments, struct request *requ
         return ok;
     if (arguments->bounds.count)
         return complain("--bound narrows a prediction for another GPU; name that with --target");
-    return arguments->questions.count ||
-           complain(
-               "say which size to predict: --at n=SIZE, or --scale 10; or which machine: --target");
+    return arguments->questions.count || complain("say which size to predict: --at n=SIZE, --scale "
+                                                  "10 or --steps 5000; or which machine: --target");
 }
 
 static bool aim(struct predictor *predictor, const struct diagnosis *diagnosis,
@@ -184,8 +187,54 @@ static bool answer(basis_list *bases, const struct request *request)
     return ok;
 }
 
+static bool answer_for_steps(const struct diagnosed_job *loaded, const struct arguments *arguments)
+{
+    struct steps_result result = {.model = run_model_of(loaded)};
+    double warm_up = result.model.pace.process->pace.warm_up_turns, least = INFINITY, most = 0;
+    FOR_EACH (turns, arguments->steps) {
+        least = fmin(least, *turns);
+        most = fmax(most, *turns);
+    }
+    bool ok = least > warm_up ||
+              complain("--steps must be more than the %s of warm-up", count_text(warm_up).text);
+    for (size_t i = 0; ok && i < arguments->steps.count; i++) {
+        APPEND(result.answers) = longer_run_of(&result.model, arguments->steps.items[i]);
+        ok = LAST(result.answers).times.wall_ns.high < LONGEST_RUN_NS ||
+             complain("so many steps may take over 30 years, which is the limit");
+    }
+    if (ok && arguments->html_path)
+        result.curve = longer_run_curve(&result.model, least, most);
+    ok = ok &&
+         show_view(steps_view(&result, (struct view_options){arguments->top, arguments->html_path}),
+                   !arguments->json);
+    if (ok && arguments->json)
+        json_print(json_longer_runs(&result));
+    FOR_EACH (entry, result.answers)
+        longer_run_destroy(entry);
+    free(result.answers.items);
+    size_curve_destroy(&result.curve);
+    notes_destroy(&result.model.notes);
+    return ok;
+}
+
+static bool predict_steps(const struct arguments *arguments)
+{
+    if (arguments->questions.count || arguments->targets.count || arguments->bounds.count ||
+        arguments->work || arguments->host)
+        return complain("--steps is for the recorded size and machine, so it cannot go with --at, "
+                        "--scale, --target, --bound, --work or --host");
+    AUTO(diagnosed_job_destroy) struct diagnosed_job loaded = {.job.may_choose_run = true};
+    const struct process_summary *process = NULL;
+    return diagnosed_job_load(arguments->operands.items, arguments->operands.count, arguments,
+                              &loaded) &&
+           (process = run_model_process(&loaded.job)) && diagnosed_job_hold(&loaded, process) &&
+           answer_for_steps(&loaded, arguments);
+}
+
 int predict_main(const struct arguments *arguments)
 {
+    if (arguments->steps.count)
+        return predict_steps(arguments) ? EXIT_SUCCESS : EXIT_BAD_INPUT;
     struct request request = {arguments, .assumed = proportional_growth};
     basis_list bases = {0};
     bool ok = read_request(arguments, &request) && add_basis(&bases, &request, NONE) &&

@@ -4,8 +4,6 @@
 
 /* A recording is taken to stand for runs of up to this many times its steps. */
 #define LONGER_RUN 10.0
-/* In repeats of the validation set, steps that the host sets the pace of differ by up to this. */
-#define HOST_PACE_SHARE 0.15
 /* A change within so many standard errors is noise. */
 #define CHANGE_IN_ERRORS 2.0
 

@@ -6,6 +6,8 @@
 
 /* Two recordings of the same program differ by about this share of its working time. */
 #define RUN_TO_RUN_SHARE 0.05
+/* In repeats of the validation set, steps that the host sets the pace of differ by up to this. */
+#define HOST_PACE_SHARE 0.15
 
 enum change { CHANGE_UNKNOWN, CHANGE_NONE, CHANGE_FASTER, CHANGE_SLOWER };
 

@@ -46,6 +46,7 @@ json_t *json_steps(const struct turn_figures *figures); /* null without a loop *
 
 json_t *json_report(const struct report_result *result);
 json_t *json_predictions(const struct predict_result *result);
+json_t *json_longer_runs(const struct steps_result *result);
 json_t *json_offload(const struct offload *offload);
 json_t *json_run_diff(const struct run_diff *diff);
 json_t *json_check(const struct check *check);

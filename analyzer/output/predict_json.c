@@ -29,32 +29,55 @@ static json_t *json_projected_saving(const struct projected_saving *finding)
                      json_rounded(finding->device_bytes));
 }
 
-static json_t *json_answer(const struct answer *answer)
+static json_t *json_times(const struct times *times, const projected_savings *findings,
+                          const note_list *cautions)
 {
-    const struct prediction *prediction = &answer->prediction;
-    const struct times *times = &prediction->times;
     int64_t classes[CLASS_COUNT], others_ns = 0;
     for (enum cost_class class = CLASS_LINEAR; class < CLASS_COUNT; class ++)
         others_ns += classes[class] = round_i64(floor(times->classes[class]));
     classes[CLASS_CONSTANT] = round_i64(times->wall_ns.value) - others_ns;
+    return json_pack("{so so so so so so so so}", "wall_ns", json_estimate(times->wall_ns),
+                     "kernel_ns", json_estimate(times->kernel_ns), "copy_ns",
+                     json_estimate(times->copy_ns), "device_ns", json_estimate(times->device_ns),
+                     "classes", json_classes(classes), "time_limit_ns",
+                     json_rounded(time_limit_ns(times)), "findings",
+                     JSON_FOR_EACH(finding, *findings, json_projected_saving(finding)), "notes",
+                     json_notes(cautions));
+}
+
+static json_t *json_answer(const struct answer *answer)
+{
+    const struct prediction *prediction = &answer->prediction;
     struct estimate device_bytes = prediction->peak_device_bytes;
-    return JSON_JOIN(
-        json_pack("{so sf so so so so so so}", "params", json_params(&prediction->params), "scale",
-                  prediction->reach, "rank", json_unless_absent(prediction->rank), "wall_ns",
-                  json_estimate(times->wall_ns), "kernel_ns", json_estimate(times->kernel_ns),
-                  "copy_ns", json_estimate(times->copy_ns), "device_ns",
-                  json_estimate(times->device_ns), "classes", json_classes(classes)),
-        json_pack("{so so so so so sb so so so so}", "sites", json_contributions(prediction),
-                  "bottleneck_changes", json_changes(prediction), "peak_host_bytes",
-                  json_if_positive(prediction->peak_host_bytes), "peak_device_bytes",
-                  json_if_positive(device_bytes.value), "peak_device_range",
-                  device_bytes.value > 0 ? json_estimate(device_bytes) : json_null(), "fits_device",
-                  prediction->fits_device, "device_full_at",
-                  prediction->thresholds.runs_out ? json_params(&prediction->thresholds.runs_out_at)
-                                                  : json_null(),
-                  "time_limit_ns", json_rounded(prediction->time_limit_ns), "findings",
-                  JSON_FOR_EACH(finding, answer->findings, json_projected_saving(finding)), "notes",
-                  json_notes(&prediction->cautions)));
+    return JSON_JOIN(json_pack("{so sf so}", "params", json_params(&prediction->params), "scale",
+                               prediction->reach, "rank", json_unless_absent(prediction->rank)),
+                     json_times(&prediction->times, &answer->findings, &prediction->cautions),
+                     json_pack("{so so so so so sb so}", "sites", json_contributions(prediction),
+                               "bottleneck_changes", json_changes(prediction), "peak_host_bytes",
+                               json_if_positive(prediction->peak_host_bytes), "peak_device_bytes",
+                               json_if_positive(device_bytes.value), "peak_device_range",
+                               device_bytes.value > 0 ? json_estimate(device_bytes) : json_null(),
+                               "fits_device", prediction->fits_device, "device_full_at",
+                               prediction->thresholds.runs_out
+                                   ? json_params(&prediction->thresholds.runs_out_at)
+                                   : json_null()));
+}
+
+json_t *json_longer_runs(const struct steps_result *result)
+{
+    const struct run_model *model = &result->model;
+    const struct process_summary *process = model->pace.process;
+    json_t *answers = JSON_FOR_EACH(
+        answer, result->answers,
+        JSON_JOIN(json_pack("{s{so} sf so so}", "params", "steps", json_rounded(answer->turns),
+                            "scale", answer->turns / process->pace.turns, "rank",
+                            json_unless_absent(process->rank), "step_time_ns",
+                            json_estimate(answer->step_ns)),
+                  json_times(&answer->times, &answer->findings, &answer->cautions)));
+    return json_pack("{si so so so so sb}", "schema", JSON_SCHEMA, "predictions", answers, "steps",
+                     json_steps(&process->turns), "once_ns", json_rounded(model->once_ns), "notes",
+                     json_notes(&model->notes), "device_is_cpu",
+                     run_main_device(model->diagnosis->report->run)->is_cpu);
 }
 
 static json_t *json_size(const struct study *study)

@@ -21,6 +21,11 @@ enum { ENOUGH_SIZES = 4 };
 #define TIME_LIMIT_MARGIN 1.5
 #define MINUTE_NS 60e9
 
+double time_limit_ns(const struct times *times)
+{
+    return MINUTE_NS * ceil(TIME_LIMIT_MARGIN * times->wall_ns.high / MINUTE_NS);
+}
+
 static double measured(const struct level *level, enum figure figure)
 {
     return level_point(level, probe_of(figure, NONE)).value;
@@ -212,8 +217,6 @@ struct prediction prediction_at(const struct predictor *predictor, const struct 
     prediction.fits_device = predictor_fits(predictor, prediction.peak_device_bytes.value);
     prediction.is_fit_certain = is_fit_certain(predictor, prediction.peak_device_bytes);
     prediction.times = widened_times(predictor, test, &forecast, prediction.reach);
-    prediction.time_limit_ns =
-        MINUTE_NS * ceil(TIME_LIMIT_MARGIN * prediction.times.wall_ns.high / MINUTE_NS);
     prediction.contributions = contributions_of(predictor, &forecast, &prediction.times, size);
     prediction.thresholds = thresholds_of(predictor, size);
     add_cautions(&prediction, predictor, &forecast);

@@ -22,6 +22,9 @@ struct back_test back_test_run(const struct predictor *smaller);
 struct times widened_times(const struct predictor *predictor, const struct back_test *test,
                            const struct forecast *forecast, double reach);
 
+/* For a batch job, in whole minutes. */
+double time_limit_ns(const struct times *times);
+
 struct prediction {
     struct params params;
     double reach; /* times the data of the largest run */
@@ -33,7 +36,6 @@ struct prediction {
     struct estimate peak_device_bytes;
     bool fits_device;
     bool is_fit_certain; /* the same holds for all of the range */
-    double time_limit_ns;
     note_list cautions;
 };
 

@@ -7,6 +7,10 @@ enum { BLOCKS = 6 };
 /* Clocks and caches move a pace by about this share in the course of a run. */
 #define DRIFT_SHARE 0.05
 
+/* A new level differs by the factor that marks warm-up, and has lasted for so many turns. */
+#define SHIFT_FACTOR 1.25
+#define LEAST_SHIFTED_TURNS 10.0
+
 struct block {
     double turns, amount, place; /* the last is a sum of the turns' numbers */
 };
@@ -31,6 +35,36 @@ static size_t cut_into_blocks(const struct turns *turns, const double *amounts,
     return count;
 }
 
+/* The one change of level that explains most of the turns' variance, if that is over half of it and
+ * over `least_variance`. So it goes when caches have filled, or a loader's head start is used up.
+ */
+static bool find_shift(const struct turns *turns, const double *amounts, double least_variance,
+                       struct trend *trend)
+{
+    double all = (double)turns->figures.steady_count, variance = 0, best = 0, early = 0, excess = 0;
+    struct trend shifted = *trend;
+    FOR_EACH (stretch, turns->stretches) {
+        double count = (double)stretch->steady_turns;
+        double own = amounts[stretch - turns->stretches.items] - count * trend->mean;
+        variance += ratio_or(own * own, count * all, 0);
+        early += count;
+        excess += own;
+        if (fmin(early, all - early) < LEAST_SHIFTED_TURNS)
+            continue;
+        double before = trend->mean + excess / early, after = trend->mean - excess / (all - early);
+        double explained = excess * excess / (early * (all - early));
+        if (explained > best) {
+            best = explained;
+            shifted.shift =
+                fmax(before, after) > SHIFT_FACTOR * fmin(before, after) ? after - before : 0;
+            shifted.early_turns = early;
+        }
+    }
+    bool is_found = shifted.shift != 0 && best > fmax(variance / 2, least_variance);
+    *trend = is_found ? shifted : *trend;
+    return is_found;
+}
+
 struct trend trend_over(const struct turns *turns, const double *amounts)
 {
     struct block blocks[BLOCKS] = {0};
@@ -51,10 +85,12 @@ struct trend trend_over(const struct turns *turns, const double *amounts)
     double slope = ratio_or(together, spread, 0);
     double left = ratio_or(fmax(variance - slope * together, 0), (double)count - 2, 0);
     double slope_error = sqrt(ratio_or(left, spread, 0));
-    if (count == BLOCKS && fabs(slope) > CLEAR_SLOPE_IN_ERRORS * slope_error &&
+    struct trend level = {mean, .error = sqrt(ratio_or(variance, (double)count - 1, mean * mean))};
+    if (!find_shift(turns, amounts, slope * together, &level) && count == BLOCKS &&
+        fabs(slope) > CLEAR_SLOPE_IN_ERRORS * slope_error &&
         fabs(slope) * all > DRIFT_SHARE * fabs(mean))
-        return (struct trend){mean, sqrt(left), slope, slope_error};
-    return (struct trend){mean, .error = sqrt(ratio_or(variance, (double)count - 1, mean * mean))};
+        return (struct trend){mean, sqrt(left), slope, .slope_error = slope_error};
+    return level;
 }
 
 static double lone_ns_of(const struct turns *turns)
@@ -98,7 +134,11 @@ double trend_sum(const struct pace *pace, struct trend trend, double turns)
 {
     double summed = turns - pace->warm_up_turns;
     double sloping = trend.slope < 0 ? fmin(turns, pace->turns) - pace->warm_up_turns : summed;
-    return fmax(summed * trend.mean + trend.slope * sloping * (turns - pace->turns) / 2, 0);
+    double later_share = 1 - ratio_or(trend.early_turns, pace->turns - pace->warm_up_turns, 0);
+    double shifted = fmax(summed - trend.early_turns, 0) - summed * later_share;
+    return fmax(summed * trend.mean + trend.shift * shifted +
+                    trend.slope * sloping * (turns - pace->turns) / 2,
+                0);
 }
 
 double pace_loop_ns(const struct pace *pace, double turns)

@@ -8,6 +8,8 @@
 struct trend {
     double mean, error;        /* the second is the standard error of the first */
     double slope, slope_error; /* for each turn; both 0 unless the whole loop follows that line */
+    /* Otherwise it may have changed once, by `shift`, after so many steady turns. */
+    double shift, early_turns;
 };
 
 /* `amounts` has the sum over the steady turns of each of the stretches. */
@@ -25,8 +27,8 @@ struct pace {
 
 struct pace pace_of(const struct turns *turns);
 
-/* The sum over the turns after warm-up, had the loop run `turns` in all. A falling amount stays at
- * its last level. */
+/* The sum over the turns after warm-up, had the loop run `turns` in all. An amount that fell or
+ * shifted stays at its last level. */
 double trend_sum(const struct pace *pace, struct trend trend, double turns);
 
 /* The time of the same turns, with what recurs between them. */

@@ -65,7 +65,7 @@ static void visit_text(struct visitor *visitor, const char **text)
                                          : &(array).items[i])
 
 /* 64-bit members that stand together are visited as one run. */
-_Static_assert(sizeof(struct process_summary) == 992 && sizeof(struct finding_summary) == 88 &&
+_Static_assert(sizeof(struct process_summary) == 1008 && sizeof(struct finding_summary) == 88 &&
                    sizeof(struct site_summary) == 32 && sizeof(struct arrival) == 56,
                "visit the new member below, and then put the new size here");
 

@@ -212,9 +212,21 @@ static void add_limits(struct view *view, const struct prediction *prediction, i
              "Memory: %s on the host, %s.%s",
              host_bytes > 0 ? bytes_text(host_bytes).text : "not measured",
              device_memory_text(view, prediction), capacity);
-    long long minutes = round_i64(prediction->time_limit_ns / 60e9);
+}
+
+static void add_advice(struct view *view, const struct times *times,
+                       const projected_savings *findings, bool is_for_steps)
+{
+    long long minutes = round_i64(time_limit_ns(times) / 60e9);
     add_text(view, VIEW_PARAGRAPH, "Safe time limit for a batch job: %02lld:%02lld:00.",
              minutes / 60, minutes % 60);
+    for (size_t i = 0; i < findings->count && i < MOST_FINDINGS; i++) {
+        const struct projected_saving *finding = &findings->items[i];
+        add_labelled(view, "Worth fixing: ", "%s at %s saves about %s at this size (%s now).%s",
+                     finding->id, finding->where, duration_text(finding->saving_ns).text,
+                     duration_text(finding->recorded_saving_ns).text,
+                     is_for_steps ? "" : projected_saving_basis_text(finding));
+    }
 }
 
 static void add_answer(struct view *view, const struct predict_result *result,
@@ -228,13 +240,7 @@ static void add_answer(struct view *view, const struct predict_result *result,
         add_move(add_section(view, NULL), &answer->move, prediction->times.wall_ns.value);
     add_contributions(add_section(view, NULL), prediction);
     add_limits(view, prediction, result->predictor->memory_bytes);
-    for (size_t i = 0; i < answer->findings.count && i < MOST_FINDINGS; i++) {
-        const struct projected_saving *finding = &answer->findings.items[i];
-        add_labelled(view, "Worth fixing: ", "%s at %s saves about %s at this size (%s now).%s",
-                     finding->id, finding->where, duration_text(finding->saving_ns).text,
-                     duration_text(finding->recorded_saving_ns).text,
-                     projected_saving_basis_text(finding));
-    }
+    add_advice(view, &prediction->times, &answer->findings, false);
     add_notes(view, NULL, &prediction->cautions);
 }
 
@@ -271,5 +277,48 @@ struct view *predict_view(const struct predict_result *result, struct view_optio
     if (result->target)
         add_notes(view, "Notes on the target", &result->target->notes);
     add_notes(view, "Notes", &study->notes);
+    return view;
+}
+
+static void add_recorded_steps(struct view *view, const struct run_model *model)
+{
+    const struct pace *pace = &model->pace.process->pace;
+    const char *rounds = pace->opening_ns > 0
+                             ? say(view, ", with their share of the %s that comes every %s steps",
+                                   duration_text(model->pace.share * pace->opening_ns).text,
+                                   count_text(pace->round_turns).text)
+                             : "";
+    add_text(
+        view, VIEW_PARAGRAPH,
+        "Recorded: %s steps in %s. After warm-up they take %s each%s. The other %s is taken to "
+        "happen once.",
+        count_text(pace->turns).text, duration_text(model->wall_ns).text,
+        duration_text(model->pace.step_ns).text, rounds, duration_text(model->once_ns).text);
+}
+
+struct view *steps_view(const struct steps_result *result, struct view_options options)
+{
+    const struct run_model *model = &result->model;
+    const struct run *run = model->diagnosis->report->run;
+    struct view *view = view_create("Prediction", options);
+    add_title(view, run, run_status_text(run));
+    struct view *head = add_section(view, NULL);
+    FOR_EACH (answer, result->answers)
+        add_text(head, VIEW_VERDICT, "With %s steps: about %s.", count_text(answer->turns).text,
+                 estimate_text(view, answer->times.wall_ns));
+    add_recorded_steps(head, model);
+    if (result->curve.points.count)
+        add_size_chart(add_section(view, "Time against steps"), &result->curve,
+                       "wall time, with its 90% range", "recorded");
+    FOR_EACH (answer, result->answers) {
+        struct view *section = add_section(view, NULL);
+        add_text(section, VIEW_HEADING, "With %s steps of %s, %s the recorder, with 90%% ranges",
+                 count_text(answer->turns).text, duration_text(answer->step_ns.value).text,
+                 model->keeps_recorder ? "with" : "without");
+        add_times(section, &answer->times);
+        add_advice(section, &answer->times, &answer->findings, true);
+        add_notes(section, NULL, &answer->cautions);
+    }
+    add_notes(view, "Notes", &model->notes);
     return view;
 }

@@ -3,6 +3,7 @@
 #define GPUANALYZE_RESULTS_H
 
 #include "analyzer/findings/budgets.h"
+#include "analyzer/findings/longer_run.h"
 #include "analyzer/findings/offload/offload.h"
 #include "analyzer/findings/projected_savings.h"
 #include "analyzer/findings/readiness.h"
@@ -37,8 +38,15 @@ struct predict_result {
     struct size_curve curve; /* only a page needs it */
 };
 
+struct steps_result {
+    struct run_model model;
+    ARRAY(struct longer_run) answers;
+    struct size_curve curve; /* only a page needs it */
+};
+
 struct view *report_view(const struct report_result *result, struct view_options options);
 struct view *predict_view(const struct predict_result *result, struct view_options options);
+struct view *steps_view(const struct steps_result *result, struct view_options options);
 struct view *offload_view(const struct offload *offload, struct view_options options);
 struct view *diff_view(const struct run_diff *diff, struct view_options options);
 struct view *check_view(const struct check *check);

@@ -13,3 +13,8 @@ $(PREDICT_BENCH)/venv/installed: tests/bench/predict/requirements.txt
 bench-predict: $(BUILD)/bin/gpuanalyze $(PREDICT_BENCH)/venv/installed
 	@$(PREDICT_BENCH)/venv/bin/python tests/bench/predict/bench.py --gpuanalyze $< \
 	    --cache $(PREDICT_BENCH)/cache $(SET)
+
+# `predict --steps` from the first tenth of each recording that was also timed. Needs no GPU.
+.PHONY: bench-steps
+bench-steps: $(BUILD)/bin/gpuanalyze
+	@PYTHONPATH=tests GPUPROF_BUILD=$(BUILD) python3 -m bench.predict.steps
