@@ -27,7 +27,8 @@ function_laws function_laws_fit(struct sizes sizes, struct reading probe,
 {
     const struct level *level = &sizes.study->levels.items[sizes.count - 1];
     /* In a run without samples, every function would seem to take no time. */
-    for (const struct sample *run = sizes.study->samples.items; run < level->samples + level->count; run++) {
+    for (const struct sample *run = sizes.study->samples.items; run < level->samples + level->count;
+         run++) {
         if (!run->has_host_samples)
             return (function_laws){0};
     }

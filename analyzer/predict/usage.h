@@ -33,13 +33,13 @@ struct launch_bin {
 
 struct usage {
     double amounts[QUANTITY_LIMIT];
-    struct host_usage host[2];     /* see usage_host */
+    struct host_usage host[2]; /* see usage_host */
     ARRAY(struct launch_bin) bins;
     double resident_blocks, block_threads; /* of its largest launch; the first may be 0 */
     double largest_grid;
     double contents; /* how many of its hashed uploads differ from each other */
     bool uploads_pageable, downloads_pageable;
-    double one_off_gaps; /* host_tally_add */
+    double one_off_gaps;               /* host_tally_add */
     double steady_gaps, steady_gap_ns; /* in the loop's turns after warm-up */
 };
 

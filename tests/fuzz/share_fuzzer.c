@@ -40,9 +40,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         job_focus(&job, job.choice.process);
         struct view *view = view_create("job", (struct view_options){.top = RANKS});
         add_job(view, &job);
-        struct job first = job;
-        first.processes.count = 1;
-        struct pace_diff paces = pace_diff_of(&first, &job, size % 2);
+        struct report report = {.run = &(struct run){0}};
+        struct diagnosed_job all = {.job = job, .report = &report}, first = all;
+        first.job.processes.count = 1;
+        struct pace_diff paces = pace_diff_of(&first, &all, size % 2);
         if (paces.are_alike) {
             add_pace_changes(view, &paces);
             json_decref(json_steps(&paces.new.process->turns));
