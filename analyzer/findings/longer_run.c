@@ -3,11 +3,15 @@
 #include <string.h>
 
 #include "analyzer/run/cursor.h"
+#include "analyzer/run/stack.h"
 
 /* Half-widths of 90% ranges, as shares: by how much another run on the same machine differs in its
  * kernels, and in what it does once. */
 #define KERNEL_PACE_SHARE 0.02
 #define ONCE_SHARE 0.15
+/* Of a script's step outside its kernels, up to this much has been recording's cost beyond what the
+ * replay takes out. */
+#define UNSEEN_RECORDER_SHARE 0.25
 /* Student's t at 90%, for errors that come from six blocks of steps. */
 #define RANGE_IN_BLOCK_ERRORS 2.0
 
@@ -75,6 +79,8 @@ static void add_notes(struct run_model *model, const struct job *job)
         notes_add(notes, "The steps, kernels, copies and classes are those of %s.", process->name);
     if (job_chose_run(job))
         notes_add(notes, "Of %zu runs, this goes by that of %s.", job->runs.count, process->trace);
+    if (run->is_foreign)
+        notes_add(notes, "Times from another profiler's file include its overhead.");
     if (model->keeps_recorder)
         notes_add(notes, "The recorder's cost is left in, since a replay does not hold.");
     if (process->turns.steady_count < FEW_TURNS)
@@ -155,6 +161,9 @@ static struct estimate steps_estimate(const struct run_model *model, double turn
         &ns,
         loop_estimate(*pace, turns, hypot(KERNEL_PACE_SHARE, HOST_PACE_SHARE * fmax(1 - busy, 0))),
         model->pace.share);
+    const struct run *run = model->diagnosis->report->run;
+    if (run_is_interpreted(run) || run->is_foreign)
+        ns.low *= 1 - UNSEEN_RECORDER_SHARE * fmax(1 - busy, 0);
     estimate_add(&least, loop_estimate(*kernels, turns, KERNEL_PACE_SHARE), 1 / fmax(busy, 1));
     return (struct estimate){fmax(ns.value, least.value), fmax(ns.low, least.low),
                              fmax(ns.high, least.high)};

@@ -49,7 +49,8 @@ static void add_basis(struct view *view, const struct predictor *predictor)
     if (predictor->assumes)
         add_text(view, VIEW_WARNING,
                  "Assumed, with n the amount of data: %s; kernel work grows as n^%g (--work) and "
-                 "host code as n^%g (--host); start-up stays as it is. gpuanalyze sweep measures "
+                 "host code as n^%g (--host); start-up, imports and compilation stay as they are. "
+                 "gpuanalyze sweep measures "
                  "these instead.",
                  works_in_batches(level_typical(predictor->level))
                      ? "the program works in batches, so its loops go round n times as often on "

@@ -145,10 +145,11 @@ static void add_growth(struct view *view, const struct growth_classes *growth,
 static void add_first_guess(struct view *view, const struct report *report, double guess_ns)
 {
     add_text(view, VIEW_PARAGRAPH,
-             "With %dx the data: about %s%s, if GPU threads and host code grow in proportion. "
+             "With %dx the data: about %s%s, if GPU threads and host code grow in proportion%s. "
              "To measure that:",
              FIRST_GUESS_SCALE, duration_text(guess_ns).text,
-             guess_ns < (double)report->accounting.wall_ns ? " without the recorder" : "");
+             guess_ns < (double)report->accounting.wall_ns ? " without the recorder" : "",
+             run_is_interpreted(report->run) ? ", but not imports" : "");
     const struct run *run = report->run;
     const char *program = run->command.count ? file_name_of(run->command.items[0]) : "COMMAND";
     const char *command = keep(view, shell_quoted(program));

@@ -152,6 +152,14 @@ def test_the_case_of_tokens_that_are_slow_at_first():
     assert step["value"] == pytest.approx(9.2 * MS, rel=0.15) and holds(step, 9.2 * MS)
 
 
+@pytest.mark.parametrize(
+    ("name", "step_ms"),
+    {"lm-eager": 12.65, "lm-compile": 10.65, "lm-ro": 4.7, "lm-fp32": 98.3, "jax": 2.7}.items(),
+)
+def test_the_cases_of_training_hold_the_step_that_the_script_timed_unrecorded(name, step_ms):
+    assert holds(predict(100_000, case(f"{name}.pb"))["step_time_ns"], step_ms * MS)
+
+
 def test_savings_grow_with_the_steps():
     trace = TRACES / "savings/solver-slow.pb"
     report = analyzer.data(trace)
