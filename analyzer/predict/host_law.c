@@ -46,11 +46,12 @@ function_laws function_laws_fit(struct sizes sizes, struct reading probe,
         struct reading own = {FIGURE_IN_FUNCTIONS, probe.index, probe.quantity, &time->function, 1};
         AUTO_FREE point_list points = points_of(sizes, own);
         add_sampling_noise(&points, sizes, rest_variances, time, largest->amounts[probe.quantity]);
-        bool is_import =
-            sizes.study->table.functions.items.items[time->function].kind == HOST_IMPORT;
+        /* Compilation may depend on the shapes. */
+        enum host_kind kind = sizes.study->table.functions.items.items[time->function].kind;
+        bool is_fixed = kind == HOST_IMPORT || kind == HOST_INTERPRETER;
         APPEND(laws) = (struct function_law){
-            time->function, is_import ? pooled_law(sizes, own)
-                                      : law_fit_noisy(&points, candidates, terms, COUNT_OF(terms))};
+            time->function, is_fixed ? pooled_law(sizes, own)
+                                     : law_fit_noisy(&points, candidates, terms, COUNT_OF(terms))};
     }
     if (!laws.count)
         return laws;
