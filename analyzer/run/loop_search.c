@@ -7,6 +7,8 @@
 
 /* Levels whose counts are closer than this are versions of one loop, not one within the other. */
 #define LEAST_FAN_OUT 2.5
+/* A level that repeats less than this share of what its inner loop does comes at odd intervals. */
+#define REGULAR_SHARE 0.75
 
 enum {
     FEW_STAGES = 8, /* of Runge-Kutta, or passes of a radix sort */
@@ -83,8 +85,8 @@ static bool is_pipelined(const struct search *search, const struct level *outer,
            !inner->body.with[TRAIT_WAIT] && outer->body.with[TRAIT_WAIT];
 }
 
-/* Whether the outer loop has a kernel that leads up to the inner one, and another that follows it.
- * What an `if` within one loop does every so often is all on one side. */
+/* Whether the outer loop has a kernel that leads up to the inner one, and a kernel or download that
+ * follows it. What an `if` within one loop does every so often is all on one side. */
 static bool wraps(const struct search *search, const struct level *outer, const struct level *inner)
 {
     const struct symbol *symbols = search->alphabet->symbols.items;
@@ -92,13 +94,46 @@ static bool wraps(const struct search *search, const struct level *outer, const 
     bool leads = false, follows = false;
     for (size_t i = 0; i < search->alphabet->symbols.count; i++) {
         const struct recurrence *own = &symbols[i].all;
-        if (!outer->in_body[i] || inner->in_body[i] || !has_trait(&symbols[i], TRAIT_KERNEL) ||
-            own->beats != outer->turns)
+        if (!outer->in_body[i] || inner->in_body[i] || own->beats >= 2 * outer->turns)
             continue;
-        leads |= own->first_call < closer->first_call && own->last_call < closer->last_call;
-        follows |= own->first_call > closer->first_call && own->last_call > closer->last_call;
+        bool is_kernel = has_trait(&symbols[i], TRAIT_KERNEL);
+        leads |=
+            is_kernel && own->first_call < closer->first_call && own->last_call < closer->last_call;
+        follows |= (is_kernel || has_trait(&symbols[i], TRAIT_DOWNLOAD)) &&
+                   own->first_call > closer->first_call && own->last_call > closer->last_call;
     }
     return leads && follows;
+}
+
+/* As a solver's iterations are in a time step, unless the outer loop has only a few problems. */
+static bool is_solver_within(const struct level *outer, const struct level *inner)
+{
+    double few = outer->body.with[TRAIT_UPLOAD] ? fan_out(outer, inner) : FEW_STAGES;
+    return (double)outer->turns > few && !inner->body.with[TRAIT_UPLOAD] &&
+           inner->body.with[TRAIT_KERNEL] <= MOST_SOLVER_KERNELS;
+}
+
+static bool adds_few_kernels(const struct level *outer, const struct level *inner)
+{
+    return outer->body.with[TRAIT_KERNEL] - inner->body.with[TRAIT_KERNEL] <= MOST_CHECK_KERNELS;
+}
+
+static bool has_few_trials(const struct level *outer, const struct level *inner)
+{
+    return adds_few_kernels(outer, inner) &&
+           fan_out(outer, inner) > fmax((double)outer->turns, FEW_LAYERS);
+}
+
+/* Whether what the outer loop adds, all on one side, is a check on progress or some upkeep. Without
+ * lines, the kernels that follow a model's layers cannot be told from the layers' own. */
+static bool is_interlude(const struct search *search, const struct level *outer,
+                         const struct level *inner)
+{
+    if (outer->body.with[TRAIT_UPLOAD])
+        return false;
+    return (adds_few_kernels(outer, inner) && outer->body.with[TRAIT_DOWNLOAD]) ||
+           (inner->body.with[TRAIT_KERNEL] > 1 && fan_out(outer, inner) > FEW_STAGES &&
+            search->alphabet->symbols.items[inner->closer].has_users_line);
 }
 
 /* As a loop that calls a model and then works on its output does, or one that launches a graph. */
@@ -109,44 +144,17 @@ static bool runs_whole_model(const struct level *level)
            (with[TRAIT_MODEL_KERNEL] && with[TRAIT_MODEL_KERNEL] < with[TRAIT_KERNEL]);
 }
 
-/* docs/steps.md has these rules as a table. */
-static bool is_step_within(const struct search *search, const struct level *outer,
-                           const struct level *inner)
-{
-    int64_t more[TRAIT_COUNT], kernels = inner->body.with[TRAIT_KERNEL];
-    for (enum trait trait = 0; trait < TRAIT_COUNT; trait++)
-        more[trait] = outer->body.with[trait] - inner->body.with[trait];
-    if (trains(outer))
-        return trains(inner);
-    bool is_long = fan_out(outer, inner) > MOST_LAYERS;
-    if (is_enclosed(search, inner, outer))
-        return is_long && talks_to_host(inner);
-    if (runs_whole_model(inner))
-        return true;
-    bool is_wrapped = wraps(search, outer, inner), takes_input = outer->body.with[TRAIT_UPLOAD];
-    if (is_pipelined(search, outer, inner) ||
-        (is_wrapped && !takes_input && kernels <= MOST_SOLVER_KERNELS))
-        return false;
-    if (is_long || talks_to_host(inner))
-        return true;
-    /* Without lines, what follows a model's layers cannot be told from their own kernels. */
-    if (!is_wrapped && !takes_input && kernels > 1 && fan_out(outer, inner) > FEW_STAGES &&
-        search->alphabet->symbols.items[inner->closer].has_users_line)
-        return true;
-    return more[TRAIT_KERNEL] <= MOST_CHECK_KERNELS &&
-           ((more[TRAIT_DOWNLOAD] > 0 && !takes_input) ||
-            fan_out(outer, inner) > fmax((double)outer->turns, FEW_LAYERS));
-}
-
 /* Of a loop's versions, that with the optimiser; or else with the read-back, since a request's
- * first token comes from other kernels than the rest; or else with the most symbols. */
+ * first token, or a video's key frame, comes from other kernels than the rest; or else with the
+ * most symbols. */
 static bool is_better_version(const struct level *level, const struct level *more_often)
 {
     const struct makeup *own = &level->own, *other = &more_often->own;
     if (level->steps_optimiser || more_often->steps_optimiser)
         return more_often->steps_optimiser &&
                (!level->steps_optimiser || other->symbols > own->symbols);
-    return (other->with[TRAIT_DOWNLOAD] && other->with[TRAIT_KERNEL] > 1 &&
+    return (other->with[TRAIT_DOWNLOAD] &&
+            (other->with[TRAIT_KERNEL] > 1 || other->with[TRAIT_UPLOAD]) &&
             fan_out(level, more_often) < 1.9) ||
            other->symbols + other->with[TRAIT_KERNEL] > own->symbols + own->with[TRAIT_KERNEL];
 }
@@ -207,6 +215,31 @@ static const struct level *level_within(const struct search *search, const struc
     return NULL;
 }
 
+/* docs/steps.md has these rules as a table. */
+static bool is_step_within(const struct search *search, const struct level *outer,
+                           const struct level *inner)
+{
+    double turns_within = fan_out(outer, inner);
+    if (trains(outer))
+        return trains(inner);
+    if (is_enclosed(search, inner, outer))
+        return turns_within > MOST_LAYERS && talks_to_host(inner);
+    if (runs_whole_model(inner))
+        return true;
+    if (is_pipelined(search, outer, inner))
+        return false;
+    bool is_brief = turns_within <= FEW_STAGES && turns_within < (double)outer->turns;
+    if (wraps(search, outer, inner))
+        return !is_brief && !is_solver_within(outer, inner) &&
+               (turns_within > MOST_LAYERS || talks_to_host(inner) || has_few_trials(outer, inner));
+    const struct level *innermost = level_within(search, inner);
+    if (turns_within > MOST_LAYERS || talks_to_host(inner) || has_few_trials(outer, inner) ||
+        outer->beats < REGULAR_SHARE * inner->beats ||
+        (innermost && is_step_within(search, inner, innermost)))
+        return true;
+    return !is_brief && is_interlude(search, outer, inner);
+}
+
 /* A loop that only prepares for the real work, or tidies up after it, is not the program's. */
 static bool matters(const struct run *run, const struct search *search, const struct level *level)
 {
@@ -229,8 +262,9 @@ void loop_find(struct run *run)
     struct alphabet alphabet = alphabet_of(run);
     struct search search = {&alphabet, levels_of(run, &alphabet)};
     const struct level *level = level_within(&search, NULL);
-    for (const struct level *inner;
-         level && (inner = level_within(&search, level)) && is_step_within(&search, level, inner);)
+    for (const struct level *inner; level && (inner = level_within(&search, level)) &&
+                                    is_step_within(&search, level, inner) &&
+                                    matters(run, &search, inner);)
         level = inner;
     if (level && matters(run, &search, level))
         run->loop = loop_of(run, &alphabet, level);

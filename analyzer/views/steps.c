@@ -6,7 +6,7 @@
 /* Shares: of the median by which the mean must differ to be given; of the run, below which what
  * happens once, and a part of that, stay off the screen; and of the loop, likewise for slow steps
  * with a known cause, and without. */
-#define NOTABLE_SKEW 0.1
+#define NOTABLE_SKEW 0.02
 #define NOTABLE_ONCE 0.05
 #define NOTABLE_ROW 0.01
 #define NOTABLE_SLOWDOWN 0.02
@@ -142,7 +142,7 @@ static void add_once(struct view *view, const struct report *report)
                steps_text(view, figures->warm_up_count - report->run->loop.eager_turns, "warm-up "),
                (double)figures->warm_up_ns, NOTABLE_ROW,
                parts_cell(view, turns->once_parts[ONCE_WARM_UP], CLASS_COUNT));
-    add_period(bars, report, steps_text(view, figures->count - figures->warm_up_count, ""),
+    add_period(bars, report, steps_text(view, figures->count - figures->warm_up_count, "steady "),
                wall_ns - once_ns - between_ns, 0, CELL(""));
     add_period(bars, report, "between rounds", between_ns, NOTABLE_ROW, CELL(""));
     add_period(bars, report, "after the steps", (double)figures->after_ns, NOTABLE_ROW,
@@ -158,5 +158,5 @@ void add_steps(struct view *view, const struct report *report)
     add_slowdown(whole, report);
     add_rounds(whole, report);
     add_once(whole, report);
-    add_classes(only(ON_PAGE, add_section(view, NULL)), report);
+    add_classes(only(ON_PAGE, add_section(view, "The whole run, by class")), report);
 }

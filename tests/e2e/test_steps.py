@@ -349,6 +349,18 @@ NESTS = {
     "stages of Runge-Kutta": (("fg" * 4 + "u") * 50, 50),
     "layers": (("e" + "nmag" * 12 + "h") * 20, 20),
     "layers after an upload": (("^" + "nmag" * 12 + "h_") * 20, 20),
+    "a token of many layers": (("e" + "abcdfgijklmnopqrs" * 12 + "h_") * 20, 20),
+    "passes of a reduction": (("k" + "r" * 10 + "_") * 100, 100),
+    "substeps of a frame": (("ab" * 4 + "r_") * 100, 100),
+    "levels of a search": ("".join("i" + "^x_" * (5 + n % 4) + "c" for n in range(40)), 40),
+    "many small solves": (("^a" + "pqr_" * 20 + "c") * 60, 60),
+    "a few trials": (("i" + "ab" * 100 + "c_") * 3, 300),
+    "key frames": (("^ik_" + "^mpk_" * 11) * 10, 120),
+    "a loss that is read every fifth batch": (("^ab" * 5 + "_") * 40, 200),
+    "a kernel for inputs of a rare size": (
+        "".join("a" + random.Random(n).choice("bbbc") + "d" for n in range(200)),
+        200,
+    ),
     "chunks of a batch": (("^k_~" * 16 + "|") * 25, 25),
     "batches on two streams": ("^k_~" * 100 + "|", 100),
     "batches in epochs": (("^ab" * 16 + "|") * 5, 80),
@@ -359,6 +371,29 @@ NESTS = {
 def test_which_of_two_nested_loops_is_the_step(steps_of, name):
     text, count = NESTS[name]
     assert steps_of(spelled(text))["count"] == count
+
+
+def random_nest(chance, depth):
+    if not depth or chance.random() < 0.3:
+        return "".join(chance.choices("abcdefgh^_|~", k=chance.randint(1, 3)))
+    parts = [random_nest(chance, depth - 1) for _ in range(chance.randint(1, 3))]
+    turns = range(chance.choice([1, 2, 3, 7]))
+    return "".join(part for _ in turns for part in parts if chance.random() < 0.95)
+
+
+@pytest.mark.parametrize("seed", range(135, 160))
+def test_the_parts_of_any_nest_of_loops_add_up(report_of, seed):
+    chance = random.Random(seed)
+    body, turns = "k" + random_nest(chance, 3), chance.randint(2, 9)
+    program = spelled(body * turns)
+    program.synchronize(stack=ABSENT)
+    report = report_of(program)
+    steps = report["steps"]
+    assert steps["count"] % turns == 0
+    assert steps["once_ns"] + steps["steady_ns"] + steps["opening_ns"] == report["wall_ns"]
+    assert steps["count"] == steps["warm_up_count"] + steps["steady_count"] + steps["rounds"] - 1
+    assert 0 <= steps["median_ns"] <= steps["p99_ns"] <= steps["steady_ns"]
+    assert sum(steps["classes"].values()) == pytest.approx(steps["mean_ns"], abs=3)
 
 
 def test_a_hadamard_gate_is_no_optimiser(steps_of):

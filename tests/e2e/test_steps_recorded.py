@@ -22,12 +22,15 @@ BUNDLED |= {
     f"savings/{name}-{form}.pb": n for name, n in PAIRS.items() for form in ("slow", "fixed")
 }
 BUNDLED |= {"savings/circuit-fixed.pb": 600, "savings/scanlines-fixed.pb": 60}
+BUNDLED |= {"savings/prices-slow.pb": 200}
 
 # The source's steps, and the turns of the inner loop that is taken for them: docs/steps.md#limits.
 INNER = {
     "cards/h100/decoding/1x": (10, 16),
     "savings/circuit-slow.pb": (600, 100),
     "savings/scanlines-slow.pb": (60, 640),
+    "savings/stages-slow.pb": (40, 5),
+    "savings/stages-fixed.pb": (40, 5),
 }
 
 
@@ -49,11 +52,19 @@ def test_an_inner_loop_that_passes_for_the_step_is_counted_right(name):
     assert analyzer.data(TRACES / name)["steps"]["count"] == outer * inner
 
 
+def test_a_first_step_that_runs_other_code_may_be_missed():
+    assert analyzer.data(TRACES / "savings/prices-fixed.pb")["steps"]["count"] in (199, 200)
+
+
 # The steps with warm-up, those that the program's own range holds, and the verdict.
 MARKED = {
     "cases/traces/resnet-w0.pb": (12, 10, "host-bound"),
     "cases/traces/gen.pb": (640, 512, "call-bound"),
     "cases/traces/lm-fp32.pb": (32, 30, "compute-bound"),
+    "cases/traces/lm-eager.pb": (404, 400, "call-bound"),
+    "cases/traces/lm-compile.pb": (404, 400, "call-bound"),
+    "cases/traces/lm-ro-cold.pb": (404, 400, "call-bound"),
+    "cases/traces/item_table.pb": (315, 300, "call-bound"),
     "cases/traces/lm-ro.pb": (404, 400, "call-bound"),
     "cases/traces/stream-waits.json.gz": (5, 1, "call-bound"),
     "outside/kineto/training-rank0.json.gz": (2, 1, "host-bound"),
@@ -66,13 +77,16 @@ def test_a_step_takes_what_the_programs_own_marks_say(name):
     count, marked, verdict = MARKED[name]
     report = analyzer.data(SHARED / name)
     steps = report["steps"]
-    mark = next(r for r in report["ranges"] if r["name"].startswith(("steady", "ProfilerStep")))
+    mark = next(
+        r for r in report["ranges"] if r["name"].startswith(("steady", "loop", "ProfilerStep"))
+    )
     assert (steps["count"], steps["verdict"]) == (count, verdict)
     assert steps["mean_ns"] == pytest.approx(mark["open_ns"] / marked, rel=0.03)
 
 
-CASES = dict(jax=1502, item_table=315, host_edit=40, slice_loops=900, sparse_edit=3500)
+CASES = dict(jax=1502, host_edit=40, slice_loops=900, sparse_edit=3500)
 CASES |= dict(thrust_temps=280, track_threads=1600)
+CASES |= dict(host_experts=14 * 768)  # the inner loop, over experts, passes for the step
 
 
 @pytest.mark.skipif(not SHARED.is_dir(), reason="../shared is not at hand")
