@@ -1,12 +1,12 @@
 /* Pinning that costs more than the copies it serves. Where a site pins again and again, the fix
- * pins once. Where data only passes through a large buffer, it makes that smaller. Otherwise it
- * does not pin, and pays for pageable copies and for the page faults that cudaMallocHost had taken
- * on itself. */
+ * pins once. Where data only passes through a large buffer, it makes that smaller. Where a pool
+ * is mostly idle, it pins on demand. Otherwise it does not pin, and pays for pageable copies and
+ * for the page faults that cudaMallocHost had taken on itself. */
 #include "analyzer/findings/repair.h"
 #include "analyzer/findings/reuse.h"
 
 enum { REPEATED = 1, NEEDED_ONCE, SERVED_COPY };
-enum { UNPINS, PINS_ONCE, SHRINKS };
+enum { UNPINS, PINS_ONCE, SHRINKS, PINS_ON_DEMAND };
 
 enum {
     PIECE_BYTES = 4 << 20, /* from here on, a copy's latency is a few percent of its time */
@@ -19,16 +19,20 @@ struct state {
     struct reuse reuse;
     range_set blocks; /* the value is the finding */
     struct sent {
-        int64_t address, hash;
-    } sent[REMEMBERED_BLOCKS]; /* the latest upload from a block's start */
+        int64_t address, hash; /* of the block, and of the latest upload from its start */
+        int64_t low, high;     /* of all its copies */
+    } sent[REMEMBERED_BLOCKS];
+    bool has_copies;
+    bool has_unplaced_copies; /* of pinned memory, as in a graph */
 };
 
 struct facts {
     double repeats, copies;
     double pinning_ns, unpinned_ns; /* what pinning costs, and what doing without would */
     double releases;
-    double refills; /* uploads from a block's start, of other data than the time before */
-    bool mapped, registers;
+    double used_bytes; /* of each block, from the lowest to the highest that a copy reached */
+    double refills;    /* uploads from a block's start, of other data than the time before */
+    bool mapped, registers, is_librarys;
     bool holds_data; /* some copy is a download, or begins within a block */
 };
 
@@ -46,6 +50,9 @@ static void observe_pinning(struct search *search, const struct step *step)
     facts->registers = step->call->operation == OP_PIN;
     facts->pinning_ns += step->cost_ns;
     facts->mapped |= (step->call->flags & CALL_MAPPED) != 0;
+    const struct origin *origin = &search->run->origins.items[step->origin];
+    facts->is_librarys |= finding->calls == 1 && (stack_is_in_math_library(search->run, origin) ||
+                                                  stack_is_in_python(search->run, origin));
     if (step->call->operation == OP_ALLOCATE_PINNED)
         facts->unpinned_ns += cost_ns(search->costs, PRICE_TOUCH, step->bytes);
     int64_t address = step->call->detail->address;
@@ -76,6 +83,7 @@ static void observe_copy(struct search *search, const struct step *step)
 {
     struct state *state = search->state;
     const struct range *block = ranges_find(&state->blocks, host_address(step));
+    state->has_unplaced_copies |= host_address(step) == ABSENT;
     if (!block)
         return;
     struct finding *finding = block->value;
@@ -83,26 +91,57 @@ static void observe_copy(struct search *search, const struct step *step)
     mark_call(search, finding, step->call->number, SERVED_COPY);
     facts->copies++;
     facts->holds_data |= step->engine == ENGINE_DOWNLOADS || host_address(step) != block->start;
-    struct sent now = {block->start, step->call->detail->content_hash};
+    struct sent now = {block->start, step->call->detail->content_hash, host_address(step),
+                       host_address(step) + run_call_bytes(search->run, step->call)};
     struct sent *last = &state->sent[memory_slot(block->start) % REMEMBERED_BLOCKS];
-    facts->refills += last->address == now.address && last->hash != now.hash;
+    if (last->address == now.address) {
+        facts->refills += last->hash != now.hash;
+        facts->used_bytes -= (double)(last->high - last->low);
+        now.low = min_i64(now.low, last->low);
+        now.high = max_i64(now.high, last->high);
+    }
+    facts->used_bytes += (double)(now.high - now.low);
     *last = now;
     facts->unpinned_ns +=
         cost_ns(search->costs, price_of_copy(step, true), step->bytes) - own_ns(step);
 }
 
+static bool copies_pinned(const struct run *run, const struct call *call)
+{
+    for (size_t i = 0; i < call->work_count; i++) {
+        if (run_shape(run, call->work[i])->memory == MEMORY_PINNED)
+            return true;
+    }
+    return false;
+}
+
 static void observe(struct search *search, const struct step *step)
 {
+    struct state *state = search->state;
     int operation = step->call->operation;
     if (operation == OP_PIN || operation == OP_ALLOCATE_PINNED)
         observe_pinning(search, step);
     else if (operation == OP_UNPIN || operation == OP_FREE_PINNED)
         observe_unpinning(search, step);
-    else if (!step->pageable && is_plain_transfer(search->run, step))
+    else if (is_plain_transfer(search->run, step) && !step->pageable)
         observe_copy(search, step);
+    else if (step->call->work_count > 1)
+        state->has_unplaced_copies |= copies_pinned(search->run, step->call);
+    state->has_copies |= is_plain_transfer(search->run, step);
 }
 
-/* Kernels can read pinned memory directly, so a block that serves no copy may well be in use. */
+/* A program that copies nothing must reach its pinned memory from kernels. */
+static bool is_idle_pool(const struct search *search, const struct finding *finding)
+{
+    const struct state *state = search->state;
+    const struct facts *facts = finding->facts;
+    return state->has_copies && !state->has_unplaced_copies && !facts->mapped &&
+           !facts->is_librarys && run_is_complete(search->run) && !search->run->is_capture &&
+           !search->run->narrowing.applied && facts->used_bytes < finding->bytes / 2;
+}
+
+/* Kernels can read pinned memory directly, so a block that serves no copy may well be in use. It
+ * cannot become pageable, but it can wait until it is needed. */
 static void conclude(struct search *search)
 {
     struct state *state = search->state;
@@ -120,7 +159,11 @@ static void conclude(struct search *search)
             (*finding)->remedy = PINS_ONCE;
         else if (only_copies && stages && kept_share * facts->pinning_ns < facts->unpinned_ns)
             (*finding)->remedy = SHRINKS;
-        else if (!only_copies || facts->unpinned_ns >= facts->pinning_ns)
+        else if (only_copies && facts->unpinned_ns < facts->pinning_ns)
+            (*finding)->remedy = UNPINS;
+        else if (is_idle_pool(search, *finding))
+            (*finding)->remedy = PINS_ON_DEMAND;
+        else
             (*finding)->bound_ns = 0;
     }
 }
@@ -131,6 +174,7 @@ static void merge(void *whole_facts, const void *other_facts)
     const struct facts *other = other_facts;
     facts->repeats += other->repeats;
     facts->copies += other->copies;
+    facts->used_bytes += other->used_bytes;
     facts->pinning_ns += other->pinning_ns;
     facts->unpinned_ns += other->unpinned_ns;
 }
@@ -156,10 +200,29 @@ static void shrink(struct repair *repair, struct step *step, unsigned role)
     emit(repair, step);
 }
 
+/* At worst the host uses the rest, and so has to touch its pages. */
+static void pin_on_demand(struct repair *repair, struct step *step, unsigned role)
+{
+    const struct facts *facts = repair->finding->facts;
+    double used_share = facts->used_bytes / repair->finding->bytes;
+    if (role != SERVED_COPY) {
+        double idle_ns = (1 - used_share) * step->cost_ns;
+        step->cost_ns -= idle_ns;
+        if (optimism_of(repair) == PESSIMISTIC && step->call->operation == OP_ALLOCATE_PINNED)
+            step->cost_ns +=
+                fmin(idle_ns, pay_ns(repair, PRICE_TOUCH, (1 - used_share) * step->bytes));
+    }
+    emit(repair, step);
+}
+
 static void repair(struct repair *repair, struct step *step, unsigned role)
 {
     if (repair->finding->remedy == SHRINKS) {
         shrink(repair, step, role);
+        return;
+    }
+    if (repair->finding->remedy == PINS_ON_DEMAND) {
+        pin_on_demand(repair, step, role);
         return;
     }
     bool pins_once = repair->finding->remedy == PINS_ONCE;
@@ -234,6 +297,30 @@ static const struct remedy smaller_pieces = {
              "    cudaEventRecord(idle[i], stream);\n"
              "}"}};
 
+static const struct remedy on_demand = {
+    .cuda = {"cudaMallocHost(&pool, most);\n"
+             "buffer = take(pool, bytes);",
+             "if (!(buffer = take_spare(bytes)))\n"
+             "    cudaMallocHost(&buffer, bytes);\n"
+             "/* Afterwards, keep it as a spare. */"},
+    .opencl = {"pool = create and map a host buffer (most);\n"
+               "buffer = take(pool, bytes);",
+               "if (!(buffer = take_spare(bytes)))\n"
+               "    buffer = create and map a host buffer (bytes);\n"
+               "/* Afterwards, keep it as a spare. */"}};
+
+static const struct remedy *describe_pool(struct finding *finding)
+{
+    const struct facts *facts = finding->facts;
+    free(finding->evidence);
+    finding->evidence =
+        format_string("%s is pinned, and copies use %s", bytes_text(finding->bytes).text,
+                      facts->copies > 0 ? bytes_text(facts->used_bytes).text : "none of it");
+    finding->fix = format_string("Pin memory when it is first needed, and keep it from then on");
+    finding->precondition = "no kernel uses the rest directly";
+    return &on_demand;
+}
+
 static const struct remedy *describe(const struct search *search, struct finding *finding)
 {
     const struct facts *facts = finding->facts;
@@ -244,6 +331,8 @@ static const struct remedy *describe(const struct search *search, struct finding
         duration_text(facts->pinning_ns / finding->calls).text, finding->calls > 1 ? " each" : "");
     notes_add(&finding->arithmetic, "Pinning and unpinning take %s; copies served: %s.",
               duration_text(facts->pinning_ns).text, count_text(facts->copies).text);
+    if (finding->remedy == PINS_ON_DEMAND)
+        return describe_pool(finding);
     if (finding->remedy == SHRINKS) {
         finding->fix = format_string("Pin 4 MiB for each buffer, and send the data in pieces");
         finding->precondition = "data only passes through them on its way to the GPU";

@@ -1,5 +1,6 @@
-/* What the host does with a scalar that it reads back in a loop, as far as the calls around the
- * read show it. Reads with no launch between them are a group, and are counted for its first. */
+/* What the host does with a scalar or a small array that it reads back in a loop, as far as the
+ * calls around the read show it. Reads with no launch between them are a group, and are counted for
+ * its first. */
 #ifndef GPUANALYZE_READ_USES_H
 #define GPUANALYZE_READ_USES_H
 
@@ -18,7 +19,7 @@ struct read_pattern {
 struct read_watch *read_watch_create(const struct run *run);
 void read_watch_destroy(struct read_watch *watch);
 
-/* Give it every scalar read, upload and launch. */
+/* Give it every such read, upload and launch. */
 void read_watch_read(struct read_watch *watch, const struct step *step);
 void read_watch_upload(struct read_watch *watch, const struct step *step);
 void read_watch_launch(struct read_watch *watch, const struct step *step);

@@ -30,6 +30,7 @@ struct batch {
 struct state {
     struct batch latest, *by_site;
     double break_even_bytes[PRICE_COUNT];
+    int64_t last_upload; /* a call */
 };
 
 struct facts {
@@ -70,14 +71,19 @@ static bool is_worth_packing(const struct search *search, const struct step *ste
            cost_ns(search->costs, price_of_copy(step, step->pageable), 0) / 2;
 }
 
-/* A scalar that is read back between kernels is sync-in-loop's. */
+/* What is read back between kernels to be looked at is sync-in-loop's: a scalar, or an array that
+ * takes the place of the one before. */
 static const struct batch *batch_to_join(const struct search *search, const struct batch *own,
                                          const struct step *step)
 {
-    const struct batch *latest = &((struct state *)search->state)->latest;
+    const struct state *state = search->state;
+    const struct batch *latest = &state->latest;
     bool adjacent = own->next_address == host_address(step);
-    bool may_span =
-        can_join(own, step) && (step->engine == ENGINE_UPLOADS || step->bytes > SCALAR_BYTES);
+    bool is_looked_at = step->engine == ENGINE_DOWNLOADS &&
+                        (step->bytes <= SCALAR_BYTES ||
+                         (own->next_address == host_address(step) + round_i64(step->bytes) &&
+                          own->last > state->last_upload));
+    bool may_span = can_join(own, step) && !is_looked_at;
     if (adjacent && (may_span || (can_join(own, step) && is_latest(latest, own))))
         return own;
     if (can_join(latest, step) && is_worth_packing(search, step))
@@ -110,6 +116,8 @@ static void join(struct search *search, const struct batch *batch, const struct 
 static void observe(struct search *search, const struct step *step)
 {
     struct state *state = search->state;
+    if (step->engine == ENGINE_UPLOADS)
+        state->last_upload = step->call->number;
     if (!is_small(search, step)) {
         if (step->engine != ENGINE_NONE)
             state->latest.is_open = false;

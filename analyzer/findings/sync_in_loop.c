@@ -1,18 +1,18 @@
-/* Waits and scalar read-backs that drain the queue on each turn of a loop. The fix drops the waits.
+/* Waits and small read-backs that drain the queue on each turn of a loop. The fix drops the waits.
  * What it does with the reads depends on what they are for (read_uses.h). A wait that the program
  * relies on (reliance.h) is left alone. */
 #include "analyzer/findings/repair.h"
 
+#include "analyzer/findings/read_remedies.h"
 #include "analyzer/findings/read_uses.h"
 #include "analyzer/run/stack.h"
 
 /* A further read is one that its site has made before, with no launch since. */
 enum { WAIT = 1, READ, FURTHER_READ, WAIT_FOR_READ, WAIT_FOR_FURTHER_READ };
 
-enum use { ONLY_WAITS, TESTS, LOGS, FEEDS_LAUNCH, READS_TABLE };
-
 enum {
     LEAST_TURNS = 8,
+    SMALL_ARRAY_BYTES = 64 << 10,
     LEAST_TESTED_TURNS = 4, /* in one loop, to test on every other */
     DISPATCH_NS = 20000,    /* up to this, a script's time between two reads is the indexing */
 };
@@ -24,22 +24,23 @@ enum {
 /* What a thread has done since it last drained the queue. */
 struct thread {
     bool launched;
-    unsigned reading;       /* the role of its next wait, after an asynchronous read */
-    int64_t last_launch;    /* a call */
-    struct finding *latest; /* of that drain, until the next launch */
+    unsigned reading;                   /* the role of its next wait, after an asynchronous read */
+    bool reads_array;                   /* in that read */
+    int64_t last_launch, last_transfer; /* calls; the latter is none of the small reads */
+    struct finding *latest;             /* of that drain, until the next launch */
 };
 
 struct state {
     struct thread *threads;
     struct read_watch *reads;
     struct site_read {
-        int64_t call, address;
+        int64_t call, address, host_address;
         uint32_t thread;
     } * site_reads; /* the latest of each */
 };
 
 struct facts {
-    double turns, reads, further_reads;
+    double turns, reads, further_reads, array_reads;
     struct read_pattern pattern;
     bool library_returns; /* the value to the host, which the program cannot but wait for */
 };
@@ -64,7 +65,8 @@ static void note_drain(struct search *search, struct thread *thread, const struc
                        unsigned role)
 {
     if (site_of(search->run, step->origin)->calls < LEAST_TURNS ||
-        reliance_latest(search->reliance) & FOR_DATA ||
+        (reliance_latest(search->reliance) & FOR_DATA &&
+         !(role == WAIT_FOR_READ && thread->reads_array)) ||
         (!thread->launched && !thread->latest && role != FURTHER_READ))
         return;
     struct finding *finding = thread->latest = finding_at(search, step->origin, thread->latest);
@@ -72,6 +74,7 @@ static void note_drain(struct search *search, struct thread *thread, const struc
     facts->turns += thread->launched;
     facts->reads += role == READ || role == FURTHER_READ;
     facts->further_reads += role == FURTHER_READ;
+    facts->array_reads += role == READ && thread->reads_array;
     thread->launched = false;
     mark_call(search, finding, step->call->number, role);
     double indexing_ns = role == FURTHER_READ ? min_ns(step->gap_ns, DISPATCH_NS) : 0;
@@ -94,13 +97,24 @@ static void interrupt(struct search *search, const struct seam *seam)
     *thread_at(search, seam->thread) = (struct thread){.last_launch = seam->next_call};
 }
 
+/* An array is a result to look at if it lands where the last one did, and nothing else is copied
+ * in between. Otherwise it is a part of the output, or the host's share in the work. */
 static void observe_read(struct search *search, struct thread *thread, const struct step *step)
 {
     struct state *state = search->state;
-    struct site_read *last = &state->site_reads[run_site_of(search->run, step->origin)];
-    bool is_further = last->call > thread->last_launch && last->thread == step->thread &&
-                      last->address != device_address(step);
-    *last = (struct site_read){step->call->number + 1, device_address(step), step->thread};
+    struct site_read *latest = &state->site_reads[run_site_of(search->run, step->origin)],
+                     last = *latest;
+    *latest = (struct site_read){step->call->number + 1, device_address(step), host_address(step),
+                                 step->thread};
+    bool is_further = last.call > thread->last_launch && last.thread == step->thread &&
+                      last.address != device_address(step);
+    thread->reads_array = step->bytes > SCALAR_BYTES;
+    if (thread->reads_array && (is_further || last.host_address != host_address(step) ||
+                                last.call <= thread->last_transfer)) {
+        thread->last_transfer = step->call->number;
+        thread->reading = 0;
+        return;
+    }
     read_watch_read(state->reads, step);
     note_drain(search, thread, step, is_further ? FURTHER_READ : READ);
     if (step->call->flags & CALL_ASYNC)
@@ -116,13 +130,17 @@ static void observe(struct search *search, const struct step *step)
         thread->latest = NULL;
         read_watch_launch(((struct state *)search->state)->reads, step);
     } else if (step->engine == ENGINE_UPLOADS) {
+        thread->last_transfer = step->call->number;
         read_watch_upload(((struct state *)search->state)->reads, step);
     } else if (is_wait(step->call->operation)) {
         note_drain(search, thread, step, thread->reading ? thread->reading : WAIT);
         thread->reading = 0;
-    } else if (step->engine == ENGINE_DOWNLOADS && step->bytes <= SCALAR_BYTES &&
+    } else if (step->engine == ENGINE_DOWNLOADS && step->bytes <= SMALL_ARRAY_BYTES &&
                is_plain_transfer(search->run, step)) {
         observe_read(search, thread, step);
+    } else if (step->engine == ENGINE_DOWNLOADS) {
+        thread->last_transfer = step->call->number;
+        thread->reads_array = false;
     }
 }
 
@@ -153,7 +171,7 @@ static bool choose_remedy(const struct run *run, struct finding *finding, bool i
     }
     bool sizes_kernel = pattern->resizings > RESIZING_SHARE * pattern->groups;
     if (!sizes_kernel && (is_training || pattern->even_loops > pattern->loops / 2)) {
-        finding->remedy = LOGS;
+        finding->remedy = facts->array_reads > 0 ? READS_LATE : LOGS;
         return true;
     }
     if (sizes_kernel || (pattern->loops == 0 && sees_the_end)) {
@@ -161,7 +179,7 @@ static bool choose_remedy(const struct run *run, struct finding *finding, bool i
         finding->remedy = FEEDS_LAUNCH;
         return sizes_kernel || facts->library_returns || pattern->new_values > pattern->groups / 2;
     }
-    finding->remedy = TESTS;
+    finding->remedy = facts->array_reads > 0 ? READS_LATE : TESTS;
     return loop_turns(facts) >= LEAST_TESTED_TURNS;
 }
 
@@ -197,6 +215,7 @@ static void merge(void *whole_facts, const void *other_facts)
     facts->turns += other->turns;
     facts->reads += other->reads;
     facts->further_reads += other->further_reads;
+    facts->array_reads += other->array_reads;
     /* One interval has to suit them all, so the shortest loop's counts. */
     if (loop_turns(other) < loop_turns(facts))
         facts->pattern = other->pattern;
@@ -225,9 +244,25 @@ static bool keeps_read(struct repair *repair, struct step *step, unsigned role)
     }
 }
 
+/* The copy stays, with an event to record and one to wait for. Each loop may run one turn more. */
+static void read_late(struct repair *repair, struct step *step)
+{
+    enum { CALLS = 3 };
+    const struct facts *facts = repair->finding->facts;
+    if (!is_plain_transfer(repair->run, step))
+        return;
+    step->pageable = false;
+    retime_copy(repair, step, pay_ns(repair, price_of_copy(step, false), step->bytes));
+    step->wait = WAIT_NOTHING;
+    step->holds_driver = false;
+    step->cost_ns = CALLS * pay_ns(repair, PRICE_ASYNC_CALL, 1);
+    step->stall_ns = facts->pattern.turn_gpu_ns / facts->pattern.groups / loop_turns(facts);
+}
+
 /* The run's exit waits for the device, so no wait needs to stay for the sake of the total. */
 static void repair(struct repair *repair, struct step *step, unsigned role)
 {
+    const struct facts *facts = repair->finding->facts;
     struct progress *progress = repair->state;
     int use = repair->finding->remedy;
     /* An earlier fix may have made it the copy of a whole batch. */
@@ -237,137 +272,20 @@ static void repair(struct repair *repair, struct step *step, unsigned role)
     if (is_read)
         progress->kept_latest = keeps_read(repair, step, role);
     unsigned reasons = use == ONLY_WAITS ? FOR_ANYTHING : FOR_ANYTHING & ~FOR_SCALAR;
+    if (role == WAIT_FOR_READ && facts->array_reads > 0)
+        reasons &= ~FOR_DATA;
     bool stays = use == READS_TABLE ? role != FURTHER_READ && role != WAIT_FOR_FURTHER_READ
                                     : must_keep_wait(repair, step, reasons) ||
                                           (role != WAIT && progress->kept_latest);
-    if (!stays)
+    if (!stays && is_read && use == READS_LATE)
+        read_late(repair, step);
+    else if (!stays)
         drop_call(step);
     /* A small kernel does what the host did with the value. */
     if (!stays && is_read && (use == LOGS || use == FEEDS_LAUNCH))
         step->cost_ns = pay_ns(repair, PRICE_ASYNC_CALL, 1);
     emit(repair, step);
 }
-
-#define KEPT_WAIT(indent, call)                                                                    \
-    IF_WAIT_STAYS(indent "if (this_turn_needs_it)\n" indent "    " call ";\n")
-
-// clang-format off
-static const struct remedy remedies[] = {
-    [ONLY_WAITS] = {
-        .in_python = "Look for synchronize(), .item() or .get() in the loop.",
-        .cuda = {"for (...) {\n"
-                 "    kernel<<<...>>>(prepare());\n"
-                 "    cudaDeviceSynchronize();\n"
-                 "}",
-                 "for (...) {\n"
-                 "    kernel<<<...>>>(prepare());\n"
-                 KEPT_WAIT("    ", "cudaDeviceSynchronize()")
-                 "}\n"
-                 "cudaDeviceSynchronize();"},
-        .opencl = {"for (...) {\n"
-                   "    launch(kernel, prepare());\n"
-                   "    clFinish(queue);\n"
-                   "}",
-                   "for (...) {\n"
-                   "    launch(kernel, prepare());\n"
-                   KEPT_WAIT("    ", "clFinish(queue)")
-                   "}\n"
-                   "clFinish(queue);"},
-        .python = {"for batch in batches:\n"
-                   "    step(batch)\n"
-                   "    synchronize()",
-                   "for batch in batches:\n"
-                   "    step(batch)\n"
-                   IF_WAIT_STAYS("    if this_turn_needs_it:\n        synchronize()\n")
-                   "synchronize()"}},
-    [TESTS] = {
-        .in_python = "Each .item(), .get(), float() or `if tensor:` is such a read.",
-        .cuda = {"while (error > limit) {\n"
-                 "    step<<<...>>>(state);\n"
-                 "    cudaMemcpy(&error, ...);\n"
-                 "}",
-                 "while (error > limit) {\n"
-                 "    for (i = 0; i < turns; i++) {\n"
-                 "        step<<<...>>>(state);\n"
-                 KEPT_WAIT("        ", "cudaDeviceSynchronize()")
-                 "    }\n"
-                 "    cudaMemcpy(&error, ...);\n"
-                 "}"},
-        .opencl = {"while (error > limit) {\n"
-                   "    launch(step, state);\n"
-                   "    clEnqueueReadBuffer(..., &error, ...);\n"
-                   "}",
-                   "while (error > limit) {\n"
-                   "    for (i = 0; i < turns; i++) {\n"
-                   "        launch(step, state);\n"
-                   KEPT_WAIT("        ", "clFinish(queue)")
-                   "    }\n"
-                   "    clEnqueueReadBuffer(..., &error, ...);\n"
-                   "}"},
-        .python = {"for i in range(most_turns):\n"
-                   "    error = step(state)\n"
-                   "    if float(error) < limit:\n"
-                   "        break",
-                   "for i in range(most_turns):\n"
-                   "    error = step(state)\n"
-                   "    if (i + 1) % turns == 0 and float(error) < limit:\n"
-                   "        break"}},
-    [LOGS] = {
-        .in_python = "Add up loss.detach(), and call .item() on the sum when it is printed.",
-        .cuda = {"for (i = 0; i < n; i++) {\n"
-                 "    step<<<...>>>(state, value);\n"
-                 "    cudaMemcpy(&log[i], value, ...);\n"
-                 "}",
-                 "for (i = 0; i < n; i++) {\n"
-                 "    step<<<...>>>(state, values + i);\n"
-                 KEPT_WAIT("    ", "cudaDeviceSynchronize()")
-                 "}\n"
-                 "cudaMemcpy(log, values, n * sizeof *log, ...);"},
-        .opencl = {"for (i = 0; i < n; i++) {\n"
-                   "    launch(step, state, value);\n"
-                   "    clEnqueueReadBuffer(..., value, ..., &log[i], ...);\n"
-                   "}",
-                   "for (i = 0; i < n; i++) {\n"
-                   "    launch(step, state, values, i);\n"
-                   KEPT_WAIT("    ", "clFinish(queue)")
-                   "}\n"
-                   "clEnqueueReadBuffer(..., values, ..., log, ...);"},
-        .python = {"for batch in batches:\n"
-                   "    total += step(batch).item()",
-                   "for batch in batches:\n"
-                   "    total += step(batch).detach()\n"
-                   "total = total.item()"}},
-    [FEEDS_LAUNCH] = {
-        .in_python = "Leave it an array, and use a mask or where() in place of an `if` or a size.",
-        .cuda = {"cudaMemcpy(&n, count, ...);\n"
-                 "next<<<n / 256 + 1, 256>>>(n);",
-                 KEPT_WAIT("", "cudaDeviceSynchronize()")
-                 "/* It reads *count, and its threads beyond that return. */\n"
-                 "next<<<most / 256 + 1, 256>>>(count);\n"
-                 "/* For cuBLAS's scalars: CUBLAS_POINTER_MODE_DEVICE. */"},
-        .opencl = {"clEnqueueReadBuffer(..., count, ..., &n, ...);\n"
-                   "launch(next, n items, n);",
-                   KEPT_WAIT("", "clFinish(queue)")
-                   "/* It reads *count, and its items beyond that return. */\n"
-                   "launch(next, most items, count);"},
-        .python = {"rate = (r @ r).item() / (p @ q).item()\n"
-                   "x += rate * p",
-                   "rate = (r @ r) / (p @ q)\n"
-                   "x += rate * p"}},
-    [READS_TABLE] = {
-        .in_python = "Call .tolist() on each table once, and index the list.",
-        .cuda = {"for (i = 0; i < n; i++)\n"
-                 "    cudaMemcpy(&value, table + i, sizeof value, ...);",
-                 "cudaMemcpy(values, table, n * sizeof *values, ...);"},
-        .opencl = {"for (i = 0; i < n; i++)\n"
-                   "    clEnqueueReadBuffer(..., i * sizeof value, sizeof value, &value, ...);",
-                   "clEnqueueReadBuffer(..., 0, n * sizeof *values, values, ...);"},
-        .python = {"for i in range(n):\n"
-                   "    use(table[i].item())",
-                   "values = table.tolist()\n"
-                   "for i in range(n):\n"
-                   "    use(values[i])"}}};
-// clang-format on
 
 static const struct remedy *describe_table(struct finding *finding)
 {
@@ -378,7 +296,7 @@ static const struct remedy *describe_table(struct finding *finding)
     finding->precondition = "the elements lie in one array of modest size";
     notes_add(&finding->arithmetic, "%s reads stay: the first of each line after a launch.",
               count_text(facts->reads - facts->further_reads).text);
-    return &remedies[READS_TABLE];
+    return &read_remedies[READS_TABLE];
 }
 
 static const struct remedy *describe(const struct search *search, struct finding *finding)
@@ -408,22 +326,34 @@ static const struct remedy *describe(const struct search *search, struct finding
             format_string("Collect the values on the device, and read them after the loop");
         finding->precondition = "the host only logs them";
         break;
-    default:
+    case READS_LATE:
         finding->fix =
-            format_string("Keep the value on the device, for the next kernel to read there");
-        finding->precondition = "the host only passes it on";
+            format_string("Download it asynchronously and use it a turn later, so a loop "
+                          "that it ends runs one more");
+        finding->precondition = "the next launch does not depend on it";
+        break;
+    default:
+        finding->fix = format_string(
+            facts->array_reads > 0
+                ? "Reduce it in a kernel, and let the next one read the result on the device"
+                : "Keep the value on the device, for the next kernel to read there");
+        finding->precondition = facts->array_reads > 0
+                                    ? "the host only reduces it and passes that on"
+                                    : "the host only passes it on";
     }
     bool waits = finding->remedy == ONLY_WAITS;
     describe_kept_wait(finding, waits ? "the wait" : "the read's wait");
-    finding->evidence =
-        format_string("%s drains the queue %s times", waits ? "A wait" : "A scalar read-back",
-                      count_text(facts->turns).text);
+    finding->evidence = format_string("%s drains the queue %s times",
+                                      waits                    ? "A wait"
+                                      : facts->array_reads > 0 ? "A small array's read-back"
+                                                               : "A scalar read-back",
+                                      count_text(facts->turns).text);
     notes_add(&finding->arithmetic,
               "After each of %s drains the GPU idles until the host has woken up, run its own code "
               "and launched again: %s a turn that the fix overlaps or removes.",
               count_text(facts->turns).text,
               duration_text(finding->saving_ns.value / facts->turns).text);
-    return &remedies[finding->remedy];
+    return &read_remedies[finding->remedy];
 }
 
 const struct fault sync_in_loop_fault = {.id = "sync-in-loop",

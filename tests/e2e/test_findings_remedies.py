@@ -208,3 +208,76 @@ def test_a_pinned_buffer_shrinks_only_if_data_passes_through_it(report_of, refil
         more_calls_ns = 40 * 31 * 3 * 3 * US
         expected_ns = 100 * MS * 31 / 32 - more_calls_ns
         assert finding["saving_ns"]["value"] == pytest.approx(expected_ns, rel=0.03)
+
+
+def with_pool(used_bytes, copies=2000, flags=0):
+    program = Program()
+    pool = program.allocate(2000 * MB, pb.ALLOCATE_PINNED, ns=800 * MS, line=5, flags=flags)
+    program.launch("first", MS, line=6)
+    for turn in range(copies):
+        if used_bytes:
+            at = pool + turn * 10 * MB % used_bytes
+            program.upload(10 * MB, memory=pb.PINNED, source_address=at, line=10, data=turn + 1)
+        else:
+            program.upload(1000, source_address=HOST, line=10, data=turn + 1)
+        program.launch("work", 200 * US, blocks=1, line=11)
+    program.synchronize(line=12)
+    return program
+
+
+@pytest.mark.parametrize(("used_bytes", "words"), [(0, "none of it"), (100 * MB, "100 MB")])
+def test_a_pool_that_is_mostly_idle_is_pinned_on_demand(report_of, used_bytes, words):
+    finding = only_finding(report_of(with_pool(used_bytes)), "pinning-overhead")
+    assert finding["evidence"] == f"2.00 GB is pinned, and copies use {words}"
+    assert finding["fix"].startswith("Pin memory when it is first needed")
+    idle_ns = 800 * MS * (1 - used_bytes / (2000 * MB))
+    assert finding["saving_ns"]["value"] == pytest.approx(idle_ns, rel=0.01)
+
+
+def test_a_pool_that_copies_or_kernels_may_use_is_left_alone(report_of):
+    for program in (with_pool(1500 * MB), with_pool(0, flags=pb.MAPPED), with_pool(0, copies=0)):
+        assert not only_finding(report_of(program), "pinning-overhead")
+
+
+def partial_sums(size, after_read=lambda program: None, landing=lambda turn: HOST, **copy):
+    program = Program()
+    for turn in range(1000):
+        program.launch("sweep", 40 * US, line=10)
+        places = dict(source_address=DEVICE, address=landing(turn), content_hash=turn + 1)
+        program.download(size, line=11, **places, **copy)
+        if copy:
+            program.synchronize(copy["stream"], line=11)
+        program.host(20 * US)
+        after_read(program)
+    program.launch("finish", 40 * US, line=20)
+    program.synchronize(line=21)
+    return program
+
+
+@pytest.mark.parametrize("copy", [{}, dict(memory=pb.PINNED, stream=7)])
+@pytest.mark.parametrize("size", [1024, 16384])
+def test_a_small_array_is_read_a_turn_late(report_of, size, copy):
+    program = partial_sums(size, **copy)
+    report = report_of(program)
+    assert [finding["id"] for finding in report["findings"]] == ["sync-in-loop"]
+    finding = report["findings"][0]
+    assert lines(finding) == [11] and "use it a turn later" in finding["fix"]
+    left_ns = program.wall_ns - finding["saving_ns"]["value"]
+    assert 1000 * 40 * US < left_ns < 1000 * 55 * US
+
+
+def test_an_array_that_the_next_kernel_needs_is_reduced_on_the_device(report_of):
+    def update(program):
+        program.launch("update", 40 * US, line=12)
+
+    finding = only_finding(report_of(partial_sums(4096, update)), "sync-in-loop")
+    assert finding["fix"].startswith("Reduce it in a kernel")
+
+
+def test_an_array_that_is_output_or_comes_back_changed_is_no_read(report_of):
+    def send_back(program):
+        program.upload(4096, line=12, source_address=HOST + MB, address=DEVICE + MB)
+
+    output = partial_sums(4096, landing=lambda turn: HOST + 4096 * turn)
+    for program in (output, partial_sums(4096, send_back), partial_sums(MB)):
+        assert not only_finding(report_of(program), "sync-in-loop")
