@@ -90,6 +90,8 @@ static void fold_idle_time(struct folding *folding, const struct accounting *acc
     const struct run *run = folding->run;
     double left_ns = (double)accounting->parts[PART_HOST];
     FOR_EACH (charge, accounting->idle.charges) {
+        if (charge->frame == NONE)
+            continue;
         add_frame(folding, format_string("[GPU idle]"));
         add_stack(folding, charge->own_frame);
         add_activity(folding, charge->own_activity);

@@ -48,16 +48,15 @@ static const char *const glue[] = {"__Pyx_*",   "*pybind11::*",    "*nanobind::*
 static const char *const bare_methods[] = {"forward", "__*__", NULL};
 static const char module_scope[] = "nn.Module: ";
 
-static const char *const collectors[] = {"gc_collect_main*", "_PyGC_Collect", NULL};
-
 /* What a level's names say, whatever its stack. */
 struct meaning {
     const char *compiler; /* or NULL */
     const char *label;    /* "ImageFile.load (PIL)"; NULL for the interpreter, glue and stubs */
     const char *package;  /* of a Python frame */
     const char *stage;    /* "Python's exit", or NULL */
-    bool is_named, imports, is_standard, is_public, collects;
-    bool is_template; /* the C++ library's, though it may have a line of the user's lambda */
+    bool is_named, imports, is_standard, is_public;
+    bool is_comprehension; /* which is part of its function, as it is from Python 3.12 on */
+    bool is_template;      /* the C++ library's, though it may have a line of the user's lambda */
 };
 
 struct level {
@@ -70,6 +69,8 @@ struct level {
 struct naming {
     struct run *run;
     struct interner names, functions, callees, places;
+    bool has_own_python; /* beside which no installed package is the program */
+    bool is_packages;    /* the stack at hand is that of such a package's thread */
     ARRAY(struct meaning) meanings;
     ARRAY(struct level) levels; /* of one stack, innermost first */
 };
@@ -147,13 +148,13 @@ static struct meaning find_meaning(struct run *run, const struct level *level)
     if (file) {
         meaning.package = run_say(run, "%s", python_package_of(file).text);
         meaning.imports = starts_with(file, "<frozen importlib._bootstrap");
+        meaning.is_comprehension = fits("*<*comp>", function) || fits("*<genexpr>", function);
         meaning.is_standard = python_is_standard(file);
         meaning.is_public = !meaning.is_standard && function && is_public(function) &&
                             !(run->is_foreign && fits("forward", function));
     } else {
         meaning.is_template = function && starts_with(shortened(function, SIZE_MAX).text, "std::");
         meaning.is_public = !level->module && function && starts_with(function, module_scope);
-        meaning.collects = matches_any(function, collectors);
         meaning.stage = fits("Py_Initialize*", function) ? "Python's start"
                         : fits("Py_Finalize*", function) ? "Python's exit"
                                                          : NULL;
@@ -171,6 +172,8 @@ static void read_levels(struct naming *naming, uint32_t frame)
 {
     bool has_lines = false;
     naming->levels.count = 0;
+    naming->is_packages =
+        naming->has_own_python && python_program_of(naming->run, frame).owner == PYTHON_INSTALLED;
     for (struct stack_walk walk = stack_walk_from(naming->run, frame); stack_next(&walk);) {
         struct level level = {walk.position, walk.module, .is_users = walk.is_users};
         const void *key[] = {walk.position.function, walk.position.file, walk.module};
@@ -179,6 +182,8 @@ static void read_levels(struct naming *naming, uint32_t frame)
             APPEND(naming->meanings) = find_meaning(naming->run, &level);
         level.meaning = naming->meanings.items[index];
         level.is_users &= !level.meaning.is_template;
+        if (level.meaning.is_comprehension)
+            continue;
         has_lines |= level.is_users && level.position.file;
         APPEND(naming->levels) = level;
     }
@@ -202,8 +207,6 @@ static const char *within_of(const struct level *levels, size_t end)
     const struct meaning *python = NULL, *native = NULL;
     for (size_t i = 0; i < end; i++) {
         const struct meaning *meaning = &levels[i].meaning;
-        if (meaning->collects)
-            return "garbage collection";
         if (meaning->is_public)
             return meaning->label;
         if (meaning->package)
@@ -222,15 +225,12 @@ static bool is_among_callers(const struct host *host, uint32_t callee, const cha
     return callee != NONE;
 }
 
-/* A collection is no cost of the function that happened to set it off. */
 static uint32_t callee_of(struct naming *naming, size_t end)
 {
     struct host *host = &naming->run->sampled;
     uint32_t callee = NONE;
     while (end--) {
         const struct meaning *meaning = &naming->levels.items[end].meaning;
-        if (meaning->collects)
-            return NONE;
         if (!meaning->is_public || is_among_callers(host, callee, meaning->label))
             continue;
         intptr_t key[] = {(intptr_t)meaning->label, callee};
@@ -309,7 +309,7 @@ static uint32_t place_of(struct naming *naming, uint32_t frame)
         root = levels[i].is_users ? i : root;
     }
     size_t first = compiler < count ? compiler : 0, user = users_level(naming, first);
-    struct host_function function = {.is_users = user < count};
+    struct host_function function = {.is_users = user < count && !naming->is_packages};
     struct host_place place = {.callee = NONE,
                                .root = root < count ? levels[root].position.function : NULL};
     if (user < count) {
@@ -341,6 +341,10 @@ void host_places_build(struct run *run)
     if (!host->samples.count)
         return;
     struct naming naming = {.run = run};
+    FOR_EACH (frame, run->frames) {
+        const struct position *position = python_position_of(run, frame);
+        naming.has_own_python |= position && position->python_owner == PYTHON_USER;
+    }
     place_of(&naming, NONE);
     EXTEND(host->frame_places, run->frames.count);
     FOR_EACH (sample, host->samples) {

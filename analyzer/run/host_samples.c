@@ -5,6 +5,9 @@
 /* Of threads that wait for each other in turn. */
 enum { LONGEST_CHAIN = 4 };
 
+/* A wait of more than a few ticks is always met by a look, and its row is in its place. */
+enum { SHORT_WAIT_NS = 12000000, NEAR_ROWS = 8 };
+
 static const struct {
     const char *key, *text;
 } activities[THREAD_ACTIVITY_COUNT] = {
@@ -49,12 +52,36 @@ static int64_t overlap_ns(const struct host_sample *sample, struct stretch stret
     return stretch.to_ns - stretch.from_ns;
 }
 
-/* A library's helper thread says less than the user's line that waits for it. */
-static bool tells_more(const struct host *host, uint32_t frame, uint32_t waiting_frame)
+/* A library's helper thread says less than the user's line that waits for it, unless that line is
+ * just any that wanted the GIL. Nor does a wait that leads nowhere say more than the first. */
+static bool tells_more(const struct host *host, const struct host_sample *cause,
+                       const struct host_look *look)
 {
-    const struct host_function *waiter = host_function_of(host, waiting_frame);
-    return host_function_of(host, frame)->is_users ||
-           (frame != NONE && !waiter->is_users && waiter->kind == HOST_CODE);
+    const struct host_function *waiter = host_function_of(host, look->frame);
+    if (cause->frame == NONE || cause->activity == THREAD_WAITS_FOR_LOCK)
+        return false;
+    return host_function_of(host, cause->frame)->is_users ||
+           (waiter->kind == HOST_CODE &&
+            (!waiter->is_users || look->cause->activity == THREAD_WAITS_FOR_GIL));
+}
+
+/* Two threads cannot wait for each other, so one row is out of place. The recorder knows how long
+ * a thread spends in each kind of short wait, but hardly when. So the thread's nearest wait of
+ * another kind stands in. NULL if it has none. */
+static const struct host_sample *other_wait_near(const struct host *host,
+                                                 const struct host_sample *sample)
+{
+    const struct host_sample *first =
+        host->samples.items + host->first_samples.items[sample->thread];
+    ptrdiff_t index = sample - first, count = host_samples_end(host, sample->thread) - first;
+    for (ptrdiff_t step = 1; step <= 2 * NEAR_ROWS; step++) {
+        ptrdiff_t at = index + (step % 2 ? -(step + 1) / 2 : step / 2);
+        if (at >= 0 && at < count && first[at].look_count &&
+            first[at].activity > THREAD_WAITS_FOR_CORE && !waits_for_thread(&first[at]) &&
+            first[at].weight_ns <= SHORT_WAIT_NS)
+            return &first[at];
+    }
+    return NULL;
 }
 
 /* Shares a look out among what the awaited thread did in `stretch`. */
@@ -71,15 +98,15 @@ static void follow(const struct host_reader *reader, struct host_look look, stru
     int64_t length_ns = stretch.to_ns - stretch.from_ns, left_ns = length_ns;
     for (const struct host_sample *sample = host_sample_after(host, thread, stretch.from_ns);
          sample < host_samples_end(host, thread) && sample->start_ns < stretch.to_ns; sample++) {
-        /* That thread was seen only after the two had changed roles. */
-        if (sample->awaited == look.cause->thread)
+        const struct host_sample *cause =
+            sample->awaited == look.cause->thread ? other_wait_near(host, sample) : sample;
+        if (!cause)
             continue;
         double share = (double)overlap_ns(sample, stretch) / (double)length_ns;
         left_ns -= overlap_ns(sample, stretch);
         follow(reader,
-               (struct host_look){share * look.ns, share * look.count, look.own, sample,
-                                  tells_more(host, sample->frame, look.frame) ? sample->frame
-                                                                              : look.frame},
+               (struct host_look){share * look.ns, share * look.count, look.own, cause,
+                                  tells_more(host, cause, &look) ? cause->frame : look.frame},
                clipped(sample, stretch), depth + 1);
     }
     look.ns *= (double)left_ns / (double)length_ns;

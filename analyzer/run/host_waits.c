@@ -33,10 +33,13 @@ static sighting_list find_sightings(const struct host *host)
     return sightings;
 }
 
-static bool stops_after(const struct host *host, const struct host_sample *sample)
+/* The user's thread that turns to a file or a sleep is still at work. A library's, such as the one
+ * that pins a loader's batches, has handed its item over. */
+static bool stops_after(const struct host *host, const struct host_sample *sample, bool is_users)
 {
     return sample + 1 == host_samples_end(host, sample->thread) ||
-           sample[1].activity == THREAD_WAITS_FOR_LOCK;
+           sample[1].activity == THREAD_WAITS_FOR_LOCK ||
+           (!is_users && sample[1].activity == THREAD_WAITS_FOR_SOCKET);
 }
 
 struct suspects {
@@ -69,7 +72,7 @@ static uint32_t awaited_by(const struct host *host, const sighting_list *sightin
             return NONE;
         if (sample->thread == wait->thread)
             continue;
-        if (is_near && stops_after(host, sample))
+        if (is_near && stops_after(host, sample, is_users))
             add_suspect(host, &tiers[is_users ? USERS_STOPPED : LIBRARY_STOPPED], sample);
         else if (is_users && sample->start_ns < wait->end_ns)
             add_suspect(host, &tiers[USERS_GOES_ON], sample);

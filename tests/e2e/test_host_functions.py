@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from support import analyzer
+from support import analyzer, standin
 from support.simulate import MB, MS, SECOND, SITE_PACKAGES, US, Program
 from support.tracefile import pb
 
@@ -143,6 +143,13 @@ def test_pythons_own_exit_is_named(tmp_path):
     assert functions_of(program, tmp_path)["Python's exit"]["kind"] == "interpreter"
 
 
+def test_a_comprehension_is_part_of_its_function(tmp_path):
+    program, load = script(), ("/app/train.py", 5, "load")
+    program.host(SECOND, program.python_stack(TOP, load, (*load[:2], "load.<locals>.<listcomp>")))
+    program.launch("scale", US)
+    assert shares_of(program, tmp_path) == within_5_points(load=1)
+
+
 def withins_of(program, tmp_path):
     (function,) = functions_of(program, tmp_path).values()
     return {part["within"]: part["idle_ns"] / function["idle_ns"] for part in function["parts"]}
@@ -159,15 +166,12 @@ def test_a_line_that_runs_a_whole_library_is_divided_by_its_large_public_functio
         program.host(40 * MS, program.python_stack(TOP, *fit, *attention))
         loading = package("Data.__getitem__", "Data._read", f"decode{number}")
         program.host(32 * MS, program.python_stack(TOP, *fit, *loading))
-    collector = [("/usr/bin/python3.12", "gc_collect_main")]
-    program.host(200 * MS, program.python_stack(TOP, *fit, *attention, native=collector))
     program.launch("scale", US)
     assert withins_of(program, tmp_path) == pytest.approx(
         {
-            "Attention.forward (trainer)": 0.4,
-            "Data.__getitem__ (trainer)": 0.32,
-            "garbage collection": 0.2,
-            "Trainer.fit (trainer)": 0.08,
+            "Attention.forward (trainer)": 0.5,
+            "Data.__getitem__ (trainer)": 0.4,
+            "Trainer.fit (trainer)": 0.1,
         },
         abs=0.02,
     )
@@ -287,13 +291,70 @@ def test_the_holder_of_the_gil_is_named(tmp_path):
     assert "holds the GIL" in analyzer.text(tmp_path / "trace.pb")
 
 
+def thread_of(package, function):
+    return [(STANDARD + "threading.py", 9, "Thread.run"), (SITE_PACKAGES + package, 5, function)]
+
+
+BYSTANDERS = {
+    "a package's monitor": (thread_of("wandb/system.py", "poll"), pb.SLEEPS),
+    "the user's monitor": ([("/app/train.py", 90, "monitor")], pb.SLEEPS),
+    "a progress bar": (thread_of("rich/live.py", "refresh"), pb.WAITS_FOR_LOCK),
+    "the user's heartbeat": ([("/app/train.py", 90, "beat")], pb.WAITS_FOR_LOCK),
+}
+
+
+@pytest.mark.parametrize("case", BYSTANDERS)
+def test_a_wait_for_a_loaders_thread_is_not_blamed_on_an_idle_one(tmp_path, case):
+    program, (frames, activity) = script(), BYSTANDERS[case]
+    pinning = program.python_stack(*thread_of("torch/pin_memory.py", "_pin_memory_loop"))
+    idle = program.python_stack(*frames)
+    for _ in range(20):
+        waiting = program.python_stack(TOP, ("/app/train.py", 20, "train"))
+        program.host(200 * MS, waiting, activity=pb.WAITS_FOR_LOCK)
+        now = program.now
+        program.beside(2, 192 * MS, pinning, activity=pb.WAITS_FOR_SOCKET, until=now - 8 * MS)
+        program.beside(2, 8 * MS, pinning)
+        program.beside(2, 40 * MS, pinning, activity=pb.WAITS_FOR_SOCKET, until=now + 40 * MS)
+        program.beside(3, 196 * MS, idle, activity=activity, until=now - 4 * MS)
+        program.beside(3, 4 * MS, idle)
+        program.beside(3, 40 * MS, idle, activity=activity, until=now + 40 * MS)
+        program.launch("scale", 40 * MS)
+        program.synchronize()
+    assert shares_of(program, tmp_path)["train"] > 0.95
+
+
+def test_a_librarys_thread_is_named_if_it_holds_the_gil(tmp_path):
+    program = script()
+    program.host(SECOND, program.python_stack(TOP), activity=pb.WAITS_FOR_GIL, awaited=2)
+    program.beside(2, SECOND, program.python_stack(*thread_of("rich/live.py", "refresh")))
+    program.launch("scale", US)
+    assert shares_of(program, tmp_path) == within_5_points(refresh=1)
+
+
+def test_a_short_wait_whose_row_is_out_of_place_is_still_charged(tmp_path):
+    def with_its_rows_swapped(program):
+        idle, reading = program.c_stack(("worker", 52)), program.c_stack(("worker", 5), ("load", 9))
+        now, lock = program.now, dict(activity=pb.WAITS_FOR_LOCK, awaited=1)
+        program.beside(
+            2, 72 * MS, program.c_stack(("worker", 4), ("decode", 6)), until=now - 8 * MS
+        )
+        program.beside(2, 8 * MS, idle, **lock)
+        program.beside(2, 8 * MS, reading, activity=pb.WAITS_FOR_FILE, until=now + 8 * MS)
+        program.beside(2, 32 * MS, idle, **lock, until=now + 40 * MS)
+
+    program = waiting_program(with_its_rows_swapped, awaited=2)
+    assert shares_of(program, tmp_path) == within_5_points(decode=0.9, load=0.1)
+
+
 def test_threads_that_wait_for_each_other_end_the_search(tmp_path):
     def in_a_ring(program):
         for thread, awaited in [(2, 3), (3, 4), (4, 2)]:
             stack = program.c_stack(("stuck", 9))
             program.beside(thread, 80 * MS, stack, activity=pb.WAITS_FOR_LOCK, awaited=awaited)
 
-    assert shares_of(waiting_program(in_a_ring, awaited=2), tmp_path) == within_5_points(stuck=1)
+    assert shares_of(waiting_program(in_a_ring, awaited=2), tmp_path) == within_5_points(
+        next_batch=1
+    )
 
 
 def test_a_thread_that_only_polls_is_not_the_one_that_feeds_the_gpu(tmp_path):
@@ -382,6 +443,21 @@ def test_rows_that_make_no_sense_are_dropped(tmp_path):
     rows[21] |= dict(stack_id=12345)
     program.host_samples = lambda: rows
     assert shares_of(program, tmp_path) == pytest.approx(dict(load=1), abs=0.01)
+
+
+@standin.needs_recorder
+def test_a_recorded_programs_functions_agree_with_their_own_clocks(tmp_path):
+    """Its phases are long, so they come out right on a busy machine too."""
+    command = ["record", "-o", "t.pb", "--", standin.FOLDER / "timed_program", "phases", "200"]
+    output = standin.run_record(tmp_path, *command).stdout
+    own_ns = {name: int(ns) for name, ns in re.findall(r"^(\w+) (\d+)$", output, re.M)}
+    charged = {
+        f["function"]: f["idle_ns"] for f in analyzer.data(tmp_path / "t.pb")["host_functions"]
+    }
+    assert len(own_ns) == 4
+    assert {name: charged[name] for name in own_ns} == pytest.approx(
+        own_ns, abs=0.1 * sum(own_ns.values())
+    )
 
 
 def folded(path):

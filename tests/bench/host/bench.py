@@ -17,7 +17,7 @@ PROGRAMS = {
     "C": ([STANDIN / "timed_program"], ["phases", "long-steps", "short-gaps", "producer"]),
     "Python": (
         [sys.executable, Path(__file__).with_name("timed.py")],
-        ["long-steps", "short-gaps", "producer"],
+        ["long-steps", "short-gaps", "varied-gaps", "producer"],
     ),
 }
 VARIABLES = {
@@ -47,7 +47,8 @@ def main():
     print("| Program | Named, least | Largest error in a share, points | Without a core, most |")
     print("|---|---|---|---|")
     with tempfile.TemporaryDirectory() as folder:
-        for language, (program, scenes) in PROGRAMS.items():
+        for language in sys.argv[1:] or PROGRAMS:
+            program, scenes = PROGRAMS[language]
             for scene in scenes:
                 traces = [Path(folder) / f"{language}-{scene}-{n}.pb" for n in range(REPEATS)]
                 runs = [measure([*program, scene, str(STEPS)], trace) for trace in traces]

@@ -3,6 +3,7 @@
 import ctypes
 import json
 import queue
+import random
 import re
 import subprocess
 import sys
@@ -73,6 +74,15 @@ def long_steps(steps):
 def short_gaps(steps):
     for _ in range(10 * steps):
         timed(count, 2000)
+        timed(encode)
+        run_kernel(1)
+
+
+def varied_gaps(steps):
+    """A loop of one fixed period can fall into step with the kernel's tick. This one cannot."""
+    chance = random.Random(1)
+    for _ in range(10 * steps):
+        timed(count, chance.randrange(500, 3500))
         timed(encode)
         run_kernel(1)
 
