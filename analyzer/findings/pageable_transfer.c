@@ -2,7 +2,16 @@
  * pays for that once for each byte that the copies use. */
 #include "analyzer/findings/repair.h"
 
+#include "analyzer/run/names.h"
+
 enum { STAGED = 1, STAGED_AND_FRESH };
+
+/* Remedies. A loader makes a new tensor for each batch, so there is no buffer to pin. It copies
+ * each into pinned memory that it keeps, on a thread of its own if it has workers. */
+enum { PINS_BUFFER, LOADER_PINS, LOADERS_THREAD_PINS };
+
+/* Batches that a loader has pinned at a time. */
+enum { LOADERS_BATCHES = 4 };
 
 /* Below this a blocking copy is all latency, pinned or not. */
 enum { SMALLEST_BYTES = 32 << 10 };
@@ -91,14 +100,38 @@ static void observe(struct search *search, const struct step *step)
     charge_call(search, finding, step, is_async ? (double)driver_ns(step->call) : own_ns(step));
 }
 
+static int loaders_remedy(const struct run *run)
+{
+    static const char *const loader[] = {"*torch/utils/data/dataloader.py", NULL};
+    static const char *const awaits_workers[] = {"*_get_data", NULL};
+    int remedy = PINS_BUFFER;
+    FOR_EACH (position, run->positions) {
+        if (remedy != LOADERS_THREAD_PINS && matches_any(position->file, loader))
+            remedy =
+                matches_any(position->function, awaits_workers) ? LOADERS_THREAD_PINS : LOADER_PINS;
+    }
+    return remedy;
+}
+
+/* A line of a script that uploads once in each step of the loop. */
+static bool uploads_batches(const struct search *search, const struct finding *finding)
+{
+    const struct facts *facts = finding->facts;
+    double turns = (double)search->report->turns.figures.steady_count;
+    return !facts->has_download && turns > 0 && finding->calls >= turns &&
+           stack_is_in_python(search->run, &search->run->origins.items[finding->origin]);
+}
+
 static void conclude(struct search *search)
 {
     struct state *state = search->state;
     free(state->buffers.items);
     free(state->unwaited.items);
+    int of_loader = search->findings.count ? loaders_remedy(search->run) : PINS_BUFFER;
     FOR_EACH (finding, search->findings) {
         struct facts *facts = (*finding)->facts;
         free(facts->buffers.items);
+        (*finding)->remedy = uploads_batches(search, *finding) ? of_loader : PINS_BUFFER;
         /* A copy that blocks against the program's wish loses more than its own time. */
         (*finding)->may_lose = facts->async_calls == 0 &&
                                facts->gain_ns < fmin(facts->allocate_ns, facts->register_ns);
@@ -143,6 +176,18 @@ static void pin_buffer(struct repair *repair, struct step *step)
     emit(repair, &pin);
 }
 
+static void pin_batch(struct repair *repair, struct step *step)
+{
+    bool *has_memory = repair->state;
+    struct step pin = leading_step(step);
+    if (!*has_memory)
+        pin.cost_ns = LOADERS_BATCHES * pay_ns(repair, PRICE_ALLOCATE_PINNED, step->bytes);
+    *has_memory = true;
+    if (repair->finding->remedy == LOADER_PINS)
+        pin.cost_ns += pay_ns(repair, PRICE_HOST_COPY, step->bytes);
+    emit(repair, &pin);
+}
+
 /* first-touch's fix has put a price in place of this copy's measured time. */
 static void doubt_old_time(struct repair *repair, const struct step *step)
 {
@@ -157,7 +202,7 @@ static void repair(struct repair *repair, struct step *step, unsigned role)
         if (role == STAGED_AND_FRESH && !step->fresh_pages)
             doubt_old_time(repair, step);
         double pinned_ns = pay_ns(repair, price_of_copy(step, false), step->bytes);
-        pin_buffer(repair, step);
+        (repair->finding->remedy == PINS_BUFFER ? pin_buffer : pin_batch)(repair, step);
         step->pageable = step->fresh_pages = false;
         retime_copy(repair, step, fmin(pinned_ns, own_ns(step)));
         /* A program may have relied on its "asynchronous" copy having ended. */
@@ -201,6 +246,10 @@ static const struct remedy register_or_copy = {
              "    cudaMallocHost(&pinned, bytes);\n"
              "    host = memcpy(pinned, host, bytes);\n"
              "}\n" COPIES AWAITED "unpin and release host;"}};
+
+static const struct remedy loader_pins = {
+    .python = {"loader = DataLoader(dataset, ...)",
+               "loader = DataLoader(dataset, ..., pin_memory=True)"}};
 
 static const struct remedy *describe_fix(const struct search *search, struct finding *finding)
 {
@@ -252,6 +301,11 @@ static const struct remedy *describe(const struct search *search, struct finding
     notes_add(&finding->arithmetic,
               "These times include the call and its staging. The report's table of copies has the "
               "device's part alone, so its rate is higher.");
+    if (finding->remedy != PINS_BUFFER) {
+        finding->fix = format_string("Give the DataLoader pin_memory=True");
+        finding->precondition = "it makes these tensors, and the script does not change them first";
+        return &loader_pins;
+    }
     if (facts->is_shared)
         notes_add(&finding->arithmetic,
                   "Other lines copy the same buffer, and their copies are included.");
@@ -277,6 +331,7 @@ const struct fault pageable_transfer_fault = {
     .variation = COPY_VARIATION,
     .search_bytes = sizeof(struct state),
     .facts_bytes = sizeof(struct facts),
+    .repair_bytes = sizeof(bool),
     .observe = observe,
     .conclude = conclude,
     .merge = merge,

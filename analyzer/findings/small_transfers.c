@@ -13,6 +13,8 @@ enum {
      * rewriting that it takes to gather them. */
     TINY_BYTES = 4096,
     LEAST_COPIES = 16,
+    /* Each has batches of its own. More take turns in these places, and so end each other's. */
+    THREADS_APART = 32,
 };
 
 struct batch {
@@ -27,10 +29,14 @@ struct batch {
     bool back_to_back;
 };
 
-struct state {
+struct thread {
     struct batch latest, *by_site;
-    double break_even_bytes[PRICE_COUNT];
     int64_t last_upload; /* a call */
+};
+
+struct state {
+    struct thread threads[THREADS_APART];
+    double break_even_bytes[PRICE_COUNT];
 };
 
 struct facts {
@@ -42,6 +48,11 @@ struct gathered {
     double bytes;
     int64_t next_address;
 };
+
+static struct thread *thread_of(const struct search *search, const struct step *step)
+{
+    return &((struct state *)search->state)->threads[step->thread % THREADS_APART];
+}
 
 static bool is_small(struct search *search, const struct step *step)
 {
@@ -76,13 +87,13 @@ static bool is_worth_packing(const struct search *search, const struct step *ste
 static const struct batch *batch_to_join(const struct search *search, const struct batch *own,
                                          const struct step *step)
 {
-    const struct state *state = search->state;
-    const struct batch *latest = &state->latest;
+    const struct thread *thread = thread_of(search, step);
+    const struct batch *latest = &thread->latest;
     bool adjacent = own->next_address == host_address(step);
     bool is_looked_at = step->engine == ENGINE_DOWNLOADS &&
                         (step->bytes <= SCALAR_BYTES ||
                          (own->next_address == host_address(step) + round_i64(step->bytes) &&
-                          own->last > state->last_upload));
+                          own->last > thread->last_upload));
     bool may_span = can_join(own, step) && !is_looked_at;
     if (adjacent && (may_span || (can_join(own, step) && is_latest(latest, own))))
         return own;
@@ -94,14 +105,14 @@ static const struct batch *batch_to_join(const struct search *search, const stru
 static void join(struct search *search, const struct batch *batch, const struct step *step,
                  struct batch *joined)
 {
-    const struct state *state = search->state;
+    const struct thread *thread = thread_of(search, step);
     struct finding *finding =
         batch->finding ? batch->finding : finding_at(search, batch->origin, NULL);
     struct facts *facts = finding->facts;
     joined->finding = finding;
     joined->bytes += batch->bytes;
-    joined->back_to_back = is_latest(&state->latest, batch);
-    state->by_site[run_site_of(search->run, batch->origin)].back_to_back |= joined->back_to_back;
+    joined->back_to_back = is_latest(&thread->latest, batch);
+    thread->by_site[run_site_of(search->run, batch->origin)].back_to_back |= joined->back_to_back;
     joined->is_spread = batch->is_spread || batch->next_device_address != device_address(step);
     if (joined->is_spread)
         finding->device_bytes = fmax(finding->device_bytes, joined->bytes);
@@ -115,17 +126,17 @@ static void join(struct search *search, const struct batch *batch, const struct 
 
 static void observe(struct search *search, const struct step *step)
 {
-    struct state *state = search->state;
+    struct thread *thread = thread_of(search, step);
     if (step->engine == ENGINE_UPLOADS)
-        state->last_upload = step->call->number;
+        thread->last_upload = step->call->number;
     if (!is_small(search, step)) {
         if (step->engine != ENGINE_NONE)
-            state->latest.is_open = false;
+            thread->latest.is_open = false;
         return;
     }
-    if (!state->by_site)
-        state->by_site = allocate(search->run->sites.count, sizeof *state->by_site);
-    struct batch *own = &state->by_site[run_site_of(search->run, step->origin)];
+    if (!thread->by_site)
+        thread->by_site = allocate(search->run->sites.count, sizeof *thread->by_site);
+    struct batch *own = &thread->by_site[run_site_of(search->run, step->origin)];
     struct batch next = {.is_open = true,
                          .last = step->call->number,
                          .thread = step->thread,
@@ -138,18 +149,20 @@ static void observe(struct search *search, const struct step *step)
     const struct batch *batch = batch_to_join(search, own, step);
     if (batch)
         join(search, batch, step, &next);
-    state->latest = *own = next;
+    thread->latest = *own = next;
 }
 
 static void interrupt(struct search *search, const struct seam *seam)
 {
     (void)seam;
-    ((struct state *)search->state)->latest.is_open = false;
+    for (size_t i = 0; i < THREADS_APART; i++)
+        ((struct state *)search->state)->threads[i].latest.is_open = false;
 }
 
 static void conclude(struct search *search)
 {
-    free(((struct state *)search->state)->by_site);
+    for (size_t i = 0; i < THREADS_APART; i++)
+        free(((struct state *)search->state)->threads[i].by_site);
     FOR_EACH (finding, search->findings) {
         const struct facts *facts = (*finding)->facts;
         (*finding)->remedy = facts->across_kernels > (*finding)->calls / 2 ? ACROSS_KERNELS : 0;
@@ -169,7 +182,7 @@ static void merge(void *whole_facts, const void *other_facts)
 
 static void repair(struct repair *repair, struct step *step, unsigned role)
 {
-    struct gathered *gathered = repair->state;
+    struct gathered *gathered = (struct gathered *)repair->state + step->thread % THREADS_APART;
     struct step wait = added_step(step);
     if (is_plain_transfer(repair->run, step)) {
         int64_t address = host_address(step);
@@ -271,7 +284,7 @@ const struct fault small_transfers_fault = {.id = "small-transfers",
                                             .variation = CALL_VARIATION,
                                             .search_bytes = sizeof(struct state),
                                             .facts_bytes = sizeof(struct facts),
-                                            .repair_bytes = sizeof(struct gathered),
+                                            .repair_bytes = THREADS_APART * sizeof(struct gathered),
                                             .observe = observe,
                                             .interrupt = interrupt,
                                             .conclude = conclude,

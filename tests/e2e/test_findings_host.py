@@ -339,3 +339,22 @@ def test_without_samples_the_place_is_priced_and_nothing_is_advised(tmp_path):
     assert advice(report) == [] and (top["function"], top["before_site"]) == (None, "app.c:11 main")
     assert top["step_saving_ns"] == near(60 * MS)
     assert "no host samples" in analyzer.prose(trace)
+
+
+@pytest.mark.parametrize("frames", [AWAITING, BY_INDEX])
+def test_a_loaders_fresh_tensors_are_pinned_by_the_loader(report_of, frames):
+    program = script()
+    for step in range(STEPS):
+        program.host(5 * MS, program.python_stack(*frames))
+        stack = program.python_stack(TRAIN[0], ("train.py", 21, "train"))
+        fresh = dict(source_address=(step + 1) << 32, address=1 << 44, data=step + 1)
+        program.upload(100 * MB, rate=4, stack=stack, **fresh)
+        program.launch("forward", MS, blocks=1, stack=stack)
+    program.synchronize()
+    (found,) = [each for each in report_of(program)["findings"] if each["id"].startswith("page")]
+    assert found["fix"] == "Give the DataLoader pin_memory=True"
+    pinned_gain_ns = 100 * MB / 4 - 100 * MB / 53
+    if frames is AWAITING:
+        assert step_saving(found) == near(pinned_gain_ns, 0.15)
+    else:
+        assert 0 < step_saving(found) < 0.8 * pinned_gain_ns

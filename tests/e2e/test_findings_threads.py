@@ -43,3 +43,19 @@ def test_a_thread_that_seldom_launches_has_no_chain(tmp_path):
 def test_the_case_of_two_threads():
     (finding,) = launch_bound(analyzer.data(case("two-threads-launch.pb")))
     assert finding["line"] == 5
+
+
+def test_threads_that_take_turns_each_have_their_batches_of_copies(report_of):
+    savings_ns = []
+    for thread_count in (1, 4):
+        program = Program()
+        for turn in range(4000):
+            program.thread = 1 + turn % thread_count
+            offset = (program.thread << 32) + turn // thread_count * 1024
+            program.upload(1024, line=10, source_address=offset, address=(1 << 44) + offset)
+        program.launch("work", MS, line=11)
+        program.synchronize()
+        (finding,) = report_of(program)["findings"]
+        assert finding["fix"].startswith("They are adjacent: merge")
+        savings_ns.append(finding["saving_ns"]["value"])
+    assert savings_ns[1] == pytest.approx(savings_ns[0], rel=0.1)
