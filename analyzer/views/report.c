@@ -167,7 +167,11 @@ static void add_analysis(struct view *view, const struct report_result *result)
     (leads_with_steps(report) ? add_steps : add_classes)(view, report);
     add_unfinished(view, report);
     add_host_functions(view, report, IDLE_IN_LOOP, SITE_ROWS);
-    add_host_functions(view, report, IDLE_ONCE, SITE_ROWS);
+    /* The line on what happens once has named the largest, which is enough unless that dominates.
+     */
+    bool is_named = leads_with_steps(report) &&
+                    2 * turns_once_ns(&report->turns.figures) < report->accounting.wall_ns;
+    add_host_functions(view, report, IDLE_ONCE, is_named ? 0 : SITE_ROWS);
     /* Findings take the room of the lesser sites. */
     size_t site_rows = add_findings(view, diagnosis) ? 1 : SITE_ROWS;
     add_timelines(view, &diagnosis, 1);

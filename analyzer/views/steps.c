@@ -38,11 +38,10 @@ const char *step_time_text(struct view *view, const struct report *report)
                pace);
 }
 
-/* What the first steps of rounds take beyond the others. */
+/* What the first steps of rounds take beyond the median. */
 static double between_rounds_ns(const struct turn_figures *figures)
 {
-    return fmax(
-        (double)figures->opening_ns - (double)figures->opening_count * turns_mean_ns(figures), 0);
+    return (double)max_i64(figures->opening_ns - figures->opening_count * figures->median_ns, 0);
 }
 
 static void add_rounds(struct view *view, const struct report *report)

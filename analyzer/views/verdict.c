@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "analyzer/run/names.h"
+#include "analyzer/run/stack.h"
 
 /* What the screen has left beside a bar, and of that for a kernel's name. */
 enum { DETAIL_COLUMNS = 42, NAME_COLUMNS = 32, PAGE_NAME_COLUMNS = 48 };
@@ -13,6 +14,9 @@ enum { DETAIL_COLUMNS = 42, NAME_COLUMNS = 32, PAGE_NAME_COLUMNS = 48 };
 
 /* Likewise of a step, for what the fixes save. */
 #define VISIBLE_GAIN 0.01
+
+/* A compiled program's loop with less of the run is not what the run is about. */
+#define LEADING_LOOP_SHARE 0.01
 
 /* Percentages of the host time from which a state of the process is listed, and is named in the
  * verdict. */
@@ -143,10 +147,22 @@ static const char *fixes_text(struct view *view, const struct diagnosis *diagnos
                *turn ? "" : gain_text(view, wall_ns, before_ns, after_ns));
 }
 
-bool leads_with_steps(const struct report *report)
+static bool has_steps(const struct report *report)
 {
     return report->turns.figures.count && report->verdict != VERDICT_NO_GPU_WORK &&
            report->verdict != VERDICT_UNFINISHED && report->verdict != VERDICT_FAILED;
+}
+
+/* A script is often recorded for a few steps of a long job, so its loop leads however brief it is.
+ */
+bool leads_with_steps(const struct report *report)
+{
+    const struct turn_figures *figures = &report->turns.figures;
+    double loop_ns = (double)(figures->steady_ns + figures->opening_ns) +
+                     (double)figures->warm_up_count * turns_mean_ns(figures);
+    return has_steps(report) &&
+           (run_is_interpreted(report->run) ||
+            loop_ns >= LEADING_LOOP_SHARE * (double)report->accounting.wall_ns);
 }
 
 static void add_turn_verdict(struct view *view, const struct diagnosis *diagnosis)
@@ -187,6 +203,9 @@ void add_verdict(struct view *view, const struct diagnosis *diagnosis)
                 ? ""
                 : say(view, " The rest is %s.", verdict_key(report->busy_verdict)),
             fixes_text(view, diagnosis));
+    if (has_steps(report) && !leads_with_steps(report))
+        add_text(view, VIEW_PARAGRAPH, "Its loop is under %s of that, with %s",
+                 percent_text(LEADING_LOOP_SHARE).text, step_time_text(view, report));
 }
 
 const char *part_words(enum part part)

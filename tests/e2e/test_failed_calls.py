@@ -143,7 +143,7 @@ def test_a_refused_call_leads_a_report_that_keeps_its_verdict(tmp_path, code):
     screen = analyzer.prose(path, "--html", tmp_path / "page.html")
     for output in (screen, (tmp_path / "page.html").read_text()):
         lead = output.index("cudaMalloc at app.c:30 main failed with cudaErrorMemoryAllocation")
-        assert lead < output.index("app.c:32") < output.index("Start-up-bound")
+        assert lead < output.index("app.c:32") < output.index("Transfer-bound")
 
 
 @pytest.mark.parametrize(

@@ -396,6 +396,18 @@ def test_the_parts_of_any_nest_of_loops_add_up(report_of, seed):
     assert sum(steps["classes"].values()) == pytest.approx(steps["mean_ns"], abs=3)
 
 
+def test_slow_steps_take_nothing_from_what_a_round_adds(tmp_path):
+    program = Program()
+    for _ in range(3):
+        for step in range(200):
+            program.host(SECOND if step == 100 else 0)
+            program.launch("train", MS)
+            program.synchronize(line=2)
+        program.upload(10 * MB, line=3)
+        program.launch("validate", 19 * MS, line=4)
+    assert "Each new round adds 20.0 ms" in analyzer.prose(program.save(tmp_path / "trace.pb"))
+
+
 def test_a_hadamard_gate_is_no_optimiser(steps_of):
     program = Program()
     for _ in range(3):

@@ -101,3 +101,12 @@ def test_a_few_steps_outweigh_the_autotuning_before_them():
     end_ns = whole["before_ns"] + whole["warm_up_ns"] + 5 * whole["median_ns"]
     steps = analyzer.data(SHARED / "cases/traces/jax.pb", "--to", f"{end_ns}ns")["steps"]
     assert 7 <= steps["count"] <= 9 and steps["median_ns"] > whole["median_ns"]
+
+
+def test_a_compiled_programs_trifle_of_a_loop_does_not_lead():
+    screen = analyzer.prose(TRACES / "savings/archive-slow.pb")
+    assert (
+        "trace complete Host-bound: the GPU is idle while host code runs for 53% of 760 ms"
+        in screen
+    )
+    assert "Its loop is under 1% of that, with 8 steps of 58.3 us" in screen
