@@ -91,8 +91,42 @@ static bool goes_on(const struct host *host, const struct host_sample *wait)
            wait[1].awaited != NONE;
 }
 
+/* Ordinary code may call anything between two of its samples, so only these two kinds will do. */
+static bool has_unseen_wait(const struct host *host, const struct host_sample *before,
+                            const struct host_sample *after)
+{
+    const struct host_place *first = host_place_of(host, before->frame),
+                            *second = host_place_of(host, after->frame);
+    enum host_kind kind = host->functions.items[first->function].kind;
+    return before->thread == after->thread && before->end_ns < after->start_ns &&
+           (kind == HOST_IMPORT || kind == HOST_COMPILATION) &&
+           first->function == second->function && first->line == second->line;
+}
+
+static void add_unseen_waits(struct host *host)
+{
+    __typeof__(host->samples) seen = host->samples;
+    host->samples = (__typeof__(seen)){0};
+    for (size_t thread = 0, i = 0; thread < host->first_samples.count; thread++) {
+        host->first_samples.items[thread] = host->samples.count;
+        for (; i < seen.count && seen.items[i].thread == thread; i++) {
+            const struct host_sample *sample = &seen.items[i];
+            if (i && has_unseen_wait(host, sample - 1, sample))
+                APPEND(host->samples) = (struct host_sample){
+                    sample[-1].end_ns,     sample->start_ns,
+                    sample->start_ns,      sample->start_ns - sample[-1].end_ns,
+                    sample->thread,        NONE,
+                    sample->frame,         0,
+                    THREAD_WAITS_OTHERWISE};
+            APPEND(host->samples) = *sample;
+        }
+    }
+    free(seen.items);
+}
+
 void host_waits_resolve(struct host *host)
 {
+    add_unseen_waits(host);
     sighting_list sightings = find_sightings(host);
     for (size_t i = sightings.items ? host->samples.count : 0; i-- > 0;) {
         struct host_sample *wait = &host->samples.items[i];

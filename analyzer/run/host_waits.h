@@ -6,7 +6,8 @@
 
 #include "analyzer/run/run.h"
 
-/* Fills in the samples' `awaited`. They must have their places (host_places.h). */
+/* Fills in the samples' `awaited`. They must have their places (host_places.h). It also adds a wait
+ * wherever an import or a compilation went unseen, as waits do before the GPU's first use. */
 void host_waits_resolve(struct host *host);
 
 #endif

@@ -163,6 +163,8 @@ struct short_name python_package_of(const char *path)
         for (part = name - 1; part > path && part[-1] != '/';)
             part--;
     part = part ? part : name;
+    if (is_inductor_file(name))
+        return (struct short_name){"torch.compile"};
     struct short_name package;
     snprintf(package.text, sizeof package.text, "%.*s",
              (int)strcspn(part, *part == '<' ? "." : "/.>"), part);

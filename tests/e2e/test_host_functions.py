@@ -177,6 +177,13 @@ def test_a_line_that_runs_a_whole_library_is_divided_by_its_large_public_functio
     )
 
 
+def test_generated_code_is_not_named_by_its_hash(tmp_path):
+    program, file = script(), f"/cache/la/c{'a' * 51}.py"
+    program.host(SECOND, program.python_stack(TOP, (file, 9, "Runner.call")))
+    program.launch("scale", US)
+    assert withins_of(program, tmp_path) == {"Runner.call (torch.compile)": 1}
+
+
 NATIVE_NAMES = {
     "randn (numpy)": ["__Pyx_CyFunction_Call", "__pyx_pw_5numpy_6random_11RandomState_41randn"],
     "solve (numpy)": ["pybind11::cpp_function::dispatcher(_object*)", "solve(int)"],
@@ -389,6 +396,20 @@ def test_time_that_no_sample_covers_is_not_given_to_those_beside_it(tmp_path):
     assert shares_of(program, tmp_path) == within_5_points(load=0.25)
     assert "(not sampled) 3.00 s 75% mostly waits before the GPU" in analyzer.prose(
         tmp_path / "trace.pb"
+    )
+
+
+def test_an_unseen_wait_inside_one_import_is_that_imports(tmp_path):
+    program = script()
+    for package in ("torch", "torch", "json"):
+        program.host(100 * MS, program.python_stack(TOP, *NAMES["import " + package]))
+        program.sleep(SECOND)
+    program.launch("scale", US)
+    rows = [row for row in program.host_samples() if "stack_id" in row]
+    program.host_samples = lambda: rows
+    functions = functions_of(program, tmp_path)
+    assert {name: f["idle_ns"] for name, f in functions.items()} == pytest.approx(
+        {"import torch": 1200 * MS, "import json": 100 * MS}, abs=10 * MS
     )
 
 

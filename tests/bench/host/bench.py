@@ -28,8 +28,8 @@ VARIABLES = {
 
 
 def measure(command, trace):
-    """The share of the idle time that has a name, the largest error in a function's share, and the
-    share in which the program waited for a core."""
+    """The share of the idle time that has a name, the largest error in a function's share, the
+    share in which the program waited for a core, and the count of samples."""
     options = dict(env=os.environ | VARIABLES, check=True, capture_output=True, text=True)
     output = subprocess.run([ANALYZER, "record", "-o", trace, "--", *command], **options).stdout
     own = [line.split() for line in output.splitlines()]
@@ -40,23 +40,23 @@ def measure(command, trace):
     errors = [abs(charged_ns.get(name, 0) - ns) / idle_ns for name, ns in own_ns.items()]
     parts = [part for function in report["host_functions"] for part in function["parts"]]
     queued_ns = sum(part["idle_ns"] for part in parts if part["activity"] == "core")
-    return sum(charged_ns.values()) / idle_ns, max(errors), queued_ns / idle_ns
+    samples = sum(function["samples"] for function in report["host_functions"])
+    return sum(charged_ns.values()) / idle_ns, max(errors), queued_ns / idle_ns, samples
 
 
 def main():
-    print("| Program | Named, least | Largest error in a share, points | Without a core, most |")
-    print("|---|---|---|---|")
+    print("| Program | Samples | Named | Largest error, points | Without a core |")
+    print("|---|---|---|---|---|")
     with tempfile.TemporaryDirectory() as folder:
         for language in sys.argv[1:] or PROGRAMS:
             program, scenes = PROGRAMS[language]
             for scene in scenes:
                 traces = [Path(folder) / f"{language}-{scene}-{n}.pb" for n in range(REPEATS)]
                 runs = [measure([*program, scene, str(STEPS)], trace) for trace in traces]
-                errors = ", ".join(f"{100 * error:.1f}" for _, error, _ in runs)
-                named, queued = min(runs)[0], max(run[2] for run in runs)
-                print(
-                    f"| {language} `{scene}` | {named:.1%} | {errors} | {queued:.0%} |", flush=True
-                )
+                named, errors, queued, samples = zip(*runs, strict=True)
+                points = ", ".join(f"{100 * error:.1f}" for error in errors)
+                cells = f"{min(samples)} | {min(named):.1%} | {points} | {max(queued):.0%}"
+                print(f"| {language} `{scene}` | {cells} |", flush=True)
 
 
 if __name__ == "__main__":
