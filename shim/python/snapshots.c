@@ -91,18 +91,34 @@ static bool is_live_code(const uint8_t *object)
            (count <= UINT32_MAX || count >> 48);
 }
 
+/* The kernel pins pages for each piece, and a framework's stack repeats the same few functions. */
+static size_t piece_for(uintptr_t code, struct snapshot_room *room, size_t *piece_count)
+{
+    size_t index = 0;
+    while (index < *piece_count && room->pieces[index].iov_base != (void *)code)
+        index++;
+    if (index == *piece_count)
+        room->pieces[(*piece_count)++] =
+            (struct iovec){(void *)code, interpreter.layout.code_bytes};
+    return index;
+}
+
 void snapshot_take(struct python_snapshot *snapshot, uintptr_t thread, struct snapshot_room *room)
 {
     snapshot->count = 0;
     if (!thread || !frames_read(&room->reader, OTHER_THREAD, thread, MAX_FRAMES_WALKED))
         return;
     const struct python_frame *frames = room->reader.frames;
-    size_t count = room->reader.count, object_bytes = interpreter.layout.code_bytes;
+    size_t count = room->reader.count, object_bytes = interpreter.layout.code_bytes,
+           piece_count = 0;
+    uint8_t pieces[PYTHON_MAX_FRAMES];
     for (size_t i = 0; i < count; i++)
-        room->pieces[i] = (struct iovec){(void *)frames[i].code, object_bytes};
-    count = copy_pieces(room->objects, count * object_bytes, room->pieces, count) / object_bytes;
-    for (size_t i = 0; i < count; i++) {
-        const uint8_t *object = room->objects + i * object_bytes;
+        pieces[i] = (uint8_t)piece_for(frames[i].code, room, &piece_count);
+    piece_count =
+        copy_pieces(room->objects, piece_count * object_bytes, room->pieces, piece_count) /
+        object_bytes;
+    for (size_t i = 0; i < count && pieces[i] < piece_count; i++) {
+        const uint8_t *object = room->objects + pieces[i] * object_bytes;
         if (is_live_code(object) &&
             (snapshot->places[snapshot->count] = find_place(&frames[i], object, room)).bits)
             snapshot->count++;

@@ -15,6 +15,9 @@ enum {
     EARLY_TICK_BYTES = 2 * PAGE_BYTES,
     EARLY_PYTHON_TICK_BYTES = PAGE_BYTES,
     MAX_STRIDE = 1 << 20,
+    /* Copying a deep stack of Python's may cost more than this part of the time between ticks. */
+    COST_ONE_IN = 200,
+    COST_MEMORY = 16,      /* in ticks */
     RESUME_FLAG = 1 << 16, /* the processor sets it for an instruction that is run again */
 };
 
@@ -119,6 +122,25 @@ static void fill(struct tick *tick, const struct tick_source *source, struct pla
     copy_stack(tick, source, place);
 }
 
+static void note_cost(struct tick_source *source, const struct tick *tick)
+{
+    int64_t cost_ns = read_clock_ns(CLOCK_THREAD_CPUTIME_ID) - tick->cpu_ns;
+    source->usual_cost_ns += (cost_ns - source->usual_cost_ns) / COST_MEMORY;
+    source->ticks_since_block =
+        tick->block_count == source->block_count ? source->ticks_since_block + 1 : 0;
+    source->block_count = tick->block_count;
+}
+
+/* A thread that blocks keeps the full rate, since its waits are placed between its ticks. */
+static int64_t stride_for(const struct tick_source *source)
+{
+    int64_t affordable = 1 + source->usual_cost_ns * COST_ONE_IN / tick_clock.interval_ns;
+    int64_t wanted =
+        affordable < source->ticks_since_block ? affordable : source->ticks_since_block;
+    int64_t least = stride;
+    return wanted > least ? wanted : least;
+}
+
 static void keep(struct tick_source *source, int64_t intervals, struct place_in_code place,
                  enum kernel_entry entry)
 {
@@ -140,6 +162,7 @@ static void keep(struct tick_source *source, int64_t intervals, struct place_in_
     tick->stride = wanted_stride;
     tick->entry = entry;
     fill(tick, source, place);
+    note_cost(source, tick);
     states[index] = CELL_FULL;
 }
 
@@ -153,9 +176,7 @@ static void change_stride(struct tick_source *source, int timer, int64_t new_str
 
 void tick_take(struct tick_source *source, const siginfo_t *timer, const ucontext_t *context)
 {
-    int64_t intervals = (1 + (int64_t)timer->si_overrun) * source->stride, wanted_stride = stride;
-    if (source->stride != wanted_stride)
-        change_stride(source, timer->si_timerid, wanted_stride);
+    int64_t intervals = (1 + (int64_t)timer->si_overrun) * source->stride;
     source->kernel_ns = read_kernel_ns();
     const greg_t *registers = context->uc_mcontext.gregs;
     struct place_in_code place = {(uintptr_t)registers[REG_RIP], (uintptr_t)registers[REG_RSP],
@@ -164,6 +185,8 @@ void tick_take(struct tick_source *source, const siginfo_t *timer, const ucontex
          registers[REG_RCX] == registers[REG_RIP] ? BY_SYSTEM_CALL
          : registers[REG_EFL] & RESUME_FLAG       ? BY_FAULT
                                                   : NO_ENTRY);
+    if (source->stride != stride_for(source))
+        change_stride(source, timer->si_timerid, stride_for(source));
 }
 
 void tick_take_for_call(struct tick_source *source, const struct ended_call *call)

@@ -20,6 +20,7 @@ struct tick_source {
     uintptr_t stack_top;
     _Atomic int64_t stride; /* the intervals from one signal to the next */
     int64_t interval_count, lost_intervals;
+    int64_t usual_cost_ns, block_count, ticks_since_block;
     int64_t kernel_ns,
         calls_ns; /* its time in the kernel at the last tick, and ended calls' part */
     struct snapshot_room *room;

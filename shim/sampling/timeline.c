@@ -222,14 +222,29 @@ void timeline_add_tick(struct timeline *timeline, const struct tick_sighting *ti
     add_instant(timeline, (struct sighting){end_ns, THREAD_RUNNING, tick->stack_id, ABSENT});
 }
 
-/* Of the time that no look reaches, the thread's clock tells how much it ran in the kernel. */
-static void fill_unseen(struct timeline *timeline, int64_t end_ns, int64_t cpu_ns)
+/* Where a thread ran since it was last seen, if the tick before or this look can tell. */
+static int64_t unseen_stack_id(const struct timeline *timeline, struct sighting look,
+                               int64_t ran_ns)
 {
+    const struct tick_sighting *tick = &timeline->tick;
+    if (look.activity == THREAD_RUNNING)
+        return look.stack_id;
+    bool is_near = tick->entry != NO_ENTRY || ran_ns <= KERNEL_TIME_FACTOR * tick->weight_ns;
+    return tick->time_ns > timeline->look.time_ns && is_near ? tick->stack_id : ABSENT;
+}
+
+/* Of the time that no look reaches, the thread's clocks tell how much it ran or lacked a core. */
+static void fill_unseen(struct timeline *timeline, struct sighting look, int64_t end_ns,
+                        int64_t cpu_ns)
+{
+    if (end_ns <= timeline->end_ns)
+        return;
     int64_t ran_ns = whole_intervals_ns(cpu_ns - timeline->cpu_ns);
-    bool is_at_entry =
-        timeline->tick.time_ns > timeline->look.time_ns && timeline->tick.entry != NO_ENTRY;
+    int64_t stack_id = unseen_stack_id(timeline, look, ran_ns);
     fill_until(timeline, least(end_ns, timeline->end_ns + ran_ns),
-               at_stack(THREAD_RUNNING, is_at_entry ? timeline->tick.stack_id : ABSENT));
+               at_stack(THREAD_RUNNING, stack_id));
+    fill_until(timeline, timeline->end_ns + take_queued_ns(timeline, end_ns - timeline->end_ns),
+               at_stack(THREAD_WAITS_FOR_CORE, stack_id));
     skip_until(timeline, end_ns);
 }
 
@@ -253,7 +268,7 @@ void timeline_add_look(struct timeline *timeline, struct sighting look, int64_t 
                        timeline->end_ns + take_queued_ns(timeline, end_ns - timeline->end_ns),
                        at_stack(THREAD_WAITS_FOR_CORE, look.stack_id));
     }
-    fill_unseen(timeline, end_ns - whole_intervals_ns(reach_ns(period_ns)), cpu_ns);
+    fill_unseen(timeline, look, end_ns - whole_intervals_ns(reach_ns(period_ns)), cpu_ns);
     /* A thread looks the same with a core and without, but only one moves its clock. */
     if (look.activity == THREAD_RUNNING && cpu_ns <= timeline->cpu_ns)
         look.activity = THREAD_WAITS_FOR_CORE;

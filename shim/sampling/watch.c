@@ -181,8 +181,9 @@ static bool describe(struct watched *thread, const struct wait *wait, struct sig
  * running thread, so any other is left to the tick that ends its time in the kernel. */
 static bool expects_tick(struct watched *thread)
 {
+    const struct tick_sighting *last = &thread->timeline.tick;
     return facts_of(thread)->has_timer &&
-           (thread->cpu_ns - thread->timeline.tick.cpu_ns < 2 * tick_clock.interval_ns ||
+           (thread->cpu_ns - last->cpu_ns < last->weight_ns + 2 * tick_clock.interval_ns ||
             !python_state_of(thread));
 }
 

@@ -84,8 +84,11 @@ size_t stack_copy_unwind(const struct stack_copy *copy, uintptr_t stop_start, ui
 {
     struct registers frame = {copy->pc + 1, copy->sp, copy->bp};
     size_t depth = 0;
-    while (copy->pc && depth < capacity) {
-        addresses[depth++] = (void *)frame.return_address;
+    for (uintptr_t callee = 0; copy->pc && depth < capacity;) {
+        uintptr_t function = code_facts_at(frame.return_address)->rule.function_start;
+        if (!function || function != callee)
+            addresses[depth++] = (void *)frame.return_address;
+        callee = function;
         if (frame.return_address > stop_start && frame.return_address <= stop_end)
             break;
         struct registers caller = leave_frame(copy, frame);

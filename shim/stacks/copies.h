@@ -17,7 +17,8 @@ struct stack_copy {
 
 /* The instruction's address plus 1, then the return addresses. Each of those lies in a module's
  * code, so no data of the program's gets out. It ends early at one in [stop_start, stop_end).
- * Returns how many. */
+ * Of a function that calls itself only the innermost frame is kept, or each sample of a sort would
+ * have a stack of its own. Returns how many. */
 size_t stack_copy_unwind(const struct stack_copy *copy, uintptr_t stop_start, uintptr_t stop_end,
                          void **addresses, size_t capacity);
 

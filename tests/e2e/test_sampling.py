@@ -13,9 +13,14 @@ pytestmark = [standin.needs_recorder, samples.needs_ticks]
 MS = 1e6
 
 
-def run_steps(folder, steps, program="sampled_program", **variables):
+@pytest.fixture(params=["sampled_program", "unoptimised_program"])
+def program(request):
+    return request.param
+
+
+def run_steps(machine, steps, program="sampled_program", **variables):
     """Steps are those of sampled_program.c. The result has `rows`, and its `own` times."""
-    run = standin.machine(folder).run(steps, program=program, **variables)
+    run = machine.run(steps, program=program, **variables)
     run.own = samples.own_times(run.stdout)
     run.rows = run.trace and samples.read(run.trace)
     return run
@@ -30,9 +35,8 @@ def longest(rows, name, activity=pb.RUNNING):
     return max(found, key=lambda row: row.duration_ns)
 
 
-@pytest.mark.parametrize("program", ["sampled_program", "unoptimised_program"])
-def test_running_code_is_seen_from_the_start_on_every_thread(tmp_path, program):
-    run = run_steps(tmp_path, "work 300 launch 1 thread 200", program)
+def test_running_code_is_seen_from_the_start_on_every_thread(machine, program):
+    run = run_steps(machine, "work 300 launch 1 thread 200", program)
     assert running_ns(run.rows, "long_work") == pytest.approx(300 * MS, rel=0.3)
     assert running_ns(run.rows, "work_in_thread") == pytest.approx(200 * MS, rel=0.3)
     main = longest(run.rows, "long_work")
@@ -40,24 +44,23 @@ def test_running_code_is_seen_from_the_start_on_every_thread(tmp_path, program):
     assert {"compute", "main", "_start"} <= set(main.names)
 
 
-def test_a_long_start_is_thinned_out_and_keeps_its_time(tmp_path):
-    run = run_steps(tmp_path, "work 4000 other-work 2000 launch 1")
+def test_a_long_start_is_thinned_out_and_keeps_its_time(machine):
+    run = run_steps(machine, "work 4000 other-work 2000 launch 1")
     assert running_ns(run.rows, "long_work") == pytest.approx(4000 * MS, rel=0.15)
     assert running_ns(run.rows, "short_work") == pytest.approx(2000 * MS, rel=0.15)
     assert sum(row.activity == pb.RUNNING and "compute" in row.names for row in run.rows) < 1300
 
 
 @pytest.mark.parametrize("steps", ["kernel 60 launch 1", "launch 1 kernel 60"])
-def test_time_in_the_kernel_goes_to_the_function_that_caused_it(tmp_path, steps):
-    run = run_steps(tmp_path, steps)
+def test_time_in_the_kernel_goes_to_the_function_that_caused_it(machine, steps):
+    run = run_steps(machine, steps)
     for name in ("read_zeros", "read_in_pieces", "touch_pages"):
         assert 0.5 < time_ns(run.rows, name) / run.own[name] < 2, name
     assert longest(run.rows, "read_in_pieces").names[1] == "read_in_pieces"
 
 
-@pytest.mark.parametrize("program", ["sampled_program", "unoptimised_program"])
-def test_a_blocked_thread_is_seen_with_what_it_waits_in(tmp_path, program):
-    run = run_steps(tmp_path, "launch 1 waits 400", program)
+def test_a_blocked_thread_is_seen_with_what_it_waits_in(machine, program):
+    run = run_steps(machine, "launch 1 waits 400", program)
     waits = {
         "take_lock": pb.WAITS_FOR_LOCK,
         "join_thread": pb.WAITS_FOR_LOCK,
@@ -76,61 +79,61 @@ def test_a_blocked_thread_is_seen_with_what_it_waits_in(tmp_path, program):
     assert longest(run.rows, "read_pipe", pb.WAITS_FOR_SOCKET).names[1] == "read_pipe"
 
 
-def test_a_thread_that_lacks_a_core_says_so(tmp_path):
+def test_a_thread_that_lacks_a_core_says_so(machine):
     core = str(min(os.sched_getaffinity(0)))
-    command = standin.machine(tmp_path).command("launch 1 rival 300", "sampled_program")
-    rows = samples.read(standin.record(tmp_path, ["taskset", "-c", core, *command]).trace)
+    command = machine.command("launch 1 rival 300", "sampled_program")
+    rows = samples.read(machine.record(["taskset", "-c", core, *command]).trace)
     assert time_ns(rows, "long_work", activity=pb.WAITS_FOR_CORE) > 150 * MS
     assert running_ns(rows, "long_work") == pytest.approx(300 * MS, rel=0.3)
 
 
-def test_no_thread_is_said_to_run_while_it_slept_unseen(tmp_path):
-    run = run_steps(tmp_path, "work 50 sleep 600 launch 1 sleep 100")
+def test_no_thread_is_said_to_run_while_it_slept_unseen(machine):
+    run = run_steps(machine, "work 50 sleep 600 launch 1 sleep 100")
     assert time_ns(run.rows, activity=pb.RUNNING) < 200 * MS
 
 
-def test_idle_threads_take_few_rows(tmp_path):
-    run = run_steps(tmp_path, "idlers 100 launch 1 sleep 1500")
+def test_idle_threads_take_few_rows(machine):
+    run = run_steps(machine, "idlers 100 launch 1 sleep 1500")
     rows = [row for row in run.rows if "read_pipe" in row.names]
     assert len({row.thread_id for row in rows}) == 100 and len(rows) <= 400
 
 
-def test_a_forked_child_has_only_its_own_samples(tmp_path):
-    run = run_steps(tmp_path, "work 100 fork 0 other-work 100 launch 1")
+def test_a_forked_child_has_only_its_own_samples(machine):
+    run = run_steps(machine, "work 100 fork 0 other-work 100 launch 1")
     assert running_ns(run.rows, "short_work") and not time_ns(run.rows, "long_work")
 
 
-def test_a_pause_has_no_samples_and_no_timers(tmp_path):
+def test_a_pause_has_no_samples_and_no_timers(machine):
     steps = "launch 1 work 100 timers 0 profile 1 other-work 200 profile 0 work 100 timers 0"
-    run = run_steps(tmp_path, steps, GPUPROF_WINDOW="profiler")
+    run = run_steps(machine, steps, GPUPROF_WINDOW="profiler")
     assert running_ns(run.rows, "short_work") == pytest.approx(200 * MS, rel=0.3)
     assert not time_ns(run.rows, "long_work") and not run.own["timers"]
 
 
-def test_the_setting_switches_it_off(tmp_path):
+def test_the_setting_switches_it_off(machine, tmp_path):
     steps = "timers 0 work 50 launch 1 work 50"
-    assert run_steps(tmp_path, steps).own["timers"] == 1
-    run = run_steps(tmp_path, f"{steps} timers 0", GPUPROF_SAMPLE="off")
+    assert run_steps(machine, steps).own["timers"] == 1
+    run = run_steps(machine, f"{steps} timers 0", GPUPROF_SAMPLE="off")
     assert (run.rows, run.own["timers"]) == ([], 0)
     standin.run_record(
         tmp_path, "record", "--sample", "off", standin.PROCESS_PROGRAM, "launch", "1"
     )
     assert not tracefile.read(tmp_path / "trace.pb").host_samples
-    assert "must be on or off" in run_steps(tmp_path, steps, GPUPROF_SAMPLE="0").stderr
+    assert "must be on or off" in run_steps(machine, steps, GPUPROF_SAMPLE="0").stderr
 
 
-def test_workers_are_counted_with_their_time(tmp_path):
-    trace = run_steps(tmp_path, "launch 1 workers 300").trace
+def test_workers_are_counted_with_their_time(machine):
+    trace = run_steps(machine, "launch 1 workers 300").trace
     assert max(sample.child_count for sample in trace.samples) == 2
     assert trace.samples[-1].child_cpu_ns == pytest.approx(600 * MS, rel=0.2)
     assert 1 <= trace.header.cores <= len(os.sched_getaffinity(0))
 
 
-def test_the_samplers_thread_has_no_data_race(tmp_path):
+def test_the_samplers_thread_has_no_data_race(machine):
     folder = standin.FOLDER / "tsan"
     variables = {"LD_PRELOAD": folder / "libgpuprof.so", "GPUPROF_CUPTI": folder / "libcuda.so.1"}
     steps = "launch 1 thread 30 waits 100 work 30"
-    run = run_steps(tmp_path, steps, "tsan/sampled_program", LD_LIBRARY_PATH=folder, **variables)
+    run = run_steps(machine, steps, "tsan/sampled_program", LD_LIBRARY_PATH=folder, **variables)
     assert time_ns(run.rows, activity=pb.WAITS_FOR_CHILD)
 
 

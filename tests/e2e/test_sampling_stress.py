@@ -31,12 +31,12 @@ GROUPS = [
 
 @pytest.mark.parametrize("group", GROUPS)
 @pytest.mark.parametrize("use", ["cpu", "gpu", "old"])
-def test_no_hang_interruption_or_changed_output(tmp_path, group, use):
-    run = standin.record(tmp_path, [PROGRAM, DURATION_MS, SEED, use, *group.split()])
+def test_no_hang_interruption_or_changed_output(machine, group, use):
+    run = machine.run(f"{DURATION_MS} {SEED} {use} {group}", program="stress_program")
     print(f"\nrounds with seed {SEED}, {use}:", *run.stdout.split(), end=" ")
     assert run.stdout.split()[::2] == group.split()
     if use == "cpu":
-        assert (run.stderr, list(tmp_path.iterdir())) == ("", [])
+        assert (run.stderr, list(machine.folder.iterdir())) == ("", [])
     else:
         assert run.trace.end and samples.read(run.trace)
 

@@ -82,3 +82,21 @@ fuzz-shares:
 
 $(BUILD)/fuzz/share_fuzzer: $(patsubst %,$(BUILD)/fuzz/%,$(subst trace_fuzzer,share_fuzzer,$(FUZZ_OBJECTS)))
 	$(CC) $(LDFLAGS) -fsanitize=fuzzer,address,undefined $^ $(ANALYZER_LIBS) -o $@
+
+# `make fuzz-frames` does the same for the recorder's unwinder, from a small library's tables.
+FRAMES_FUZZ_OBJECTS = tests/fuzz/frames_fuzzer.o $(patsubst %,shim/stacks/%.o,code_map copies frame_rules)
+
+.PHONY: fuzz-frames
+fuzz-frames:
+	@$(INSTALL_PACKAGES) $(ANALYZER_PACKAGES) clang libclang-rt-dev
+	@$(MAKE) --no-print-directory -s $(JOBS) $(BUILD)/fuzz/frames_fuzzer $(BUILD)/fuzz/frames/tables
+	nice $(BUILD)/fuzz/frames_fuzzer -max_total_time=$(FUZZ_SECONDS) -timeout=20 \
+	    -artifact_prefix=$(BUILD)/fuzz/ $(BUILD)/fuzz/frames
+
+$(BUILD)/fuzz/frames/tables: tests/standin/thrower.cpp
+	@mkdir -p $(@D)
+	$(CXX) -O2 -shared -fPIC $< -o $@
+	objcopy -O binary -j .eh_frame_hdr -j .eh_frame $@
+
+$(BUILD)/fuzz/frames_fuzzer: $(FRAMES_FUZZ_OBJECTS:%=$(BUILD)/fuzz/%)
+	$(CC) $(LDFLAGS) -fsanitize=fuzzer,address,undefined $^ -o $@

@@ -23,9 +23,12 @@ $(addprefix $(GPU_TESTS)/,content_program mishaps_program guest_program exit_pro
     $(GPU_TESTS)/%: \
     $(GPU_TEST_OBJECTS)/%.o $(GPU_TEST_OBJECTS)/kernels.cu.o
 $(BUILD)/obj/tests/standin/%.o: CPPFLAGS += $(CUDA_CPPFLAGS)
-$(addprefix $(GPU_TESTS)/,process_program ranges_program hazards_program service_program): \
-    $(GPU_TESTS)/%: \
+$(addprefix $(GPU_TESTS)/,process_program ranges_program hazards_program service_program \
+    sampled_program stress_program): $(GPU_TESTS)/%: \
     $(BUILD)/obj/tests/standin/%.o $(GPU_TEST_OBJECTS)/kernels.cu.o
+$(GPU_TESTS)/stress_program: $(patsubst %,$(BUILD)/obj/tests/standin/stress_%.o,calls signals) | \
+    $(BUILD)/tests/standin/libthrower.so
+$(GPU_TESTS)/stress_program: LINKING := -Xlinker -rpath,'$$ORIGIN/../standin'
 $(addprefix $(GPU_TESTS)/,process_program hazards_program mishaps_program): \
     LINKING := -L$(CUDA_LIBRARY_FOLDER)/stubs -lcuda
 $(GPU_TESTS)/exit_program: $(BUILD)/tests/standin/libfarewell.so
@@ -37,7 +40,7 @@ $(GPU_TESTS)/driver: LINKING := -cudart none -L$(CUDA_LIBRARY_FOLDER)/stubs -lcu
 
 GPU_TEST_PROGRAMS := $(addprefix $(GPU_TESTS)/,runtime-static runtime-shared runtime-per-thread \
     content_program mishaps_program guest_program exit_program driver \
-    process_program ranges_program hazards_program service_program)
+    process_program ranges_program hazards_program service_program sampled_program stress_program)
 $(GPU_TEST_PROGRAMS):
 	@mkdir -p $(@D)
 	$(NVCC) $(CUDA_ARCH) $^ $(LINKING) -o $@

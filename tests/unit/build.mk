@@ -4,6 +4,8 @@ UNIT_TESTS += $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
 
 $(BUILD)/asan/tests/unit/test_occupancy.o: CPPFLAGS += $(CUDA_CPPFLAGS)
 
+$(BUILD)/tests/unit/test_cores: $(BUILD)/asan/shim/process/cores.o
+
 $(BUILD)/asan/analyzer.a: $(ANALYZER_OBJECTS:%=$(BUILD)/asan/%)
 	@rm -f $@
 	$(AR) rcsT $@ $(filter-out %/main.o,$^)

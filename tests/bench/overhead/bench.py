@@ -23,6 +23,7 @@ SLICES = 8  # of each round of a launch loop
 MAX_BYTES_PER_OPERATION = 12
 MAX_COPY_SHARE = 0.03
 MAX_STEP_RATIO = 0.90
+MAX_SAMPLING_RATIO = 1.02
 MIN_SHARE_WITH_LINE = 0.95
 MAX_SEQSCAN_RATIO = 1.02
 MAX_FIXED_MS = 30
@@ -44,11 +45,11 @@ def spread(values, digits):
 
 
 def print_table(title, timings, tools, loops, rivals, unit_ns=1000):
-    print(f"\n{title:24}" + "".join(f"{tool:>9}" for tool in tools), end="")
+    print(f"\n{title:24}" + "".join(f"{tool:>10}" for tool in tools), end="")
     print("".join(f"{'gpuprof / ' + rival:>25}" for rival in rivals))
     for loop in loops:
         times = (median(turn_ns(timings[tool, loop])) / unit_ns for tool in tools)
-        print(f"{loop:24}" + "".join(f"{time:9.2f}" for time in times), end="")
+        print(f"{loop:24}" + "".join(f"{time:10.2f}" for time in times), end="")
         print("".join(f"{spread(ratios_to(timings, rival, loop), 3):>25}" for rival in rivals))
 
 
@@ -126,10 +127,14 @@ def bench_torch(options):
     if not has_torch(options):
         return
     rivals = [*["nsys"] * bool(options.nsys), "torch"]
-    tools, rounds = ["none", *rivals, "gpuprof"], options.torch_rounds
+    tools, rounds = ["none", *rivals, "unsampled", "gpuprof"], options.torch_rounds
     command = [options.python, TORCH_STEP]
     timings = take_turns(tools, command, ["step"], rounds, options.torch_copies, 1, options.nsys)
-    print_table(f"ms, PyTorch, {rounds} rounds", timings, tools, ["step"], rivals, 1e6)
+    print_table(
+        f"ms, PyTorch, {rounds} rounds", timings, tools, ["step"], [*rivals, "unsampled"], 1e6
+    )
+    if median(ratios_to(timings, "unsampled", "step")) > MAX_SAMPLING_RATIO:
+        yield f"sampling makes the PyTorch step more than {MAX_SAMPLING_RATIO} times as long"
     for rival in rivals:
         if median(ratios_to(timings, rival, "step")) > MAX_STEP_RATIO:
             yield f"the PyTorch step takes more than {MAX_STEP_RATIO} of its time under {rival}"

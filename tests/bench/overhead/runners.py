@@ -24,6 +24,7 @@ PROGRAMS = BUILD / "tests/bench/overhead"
 VARIABLES = {
     "bare": {"CUDA_INJECTION64_PATH": str(PROGRAMS / "libbare_client.so")},
     "gpuprof": {"LD_PRELOAD": str(SHIM), "GPUPROF_OUTPUT": "trace.pb"},
+    "unsampled": {"LD_PRELOAD": str(SHIM), "GPUPROF_OUTPUT": "trace.pb", "GPUPROF_SAMPLE": "off"},
     "armed": {"LD_PRELOAD": str(SHIM), "GPUPROF_WINDOW": "manual"},
     "torch": {"UNDER_TORCH_PROFILER": "1"},
 }
