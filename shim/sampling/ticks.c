@@ -17,7 +17,8 @@ enum {
     MAX_STRIDE = 1 << 20,
     /* Copying a deep stack of Python's may cost more than this part of the time between ticks. */
     COST_ONE_IN = 200,
-    COST_MEMORY = 16,      /* in ticks */
+    COST_MEMORY = 16, /* in ticks */
+    SYSTEM_CALL_BYTES = 2,
     RESUME_FLAG = 1 << 16, /* the processor sets it for an instruction that is run again */
 };
 
@@ -174,11 +175,29 @@ static void change_stride(struct tick_source *source, int timer, int64_t new_str
     source->stride = new_stride;
 }
 
-void tick_take(struct tick_source *source, const siginfo_t *timer, const ucontext_t *context)
+/* After a stop, the kernel resumes a sleep or a poll by sending the thread back to user mode to ask
+ * for that. It forgets the wait when any handler returns, so a tick in that instant must wait
+ * itself: with the program's mask of signals, and with the next tick put off. */
+static void resume_wait(struct tick_source *source, int timer, ucontext_t *context)
 {
+    change_stride(source, timer, source->stride + 1);
+    kernel_call(SYS_rt_sigprocmask, SIG_SETMASK, (long)&context->uc_sigmask, 0, sizeof(uint64_t),
+                0);
+    greg_t *registers = context->uc_mcontext.gregs;
+    registers[REG_RAX] = kernel_call(SYS_restart_syscall, 0, 0, 0, 0, 0);
+    registers[REG_RIP] = registers[REG_RCX];
+}
+
+void tick_take(struct tick_source *source, const siginfo_t *timer, ucontext_t *context)
+{
+    const greg_t *registers = context->uc_mcontext.gregs;
+    if (registers[REG_RAX] == SYS_restart_syscall &&
+        registers[REG_RCX] == registers[REG_RIP] + SYSTEM_CALL_BYTES) {
+        resume_wait(source, timer->si_timerid, context);
+        return;
+    }
     int64_t intervals = (1 + (int64_t)timer->si_overrun) * source->stride;
     source->kernel_ns = read_kernel_ns();
-    const greg_t *registers = context->uc_mcontext.gregs;
     struct place_in_code place = {(uintptr_t)registers[REG_RIP], (uintptr_t)registers[REG_RSP],
                                   (uintptr_t)registers[REG_RBP]};
     keep(source, intervals, place,

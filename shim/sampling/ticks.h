@@ -54,7 +54,7 @@ struct tick {
 int64_t tick_weight_ns(const struct tick *tick);
 
 /* For the signal handler. */
-void tick_take(struct tick_source *source, const siginfo_t *timer, const ucontext_t *context);
+void tick_take(struct tick_source *source, const siginfo_t *timer, ucontext_t *context);
 
 /* With signals blocked. */
 void tick_take_for_call(struct tick_source *source, const struct ended_call *call);

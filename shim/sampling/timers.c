@@ -98,8 +98,8 @@ static void handle_signal(int number, siginfo_t *details, void *context)
     if (details->si_code != SI_TIMER) {
         if (library_handler)
             library_handler(number, details, context);
-    } else if ((unsigned)details->si_value.sival_int < MAX_THREADS) {
-        tick_take(&threads[details->si_value.sival_int].source, details, context);
+    } else if (own_place) {
+        tick_take(&own_place->source, details, context);
     }
 }
 
@@ -128,10 +128,8 @@ static bool take_signal(void)
 static void start_timer(struct timed_thread *thread)
 {
     pid_t thread_id = thread->source.thread_id;
-    struct sigevent event = {.sigev_value.sival_int = (int)(thread - threads),
-                             .sigev_signo = TICK_SIGNAL,
-                             .sigev_notify = SIGEV_THREAD_ID,
-                             ._sigev_un._tid = thread_id};
+    struct sigevent event = {
+        .sigev_signo = TICK_SIGNAL, .sigev_notify = SIGEV_THREAD_ID, ._sigev_un._tid = thread_id};
     int timer = NO_TIMER;
     if (kernel_call(SYS_timer_create, thread_clock(thread_id, CLOCK_USER_TICKS), (long)&event,
                     (long)&timer, 0, 0) != 0)

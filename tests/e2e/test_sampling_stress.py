@@ -48,6 +48,11 @@ def test_a_program_that_resets_and_catches_all_signals_is_still_sampled(tmp_path
         assert samples.time_ns(rows, function, activity=pb.RUNNING)
 
 
+@samples.needs_ticks
+def test_a_tick_just_as_a_sleep_is_resumed_does_not_end_it(tmp_path):
+    assert standin.record(tmp_path, [PROGRAM, "1", SEED, "cpu", "resume"]).stdout == "resume 1\n"
+
+
 def test_the_program_notices_an_interruption(tmp_path):
     run = standin.record(tmp_path, [PROGRAM, "20000", SEED, "cpu", "interrupt"], status=1)
     assert "Interrupted system call" in run.stderr

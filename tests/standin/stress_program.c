@@ -33,6 +33,7 @@ static const struct part {
     {"setuid", change_user},
     {"alarm", end_read_by_alarm},
     {"stop", stop_and_continue},
+    {"resume", tick_before_resuming},
     {"seccomp", enter_sandbox},
     {"unshare", enter_namespace},
     {"interrupt", interrupt_on_purpose},

@@ -12,10 +12,12 @@
 #include <stdbool.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/ptrace.h>
 #include <sys/signalfd.h>
 #include <sys/syscall.h>
 #include <sys/time.h>
 #include <sys/uio.h>
+#include <sys/user.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <ucontext.h>
@@ -109,6 +111,42 @@ void stop_and_continue(void)
         MUST(waitpid(child, &status, WUNTRACED) == child);
     } while (WIFSTOPPED(status));
     MUST(status == 0);
+}
+
+/* Lets the child run until it is stopped in a sleep. */
+static struct user_regs_struct stop_in_sleep(pid_t child)
+{
+    enum { MUST_RESUME = -516 }; /* the kernel's own error, which no program sees */
+    struct user_regs_struct registers = {0};
+    MUST(waitpid(child, NULL, 0) == child);
+    while ((long)registers.rax != MUST_RESUME) {
+        MUST(ptrace(PTRACE_CONT, child, 0, 0) == 0 && usleep(1000) == 0);
+        MUST(kill(child, SIGSTOP) == 0 && waitpid(child, NULL, 0) == child);
+        MUST(ptrace(PTRACE_GETREGS, child, 0, &registers) == 0);
+    }
+    return registers;
+}
+
+/* Stages what the part above meets once in minutes: a tick just as a sleep is to be resumed. */
+void tick_before_resuming(void)
+{
+    enum { TICK_SIGNAL = 33 };
+    pid_t child = fork();
+    if (!child) {
+        MUST(ptrace(PTRACE_TRACEME, 0, 0, 0) == 0 && raise(SIGSTOP) == 0);
+        time_t start = time(NULL);
+        MUST(sleep(2) == 0 && time(NULL) > start);
+        _exit(0);
+    }
+    struct user_regs_struct registers = stop_in_sleep(child);
+    registers.orig_rax = -1;
+    registers.rax = SYS_restart_syscall;
+    registers.rip -= 2;
+    siginfo_t tick = {.si_signo = TICK_SIGNAL, .si_code = SI_TIMER};
+    MUST(ptrace(PTRACE_SETREGS, child, 0, &registers) == 0);
+    MUST(ptrace(PTRACE_SETSIGINFO, child, 0, &tick) == 0);
+    MUST(ptrace(PTRACE_DETACH, child, 0, TICK_SIGNAL) == 0 && kill(child, SIGCONT) == 0);
+    await_success(child);
 }
 
 void catch_everything(void)
