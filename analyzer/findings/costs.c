@@ -117,7 +117,9 @@ double break_even_bytes(const struct costs *costs, enum price price)
 
 enum cost_source costs_source(const struct costs *costs, price_set prices)
 {
-    enum cost_source worst = prices ? SOURCE_PROFILE : SOURCE_TRACE;
+    enum cost_source worst = prices & NOMINAL_FIGURE ? SOURCE_NOMINAL
+                             : prices                ? SOURCE_PROFILE
+                                                     : SOURCE_TRACE;
     for (enum price price = 0; price < PRICE_COUNT; price++) {
         if (prices >> price & 1 && costs->curves[price].source > worst)
             worst = costs->curves[price].source;

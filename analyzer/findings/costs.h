@@ -14,6 +14,9 @@ static inline enum price copy_price(bool upload, bool pageable)
 
 typedef uint32_t price_set; /* a bit for each */
 
+/* In a price_set: a figure that neither a profile nor a trace has. */
+enum { NOMINAL_FIGURE = 1 << PRICE_COUNT };
+
 struct costs {
     struct curve curves[PRICE_COUNT];
     const struct machine_profile *profile; /* may be NULL */

@@ -15,10 +15,11 @@ struct repair;
 struct search;
 
 /* Values for `variation`: of large copies, of the fixed cost of calls, from which the recorder's
- * has been estimated away, and of calls that change page tables. */
+ * has been estimated away, of calls that change page tables, and of kernels. */
 #define COPY_VARIATION 0.15
 #define CALL_VARIATION 0.2
 #define DRIVER_VARIATION 0.3
+#define KERNEL_VARIATION 0.05
 
 /* Parts of a sketch that only findings with one of the `cases` show. */
 #define IF_WAIT_STAYS(code) "\1" code "\1"
@@ -84,7 +85,7 @@ extern const struct fault round_trip_fault, repeated_upload_fault, edited_return
     edited_repeat_fault, alloc_in_loop_fault, pinning_overhead_fault, first_touch_fault,
     small_transfers_fault, sync_in_loop_fault, pageable_transfer_fault, slow_link_fault,
     launch_bound_fault, missed_overlap_fault, input_bound_fault, host_overlap_fault,
-    default_stream_fault;
+    default_stream_fault, unused_tensor_cores_fault;
 
 /* A role, from 1 to 7, tells the repair what to do with a call; 0 is unmarked. */
 struct mark {

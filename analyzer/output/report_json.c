@@ -2,6 +2,8 @@
 
 #include "analyzer/run/footprint.h"
 #include "analyzer/run/names.h"
+#include "analyzer/summary/families.h"
+#include "analyzer/summary/occupancy.h"
 
 static json_t *json_gaps(const struct gaps *gaps)
 {
@@ -49,6 +51,39 @@ static json_t *json_sites(const struct report *report, const site_ranking *ranki
     return JSON_FOR_EACH(
         site, *ranking,
         json_site(&report->run->sites.items[*site], &report->accounting.sites[*site]));
+}
+
+static json_t *json_shape(const struct run *run, const struct shape *shape)
+{
+    if (!shape)
+        return json_null();
+    const struct device *device = &run->devices.items[shape->device];
+    bool is_known = resident_blocks(device, shape);
+    return json_pack("{sI sI so so}", "blocks", shape->blocks, "block_threads",
+                     shape->block_threads, "occupancy",
+                     is_known ? json_real(occupancy_of(device, shape)) : json_null(), "waves",
+                     is_known ? json_real(launch_waves(device, shape)) : json_null());
+}
+
+static json_t *json_kernel(const struct report *report, uint32_t index)
+{
+    const struct site *site = &report->run->sites.items[index];
+    return JSON_JOIN(
+        json_site(site, &report->accounting.sites[index]),
+        json_pack("{ss so}", "family",
+                  family_name(site->kernel ? kernel_family(site->kernel) : FAMILY_OTHER), "shape",
+                  json_shape(report->run, usual_shape(report->run, &report->accounting, index))));
+}
+
+static json_t *json_families(const struct report *report)
+{
+    struct family_times times = family_times_of(report->run, &report->accounting);
+    json_t *families = json_array();
+    for (size_t i = 0; i < FAMILY_COUNT && times.rows[i].ns > 0; i++)
+        json_array_append_new(
+            families, json_pack("{ss sI sI}", "family", family_name(times.rows[i].family), "count",
+                                times.rows[i].launches, "total_ns", times.rows[i].ns));
+    return families;
 }
 
 static json_t *json_unfinished(const struct run *run, const struct unfinished_site *row)
@@ -200,7 +235,9 @@ json_t *json_report(const struct report_result *result)
         json_pack("{so so}", "steps", json_steps(&report->turns.figures), "slowest_steps",
                   json_slowdown(report)),
         json_findings(result->diagnosis), json_run(report), json_host_functions(report),
-        json_pack("{so so so so so so}", "kernels", json_sites(report, &report->kernels), "copies",
+        json_pack("{so so so so so so so}", "kernels",
+                  JSON_FOR_EACH(site, report->kernels, json_kernel(report, *site)),
+                  "kernel_families", json_families(report), "copies",
                   json_sites(report, &report->copies), "sites", json_sites(report, &report->sites),
                   "replay", json_replay(report), "missing", json_gaps(&run->gaps), "notes", notes),
         json_pack("{so sI so so so sb so}", "host", json_host(accounting), "paused_ns",

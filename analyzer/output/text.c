@@ -1,13 +1,14 @@
 /* The text back end. */
 #include "analyzer/output/show.h"
 
+#include <ctype.h>
 #include <langinfo.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 #include <wchar.h>
 
-#include "analyzer/run/names.h"
+#include "analyzer/run/kernel_kinds.h"
 
 /* In columns. */
 enum { INDENT = 2, BAR_LENGTH = 16, LEAST_LAST_WIDTH = 8, CODE_WIDTH = 48 };
@@ -171,7 +172,7 @@ static void put_cell(struct screen *screen, int start, int width, unsigned trait
                      const struct cell *cell)
 {
     int room = traits & COLUMN_WHOLE ? screen->width - start : width;
-    struct short_name symbol = shortened(cell->is_symbol ? cell->text : "", (size_t)room);
+    struct short_name symbol = kernel_label(cell->is_symbol ? cell->text : "", (size_t)room);
     const char *text = cell->is_symbol                                ? symbol.text
                        : cell->brief && text_width(cell->text) > room ? cell->brief
                                                                       : cell->text;
@@ -187,6 +188,57 @@ static void put_cell(struct screen *screen, int start, int width, unsigned trait
         put_cut(screen, start, text, (int)min_i64(room, screen->width - start));
     if (traits & COLUMN_WHOLE && screen->column > start + width)
         end_line(screen);
+}
+
+/* Where the name parts from the likest of the others that would be cut to the same text; or 0. */
+static size_t telling_offset(const struct table *table, size_t column, const char *name, int width)
+{
+    enum { MOST_COMPARED = 64 };
+    struct short_name label = kernel_label(name, (size_t)width);
+    size_t offset = 0, shown = (size_t)max_i64(width - (int)strlen(ellipsis), 0);
+    for (size_t i = 0; i < table->rows.count && i < table->screen_rows && i < MOST_COMPARED; i++) {
+        const struct cell *other = &table->rows.items[i].cells[column];
+        size_t same = 0;
+        while (other->is_symbol && name[same] && name[same] == other->text[same])
+            same++;
+        if (same <= offset || name[same] == other->text[same])
+            continue;
+        struct short_name others = kernel_label(other->text, (size_t)width);
+        bool are_cut = strlen(label.text) > (size_t)width && strlen(others.text) > (size_t)width;
+        offset = strncmp(label.text, others.text, are_cut ? shown : SIZE_MAX) == 0 ? same : offset;
+    }
+    return offset;
+}
+
+/* The start of a name, and the word from which it differs. The caller frees it. */
+static char *telling_name(const char *name, size_t offset, int width)
+{
+    enum { LONGEST_LEAD = 8 };
+    size_t start = offset;
+    while (start && ((offset - start < LONGEST_LEAD && isalnum((unsigned char)name[start - 1])) ||
+                     (name[start] & 0xc0) == 0x80))
+        start--;
+    struct short_name head = kernel_label(name, (size_t)width);
+    int length = (int)min_i64((int64_t)strcspn(head.text, "<"), width * 2 / 5);
+    while (length && (head.text[length] & 0xc0) == 0x80)
+        length--;
+    return format_string(
+        "%.*s%s%.*s", length, head.text, ellipsis,
+        (int)(offset - start + (name[offset] ? 1 + strcspn(name + offset + 1, "(>") : 0)),
+        name + start);
+}
+
+static void put_table_cell(struct screen *screen, const struct table *table,
+                           const struct layout *layout, size_t row, size_t column)
+{
+    const struct cell *cell = &table->rows.items[row].cells[column];
+    unsigned traits = table->columns[column].traits;
+    int width = layout->widths[column];
+    size_t offset = cell->is_symbol && !(traits & COLUMN_WHOLE)
+                        ? telling_offset(table, column, cell->text, width)
+                        : 0;
+    AUTO_FREE char *name = offset ? telling_name(cell->text, offset, width) : NULL;
+    put_cell(screen, layout->starts[column], width, traits, name ? &CELL(name) : cell);
 }
 
 static void print_table(struct screen *screen, const struct table *table)
@@ -205,8 +257,7 @@ static void print_table(struct screen *screen, const struct table *table)
     for (size_t row = 0; row < table->rows.count && row < table->screen_rows; row++) {
         for (size_t i = 0; i < table->column_count; i++) {
             if (layout.widths[i])
-                put_cell(screen, layout.starts[i], layout.widths[i], table->columns[i].traits,
-                         &table->rows.items[row].cells[i]);
+                put_table_cell(screen, table, &layout, row, i);
         }
         end_line(screen);
     }

@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "analyzer/run/kernel_kinds.h"
 #include "analyzer/run/stack.h"
 
 /* A part of a name. It is empty if `length` is 0. */
@@ -60,32 +61,6 @@ static struct piece without_overload(struct piece name)
             name.length = i;
     }
     return name;
-}
-
-/* PyTorch's generic kernels have the operator among their template's arguments. */
-static struct short_name kernel_operation(const char *kernel)
-{
-    static const char *const generic[] = {"*elementwise_kernel*",
-                                          "*gpu_kernel*",
-                                          "*naryFunctor",
-                                          "reduce_kernel",
-                                          "ReduceOp",
-                                          "multi_tensor_apply_kernel",
-                                          "Tensor*ListMetadata",
-                                          "func_wrapper_t",
-                                          "",
-                                          NULL};
-    static const char *const spaces[] = {"(anonymous namespace)::", "binary_internal::"};
-    static const char native[] = "at::native::";
-    for (const char *at = kernel; (at = strstr(at, native));) {
-        at += strlen(native);
-        for (size_t i = 0; i < COUNT_OF(spaces); i++)
-            at += starts_with(at, spaces[i]) ? strlen(spaces[i]) : 0;
-        struct short_name word = text_of(word_after(at, ""));
-        if (!matches_any(word.text, generic))
-            return word;
-    }
-    return bare_name(kernel);
 }
 
 /* "Bottleneck" of "Bottleneck.forward". Python 3.10 gives no class, so the file stands in. */

@@ -360,6 +360,14 @@ static void add_seam(struct sweep *sweep, const struct seam *seam)
                           .origin = sweep->run->narrowing.seam_origin, .kind = 2 * sweep->turn++};
 }
 
+/* Boyer and Moore's majority vote, by time. */
+static void vote_for(struct shape_vote *vote, uint32_t shape, int64_t ns)
+{
+    vote->lead_ns += vote->shape == shape ? ns : -ns;
+    if (vote->lead_ns < 0)
+        *vote = (struct shape_vote){shape, -vote->lead_ns};
+}
+
 static void add_work(struct sweep *sweep, const struct work *work)
 {
     const struct run *run = sweep->run;
@@ -369,6 +377,7 @@ static void add_work(struct sweep *sweep, const struct work *work)
     site->operations += shape->copy_count;
     site->device_ns += ns;
     site->bytes += shape->bytes;
+    vote_for(&sweep->result->votes[site - sweep->result->sites], work->shape, ns);
     if (!shape->kernel && copy_has_rate(run, work)) {
         site->rated_bytes += shape->bytes;
         site->rated_ns += ns;
@@ -441,7 +450,8 @@ struct sweep *accounting_begin(const struct run *run, struct accounting *result)
     *result = (struct accounting){.wall_ns = run_wall_ns(run),
                                   .unfinished = unfinished_of(run),
                                   .totals.calls = run->census.calls,
-                                  .sites = allocate(run->sites.count, sizeof *result->sites)};
+                                  .sites = allocate(run->sites.count, sizeof *result->sites),
+                                  .votes = allocate(run->sites.count, sizeof *result->votes)};
     struct sweep *sweep = allocate(1, sizeof *sweep);
     *sweep = (struct sweep){.run = run,
                             .result = result,
@@ -495,6 +505,7 @@ int64_t host_unsampled_ns(const struct accounting *accounting)
 void accounting_destroy(struct accounting *accounting)
 {
     free(accounting->sites);
+    free(accounting->votes);
     idle_destroy(&accounting->idle);
     free(accounting->unfinished.sites.items);
 }

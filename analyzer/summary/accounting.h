@@ -76,7 +76,21 @@ struct accounting {
     struct idle idle; /* PART_HOST by function */
     struct totals totals;
     struct site_time *sites; /* one for each of the run's */
+    /* Likewise, of a whole run's only: the shape that has over half of the site's time, if any has.
+     */
+    struct shape_vote {
+        uint32_t shape;
+        int64_t lead_ns;
+    } * votes;
 };
+
+/* NULL if the site has no timed work. */
+static inline const struct shape *usual_shape(const struct run *run,
+                                              const struct accounting *accounting, size_t site)
+{
+    return accounting->sites[site].device_ns > 0 ? &run->shapes.items[accounting->votes[site].shape]
+                                                 : NULL;
+}
 
 /* `result` has its `unfinished` at once, and its classes at the end. In between, add each segment
  * of a cursor (cursor.h), and advance, in one go or several, to where that is settled. */

@@ -49,6 +49,12 @@ int64_t resident_blocks(const struct device *device, const struct shape *shape)
     return max_i64(blocks, 1);
 }
 
+double occupancy_of(const struct device *device, const struct shape *shape)
+{
+    return ratio_or((double)resident_blocks(device, shape) * (double)shape->block_threads,
+                    (double)device->threads_per_multiprocessor, 0);
+}
+
 double launch_waves(const struct device *device, const struct shape *shape)
 {
     return ratio_or((double)shape->blocks,

@@ -8,6 +8,9 @@
  * on offer; 0 if the trace does not say. */
 int64_t resident_blocks(const struct device *device, const struct shape *shape);
 
+/* The share of a multiprocessor's threads that those blocks have; 0 if unknown. */
+double occupancy_of(const struct device *device, const struct shape *shape);
+
 /* The launch's blocks over those that the whole device holds at once; 0 if unknown. */
 double launch_waves(const struct device *device, const struct shape *shape);
 

@@ -76,6 +76,10 @@ const char *after_text(struct view *view, const struct diagnosis *diagnosis,
 #define VISIBLE_TURN_SHARE 0.005
 const char *turn_saving_text(struct view *view, const struct finding *finding);
 
+/* kernels.c */
+void add_families(struct view *view, const struct report *report);
+void add_launch_shapes(struct view *view, const struct report *report, size_t most);
+
 /* job.c: what goes above the report on one of several runs or processes. */
 void add_job(struct view *view, const struct job *job);
 const char *holders_text(struct view *view, const struct job_finding *finding); /* "rank 3" */

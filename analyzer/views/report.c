@@ -71,11 +71,11 @@ static size_t notable_rows(const struct report *report, const site_ranking *rank
 
 static void add_kernels(struct view *view, const struct report *report, size_t most)
 {
-    struct view *table =
-        ADD_TABLE(add_section(view, "Kernels"), notable_rows(report, &report->kernels, most),
-                  {"kernels", COLUMN_TEXT, 36}, {"launches", COLUMN_NUMBER, 10},
-                  {"total", COLUMN_NUMBER | COLUMN_SUMMED, 8}, {"exposed", COLUMN_NUMBER, 8},
-                  {"where", COLUMN_PLACE, 0});
+    struct view *section = add_section(view, "Kernels");
+    struct view *table = ADD_TABLE(section, notable_rows(report, &report->kernels, most),
+                                   {"kernels", COLUMN_TEXT, 36}, {"launches", COLUMN_NUMBER, 10},
+                                   {"total", COLUMN_NUMBER | COLUMN_SUMMED, 8},
+                                   {"exposed", COLUMN_NUMBER, 8}, {"where", COLUMN_PLACE, 0});
     table->table->row_noun = "site";
     FOR_EACH (index, report->kernels) {
         const struct site *site = &report->run->sites.items[*index];
@@ -83,6 +83,8 @@ static void add_kernels(struct view *view, const struct report *report, size_t m
         ADD_ROW(table, site_cell(view, site), CELL_COUNT(time->operations),
                 CELL_NS(time->device_ns), CELL_NS(time->exposed_ns), CELL(site->where));
     }
+    add_families(section, report);
+    add_launch_shapes(view, report, most);
 }
 
 static void add_copies(struct view *view, const struct report *report, size_t most)

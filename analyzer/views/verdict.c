@@ -1,6 +1,8 @@
 /* The head of the report: its verdict, and the classes of time behind that. */
 #include "analyzer/views/parts.h"
 
+#include "analyzer/run/kernel_kinds.h"
+
 #include <string.h>
 
 #include "analyzer/run/names.h"
@@ -257,7 +259,7 @@ static struct label leader_time(const struct subject *subject, enum cost_class c
 static const char *kernel_text(struct view *view, const struct subject *subject, int width)
 {
     const struct leaders *leaders = subject->leaders;
-    struct short_name name = site_action(leaders->kernel, (size_t)width);
+    struct short_name name = kernel_label(leaders->kernel->kernel, (size_t)width);
     bool is_long = strlen(name.text) > (size_t)width;
     return say(
         view, "%.*s%s %s", width - 3 * is_long, name.text, is_long ? "..." : "",

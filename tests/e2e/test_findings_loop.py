@@ -93,7 +93,10 @@ def test_without_a_loop_there_is_no_saving_for_a_step():
 
 @pytest.mark.parametrize(
     ("name", "found"),
-    [("decoding/1x/n-16384", ["launch-bound"]), ("transformer/1x/n-16384", [])],
+    [
+        ("decoding/1x/n-16384", ["launch-bound"]),
+        ("transformer/1x/n-16384", ["unused-tensor-cores"]),
+    ],
 )
 def test_imports_hide_no_fix_in_real_scripts(name, found):
     report = analyzer.data(TRACES / f"cards/h100/{name}.1.pb")
