@@ -17,23 +17,31 @@ static struct label coefficient_text(double ns)
     return label;
 }
 
-struct lister {
-    const struct predictor *predictor;
-    const struct times *times;
-    struct size size;
-    contribution_list list;
+/* Formulas go through the prediction for so many times the data, whichever size is asked for. */
+#define FORMULA_REACH 10.0
+
+/* Any part of a forecast, however small. */
+struct cost {
+    uint32_t group, function; /* the second is NONE unless it is a host function's */
+    enum contribution_kind kind;
+    double ns;
+    struct growth growth;
 };
 
-/* "120 ms + 3.1 ns * n^2", through the predicted value. A constant that hardly counts is left out.
- */
-static char *formula_of(const struct lister *lister, struct growth growth, double ns)
+typedef ARRAY(struct cost) cost_list;
+
+/* "120 ms + 3.1 ns * n^2", through the cost at `size`. A constant that hardly counts even at the
+ * measured sizes is left out. */
+static char *formula_of(const struct predictor *predictor, const struct cost *cost,
+                        struct size size)
 {
-    const struct predictor *predictor = lister->predictor;
+    struct growth growth = cost->growth;
+    double ns = cost->ns;
     if (term_is_constant(&growth.term) || growth.constant_share > 0.99)
         return format_string("constant");
-    double constant_ns = growth.constant_share < 0.02 ? 0 : growth.constant_share * ns;
+    double constant_ns =
+        growth.constant_share < 0.02 / FORMULA_REACH ? 0 : growth.constant_share * ns;
     struct params axes = predictor->study->axes;
-    struct size size = lister->size;
     if (predictor->assumes) {
         axes = (struct params){{{.name = "scale"}}, 1};
         size.axes[0] = predictor_reach(predictor, size);
@@ -45,12 +53,11 @@ static char *formula_of(const struct lister *lister, struct growth growth, doubl
                          term);
 }
 
-static struct growth host_growth(const struct lister *lister, uint32_t group,
-                                 enum quantity quantity, double ns)
+static struct growth host_growth(const struct predictor *predictor, uint32_t group,
+                                 enum quantity quantity, struct size size, double ns)
 {
-    const struct predictor *predictor = lister->predictor;
     if (!predictor->assumes)
-        return law_growth(&predictor->laws.groups[group].amounts[quantity].best, lister->size);
+        return law_growth(&predictor->laws.groups[group].amounts[quantity].best, size);
     const struct usage *usage = usage_at(predictor->pattern.usage, group);
     if (quantity == QUANTITY_HOST_NS)
         return (struct growth){{.powers = {predictor->assumed.host_power}},
@@ -58,25 +65,42 @@ static struct growth host_growth(const struct lister *lister, uint32_t group,
     return (struct growth){.term.powers = {ns != usage->amounts[quantity]}};
 }
 
-/* NULL if it is too small to be listed. */
-static struct contribution *add(struct lister *lister, uint32_t group, enum contribution_kind kind,
-                                double ns, struct growth growth)
+/* The same costs in the same order, at any size. */
+static cost_list costs_of(const struct predictor *predictor, const struct forecast *forecast,
+                          struct size size)
 {
-    const struct predictor *predictor = lister->predictor;
-    if (ns <= LARGE_SHARE * lister->times->wall_ns.value &&
-        !(kind == CONTRIBUTION_KERNEL && ns > LARGE_KERNEL_SHARE * lister->times->kernel_ns.value))
-        return NULL;
-    const struct group *place = &predictor->study->table.groups.items[group];
-    APPEND(lister->list) =
-        (struct contribution){place->where,
-                              place->action,
-                              kind,
-                              ns,
-                              formula_of(lister, growth, ns),
-                              .class = kind == CONTRIBUTION_HOST && !predictor->assumes
-                                           ? class_of_growth(&predictor->laws, growth)
-                                           : CLASS_HOST};
-    return &LAST(lister->list);
+    cost_list costs = {0};
+    AUTO_FREE function_growths functions = {0};
+    for (uint32_t i = 0; i < forecast->count; i++) {
+        const struct group_forecast *group = &forecast->groups[i];
+        bool is_kernel = predictor->study->table.groups.items[i].key.operation == OP_LAUNCH;
+        double call_ns = group->amounts[QUANTITY_CALL_NS].value;
+        double host_ns = group->amounts[QUANTITY_HOST_NS].value;
+        if (!predictor->assumes)
+            host_ns = function_growths_add(
+                &functions, host_code_of(&predictor->laws, level_typical(predictor->level), i),
+                size, host_ns);
+        APPEND(costs) = (struct cost){i,
+                                      NONE,
+                                      is_kernel ? CONTRIBUTION_KERNEL : CONTRIBUTION_COPY,
+                                      group->amounts[QUANTITY_DEVICE_NS].value,
+                                      {group->device_growth, 0}};
+        APPEND(costs) = (struct cost){i, NONE, CONTRIBUTION_CALL, call_ns,
+                                      host_growth(predictor, i, QUANTITY_CALL_NS, size, call_ns)};
+        APPEND(costs) = (struct cost){i, NONE, CONTRIBUTION_HOST, host_ns,
+                                      host_growth(predictor, i, QUANTITY_HOST_NS, size, host_ns)};
+    }
+    FOR_EACH (part, functions)
+        APPEND(costs) =
+            (struct cost){part->group, part->function, CONTRIBUTION_HOST, part->ns, part->growth};
+    return costs;
+}
+
+static bool is_large(const struct cost *cost, const struct times *times)
+{
+    return cost->ns > LARGE_SHARE * times->wall_ns.value ||
+           (cost->kind == CONTRIBUTION_KERNEL &&
+            cost->ns > LARGE_KERNEL_SHARE * times->kernel_ns.value);
 }
 
 contribution_list contributions_of(const struct predictor *predictor,
@@ -84,33 +108,30 @@ contribution_list contributions_of(const struct predictor *predictor,
                                    struct size size)
 {
     const struct group_table *table = &predictor->study->table;
-    struct lister lister = {predictor, times, .size = size};
-    AUTO_FREE function_growths functions = {0};
-    for (uint32_t i = 0; i < forecast->count; i++) {
-        const struct group_forecast *group = &forecast->groups[i];
-        double call_ns = group->amounts[QUANTITY_CALL_NS].value;
-        double host_ns = group->amounts[QUANTITY_HOST_NS].value;
-        add(&lister, i,
-            table->groups.items[i].key.operation == OP_LAUNCH ? CONTRIBUTION_KERNEL
-                                                              : CONTRIBUTION_COPY,
-            group->amounts[QUANTITY_DEVICE_NS].value, (struct growth){group->device_growth, 0});
-        add(&lister, i, CONTRIBUTION_CALL, call_ns,
-            host_growth(&lister, i, QUANTITY_CALL_NS, call_ns));
-        if (!predictor->assumes)
-            host_ns = function_growths_add(
-                &functions, host_code_of(&predictor->laws, level_typical(predictor->level), i),
-                size, host_ns);
-        add(&lister, i, CONTRIBUTION_HOST, host_ns,
-            host_growth(&lister, i, QUANTITY_HOST_NS, host_ns));
+    struct size far_size = predictor_scaled_size(predictor, FORMULA_REACH);
+    AUTO_FREE struct forecast far = predictor_forecast(predictor, far_size);
+    AUTO_FREE cost_list costs = costs_of(predictor, forecast, size),
+                        far_costs = costs_of(predictor, &far, far_size);
+    contribution_list list = {0};
+    for (size_t i = 0; i < costs.count && i < far_costs.count; i++) {
+        const struct cost *cost = &costs.items[i];
+        const struct group *place = &table->groups.items[cost->group];
+        if (is_large(cost, times))
+            APPEND(list) = (struct contribution){
+                place->where,
+                place->action,
+                cost->kind,
+                cost->ns,
+                formula_of(predictor, &far_costs.items[i], far_size),
+                cost->function == NONE
+                    ? NULL
+                    : function_text(&table->functions.items.items[cost->function]),
+                cost->kind == CONTRIBUTION_HOST && !predictor->assumes
+                    ? class_of_growth(&predictor->laws, cost->growth)
+                    : CLASS_HOST};
     }
-    FOR_EACH (part, functions) {
-        struct contribution *added =
-            add(&lister, part->group, CONTRIBUTION_HOST, part->ns, part->growth);
-        if (added)
-            added->function = function_text(&table->functions.items.items[part->function]);
-    }
-    SORT_BY(lister.list, ns, FALLING);
-    return lister.list;
+    SORT_BY(list, ns, FALLING);
+    return list;
 }
 
 void contributions_destroy(contribution_list *list)

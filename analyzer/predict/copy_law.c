@@ -45,16 +45,17 @@ static double per_byte_ns(const struct usage *usage, double latency_ns, double t
 {
     const double *amounts = usage->amounts;
     double unrecorded = unrecorded_bytes(usage), each = bytes_each(usage);
+    double own_ns = fmax(amounts[QUANTITY_DEVICE_NS] / amounts[QUANTITY_COUNT] - latency_ns, 0) /
+                    device_bytes(each, unrecorded);
+    double shown = fmax(unrecorded, 2 * each);
+    if (each >= 2 * unrecorded || target_each <= shown)
+        return own_ns;
     /* The recorded copies were too small to show the memcpy on the device, but the call shows it.
-     */
-    if (target_each > unrecorded && each < 2 * unrecorded && target_each > 2 * each)
-        return fmax((amounts[QUANTITY_DEVICE_NS] + amounts[QUANTITY_CALL_NS]) /
-                            amounts[QUANTITY_COUNT] -
-                        CALL_LATENCY_NS,
-                    0) /
-               (each + 1);
-    return fmax(amounts[QUANTITY_DEVICE_NS] / amounts[QUANTITY_COUNT] - latency_ns, 0) /
-           device_bytes(each, unrecorded);
+     * A copy still takes no less than the largest for which their own rate stands. */
+    double call_ns =
+        (amounts[QUANTITY_DEVICE_NS] + amounts[QUANTITY_CALL_NS]) / amounts[QUANTITY_COUNT];
+    return fmax((call_ns - CALL_LATENCY_NS) / (each + 1),
+                own_ns * device_bytes(shown, unrecorded) / device_bytes(target_each, unrecorded));
 }
 
 static double call_each_ns(const struct usage *usage, double target_each)

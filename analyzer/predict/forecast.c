@@ -258,6 +258,56 @@ static void forecast_kernel(const struct growth_laws *laws, uint32_t group, stru
         kernel.ignores_grid ? kernel.work : term_product(blocks, &kernel.work);
 }
 
+/* Where `value` lies from `from` to `to`, from 0 to 1, on a logarithmic scale. */
+static double progress_of(double value, double from, double to)
+{
+    return clamp(log((value + 1) / (from + 1)) / log((to + 1) / (from + 1)), 0, 1);
+}
+
+/* A kernel's model gives what was measured there. Copies are noisier, and go by nearby sizes too.
+ */
+static double device_ns_at(const struct growth_laws *laws, uint32_t group, enum quantity quantity,
+                           const struct level *level)
+{
+    double ns = level_amount(level, group, QUANTITY_DEVICE_NS);
+    if (quantity == QUANTITY_BLOCKS || ns <= 0)
+        return ns;
+    struct group_forecast copies = {0};
+    copies.amounts[QUANTITY_COUNT] = exactly(level_amount(level, group, QUANTITY_COUNT));
+    copies.amounts[QUANTITY_BYTES] = exactly(level_amount(level, group, QUANTITY_BYTES));
+    forecast_copies(laws, group, &copies);
+    return copies.amounts[QUANTITY_DEVICE_NS].value;
+}
+
+/* The device's models go by the nearest measured size, and would jump where that changes. So along
+ * one axis, its time runs from one such size to the next as `quantity`, its blocks or bytes, does,
+ * or else as the size does. Beyond them, more of that takes no less time. */
+static void join_sizes(const struct growth_laws *laws, uint32_t group, enum quantity quantity,
+                       struct size size, struct group_forecast *forecast)
+{
+    const struct level *to = laws->study->levels.items + 1;
+    while (to < largest_level(laws) && to->size.axes[0] < size.axes[0])
+        to++;
+    const struct level *from = to - 1;
+    double amount = forecast->amounts[quantity].value;
+    double amounts[] = {level_amount(from, group, quantity), level_amount(to, group, quantity)};
+    double from_ns = device_ns_at(laws, group, quantity, from),
+           to_ns = device_ns_at(laws, group, quantity, to);
+    double progress =
+        log(size.axes[0] / from->size.axes[0]) / log(to->size.axes[0] / from->size.axes[0]);
+    struct estimate *device_ns = &forecast->amounts[QUANTITY_DEVICE_NS];
+    double ns = device_ns->value;
+    if (progress > 1)
+        ns = amount >= amounts[1] ? fmax(ns, to_ns) : ns;
+    else if (progress < 0)
+        ns = amount <= amounts[0] ? fmin(ns, from_ns) : ns;
+    else if (from_ns > 0)
+        ns = from_ns * pow(to_ns / from_ns, amounts[1] > amounts[0]
+                                                ? progress_of(amount, amounts[0], amounts[1])
+                                                : progress);
+    *device_ns = (struct estimate){ns, fmin(device_ns->low, ns), fmax(device_ns->high, ns)};
+}
+
 struct estimate group_amount_at(const struct group_laws *laws, enum quantity quantity,
                                 struct size size)
 {
@@ -291,10 +341,13 @@ struct forecast forecast_at(const struct growth_laws *laws, struct size size)
             result->amounts[quantity] = group_amount_at(fitted, quantity, size);
         if (level_amount(largest_level(laws), group, QUANTITY_DEVICE_NS) == 0)
             continue;
-        if (study->table.groups.items[group].key.operation == OP_LAUNCH)
+        bool is_kernel = study->table.groups.items[group].key.operation == OP_LAUNCH;
+        if (is_kernel)
             forecast_kernel(laws, group, size, forecast.peak_device_bytes, result);
         else
             forecast_copies(laws, group, result);
+        if (study->axes.count == 1)
+            join_sizes(laws, group, is_kernel ? QUANTITY_BLOCKS : QUANTITY_BYTES, size, result);
     }
     return forecast;
 }
