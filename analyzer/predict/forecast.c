@@ -5,6 +5,8 @@
 
 /* The driver's tear-down has taken from 43 to 128 ms in equal runs. */
 #define TEAR_DOWN_NOISE_NS 100e6
+/* A rise that is to be multiplied by ten must be known to about a third. */
+#define CLEAR_RISE_IN_SPREADS 3.0
 /* Several times what unmapping or unpinning memory takes. */
 #define SLOWEST_RELEASE_NS_PER_BYTE 1.0
 /* Beyond this share of the device's memory, what is left to grow may be a workspace. */
@@ -77,18 +79,36 @@ static double held_bytes(const struct level *level)
     return level_typical(level)->peak_host_bytes + level_typical(level)->peak_device_bytes;
 }
 
-/* A few sizes easily mistake tear-down's noise for growth. A rise that small is believed only if
- * the memory to give back explains it, or if every step between sizes shows it. */
+static double widest_spread(const struct growth_laws *laws, struct reading probe)
+{
+    double widest = 0;
+    for (const struct level *level = laws->study->levels.items; level <= largest_level(laws);
+         level++) {
+        point_list runs = {0};
+        for (size_t i = 0; i < level->count; i++)
+            APPEND(runs) =
+                level_point(&(struct level){.samples = &level->samples[i], .count = 1}, probe);
+        widest = fmax(widest, range_of(&runs).most - range_of(&runs).least);
+        free(runs.items);
+    }
+    return widest;
+}
+
+/* A few sizes easily mistake tear-down's noise for growth. A rise that small is believed only if it
+ * is far beyond what repeats differ by, and the memory to give back explains it or every step
+ * between sizes shows it. */
 static bool is_chance_growth(const struct growth_laws *laws, struct reading probe,
                              const struct law_pair *law)
 {
     const struct level *first = laws->study->levels.items, *last = largest_level(laws);
     double rise_ns = law_pair_at(law, last->size).value - law_pair_at(law, first->size).value;
     AUTO_FREE point_list points = points_of(sizes_of(laws), probe);
-    bool is_steady = law_growth(&law->best, last->size).constant_share == 1 ||
-                     law_shows_at_every_step(&points, &law->best);
-    return !is_steady && rise_ns < TEAR_DOWN_NOISE_NS &&
-           rise_ns > SLOWEST_RELEASE_NS_PER_BYTE * (held_bytes(last) - held_bytes(first));
+    bool has_cause =
+        law_growth(&law->best, last->size).constant_share < 1 &&
+        (law_shows_at_every_step(&points, &law->best) ||
+         rise_ns <= SLOWEST_RELEASE_NS_PER_BYTE * (held_bytes(last) - held_bytes(first)));
+    return rise_ns < TEAR_DOWN_NOISE_NS &&
+           (!has_cause || rise_ns < CLEAR_RISE_IN_SPREADS * widest_spread(laws, probe));
 }
 
 static void fit_group(const struct growth_laws *laws, uint32_t group, struct group_laws *fitted)
@@ -264,19 +284,30 @@ static double progress_of(double value, double from, double to)
     return clamp(log((value + 1) / (from + 1)) / log((to + 1) / (from + 1)), 0, 1);
 }
 
-/* A kernel's model gives what was measured there. Copies are noisier, and go by nearby sizes too.
- */
+static double copies_ns_at(const struct growth_laws *laws, uint32_t group,
+                           const struct level *level)
+{
+    struct group_forecast copies = {0};
+    copies.amounts[QUANTITY_COUNT] = exactly(level_amount(level, group, QUANTITY_COUNT));
+    copies.amounts[QUANTITY_BYTES] = exactly(level_amount(level, group, QUANTITY_BYTES));
+    forecast_copies(laws, group, &copies);
+    return copies.amounts[QUANTITY_DEVICE_NS].value;
+}
+
+/* A kernel's model gives what was measured there. Copies are noisier, and go by nearby sizes too,
+ * but never above a larger size that moves more. */
 static double device_ns_at(const struct growth_laws *laws, uint32_t group, enum quantity quantity,
                            const struct level *level)
 {
     double ns = level_amount(level, group, QUANTITY_DEVICE_NS);
     if (quantity == QUANTITY_BLOCKS || ns <= 0)
         return ns;
-    struct group_forecast copies = {0};
-    copies.amounts[QUANTITY_COUNT] = exactly(level_amount(level, group, QUANTITY_COUNT));
-    copies.amounts[QUANTITY_BYTES] = exactly(level_amount(level, group, QUANTITY_BYTES));
-    forecast_copies(laws, group, &copies);
-    return copies.amounts[QUANTITY_DEVICE_NS].value;
+    ns = copies_ns_at(laws, group, level);
+    for (; level < largest_level(laws) &&
+           level_amount(level + 1, group, quantity) > level_amount(level, group, quantity);
+         level++)
+        ns = fmin(ns, copies_ns_at(laws, group, level + 1));
+    return ns;
 }
 
 /* The device's models go by the nearest measured size, and would jump where that changes. So along

@@ -5,8 +5,10 @@ import itertools
 import pytest
 
 from support import analyzer
+from support.jobs import case
 from support.paths import TRACES
-from support.simulate import US, Program
+from support.simulate import MB, MS, US, Program
+from support.tracefile import packet, pb
 
 
 def answers(folder, scales):
@@ -51,3 +53,24 @@ def test_one_sweep_gives_one_formula(name):
         for place in shared:
             rows = [{row for row in rows if row[:3] == place} for rows in (one, other)]
             assert rows[0] <= rows[1] or rows[1] <= rows[0]
+
+
+def test_tear_down_that_takes_one_of_two_times_by_chance_is_constant(tmp_path):
+    runs_ms = [(43, 44, 88), (43, 44, 100), (44, 44, 98), (89, 99, 118), (91, 95, 112)]
+    for (n, tear_downs_ms), repeat in itertools.product(enumerate(runs_ms, 1), range(3)):
+        program = Program(params=f"n={n}")
+        program.start_up()
+        program.allocate(30 * MB * n)
+        program.launch("work", MS)
+        program.synchronize()
+        seen = pb.Process(exit_ns=program.now + tear_downs_ms[repeat] * MS, exit_status=0)
+        *body, end = program.packets()
+        (tmp_path / f"{n}.{repeat}.pb").write_bytes(b"".join([*body, packet(process=seen), end]))
+    (answer,) = answers(tmp_path, [100])
+    assert answer["wall_ns"]["value"] == pytest.approx(program.wall_ns + 90 * MS, abs=15 * MS)
+
+
+def test_the_case_of_noise_in_tear_down():
+    folder = case("../growth/noisy-tear-down/sweep")
+    wall = analyzer.data("predict", "--at=n=43", folder)["predictions"][0]["wall_ns"]
+    assert wall["value"] == pytest.approx(1340 * MS, rel=0.05)
