@@ -261,7 +261,8 @@ void timeline_add_look(struct timeline *timeline, struct sighting look, int64_t 
     int64_t seen_ns = timeline->look.time_ns;
     if (seen_ns > timeline->tick.time_ns) {
         int64_t change_ns = seen_ns + least((look.time_ns - seen_ns) / 2, reach_ns(period_ns));
-        fill_until(timeline, start_ns + whole_intervals_ns(change_ns - start_ns), timeline->look);
+        int64_t nearest_ns = whole_intervals_ns(change_ns - start_ns + tick_clock.interval_ns / 2);
+        fill_until(timeline, least(start_ns + nearest_ns, end_ns), timeline->look);
         /* One that has blocked in a new place lacked a core elsewhere, which is left to a tick. */
         if (look.activity != THREAD_RUNNING && look.stack_id == timeline->look.stack_id)
             fill_until(timeline,
