@@ -71,7 +71,7 @@ static struct law_pair fit_noisy(const struct growth_laws *laws, struct reading 
                                  const struct term *expected, size_t expected_count)
 {
     AUTO_FREE point_list points = points_of(sizes_of(laws), probe);
-    return law_fit_noisy(&points, &laws->candidates, expected, expected_count);
+    return law_fit_noisy(&points, &laws->candidates, expected, expected_count, false);
 }
 
 static double held_bytes(const struct level *level)

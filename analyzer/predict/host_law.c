@@ -1,7 +1,5 @@
 #include "analyzer/predict/host_law.h"
 
-#include <string.h>
-
 /* At the largest size. Fewer say too little of how a function grows. */
 #define LEAST_LOOKS 10.0
 
@@ -33,9 +31,6 @@ function_laws function_laws_fit(struct sizes sizes, struct reading probe,
             return (function_laws){0};
     }
     const struct usage *largest = usage_at(&level_typical(level)->usage, probe.index);
-    /* The whole's time is exact, so its parts need no more proof for the growth that it shows. */
-    struct term terms[EXPECTED_TERMS + 1] = {law_leading_term(&law->best, level->size)};
-    memcpy(terms + 1, expected, EXPECTED_TERMS * sizeof *terms);
     function_laws laws = {0};
     AUTO_FREE ARRAY(uint32_t) functions = {0};
     AUTO_FREE double *rest_variances = allocate(sizes.count, sizeof *rest_variances);
@@ -50,8 +45,9 @@ function_laws function_laws_fit(struct sizes sizes, struct reading probe,
         enum host_kind kind = sizes.study->table.functions.items.items[time->function].kind;
         bool is_fixed = kind == HOST_IMPORT || kind == HOST_INTERPRETER;
         APPEND(laws) = (struct function_law){
-            time->function, is_fixed ? pooled_law(sizes, own)
-                                     : law_fit_noisy(&points, candidates, terms, COUNT_OF(terms))};
+            time->function,
+            is_fixed ? pooled_law(sizes, own)
+                     : law_fit_noisy(&points, candidates, expected, EXPECTED_TERMS, true)};
     }
     if (!laws.count)
         return laws;
@@ -60,7 +56,7 @@ function_laws function_laws_fit(struct sizes sizes, struct reading probe,
                                           functions.items, functions.count});
     for (size_t i = 0; i < rest.count; i++)
         rest.items[i].noise = fmax(rest.items[i].noise, sqrt(rest_variances[i]));
-    *law = law_fit_noisy(&rest, candidates, terms, COUNT_OF(terms));
+    *law = law_fit_noisy(&rest, candidates, expected, EXPECTED_TERMS, false);
     return laws;
 }
 

@@ -14,8 +14,8 @@ struct function_law {
 /* free(laws.items) releases it. */
 typedef ARRAY(struct function_law) function_laws;
 
-/* `probe` is of host code, and `law` the law of all of that. Returns the functions' laws, and if
- * there are any, makes `law` that of the rest. `expected` is as for law_fit_noisy. */
+/* `probe` is of host code. Returns the functions' laws, and if there are any, replaces `law`, which
+ * is of all of it, with that of the rest. `expected` is as for law_fit_noisy. */
 function_laws function_laws_fit(struct sizes sizes, struct reading probe,
                                 const term_list *candidates,
                                 const struct term expected[EXPECTED_TERMS], struct law_pair *law);

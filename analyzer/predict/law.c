@@ -201,8 +201,15 @@ static double surprise_of(const struct candidate_term *candidate, const struct t
            (outgrows_all(&candidate->term, expected, count) ? NOISY_TO_OUTGROW : NOISY_UNEXPECTED);
 }
 
+/* More than a jump at the largest size. */
+static bool rose_before_last(const point_list *points)
+{
+    const struct observation *last = &LAST(*points);
+    return points->count > 2 && last[-1].value - last[-2].value > last[-1].noise;
+}
+
 struct law_pair law_fit_noisy(const point_list *points, const term_list *candidates,
-                              const struct term *expected, size_t expected_count)
+                              const struct term *expected, size_t expected_count, bool is_sampled)
 {
     point_list weighed = {0};
     double largest = range_of(points).most, least = range_of(points).least;
@@ -219,6 +226,8 @@ struct law_pair law_fit_noisy(const point_list *points, const term_list *candida
         struct scored_law *fit = &APPEND(fits);
         fit->score =
             law_fit_terms(&weighed, (struct term[LAW_COLUMNS]){candidate->term}, 2, &fit->law);
+        if (is_sampled && fit->law.coefficients[1] < 0)
+            fit->score = law_fit_terms(&weighed, &candidate->term, 1, &fit->law);
         least_residual = fmin(least_residual, fit->score);
     }
     /* Where even the best law misses by more than the noise, the noise was underrated. */
@@ -230,7 +239,7 @@ struct law_pair law_fit_noisy(const point_list *points, const term_list *candida
         const struct candidate_term *candidate = &candidates->items[i];
         double score = fit->score / misfit + surprise_of(candidate, expected, expected_count);
         if (!outgrows_all(&candidate->term, expected, expected_count) ||
-            law_shows_at_every_step(points, &fit->law))
+            law_shows_at_every_step(points, &fit->law) || (is_sampled && rose_before_last(points)))
             offer(&choice, &fit->law, score);
         else if (candidate->rarity <= COMMON_RARITY)
             offer(&unproven, &fit->law, score);

@@ -53,9 +53,11 @@ struct law_pair {
 };
 
 /* For times, which are noisy. Growth other than a constant or one of the `expected` terms is taken
- * only on strong evidence, and faster growth only if every step between sizes shows it. */
+ * only on strong evidence, and faster growth only if every step between sizes shows it. Samples
+ * cannot see a function while it is short, so with `is_sampled` the last two steps will do, and its
+ * constant is not negative. */
 struct law_pair law_fit_noisy(const point_list *points, const term_list *candidates,
-                              const struct term *expected, size_t expected_count);
+                              const struct term *expected, size_t expected_count, bool is_sampled);
 
 /* The sum of just these terms, with each point's noise as its tolerance. Returns chi-squared, which
  * is infinite if the points do not determine the law, or if it falls at large sizes. */

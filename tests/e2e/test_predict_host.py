@@ -54,6 +54,27 @@ def test_functions_that_share_a_stretch_each_get_a_law(tmp_path):
     assert "verify (app.c)" in analyzer.text("predict", "--at=n=16000", folder)
 
 
+def verifying(ms_by_size):
+    def make(n):
+        program = Program(params=f"n={n}")
+        program.host(n * MS / 4, program.c_stack(("main", 1), ("parse", 40)))
+        program.host(ms_by_size[SIZES.index(n)] * MS, program.c_stack(("main", 2), ("verify", 50)))
+        program.upload(n * KB, memory=pb.PINNED, line=3)
+        return program
+
+    return make
+
+
+def test_a_steep_function_that_small_sizes_hide_is_not_taken_for_a_gentle_one(tmp_path):
+    folder = sweep(tmp_path / "sweep", verifying([0, 0, 0, 36, 250]))
+    assert predict("--at=n=6400", folder)["sites"][0]["formula"].endswith("* n^3")
+
+
+def test_a_function_that_only_the_largest_size_has_is_given_no_steep_law(tmp_path):
+    folder = sweep(tmp_path / "sweep", verifying([0, 0, 0, 0, 250]))
+    assert predict("--at=n=16000", folder)["wall_ns"]["value"] < 10 * 650 * MS
+
+
 def test_each_function_is_in_the_class_of_its_growth(tmp_path):
     folder = sweep(tmp_path / "sweep", mixed)
     report = analyzer.data(folder)
