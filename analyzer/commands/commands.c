@@ -11,7 +11,7 @@ const struct command commands[] = {
      "For a command's own help: gpuanalyze help COMMAND\n",
 
      "Examples:\n"
-     "  LD_PRELOAD=libgpuprof.so ./app && gpuanalyze trace.pb\n"
+     "  LD_PRELOAD=$(gpuanalyze --recorder-path) ./app && gpuanalyze trace.pb\n"
      "  gpuanalyze record -o run.pb -- ./app --size 4096 && gpuanalyze --json run.pb\n"
      "  gpuanalyze sweep n=1M,2M,4M,8M,16M -- ./app --size {n} && gpuanalyze predict --at n=160M "
      "sweep\n"

@@ -8,6 +8,7 @@
 #include "analyzer/base/text.h"
 #include "analyzer/commands/commands.h"
 #include "analyzer/commands/option_table.h"
+#include "analyzer/commands/recording.h"
 #include "analyzer/output/show.h"
 #include "proto/version.h"
 
@@ -61,6 +62,10 @@ static int run(const struct command *command, const struct arguments *arguments)
     }
     if (arguments->help)
         return print_help(command, stdout);
+    if (arguments->recorder_path) {
+        const char *path = recording_prepare();
+        return path && puts(path) >= 0 ? EXIT_SUCCESS : EXIT_BAD_INPUT;
+    }
     if (arguments->html_path && !page_path_is_free(arguments->html_path))
         return EXIT_BAD_INPUT;
     return command->run(arguments);

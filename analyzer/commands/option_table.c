@@ -185,6 +185,8 @@ const struct option_row option_table[] = {
      "list up to N rows in each table"},
     {~0U, "help", NULL, read_flag, INTO(help), "this text", 'h'},
     {~0U, "version", NULL, read_flag, INTO(version), "print the version"},
+    {COMMAND_REPORT, "recorder-path", NULL, read_flag, INTO(recorder_path),
+     "print the path of libgpuprof.so, for LD_PRELOAD"},
 
     {NARROWING, .help = "To look at a part of each run:"},
     {NARROWING, "range", "NAME", read_once, INTO(selection.range),

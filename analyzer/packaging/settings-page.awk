@@ -9,7 +9,8 @@ function plain(markdown) {
 BEGIN {
     FS = " *[|] *"
     print_title(7, "records an unmodified GPU program, as libgpuprof.so")
-    print ".SH SYNOPSIS\n.B LD_PRELOAD=libgpuprof.so\n.I program\n.br\n.B gpuanalyze trace.pb"
+    print ".SH SYNOPSIS\n.B LD_PRELOAD=$(gpuanalyze \\-\\-recorder\\-path)\n.I program"
+    print ".br\n.B gpuanalyze trace.pb"
     print ".SH ENVIRONMENT"
 }
 

@@ -1,11 +1,13 @@
 #include "shim/cuda/libraries.h"
 
+#include <dirent.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
 
 #include "shim/process/message.h"
 #include "shim/process/modules.h"
+#include "shim/process/process.h"
 #include "shim/process/settings.h"
 
 enum { OLDEST_MAJOR = 12, NEWEST_MAJOR = 13 };
@@ -40,18 +42,44 @@ __attribute__((format(printf, 2, 3))) static void try_path(struct search *search
         search->tried[used] = '\0';
 }
 
+static const char *const package_folders[] = {"/site-packages/", "/dist-packages/"};
+enum { PACKAGE_FOLDER_COUNT = sizeof package_folders / sizeof *package_folders };
+
+static void try_wheels(struct search *search, const char *parent, const char *packages, int major)
+{
+    try_path(search, "%s%snvidia/cu%d/lib/libcupti.so.%d", parent, packages, major, major);
+    try_path(search, "%s%snvidia/cuda_cupti/lib/libcupti.so.%d", parent, packages, major);
+}
+
 /* A framework that is imported later must find the CUPTI that it was installed with. */
 static void try_python_packages(struct search *search, int major)
 {
-    static const char *const markers[] = {"/site-packages/", "/dist-packages/"};
-    for (size_t i = 0; i < sizeof markers / sizeof *markers; i++) {
-        char folder[PATH_MAX];
-        if (!module_name_containing(markers[i], folder))
+    for (size_t i = 0; i < PACKAGE_FOLDER_COUNT; i++) {
+        char parent[PATH_MAX];
+        if (!module_name_containing(package_folders[i], parent))
             continue;
-        strstr(folder, markers[i])[strlen(markers[i])] = '\0';
-        try_path(search, "%snvidia/cu%d/lib/libcupti.so.%d", folder, major, major);
-        try_path(search, "%snvidia/cuda_cupti/lib/libcupti.so.%d", folder, major);
+        *strstr(parent, package_folders[i]) = '\0';
+        try_wheels(search, parent, package_folders[i], major);
     }
+}
+
+/* pip puts the recorder in an environment's lib/, whose packages then serve any program. */
+static void try_own_environment(struct search *search, int major)
+{
+    char folder[PATH_MAX];
+    int length = (int)(basename(process.shim_path) - process.shim_path);
+    snprintf(folder, sizeof folder, "%.*s", length, process.shim_path);
+    DIR *entries = opendir(folder);
+    if (!entries)
+        return;
+    for (const struct dirent *entry; (entry = readdir(entries));) {
+        if (strncmp(entry->d_name, "python3", strlen("python3")) != 0)
+            continue;
+        snprintf(folder + length, sizeof folder - (size_t)length, "%s", entry->d_name);
+        for (size_t i = 0; i < PACKAGE_FOLDER_COUNT; i++)
+            try_wheels(search, folder, package_folders[i], major);
+    }
+    closedir(entries);
 }
 
 static void try_loader_path(struct search *search, int major)
@@ -69,7 +97,7 @@ static void try_toolkit(struct search *search, int major)
 static void *search_for_cupti(void)
 {
     static void (*const places[])(struct search *, int) = {try_python_packages, try_loader_path,
-                                                           try_toolkit};
+                                                           try_toolkit, try_own_environment};
     /* A CUPTI works with its own major version of the driver, and with later ones. */
     int newest = cuda.driver_version / 1000 > OLDEST_MAJOR ? NEWEST_MAJOR : OLDEST_MAJOR;
     struct search search = {0};

@@ -18,6 +18,7 @@ from support.recording import SHIM
 
 # Not the one with ASan, whose runtime must be preloaded before the recorder.
 PROGRAM = BUILD / "bin/gpuanalyze"
+LIBRARY_PATH = f"{SHIM.parent}:{standin.FOLDER}"
 
 
 @pytest.fixture
@@ -30,6 +31,7 @@ def variables(tmp_path):
         "TMPDIR": tmp_path / "100%",
         "OCL_ICD_VENDORS": tmp_path / "home",
         **standin.VARIABLES,
+        "LD_LIBRARY_PATH": LIBRARY_PATH,
     }
 
 
@@ -122,17 +124,35 @@ def test_opencl_is_enough_unless_cuda_is_broken(doctor, tmp_path):
 @standin.needs_recorder
 def test_a_libunwind_that_is_of_no_use(doctor, tmp_path):
     (tmp_path / "libunwind.so.8").symlink_to(standin.LIBRARY)
-    result = doctor(0, LD_LIBRARY_PATH=f"{tmp_path}:{standin.FOLDER}")
+    result = doctor(0, LD_LIBRARY_PATH=f"{tmp_path}:{LIBRARY_PATH}")
     assert troubles(result) == {"stacks": "warning"}
 
 
 @standin.needs_recorder
 def test_the_bare_name_and_a_stale_copy(doctor, tmp_path):
-    result = doctor(0, LD_LIBRARY_PATH=f"{SHIM.parent}:{standin.FOLDER}", LD_PRELOAD=SHIM.name)
+    result = doctor(0, LD_PRELOAD=SHIM.name)
     assert result["preload"]["detail"] == "LD_PRELOAD=libgpuprof.so works"
     stale = shutil.copy(SHIM, tmp_path)
     result = doctor(0, LD_LIBRARY_PATH=f"{tmp_path}:{standin.FOLDER}")
     assert troubles(result) == {"preload": "warning"} and stale in result["preload"]["detail"]
+
+
+@standin.needs_recorder
+def test_a_bare_name_that_would_be_ignored_has_a_remedy_that_works(doctor, tmp_path):
+    machine = installed.Machine(tmp_path, variables={"PATH": f"{PROGRAM.parent}:{os.defpath}"})
+    if "ignored" not in machine.run("true", LD_PRELOAD=SHIM.name).stderr:
+        pytest.skip("the loader finds an installed recorder on this machine")
+    result = doctor(0, LD_LIBRARY_PATH=standin.FOLDER)
+    assert troubles(result) == {"preload": "warning"}
+    assert "would be ignored" in result["preload"]["detail"]
+    setting = re.search(r"LD_PRELOAD=.*\)", result["preload"]["remedy"])[0]
+    machine.run("sh", "-c", f'{setting} "$0" launch 3', standin.PROCESS_PROGRAM)
+    assert analyzer.data(tmp_path / "trace.pb")["totals"]["kernels"] == 3
+
+
+def test_no_path_is_printed_for_a_recorder_that_does_not_load():
+    done = analyzer.run("--recorder-path", status=2, env={"GPUPROF_SHIM": str(ROOT / "LICENSE")})
+    assert done.stdout == "" and "does not load" in done.stderr
 
 
 @standin.needs_recorder
@@ -146,7 +166,7 @@ def test_cupti_that_only_python_programs_find(doctor, tmp_path):
     for major in (12, 13):
         (tmp_path / f"libcupti.so.{major}").write_text("not a library")
     changes = {"GPUPROF_CUPTI": None, "CUDA_HOME": "/nonexistent"}
-    changes["LD_LIBRARY_PATH"] = f"{tmp_path}:{standin.FOLDER}"
+    changes["LD_LIBRARY_PATH"] = f"{tmp_path}:{LIBRARY_PATH}"
     assert "Tried libcupti.so.13" in doctor(1, PATH="/nonexistent", **changes)["cupti"]["detail"]
     result = doctor(0, PATH=tmp_path / "venv/bin", **changes)
     assert troubles(result) == {"cupti": "warning"} and result["records_cuda"]

@@ -134,6 +134,24 @@ def test_cupti_is_found_among_the_programs_python_packages(tmp_path):
     assert launch_counts(run.trace) == (4, 4)
 
 
+@pytest.mark.parametrize(
+    "package", ["site-packages/nvidia/cu13/lib", "dist-packages/nvidia/cuda_cupti/lib"]
+)
+def test_cupti_is_found_in_the_environment_that_holds_the_recorder(tmp_path, package):
+    folder = tmp_path / "env[1]/lib"
+    (folder / "python3.12" / package).mkdir(parents=True)
+    # These hide any CUPTI that the machine has on the loader's path.
+    for major in (12, 13):
+        (tmp_path / f"libcupti.so.{major}").write_text("not a library")
+    variables = {"GPUPROF_CUPTI": None, "CUDA_HOME": "/nonexistent"}
+    variables["LD_LIBRARY_PATH"] = f"{tmp_path}:{standin.FOLDER}"
+    variables["LD_PRELOAD"] = shutil.copy(SHIM, folder)
+    assert "no CUPTI found" in run_steps(tmp_path, "launch 1", **variables).stderr
+
+    (folder / "python3.12" / package / "libcupti.so.13").symlink_to(standin.LIBRARY)
+    assert launch_counts(run_steps(tmp_path, "launch 1", **variables).trace) == (1, 1)
+
+
 def test_exceptions_and_pthread_exit_work_in_a_plugin(tmp_path):
     run = run_steps(tmp_path, f"launch 1 plugin {standin.FOLDER}/libplugin.so")
     assert run.stdout == "unwound by an exception\ncaught\nunwound by pthread_exit\n"

@@ -13,6 +13,7 @@
 
 #define CUDA_TOOL "CUDA_INJECTION64_PATH"
 #define NVTX_TOOL "NVTX_INJECTION64_PATH"
+#define PRELOAD_BY_PATH "LD_PRELOAD=$(gpuanalyze --recorder-path)"
 
 /* Notes a probe's own words: as all being well, or with the health and remedy for a failure. */
 static bool note_probe(struct readiness *readiness, enum aspect aspect, const struct probe *probe,
@@ -63,16 +64,16 @@ static bool check_recorder(struct readiness *readiness)
         return false;
     struct probe bare = probe_run("bare-name");
     if (bare.outcome != PROBE_PASSED)
-        readiness_note(
-            readiness, ASPECT_PRELOAD, HEALTH_OK, NULL,
-            "give LD_PRELOAD the full path, or use gpuanalyze record: the loader does not "
-            "know the bare name");
+        readiness_note(readiness, ASPECT_PRELOAD, HEALTH_WARNING,
+                       "Use gpuanalyze record, or " PRELOAD_BY_PATH ".",
+                       "LD_PRELOAD=" RECORDER_NAME " would be ignored: the loader does not search "
+                       "the recorder's folder");
     else if (strcmp(bare.text, found.text) == 0)
         readiness_note(readiness, ASPECT_PRELOAD, HEALTH_OK, NULL,
                        "LD_PRELOAD=" RECORDER_NAME " works");
     else
         readiness_note(readiness, ASPECT_PRELOAD, HEALTH_WARNING,
-                       "Remove that one, or give LD_PRELOAD the full path.",
+                       "Remove that one, or use " PRELOAD_BY_PATH ".",
                        "LD_PRELOAD=" RECORDER_NAME " finds another copy, %s", bare.text);
     return true;
 }
