@@ -1,12 +1,13 @@
 # One non-recursive build into build/. Each folder's build.mk adds its targets to the lists below.
 #
 #   make            build; installs nothing
-#   make packages   install the missing Debian packages that `make` needs
+#   make packages   install the missing Debian packages that `make` and `pip install .` need
 #   make demo       install missing packages, record seqscan (or take its bundled trace), analyse it
 #   make test       install missing packages, build, run the tests that need no GPU
 #   make lint       check formatting and run the linters
 #   make install    into PREFIX (/usr/local), under DESTDIR; make uninstall undoes it
-#   make dist       a relocatable tarball
+#   make wheel      a wheel for pip, for glibc 2.28 and later
+#   make dist       a relocatable tarball, for the same
 #   make deb        a Debian package
 #
 # WITH=conda or WITH=wheels builds without the system's libraries or CUDA Toolkit: docs/installing.md.
@@ -56,7 +57,7 @@ all: $(PRODUCTS)
 	@$(if $(SHIM),:,echo "No CUDA Toolkit (set CUDA_HOME, or try WITH=wheels): the recorder was not built." >&2)
 
 packages:
-	@$(INSTALL_PACKAGES) $(BUILD_PACKAGES) $(if $(SHIM),$(SHIM_PACKAGES))
+	@$(INSTALL_PACKAGES) $(BUILD_PACKAGES) $(SHIM_PACKAGES)
 
 clean:
 	rm -rf $(BUILD)
@@ -66,7 +67,7 @@ define variant
 $(BUILD)/$(1)/%.o: %.c | $$(PROTO_HEADER)
 	@mkdir -p $$(@D)
 	$$(COMPILE) $(2) -c $$< -o $$@
-$(BUILD)/$(1)/%.o: $(BUILD)/generated/%.c
+$(BUILD)/$(1)/%.o: $(BUILD)/generated/%.c | $$(PROTO_HEADER)
 	@mkdir -p $$(@D)
 	$$(COMPILE) $(2) -c $$< -o $$@
 endef
@@ -78,7 +79,7 @@ PIC_FLAGS := -fPIC -fvisibility=hidden
 ASAN_FLAGS := -fsanitize=address,undefined -fno-sanitize-recover=all -O1
 TSAN_FLAGS := -fsanitize=thread -O1
 
-$(BUILD)/obj/%.cu.o: %.cu
+$(BUILD)/obj/%.cu.o: %.cu | $(PROTO_HEADER)
 	@mkdir -p $(@D)
 	$(COMPILE_CUDA) -c $< -o $@
 

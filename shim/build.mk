@@ -12,11 +12,10 @@ SHIM_SOURCES := $(filter-out shim/cuda/% shim/host/nvtx.c,$(SHIM_SOURCES))
 endif
 # Relative to a variant's folder.
 SHIM_OBJECTS := $(patsubst %.c,%.o,$(SHIM_SOURCES)) $(PROTO_OBJECTS)
-SHIM_PROTOBUF ?= -l:libprotobuf-c.a
 LIBUNWIND ?= $(shell $(CC) -print-file-name=libunwind.so.8)
 # The library stays loaded because its threads and its exit handler outlive any dlclose.
 LINK_SHIM = $(CC) -shared $(LDFLAGS) $(filter %.o,$^) -o $@ -pthread -ldl \
-            $(SHIM_PROTOBUF) -l:libzstd.a -Wl,--exclude-libs,ALL,--gc-sections \
+            -l:libprotobuf-c.a -l:libzstd.a -Wl,--exclude-libs,ALL,--gc-sections \
             -Wl,--version-script=shim/exports.map,-z,defs,-z,nodelete,-z,now
 PRODUCTS += $(SHIM)
 DIST_LIBRARIES += $(if $(SHIM),$(LIBUNWIND))

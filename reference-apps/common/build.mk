@@ -25,10 +25,10 @@ $(OFFLOAD_APPS): $(BUILD)/obj/reference-apps/common/options.o
 	$(CC) $(LDFLAGS) $^ $(APP_LIBRARIES) -L$(CUDA_HOME)/lib64 -lcudart_static -lsupc++ \
 	    -lm -ldl -lrt -pthread -o $@
 
-$(BUILD)/double/%.o: %.c
+$(BUILD)/double/%.o: %.c | $(PROTO_HEADER)
 	@mkdir -p $(@D)
 	$(COMPILE) -DDOUBLE_PRECISION -c $< -o $@
-$(BUILD)/double/%.cu.o: %.cu
+$(BUILD)/double/%.cu.o: %.cu | $(PROTO_HEADER)
 	@mkdir -p $(@D)
 	$(COMPILE_CUDA) -DDOUBLE_PRECISION -c $< -o $@
 

@@ -1,12 +1,14 @@
 """Installing, uninstalling, man pages and completion. tests/install/ has the slow ones."""
 
+import os
 import re
 import shutil
 import stat
+import sys
 
 import pytest
 
-from support import installed, standin
+from support import analyzer, installed, standin
 from support.installed import make, run
 from support.paths import ROOT
 
@@ -32,6 +34,28 @@ def test_installation_records_outside_the_checkout(prefix, tmp_path):
     machine = installed.Machine(tmp_path)
     machine.use_prefix(prefix)
     machine.check_main_job()
+
+
+@standin.needs_recorder
+def test_pip_installs_a_tree_that_records(tmp_path):
+    make("wheel-tree", f"WHEEL_TREE={tmp_path}/tree")
+    variables = os.environ | {"PORTABLE_TREE": f"{tmp_path}/tree", "PORTABLE_SYSTEM": "linux"}
+    options = ["--no-index", "--no-build-isolation", f"--prefix={tmp_path}/env"]
+    run(sys.executable, "-m", "pip", "install", *options, ROOT, env=variables)
+    shutil.rmtree(tmp_path / "tree")
+    machine = installed.Machine(tmp_path)
+    machine.use_prefix(tmp_path / "env")
+    machine.check_main_job()
+
+
+def test_the_demo_puts_each_promise_beside_its_measurement():
+    shown = run(ROOT / "reference-apps/demo", analyzer.PROGRAM.parent, cwd=ROOT).stdout
+    _, report, change, prediction, outcome = shown.split("\n== ")
+    price = re.search(r"Promised.* (\d+ ms \(.*\))\. Achieved: \d+ ms", change)[1]
+    assert price in report and "pageable-transfer" in report
+    predicted = float(re.search(r"wall time +([\d.]+) s", prediction)[1])
+    measured = float(re.search(r"Of the whole ([\d.]+) s", outcome)[1])
+    assert predicted == pytest.approx(measured, rel=0.1)
 
 
 def test_everyone_can_read_it_whatever_the_umask(prefix):
@@ -100,6 +124,12 @@ def test_man_pages_hold_every_word_of_the_help(prefix):
         page = read_page(prefix / f"share/man/man1/{name}.1")
         assert set(words.split()) <= set(page.split()), name
         assert "SYNOPSIS" in page
+
+
+def test_the_longest_options_stand_apart_from_their_meanings(prefix):
+    source = (prefix / "share/man/man1/gpuanalyze-predict.1").read_text().replace("\\-", "-")
+    terms = re.findall(r"^\\fB\\&(.*)\\fR$", source, re.MULTILINE)
+    assert {"--target PROFILE", "--bound KERNEL=B"} <= set(terms)
 
 
 def test_the_recorder_has_a_page_with_its_settings(prefix):

@@ -2,7 +2,7 @@
 # minutes, so they are not part of `make test`.
 TEST_PACKAGES += groff-base
 
-.PHONY: test-install test-conda test-wheels install-test-tools
+.PHONY: test-install test-conda test-wheels test-pip install-test-tools
 install-test-tools: packages
 	@$(if $(NVCC),:,echo "These tests' stand-in needs the CUDA Toolkit (set CUDA_HOME)." >&2; exit 2)
 	@$(INSTALL_PACKAGES) $(TEST_PACKAGES) bubblewrap git mmdebstrap
@@ -18,10 +18,15 @@ test-install: install-test-tools
 
 # The stand-in must run on glibc 2.28 too: it is built with conda's compiler and the Toolkit's headers.
 test-conda: install-test-tools
-	@$(MAKE) --no-print-directory $(JOBS) WITH=conda BUILD=$(BUILD)/conda dist
+	@$(MAKE) --no-print-directory dist wheel
 	@$(MAKE) --no-print-directory WITH=conda BUILD=$(BUILD)/conda NVCC=$(NVCC) \
 	    CUDA_HEADERS="$(CUDA_HEADERS)" $(BUILD)/conda/tests/standin/process_program
 	$(call run_install_tests,test_conda.py)
+
+# The git URL is this repository's, so that route tests HEAD.
+test-pip: install-test-tools
+	@$(MAKE) --no-print-directory $(JOBS) wheel $(BUILD)/tests/opencl/claimer
+	$(call run_install_tests,test_pip.py)
 
 test-wheels: install-test-tools
 	@$(MAKE) --no-print-directory $(JOBS) WITH=wheels BUILD=$(BUILD)/wheels CUDA_HOME=/nonexistent \

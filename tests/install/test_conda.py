@@ -1,6 +1,8 @@
-"""`make WITH=conda`, on a system that holds glibc 2.28 and nothing else."""
+"""The tarball, the wheel and `make WITH=conda install`, on a system with only glibc 2.28."""
 
+import re
 import shutil
+import sys
 
 import pytest
 
@@ -22,10 +24,36 @@ def machine(tmp_path):
 
 
 def test_tarball_runs(machine):
-    assert installed.unpack_tarball(CONDA, machine.root / "home/gpuprof").stat().st_size < 25 << 20
+    assert installed.unpack_tarball(BUILD, machine.root / "home/gpuprof").stat().st_size < 25 << 20
     installed.run(ROOT / "analyzer/packaging/glibc-needed", machine.root / "home/gpuprof", "2.28")
     machine.use_prefix("/home/gpuprof")
     machine.check_main_job()
+    for program in ("bin/seqscan", "bin/gpuprof-calibrate", "lib/gpuprof/blowfish"):
+        machine.run(f"/home/gpuprof/{program}", "--help")
+
+
+def test_wheel_runs(machine):
+    prefix = f"--prefix={machine.root}/home"
+    installed.run(sys.executable, "-m", "pip", "install", "--no-index", prefix, installed.wheel())
+    machine.use_prefix("/home")
+    machine.check_main_job()
+    program = [machine.gpu / "process_program", "launch", "{n}"]
+    machine.run("gpuanalyze", "sweep", "--repeats=1", "n=2,4", "--", *program)
+
+
+@pytest.mark.parametrize("name", ["libgpuprof.so", "libgpuprof-files.so"])
+def test_what_is_preloaded_brings_no_library_and_exports_none(name):
+    needed = re.findall(
+        r"NEEDED.*\[(.*)\]", installed.run("readelf", "-d", CONDA / "lib" / name).stdout
+    )
+    assert {library.split(".")[0] for library in needed} <= {
+        "libc",
+        "libdl",
+        "libpthread",
+        "ld-linux-x86-64",
+    }
+    exported = installed.run("nm", "-D", "--defined-only", CONDA / "lib" / name).stdout
+    assert exported and not re.search("protobuf|ZSTD", exported)
 
 
 def test_installation_does_not_need_the_build(machine):

@@ -32,6 +32,10 @@ def unpack_tarball(build, folder):
     return newest
 
 
+def wheel():
+    return max(BUILD.glob("gpuprof-*-manylinux*.whl"), key=os.path.getmtime)
+
+
 @dataclass
 class Machine:
     """Runs commands in `work`, with the stand-in as its GPU and nothing else in the environment.

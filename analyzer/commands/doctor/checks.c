@@ -56,10 +56,11 @@ static bool check_recorder(struct readiness *readiness)
 {
     struct probe found = probe_run("recorder");
     /* The loader names the version of a symbol that it lacks, in any language. */
-    const char *remedy =
-        found.outcome == PROBE_ABSENT  ? "Without the Toolkit, make WITH=wheels builds it."
-        : strstr(found.text, "GLIBC_") ? "It was built for a newer glibc. Use make WITH=conda."
-                                       : NULL;
+    const char *remedy = found.outcome == PROBE_ABSENT
+                             ? "Without the Toolkit, make WITH=wheels builds it."
+                         : strstr(found.text, "GLIBC_")
+                             ? "It was built for a newer glibc. Use make wheel or make dist."
+                             : NULL;
     if (!note_probe(readiness, ASPECT_RECORDER, &found, HEALTH_FAILED, remedy))
         return false;
     struct probe bare = probe_run("bare-name");

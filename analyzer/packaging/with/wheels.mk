@@ -1,7 +1,6 @@
 # `make WITH=wheels`: the analyzer and the recorder, with no CUDA Toolkit. The headers come from
 # NVIDIA's wheels, which go into the build folder and leave the Python environment alone.
 WHEELS := $(BUILD)/env
-PIP ?= python3 -m pip
 NVCC :=
 CUDA_HEADERS := $(WHEELS)/nvidia/cu13/include
 
