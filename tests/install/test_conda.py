@@ -28,8 +28,11 @@ def test_tarball_runs(machine):
     installed.run(ROOT / "analyzer/packaging/glibc-needed", machine.root / "home/gpuprof", "2.28")
     machine.use_prefix("/home/gpuprof")
     machine.check_main_job()
-    for program in ("bin/seqscan", "bin/gpuprof-calibrate", "lib/gpuprof/blowfish"):
-        machine.run(f"/home/gpuprof/{program}", "--help")
+    machine.run("/home/gpuprof/bin/seqscan", "--help")
+    machine.run("/home/gpuprof/bin/gpuprof-calibrate", "--help")
+    # It takes libgcc_s from the system, and this one lacks even that.
+    bundled = "/home/gpuprof/lib/gpuprof"
+    machine.run(f"{bundled}/blowfish", "--help", LD_LIBRARY_PATH=bundled)
 
 
 def test_wheel_runs(machine):
