@@ -41,15 +41,15 @@ static void add_children_of(pid_t parent, bool are_new)
 {
     static char text[MAX_CHILDREN * sizeof "4194304"];
     snprintf(text, sizeof text, "/proc/%d/task", parent);
-    DIR *tasks = opendir(text);
-    if (!tasks)
+    struct listing tasks;
+    if (!listing_open(&tasks, text))
         return;
-    for (pid_t thread_id, pid; (thread_id = next_task(tasks));) {
-        read_task_file(tasks, thread_id, "children", text, sizeof text);
+    for (pid_t thread_id, pid; (thread_id = next_task(&tasks));) {
+        read_task_file(&tasks, thread_id, "children", text, sizeof text);
         for (char *at = text; (pid = (pid_t)strtol(at, &at, 10)) && *at == ' ';)
             add_child(pid, are_new);
     }
-    closedir(tasks);
+    listing_close(&tasks);
 }
 
 /* A fork server's workers are grandchildren. Only a process that has run can have a new child. */

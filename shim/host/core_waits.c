@@ -30,17 +30,17 @@ static void add_thread(struct map *latest, pid_t thread_id, int64_t thread_ns, i
 
 static void take_reading(void)
 {
-    DIR *threads = opendir("/proc/self/task");
-    if (!threads)
+    struct listing threads;
+    if (!listing_open(&threads, "/proc/self/task"))
         return;
     struct map latest = {0};
     int64_t sum_ns = total_ns;
-    for (pid_t thread_id; (thread_id = next_task(threads));) {
-        int64_t thread_ns = task_queued_ns(threads, thread_id);
+    for (pid_t thread_id; (thread_id = next_task(&threads));) {
+        int64_t thread_ns = task_queued_ns(&threads, thread_id);
         if (thread_ns != ABSENT)
             add_thread(&latest, thread_id, thread_ns, &sum_ns);
     }
-    closedir(threads);
+    listing_close(&threads);
     map_destroy(&waited_ns);
     waited_ns = latest;
     total_ns = sum_ns;

@@ -135,6 +135,17 @@ static struct sighting at_stack(enum thread_activity activity, int64_t stack_id)
     return (struct sighting){0, activity, stack_id, ABSENT};
 }
 
+/* A thread looks the same with a core and without, but only one moves its clock. */
+static void fill_as_seen(struct timeline *timeline, int64_t end_ns, struct sighting look,
+                         int64_t cpu_ns)
+{
+    if (look.activity == THREAD_RUNNING) {
+        struct sighting queued = {look.time_ns, THREAD_WAITS_FOR_CORE, look.stack_id, ABSENT};
+        fill_until(timeline, end_ns - whole_intervals_ns(cpu_ns - timeline->cpu_ns), queued);
+    }
+    fill_until(timeline, end_ns, look);
+}
+
 /* The part of a gap that was a wait for a core. Short ones add up until they fill an interval. A
  * look may have taken some for another wait, so a little more stays owed. */
 static int64_t take_queued_ns(struct timeline *timeline, int64_t gap_ns)
@@ -192,9 +203,10 @@ static void fill_blocked_gap(struct timeline *timeline, const struct tick_sighti
     int64_t woken_ns = start_ns - take_queued_ns(timeline, start_ns - timeline->end_ns);
     int64_t seen_ns = timeline->look.time_ns;
     if (seen_ns)
-        fill_until(timeline,
-                   least(woken_ns, greatest(seen_ns, timeline->end_ns) + reach_ns(period_ns)),
-                   seen_ns > timeline->tick.time_ns ? timeline->look : most_owed(timeline));
+        fill_as_seen(timeline,
+                     least(woken_ns, greatest(seen_ns, timeline->end_ns) + reach_ns(period_ns)),
+                     seen_ns > timeline->tick.time_ns ? timeline->look : most_owed(timeline),
+                     tick->cpu_ns - tick->weight_ns);
     skip_until(timeline, woken_ns);
     fill_until(timeline, start_ns, at_stack(THREAD_WAITS_FOR_CORE, tick->stack_id));
 }
@@ -262,7 +274,7 @@ void timeline_add_look(struct timeline *timeline, struct sighting look, int64_t 
     if (seen_ns > timeline->tick.time_ns) {
         int64_t change_ns = seen_ns + least((look.time_ns - seen_ns) / 2, reach_ns(period_ns));
         int64_t nearest_ns = whole_intervals_ns(change_ns - start_ns + tick_clock.interval_ns / 2);
-        fill_until(timeline, least(start_ns + nearest_ns, end_ns), timeline->look);
+        fill_as_seen(timeline, least(start_ns + nearest_ns, end_ns), timeline->look, cpu_ns);
         /* One that has blocked in a new place lacked a core elsewhere, which is left to a tick. */
         if (look.activity != THREAD_RUNNING && look.stack_id == timeline->look.stack_id)
             fill_until(timeline,
@@ -270,10 +282,7 @@ void timeline_add_look(struct timeline *timeline, struct sighting look, int64_t 
                        at_stack(THREAD_WAITS_FOR_CORE, look.stack_id));
     }
     fill_unseen(timeline, look, end_ns - whole_intervals_ns(reach_ns(period_ns)), cpu_ns);
-    /* A thread looks the same with a core and without, but only one moves its clock. */
-    if (look.activity == THREAD_RUNNING && cpu_ns <= timeline->cpu_ns)
-        look.activity = THREAD_WAITS_FOR_CORE;
-    fill_until(timeline, end_ns, look);
+    fill_as_seen(timeline, end_ns, look, cpu_ns);
     timeline->look = look;
     timeline->cpu_ns = greatest(timeline->cpu_ns, cpu_ns - MAX_OWED_NS);
     struct credit *credit = credit_for(timeline, &look);

@@ -13,19 +13,20 @@ enum { ARGUMENT_COUNT = 6, NO_CALL = -1, CONTENDED_MUTEX = 2 };
 /* Newer than some of the headers that this is built with. */
 enum { CALL_URING_ENTER = 426, CALL_CLONE3 = 435, CALL_OPENAT2 = 437, CALL_EPOLL_PWAIT2 = 441 };
 
-static enum thread_activity by_descriptor(DIR *tasks, pid_t thread_id, uintptr_t descriptor)
+static enum thread_activity by_descriptor(struct listing *tasks, pid_t thread_id,
+                                          uintptr_t descriptor)
 {
     char path[64], target[sizeof "/dev/"] = "";
     snprintf(path, sizeof path, "%d/fd/%d", thread_id, (int)descriptor);
     /* Not stat, which would wait for a file system that hangs. */
-    if (readlinkat(dirfd(tasks), path, target, sizeof target - 1) <= 0)
+    if (readlinkat(tasks->descriptor, path, target, sizeof target - 1) <= 0)
         return THREAD_WAITS_OTHERWISE;
     return *target == '/' ? THREAD_WAITS_FOR_FILE : THREAD_WAITS_FOR_SOCKET;
 }
 
 /* One case a line would hide the table. */
 // clang-format off
-static enum thread_activity by_call(DIR *tasks, pid_t thread_id, long call, const uintptr_t *arguments)
+static enum thread_activity by_call(struct listing *tasks, pid_t thread_id, long call, const uintptr_t *arguments)
 {
     switch (call) {
     case SYS_read: case SYS_write: case SYS_readv: case SYS_writev: case SYS_preadv2:
@@ -74,7 +75,7 @@ static pid_t find_suspect(uintptr_t futex, unsigned operation, unsigned expected
 }
 
 /* gVisor has only this file, and so has a process that may not be dumped. */
-static bool read_state(DIR *tasks, pid_t thread_id, struct wait *wait)
+static bool read_state(struct listing *tasks, pid_t thread_id, struct wait *wait)
 {
     char text[64];
     read_task_file(tasks, thread_id, "stat", text, sizeof text);
@@ -85,7 +86,7 @@ static bool read_state(DIR *tasks, pid_t thread_id, struct wait *wait)
 }
 
 /* The file reads "running", or has the call's number, its arguments if there is one, sp and pc. */
-bool wait_read(DIR *tasks, pid_t thread_id, struct wait *wait)
+bool wait_read(struct listing *tasks, pid_t thread_id, struct wait *wait)
 {
     char text[200], *at;
     *wait = (struct wait){.activity = THREAD_RUNNING};

@@ -14,6 +14,6 @@ struct wait {
 };
 
 /* False if the thread has ended. */
-bool wait_read(DIR *tasks, pid_t thread_id, struct wait *wait);
+bool wait_read(struct listing *tasks, pid_t thread_id, struct wait *wait);
 
 #endif

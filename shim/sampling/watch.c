@@ -33,7 +33,7 @@ struct watched {
     struct timeline timeline;
 };
 
-static DIR *tasks; /* NULL if threads cannot be seen from outside */
+static struct listing *tasks; /* NULL if threads cannot be seen from outside */
 static struct watched *first_thread;
 static struct map threads_by_id;
 static int64_t since_ns, looked_ns, listed_ns;
@@ -80,7 +80,7 @@ static void list_threads(int64_t time_ns)
         return;
     version = timers_change_count();
     listed_ns = time_ns;
-    rewinddir(tasks);
+    listing_rewind(tasks);
     for (pid_t id; (id = next_task(tasks));)
         add_thread(id);
 }
@@ -253,7 +253,8 @@ static bool look_at(struct watched *thread, int64_t time_ns)
 
 void watch_prepare(void)
 {
-    tasks = isolate_descriptors() ? opendir("/proc/self/task") : NULL;
+    static struct listing listing;
+    tasks = isolate_descriptors() && listing_open(&listing, "/proc/self/task") ? &listing : NULL;
 }
 
 void watch_begin(int64_t first_ns)

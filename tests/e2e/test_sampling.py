@@ -56,7 +56,7 @@ def test_time_in_the_kernel_goes_to_the_function_that_caused_it(machine, steps):
     run = run_steps(machine, steps)
     for name in ("read_zeros", "read_in_pieces", "touch_pages"):
         assert 0.5 < time_ns(run.rows, name) / run.own[name] < 2, name
-    assert longest(run.rows, "read_in_pieces").names[1] == "read_in_pieces"
+    assert any(row.names[1:3] == ["read_in_pieces", "use_kernel"] for row in run.rows)
 
 
 def test_a_blocked_thread_is_seen_with_what_it_waits_in(machine, program):
