@@ -2,7 +2,7 @@ VENV := $(BUILD)/venv
 PYTHON := $(VENV)/bin/python
 PYTHON_SCHEMA := $(BUILD)/generated/trace.desc
 BUILD_PACKAGES = $(ANALYZER_PACKAGES) $(if $(NVCC),$(CUDA_PACKAGES))
-JOBS := $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
+JOBS = $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
 
 $(VENV)/installed: tests/requirements.txt
 	python3 -m venv $(VENV)

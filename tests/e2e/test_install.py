@@ -87,6 +87,13 @@ def test_plain_make_installs_nothing(tmp_path):
     assert not re.search(r"install-packages|apt-get|pip install", plan)
 
 
+@pytest.mark.parametrize("goal", ["bin/gpuanalyze", "generated/share.pb-c.c", "obj/page_style.o"])
+def test_condas_tools_are_fetched_before_they_are_used(goal, tmp_path):
+    options = ["WITH=conda", "CONDA=conda", f"BUILD={tmp_path}"]
+    plan = run("make", "-n", "-C", ROOT, *options, tmp_path / goal).stdout
+    assert plan.index("conda create") < plan.index(f"{tmp_path}/env/bin/")
+
+
 def test_a_glibc_limit_is_enforced(prefix):
     check = [ROOT / "analyzer/packaging/glibc-needed", prefix]
     needed = re.search(r"glibc (2\.\d+)", run(*check).stdout)[1]

@@ -60,6 +60,7 @@ define borrow
 cp -RL "$(1)" $@
 endef
 
-# Everything that is compiled waits for this header, and so for the compiler.
-$(PROTO_HEADER) $(ANALYZER_SCHEMAS): $(CONDA_ENV)/installed | \
-    $(BORROWED_ARCHIVES) $(BORROWED_HEADERS) $(BUILD)/lib/gpuprof
+# Everything that is compiled waits for these, and so for the compiler. make may ask for a schema's
+# header or its source first.
+$(foreach header,$(PROTO_HEADER) $(ANALYZER_SCHEMAS),$(header) $(header:.h=.c)): \
+    $(CONDA_ENV)/installed | $(BORROWED_ARCHIVES) $(BORROWED_HEADERS) $(BUILD)/lib/gpuprof
