@@ -62,7 +62,8 @@ wheel: wheel-tree
 	    $(PIP) wheel --quiet --disable-pip-version-check --no-deps --wheel-dir $(OUTPUT) .
 	@ls -sh $(OUTPUT)/gpuprof-$(VERSION)-*manylinux*.whl
 else
-wheel:
+# Both build in one folder, so they must not run at once.
+wheel: | $(filter dist,$(MAKECMDGOALS))
 	+@$(MAKE_PORTABLE) wheel
 endif
 
