@@ -339,6 +339,11 @@ static struct saving_ranges ranges_of(struct pricing *pricing, finding_set befor
     struct timing whole = pricing_timing(pricing, 0, TYPICAL);
     double varying = hypot(variation + doubt_about_trace(pricing->diagnosis->report),
                            ratio_or(doubt_ns, typical.wall_ns, 0));
+    if (loop_is_paced(pricing->diagnosis->report)) {
+        double turns = (double)pricing->diagnosis->report->turns.figures.steady_count;
+        worst =
+            (struct timing){worst.wall_ns - turns * fmax(worst.turn_ns, 0), fmin(worst.turn_ns, 0)};
+    }
     return (struct saving_ranges){
         estimate_of(typical.wall_ns, worst.wall_ns, best.wall_ns, varying, whole.wall_ns),
         estimate_of(typical.turn_ns, worst.turn_ns, best.turn_ns, varying, whole.turn_ns)};

@@ -28,7 +28,7 @@ struct joining_call {
     uint32_t origin;
     enum engine engine;
     double bytes, turn_ns;
-    bool is_graph; /* or another call with several operations, which a repair cannot move */
+    bool is_opaque; /* it has several operations, or writes to an unknown place */
 };
 
 struct thread_work {
@@ -89,7 +89,7 @@ static void move_call(struct search *search, const struct joining_call *call, ui
     finding->remedy = stream < search->run->streams.count ? TO_ITS_STREAM : TO_THREADS_STREAM;
     facts->first_stream = finding->calls ? facts->first_stream : stream;
     facts->joins_streams |= stream != facts->first_stream;
-    facts->needs_join |= call->is_graph || is_shared(search->state, call->written_address, stream);
+    facts->needs_join |= call->is_opaque || is_shared(search->state, call->written_address, stream);
     mark_call_with(search, finding, call->number, finding->remedy, stream);
     charge_call(search, finding, &(struct step){.origin = call->origin, .bytes = call->bytes},
                 call->turn_ns);
@@ -136,14 +136,14 @@ static void observe(struct search *search, const struct step *step)
         return;
     bool writes = step->engine == ENGINE_UPLOADS || step->engine == ENGINE_OTHER;
     int64_t end_ns = driver_return_ns(step->call);
-    struct joining_call call = {step->call->number,
-                                writes ? step->call->detail->address : ABSENT,
-                                step->origin,
-                                step->engine,
-                                step->bytes,
-                                step->duration_ns +
-                                    (thread->joined_ns ? (double)(end_ns - thread->joined_ns) : 0),
-                                step->call->work_count > 1};
+    struct joining_call call = {
+        step->call->number,
+        writes ? step->call->detail->address : ABSENT,
+        step->origin,
+        step->engine,
+        step->bytes,
+        step->duration_ns + (thread->joined_ns ? (double)(end_ns - thread->joined_ns) : 0),
+        step->call->work_count > 1 || (writes && step->call->detail->address <= 0)};
     thread->joined_ns = end_ns;
     if (after->streams)
         settle_group(search, thread);

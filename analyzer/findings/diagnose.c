@@ -113,6 +113,9 @@ static void add_trace_caveats(struct diagnosis *diagnosis)
                   "Replaying the run unchanged misses its time by %s: it has dependencies that "
                   "the trace lacks, and savings may be off by more.",
                   percent_text(replay_error(report)).text);
+    if (diagnosis->advised_count && loop_is_paced(report))
+        notes_add(caveats, "The loop sleeps. If it does so to keep a pace, a fix in it only "
+                           "leaves more time to sleep.");
     if (diagnosis->advised_count && report->run->narrowing.applied)
         notes_add(caveats, "Savings are within this part of the run; check that code outside it "
                            "does not rely on what goes.");

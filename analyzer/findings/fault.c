@@ -121,6 +121,17 @@ void charge_call(struct search *search, struct finding *finding, const struct st
     search->charges[step->origin].ns += ns;
 }
 
+bool loop_is_paced(const struct report *report)
+{
+    static const double least_share = 0.1;
+    double ns = 0;
+    FOR_EACH (charge, report->accounting.idle.charges) {
+        if (charge->scope == IDLE_IN_LOOP && charge->own_activity == THREAD_SLEEPS)
+            ns += charge->ns;
+    }
+    return ns > least_share * (double)report->turns.figures.steady_ns;
+}
+
 void extend_fix(struct finding *finding, const char *clause)
 {
     char *fix = format_string("%s; %s", finding->fix, clause);

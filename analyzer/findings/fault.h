@@ -170,6 +170,10 @@ static inline unsigned role_in_fix(const struct finding *finding, const struct s
     return mark.role && search->findings.items[mark.finding]->whole == finding ? mark.role : 0;
 }
 
+/* The loop sleeps between its turns, as one does that keeps to a frame rate. Then work that is
+ * hidden behind the sleep, or made shorter, may only lengthen that. */
+bool loop_is_paced(const struct report *report);
+
 static inline bool is_opencl(const struct search *search)
 {
     return run_main_device(search->run)->is_opencl;

@@ -100,6 +100,17 @@ static void observe(struct search *search, const struct step *step)
     charge_call(search, finding, step, is_async ? (double)driver_ns(step->call) : own_ns(step));
 }
 
+/* Then the loader pins already, and what is left is the script's own. */
+static bool has_pinned_batches(const struct report *report)
+{
+    FOR_EACH (site, report->run->sites) {
+        if (site->direction == DIRECTION_UPLOAD && site->memory == MEMORY_PINNED &&
+            site->calls >= report->turns.figures.steady_count)
+            return true;
+    }
+    return false;
+}
+
 static int loaders_remedy(const struct run *run)
 {
     static const char *const loader[] = {"*torch/utils/data/dataloader.py", NULL};
@@ -127,7 +138,9 @@ static void conclude(struct search *search)
     struct state *state = search->state;
     free(state->buffers.items);
     free(state->unwaited.items);
-    int of_loader = search->findings.count ? loaders_remedy(search->run) : PINS_BUFFER;
+    int of_loader = search->findings.count && !has_pinned_batches(search->report)
+                        ? loaders_remedy(search->run)
+                        : PINS_BUFFER;
     FOR_EACH (finding, search->findings) {
         struct facts *facts = (*finding)->facts;
         free(facts->buffers.items);

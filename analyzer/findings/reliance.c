@@ -294,6 +294,15 @@ static unsigned leaves_going(const struct run *run, const struct step *step)
     return reasons;
 }
 
+/* Where the device shares the host's memory, mapping copies nothing, and is only a place in the
+ * queue after which the host reads. */
+static bool maps_buffer(const struct reliance *reliance, const struct step *step)
+{
+    const char *api = reliance->run->origins.items[step->call->origin].api;
+    return step->call->operation != OP_COPY && api &&
+           (starts_with(api, "clEnqueueMap") || starts_with(api, "clEnqueueSVMMap"));
+}
+
 static bool may_block(const struct step *step)
 {
     const struct call *call = step->call;
@@ -366,6 +375,8 @@ void reliance_follow(struct reliance *reliance, const struct step *step)
     if (call->operation == OP_LAUNCH)
         return;
     reliance->latest = 0;
+    if (maps_buffer(reliance, step))
+        note_transfer(reliance, step, call->number, FOR_DATA);
     if (may_block(step)) {
         reliance->latest = wait_for_transfers(reliance, step);
         rely_on(reliance, call->number, step->origin,

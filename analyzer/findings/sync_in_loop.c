@@ -200,7 +200,7 @@ static void conclude(struct search *search)
     }
     bool is_training = search->findings.count && trains(run);
     FOR_EACH (finding, search->findings) {
-        if (!choose_remedy(run, *finding, is_training))
+        if (!choose_remedy(run, *finding, is_training) || loop_is_paced(search->report))
             (*finding)->bound_ns = 0;
     }
     read_watch_destroy(state->reads);
@@ -307,13 +307,18 @@ static const struct remedy *describe(const struct search *search, struct finding
     case READS_TABLE:
         return describe_table(finding);
     case ONLY_WAITS:
-        finding->fix = format_string("Wait once, after the loop");
-        finding->precondition =
-            is_opencl(search)
-                ? "the queue runs in order, and the host and the kernels share no memory in between"
-            : search->report->footprint.peak_pinned_bytes
-                ? "the host needs nothing from the GPU in between, and no kernel uses pinned memory"
-                : "the host needs nothing from the GPU in between";
+        finding->fix =
+            format_string("Wait once, after the loop%s",
+                          site_of(search->run, finding->origin)->operation == OP_WAIT_EVENT
+                              ? ", and only then read the times of each turn's own events"
+                              : "");
+        finding->precondition = is_opencl(search)
+                                    ? "the queue runs in order, and the host takes no timings or "
+                                      "shared memory from the kernels in between"
+                                : search->report->footprint.peak_pinned_bytes
+                                    ? "the host needs no results or timings in between, and no "
+                                      "kernel uses pinned memory"
+                                    : "the host needs no results or timings in between";
         break;
     case TESTS:
         finding->fix =

@@ -31,9 +31,11 @@ struct tensor_cores {
 /* On consumer cards TF32 is no faster than fp32. */
 static struct tensor_cores tensor_cores_of(const struct device *device)
 {
+    static const char *const turing_with_them[] = {"*RTX*", "*T4", "*T4G", NULL};
     bool is_consumers = device->name && strstr(device->name, "GeForce");
     int64_t capability = 10 * device->compute_major + device->compute_minor;
-    if (capability < 70 || device->is_opencl || (device->name && strstr(device->name, "GTX")))
+    if (capability < 70 || device->is_opencl ||
+        (capability == 75 && !matches_any(device->name, turing_with_them)))
         return (struct tensor_cores){0};
     if (capability < 80)
         return (struct tensor_cores){MIX_PRECISION, is_consumers ? 4 : 8};

@@ -113,6 +113,7 @@ static void count_call(struct census_taker *taker, const struct call *call)
 {
     struct census *census = taker->census;
     struct origin_count *origin = &census->origins.items[call->origin];
+    origin->last_call = call->number;
     if (!census->calls++) {
         census->first_origin = call->origin;
         census->first_call_ns = call->start_ns;

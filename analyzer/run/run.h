@@ -175,7 +175,7 @@ struct narrowing {
 enum { LARGE_COPY_BYTES = 1 << 20 };
 
 struct origin_count {
-    int64_t calls, work, untimed_work;
+    int64_t calls, work, untimed_work, last_call;
     bool has_had_work; /* one of its calls */
     bool shares_memory;
 };

@@ -121,6 +121,12 @@ struct pace pace_of(const struct turns *turns)
             last_round_turns = later_turns;
     }
     pace.turn_ns = trend_over(turns, amounts);
+    /* A checkpoint after the last turn is one more of those between the turns. */
+    if (turns->trailing_ns) {
+        pace.turn_ns.mean +=
+            ((double)turns->trailing_ns + pace.lone_ns) / (double)figures->steady_count;
+        pace.lone_ns = 0;
+    }
     free(amounts);
     pace.opening_ns = ratio_or((double)figures->opening_ns, pace.openings, 0) -
                       (pace.openings > 0 ? pace.turn_ns.mean : 0);

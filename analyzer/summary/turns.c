@@ -300,6 +300,10 @@ static void settle_figures(struct turn_tally *tally)
             result->slow_excess_ns += weight * (*ns - (double)figures->median_ns);
         }
     }
+    const struct slow_turn *slowest = result->slowest.items;
+    if (result->slowest.count && slowest->rare_origin != NONE &&
+        run->census.origins.items[slowest->rare_origin].last_call >= run->loop.end_call)
+        result->trailing_ns = max_i64(slowest->duration_ns - figures->median_ns, 0);
     add_parts(tally, result->once_parts[ONCE_AFTER]);
     result->steady.wall_ns = figures->steady_ns;
     accounting_sum_classes(&result->steady);

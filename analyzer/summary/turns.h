@@ -65,7 +65,9 @@ struct turns {
     ARRAY(struct turn_stretch) stretches; /* from the loop's start to its end, with no gap */
     ARRAY(struct slow_turn) slowest;      /* of the steady ones, the slowest first */
     double slow_count, slow_excess_ns;    /* all that stand out, and their time over the median */
-    uint32_t opening_origin;              /* a rare one of the latest opening turn, or NONE */
+    /* What the slowest did beyond a usual turn, if that came again after the last one; or 0. */
+    int64_t trailing_ns;
+    uint32_t opening_origin; /* a rare one of the latest opening turn, or NONE */
 };
 
 /* Both results are whole at the end. In between, the tally must listen to a cursor (cursor.h). */

@@ -118,7 +118,9 @@ static const char *turn_fixes_text(struct view *view, const struct diagnosis *di
 {
     const struct report *report = diagnosis->report;
     double before_ns = turn_without_recorder_ns(report);
-    double after_ns = before_ns - diagnosis->combined_turn_ns.value;
+    /* What a slow replay has too much of may be in the saving, so it is not taken off twice. */
+    double after_ns =
+        fmax(before_ns, diagnosis->ceilings.unchanged.turn_ns) - diagnosis->combined_turn_ns.value;
     if (!leads_with_steps(report) || after_ns <= 0 || after_ns > (1 - VISIBLE_GAIN) * before_ns)
         return "";
     return say(view, "a step %s %s%s, and ",
@@ -135,7 +137,8 @@ static const char *fixes_text(struct view *view, const struct diagnosis *diagnos
     const struct report *report = diagnosis->report;
     double wall_ns = (double)report->accounting.wall_ns;
     double before_ns = wall_without_recorder_ns(report);
-    double after_ns = before_ns - diagnosis->combined_ns.value;
+    double after_ns =
+        fmin(fmax(before_ns, report->unrecorded_ns) - diagnosis->combined_ns.value, before_ns);
     const char *fixes =
         count > 1 ? say(view, "fixes 1 %s %zu", count == 2 ? "and" : "to", count) : "fix 1";
     /* The saving is a replay's, so what is left is known no better than the replay is right. */

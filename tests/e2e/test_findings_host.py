@@ -358,3 +358,14 @@ def test_a_loaders_fresh_tensors_are_pinned_by_the_loader(report_of, frames):
         assert step_saving(found) == near(pinned_gain_ns, 0.15)
     else:
         assert 0 < step_saving(found) < 0.8 * pinned_gain_ns
+
+
+def test_a_loader_that_pins_is_not_told_to(report_of):
+    program = script()
+    for step in range(STEPS):
+        program.host(5 * MS, program.python_stack(*AWAITING))
+        stack = program.python_stack(TRAIN[0], ("train.py", 19, "train"))
+        program.upload(100 * MB, rate=4, stack=stack, data=step + 1, **UP)
+        train(program, MS)
+    (found,) = [each for each in report_of(program)["findings"] if each["id"].startswith("page")]
+    assert found["fix"].startswith("Pin the buffer")

@@ -281,3 +281,41 @@ def test_an_array_that_is_output_or_comes_back_changed_is_no_read(report_of):
     output = partial_sums(4096, landing=lambda turn: HOST + 4096 * turn)
     for program in (output, partial_sums(4096, send_back), partial_sums(MB)):
         assert not only_finding(report_of(program), "sync-in-loop")
+
+
+@pytest.mark.parametrize("name", ["clEnqueueMapBuffer", "clEnqueueSVMMap"])
+@pytest.mark.parametrize("blocks", [False, True])
+def test_the_wait_for_a_mapping_stays(report_of, name, blocks):
+    def mapping(name):
+        program = Program()
+        for _ in range(100):
+            program.launch("work", MS, line=10)
+            if not blocks:
+                program.call(name, pb.OTHER, stream_id=7, line=11)
+            program.synchronize(7, line=12)
+            if blocks:
+                program.calls[-1]["name_id"] = program.string(name)
+            program.host(MS)
+        return only_finding(report_of(program), "sync-in-loop")
+
+    assert mapping("clFlush") and not mapping(name)
+
+
+def frames(activity, size=0):
+    program = Program()
+    for frame in range(100):
+        if size:
+            program.upload(size, line=9, source_address=HOST, address=DEVICE, data=frame + 1)
+        program.launch("frame", 15 * MS, blocks=1, line=10)
+        program.synchronize(line=11)
+        program.host(18 * MS, program.c_stack(("main", 12)), activity=activity)
+    return program
+
+
+def test_a_loop_that_sleeps_may_gain_nothing(report_of):
+    assert only_finding(report_of(frames(pb.RUNNING)), "sync-in-loop")
+    assert report_of(frames(pb.SLEEPS))["findings"] == []
+    report = report_of(frames(pb.SLEEPS, size=100 * MB))
+    step = only_finding(report, "pageable-transfer")["step_saving_ns"]
+    assert step["low"] <= 0 < step["value"]
+    assert any("keep a pace" in caveat for caveat in report["caveats"])

@@ -92,6 +92,7 @@ def tensor_cores(report):
         (dict(compute_major=9, compute_minor=0), "Allow TF32", 5.92),
         (dict(compute_major=8, compute_minor=9, name=b"NVIDIA L40S"), "Allow TF32", 1.6),
         (dict(compute_major=8, compute_minor=9, name=b"NVIDIA GeForce RTX 4090"), "fp16", 1.6),
+        (dict(compute_major=7, compute_minor=5, name=b"Tesla T4"), "fp16", 6.4),
         (dict(compute_major=7, compute_minor=0), "fp16", 6.4),
     ],
 )
@@ -109,6 +110,7 @@ def test_fp32_products_get_the_mildest_form_that_gains(report_of, device, words,
         lambda: running(FP32, TF32),
         lambda: running("my_sgemm_kernel"),
         lambda: running(FP32, ns=8 * US),
+        lambda: running(FP32, compute_major=7, compute_minor=5, name=b"NVIDIA T400"),
         lambda: running(FP32, compute_major=6, compute_minor=1),
     ],
 )

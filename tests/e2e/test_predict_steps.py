@@ -195,3 +195,22 @@ def test_a_question_that_has_no_answer_is_refused(tmp_path, options, words):
 def test_a_run_whose_kernel_faulted_is_refused():
     trace = TRACES / "mishaps/checked-fault.pb"
     assert "went wrong" in analyzer.refusal("predict", "--steps=500", trace)
+
+
+def test_a_checkpoint_after_the_last_step_is_one_that_recurs(tmp_path):
+    def checkpointed(steps):
+        program = Program()
+        program.start_up()
+        for step in range(1, steps + 1):
+            program.launch("forward", 5 * MS, line=4)
+            program.launch("update", 5 * MS, line=5)
+            program.download(4, line=6)
+            if step % 50 == 0:
+                program.download(100_000 * KB, line=8)
+                program.host(500 * MS)
+        return program
+
+    short, long = checkpointed(100), checkpointed(5000)
+    traces = [each.save(tmp_path / f"{i}.pb") for i, each in enumerate((short, long))]
+    assert predict(5000, traces[0])["wall_ns"]["value"] == pytest.approx(long.wall_ns, rel=0.02)
+    analyzer.text("check", "--baseline", traces[0], "--max", "step-time=+10%", traces[1])

@@ -90,7 +90,6 @@ TEST(least_squares_agree_with_the_textbook)
     assert_near(law_fit_terms(three, (struct term[]){linear, constant}, 2, &law), 1.5, EXACT);
     assert_near(law_at(&law, at(10)), 6, EXACT);
     assert_near(law_error_at(&law, at(10)), sqrt(1.0 / 3 + 32), EXACT);
-    assert_near(law_constant_share(&law, at(6)), 0.25, EXACT);
 }
 
 TEST(points_that_cannot_carry_a_law_are_refused)

@@ -15,6 +15,6 @@ bench-predict: $(BUILD)/bin/gpuanalyze $(PREDICT_BENCH)/venv/installed
 	    --cache $(PREDICT_BENCH)/cache $(SET)
 
 # `predict --steps` from the first tenth of each recording that was also timed. Needs no GPU.
-.PHONY: bench-steps
-bench-steps: $(BUILD)/bin/gpuanalyze
+.PHONY: bench-longer-runs
+bench-longer-runs: $(BUILD)/bin/gpuanalyze
 	@PYTHONPATH=tests GPUPROF_BUILD=$(BUILD) python3 -m bench.predict.steps
