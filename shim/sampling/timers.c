@@ -23,12 +23,7 @@ enum {
     /* The program's own handlers run here too, if they ask for a signal stack and it has set none.
      */
     SIGNAL_STACK_BYTES = 256 << 10,
-    /* For the kernel's frame where it does not say (AVX-512), and for ours and another's handler.
-     */
-    USUAL_SIGNAL_FRAME_BYTES = 3584,
-    HANDLER_BYTES = 8 << 10,
     HAS_RESTORER = 0x04000000,
-    AUXILIARY_SIGNAL_FRAME_BYTES = 51, /* AT_MINSIGSTKSZ */
 };
 
 struct thread_memory {
@@ -158,13 +153,11 @@ static void set_timer(struct timed_thread *thread, bool is_on)
     }
 }
 
-/* A signal of the program's may be using the stack when ours comes. */
-static bool is_roomy(const stack_t *stack)
+/* A program keeps its own for crashes, and may share it between threads or free it. */
+static bool is_ours(const stack_t *stack, const struct timed_thread *thread)
 {
-    size_t frame_bytes = getauxval(AUXILIARY_SIGNAL_FRAME_BYTES);
-    return !(stack->ss_flags & SS_DISABLE) &&
-           stack->ss_size >=
-               2 * (frame_bytes ? frame_bytes : USUAL_SIGNAL_FRAME_BYTES) + HANDLER_BYTES;
+    return !(stack->ss_flags & SS_DISABLE) && thread && thread->memory &&
+           stack->ss_sp == thread->memory->signal_stack;
 }
 
 static bool provide_signal_stack(struct timed_thread *thread)
@@ -172,7 +165,7 @@ static bool provide_signal_stack(struct timed_thread *thread)
     stack_t stack = {.ss_flags = SS_DISABLE};
     kernel_call(SYS_sigaltstack, 0, (long)&stack, 0, 0, 0);
     if (!(stack.ss_flags & SS_DISABLE))
-        return is_roomy(&stack);
+        return is_ours(&stack, thread);
     stack = (stack_t){.ss_sp = thread->memory->signal_stack, .ss_size = SIGNAL_STACK_BYTES};
     return kernel_call(SYS_sigaltstack, (long)&stack, 0, 0, 0, 0) == 0;
 }
@@ -205,7 +198,7 @@ static void leave(void *place)
     set_timer(thread, false);
     stack_t stack = {0};
     kernel_call(SYS_sigaltstack, 0, (long)&stack, 0, 0, 0);
-    if (thread->memory && stack.ss_sp == thread->memory->signal_stack)
+    if (is_ours(&stack, thread))
         kernel_call(SYS_sigaltstack, (long)&(stack_t){.ss_flags = SS_DISABLE}, 0, 0, 0, 0);
     thread->use = PLACE_FREE;
     give_lock(mask);
@@ -285,9 +278,7 @@ void timers_resume_thread(void)
 {
     stack_t stack = {.ss_flags = SS_DISABLE};
     kernel_call(SYS_sigaltstack, 0, (long)&stack, 0, 0, 0);
-    int saved_errno = errno;
-    note_signal_stack(is_roomy(&stack));
-    errno = saved_errno;
+    note_signal_stack(is_ours(&stack, own_place));
 }
 
 __attribute__((no_sanitize_thread)) bool timers_time_this_thread(void)

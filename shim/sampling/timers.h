@@ -20,7 +20,7 @@ void *timers_run_thread(void *reservation);
 void timers_cancel(struct timed_thread *reservation);
 
 /* Around a change of the calling thread's signal stack. It stays without a timer unless the new
- * one has room. */
+ * one is the recorder's. */
 void timers_suspend_thread(void);
 void timers_resume_thread(void);
 

@@ -24,7 +24,7 @@ GROUPS = [
     "reset coroutines",
     "sigwait",
     "sigaltstack threads",
-    "setuid malloc coroutines",
+    "setuid malloc",
     "seccomp unshare",
 ]
 

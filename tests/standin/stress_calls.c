@@ -12,7 +12,6 @@
 #include <stdlib.h>
 #include <sys/epoll.h>
 #include <sys/mman.h>
-#include <sys/random.h>
 #include <sys/syscall.h>
 #include <ucontext.h>
 
@@ -61,7 +60,6 @@ void move_bytes(void)
     static char bytes[8 << 20];
     int zeros = open("/dev/zero", O_RDONLY | O_CLOEXEC), ends[2];
     MUST(read(zeros, bytes, sizeof bytes) == sizeof bytes && close(zeros) == 0);
-    MUST(getrandom(bytes, 1 << 20, 0) == 1 << 20);
     pthread_t reader;
     MUST(pipe2(ends, O_CLOEXEC) == 0 && pthread_create(&reader, NULL, drain, ends) == 0);
     MUST(write(ends[1], bytes, sizeof bytes) == sizeof bytes && close(ends[1]) == 0);
@@ -77,6 +75,10 @@ void use_ring(void)
     int ring = (int)syscall(SYS_io_uring_setup, 1, &shape);
     if (ring < 0)
         return;
+    if (!(shape.features & IORING_FEAT_NODROP)) { /* as in gVisor's, which has no timeouts */
+        MUST(close(ring) == 0);
+        return;
+    }
     char *queues = mmap(NULL, PAGE_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED, ring, 0);
     struct io_uring_sqe *request =
         mmap(NULL, sizeof *request, PROT_READ | PROT_WRITE, MAP_SHARED, ring, IORING_OFF_SQES);

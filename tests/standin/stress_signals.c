@@ -194,7 +194,7 @@ void await_any_signal(void)
     MUST(atomic_exchange(&counts[SIGUSR1], 0) == 1);
 }
 
-/* The first is too small for a signal on most processors, and the third is gone. */
+/* The first is too small for a signal on most processors. Neither may be written to. */
 void use_signal_stacks(void)
 {
     const size_t sizes[] = {2048, 64 << 10};
@@ -204,6 +204,7 @@ void use_signal_stacks(void)
         MUST(mprotect(pages, PAGE_BYTES, PROT_NONE) == 0);
         stack_t stack = {.ss_sp = pages + PAGE_BYTES, .ss_size = sizes[i]}, before, after;
         if (sigaltstack(&stack, &before) == 0) {
+            MUST(mprotect(stack.ss_sp, sizes[i], PROT_READ) == 0);
             burn(2 * TICK_US);
             MUST(sigaltstack(&(stack_t){.ss_flags = SS_DISABLE}, &after) == 0);
             MUST(after.ss_sp == stack.ss_sp && after.ss_size == stack.ss_size);

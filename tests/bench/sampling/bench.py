@@ -9,7 +9,7 @@ from statistics import median, quantiles
 from bench.overhead.runners import take_turns
 from support import pythons, standin
 
-ROUNDS, COPIES, SLICES = 48, 4, 1
+ROUNDS, COPIES, SLICES = 96, 12, 1
 MAX_RATIO, MAX_BYTES_A_SECOND = 1.01, 20_000
 PROGRAMS = {
     "C": [standin.FOLDER / "busy_program"],
@@ -36,6 +36,7 @@ def measure(name, command):
 
 def main():
     variables = standin.VARIABLES | {"PYTHONPATH": pythons.PROGRAMS, "PYTHONDONTWRITEBYTECODE": 1}
+    variables["PYTHONHASHSEED"] = 0  # which otherwise makes processes differ in speed
     os.environ.update({name: str(value) for name, value in variables.items()})
     print("| Program | CPU time, sampled / not (quartiles) | kB a busy second |\n|---|---|---|")
     are_met = [measure(name, command) for name, command in PROGRAMS.items()]

@@ -6,7 +6,7 @@
 #include "tests/gpu/claim.h"
 #include "tests/gpu/kernels.h"
 
-enum { COUNT = 1000000 };
+enum { COUNT = 500000 };
 
 static long long cpu_ns(void)
 {

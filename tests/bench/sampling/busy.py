@@ -14,6 +14,6 @@ with open(sys.argv[1]) as requests, open(sys.argv[2], "w", buffering=1) as repli
     print(os.getpid(), file=replies)
     for _ in requests:
         start_ns = time.thread_time_ns()
-        for _ in range(10):
+        for _ in range(5):
             ast.unparse(tree)
         print(1, time.thread_time_ns() - start_ns, 0, file=replies)
