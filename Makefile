@@ -41,7 +41,7 @@ DIST_LIBRARIES = # loaded with dlopen, so `make dist` cannot find them itself
 ANALYZER_PACKAGES := gcc g++ libc6-dev
 CUDA_PACKAGES :=
 TEST_PACKAGES := python3-venv libcmocka-dev
-LINT_PACKAGES := clang-format clang-tidy python3-venv
+LINT_PACKAGES := clang-format clang-tidy python3-venv node-typescript
 INSTALL_PACKAGES := analyzer/packaging/install-packages
 
 .DEFAULT_GOAL := all

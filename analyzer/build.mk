@@ -1,5 +1,5 @@
 ANALYZER_OBJECTS := $(patsubst %.c,%.o,$(wildcard analyzer/*/*.c analyzer/*/*/*.c)) $(PROTO_OBJECTS) \
-                    bundled_profiles.o page_style.o share.pb-c.o perfetto.pb-c.o
+                    bundled_profiles.o page_style.o page_script.o share.pb-c.o perfetto.pb-c.o
 ANALYZER_PACKAGES += libdw-dev libjansson-dev uthash-dev liblapacke-dev liblapack-dev libblas-dev \
                      libcsv-dev libsqlite3-dev libyajl-dev zlib1g-dev
 # The reference LAPACK, linked in: the fits are tiny, and a tuned one would start a thread per core.
@@ -24,6 +24,14 @@ C_STRING := sed 's/[\\"?]/\\&/g; s/.*/"&\\n"/'
 $(BUILD)/generated/page_style.c: analyzer/output/html/style.css
 	@mkdir -p $(@D)
 	@{ echo 'const char page_style[] ='; $(C_STRING) $<; echo ';'; } > $@
+
+# One script, whose last file starts it.
+PAGE_SCRIPTS := $(addprefix analyzer/output/html/,unpack.js draw.js explore.js)
+$(BUILD)/generated/page_script.c: $(PAGE_SCRIPTS)
+	@mkdir -p $(@D)
+	@{ echo 'const char page_script[] ='; $(C_STRING) $^; echo ';'; \
+	   echo 'const unsigned char page_script_hash[] = {'; \
+	   cat $^ | sha256sum | sed 's/ .*//; s/../0x&,/g'; echo '};'; } > $@
 
 # Each profile becomes a C string. The folder is listed too, so that removing one counts.
 PROFILES := $(sort $(wildcard analyzer/profiles/*.json))

@@ -224,17 +224,11 @@ static void write_work(struct perfetto *perfetto, lane_list *streams, const stru
 /* `rows` has two for each thread, and two for what belongs to none. */
 static void write_phase(struct perfetto *perfetto, lane_list *rows, const struct phase *phase)
 {
-    static const char *const names[PHASE_COUNT] = {[PHASE_DRIVER_START] = "driver start-up",
-                                                   [PHASE_CONTEXT_START] = "context start-up",
-                                                   [PHASE_MODULE_LOAD] = "loading",
-                                                   [PHASE_QUEUE_FULL] = "launch queue full",
-                                                   [PHASE_RECORDER] = "recorder",
-                                                   [PHASE_PAUSED] = "recording paused"};
     bool is_range = phase->kind == PHASE_RANGE;
     struct slice slice = {phase->start_ns,
                           phase->start_ns + phase->duration_ns,
                           is_range ? "range" : "phase",
-                          is_range ? phase->name : names[phase->kind],
+                          is_range ? phase->name : phase_name(phase->kind),
                           is_range ? "ranges" : "phases",
                           phase->thread,
                           ABSENT};

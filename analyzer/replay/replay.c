@@ -10,6 +10,9 @@ enum {
     ADJACENT_NS = 3000,
 };
 
+/* For what replay_step shares with replay_timed_step, so that it does not pay for the times. */
+#define INLINED static inline __attribute__((always_inline))
+
 struct booking {
     double start_ns, end_ns;
 };
@@ -94,7 +97,7 @@ static double extend(double *until_ns, double start_ns, double end_ns)
     return added_ns;
 }
 
-static void account_work(struct replay *replay, const struct step *step, double start_ns)
+INLINED void account_work(struct replay *replay, const struct step *step, double start_ns)
 {
     double end_ns = start_ns + step->duration_ns;
     replay->busy_ns += extend(&replay->busy_until_ns, start_ns, end_ns);
@@ -117,7 +120,7 @@ static inline void spend(struct replay *replay, double *now_ns, double ns, enum 
 }
 
 /* Returns when the work ends. */
-static double queue_work(struct replay *replay, const struct step *step, double *now_ns)
+INLINED double queue_work(struct replay *replay, const struct step *step, double *now_ns)
 {
     if (!replay->devices[step->device])
         replay->devices[step->device] = allocate(1, sizeof(struct device_state));
@@ -203,7 +206,7 @@ static void pass_edge(struct replay *replay)
     replay->next_edge = is_end ? INT64_MAX : loop->end_call;
 }
 
-void replay_step(struct replay *replay, const struct step *step)
+INLINED struct step_times play(struct replay *replay, const struct step *step)
 {
     /* A loop may end with the last call, and then the exit is the next step. */
     while (step->call ? step->call->number >= replay->next_edge
@@ -215,6 +218,7 @@ void replay_step(struct replay *replay, const struct step *step)
     double now_ns = max_ns(replay->thread_ns[step->after_thread], replay->resumed_ns);
     spend(replay, &now_ns, step->gap_ns, CLASS_HOST, 1);
     now_ns = max_ns(now_ns + step->start_up_ns, replay->thread_ns[step->thread]);
+    struct step_times times = {now_ns - step->gap_ns - step->start_up_ns, .call_start_ns = now_ns};
     if (step->awaited_mark != NONE)
         queues_await_mark(&replay->queues, step);
     now_ns = max_ns(now_ns, queues_wait_over_ns(&replay->queues, step));
@@ -231,6 +235,8 @@ void replay_step(struct replay *replay, const struct step *step)
         queues_signal(&replay->queues, step);
     if (step->engine != ENGINE_NONE) {
         double queued_ns = now_ns, end_ns = queue_work(replay, step, &now_ns);
+        times.work_start_ns = end_ns - step->duration_ns;
+        times.work_end_ns = end_ns;
         if (step->wait == WAIT_OWN_WORK) {
             now_ns = end_ns;
             spend(replay, &now_ns, step->tail_ns, CLASS_LINEAR, step->per_byte_share);
@@ -242,6 +248,18 @@ void replay_step(struct replay *replay, const struct step *step)
     now_ns += step->hashing_ns;
     replay->thread_ns[step->thread] = now_ns;
     replay->result.wall_ns = max_ns(replay->result.wall_ns, now_ns);
+    times.call_end_ns = now_ns;
+    return times;
+}
+
+void replay_step(struct replay *replay, const struct step *step)
+{
+    play(replay, step);
+}
+
+struct step_times replay_timed_step(struct replay *replay, const struct step *step)
+{
+    return play(replay, step);
 }
 
 struct replay_result replay_finish(struct replay *replay)

@@ -23,7 +23,16 @@ struct replay *replay_create(const struct run *run);
 
 void replay_step(struct replay *replay, const struct step *step);
 
-/* The same, as a callback. */
+/* When a step's host code began, and when its call and its work ran. Those of work are 0 if it has
+ * none. Excerpts follow one another, with no weight. */
+struct step_times {
+    double gap_start_ns, call_start_ns, call_end_ns, work_start_ns, work_end_ns;
+};
+
+/* In place of replay_step, for drawing the replay. */
+struct step_times replay_timed_step(struct replay *replay, const struct step *step);
+
+/* replay_step, as a callback. */
 static inline void replay_sink(void *replay, const struct step *step)
 {
     replay_step(replay, step);

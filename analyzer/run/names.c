@@ -146,6 +146,17 @@ const char *memory_name(int64_t memory)
     return name_in(names, COUNT_OF(names), memory);
 }
 
+const char *phase_name(enum phase_kind kind)
+{
+    static const char *const names[PHASE_COUNT] = {[PHASE_DRIVER_START] = "driver start-up",
+                                                   [PHASE_CONTEXT_START] = "context start-up",
+                                                   [PHASE_MODULE_LOAD] = "loading",
+                                                   [PHASE_QUEUE_FULL] = "launch queue full",
+                                                   [PHASE_RECORDER] = "recorder",
+                                                   [PHASE_PAUSED] = "recording paused"};
+    return names[kind];
+}
+
 struct short_name site_action(const struct site *site, size_t width)
 {
     static const char *const copies[DIRECTION_COUNT] = {"upload", "download", "device copy",

@@ -26,6 +26,9 @@ const char *operation_name(int64_t operation);
 const char *direction_name(int64_t direction);
 const char *memory_name(int64_t memory);
 
+/* Of any kind that is a span, except a range. */
+const char *phase_name(enum phase_kind kind);
+
 /* What happens at a site: its kernel, "pageable upload", or the API's name. */
 struct short_name site_action(const struct site *site, size_t width);
 

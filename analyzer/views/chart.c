@@ -6,6 +6,9 @@ static void chart_destroy(struct chart *chart)
 {
     FOR_EACH (series, chart->series)
         free(series->points.items);
+    FOR_EACH (timeline, chart->timelines)
+        timeline_destroy(*timeline);
+    free(chart->timelines.items);
     free(chart->series.items);
     free(chart->marks.items);
     free(chart);

@@ -1,8 +1,8 @@
-/* A chart as data: two axes, series of points, and upright marks. */
+/* A chart as data: two axes, series of points, and upright marks; or timelines to explore. */
 #ifndef GPUANALYZE_CHART_H
 #define GPUANALYZE_CHART_H
 
-#include "analyzer/views/view.h"
+#include "analyzer/views/timeline.h"
 
 /* Logarithmic unless it says otherwise. A linear one runs from 0 to `high`. */
 struct axis {
@@ -12,15 +12,14 @@ struct axis {
     double low, high; /* start at 0 */
 };
 
-/* A band goes from the points' low ends to their high ones, and a dot has a whisker over them.
- * Lanes lie one below another. A lane's points are the ends of equal steps, and their shares. */
-enum series_shape { SHAPE_LINE = 1, SHAPE_BAND = 2, SHAPE_DOTS = 4, SHAPE_LANE = 8 };
+/* A band goes from the points' low ends to their high ones, and a dot has a whisker over them. */
+enum series_shape { SHAPE_LINE = 1, SHAPE_BAND = 2, SHAPE_DOTS = 4 };
 
 struct chart_point {
     double x;
     struct estimate y;
     double weight;   /* of a dot, from 0 to 1 */
-    const char *tip; /* of a dot, or a lane's first point */
+    const char *tip; /* of a dot */
 };
 
 struct chart_series {
@@ -35,12 +34,21 @@ struct chart_mark {
     const char *text;
 };
 
+enum explorer { EXPLORER_NONE, EXPLORER_RUN, EXPLORER_FIX, EXPLORER_FLAME };
+
 /* Later series cover earlier ones. What lies off the axes is left out. Texts are borrowed. */
 struct chart {
     struct axis x, y;
-    int height; /* in pixels; 0 for lanes, which have no y axis */
+    int height; /* in pixels */
     ARRAY(struct chart_series) series;
     ARRAY(struct chart_mark) marks;
+
+    /* An explorer has these instead. It owns its timelines, which lie one below another. Writing
+     * the page reduces them until they fit `most_bytes`. */
+    enum explorer explorer;
+    ARRAY(struct timeline *) timelines;
+    size_t most_bytes;
+    int fix_number;
 };
 
 /* `heading` may be NULL. */

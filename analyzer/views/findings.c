@@ -26,8 +26,10 @@ static struct view *add_card(struct view *cards, const struct diagnosis *diagnos
         .why = say(card, "%s", finding->evidence),
         .place = say(card, "%s", finding->places),
         .place_bytes = strcspn(finding->places, finding->other_lines.count ? "" : " ")};
-    add_finding_details(add_part(card, VIEW_FOLD, "The stack, the arithmetic and the change"),
-                        diagnosis, finding);
+    struct view *fold = add_part(card, VIEW_FOLD, "Before and after, the code and the arithmetic");
+    add_before_after(fold, diagnosis, index);
+    add_source_lines(fold, finding);
+    add_finding_details(fold, diagnosis, finding);
     return card;
 }
 

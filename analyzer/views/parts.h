@@ -84,8 +84,20 @@ void add_launch_shapes(struct view *view, const struct report *report, size_t mo
 void add_job(struct view *view, const struct job *job);
 const char *holders_text(struct view *view, const struct job_finding *finding); /* "rank 3" */
 
-/* run_charts.c: a section each, of one run or of an old and a new one, to one scale. */
+/* run_timeline.c: a section, of one run or of an old and a new one, to one scale. */
 void add_timelines(struct view *view, const struct diagnosis *const *runs, size_t count);
+void name_lanes(struct view *view, const struct run *run, struct timeline *timeline);
+enum ink call_ink(int64_t operation);
+
+/* fix_timeline.c: an advised finding's replays, and its source lines. */
+void add_before_after(struct view *view, const struct diagnosis *diagnosis, size_t index);
+void add_source_lines(struct view *view, const struct finding *finding);
+
+/* flame.c */
+void add_flame_graph(struct view *view, const struct report *report);
+
+/* run_charts.c. The rates are of one run, or of an old and a new one. */
+void add_step_times(struct view *view, const struct report *report);
 void add_copy_rates(struct view *view, const struct diagnosis *const *runs, size_t count);
 
 /* diff.c. The steps must be alike. */

@@ -166,6 +166,7 @@ static void add_analysis(struct view *view, const struct report_result *result)
 {
     const struct report *report = result->diagnosis->report;
     const struct diagnosis *diagnosis = result->diagnosis;
+    add_timelines(view, &diagnosis, 1);
     (leads_with_steps(report) ? add_steps : add_classes)(view, report);
     add_unfinished(view, report);
     add_host_functions(view, report, IDLE_IN_LOOP, SITE_ROWS);
@@ -176,7 +177,8 @@ static void add_analysis(struct view *view, const struct report_result *result)
     add_host_functions(view, report, IDLE_ONCE, is_named ? 0 : SITE_ROWS);
     /* Findings take the room of the lesser sites. */
     size_t site_rows = add_findings(view, diagnosis) ? 1 : SITE_ROWS;
-    add_timelines(view, &diagnosis, 1);
+    add_flame_graph(view, report);
+    add_step_times(view, report);
     add_copy_rates(view, &diagnosis, 1);
     add_operators(view, report, SITE_ROWS);
     add_kernels(view, report, site_rows);

@@ -1,10 +1,13 @@
-/* The charts of a run: its timeline, and the rates of its copies. */
+/* The charts of a run: the times of its steps, and the rates of its copies. */
 #include "analyzer/views/parts.h"
 
 #include "analyzer/summary/copy_rates.h"
-#include "analyzer/summary/timeline.h"
 
-enum { RATE_CHART_HEIGHT = 190, CURVE_POINTS = 56 };
+enum { RATE_CHART_HEIGHT = 190, STEP_CHART_HEIGHT = 130, CURVE_POINTS = 56, FEWEST_STEPS = 3 };
+
+/* The rate of a tiny copy is only its latency. That of a middling one is drawn if copies take this
+ * share of the run. */
+#define NOTABLE_COPY_SHARE 0.01
 
 /* The axis always holds the sizes between which a link's curve bends. */
 #define LATENCY_BOUND_BYTES 1e4
@@ -15,51 +18,43 @@ enum { RATE_CHART_HEIGHT = 190, CURVE_POINTS = 56 };
 static const struct {
     const char *name;
     enum ink ink;
-} lanes[LANE_COUNT] = {[LANE_KERNELS] = {"kernels", INK_COMPUTATION},
-                       [LANE_COLLECTIVES] = {"collectives", INK_COMPUTATION},
-                       [LANE_UPLOADS] = {"uploads", INK_LINEAR},
-                       [LANE_DOWNLOADS] = {"downloads", INK_LINEAR},
-                       [LANE_DEVICE_MEMORY] = {"device memory", INK_LINEAR},
-                       [LANE_SET_UP] = {"start-up, exit", INK_CONSTANT},
-                       [LANE_CALLS] = {"inside calls", INK_CALLS},
-                       [LANE_HOST] = {"host code alone", INK_HOST}},
-  memories[HOST_MEMORY_COUNT] = {
-      {"pageable", INK_PAGEABLE}, {"pinned", INK_PINNED}, {"other or unknown", INK_OTHER}};
+} memories[HOST_MEMORY_COUNT] = {
+    {"pageable", INK_PAGEABLE}, {"pinned", INK_PINNED}, {"other or unknown", INK_OTHER}};
 
-static void add_timeline(struct view *view, const char *heading, const struct run *run,
-                         int64_t axis_ns)
+void add_step_times(struct view *view, const struct report *report)
 {
-    AUTO_FREE struct timeline *timeline = timeline_of(run);
-    struct axis time = {run->narrowing.applied ? "time in the part that is reported"
-                                               : "time since the start",
-                        UNIT_NS, .is_linear = true, .high = (double)axis_ns};
-    struct chart *chart = add_chart(view, heading, (struct chart){time, .y.title = "activity"});
-    for (enum lane lane = 0; lane < LANE_COUNT; lane++) {
-        const struct activity *activity = &timeline->lanes[lane];
-        if (!activity->busy_ns)
-            continue;
-        struct chart_series *series =
-            add_series(chart, lanes[lane].ink, SHAPE_LANE, lanes[lane].name);
-        const char *total = say(view, "%s", duration_text((double)activity->busy_ns).text);
-        for (int bin = 0; bin < TIMELINE_BINS; bin++)
-            add_dot(series, (double)timeline->wall_ns * (bin + 1) / TIMELINE_BINS,
-                    exactly(activity->shares[bin]), 0, total);
-    }
-}
-
-void add_timelines(struct view *view, const struct diagnosis *const *runs, size_t count)
-{
-    if (!view->options.page_path)
+    const struct turns *turns = &report->turns;
+    if (!view->options.page_path || turns->figures.count < FEWEST_STEPS)
         return;
-    struct view *section = add_section(view, count > 1 ? "Timelines, to one scale" : "Timeline");
-    int64_t axis_ns =
-        max_i64(run_wall_ns(runs[0]->report->run), run_wall_ns(runs[count - 1]->report->run));
-    for (size_t i = 0; i < count; i++)
-        add_timeline(section, count == 1 ? NULL : i ? "New" : "Old", runs[i]->report->run, axis_ns);
-    add_part(section, VIEW_CAPTION,
-             "Height is the busy share of each moment, over all threads and devices. Rows can "
-             "overlap, and calls include their waiting. For single operations, use gpuanalyze "
-             "export.");
+    struct view *section = add_section(view, "Step times");
+    struct chart *chart = add_chart(section, NULL,
+                                    (struct chart){{"step", UNIT_COUNT, .is_linear = true,
+                                                    .high = (double)turns->figures.count},
+                                                   {"time", .unit = UNIT_NS},
+                                                   .height = STEP_CHART_HEIGHT});
+    bool is_merged = false;
+    double passed = (double)report->run->loop.eager_turns;
+    struct chart_series *line = add_series(chart, INK_COMPUTATION, SHAPE_LINE, NULL);
+    FOR_EACH (stretch, turns->stretches) {
+        double count = (double)stretch->turns;
+        double ns = (double)(stretch->end_ns - stretch->start_ns) / count;
+        add_point(line, passed + (count + 1) / 2, exactly(ns));
+        axis_include(&chart->y, ns);
+        passed += count;
+        is_merged |= count > 1;
+    }
+    line->key = report->run->loop.is_parallel ? "from the end of one step to that of the next"
+                : is_merged                   ? "the mean of neighbouring steps"
+                                              : "each step, with warm-up";
+    struct chart_series *dots = add_series(chart, INK_LINEAR, SHAPE_DOTS, "slow steps");
+    FOR_EACH (turn, turns->slowest) {
+        double ns = (double)turn->duration_ns;
+        if (ns < SLOW_TURN_FACTOR * (double)turns->figures.median_ns)
+            break;
+        add_dot(dots, (double)turn->number, exactly(ns), 0,
+                say(view, "step %lld: %s", (long long)turn->number, duration_text(ns).text));
+        axis_include(&chart->y, ns);
+    }
 }
 
 /* One chart's content. */
@@ -74,6 +69,17 @@ static double curve_rate(const struct panel *panel, enum host_memory memory, dou
 {
     enum price price = copy_price(panel->is_upload, memory == HOST_PAGEABLE);
     return ratio_or(bytes, cost_ns(panel->costs, price, bytes), 0);
+}
+
+static bool has_something_to_say(const struct panel *panel, const struct run *run)
+{
+    double ns = 0, most_bytes = 0;
+    FOR_EACH (group, panel->groups) {
+        ns += group->ns;
+        most_bytes = fmax(most_bytes, group->bytes / group->copies);
+    }
+    return most_bytes >= LARGE_COPY_BYTES || (most_bytes >= LATENCY_BOUND_BYTES &&
+                                              ns >= NOTABLE_COPY_SHARE * (double)run_wall_ns(run));
 }
 
 static void include_panel(struct chart *chart, const struct panel *panel, double *most_ns)
@@ -136,9 +142,11 @@ void add_copy_rates(struct view *view, const struct diagnosis *const *runs, size
                               runs[run]->costs, is_upload,
                               copy_rates_of(runs[run]->report->run,
                                             is_upload ? DIRECTION_UPLOAD : DIRECTION_DOWNLOAD)};
-        if (panel.groups.count) {
+        if (has_something_to_say(&panel, runs[run]->report->run)) {
             include_panel(&blank, &panel, &most_ns);
             APPEND(panels) = panel;
+        } else {
+            free(panel.groups.items);
         }
     }
     struct view *section = add_section(view, "Copy rates");

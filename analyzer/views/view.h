@@ -99,7 +99,7 @@ enum view_kind {
     VIEW_WARNING,
     VIEW_REMARK,  /* on what stands above it */
     VIEW_CAPTION, /* a remark on the page only */
-    VIEW_CODE,    /* `text` before a change, beside `after` */
+    VIEW_CODE,    /* `text` before a change, beside `after`; without that, under its label */
     VIEW_TABLE,
     VIEW_CARD,  /* its text is the fix, and its parts are for the page */
     VIEW_CHART, /* on the page only */

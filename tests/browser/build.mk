@@ -1,2 +1,2 @@
-# tests/e2e/test_html.py opens the HTML pages in it.
+# tests/e2e/test_html.py and test_timeline.py open the HTML pages in it.
 TEST_PACKAGES += chromium

@@ -18,6 +18,9 @@ FLAGS = [
     "--host-resolver-rules=MAP * ~NOTFOUND",
 ]
 PATIENCE_S = 120
+UNTIL_READY = """new Promise(function look(done) {
+    document.body.matches('.ready') ? done(true) : setTimeout(look, 10, done);
+})"""
 
 
 class Browser:
@@ -79,11 +82,38 @@ class Browser:
         loaded = f"location.href == '{path.as_uri()}' && document.readyState == 'complete'"
         while not self.heard("Page.loadEventFired") or not self.evaluate(loaded):
             self.receive()
+        self.evaluate(UNTIL_READY)
 
     def evaluate(self, expression):
-        result = self.ask("Runtime.evaluate", expression=expression, returnByValue=True)
+        options = dict(returnByValue=True, awaitPromise=True)
+        result = self.ask("Runtime.evaluate", expression=expression, **options)
         assert "exceptionDetails" not in result, result
         return result["result"]["value"]
+
+    def await_frame(self):
+        self.evaluate(
+            "new Promise(done => requestAnimationFrame(() => requestAnimationFrame(done)))"
+        )
+
+    def box(self, element):
+        """Scrolls to the element that an expression gives."""
+        self.evaluate(f"({element}.scrollIntoView({{block: 'nearest'}}), 0)")
+        self.await_frame()
+        return self.evaluate(f"{element}.getBoundingClientRect().toJSON()")
+
+    def mouse(self, kind, **event):
+        self.ask("Input.dispatchMouseEvent", type=kind, **event)
+        self.await_frame()
+
+    def click_at(self, place, times=1):
+        self.mouse("mouseMoved", **place)
+        for count in range(1, times + 1):
+            for kind in ("mousePressed", "mouseReleased"):
+                self.mouse(kind, **place, button="left", clickCount=count)
+
+    def click(self, element):
+        box = self.box(element)
+        self.click_at(dict(x=box["x"] + box["width"] / 2, y=box["y"] + box["height"] / 2))
 
     def requests(self):
         return [event["request"]["url"] for event in self.heard("Network.requestWillBeSent")]

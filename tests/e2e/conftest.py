@@ -4,6 +4,7 @@ import signal
 
 import pytest
 
+from browser import chromium
 from support import analyzer, standin
 
 
@@ -24,3 +25,12 @@ def machine(tmp_path):
 @pytest.fixture
 def report_of(tmp_path):
     return lambda program, *options: analyzer.data(program.save(tmp_path / "trace.pb"), *options)
+
+
+@pytest.fixture(scope="module")
+def browser(tmp_path_factory):
+    if not chromium.PROGRAM:
+        pytest.skip("Chromium is not installed")
+    started = chromium.Browser(tmp_path_factory.mktemp("chromium"))
+    yield started
+    started.close()

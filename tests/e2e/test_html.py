@@ -8,7 +8,8 @@ from html.parser import HTMLParser
 
 import pytest
 
-from browser import chromium
+from browser import packed
+from browser.explorer import Explorer
 from support import analyzer
 from support.paths import TRACES
 from support.simulate import GB, MB, MS, US, Program
@@ -63,7 +64,7 @@ class StrictParser(HTMLParser):
 
 
 def parse(path):
-    source = path.read_text(encoding="utf-8")
+    source = re.sub(r"(?s)<script.*?</script>", "", path.read_text(encoding="utf-8"))
     assert not re.search(r"\b(nan|inf)\b", source)
     parser = StrictParser()
     parser.feed(source)
@@ -137,8 +138,6 @@ def test_the_report_has_the_classes_and_findings_of_the_json(tmp_path):
     for card, finding in zip(cards, result["findings"], strict=True):
         assert finding["id"] in card.text and finding["site"] in card.text
         assert quantity(card.text) == near(finding["saving_ns"]["value"])
-    (host,) = page.find("div", "lanes")[0].find("g", "host")
-    assert quantity(host.find("text")[1].text) == near(result["classes"]["host_ns"])
 
 
 @pytest.mark.parametrize(
@@ -171,29 +170,40 @@ def test_a_finding_over_several_lines_lists_them(tmp_path):
     assert len(set(re.findall(r"app\.c:(\d+)", card.text))) == 50
 
 
-def test_the_timeline_puts_work_where_it_ran(tmp_path):
-    program = Program()
-    program.start_up(100 * MS)
-    program.host(100 * MS)
-    program.launch("only", 100 * MS)
-    program.synchronize()
-    program.host(100 * MS)
-    page, _ = page_of(tmp_path, program.save(tmp_path / "trace.pb"))
-    (lane,) = page.find("g", "computation")
-    steps = re.findall(r"H(\d+)V(\d+)", lane.find("path")[0]["d"])
-    assert [int(start) for start, top in steps if top == "0"] == [200]
-    assert min(int(start) for start, top in steps if top == "100") in (300, 301)
-
-
 def test_copies_lie_at_their_size_and_rate_beside_the_links_curve(tmp_path):
     program = Program()
     program.upload(80 * MB)
     program.upload(20 * MB, memory=pb.PINNED, rate=25)
     page, _ = page_of(tmp_path, program.save(tmp_path / "trace.pb"))
-    (chart,) = page.find("figure")[1].find("div", "plot")
+    (chart,) = page.find("div", "plot")
     assert dots(chart, "pageable") == [near((80 * MB, 10 * GB))]
     assert dots(chart, "pinned") == [near((20 * MB, 25 * GB))]
     assert line(chart, "pinned")[-1][1] == near(25 * GB)
+
+
+def test_charts_with_nothing_to_say_are_left_out(tmp_path):
+    program = Program()
+    program.upload(80 * MB)
+    program.launch("only", MS)
+    program.download(1)
+    page, _ = page_of(tmp_path, program.save(tmp_path / "trace.pb"))
+    headings = [heading.text for heading in page.find("h2") + page.find("h3")]
+    assert "Uploads" in headings and "Timeline" in headings
+    assert not {"Downloads", "Step times", "What the host did while the GPU waited"} & {*headings}
+
+
+def test_the_chart_of_step_times_shows_a_slow_step(tmp_path):
+    program = Program()
+    for step in range(1, 41):
+        program.launch("solve", (30 if step == 25 else 3) * MS, line=11)
+        program.download(4, line=12)
+    page, _ = page_of(tmp_path, program.save(tmp_path / "trace.pb"))
+    (chart,) = page.find("div", "plot")
+    points = [point.split(",") for point in chart.find("path", "line")[0]["d"][1:].split()]
+    times = [read_off(chart, "y", y) for _, y in points]
+    assert times == [near(3 * MS)] * 24 + [near(30 * MS)] + [near(3 * MS)] * 15
+    assert [title.text for title in chart.find("title")] == ["step 25: 30.0 ms"]
+    assert chart.find("circle")[0]["cx"] == f"{points[24][0]}%" == "62.50%"
 
 
 def test_a_report_on_a_sweep_draws_each_class_against_size(tmp_path):
@@ -228,9 +238,10 @@ def test_diff_shows_old_beside_new_to_one_scale(tmp_path):
     page, _ = page_of(tmp_path, "diff", SLOW, FIXED)
     assert page.find("p", "verdict")[0].text in analyzer.prose("diff", SLOW, FIXED)
     assert "gone pageable-transfer" in page.text
-    old, new = (lanes.find("g")[0].find("svg")[0]["width"] for lanes in page.find("div", "lanes"))
-    ratio = analyzer.data(FIXED)["wall_ns"] / analyzer.data(SLOW)["wall_ns"]
-    assert (old, float(new[:-1])) == ("100.00%", near(100 * ratio))
+    ((old, new),) = packed.explorers(tmp_path / "page.html", "run")
+    assert [run["lengthNs"] for run in (old, new)] == [
+        analyzer.data(t)["wall_ns"] for t in (SLOW, FIXED)
+    ]
 
 
 def test_pages_say_what_a_trace_lacks_or_leaves_out(tmp_path):
@@ -309,15 +320,6 @@ def test_a_page_that_cannot_be_written_is_an_error(tmp_path):
 
 
 @pytest.fixture(scope="module")
-def browser(tmp_path_factory):
-    if not chromium.PROGRAM:
-        pytest.skip("Chromium is not installed")
-    started = chromium.Browser(tmp_path_factory.mktemp("chromium"))
-    yield started
-    started.close()
-
-
-@pytest.fixture(scope="module")
 def hostile_pages(tmp_path_factory):
     folder = tmp_path_factory.mktemp("pages")
     traces = sweep(folder, name=HOSTILE, command=HOSTILE.replace("/", ""))
@@ -345,6 +347,19 @@ def test_in_a_browser_pages_load_nothing_and_names_stay_text(browser, hostile_pa
         assert browser.evaluate("document.body.lastElementChild.tagName") == "FOOTER"
         assert browser.requests() == [path.as_uri()]
         assert browser.console() == []
+    browser.open(hostile_pages[0])
+    timeline = Explorer(browser, ".run")
+    assert "found" in timeline.search("<evil") and HOSTILE in timeline.enter()
+    assert browser.evaluate("document.querySelectorAll('evil, img, [onload]').length") == 0
+
+
+def test_in_a_browser_no_script_runs_but_the_pages_own(browser, hostile_pages, tmp_path):
+    page = tmp_path / "page.html"
+    page.write_text(
+        hostile_pages[0].read_text().replace("<body>", "<body><script>ran = 1</script>")
+    )
+    browser.open(page)
+    assert browser.evaluate("typeof ran") == "undefined"
 
 
 def test_in_a_browser_pages_fit_a_phone_and_follow_the_colour_scheme(browser, hostile_pages):

@@ -2,6 +2,7 @@
 
 import pytest
 
+from browser import packed
 from support import analyzer, standin, tracefile
 from support.foreign import NsightExport
 from support.simulate import MS, Program
@@ -85,6 +86,7 @@ def test_other_traces_are_shown_without_them(tmp_path, make):
     (out / "diff").write_text(analyzer.text("diff", "--html", out / "diff.html", trace, trace))
     for name in ("run.pftrace", "run.csv"):
         analyzer.run("export", "-o", out / name, trace)
+    (out / "timeline").write_text(str(packed.explorers(out / "report.html", "run")))
     assert_no_file_leaks(out)
     assert '"--token=***"' in (out / "json").read_text() and '"512"' in (out / "json").read_text()
 

@@ -165,8 +165,9 @@ static void write_part(FILE *page, const struct view *view, int level)
     } else if (kind == VIEW_LIST) {
         write_list(page, view);
     } else if (kind == VIEW_CODE) {
-        write_code(page, "before", view->text);
-        write_code(page, "after", view->after);
+        write_code(page, view->after ? "before" : view->label, view->text);
+        if (view->after)
+            write_code(page, "after", view->after);
     } else if (kind == VIEW_CARD) {
         write_card(page, &view->card, view->text);
     } else if (kind == VIEW_FOLD) {
@@ -175,7 +176,7 @@ static void write_part(FILE *page, const struct view *view, int level)
         html(page, "<h%d>%s</h%d>\n", level, view->text, level);
     }
     if (view->chart)
-        write_chart(page, view->chart);
+        (view->chart->explorer ? write_explorer : write_chart)(page, view->chart);
     for (size_t i = 0; kind != VIEW_LIST && i < view->parts.count; i++)
         write_part(page, view->parts.items[i], view->text || kind == VIEW_PAIR ? 3 : level);
     html(page, "</%s>\n", tag);
@@ -187,16 +188,20 @@ static void write_head(FILE *page, const struct view *view)
     const struct view *title = &(struct view){.text = view->label};
     FOR_EACH (part, view->parts)
         title = (*part)->kind == VIEW_TITLE ? *part : title;
+    html(page, "<!DOCTYPE html>\n<html lang=\"en\">\n<head>\n<meta charset=\"utf-8\">\n"
+               "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; "
+               "style-src 'unsafe-inline'; img-src data:; base-uri 'none'; form-action 'none'; "
+               "script-src 'sha256-");
+    write_base64(page, page_script_hash, sizeof page_script_hash);
     html(page,
-         "<!DOCTYPE html>\n<html lang=\"en\">\n<head>\n<meta charset=\"utf-8\">\n"
-         "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; "
-         "style-src 'unsafe-inline'; img-src data:; base-uri 'none'; form-action 'none'\">\n"
+         "'\">\n"
          "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"
          /* Without an icon, browsers ask the server for one. */
          "<link rel=\"icon\" href=\"data:,\">\n<title>%s: %s</title>\n<style>\n",
          view->label, title->text);
     fputs(page_style, page);
-    html(page, "</style>\n</head>\n<body>\n<h1>%s</h1>\n<p class=\"faint\">", title->text);
+    fprintf(page, "</style>\n<script type=\"module\">%s</script>", page_script);
+    html(page, "\n</head>\n<body>\n<h1>%s</h1>\n<p class=\"faint\">", title->text);
     FOR_EACH (fact, title->parts)
         html(page, "%s%s", fact == title->parts.items ? "" : " · ", (*fact)->text);
     html(page, "</p>\n");

@@ -2,10 +2,7 @@
 #include "analyzer/output/html/markup.h"
 
 /* In pixels, to go with the size of text in style.css. */
-enum { TEXT_HEIGHT = 16, LABEL_GAP = 8, Y_TITLE_LEFT = -70, LANE_HEIGHT = 22, LANE_PITCH = 27 };
-
-/* A step of a lane with anything in it gets this much of 100, so that brief work still shows. */
-enum { LEAST_LEVEL = 8 };
+enum { TEXT_HEIGHT = 16, LABEL_GAP = 8, Y_TITLE_LEFT = -70 };
 
 enum { MOST_TICKS = 8, MOST_NARROW_TICKS = 4 };
 
@@ -163,29 +160,6 @@ static void write_dots(FILE *page, const struct chart *chart, const struct chart
     }
 }
 
-static void write_lane(FILE *page, const struct chart *chart, const struct chart_series *series)
-{
-    int top = LANE_PITCH * (int)(series - chart->series.items), baseline = top + LANE_HEIGHT - 6;
-    int steps = (int)series->points.count;
-    const struct chart_point *points = series->points.items;
-    html(page,
-         "<g class=\"%s\"><text class=\"strong\" x=\"-8\" y=\"%d\" text-anchor=\"end\">%s</text>"
-         "<text x=\"100%%\" dx=\"64\" y=\"%d\" text-anchor=\"end\">%s</text>"
-         "<svg y=\"%d\" width=\"%.2f%%\" height=\"%d\" viewBox=\"0 0 %d 100\" "
-         "preserveAspectRatio=\"none\"><rect class=\"lane\" width=\"100%%\" height=\"100%%\"/>"
-         "<path class=\"area\" d=\"M0 100",
-         ink_classes[series->ink], baseline, series->key, baseline, points->tip, top,
-         percent_along(&chart->x, points[steps - 1].x), LANE_HEIGHT, steps);
-    for (int step = 0, drawn = 0; step < steps; step++) {
-        double share = points[step].y.value;
-        int level = share > 0 ? (int)clamp(round(100 * share), LEAST_LEVEL, 100) : 0;
-        if (level != drawn)
-            html(page, "H%dV%d", step, 100 - level);
-        drawn = level;
-    }
-    html(page, "H%dV100\"/></svg></g>\n", steps);
-}
-
 static void write_marks(FILE *page, const struct chart *chart)
 {
     int count = 0;
@@ -209,7 +183,7 @@ static void write_legend(FILE *page, const struct chart *chart)
 {
     html(page, "<div class=\"legend\">");
     FOR_EACH (series, chart->series) {
-        if (!series->key || !series->points.count || series->shapes & SHAPE_LANE)
+        if (!series->key || !series->points.count)
             continue;
         html(page, "<span><svg class=\"%s\" width=\"30\" height=\"12\" aria-hidden=\"true\">",
              ink_classes[series->ink]);
@@ -227,20 +201,17 @@ static void write_legend(FILE *page, const struct chart *chart)
 void write_chart(FILE *page, const struct chart *given)
 {
     struct chart chart = *given;
-    bool has_lanes = !chart.height;
-    int height = has_lanes ? LANE_PITCH * (int)chart.series.count : chart.height;
+    int height = chart.height;
     html(page,
-         "<figure><div class=\"plot %s\"><svg height=\"%d\" role=\"img\" aria-label=\"%s against "
+         "<figure><div class=\"plot\"><svg height=\"%d\" role=\"img\" aria-label=\"%s against "
          "%s\">\n",
-         has_lanes ? "lanes" : "", height, chart.y.title, chart.x.title);
+         height, chart.y.title, chart.x.title);
     add_margins(&chart.x);
     write_x_axis(page, &chart.x, height);
-    if (!has_lanes) {
-        add_margins(&chart.y);
-        /* Room at the top for the marks' labels. */
-        chart.y.high *= pow(chart.y.high / chart.y.low, (double)TEXT_HEIGHT / height);
-        write_y_axis(page, &chart);
-    }
+    add_margins(&chart.y);
+    /* Room at the top for the marks' labels. */
+    chart.y.high *= pow(chart.y.high / chart.y.low, (double)TEXT_HEIGHT / height);
+    write_y_axis(page, &chart);
     FOR_EACH (series, chart.series) {
         if (series->shapes & SHAPE_BAND && series->points.count)
             write_path(page, &chart, series, true);
@@ -248,8 +219,6 @@ void write_chart(FILE *page, const struct chart *given)
             write_path(page, &chart, series, false);
         if (series->shapes & SHAPE_DOTS)
             write_dots(page, &chart, series);
-        if (series->shapes & SHAPE_LANE)
-            write_lane(page, &chart, series);
     }
     write_marks(page, &chart);
     html(page, "</svg></div>");

@@ -19,3 +19,8 @@ bench-scale: $(BUILD)/bin/gpuanalyze $(BUILD)/tests/generate-trace $(BASELINE)
 	PYTHONPATH=tests GPUPROF_BUILD=$(BUILD) python3 -m bench.scale.bench \
 	    $(BASELINE:%=--baseline %) $(BENCH_FLAGS)
 	PYTHONPATH=tests GPUPROF_BUILD=$(BUILD) python3 -m bench.scale.jobs
+
+.PHONY: bench-page
+bench-page: $(BUILD)/bin/gpuanalyze $(BUILD)/tests/generate-trace
+	@$(INSTALL_PACKAGES) chromium
+	PYTHONPATH=tests GPUPROF_BUILD=$(BUILD) python3 -m bench.scale.page
