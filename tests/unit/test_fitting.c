@@ -153,7 +153,7 @@ TEST(noisy_points_give_the_law_within_its_range)
         int recovered = 0, held = 0;
         for (int round = 0; round < ROUNDS; round++) {
             struct law_pair pair = law_fit_noisy(formula(1e7, factor, *shape, 0.02), &candidates,
-                                                 shape == shapes ? &linear : shape, 1);
+                                                 shape == shapes ? &linear : shape, 1, false);
             struct estimate estimate = law_pair_at(&pair, at(160000));
             recovered += grows_as(&pair.best, *shape) &&
                          fabs(law_at(&pair.best, at(160000)) / truth - 1) < 0.05;
@@ -166,19 +166,20 @@ TEST(noisy_points_give_the_law_within_its_range)
 
 TEST(growth_faster_than_expected_must_show_at_every_step)
 {
-    struct law_pair pair = law_fit_noisy(formula(1e6, 1, square, 0.01), &candidates, &linear, 1);
+    struct law_pair pair =
+        law_fit_noisy(formula(1e6, 1, square, 0.01), &candidates, &linear, 1, false);
     assert_true(grows_as(&pair.best, square));
-    pair = law_fit_noisy(DOUBLING(1e6, 1e6, 1e6, 1e6, 5e6), &candidates, &linear, 1);
+    pair = law_fit_noisy(DOUBLING(1e6, 1e6, 1e6, 1e6, 5e6), &candidates, &linear, 1, false);
     assert_true(grows_as(&pair.best, linear) || grows_as(&pair.best, constant));
 }
 
 TEST(noisy_points_without_growth_give_a_constant)
 {
-    struct law_pair pair = law_fit_noisy(DOUBLING(0, 0, 0), &candidates, &linear, 1);
+    struct law_pair pair = law_fit_noisy(DOUBLING(0, 0, 0), &candidates, &linear, 1, false);
     assert_near(law_pair_at(&pair, at(1e9)).value, 0, 0);
-    pair = law_fit_noisy(DOUBLING(5e6), &candidates, &linear, 1);
+    pair = law_fit_noisy(DOUBLING(5e6), &candidates, &linear, 1, false);
     assert_near(law_pair_at(&pair, at(1e9)).value, 5e6, EXACT);
-    pair = law_fit_noisy(DOUBLING(9e6, 6e6, 3e6), &candidates, &linear, 1);
+    pair = law_fit_noisy(DOUBLING(9e6, 6e6, 3e6), &candidates, &linear, 1, false);
     assert_near(law_pair_at(&pair, at(1e9)).value, 6e6, 0.5);
 }
 
