@@ -68,13 +68,22 @@ void sleep_add(struct sleep_watch *watch, const struct segment *segment)
     }
 }
 
+/* A call that spins has a core for this much of its time. */
+static double unqueued_share(const struct cpu_sample *sample)
+{
+    if (sample->queued_ns == ABSENT || sample[-1].queued_ns == ABSENT)
+        return 1;
+    double queued_ns = (double)sample->queued_ns - (double)sample[-1].queued_ns;
+    return 1 - clamp(ratio_or(queued_ns, (double)(sample->time_ns - sample[-1].time_ns), 0), 0, 1);
+}
+
 /* The CPU time that calls do not account for is spread over the time outside them. */
 static void measure_running(const struct sleep_watch *watch)
 {
-    double share = ratio_or(watch->cpu_ns, watch->waited_ns, 1);
     for (size_t i = 1; i < watch->run->cpu_samples.count; i++) {
         struct cpu_sample *sample = &watch->run->cpu_samples.items[i];
         int64_t outside_ns = sample->time_ns - sample[-1].time_ns - watch->in_calls_ns[i];
+        double share = ratio_or(watch->cpu_ns, watch->waited_ns, unqueued_share(sample));
         double running_ns =
             (double)(sample->cpu_ns - sample[-1].cpu_ns) - share * (double)watch->in_calls_ns[i];
         sample->shares[HOST_RUNNING] = clamp(ratio_or(running_ns, (double)outside_ns, 1), 0, 1);

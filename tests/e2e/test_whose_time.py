@@ -133,3 +133,17 @@ def test_small_downloads_that_wait_do_not_make_a_run_transfer_bound():
     report = analyzer.data(CASES / "stream-waits.json.gz")
     assert report["transfer_ns"] < 0.1 * report["wall_ns"]
     assert "waiting for queued work" in analyzer.prose(CASES / "stream-waits.json.gz")
+
+
+def test_code_that_shares_its_core_still_runs(report_of):
+    """The thread has half a core, in its short waits for the GPU and in its own code."""
+    program = Program()
+    for _ in range(100):
+        program.asleep_ns = program.wall_ns // 2
+        program.sample(queued_ns=program.asleep_ns)
+        program.launch("work", 10 * MS)
+        program.synchronize()
+        program.host(10 * MS)
+    host = report_of(program)["host"]
+    assert host["running_ns"] == pytest.approx(500 * MS, rel=0.03)
+    assert host["waiting_for_core_ns"] == pytest.approx(500 * MS, rel=0.03)
