@@ -39,7 +39,8 @@ static const char *lane_name(struct view *view, const struct run *run, const str
     if (lane->kind == LANE_MEMORY)
         return number == DEVICE_MEMORY ? "device memory" : "pinned memory";
     if (lane->kind == LANE_WORK && number >= run->streams.count)
-        return number == NONE ? "other streams" : "new stream";
+        return number == NONE ? "other streams"
+                              : say(view, "new stream %zu", number - run->streams.count + 1);
     if (lane->kind == LANE_WORK) {
         const struct stream *stream = &run->streams.items[number];
         return say(view, "GPU %lld %s", (long long)run->devices.items[stream->device].id,
