@@ -145,9 +145,11 @@ def test_far_out_a_pixel_shows_how_busy_it_is_and_what_was_found(browser, tmp_pa
     program.host(2000 * MS)
     for number in range(4000):
         program.launch("needle" if number == 2020 else "hay", 10 * US, line=11)
+        if number % 100 == 0:
+            program.upload(MB, line=12)  # longer than any kernel, but less than they are together
     program.synchronize()
     program.host(6000 * MS)
-    share = (program.work[2020]["start_ns"] - program.header.start_ns) / program.wall_ns
+    share = (program.work[2020 + 21]["start_ns"] - program.header.start_ns) / program.wall_ns
     browser.open(page_of(tmp_path, program))
     timeline, stream = Explorer(browser, ".run"), "GPU 0 stream 0"
     timeline.press("Whole run")

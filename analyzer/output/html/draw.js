@@ -21,11 +21,19 @@
 
 const [ROW_HEIGHT, BAR_HEIGHT, AXIS_HEIGHT, TICK_WIDTH, CHARACTER_WIDTH] = [20, 17, 22, 120, 6.7];
 const [PALE, MOST_ARROWS, BATCH] = [0.25, 48, 32];
-/** @type {Record<string, string>} */
-const HUES = { computation: "blue", linear: "orange", calls: "green", constant: "pink" };
+const HUES = ["grey", "blue", "orange", "green", "pink"];
+const INKS = ["", "computation", "linear", "calls", "constant"];
+/** A tone is the number of a hue, or that plus the count of hues if it is lit. */
+const TONES = 2 * HUES.length;
 
-/** @param {Pen} pen @param {Label} label */
-const hueOf = (pen, label) => pen.colour(HUES[label.ink] ?? "grey");
+/** @param {Label} label @param {boolean} isLit */
+const toneOf = (label, isLit) => Math.max(INKS.indexOf(label.ink), 0) + (isLit ? HUES.length : 0);
+
+/** @param {Pen} pen @param {Lane} lane @param {number} tone */
+function setTone({ context, colour }, lane, tone) {
+  context.fillStyle = colour(HUES[tone % HUES.length]);
+  context.globalAlpha = lane.kind === "memory" ? 0.5 : tone < HUES.length ? PALE : 1;
+}
 
 /** @param {Slice} slice */
 const topOf = ({ lane, index }) => lane.top + ROW_HEIGHT * lane.row[index];
@@ -47,8 +55,7 @@ function drawBar(pen, slice) {
   const left = Math.max(pen.x(lane.start[index]), 0), isLit = lane.timeline.lit[lane.label[index]];
   const width = Math.min(pen.x(lane.end[index]), pen.width + 1) - left;
   const isLevel = lane.kind === "memory";
-  context.fillStyle = hueOf(pen, label);
-  context.globalAlpha = isLevel ? 0.5 : isLit ? 1 : PALE;
+  setTone(pen, lane, toneOf(label, isLit));
   if (isLevel) fillShare(pen, left, width, top, lane.amount[index] / lane.peak);
   else context.fillRect(left, top, width > 3 ? width - 1 : width, BAR_HEIGHT);
   context.globalAlpha = 1;
@@ -60,54 +67,63 @@ function drawBar(pen, slice) {
   context.fillText(text.length > room ? `${text.slice(0, room - 1)}…` : text, left + 3, top + 12.5);
 }
 
-/** What the BATCH slices from `first` on come to. A search forgets it.
- * @param {Lane} lane @param {number} first @returns {Batch} */
-function batchAt(lane, first) {
-  const { start, end, label, timeline: { lit } } = lane;
-  const batch = { ns: 0, leader: first, isFlat: lane.kind !== "memory" };
+/** The time of each tone in the BATCH slices from `first` on; none unless they are in one row.
+ * @param {Lane} lane @param {number} first @param {number[]} tones Of each label. */
+function batchAt({ start, end, label, row }, first, tones) {
+  const times = Array(TONES).fill(0);
   for (let index = first; index < first + BATCH; index++) {
-    const { leader } = batch, ns = end[index] - start[index], isLit = lit[label[index]];
-    if (isLit === lit[label[leader]] ? ns > end[leader] - start[leader] : isLit) batch.leader = index;
-    batch.ns += ns;
-    batch.isFlat &&= lane.row[index] === lane.row[first];
+    if (row[index] !== row[first]) return [];
+    times[tones[label[index]]] += end[index] - start[index] || 1;
   }
-  return batch;
+  return times;
 }
 
-/** Slices under a pixel wide are added up, in batches where those are as narrow. The pixel takes
- * the hue of the longest that is lit.
+/** A pixel takes the tone with the most time in it, of the lit ones if it has any.
+ * @param {Pen} pen @param {Lane} lane @param {Float32Array} shares By row, pixel and tone. */
+function drawPixels(pen, lane, shares) {
+  for (let at = 0; at < lane.rows * pen.width; at++) {
+    let [sum, best, most] = [0, 0, 0];
+    for (let tone = 0; tone < TONES; tone++) {
+      const share = shares[at * TONES + tone], isFirstLit = best < HUES.length && tone >= HUES.length;
+      if (share > (isFirstLit ? 0 : most)) [best, most] = [tone, share];
+      sum += share;
+    }
+    if (!sum) continue;
+    setTone(pen, lane, best);
+    fillShare(pen, at % pen.width, 1, lane.top + ROW_HEIGHT * Math.floor(at / pen.width), sum);
+  }
+  pen.context.globalAlpha = 1;
+}
+
+/** Slices under a pixel wide are added up, in batches where those are as narrow.
  * @param {Pen} pen @param {Lane} lane */
 function drawLane(pen, lane) {
-  const { start, end, label, row, timeline: { lit, labels } } = lane, { context, width } = pen;
-  const shares = new Float32Array(width * lane.rows), weights = shares.slice();
-  const leaders = new Uint32Array(shares.length), scale = width / (pen.toNs - pen.fromNs);
-  const [first, last] = inView(pen, lane), isLevel = lane.kind === "memory";
-  /** @param {number} index @param {number} ns */
-  const add = (index, ns) => {
-    const x = Math.floor((start[index] - pen.fromNs) * scale), at = row[index] * width + x;
-    const weight = (end[index] - start[index]) * scale + (lit[label[index]] ? 2 : 1);
-    if (x < 0) return;
-    shares[at] = isLevel ? Math.max(shares[at], lane.amount[index] / lane.peak)
-      : shares[at] + (ns || 1) * scale;
-    if (weight > weights[at]) [weights[at], leaders[at]] = [weight, label[index]];
+  const { start, end, reach, label, timeline } = lane, scale = pen.width / (pen.toNs - pen.fromNs);
+  const tones = timeline.labels.map((each, i) => toneOf(each, timeline.lit[i]));
+  const shares = new Float32Array(lane.rows * pen.width * TONES), [first, last] = inView(pen, lane);
+  /** Spreads so much time from a slice's start to `toNs`.
+   * @param {number} index @param {number} toNs @param {number} tone @param {number} ns */
+  const add = (index, toNs, tone, ns) => {
+    const left = (start[index] - pen.fromNs) * scale, right = (toNs - pen.fromNs) * scale;
+    const x = Math.floor(left), at = (lane.row[index] * pen.width + x) * TONES + tone;
+    const beyond = right > x + 1 ? (right - x - 1) / (right - left) : 0;
+    if (x < 0 || !ns) return;
+    if (lane.kind === "memory") shares[at] = Math.max(shares[at], lane.amount[index] / lane.peak);
+    else shares[at] += ns * scale * (1 - beyond);
+    if (lane.kind !== "memory" && x + 1 < pen.width) shares[at + TONES] += ns * scale * beyond;
   };
   for (let index = first; index < last; index++) {
-    const isNarrow = index % BATCH === 0 && index + BATCH <= last &&
-      (lane.reach[index + BATCH - 1] - start[index]) * scale < 0.5;
-    const batch = isNarrow && (lane.batches[index / BATCH] ??= batchAt(lane, index));
-    if (batch && batch.isFlat) {
-      add(batch.leader, batch.ns);
-      index += BATCH - 1;
-    } else if ((end[index] - start[index]) * scale < 1) add(index, end[index] - start[index]);
+    const final = index + BATCH - 1, ns = end[index] - start[index];
+    const batch = index % BATCH === 0 && final < last && lane.kind !== "memory" &&
+      (reach[final] - start[index]) * scale < 1 &&
+      (lane.batches[index / BATCH] ??= batchAt(lane, index, tones));
+    if (batch && batch.length) {
+      for (let tone = 0; tone < TONES; tone++) add(index, reach[final], tone, batch[tone]);
+      index = final;
+    } else if (ns * scale < 1) add(index, end[index], tones[label[index]], ns || 1);
     else if (end[index] > pen.fromNs) drawBar(pen, { lane, index });
   }
-  shares.forEach((share, at) => {
-    if (!share) return;
-    context.fillStyle = hueOf(pen, labels[leaders[at]]);
-    context.globalAlpha = isLevel ? 0.5 : lit[leaders[at]] ? 1 : PALE;
-    fillShare(pen, at % width, 1, lane.top + ROW_HEIGHT * Math.floor(at / width), share);
-  });
-  context.globalAlpha = 1;
+  drawPixels(pen, lane, shares);
 }
 
 /** Covers what is known only in summary.
@@ -159,7 +175,7 @@ function drawArrow(pen, work) {
   // A canvas loses precision far outside itself.
   const x = (/** @type {Slice} */ { lane, index }) =>
     Math.min(Math.max(pen.x(lane.start[index]), -1e5), 1e5);
-  const [fromY, toY] = [topOf(call) + BAR_HEIGHT / 2, topOf(work) + 3];
+  const [fromY, toY] = [topOf(call) + BAR_HEIGHT - 2, topOf(work) + 3];
   const angle = Math.atan2(toY - fromY, x(work) - x(call));
   context.beginPath();
   context.moveTo(x(call), fromY);

@@ -3,8 +3,6 @@
 /**
  * @typedef {{name: string, where: string, ink: string, amount: number, findings: number}} Label
  *
- * @typedef {{ns: number, leader: number, isFlat: boolean}} Batch
- *
  * @typedef {object} Lane Its slices are in columns, by their start.
  * @property {string} name
  * @property {string} kind
@@ -19,7 +17,7 @@
  * @property {Float64Array} link The same in a call and its work, or 0.
  * @property {Uint8Array} row Slices that overlap lie in different rows.
  * @property {Float64Array} bins Over the whole timeline: percent busy, or bytes in use.
- * @property {Batch[]} batches
+ * @property {number[][]} batches What drawing has added up since the last search.
  * @property {number} rows
  * @property {number} peak What fills its height.
  * @property {number} top In pixels.
