@@ -27,7 +27,7 @@ static struct report_result work_out(const struct diagnosed_job *run)
     struct report_result result = {.job = run->job, .diagnosis = run->diagnosis};
     result.growth = growth_of(run, &result.curve);
     if (report->verdict != VERDICT_NO_GPU_WORK && report->verdict != VERDICT_IDLE &&
-        run_is_complete(report->run) && replay_holds(report))
+        run_is_complete(report->run) && !report->run->is_capture && replay_holds(report))
         result.first_guess_ns = first_guess_ns(report, FIRST_GUESS_SCALE);
     return result;
 }

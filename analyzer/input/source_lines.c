@@ -1,8 +1,10 @@
 #include "analyzer/input/source_lines.h"
 
+#include <limits.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "analyzer/run/names.h"
 
@@ -21,13 +23,22 @@ static bool may_be_shown(const char *path, struct stat *status)
 }
 
 /* Python's "<module>" and "<lambda>" stand nowhere in the file. */
-static bool has_function(const char *source, const char *function)
+static bool has_function(const char *path, const char *source, const char *function)
 {
     if (matches_any(function, (const char *[]){"<*>", "*.<*>", NULL}))
-        return true;
+        return matches_any(path, (const char *[]){"*.py", NULL});
     struct short_name name = bare_name(function);
-    const char *dot = strrchr(name.text, '.');
-    return strstr(source, dot ? dot + 1 : name.text);
+    const char *dot = strrchr(name.text, '.'), *word = dot ? dot + 1 : name.text;
+    return *word && strstr(source, word);
+}
+
+/* A trace from elsewhere may name a file of the reader's by chance or by design, unless it knows
+ * the whole path. */
+static bool means_this_file(const struct run *run, const char *named, const char *real)
+{
+    char host[HOST_NAME_MAX + 1] = "";
+    gethostname(host, sizeof host - 1);
+    return strcmp(named, real) == 0 || (run->host && strcmp(run->host, host) == 0);
 }
 
 /* NULL if the source is too short to have that line. */
@@ -56,7 +67,8 @@ struct source_lines source_lines_at(const struct run *run, const struct position
 {
     struct stat status;
     AUTO_FREE char *path = position->file ? realpath(position->file, NULL) : NULL;
-    FILE *file = position->function && position->line > 0 && may_be_shown(path, &status)
+    FILE *file = position->function && position->line > 0 && may_be_shown(path, &status) &&
+                         means_this_file(run, position->file, path)
                      ? fopen(path, "re")
                      : NULL;
     if (!file)
@@ -64,7 +76,7 @@ struct source_lines source_lines_at(const struct run *run, const struct position
     AUTO_FREE char *source = allocate((size_t)status.st_size + 1, 1);
     source[fread(source, 1, (size_t)status.st_size, file)] = 0;
     fclose(file);
-    if (!has_function(source, position->function))
+    if (!has_function(path, source, position->function))
         return (struct source_lines){0};
     return (struct source_lines){numbered(source, position->line),
                                  run->start_unix_ns != ABSENT &&

@@ -71,7 +71,14 @@ span_list paused_spans(const struct run *run)
         if (phase->kind == PHASE_PAUSED)
             spans_add(&paused, phase->start_ns, phase_end_ns(phase));
     }
-    return paused;
+    if (!run->is_capture || !run->census.calls)
+        return paused;
+    /* At both ends of a capture, the program may be in a call that is not recorded. */
+    const struct census *census = &run->census;
+    AUTO_FREE span_list recorded = paused, ends = {0};
+    spans_add(&ends, run->start_ns, census->first_call_ns);
+    spans_add(&ends, max_i64(LAST(census->chunks).end_ns, census->last_work_end_ns), run->end_ns);
+    return spans_union(&recorded, &ends);
 }
 
 static int longer_first(const void *left_range, const void *right_range)

@@ -32,7 +32,8 @@ struct process_identity process_identity_of(const struct run *run, struct intern
                                      .end_ns = round_i64((double)start_ns + (double)life_ns),
                                      .is_dated = is_dated,
                                      .is_idle = !run->census.work && !run->gaps.calls_without_work,
-                                     .lacks_header = run->gaps.no_header};
+                                     .lacks_header = run->gaps.no_header,
+                                     .is_capture = run->is_capture};
 }
 
 void grouping_add(struct grouping *grouping, const struct run *run)
@@ -40,7 +41,7 @@ void grouping_add(struct grouping *grouping, const struct run *run)
     APPEND(grouping->processes) = process_identity_of(run, &grouping->texts);
 }
 
-static bool overlap(identity one, identity other)
+bool processes_overlap(identity one, identity other)
 {
     int64_t apart_ns =
         max_i64(one->start_ns, other->start_ns) - min_i64(one->end_ns, other->end_ns);
@@ -57,7 +58,7 @@ static bool differ(const char *one, const char *other)
  * whatever the ids say: a script can launch a job twice. */
 static bool may_share_rank(identity one, identity other)
 {
-    return one->is_dated && one->host == other->host && overlap(one, other) &&
+    return one->is_dated && one->host == other->host && processes_overlap(one, other) &&
            (one->run_id || one->job_id);
 }
 
@@ -71,7 +72,8 @@ static bool exclude_each_other(identity one, identity other)
 {
     if (one->trace == other->trace)
         return false;
-    if (is_copy(one, other))
+    if (is_copy(one, other) || (one->is_capture && other->is_capture && one->pid == other->pid &&
+                                one->host == other->host))
         return true;
     /* Each rank may name the size of its own share. */
     if (!is_rank(one) || !is_rank(other))
@@ -91,8 +93,8 @@ static bool are_tied(identity process, identity member, enum undated_traces unda
     if (process->lacks_header || member->lacks_header)
         return may_guess && (is_rank(member) || !member->is_dated);
     if (is_rank(process))
-        return (!process->is_dated && !member->is_dated) || overlap(process, member);
-    if (process->host != member->host || !overlap(process, member))
+        return (!process->is_dated && !member->is_dated) || processes_overlap(process, member);
+    if (process->host != member->host || !processes_overlap(process, member))
         return false;
     if (is_rank(member))
         return process->is_idle; /* the launcher */

@@ -11,7 +11,7 @@ struct process_identity {
     const char *trace, *host, *job_id, *run_id, *params;
     int64_t pid, rank, world_size; /* may be ABSENT */
     int64_t start_ns, end_ns;      /* of the whole process; on the calendar if it is dated */
-    bool is_dated, is_idle, lacks_header;
+    bool is_dated, is_idle, lacks_header, is_capture;
     uint32_t run; /* from grouping_settle: numbered from 0, the earliest first */
 };
 
@@ -30,6 +30,9 @@ struct process_identity process_identity_of(const struct run *run, struct intern
 void grouping_add(struct grouping *grouping, const struct run *run);
 void grouping_settle(struct grouping *grouping, enum undated_traces undated);
 void grouping_destroy(struct grouping *grouping);
+
+/* Whether they ran at the same time, as far as their clocks can tell. */
+bool processes_overlap(const struct process_identity *one, const struct process_identity *other);
 
 /* Whether it is one of several ranks. A job of one rank is a plain run. */
 static inline bool is_rank(const struct process_identity *process)

@@ -91,6 +91,9 @@ static bool try_fit(struct member member, size_t own, const struct member *found
     const struct arrival *founders = founder->series->arrivals.items;
     const struct arrival *arrival = &member.series->arrivals.items[own];
     const struct clock *clock = member.clock;
+    const struct process_identity *identity = &clock->process->identity;
+    if (identity->is_capture && !processes_overlap(identity, &founder->clock->process->identity))
+        return false;
     double offset_ns = (double)(arrival->end_ns - founders[first].end_ns);
     member.shift = arrival->number - founders[first].number;
     member.next = own;

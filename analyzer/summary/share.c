@@ -111,9 +111,9 @@ static void visit_process(struct visitor *visitor, struct process_summary *proce
         visit_optional_text(visitor, texts[i]);
     for (size_t i = 0; i < TROUBLE_COUNT; i++)
         visit_optional_text(visitor, &process->troubles[i]);
-    bool *flags[] = {&identity->is_dated,  &identity->is_idle,    &identity->lacks_header,
-                     &process->complete,   &process->is_narrowed, &process->has_pauses,
-                     &process->is_foreign, &process->is_window};
+    bool *flags[] = {&identity->is_dated,   &identity->is_idle,   &identity->lacks_header,
+                     &identity->is_capture, &process->complete,   &process->is_narrowed,
+                     &process->has_pauses,  &process->is_foreign, &process->is_window};
     for (size_t i = 0; i < COUNT_OF(flags); i++)
         visit_flag(visitor, flags[i]);
     process->verdict = (enum verdict)visit_below(visitor, process->verdict, VERDICT_COUNT);

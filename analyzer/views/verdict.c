@@ -86,6 +86,9 @@ static const char *no_work_text(struct view *view, const struct run *run, double
     if (!run_is_whole(run))
         return say(view, "No GPU work belongs to this part of the run, which takes %s.",
                    duration_text(wall_ns).text);
+    if (run->is_capture)
+        return say(view, "The process gave the GPU no work in the %s of this capture.",
+                   duration_text(wall_ns).text);
     if (narrowing->paused_ns)
         return say(view,
                    "No GPU work was recorded. Recording was off for %s of %s, through a delay, a "

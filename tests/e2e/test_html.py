@@ -298,12 +298,17 @@ def test_a_page_replaces_only_a_page(tmp_path):
         (timings, ["offload", "--cpu", timings, folder]),
     ]:
         before = kept.read_bytes()
-        assert "is not an HTML page" in analyzer.refusal(*arguments, "--html", kept)
+        assert "is not a page of gpuanalyze's" in analyzer.refusal(*arguments, "--html", kept)
         assert kept.read_bytes() == before
     page = tmp_path / "page.html"
-    page.write_text("<p>old</p>")
+    page.write_text("<!DOCTYPE html>\n<p>mine</p>")
+    analyzer.refusal("--html", page, trace)
+    assert page.read_text().endswith("<p>mine</p>")
+    page.unlink()
+    analyzer.run("diff", "--html", page, trace, trace)
+    old = page.read_text()
     analyzer.refusal("--html", page, tmp_path / "absent.pb")
-    assert page.read_text() == "<p>old</p>"
+    assert page.read_text() == old
     assert analyzer.text("--html", page, trace) == analyzer.text(trace)
     assert "Timeline" in parse(page).text
 

@@ -265,9 +265,10 @@ def test_a_long_run_says_what_is_shown_in_full(browser, tmp_path):
     ]
 
 
-def listing(folder, file, function="main", line=10):
+def listing(folder, file, function="main", line=10, host=None):
     """What a page shows of the file at which a trace has a finding."""
     program = Program()
+    program.header.host = (host or os.uname().nodename).encode()
     stack = program.stack(("/home/user/app", (function, str(file), line)))
     for _ in range(10):
         program.upload(80 * MB, stack=stack, source_address=1 << 30)
@@ -306,3 +307,7 @@ def test_a_trace_cannot_bring_other_files_into_the_page(tmp_path, source):
         assert listing(tmp_path, file)[0] == [], file
     assert listing(tmp_path, source("project/app.c"), function="upload")[0] == []
     assert listing(tmp_path, "app.c", line=21)[0] == []
+    for function in ("<module>", "x."):
+        assert listing(tmp_path, "app.c", function=function)[0] == []
+    assert listing(tmp_path, "app.c", host="elsewhere")[0] == []
+    assert listing(tmp_path, project / "app.c", host="elsewhere")[0]

@@ -183,15 +183,18 @@ static void write_part(FILE *page, const struct view *view, int level)
 }
 
 /* The title heads the page, wherever the screen has it. */
+/* That of every release's pages, by which they are known. */
+#define PAGE_START                                                                                 \
+    "<!DOCTYPE html>\n<html lang=\"en\">\n<head>\n<meta charset=\"utf-8\">\n"                      \
+    "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; "                  \
+    "style-src 'unsafe-inline'; img-src data:; base-uri 'none'; form-action 'none'"
+
 static void write_head(FILE *page, const struct view *view)
 {
     const struct view *title = &(struct view){.text = view->label};
     FOR_EACH (part, view->parts)
         title = (*part)->kind == VIEW_TITLE ? *part : title;
-    html(page, "<!DOCTYPE html>\n<html lang=\"en\">\n<head>\n<meta charset=\"utf-8\">\n"
-               "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; "
-               "style-src 'unsafe-inline'; img-src data:; base-uri 'none'; form-action 'none'; "
-               "script-src 'sha256-");
+    html(page, PAGE_START "; script-src 'sha256-");
     write_base64(page, page_script_hash, sizeof page_script_hash);
     html(page,
          "'\">\n"
@@ -214,14 +217,16 @@ bool page_path_is_free(const char *path)
     struct stat status;
     if (stat(path, &status) != 0 || !S_ISREG(status.st_mode) || !status.st_size)
         return true;
-    char first = 0;
+    char start[sizeof PAGE_START] = "";
     FILE *file = fopen(path, "re");
-    bool is_page = file && fscanf(file, " %c", &first) == 1 && first == '<';
+    bool is_page =
+        file && fread(start, sizeof start - 1, 1, file) && strcmp(start, PAGE_START) == 0;
     if (file)
         fclose(file);
-    return is_page || complain("%s exists and is not an HTML page, so --html does not replace it; "
-                               "give --html another name",
-                               path);
+    return is_page ||
+           complain("%s exists and is not a page of gpuanalyze's, so --html does not replace it; "
+                    "give --html another name",
+                    path);
 }
 
 bool write_page(const struct view *view, const char *path)
