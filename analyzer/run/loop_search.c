@@ -252,6 +252,8 @@ static bool matters(const struct run *run, const struct search *search, const st
     const struct census *census = &run->census;
     if (is_enclosed(search, level, NULL) && !talks_to_host(level))
         return false;
+    if (level->turns == 2 && level->body.with[TRAIT_KERNEL] < 2)
+        return false;
     return 4 * kernel_ns[true] >= kernel_ns[false] || trains(level) ||
            level->body.with[TRAIT_MODEL_KERNEL] || level->body.with[TRAIT_GRAPH] ||
            2 * level->ns >= (double)(census->last_work_end_ns - census->first_call_ns);

@@ -42,7 +42,8 @@ void add_launch_shapes(struct view *view, const struct report *report, size_t mo
     FOR_EACH (index, report->kernels) {
         const struct shape *shape = usual_shape(run, &report->accounting, *index);
         const struct device *device = shape ? &run->devices.items[shape->device] : NULL;
-        if (!shape || !is_large(report, *index) || !resident_blocks(device, shape))
+        if (!shape || !is_large(report, *index) || device->is_cpu ||
+            !resident_blocks(device, shape))
             continue;
         double waves = launch_waves(device, shape);
         ADD_ROW(table, site_cell(view, &run->sites.items[*index]), CELL_COUNT(shape->blocks),

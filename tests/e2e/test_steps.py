@@ -373,6 +373,12 @@ def test_which_of_two_nested_loops_is_the_step(steps_of, name):
     assert steps_of(spelled(text))["count"] == count
 
 
+def test_one_kernel_that_runs_twice_is_no_loop(steps_of):
+    assert steps_of(spelled("^aab_")) is None
+    assert steps_of(spelled("^aaa_"))["count"] == 3
+    assert steps_of(spelled("^ab_" * 2))["count"] == 2
+
+
 def random_nest(chance, depth):
     if not depth or chance.random() < 0.3:
         return "".join(chance.choices("abcdefgh^_|~", k=chance.randint(1, 3)))
