@@ -319,7 +319,7 @@ def test_a_job_has_the_steps_of_its_diagnosed_rank(tmp_path):
 
 
 def spelled(text):
-    """A letter is a kernel; ^ an upload, _ a download, | a wait; and ~ moves to the other stream."""
+    """A letter is a kernel; ^ an upload, _ a download, | a wait; and ~ changes the stream."""
     program, stream = Program(), 7
     for letter in text:
         where = dict(line=ord(letter))

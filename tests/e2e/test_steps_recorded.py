@@ -6,8 +6,8 @@ from support import analyzer
 from support.paths import ROOT, TRACES
 
 SHARED = ROOT.parent / "shared"
-JOBS = """adam attention convolution embedding matvec moments neighbours pooling relaxation selection
-softmax transformer transpose""".split()
+JOBS = """adam attention convolution embedding matvec moments neighbours pooling relaxation
+selection softmax transformer transpose""".split()
 WORKLOADS = dict.fromkeys(JOBS, 10) | dict(classifier=8, regression=60, pipeline=24)
 WORKLOADS |= dict(
     elimination=1999, heat=1000, kmeans=15, markov=8, nbody=20, pagerank=40, seam=4000
