@@ -14,6 +14,10 @@ static const double crowding[] = {1.5, 1.15, 1};
  * A thread that is handed a task and joined is idle then. */
 #define AHEAD_SHARE 0.5
 
+/* If producers are busy for less of the time, they wait for the loop as it does for them, and more
+ * of them would too. */
+#define LEAST_BUSY_SHARE 0.8
+
 static int cores_of(const struct run *run)
 {
     enum { MOST_CORES = 4096 };
@@ -114,8 +118,9 @@ struct supply threads_supply(const struct search *search, const struct claim *cl
     }
     double workers = ratio_or(time.busy_ns, (double)(last->end_ns - first->start_ns), 0);
     bool works_ahead =
-        time.ahead_ns >=
-        AHEAD_SHARE * workers * not_waiting_ns(host, first->thread, first->start_ns, last->end_ns);
+        workers >= LEAST_BUSY_SHARE &&
+        time.ahead_ns >= AHEAD_SHARE * workers *
+                             not_waiting_ns(host, first->thread, first->start_ns, last->end_ns);
     return busy_supply(search->run, works_ahead ? workers : 0,
                        ratio_or(time.cpu_ns, time.busy_ns, 1), rhythm);
 }

@@ -236,6 +236,18 @@ def test_a_producer_gets_company_but_a_thread_that_is_joined_does_not(report_of,
         assert found["workers"] == 4 and step_saving(found) == near(60 * MS, 0.1)
 
 
+def test_a_producer_that_waits_for_the_loop_in_turn_gets_no_help(report_of):
+    def shake_hands(program):
+        making = program.c_stack(("producer", 80))
+        waiting = dict(activity=pb.WAITS_FOR_LOCK, awaited=2)
+        program.host(60 * MS, in_libc(program, "sem_wait", ("main", 10)), **waiting)
+        program.beside(2, 30 * MS, making, until=program.now - 30 * MS, activity=pb.WAITS_FOR_LOCK)
+        program.beside(2, 30 * MS, making)
+        program.beside(2, 30 * MS, making, until=program.now + 30 * MS)
+
+    assert not input_bound(report_of(chunks(shake_hands)))
+
+
 def prepared(download=None, steps=STEPS):
     program = Program()
     for step in range(steps):
