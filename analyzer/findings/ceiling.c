@@ -79,7 +79,7 @@ static double top_part_ns(struct removal *removal, const struct step *step)
         return 0;
     size_t site = step->call ? run_site_of(run, step->origin) : run->sites.count;
     if (removal->top->site)
-        return removal->top->site == run->sites.items + site &&
+        return step->call && removal->top->site == run->sites.items + site &&
                        step->call->number >= run->loop.steady_call &&
                        step->call->number < run->loop.end_call
                    ? step->gap_ns

@@ -114,9 +114,10 @@ static void merge_same_edits(struct search *search)
         if (!can_merge(finding) || !site->position.file)
             continue;
         uint32_t line = line_number(&lines, site, finding->remedy);
-        if (line == firsts.count)
+        if (line < firsts.count)
+            join_findings(firsts.items[line], finding);
+        else
             APPEND(firsts) = finding;
-        join_findings(firsts.items[line], finding);
     }
     FOR_EACH (finding, search->findings) {
         if ((*finding)->goes_with && (*finding)->whole == *finding)
@@ -181,8 +182,10 @@ static void add_to_line(line_list *lines, struct interner *numbers, const struct
                         uint32_t origin, double ns)
 {
     uint32_t number = line_number(numbers, site_of(search->run, origin), 0);
-    if (number == lines->count)
-        APPEND(*lines) = (struct line){origin, ns, 0};
+    if (number >= lines->count) {
+        APPEND(*lines) = (struct line){origin, ns, ns};
+        return;
+    }
     struct line *line = &lines->items[number];
     line->origin = ns > line->origin_ns ? origin : line->origin;
     line->origin_ns = fmax(line->origin_ns, ns);

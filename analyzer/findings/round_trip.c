@@ -15,19 +15,19 @@
 #define STAYING(upload, cl_upload, python)                                                         \
     {                                                                                              \
         python, {DOWNLOAD UPLOAD("data") USE("data"), DOWNLOAD upload KEPT_WAIT("") USE("data")},  \
-        {                                                                                          \
-            DOWNLOAD_IN_OPENCL CL_UPLOAD("data") CL_USE("data"),                                   \
+            .opencl = {                                                                            \
+                DOWNLOAD_IN_OPENCL CL_UPLOAD("data") CL_USE("data"),                               \
                 DOWNLOAD_IN_OPENCL cl_upload KEPT_WAIT_IN_OPENCL("") CL_USE("data")                \
-        }                                                                                          \
+            }                                                                                      \
     }
 #define MOVING(between, steps, cl_steps, python)                                                   \
     {                                                                                              \
-        python,                                                                                    \
-            {DOWNLOAD between UPLOAD("input") USE("input"),                                        \
-             DOWNLOAD steps KEPT_WAIT("") USE("input")},                                           \
-        {                                                                                          \
+        .in_python = python,                                                                       \
+        .cuda = {DOWNLOAD between UPLOAD("input") USE("input"),                                    \
+                 DOWNLOAD steps KEPT_WAIT("") USE("input")},                                       \
+        .opencl = {                                                                                \
             DOWNLOAD_IN_OPENCL between CL_UPLOAD("input") CL_USE("input"),                         \
-                DOWNLOAD_IN_OPENCL cl_steps KEPT_WAIT_IN_OPENCL("") CL_USE("input")                \
+            DOWNLOAD_IN_OPENCL cl_steps KEPT_WAIT_IN_OPENCL("") CL_USE("input")                    \
         }                                                                                          \
     }
 

@@ -88,9 +88,11 @@ static bool refuse_runs(const struct job *job, const char *given)
         complain("there is no run @%s", job->wanted_run);
     complain("these traces are of %zu %s%s%s:", count, count_jobs(job) == count ? "job" : "run",
              plural((double)count), first ? ", the last of which are" : "");
-    for (size_t i = first; i < count; i++) {
-        AUTO_FREE char *text = run_summary_text(job, &job->runs.items[i]);
-        complain("  @%zu  %s", i + 1, text);
+    FOR_EACH (run, job->runs) {
+        size_t number = (size_t)(run - job->runs.items) + 1;
+        AUTO_FREE char *text = number > first ? run_summary_text(job, run) : NULL;
+        if (text)
+            complain("  @%zu  %s", number, text);
     }
     AUTO_FREE char *name = shell_quoted(given);
     return complain(
