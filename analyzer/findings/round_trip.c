@@ -22,7 +22,7 @@
     }
 #define MOVING(between, steps, cl_steps, python)                                                   \
     {                                                                                              \
-        .in_python = python,                                                                       \
+        .in_python = (python),                                                                     \
         .cuda = {DOWNLOAD between UPLOAD("input") USE("input"),                                    \
                  DOWNLOAD steps KEPT_WAIT("") USE("input")},                                       \
         .opencl = {                                                                                \
