@@ -7,6 +7,7 @@
 #include "analyzer/base/progress.h"
 #include "analyzer/base/task.h"
 #include "analyzer/input/trace_batch.h"
+#include "analyzer/run/readings.h"
 #include "proto/packet.h"
 #include "proto/version.h"
 
@@ -265,6 +266,10 @@ static enum outcome read_packet(struct reader *reader, const struct unpacking *u
         break;
     case GPUPROF__PACKET__BODY_END:
         read_end(reader->run, packet->end);
+        break;
+    case GPUPROF__PACKET__BODY_COUNTERS:
+        if (!readings_add(reader->run, packet->counters))
+            outcome = refuse(reader, "it has more than the limit of 4,096 counter readings");
         break;
     default: /* from a later release */
         break;

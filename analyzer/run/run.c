@@ -34,6 +34,7 @@ void run_destroy(struct run *run)
     void *arrays[] = {run->command.items,
                       run->file_params.items,
                       run->shapes.items,
+                      run->readings.items,
                       run->phases.items,
                       run->streams.items,
                       run->devices.items,

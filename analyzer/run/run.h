@@ -10,6 +10,7 @@
 #include "analyzer/run/host.h"
 #include "analyzer/run/loop.h"
 #include "analyzer/run/tape.h"
+#include "proto/counters.h"
 
 /* What pieces of work have in common apart from when they ran. Unknown counts and sizes are 0. */
 struct shape {
@@ -20,6 +21,20 @@ struct shape {
     int64_t bytes, copy_count;
     int64_t direction; /* enum direction, or ABSENT */
     int64_t memory;    /* enum memory_kind of the host side if there is one, or ABSENT */
+};
+
+/* What hardware counters say of one launch, by enum counter. NAN where one was not read. */
+struct counts {
+    double values[COUNTER_COUNT];
+};
+
+/* A launch that was chosen for the counter run: readings.h. */
+struct counter_reading {
+    const char *kernel; /* as in its shape */
+    int64_t blocks, block_threads;
+    int64_t traced_ns; /* in this run */
+    int64_t left_out;  /* enum left_out, or ABSENT if it has counts */
+    struct counts counts;
 };
 
 struct stream {
@@ -256,6 +271,8 @@ struct run {
     ARRAY(struct device) devices;
     size_t thread_count, event_count;
     struct host sampled;
+    ARRAY(struct counter_reading) readings; /* empty without a counter run */
+    const char *counter_problem;            /* why some are missing, or NULL */
 
     ARRAY(struct module) modules;
     ARRAY(struct frame) frames; /* a caller comes before its callees */
