@@ -3,7 +3,7 @@ FILES_LIBRARY := lib/libgpuprof-files.so
 PRODUCTS += $(BUILD)/$(FILES_LIBRARY)
 
 $(BUILD)/$(FILES_LIBRARY) $(BUILD)/asan/$(FILES_LIBRARY): \
-    $(patsubst %.c,$(BUILD)/pic/%.o,$(wildcard shim/files/*.c))
+    $(patsubst %.c,$(BUILD)/pic/%.o,$(wildcard shim/files/*.c) shim/base/loaded_objects.c)
 	@mkdir -p $(@D)
 	$(CC) -shared $(LDFLAGS) $^ -o $@ -ldl -Wl,-z,defs,-z,now
 

@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
-#include <link.h>
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stdlib.h>
@@ -19,6 +18,7 @@
 #include <xxhash.h>
 
 #include "proto/file_uses.h"
+#include "shim/base/loaded_objects.h"
 
 enum { REMEMBERED_USES = 1 << 14 }; /* a few times what importing PyTorch makes */
 
@@ -101,20 +101,19 @@ void note_use(int folder, const char *path, int kinds)
     errno = saved_errno;
 }
 
-static int note_object(struct dl_phdr_info *object, size_t size, void *unused)
+static bool note_object(const struct dl_phdr_info *object, void *unused)
 {
-    (void)size;
     (void)unused;
     if (object->dlpi_name && strchr(object->dlpi_name, '/'))
         note_use(AT_FDCWD, object->dlpi_name, USE_READ);
-    return 0;
+    return false;
 }
 
 /* A forked child must not look: another thread of its parent may have held the loader's lock. */
 __attribute__((destructor)) void note_loaded_objects(void)
 {
     if (getpid() == first_pid)
-        dl_iterate_phdr(note_object, NULL);
+        each_loaded_object(note_object, NULL);
 }
 
 __attribute__((constructor)) static void note_program(void)

@@ -1,12 +1,12 @@
 #include "shim/process/modules.h"
 
-#include <link.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "shim/base/clock.h"
+#include "shim/base/loaded_objects.h"
 #include "shim/process/process.h"
 
 /* A fork is the writer. */
@@ -56,9 +56,9 @@ static size_t round_up(size_t size, size_t alignment)
     return (size + alignment - 1) & ~(alignment - 1);
 }
 
-static void find_build_id(const ElfW(Phdr) * segment, struct module *module)
+static void find_build_id(const ElfW(Phdr) * segment, uintptr_t bias, struct module_identity *found)
 {
-    const uint8_t *notes = (const uint8_t *)(module->bias + segment->p_vaddr);
+    const uint8_t *notes = (const uint8_t *)(bias + segment->p_vaddr);
     size_t alignment = segment->p_align == 8 ? 8 : 4;
     for (size_t at = 0; at + sizeof(ElfW(Nhdr)) <= segment->p_memsz;) {
         const ElfW(Nhdr) *note = (const void *)(notes + at);
@@ -66,22 +66,33 @@ static void find_build_id(const ElfW(Phdr) * segment, struct module *module)
         if (content + note->n_descsz > segment->p_memsz)
             return;
         if (note->n_type == NT_GNU_BUILD_ID && note->n_namesz == sizeof ELF_NOTE_GNU &&
-            memcmp(note + 1, ELF_NOTE_GNU, sizeof ELF_NOTE_GNU) == 0) {
-            module->build_id = notes + content;
-            module->build_id_bytes = note->n_descsz;
+            memcmp(note + 1, ELF_NOTE_GNU, sizeof ELF_NOTE_GNU) == 0 &&
+            note->n_descsz <= sizeof found->build_id) {
+            memcpy(found->build_id, notes + content, note->n_descsz);
+            found->build_id_bytes = note->n_descsz;
         }
         at = round_up(content + note->n_descsz, alignment);
+    }
+}
+
+static void copy_identity(const struct dl_phdr_info *object, struct module_identity *identity)
+{
+    snprintf(identity->name, sizeof identity->name, "%s", object->dlpi_name);
+    identity->build_id_bytes = 0;
+    for (int i = 0; i < object->dlpi_phnum; i++) {
+        if (object->dlpi_phdr[i].p_type == PT_NOTE)
+            find_build_id(&object->dlpi_phdr[i], object->dlpi_addr, identity);
     }
 }
 
 struct address_search {
     uintptr_t address;
     struct module *found;
+    struct module_identity *identity; /* may be NULL */
 };
 
-static int match_address(struct dl_phdr_info *object, size_t size, void *data)
+static bool match_address(const struct dl_phdr_info *object, void *data)
 {
-    (void)size;
     struct address_search *search = data;
     const ElfW(Phdr) *segments = object->dlpi_phdr, *end = segments + object->dlpi_phnum;
     for (const ElfW(Phdr) *segment = segments; segment < end; segment++) {
@@ -92,9 +103,9 @@ static int match_address(struct dl_phdr_info *object, size_t size, void *data)
                                          .bias = object->dlpi_addr,
                                          .segment_start = start,
                                          .segment_end = start + segment->p_memsz};
-        for (const ElfW(Phdr) *notes = segments; notes < end; notes++) {
-            if (notes->p_type == PT_NOTE)
-                find_build_id(notes, search->found);
+        if (search->identity) {
+            copy_identity(object, search->identity);
+            search->found->name = search->identity->name;
         }
         return true;
     }
@@ -103,12 +114,16 @@ static int match_address(struct dl_phdr_info *object, size_t size, void *data)
 
 bool module_at(uintptr_t address, struct module *module)
 {
-    return dl_iterate_phdr(match_address, &(struct address_search){address, module});
+    return module_identify(address, module, NULL);
 }
 
-static int read_unloads(struct dl_phdr_info *object, size_t size, void *count)
+bool module_identify(uintptr_t address, struct module *module, struct module_identity *identity)
 {
-    (void)size;
+    return each_loaded_object(match_address, &(struct address_search){address, module, identity});
+}
+
+static bool read_unloads(const struct dl_phdr_info *object, void *count)
+{
     *(unsigned long long *)count = object->dlpi_subs;
     return true;
 }
@@ -116,7 +131,7 @@ static int read_unloads(struct dl_phdr_info *object, size_t size, void *count)
 unsigned long long modules_unloaded(void)
 {
     unsigned long long count = 0;
-    dl_iterate_phdr(read_unloads, &count);
+    each_loaded_object(read_unloads, &count);
     return count;
 }
 
@@ -132,9 +147,8 @@ struct name_search {
     char *found;
 };
 
-static int match_name(struct dl_phdr_info *object, size_t size, void *data)
+static bool match_name(const struct dl_phdr_info *object, void *data)
 {
-    (void)size;
     struct name_search *search = data;
     if (!strstr(object->dlpi_name, search->part))
         return false;
@@ -144,5 +158,5 @@ static int match_name(struct dl_phdr_info *object, size_t size, void *data)
 
 bool module_name_containing(const char *part, char name[PATH_MAX])
 {
-    return dl_iterate_phdr(match_name, &(struct name_search){part, name});
+    return each_loaded_object(match_name, &(struct name_search){part, name});
 }

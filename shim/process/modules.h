@@ -7,16 +7,23 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* Its pointers are valid while the module stays loaded. */
+/* Its name is valid while the module stays loaded. */
 struct module {
     const char *name; /* as the loader has it: empty for the executable, and possibly relative */
     uintptr_t bias;
     uintptr_t segment_start, segment_end; /* of the segment that holds the address asked for */
-    const uint8_t *build_id;
+};
+
+struct module_identity {
+    char name[PATH_MAX];
+    uint8_t build_id[64];
     size_t build_id_bytes;
 };
 
 bool module_at(uintptr_t address, struct module *module);
+
+/* For a module that may be unloaded at any moment: its name is then the copy in `identity`. */
+bool module_identify(uintptr_t address, struct module *module, struct module_identity *identity);
 
 /* Grows whenever a library is unloaded, after which an address may be another module's. */
 unsigned long long modules_unloaded(void);

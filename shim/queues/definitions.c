@@ -131,28 +131,28 @@ int64_t define_range_name(const char *text)
     return id;
 }
 
-static int64_t add_module(const struct module *module)
+static int64_t add_module(const struct module *module, const struct module_identity *identity)
 {
     char buffer[PATH_MAX];
     const char *path = module_path(module, buffer);
-    Gpuprof__Module *message = malloc(sizeof *message + strlen(path) + module->build_id_bytes);
+    Gpuprof__Module *message = malloc(sizeof *message + strlen(path) + identity->build_id_bytes);
     if (!message)
         return ABSENT;
     uint8_t *space = (uint8_t *)(message + 1);
     gpuprof__module__init(message);
     SET_FIELD(message, id, modules.next_id);
     SET_FIELD(message, path, copy_to(&space, path, strlen(path)));
-    message->build_id = copy_to(&space, module->build_id, module->build_id_bytes);
-    message->has_build_id = module->build_id_bytes > 0;
+    message->build_id = copy_to(&space, identity->build_id, identity->build_id_bytes);
+    message->has_build_id = identity->build_id_bytes > 0;
     return add_message(&pending.modules, &modules, message);
 }
 
-static int64_t module_id(const struct module *module)
+static int64_t module_id(const struct module *module, const struct module_identity *identity)
 {
     uint64_t key = XXH3_64bits_withSeed(module->name, strlen(module->name), module->bias);
     int64_t *known = map_insert(&modules.ids, key);
     if (known && *known == ABSENT)
-        *known = add_module(module);
+        *known = add_module(module, identity);
     return known ? *known : ABSENT;
 }
 
@@ -180,7 +180,9 @@ static struct place find_place(uintptr_t address)
         return ((const struct place *)places.items)[*index];
     struct place place = {ABSENT, (int64_t)address, STACK_MAX_DEPTH};
     struct module module;
-    if (module_at(address, &module) && (place.module_id = module_id(&module)) != ABSENT) {
+    static struct module_identity identity; /* under the lock; threads may have small stacks */
+    if (module_identify(address, &module, &identity) &&
+        (place.module_id = module_id(&module, &identity)) != ABSENT) {
         place.offset = (int64_t)(address - module.bias);
         place.kept_count = kept_count_of(module.name);
         if (index && append(&places, &place, sizeof place))

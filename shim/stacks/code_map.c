@@ -1,8 +1,8 @@
 #include "shim/stacks/code_map.h"
 
-#include <link.h>
 #include <string.h>
 
+#include "shim/base/loaded_objects.h"
 #include "shim/base/map.h"
 
 enum {
@@ -59,9 +59,9 @@ static struct frame_tables find_tables(const struct dl_phdr_info *object)
     return (struct frame_tables){0};
 }
 
-static int add_segments(struct dl_phdr_info *object, size_t size, void *unused)
+static bool add_segments(const struct dl_phdr_info *object, void *unused)
 {
-    (void)size, (void)unused;
+    (void)unused;
     for (int i = 0; i < object->dlpi_phnum && segment_count < MAX_SEGMENTS; i++) {
         const ElfW(Phdr) *segment = &object->dlpi_phdr[i];
         if (segment->p_type != PT_LOAD || (~segment->p_flags & (PF_X | PF_R)))
@@ -123,15 +123,14 @@ static void read_facts(struct code_facts *facts)
 }
 
 /* While this runs, the loader unmaps nothing. `facts` may be NULL. */
-static int read_under_lock(struct dl_phdr_info *object, size_t size, void *facts)
+static bool read_under_lock(const struct dl_phdr_info *object, void *facts)
 {
-    (void)size;
     if (object->dlpi_adds != known_loads || object->dlpi_subs != known_unloads) {
         has_unloaded |= object->dlpi_subs != known_unloads;
         known_loads = object->dlpi_adds;
         known_unloads = object->dlpi_subs;
         segment_count = 0;
-        dl_iterate_phdr(add_segments, NULL);
+        each_loaded_object(add_segments, NULL);
     }
     if (facts)
         read_facts(facts);
@@ -140,7 +139,7 @@ static int read_under_lock(struct dl_phdr_info *object, size_t size, void *facts
 
 bool code_map_refresh(void)
 {
-    dl_iterate_phdr(read_under_lock, NULL);
+    each_loaded_object(read_under_lock, NULL);
     if (!has_unloaded)
         return false;
     has_unloaded = false;
@@ -156,7 +155,7 @@ const struct code_facts *code_facts_at(uintptr_t return_address)
     struct code_facts *facts = &remembered[map_mix(0, return_address) % REMEMBERED_FACTS];
     if (facts->return_address != return_address) {
         *facts = (struct code_facts){.return_address = return_address};
-        dl_iterate_phdr(read_under_lock, facts);
+        each_loaded_object(read_under_lock, facts);
     }
     return facts;
 }

@@ -1,6 +1,7 @@
 """What the recorder's samples say of running and blocked threads, in C and in Python."""
 
 import os
+import shutil
 from pathlib import Path
 
 import pytest
@@ -33,6 +34,14 @@ def running_ns(rows, name):
 def longest(rows, name, activity=pb.RUNNING):
     found = [row for row in rows if name in row.names and row.activity == activity]
     return max(found, key=lambda row: row.duration_ns)
+
+
+def test_a_library_is_sampled_while_it_is_loaded(machine):
+    """One of these outgrows glibc's table of thread-local storage, where dl_iterate_phdr crashes."""
+    for number in range(66):
+        shutil.copy(standin.FOLDER / "libslow_to_load.so", machine.folder / f"{number}.so")
+    run = run_steps(machine, "load 52 launch 1 load 14")
+    assert running_ns(run.rows, "load_libraries") > 0
 
 
 def test_running_code_is_seen_from_the_start_on_every_thread(machine, program):

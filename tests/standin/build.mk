@@ -45,6 +45,10 @@ $(STANDIN)/exit_program: $(STANDIN)/libfarewell.so
 $(STANDIN)/unoptimised_program: tests/standin/sampled_program.c $(STANDIN)/libcuda.so.1
 	$(STANDIN_COMPILE) -O0 $^ -Wl,-rpath,'$$ORIGIN' -o $@
 
+$(STANDIN)/libslow_to_load.so: tests/standin/slow_to_load.c
+	@mkdir -p $(@D)
+	$(COMPILE) -MF $@.d -shared -fPIC $< -o $@
+
 $(STANDIN)/libthrower.so: tests/standin/thrower.cpp
 	@mkdir -p $(@D)
 	$(CXX) -Wall -Wextra $(WERROR) $(CFLAGS) -shared -fPIC $< -o $@
@@ -54,7 +58,7 @@ $(STANDIN)/stress_program: tests/standin/stress_calls.c tests/standin/stress_sig
 STANDIN_PROGRAMS := $(addprefix $(STANDIN)/,runtime_program driver_program process_program \
     content_program hazards_program mishaps_program ranges_program recursive_program \
     service_program stacks_program guest_program exit_program collective_program libplugin.so \
-    sampled_program unoptimised_program stress_program \
+    sampled_program unoptimised_program stress_program libslow_to_load.so \
     $(addprefix tsan/,ranges_program runtime_program process_program service_program \
         sampled_program) \
     tsan/libgpuprof.so)

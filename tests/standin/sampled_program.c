@@ -1,5 +1,6 @@
 /* Runs the steps on its command line, each a name and a number, and prints for how long each of its
  * functions took by its own clock: "NAME NANOSECONDS". */
+#include <dlfcn.h>
 #include <fcntl.h>
 #include <pthread.h>
 #include <string.h>
@@ -282,6 +283,16 @@ static void count_timers(long unused)
     fclose(file);
 }
 
+/* The next so many of ./0.so, ./1.so and so on. */
+static void load_libraries(long count)
+{
+    static int next;
+    for (char path[32]; count--;) {
+        snprintf(path, sizeof path, "./%d.so", next++);
+        EXPECT(dlopen(path, RTLD_NOW));
+    }
+}
+
 static const struct {
     const char *name;
     void (*run)(long number);
@@ -291,6 +302,7 @@ static const struct {
     {"workers", run_workers},   {"fork", go_on_in_child}, {"work", work},
     {"other-work", other_work}, {"sleep", sleep_for},     {"profile", switch_profiler},
     {"timers", count_timers},   {"kernel", use_kernel},   {"rival", work_beside_rival},
+    {"load", load_libraries},
 };
 
 int main(int argc, char **argv)

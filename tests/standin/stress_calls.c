@@ -178,7 +178,7 @@ void churn_threads(void)
     for (int i = 0; i < 3; i++) {
         pthread_attr_t attributes;
         pthread_attr_init(&attributes);
-        pthread_attr_setstacksize(&attributes, i ? 1 << 20 : PTHREAD_STACK_MIN);
+        pthread_attr_setstacksize(&attributes, i ? 1 << 20 : 4 * PTHREAD_STACK_MIN);
         pthread_t thread;
         void *result;
         MUST(pthread_create(&thread, &attributes, starts[i], &result) == 0);

@@ -5,6 +5,7 @@ import os
 import numpy as np
 from truth import SMOKE, Steps, report, size
 
+np.row_stack = np.vstack  # NumPy 2.5 dropped this name, which numba-cuda 0.30 compiles with
 os.environ["NUMBA_ENABLE_CUDASIM"] = str(int(SMOKE))
 from numba import cuda  # noqa: E402
 
