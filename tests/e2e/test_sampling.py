@@ -37,7 +37,7 @@ def longest(rows, name, activity=pb.RUNNING):
 
 
 def test_a_library_is_sampled_while_it_is_loaded(machine):
-    """One of these outgrows glibc's table of thread-local storage, where dl_iterate_phdr crashes."""
+    """One of these outgrows glibc's table of TLS modules, where dl_iterate_phdr crashes."""
     for number in range(66):
         shutil.copy(standin.FOLDER / "libslow_to_load.so", machine.folder / f"{number}.so")
     run = run_steps(machine, "load 52 launch 1 load 14")
