@@ -1,5 +1,6 @@
 ANALYZER_OBJECTS := $(patsubst %.c,%.o,$(wildcard analyzer/*/*.c analyzer/*/*/*.c)) $(PROTO_OBJECTS) \
-                    bundled_profiles.o page_style.o page_script.o share.pb-c.o perfetto.pb-c.o
+                    bundled_profiles.o page_style.o page_script.o sketch_lines.o share.pb-c.o \
+                    perfetto.pb-c.o
 ANALYZER_PACKAGES += libdw-dev libjansson-dev uthash-dev liblapacke-dev liblapack-dev libblas-dev \
                      libcsv-dev libsqlite3-dev libyajl-dev zlib1g-dev
 # The reference LAPACK, linked in: the fits are tiny, and a tuned one would start a thread per core.
@@ -32,6 +33,12 @@ $(BUILD)/generated/page_script.c: $(PAGE_SCRIPTS)
 	@{ echo 'const char page_script[] ='; $(C_STRING) $^; echo ';'; \
 	   echo 'const unsigned char page_script_hash[] = {'; \
 	   cat $^ | sha256sum | sed 's/ .*//; s/../0x&,/g'; echo '};'; } > $@
+
+SKETCHES := $(sort $(wildcard analyzer/findings/sketches/*.txt))
+$(BUILD)/generated/sketch_lines.c: $(SKETCHES) analyzer/findings/sketches/.
+	@mkdir -p $(@D)
+	@{ echo 'const char *const sketch_lines[] = {'; $(C_STRING) $(SKETCHES) | sed 's/$$/,/'; \
+	   echo '0};'; } > $@
 
 # Each profile becomes a C string. The folder is listed too, so that removing one counts.
 PROFILES := $(sort $(wildcard analyzer/profiles/*.json))

@@ -87,66 +87,16 @@ static void conclude(struct search *search)
     }
 }
 
-static const struct remedy keep_blocks = {
-    .in_python = "Avoid empty_cache() and free_all_blocks() in the loop.",
-    .cuda = {"for (...) {\n"
-             "    cudaMalloc(&scratch, bytes);\n"
-             "    kernel<<<...>>>(scratch);\n"
-             "    cudaFree(scratch);\n"
-             "}",
-             "cudaMalloc(&scratch, most_bytes);\n"
-             "for (...) {\n"
-             "    kernel<<<...>>>(scratch);\n" IF_WAIT_STAYS(
-                 "    cudaDeviceSynchronize();\n") "}\n"
-                                                   "cudaFree(scratch);"},
-    .opencl = {"for (...) {\n"
-               "    scratch = clCreateBuffer(..., bytes, ...);\n"
-               "    launch(kernel, scratch);\n"
-               "    clReleaseMemObject(scratch);\n"
-               "}",
-               "scratch = clCreateBuffer(..., most_bytes, ...);\n"
-               "for (...)\n"
-               "    launch(kernel, scratch);\n"
-               "clReleaseMemObject(scratch);"}};
-
-static const struct remedy cache_scratch = {
-    .cuda = {
-        "thrust::sort(par.on(stream), ...);",
-        "#include <thrust/mr/allocator.h>\n"
-        "#include <thrust/mr/disjoint_pool.h>\n"
-        "#include <thrust/mr/new.h>\n"
-        "#include <thrust/system/cuda/memory_resource.h>\n"
-        "/* Before the loop, for each stream: */\n"
-        "thrust::mr::disjoint_unsynchronized_pool_resource<\n"
-        "    thrust::cuda::memory_resource,\n"
-        "    thrust::mr::new_delete_resource> pool;\n"
-        "thrust::mr::allocator<char, decltype(pool)>\n"
-        "    scratch(&pool);\n"
-        "/* In it: */\n"
-        "thrust::sort(par(scratch).on(stream), ...);" IF_WAIT_STAYS("\ncudaDeviceSynchronize();")}};
-
-static const struct remedy keep_handle = {
-    .cuda = {"for (...) {\n"
-             "    cufftPlan1d(&plan, ...); /* or any library's handle */\n"
-             "    cufftExecC2C(plan, ...);\n"
-             "    cufftDestroy(plan);\n"
-             "}",
-             "cufftPlan1d(&plan, ...);\n"
-             "for (...) {\n"
-             "    cufftExecC2C(plan, ...);\n" IF_WAIT_STAYS(
-                 "    cudaDeviceSynchronize();\n") "}\ncufftDestroy(plan);"}};
-
 static const struct {
-    const char *fix, *precondition;
-    const struct remedy *remedy;
+    const char *fix, *precondition, *sketch;
 } advice[] = {[OF_PROGRAM] = {"Allocate before the loop and free after it",
-                              "the largest size is known and fits", &keep_blocks},
+                              "the largest size is known and fits", "keep-blocks"},
               [OF_THRUST] = {"Give Thrust a caching allocator for its scratch space",
-                             "each stream has one of its own", &cache_scratch},
+                             "each stream has one of its own", "cache-scratch"},
               [OF_LIBRARY] = {"Make the library's handle, plan or workspace once, before the loop",
-                              "each turn needs the same one", &keep_handle}};
+                              "each turn needs the same one", "keep-handle"}};
 
-static const struct remedy *describe(const struct search *search, struct finding *finding)
+static const char *describe(const struct search *search, struct finding *finding)
 {
     finding->evidence = format_string("%s is freed and allocated again %s times",
                                       bytes_text(finding->bytes / finding->calls).text,
@@ -160,7 +110,7 @@ static const struct remedy *describe(const struct search *search, struct finding
     if (!is_opencl(search) && !(finding->cases & WAIT_STAYS))
         notes_add(&finding->arithmetic,
                   "cudaFree also waits for the device, and that wait goes too.");
-    return advice[finding->remedy].remedy;
+    return advice[finding->remedy].sketch;
 }
 
 static void repair(struct repair *repair, struct step *step, unsigned role)

@@ -201,35 +201,7 @@ static void repair(struct repair *repair, struct step *step, unsigned role)
     emit(repair, step);
 }
 
-static const struct remedy to_its_stream = {
-    .in_python = "CuPy: do it inside `with stream:`, like the work around it.",
-    .cuda = {"first<<<..., 0, stream>>>(...);\n"
-             "second<<<...>>>(...);\n"
-             "cudaMemcpy(to, from, bytes, kind);",
-             "first<<<..., 0, stream>>>(...);\n"
-             "second<<<..., 0, stream>>>(...);\n"
-             "cudaMemcpyAsync(to, from, bytes, kind, stream);\n"
-             "cudaStreamSynchronize(stream);"},
-    .python = {"with stream:\n"
-               "    result = work(data)\n"
-               "total = result.get()",
-               "with stream:\n"
-               "    result = work(data)\n"
-               "    total = result.get()"}};
-
-static const struct remedy to_threads_stream = {
-    .in_python = "Run each thread's work inside a Stream of its own.",
-    .cuda = {"nvcc app.cu", "nvcc --default-stream per-thread app.cu"},
-    .python = {"def worker():\n"
-               "    work()",
-               "def worker():\n"
-               "    stream = torch.cuda.Stream()\n"
-               "    stream.wait_stream(torch.cuda.default_stream())\n"
-               "    with torch.cuda.stream(stream):\n"
-               "        work()\n"
-               "    stream.synchronize()"}};
-
-static const struct remedy *describe(const struct search *search, struct finding *finding)
+static const char *describe(const struct search *search, struct finding *finding)
 {
     (void)search;
     struct label calls = count_text(finding->calls);
@@ -242,13 +214,13 @@ static const struct remedy *describe(const struct search *search, struct finding
             format_string("Threads take turns on the default stream, in %s calls", calls.text);
         finding->fix = format_string("Give each thread a stream of its own");
         finding->precondition = "a thread waits for its work before another uses the results";
-        return &to_threads_stream;
+        return "to-threads-stream";
     }
     finding->evidence =
         format_string("The default stream holds up all other streams %s times", calls.text);
     finding->fix = format_string("Put it on the stream of the work around it");
     finding->precondition = "it shares no memory with the work of the other streams";
-    return &to_its_stream;
+    return "to-its-stream";
 }
 
 const struct fault default_stream_fault = {.id = "default-stream",

@@ -5,6 +5,7 @@
 #include "analyzer/findings/advice.h"
 #include "analyzer/findings/fault.h"
 #include "analyzer/findings/merging.h"
+#include "analyzer/findings/sketches.h"
 
 /* A copy's calls look like a problem from this share of the wall time on, and are none if this
  * share of their time has another cause. */
@@ -155,19 +156,13 @@ static void describe(struct finding *finding)
 {
     const struct search *search = finding->search;
     name_places(finding);
-    const struct remedy *remedy = search->fault->describe(search, finding);
-    bool opencl = is_opencl(search);
+    const char *sketch = search->fault->describe(search, finding);
+    if (!finding->host_site.where && finding_site(finding)->direction == DIRECTION_DOWNLOAD)
+        finding->cases |= DOWNLOADS;
     const struct origin *origin = finding->host_site.where
                                       ? &(struct origin){.frame = finding->host_frame}
                                       : &search->run->origins.items[finding->origin];
-    bool python = !opencl && stack_is_in_python(search->run, origin);
-    const struct sketch *sketch = opencl   ? &remedy->opencl
-                                  : python ? &remedy->python
-                                           : &remedy->cuda;
-    sketch = sketch->before ? sketch : remedy->cuda.before ? &remedy->cuda : &remedy->python;
-    finding->before = sketch_for(finding, sketch->before);
-    finding->after = sketch_for(finding, sketch->after);
-    finding->in_python = python ? remedy->in_python : NULL;
+    sketch_fix(finding, sketch, language_of(search->run, origin));
 }
 
 static char *reason_to_withhold(const struct report *report)

@@ -1,8 +1,5 @@
 #include "analyzer/findings/fault.h"
 
-#include <stdio.h>
-#include <string.h>
-
 /* What a mark can number. Further sites join the last finding. */
 enum { MAX_FINDINGS = 1 << 13 };
 
@@ -50,6 +47,7 @@ void search_destroy(struct search *search)
         free(finding->places);
         free(finding->evidence);
         free(finding->fix);
+        free(finding->in_python);
         free(finding->before);
         free(finding->after);
         free(finding->facts);
@@ -167,23 +165,6 @@ void describe_kept_wait(struct finding *finding, const char *wait)
               "The program may rely on %s, in some turns or all. Those waits stay, and are not "
               "counted as saved.",
               wait);
-}
-
-char *sketch_for(const struct finding *finding, const char *code)
-{
-    char *text = allocate(strlen(code) + 1, sizeof(struct label)), *end = text;
-    unsigned open = 0;
-    for (; *code; code++) {
-        if (*code <= SEVERAL)
-            open ^= (unsigned)*code;
-        else if (*code == *WORKERS)
-            end += snprintf(end, sizeof(struct label), "%d", finding->workers);
-        else if (!(open & ~finding->cases))
-            *end++ = *code;
-    }
-    end -= end > text && end[-1] == '\n';
-    *end = '\0';
-    return text;
 }
 
 struct stack_walk finding_stack(const struct finding *finding)

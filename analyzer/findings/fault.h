@@ -21,24 +21,6 @@ struct search;
 #define DRIVER_VARIATION 0.3
 #define KERNEL_VARIATION 0.05
 
-/* Parts of a sketch that only findings with one of the `cases` show. */
-#define IF_WAIT_STAYS(code) "\1" code "\1"
-#define IF_OTHER_SOURCES(code) "\2" code "\2"
-#define IF_SEVERAL(code) "\4" code "\4"
-/* Stands for the number that a finding advises. */
-#define WORKERS "\5"
-
-struct sketch {
-    const char *before, *after; /* code, in lines */
-};
-
-/* One of a fault's fixes, in the terms of each way to program a GPU. */
-struct remedy {
-    const char *in_python; /* a sentence, or NULL */
-    struct sketch cuda;
-    struct sketch opencl, python; /* may be left out where CUDA's serves */
-};
-
 struct fault {
     const char *id;
     const struct fault *needs; /* whose fix of the same copies comes first; or NULL */
@@ -72,8 +54,8 @@ struct fault {
     void (*merge)(void *facts, const void *other_facts);
     /* Gets each marked step, and must emit it, changed or not. */
     void (*repair)(struct repair *repair, struct step *step, unsigned role);
-    /* Fills in a finding's text, and says which remedy that is. */
-    const struct remedy *(*describe)(const struct search *search, struct finding *finding);
+    /* Fills in a finding's text, and returns the name of its sketch (sketches.h). */
+    const char *(*describe)(const struct search *search, struct finding *finding);
 };
 
 /* In the order that their fixes apply: those that move host code come while the gaps are as
@@ -151,9 +133,6 @@ void describe_kept_wait(struct finding *finding, const char *wait);
 
 /* Adds a clause to the fix. */
 void extend_fix(struct finding *finding, const char *clause);
-
-/* The code for this finding's cases. The caller frees it. */
-char *sketch_for(const struct finding *finding, const char *code);
 
 static inline struct mark mark_of(const struct search *search, const struct step *step)
 {

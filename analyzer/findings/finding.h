@@ -26,8 +26,8 @@ struct finding_part {
 };
 
 /* The cases that a fix has to allow for: a wait that the program relies on, a line that also sends
- * other data, and several buffers that are kept at once. */
-enum { WAIT_STAYS = 1, OTHER_SOURCES = 2, SEVERAL = 4 };
+ * other data, several buffers that are kept at once, and copies that go to the host. */
+enum { WAIT_STAYS = 1, OTHER_SOURCES = 2, SEVERAL = 4, DOWNLOADS = 8 };
 
 /* Basic fixes change a line or two, intermediate ones how data moves, and advanced ones the
  * program's structure or its kernels. */
@@ -56,9 +56,10 @@ struct finding {
     char *lacks_proof;        /* why the fix may change results, as a clause; or NULL */
 
     char *evidence, *fix;
-    const char *in_python;    /* a sentence, or NULL */
+    char *in_python;          /* a sentence, or NULL */
     const char *precondition; /* a clause to follow "if" */
     char *before, *after;     /* a sketch of the code, in lines */
+    int advised_number;       /* for the sketch: of workers, chunks or turns */
     unsigned cases;
     note_list arithmetic;
 

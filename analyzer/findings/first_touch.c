@@ -60,26 +60,7 @@ static void repair(struct repair *repair, struct step *step, unsigned role)
     emit(repair, step);
 }
 
-static const struct remedy touch_early = {
-    .in_python = "Fill an array early. PyTorch: ready.copy_(tensor). CuPy: array.get(out=ready).",
-    .cuda = {"host = malloc(bytes);\n"
-             "cudaMemcpy(host, device, bytes, ...);",
-             "host = mmap(..., MAP_POPULATE | ...);\n"
-             "cudaMemcpy(host, device, bytes, ...);"}};
-
-static const struct remedy keep_buffer = {
-    .in_python = "PyTorch: kept.copy_(tensor). CuPy: array.get(out=kept).",
-    .cuda = {"for (...) {\n"
-             "    host = malloc(bytes);\n"
-             "    cudaMemcpy(host, device, bytes, ...);\n"
-             "    free(host);\n"
-             "}",
-             "host = malloc(bytes);\n"
-             "for (...)\n"
-             "    cudaMemcpy(host, device, bytes, ...);\n"
-             "free(host);"}};
-
-static const struct remedy *describe(const struct search *search, struct finding *finding)
+static const char *describe(const struct search *search, struct finding *finding)
 {
     const struct facts *facts = finding->facts;
     double bytes = finding->bytes / finding->calls;
@@ -100,11 +81,11 @@ static const struct remedy *describe(const struct search *search, struct finding
     if (finding->remedy == FIRST_USE) {
         finding->fix = format_string("Touch the buffer's pages before the download");
         finding->precondition = "no buffer that is already in use can take the data";
-        return &touch_early;
+        return "touch-early";
     }
     finding->fix = format_string("Download into one buffer that is kept");
     finding->precondition = "each result is done with before the next";
-    return &keep_buffer;
+    return "keep-buffer";
 }
 
 const struct fault first_touch_fault = {.id = "first-touch",

@@ -133,109 +133,7 @@ static void repair(struct repair *repair, struct step *step, unsigned role)
     emit_after_batch(repair, step, move, move->batch_ns + (shares_core ? move->rest_ns : 0));
 }
 
-static const struct remedy wait_later = {
-    .in_python = "Do it before synchronize(), and put the next batch in a new tensor or array.",
-    .cuda = {"kernel<<<...>>>(...);\n"
-             "cudaDeviceSynchronize();\n"
-             "host_work();",
-             "kernel<<<...>>>(...);\n"
-             "host_work();\n"
-             "cudaDeviceSynchronize();"},
-    .opencl = {"launch(kernel);\n"
-               "clFinish(queue);\n"
-               "host_work();",
-               "launch(kernel);\n"
-               "clFlush(queue);\n"
-               "host_work();\n"
-               "clFinish(queue);"},
-    .python = {"step(batch)\n"
-               "torch.cuda.synchronize()\n"
-               "host_work()",
-               "step(batch)\n"
-               "host_work()\n"
-               "torch.cuda.synchronize()"}};
-
-static const struct remedy two_buffers = {
-    .in_python = "Fill a second pinned tensor or array before synchronize(), and swap the two.",
-    .cuda = {"for (i = 0; i < n; i++) {\n"
-             "    prepare(buffer, i);\n"
-             "    cudaMemcpyAsync(device, buffer, ...);\n"
-             "    kernel<<<...>>>(device);\n"
-             "    cudaStreamSynchronize(stream);\n"
-             "}",
-             "prepare(buffer[0], 0);\n"
-             "for (i = 0; i < n; i++) {\n"
-             "    cudaMemcpyAsync(device, buffer[i % 2], ...);\n"
-             "    kernel<<<...>>>(device);\n"
-             "    if (i + 1 < n)\n"
-             "        prepare(buffer[(i + 1) % 2], i + 1);\n"
-             "    cudaStreamSynchronize(stream);\n"
-             "}"},
-    .opencl = {"for (i = 0; i < n; i++) {\n"
-               "    prepare(buffer, i);\n"
-               "    write_async(device, buffer);\n"
-               "    launch(kernel);\n"
-               "    clFinish(queue);\n"
-               "}",
-               "prepare(buffer[0], 0);\n"
-               "for (i = 0; i < n; i++) {\n"
-               "    write_async(device, buffer[i % 2]);\n"
-               "    launch(kernel);\n"
-               "    clFlush(queue);\n"
-               "    if (i + 1 < n)\n"
-               "        prepare(buffer[(i + 1) % 2], i + 1);\n"
-               "    clFinish(queue);\n"
-               "}"},
-    .python = {"for i in range(n):\n"
-               "    prepare(pinned, i)\n"
-               "    step(pinned.cuda(non_blocking=True))\n"
-               "    torch.cuda.synchronize()",
-               "prepare(pinned[0], 0)\n"
-               "for i in range(n):\n"
-               "    step(pinned[i % 2].cuda(non_blocking=True))\n"
-               "    if i + 1 < n:\n"
-               "        prepare(pinned[(i + 1) % 2], i + 1)\n"
-               "    torch.cuda.synchronize()"}};
-
-static const struct remedy write_behind = {
-    .in_python = "Give each result, once it is on the host, to a ThreadPoolExecutor(1).",
-    .cuda = {"for (...) {\n"
-             "    kernel<<<...>>>(device);\n"
-             "    cudaMemcpy(buffer, device, ...);\n"
-             "    save(buffer);\n"
-             "}",
-             "/* writer: take(full), save, put(empty) */\n"
-             "put(empty, buffer[0]), put(empty, buffer[1]);\n"
-             "for (...) {\n"
-             "    kernel<<<...>>>(device);\n"
-             "    cudaMemcpy(next = take(empty), device, ...);\n"
-             "    put(full, next);\n"
-             "}\n"
-             "put(full, NULL), pthread_join(writer, NULL);"},
-    .opencl = {"for (...) {\n"
-               "    launch(kernel);\n"
-               "    read_blocking(buffer, device);\n"
-               "    save(buffer);\n"
-               "}",
-               "/* writer: take(full), save, put(empty) */\n"
-               "put(empty, buffer[0]), put(empty, buffer[1]);\n"
-               "for (...) {\n"
-               "    launch(kernel);\n"
-               "    read_blocking(next = take(empty), device);\n"
-               "    put(full, next);\n"
-               "}\n"
-               "put(full, NULL), pthread_join(writer, NULL);"},
-    .python = {"for batch in batches:\n"
-               "    save(step(batch).cpu())",
-               "with ThreadPoolExecutor(1) as writer:\n"
-               "    saved = writer.submit(int)\n"
-               "    for batch in batches:\n"
-               "        result = step(batch).cpu()\n"
-               "        saved.result()\n"
-               "        saved = writer.submit(save, result)\n"
-               "    saved.result()"}};
-
-static const struct remedy *describe_writing(struct finding *finding)
+static const char *describe_writing(struct finding *finding)
 {
     const struct rhythm *rhythm = &((const struct facts *)finding->facts)->rhythm;
     finding->evidence = format_string("The GPU waits %s while each result is written",
@@ -247,10 +145,10 @@ static const struct remedy *describe_writing(struct finding *finding)
         "%s times, %s of writing moves beside the %s that the loop takes for the next result.",
         count_text(rhythm->batches).text, duration_text(rhythm->batch_ns).text,
         duration_text(rhythm->rest_ns).text);
-    return &write_behind;
+    return "write-behind";
 }
 
-static const struct remedy *describe(const struct search *search, struct finding *finding)
+static const char *describe(const struct search *search, struct finding *finding)
 {
     const struct facts *facts = finding->facts;
     if (finding->remedy == WRITE_BEHIND)
@@ -270,7 +168,7 @@ static const struct remedy *describe(const struct search *search, struct finding
     if (needs_buffer)
         notes_add(&finding->arithmetic, "The wait also ends an upload, so the host must leave "
                                         "that upload's buffer alone until then.");
-    return needs_buffer ? &two_buffers : &wait_later;
+    return needs_buffer ? "two-buffers" : "wait-later";
 }
 
 const struct fault host_overlap_fault = {.id = "host-overlap",

@@ -169,70 +169,6 @@ static void repair(struct repair *repair, struct step *step, unsigned role)
     emit_after_batch(repair, step, move, ns);
 }
 
-static const struct remedy add_workers = {.python = {"loader = DataLoader(dataset, ...)",
-                                                     "loader = DataLoader(dataset, ...,\n"
-                                                     "                    num_workers=" WORKERS
-                                                     ")"}};
-
-static const struct remedy read_ahead = {
-    .in_python = "A thread will do unless the time goes to Python code, which holds the GIL.",
-    .cuda = {"while (read_chunk(buffer)) {\n"
-             "    cudaMemcpy(device, buffer, ...);\n"
-             "    kernel<<<...>>>(device);\n"
-             "}",
-             "/* reader: take(empty), read_chunk, put(full) */\n"
-             "put(empty, buffer[0]), put(empty, buffer[1]);\n"
-             "pthread_create(&thread, NULL, reader, NULL);\n"
-             "while ((next = take(full))) {\n"
-             "    cudaMemcpy(device, next, ...);\n"
-             "    put(empty, next);\n"
-             "    kernel<<<...>>>(device);\n"
-             "}"},
-    .opencl = {"while (read_chunk(buffer)) {\n"
-               "    clEnqueueWriteBuffer(..., buffer, ...);\n"
-               "    launch(kernel);\n"
-               "}",
-               "/* reader: take(empty), read_chunk, put(full) */\n"
-               "put(empty, buffer[0]), put(empty, buffer[1]);\n"
-               "pthread_create(&thread, NULL, reader, NULL);\n"
-               "while ((next = take(full))) {\n"
-               "    clEnqueueWriteBuffer(queue, device, CL_TRUE,\n"
-               "                         0, bytes, next, ...);\n"
-               "    put(empty, next);\n"
-               "    launch(kernel);\n"
-               "}"},
-    .python = {"for batch in batches():\n"
-               "    step(batch)",
-               "# Each batch must be a new array.\n"
-               "items = iter(batches())\n"
-               "with ThreadPoolExecutor(1) as pool:\n"
-               "    ask = lambda: pool.submit(next, items, None)\n"
-               "    ahead = ask()\n"
-               "    while (batch := ahead.result()) is not None:\n"
-               "        ahead = ask()\n"
-               "        step(batch)"}};
-
-static const struct remedy more_threads = {
-    .in_python = "Use processes if their time goes to Python code, which holds the GIL. tf.data: "
-                 "num_parallel_calls. Grain: worker_count.",
-    .cuda = {"pthread_create(&thread, NULL, produce, queue);",
-             "/* each takes the next number, and its\n"
-             " * batch goes to that place in the queue */\n"
-             "for (i = 0; i < " WORKERS "; i++)\n"
-             "    pthread_create(&threads[i], NULL,\n"
-             "                   produce, queue);"},
-    .python = {"Thread(target=produce, args=[queue]).start()\n"
-               "for _ in items:\n"
-               "    step(queue.get())",
-               "ahead = deque()\n"
-               "with ThreadPoolExecutor(" WORKERS ") as pool:\n"
-               "    for item in items:\n"
-               "        ahead.append(pool.submit(load, item))\n"
-               "        if len(ahead) > " WORKERS ":\n"
-               "            step(ahead.popleft().result())\n"
-               "    for last in ahead:\n"
-               "        step(last.result())"}};
-
 static void explain_supply(const struct search *search, struct finding *finding)
 {
     const struct facts *facts = finding->facts;
@@ -263,7 +199,7 @@ static void explain_supply(const struct search *search, struct finding *finding)
                   "storage that is no faster with more readers.");
 }
 
-static const struct remedy *describe_workers(struct finding *finding)
+static const char *describe_workers(struct finding *finding)
 {
     const struct facts *facts = finding->facts;
     const struct supply *supply = &facts->supply;
@@ -282,12 +218,13 @@ static const struct remedy *describe_workers(struct finding *finding)
         : supply->workers == 1 ? "the dataset is read by index, or each worker takes its own shard"
         : wait                 ? "the storage serves more reads at once"
                                : "the host has the memory for them";
-    return are_threads ? &more_threads : &add_workers;
+    return are_threads ? "more-threads" : "add-workers";
 }
 
-static const struct remedy *describe(const struct search *search, struct finding *finding)
+static const char *describe(const struct search *search, struct finding *finding)
 {
     const struct facts *facts = finding->facts;
+    finding->advised_number = finding->workers;
     explain_supply(search, finding);
     if (facts->supply.workers)
         return describe_workers(finding);
@@ -298,7 +235,7 @@ static const struct remedy *describe(const struct search *search, struct finding
     finding->precondition = "what is loaded next does not depend on the GPU's results";
     if (reads) {
         finding->fix = format_string("Read the next batch on a thread, into a second buffer");
-        return &read_ahead;
+        return "read-ahead";
     }
     finding->fix = format_string("Give the DataLoader num_workers=%d%s", finding->workers,
                                  facts->is_indexed ? ""
@@ -306,7 +243,7 @@ static const struct remedy *describe(const struct search *search, struct finding
                                                      "the dataset gives each its own shard)");
     notes_add(&finding->arithmetic,
               "Each worker has its own copy of the dataset, and draws its own random numbers.");
-    return &add_workers;
+    return "add-workers";
 }
 
 const struct fault input_bound_fault = {

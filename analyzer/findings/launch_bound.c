@@ -221,40 +221,7 @@ static void repair(struct repair *repair, struct step *step, unsigned role)
     emit(repair, step);
 }
 
-static const struct remedy graph = {
-    .in_python = "PyTorch: torch.cuda.graph(). CuPy: stream.begin_capture(), or cupy.fuse().",
-    .python = {"for batch in batches:\n"
-               "    loss = step(batch)",
-               "# An optimizer needs capturable=True.\n"
-               "fixed = batches[0].clone()\n"
-               "with torch.cuda.stream(torch.cuda.Stream()):\n"
-               "    for batch in batches[:3]:\n"
-               "        torch.cuda.synchronize()\n"
-               "        loss = step(fixed.copy_(batch))\n"
-               "graph = torch.cuda.CUDAGraph()\n"
-               "with torch.cuda.graph(graph):\n"
-               "    loss = step(fixed)\n"
-               "for batch in batches[3:]:\n"
-               "    fixed.copy_(batch)\n"
-               "    graph.replay()"},
-    .cuda = {"for (...)\n"
-             "    queue_kernels(stream);",
-             "cudaStreamBeginCapture(stream, ...);\n"
-             "queue_kernels(stream);\n"
-             "cudaStreamEndCapture(stream, &graph);\n"
-             "cudaGraphInstantiate(&ready, graph, 0);\n"
-             "for (...)\n"
-             "    cudaGraphLaunch(ready, stream);"},
-    .opencl = {"for (i = 0; i < n; i++)\n"
-               "    launch(kernel, part(i));",
-               "launch(merged_kernel, all n parts);"}};
-
-static const struct remedy reduce_overhead = {
-    .in_python = "If shapes vary, or memory is short, a larger batch also spreads the cost.",
-    .python = {"model = torch.compile(model)",
-               "model = torch.compile(model, mode=\"reduce-overhead\")"}};
-
-static const struct remedy *describe(const struct search *search, struct finding *finding)
+static const char *describe(const struct search *search, struct finding *finding)
 {
     const struct facts *facts = finding->facts;
     double launches = finding->calls + facts->graphs;
@@ -278,7 +245,7 @@ static const struct remedy *describe(const struct search *search, struct finding
               count_text(launches).text, count_text(facts->graphs).text, facts->longest);
     notes_add(&finding->arithmetic, "The high end of the range is for merged kernels, with no "
                                     "host code left between the launches.");
-    return finding->remedy == COMPILED_SCRIPT ? &reduce_overhead : &graph;
+    return finding->remedy == COMPILED_SCRIPT ? "reduce-overhead" : "graph";
 }
 
 const struct fault launch_bound_fault = {.id = "launch-bound",

@@ -339,30 +339,7 @@ static void repair(struct repair *repair, struct step *step, unsigned role)
         clear_round(round);
 }
 
-static const struct remedy overlap = {
-    .in_python = "PyTorch: torch.cuda.stream() with non_blocking=True. CuPy: cupy.cuda.Stream.",
-    .cuda = {"cudaMemcpy(in, host_in, bytes, ...);\n"
-             "kernel<<<all>>>(in, out);\n"
-             "cudaMemcpy(host_out, out, bytes, ...);",
-             "for (each chunk, at its offset) {\n"
-             "    stream = streams[chunk % 4];\n"
-             "    cudaMemcpyAsync(in + at, ..., stream);\n"
-             "    kernel<<<part, ..., stream>>>(...);\n"
-             "    cudaMemcpyAsync(host_out + at, ..., stream);\n"
-             "}\n"
-             "cudaDeviceSynchronize();"},
-    .opencl = {"clEnqueueWriteBuffer(queue, in, CL_TRUE, ...);\n"
-               "launch(kernel, in, out);\n"
-               "clEnqueueReadBuffer(queue, out, CL_TRUE, ...);",
-               "for (each chunk, at its offset) {\n"
-               "    q = queues[chunk % 4];\n"
-               "    clEnqueueWriteBuffer(q, in, CL_FALSE, ...);\n"
-               "    launch(kernel, part) on q;\n"
-               "    clEnqueueReadBuffer(q, out, CL_FALSE, ...);\n"
-               "}\n"
-               "clFinish on every queue;"}};
-
-static const struct remedy *describe(const struct search *search, struct finding *finding)
+static const char *describe(const struct search *search, struct finding *finding)
 {
     const struct facts *facts = finding->facts;
     finding->evidence =
@@ -380,7 +357,8 @@ static const struct remedy *describe(const struct search *search, struct finding
               "With %d chunks, the busiest of uploads, kernels and downloads hides all but 1/%d of "
               "the others. Each further chunk adds about %s to each copy and kernel.",
               finding->tally.chunks, finding->tally.chunks, duration_text(CHUNK_OVERHEAD_NS).text);
-    return &overlap;
+    finding->advised_number = finding->tally.chunks;
+    return "overlap";
 }
 
 const struct fault missed_overlap_fault = {.id = "missed-overlap",

@@ -3,51 +3,6 @@
  * or of a download. */
 #include "analyzer/findings/resends.h"
 
-#define SEND_CHANGES(indent, to)                                                                   \
-    indent "cudaMemcpy(edits, changes, ...);\n" indent "apply<<<...>>>(" to ", edits);\n"
-#define CL_SEND_CHANGES(indent, to)                                                                \
-    indent "clEnqueueWriteBuffer(queue, edits, ...);\n" indent "launch(apply, " to ", edits);\n"
-
-#define OR_WHOLE(upload) IF_OTHER_SOURCES("if (other_source)\n    " upload "\n")
-#define UPLOAD(to) "cudaMemcpy(" to ", host, bytes, ...);"
-#define CL_UPLOAD(to) "clEnqueueWriteBuffer(queue, " to ", ...);"
-
-static const struct remedy send_changes = {
-    .in_python = "Assign original[indexes] = values on the device, and use a .clone() or .copy().",
-    .cuda = {UPLOADING_LOOP, UPLOAD(ORIGINAL) "\nfor (...) {\n" SEND_CHANGES(
-                                 "    ", ORIGINAL) "    cudaMemcpy(table, " ORIGINAL
-                                                   ", bytes, ...);\n" KEPT_WAIT(
-                                                       "    ") "    kernel<<<...>>>(table);\n}"},
-    .opencl = {UPLOADING_LOOP_IN_OPENCL,
-               "clEnqueueWriteBuffer(queue, " ORIGINAL ", ...);\nfor (...) {\n" CL_SEND_CHANGES(
-                   "    ", ORIGINAL) "    clEnqueueCopyBuffer(queue, " ORIGINAL
-                                     ", table);\n" KEPT_WAIT_IN_OPENCL(
-                                         "    ") "    launch(kernel, table);\n}"}};
-
-static const struct remedy edit_in_place = {
-    .in_python = "Make the same assignments to the device's array.",
-    .cuda = {DOWNLOAD "edit(host);\n" UPLOAD("data"),
-             DOWNLOAD "edit(host);\n"
-                      "edit_kernel<<<...>>>(data);\n" OR_WHOLE(UPLOAD("data")) KEPT_WAIT("")},
-    .opencl = {DOWNLOAD_IN_OPENCL "edit(host);\n" CL_UPLOAD("data"), DOWNLOAD_IN_OPENCL
-               "edit(host);\n"
-               "launch(edit_kernel, data);\n" OR_WHOLE(CL_UPLOAD("data")) KEPT_WAIT_IN_OPENCL("")}};
-
-static const struct remedy edit_a_copy = {
-    .in_python = "Make the same assignments to a .clone() or .copy() of the device's array, taken "
-                 "at the download.",
-    .cuda = {DOWNLOAD "edit(host);\n" UPLOAD("input"), DOWNLOAD
-             "cudaMemcpy(" KEPT ", data, bytes, ...);\n"
-             "edit(host);\n"
-             "edit_kernel<<<...>>>(" KEPT ");\n"
-             "cudaMemcpy(input, " KEPT ", bytes, ...);\n" OR_WHOLE(UPLOAD("input")) KEPT_WAIT("")},
-    .opencl = {DOWNLOAD_IN_OPENCL "edit(host);\n" CL_UPLOAD("input"), DOWNLOAD_IN_OPENCL
-               "clEnqueueCopyBuffer(queue, data, " KEPT ");\n"
-               "edit(host);\n"
-               "launch(edit_kernel, " KEPT ");\n"
-               "clEnqueueCopyBuffer(queue, " KEPT ", input);\n" OR_WHOLE(CL_UPLOAD("input"))
-                   KEPT_WAIT_IN_OPENCL("")}};
-
 static void describe_edits(const struct search *search, struct finding *finding, const char *verb)
 {
     const struct resend_facts *facts = finding->facts;
@@ -64,7 +19,7 @@ static void describe_edits(const struct search *search, struct finding *finding,
               bytes_text(edited_bytes).text);
 }
 
-static const struct remedy *describe_repeat(const struct search *search, struct finding *finding)
+static const char *describe_repeat(const struct search *search, struct finding *finding)
 {
     find_resend_cases(finding);
     finding->fix = format_string(
@@ -72,12 +27,12 @@ static const struct remedy *describe_repeat(const struct search *search, struct 
         finding->cases & OTHER_SOURCES ? " since the last upload, from whichever buffer" : "",
         bytes_text(finding->device_bytes).text);
     describe_edits(search, finding, "goes up");
-    return &send_changes;
+    return "send-changes";
 }
 
 #define EDIT_ON_DEVICE "Move the host's edit to a kernel, or send only the changes"
 
-static const struct remedy *describe_return(const struct search *search, struct finding *finding)
+static const char *describe_return(const struct search *search, struct finding *finding)
 {
     find_resend_cases(finding);
     if (finding->remedy == KEEPS_A_COPY)
@@ -91,7 +46,7 @@ static const struct remedy *describe_return(const struct search *search, struct 
     if (finding->cases & OTHER_SOURCES)
         extend_fix(finding, "other data still goes up whole");
     describe_edits(search, finding, "returns");
-    return finding->remedy == STAYS ? &edit_in_place : &edit_a_copy;
+    return finding->remedy == STAYS ? "edit-in-place" : "edit-a-copy";
 }
 
 const struct fault edited_repeat_fault = {

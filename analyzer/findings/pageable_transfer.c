@@ -226,45 +226,7 @@ static void repair(struct repair *repair, struct step *step, unsigned role)
     emit(repair, step);
 }
 
-#define COPIES "... cudaMemcpy(...) ...\n"
-#define AWAITED IF_WAIT_STAYS("... wait before reading or refilling host ...\n")
-
-static const struct remedy allocate_pinned = {
-    .in_python = "PyTorch: pin_memory=True or .pin_memory(), once. CuPy: cupyx.empty_pinned().",
-    .cuda = {"host = malloc(bytes);\n"
-             "... cudaMemcpy(...) ...\n"
-             "free(host);",
-             "cudaMallocHost(&host, bytes);\n" COPIES AWAITED "cudaFreeHost(host);"},
-    .opencl = {"host = malloc(bytes);\n"
-               "... reads and writes with host ...\n"
-               "free(host);",
-               "pinned = clCreateBuffer(CL_MEM_ALLOC_HOST_PTR);\n"
-               "host = clEnqueueMapBuffer(queue, pinned, ...);\n"
-               "... reads and writes with host ...\n" AWAITED "unmap and release pinned;"}};
-
-/* Registering fails on memory that cannot be written, which a trace does not show. */
-static const struct remedy register_buffer = {
-    .in_python = "PyTorch: pin_memory=True or .pin_memory(), once. CuPy: cupyx.empty_pinned().",
-    .cuda = {"host = malloc(bytes);\n" COPIES "free(host);",
-             "host = malloc(bytes); /* once, for all copies */\n"
-             "cudaHostRegister(host, bytes, 0);\n" COPIES AWAITED "cudaHostUnregister(host);\n"
-             "free(host);"}};
-
-static const struct remedy register_or_copy = {
-    .in_python = "PyTorch: pin_memory=True or .pin_memory(), once. CuPy: cupyx.empty_pinned().",
-    .cuda = {"host = malloc or mmap(bytes);\n" COPIES "release host;",
-             "host = malloc or mmap(bytes); /* once */\n"
-             "if (cudaHostRegister(host, bytes, 0)) {\n"
-             "    cudaGetLastError(); /* it is read-only */\n"
-             "    cudaMallocHost(&pinned, bytes);\n"
-             "    host = memcpy(pinned, host, bytes);\n"
-             "}\n" COPIES AWAITED "unpin and release host;"}};
-
-static const struct remedy loader_pins = {
-    .python = {"loader = DataLoader(dataset, ...)",
-               "loader = DataLoader(dataset, ..., pin_memory=True)"}};
-
-static const struct remedy *describe_fix(const struct search *search, struct finding *finding)
+static const char *describe_fix(const struct search *search, struct finding *finding)
 {
     const struct facts *facts = finding->facts;
     const char *buffer = finding->other_lines.count ? "each buffer" : "the buffer";
@@ -289,12 +251,12 @@ static const struct remedy *describe_fix(const struct search *search, struct fin
     finding->precondition = facts->async_calls > 0 && !facts->must_block
                                 ? "one allocation serves all the copies and the host waits for them"
                                 : "one allocation serves all the copies";
-    return allocates(finding) ? &allocate_pinned
-           : may_be_read_only ? &register_or_copy
-                              : &register_buffer;
+    return allocates(finding) ? "allocate-pinned"
+           : may_be_read_only ? "register-or-copy"
+                              : "register";
 }
 
-static const struct remedy *describe(const struct search *search, struct finding *finding)
+static const char *describe(const struct search *search, struct finding *finding)
 {
     const struct facts *facts = finding->facts;
     const char *name = transfer_name(search->run, finding);
@@ -317,7 +279,7 @@ static const struct remedy *describe(const struct search *search, struct finding
     if (finding->remedy != PINS_BUFFER) {
         finding->fix = format_string("Give the DataLoader pin_memory=True");
         finding->precondition = "it makes these tensors, and the script does not change them first";
-        return &loader_pins;
+        return "loader-pins";
     }
     if (facts->is_shared)
         notes_add(&finding->arithmetic,

@@ -240,76 +240,7 @@ static void repair(struct repair *repair, struct step *step, unsigned role)
     emit_with_wait(repair, step, &wait);
 }
 
-#define COPY "cudaMemcpy(device, buffer, bytes, ...);\n"
-#define LOOP "for (...) {\n    " COPY IF_WAIT_STAYS("    cudaDeviceSynchronize();\n") "}\n"
-#define THEN_WAIT IF_WAIT_STAYS("\ncudaDeviceSynchronize();")
-#define FOR_EACH_BUFFER IF_SEVERAL("/* for each buffer that a turn uses */\n")
-
-static const struct remedy register_once = {
-    .in_python = "Call .pin_memory() or cupyx.empty_pinned() once, and copy into that.",
-    .cuda = {"for (...) {\n"
-             "    cudaHostRegister(buffer, bytes, 0);\n"
-             "    " COPY "    cudaHostUnregister(buffer);\n"
-             "}",
-             FOR_EACH_BUFFER "cudaHostRegister(buffer, most_bytes, 0);\n" LOOP
-                             "cudaHostUnregister(buffer);"}};
-
-static const struct remedy allocate_once = {
-    .in_python = "Call .pin_memory() or cupyx.empty_pinned() once, and copy into that.",
-    .cuda = {"for (...) {\n"
-             "    cudaMallocHost(&buffer, bytes);\n"
-             "    " COPY "    cudaFreeHost(buffer);\n"
-             "}",
-             FOR_EACH_BUFFER "cudaMallocHost(&buffer, most_bytes);\n" LOOP "cudaFreeHost(buffer);"},
-    .opencl = {"for (...) {\n"
-               "    create and map a host buffer;\n"
-               "    clEnqueueWriteBuffer(queue, device, ...);\n"
-               "    unmap and release it;\n"
-               "}",
-               FOR_EACH_BUFFER "create and map a host buffer;\n"
-                               "for (...)\n"
-                               "    clEnqueueWriteBuffer(queue, device, ...);\n"
-                               "unmap and release it;"}};
-
-static const struct remedy do_not_register = {
-    .in_python = "Leave out .pin_memory() or cupyx.empty_pinned().",
-    .cuda = {"cudaHostRegister(buffer, bytes, 0);\n" COPY "cudaHostUnregister(buffer);",
-             "cudaMemcpy(device, buffer, bytes, ...);" THEN_WAIT}};
-
-static const struct remedy allocate_pageable = {
-    .in_python = "Leave out .pin_memory() or cupyx.empty_pinned().",
-    .cuda = {"cudaMallocHost(&buffer, bytes);\n" COPY "cudaFreeHost(buffer);",
-             "buffer = malloc(bytes);\n" COPY "free(buffer);" THEN_WAIT},
-    .opencl = {"pinned = clCreateBuffer(CL_MEM_ALLOC_HOST_PTR);\n"
-               "host = clEnqueueMapBuffer(queue, pinned, ...);\n"
-               "clEnqueueWriteBuffer(queue, device, ..., host);",
-               "host = malloc(bytes);\n"
-               "clEnqueueWriteBuffer(queue, device, ..., host);"}};
-
-static const struct remedy smaller_pieces = {
-    .cuda = {"cudaMallocHost(&ring[i], large);",
-             "cudaMallocHost(&ring[i], piece); /* 4 MiB; two or more of them */\n"
-             "for (at = 0; at < bytes; at += piece, i = (i + 1) % buffers) {\n"
-             "    size = min(piece, bytes - at);\n"
-             "    cudaEventSynchronize(idle[i]);\n"
-             "    memcpy(ring[i], source + at, size);\n"
-             "    cudaMemcpyAsync(device + at, ring[i], size, ..., stream);\n"
-             "    cudaEventRecord(idle[i], stream);\n"
-             "}"}};
-
-static const struct remedy on_demand = {
-    .cuda = {"cudaMallocHost(&pool, most);\n"
-             "buffer = take(pool, bytes);",
-             "if (!(buffer = take_spare(bytes)))\n"
-             "    cudaMallocHost(&buffer, bytes);\n"
-             "/* Afterwards, keep it as a spare. */"},
-    .opencl = {"pool = create and map a host buffer (most);\n"
-               "buffer = take(pool, bytes);",
-               "if (!(buffer = take_spare(bytes)))\n"
-               "    buffer = create and map a host buffer (bytes);\n"
-               "/* Afterwards, keep it as a spare. */"}};
-
-static const struct remedy *describe_pool(struct finding *finding)
+static const char *describe_pool(struct finding *finding)
 {
     const struct facts *facts = finding->facts;
     free(finding->evidence);
@@ -318,10 +249,10 @@ static const struct remedy *describe_pool(struct finding *finding)
                       facts->copies > 0 ? bytes_text(facts->used_bytes).text : "none of it");
     finding->fix = format_string("Pin memory when it is first needed, and keep it from then on");
     finding->precondition = "no kernel uses the rest directly";
-    return &on_demand;
+    return "on-demand";
 }
 
-static const struct remedy *describe(const struct search *search, struct finding *finding)
+static const char *describe(const struct search *search, struct finding *finding)
 {
     const struct facts *facts = finding->facts;
     bool registers = facts->registers && !is_opencl(search);
@@ -336,7 +267,7 @@ static const struct remedy *describe(const struct search *search, struct finding
     if (finding->remedy == SHRINKS) {
         finding->fix = format_string("Pin 4 MiB for each buffer, and send the data in pieces");
         finding->precondition = "data only passes through them on its way to the GPU";
-        return &smaller_pieces;
+        return "smaller-pieces";
     }
     if (finding->remedy == PINS_ONCE) {
         notes_add(
@@ -349,14 +280,14 @@ static const struct remedy *describe(const struct search *search, struct finding
                                          : "Pin one buffer before the loop and reuse it");
         describe_kept_wait(finding, "the release's wait");
         finding->precondition = "its copies end before it is written again";
-        return registers ? &register_once : &allocate_once;
+        return registers ? "register-once" : "allocate-once";
     }
     notes_add(&finding->arithmetic, "Without it, slower copies and page faults would add %s.",
               duration_text(fmax(facts->unpinned_ns, 0)).text);
     finding->fix = format_string("Copy from ordinary memory, without pinning it");
     describe_kept_wait(finding, "the release's wait");
     finding->precondition = "no kernel reads it directly";
-    return registers ? &do_not_register : &allocate_pageable;
+    return registers ? "do-not-register" : "allocate-pageable";
 }
 
 const struct fault pinning_overhead_fault = {.id = "pinning-overhead",

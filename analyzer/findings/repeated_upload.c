@@ -2,33 +2,7 @@
  * original on the device and copies from that. */
 #include "analyzer/findings/resends.h"
 
-#define RESTORING_LOOP(first)                                                                      \
-    "for (...) {\n" first "    cudaMemcpy(table, " ORIGINAL                                        \
-    ", bytes, ...);\n" KEPT_WAIT("    ") "    kernel<<<...>>>(table);\n"                           \
-                                         "}"
-#define RESTORING_LOOP_IN_OPENCL(first)                                                            \
-    "for (...) {\n" first "    clEnqueueCopyBuffer(queue, " ORIGINAL                               \
-    ", table);\n" KEPT_WAIT_IN_OPENCL("    ") "    launch(kernel, table);\n"                       \
-                                              "}"
-#define IF_NEW "    if (first" IF_SEVERAL("[i]") " || " HOST_CHANGED ")\n"
-
-static const struct remedy once = {
-    .in_python =
-        "Call .to(device) or cupy.asarray() before the loop, and .clone() or .copy() in it.",
-    .cuda = {UPLOADING_LOOP, "cudaMemcpy(" ORIGINAL ", host, bytes, ...);\n" RESTORING_LOOP("")},
-    .opencl = {UPLOADING_LOOP_IN_OPENCL,
-               "clEnqueueWriteBuffer(queue, " ORIGINAL ", ...);\n" RESTORING_LOOP_IN_OPENCL("")}};
-
-static const struct remedy when_changed = {
-    .in_python = "Call .to(device) or cupy.asarray() at first and after each change, and .clone() "
-                 "or .copy() on each turn.",
-    .cuda = {UPLOADING_LOOP,
-             RESTORING_LOOP(IF_NEW "        cudaMemcpy(" ORIGINAL ", host, ...);\n")},
-    .opencl = {
-        UPLOADING_LOOP_IN_OPENCL,
-        RESTORING_LOOP_IN_OPENCL(IF_NEW "        clEnqueueWriteBuffer(queue, " ORIGINAL ");\n")}};
-
-static const struct remedy *describe(const struct search *search, struct finding *finding)
+static const char *describe(const struct search *search, struct finding *finding)
 {
     bool is_proven = ((const struct resend_facts *)finding->facts)->is_proven;
     find_resend_cases(finding);
@@ -42,7 +16,7 @@ static const struct remedy *describe(const struct search *search, struct finding
     finding->precondition =
         is_proven ? "other inputs leave it unchanged too" : "the program can tell when it changes";
     explain_resends(search, finding);
-    return is_proven ? &once : &when_changed;
+    return is_proven ? "upload-once" : "upload-when-changed";
 }
 
 const struct fault repeated_upload_fault = {

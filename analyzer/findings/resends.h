@@ -68,23 +68,4 @@ char *unchanged_evidence(const struct finding *finding, const char *verb);
 /* For `at_any_size`. */
 #define GUARDED(advice) advice, advice "; keep the upload's wait, and upload other data as before"
 
-/* For their sketches. */
-#define UPLOADING_LOOP                                                                             \
-    "for (...) {\n"                                                                                \
-    "    cudaMemcpy(table, host, bytes, ...);\n"                                                   \
-    "    kernel<<<...>>>(table);\n"                                                                \
-    "}"
-#define UPLOADING_LOOP_IN_OPENCL                                                                   \
-    "for (...) {\n"                                                                                \
-    "    clEnqueueWriteBuffer(queue, table, ...);\n"                                               \
-    "    launch(kernel, table);\n"                                                                 \
-    "}"
-#define KEPT_WAIT(indent) IF_WAIT_STAYS(indent "cudaStreamSynchronize(stream);\n")
-#define KEPT_WAIT_IN_OPENCL(indent) IF_WAIT_STAYS(indent "clFinish(queue);\n")
-#define HOST_CHANGED "host_changed" IF_OTHER_SOURCES(" || other_source")
-#define ORIGINAL "original" IF_SEVERAL("[i]")
-#define KEPT "kept" IF_SEVERAL("[i]")
-#define DOWNLOAD "cudaMemcpy(host, data, bytes, ...);\n"
-#define DOWNLOAD_IN_OPENCL "clEnqueueReadBuffer(queue, data, ..., host);\n"
-
 #endif

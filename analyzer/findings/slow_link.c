@@ -74,13 +74,6 @@ static void repair(struct repair *repair, struct step *step, unsigned role)
     emit(repair, step);
 }
 
-static const struct remedy bind = {.cuda = {"./app", "numactl --cpunodebind=N --membind=N ./app"}};
-
-static const struct remedy check_slot = {.cuda = {"nvidia-smi -q, while copies run:\n"
-                                                  "    PCIe generation or width below Max",
-                                                  "nvidia-smi -q, while copies run:\n"
-                                                  "    Current equals Max for both"}};
-
 static void describe_far_node(const struct device *device, struct finding *finding)
 {
     long long node = device->numa_node;
@@ -88,6 +81,7 @@ static void describe_far_node(const struct device *device, struct finding *findi
               "The process runs on NUMA node %lld and the GPU is on node %lld. That is assumed to "
               "slow copies by up to 70%%, and never below the link's own time.",
               (long long)device->process_numa_node, node);
+    finding->advised_number = (int)node;
     if (finding->evidence)
         return;
     finding->evidence = format_string("Copies come from NUMA node %lld; the GPU is on %lld",
@@ -96,7 +90,7 @@ static void describe_far_node(const struct device *device, struct finding *findi
     finding->precondition = "that node has cores and memory to spare";
 }
 
-static const struct remedy *describe(const struct search *search, struct finding *finding)
+static const char *describe(const struct search *search, struct finding *finding)
 {
     (void)search;
     const struct device *device = device_of(finding);
@@ -113,7 +107,7 @@ static const struct remedy *describe(const struct search *search, struct finding
     }
     if (is_far(device))
         describe_far_node(device, finding);
-    return is_degraded(device) ? &check_slot : &bind;
+    return is_degraded(device) ? "check-slot" : "bind";
 }
 
 const struct fault slow_link_fault = {.id = "slow-link",

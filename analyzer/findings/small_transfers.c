@@ -206,40 +206,7 @@ static void repair(struct repair *repair, struct step *step, unsigned role)
     emit_with_wait(repair, step, &wait);
 }
 
-#define IN_PYTHON "Stack the pieces, then call .to(), cupy.asarray() or .get() once."
-#define EACH_PIECE "for (i = 0; i < n; i++)\n"
-#define WAIT_FIRST IF_WAIT_STAYS("cudaDeviceSynchronize(); /* wherever it did */\n")
-#define CL_WAIT_FIRST IF_WAIT_STAYS("clFinish(queue); /* wherever it did */\n")
-#define PIECE_BY_PIECE EACH_PIECE "    cudaMemcpy(to(i), from(i), size, ...);"
-#define CL_PIECE_BY_PIECE EACH_PIECE "    read or write (place(i), size, ...);"
-
-static const struct remedy join_adjacent = {
-    .in_python = IN_PYTHON,
-    .cuda = {EACH_PIECE "    cudaMemcpy(to + i, from + i, size, ...);",
-             WAIT_FIRST "cudaMemcpy(to, from, n * size, ...);"},
-    .opencl = {EACH_PIECE "    read or write (i * size, size, ...);",
-               CL_WAIT_FIRST "read or write (0, n * size, ...);"}};
-
-static const struct remedy pack_on_host = {
-    .in_python = IN_PYTHON,
-    .cuda = {PIECE_BY_PIECE, WAIT_FIRST "/* the host has piece i at packed[i] */\n"
-                                        "cudaMemcpy(... packed ..., n * size, ...);"},
-    .opencl = {CL_PIECE_BY_PIECE, CL_WAIT_FIRST "/* the host has piece i at packed[i] */\n"
-                                                "read or write (0, n * size, packed);"}};
-
-#define BOTH_PACKED                                                                                \
-    "/* the host has piece i at packed[i], */\n"                                                   \
-    "/* and kernels use it at batch[i] */\n"
-
-static const struct remedy pack_on_device = {
-    .in_python = IN_PYTHON,
-    .cuda = {PIECE_BY_PIECE, "cudaMalloc(&batch, n * size);\n" BOTH_PACKED WAIT_FIRST
-                             "cudaMemcpy(... batch, packed ..., n * size);"},
-    .opencl = {CL_PIECE_BY_PIECE,
-               "batch = clCreateBuffer(..., n * size, ...);\n" BOTH_PACKED CL_WAIT_FIRST
-               "read or write (batch, 0, n * size, packed);"}};
-
-static const struct remedy *describe(const struct search *search, struct finding *finding)
+static const char *describe(const struct search *search, struct finding *finding)
 {
     const struct facts *facts = finding->facts;
     const struct site *site = site_of(search->run, finding->origin);
@@ -273,7 +240,7 @@ static const struct remedy *describe(const struct search *search, struct finding
               duration_text(finding->tally.old_ns / copies).text, count_text(facts->batches).text,
               scattered ? ", with a memcpy to pack each piece" : "");
     describe_kept_wait(finding, "a copy's wait");
-    return spread ? &pack_on_device : scattered ? &pack_on_host : &join_adjacent;
+    return spread ? "pack-on-device" : scattered ? "pack-on-host" : "join-adjacent";
 }
 
 #define MERGE "Merge the small copies into larger ones"

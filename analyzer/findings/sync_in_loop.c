@@ -3,9 +3,11 @@
  * relies on (reliance.h) is left alone. */
 #include "analyzer/findings/repair.h"
 
-#include "analyzer/findings/read_remedies.h"
 #include "analyzer/findings/read_uses.h"
 #include "analyzer/run/stack.h"
+
+/* Remedies, by what the reads are for. */
+enum read_use { ONLY_WAITS, TESTS, LOGS, FEEDS_LAUNCH, READS_TABLE, READS_LATE };
 
 /* A further read is one that its site has made before, with no launch since. */
 enum { WAIT = 1, READ, FURTHER_READ, WAIT_FOR_READ, WAIT_FOR_FURTHER_READ };
@@ -287,7 +289,7 @@ static void repair(struct repair *repair, struct step *step, unsigned role)
     emit(repair, step);
 }
 
-static const struct remedy *describe_table(struct finding *finding)
+static const char *describe_table(struct finding *finding)
 {
     const struct facts *facts = finding->facts;
     finding->evidence = format_string("A table is read back one element at a time, in %s reads",
@@ -296,10 +298,10 @@ static const struct remedy *describe_table(struct finding *finding)
     finding->precondition = "the elements lie in one array of modest size";
     notes_add(&finding->arithmetic, "%s reads stay: the first of each line after a launch.",
               count_text(facts->reads - facts->further_reads).text);
-    return &read_remedies[READS_TABLE];
+    return "read-table";
 }
 
-static const struct remedy *describe(const struct search *search, struct finding *finding)
+static const char *describe(const struct search *search, struct finding *finding)
 {
     const struct facts *facts = finding->facts;
     double interval = (double)turns_between_tests(facts);
@@ -358,7 +360,13 @@ static const struct remedy *describe(const struct search *search, struct finding
               "and launched again: %s a turn that the fix overlaps or removes.",
               count_text(facts->turns).text,
               duration_text(finding->saving_ns.value / facts->turns).text);
-    return &read_remedies[finding->remedy];
+    static const char *const sketches[] = {[ONLY_WAITS] = "wait-once",
+                                           [TESTS] = "test-less-often",
+                                           [LOGS] = "log-on-device",
+                                           [FEEDS_LAUNCH] = "feed-on-device",
+                                           [READS_LATE] = "read-late"};
+    finding->advised_number = (int)interval;
+    return sketches[finding->remedy];
 }
 
 const struct fault sync_in_loop_fault = {.id = "sync-in-loop",

@@ -99,28 +99,7 @@ static void repair(struct repair *repair, struct step *step, unsigned role)
     emit(repair, step);
 }
 
-static const struct remedy allow_tf32 = {
-    .in_python = "PyTorch: torch.set_float32_matmul_precision(\"high\"). CuPy: CUPY_TF32=1.",
-    .cuda = {"cublasCreate(&handle);", "cublasCreate(&handle);\n"
-                                       "cublasSetMathMode(handle, CUBLAS_TF32_TENSOR_OP_MATH);"},
-    .python = {"import torch", "import torch\n"
-                               "torch.set_float32_matmul_precision(\"high\")"}};
-
-static const struct remedy mix_precision = {
-    .in_python = "PyTorch: run the forward pass under torch.autocast.",
-    .cuda = {"cublasSgemm(handle, ...);", "cublasGemmEx(handle, ..., CUBLAS_COMPUTE_32F_FAST_16F,\n"
-                                          "             CUBLAS_GEMM_DEFAULT);"},
-    .python = {"loss = model(batch)\n"
-               "loss.backward()\n"
-               "optimizer.step()",
-               "# Once: scaler = torch.amp.GradScaler()\n"
-               "with torch.autocast(\"cuda\"):\n"
-               "    loss = model(batch)\n"
-               "scaler.scale(loss).backward()\n"
-               "scaler.step(optimizer)\n"
-               "scaler.update()"}};
-
-static const struct remedy *describe(const struct search *search, struct finding *finding)
+static const char *describe(const struct search *search, struct finding *finding)
 {
     bool is_tf32 = finding->remedy == ALLOW_TF32;
     finding->evidence =
@@ -136,7 +115,7 @@ static const struct remedy *describe(const struct search *search, struct finding
               tensor_cores_of(run_main_device(search->run)).ratio, speed_up(search->run, TYPICAL),
               speed_up(search->run, PESSIMISTIC), speed_up(search->run, OPTIMISTIC),
               duration_text(LEAST_PRODUCT_NS).text);
-    return is_tf32 ? &allow_tf32 : &mix_precision;
+    return is_tf32 ? "allow-tf32" : "mix-precision";
 }
 
 const struct fault unused_tensor_cores_fault = {.id = "unused-tensor-cores",

@@ -45,6 +45,13 @@ $(GPU_TEST_PROGRAMS):
 	@mkdir -p $(@D)
 	$(NVCC) $(CUDA_ARCH) $^ $(LINKING) -o $@
 
+$(BUILD)/generated/sketches.cu: $(wildcard analyzer/findings/sketches/*.txt) tests/support/sketches.py
+	@mkdir -p $(@D)
+	PYTHONPATH=tests python3 -m support.sketches > $@
+$(GPU_TESTS)/sketches: $(BUILD)/generated/sketches.cu $(wildcard tests/gpu/sketches/*h)
+	@mkdir -p $(@D)
+	$(NVCC) $(CUDA_ARCH) -O1 -I. $< -lcublas -lcufft -o $@
+
 $(GPU_TESTS)/stubborn.so: tests/gpu/stubborn.c
 	@mkdir -p $(@D)
 	$(COMPILE) -MF $@.d -shared -fPIC $< -o $@
@@ -54,7 +61,7 @@ gpu-test-programs: all $(GPU_TEST_PROGRAMS) $(GPU_TESTS)/stubborn.so $(BUILD)/ge
 
 test-gpu:
 	@$(INSTALL_PACKAGES) $(BUILD_PACKAGES) $(TEST_PACKAGES)
-	@$(MAKE) --no-print-directory $(JOBS) gpu-test-programs $(VENV)/installed
+	@$(MAKE) --no-print-directory $(JOBS) gpu-test-programs $(GPU_TESTS)/sketches $(VENV)/installed
 	GPUPROF_BUILD=$(BUILD) $(PYTHON) -m pytest tests/gpu $(PYTEST_FLAGS)
 else
 test-gpu:
