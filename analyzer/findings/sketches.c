@@ -122,8 +122,8 @@ void sketch_fix(struct finding *finding, const char *name, enum language languag
 {
     bool is_python = language >= IN_PYTORCH;
     const enum language nearest[] = {language,
-                                     is_python ? IN_CUPY : IN_CUDA,
                                      is_python ? IN_PYTORCH : IN_CUDA,
+                                     is_python ? IN_CUPY : IN_CUDA,
                                      IN_CUDA,
                                      IN_SHELL,
                                      IN_PYTORCH};

@@ -159,6 +159,7 @@ static enum outcome read_header(struct reader *reader, const Gpuprof__Header *he
     run->rank = VALUE_OR(header, rank, ABSENT);
     run->world_size =
         header->has_world_size && header->world_size > 0 ? header->world_size : ABSENT;
+    run->host_memory_bytes = max_i64(header->host_memory_bytes, 0);
     run->cores = header->cores > 0 ? amount_or_absent(header->cores) : ABSENT;
     run->job_id = optional_text(run, header->job_id);
     run->run_id = optional_text(run, header->run_id);

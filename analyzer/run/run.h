@@ -237,6 +237,7 @@ struct run {
     const char *executable, *host, *params;            /* NULL if unknown */
     const char *job_id, *run_id, *unknown_interpreter; /* likewise */
     int64_t world_size, cores;                         /* may be ABSENT */
+    int64_t host_memory_bytes;                         /* that it may use; 0 if unknown */
     ARRAY(const char *) file_params;
     int64_t pid, rank, exit_status, signal, peak_host_bytes, start_unix_ns; /* may be ABSENT */
     int64_t command_status; /* of the script or launcher that `record` ran; 0 unless it failed */

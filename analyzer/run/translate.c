@@ -144,7 +144,7 @@ static uint32_t origin_of(struct translator *translator, const struct call_row *
 
 static void add_call(struct translator *translator, const struct call_row *row)
 {
-    enum { RECORDED_FLAGS = CALL_LACKS_WORK - 1 };
+    enum { RECORDED_FLAGS = UINT8_MAX & ~CALL_LACKS_WORK };
     uint32_t thread = place_of(translator, ID_THREAD, row->thread_id);
     if (!is_plausible_span(row->start_ns, row->duration_ns)) {
         translator->batch->lost_calls++;

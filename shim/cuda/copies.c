@@ -7,6 +7,7 @@
 #include "shim/cuda/arrivals.h"
 #include "shim/cuda/libraries.h"
 #include "shim/cuda/link.h"
+#include "shim/cuda/sources.h"
 #include "shim/hashing/content.h"
 #include "shim/process/settings.h"
 #include "shim/queues/threads.h"
@@ -155,6 +156,8 @@ void copy_end(const struct copy_watch *watch, struct call_row *call,
         return;
     if (watch->faults_before != ABSENT)
         call->page_faults = thread_page_faults() - watch->faults_before;
+    if (watch->is_upload && !watch->allocation)
+        source_describe(call, watch->host_address);
     hash_host_side(watch, call, arguments, context);
     link_note_copy(context, call->bytes);
     add_recorder_time(call);

@@ -37,36 +37,67 @@ static int64_t cores_of_group(const char *folder)
     return quota_us > 0 && period_us > 0 ? (quota_us - 1) / period_us + 1 : INT64_MAX;
 }
 
+static int64_t memory_of_group(const char *folder)
+{
+    int64_t bytes;
+    read_numbers(folder, "memory.max", &bytes, NULL);
+    if (bytes <= 0)
+        read_numbers(folder, "memory.limit_in_bytes", &bytes, NULL);
+    return bytes > 0 ? bytes : INT64_MAX;
+}
+
+struct resource {
+    const char *controller;
+    int64_t (*limit_of_group)(const char *folder);
+};
+
 /* A line reads "0::/path" or, in version 1, "4:cpu,cpuacct:/path". A container may have its own
  * group mounted at the root, which going upwards finds too. */
-static int64_t cores_of_line(char *line, const char *root)
+static int64_t limit_of_line(char *line, const char *root, struct resource resource)
 {
     strsep(&line, ":");
     const char *controllers = strsep(&line, ":"), *group = strsep(&line, "\n");
-    if (!group || (*controllers && !strstr(controllers, "cpu")))
+    if (!group || (*controllers && !strstr(controllers, resource.controller)))
         return INT64_MAX;
     char folder[PATH_MAX];
     snprintf(folder, sizeof folder, "%s/%s%s/", root, controllers, group);
     int64_t least = INT64_MAX;
     for (char *end; (end = strrchr(folder, '/')) && (size_t)(end - folder) >= strlen(root);) {
         *end = '\0';
-        int64_t cores = cores_of_group(folder);
-        least = cores < least ? cores : least;
+        int64_t limit = resource.limit_of_group(folder);
+        least = limit < least ? limit : least;
     }
+    return least;
+}
+
+static int64_t least_limit(const char *listing, const char *root, struct resource resource)
+{
+    FILE *file = fopen(listing, "re");
+    int64_t least = INT64_MAX;
+    for (char line[PATH_MAX]; file && fgets(line, sizeof line, file);) {
+        int64_t limit = limit_of_line(line, root, resource);
+        least = limit < least ? limit : least;
+    }
+    if (file)
+        fclose(file);
     return least;
 }
 
 int64_t quota_cores(const char *listing, const char *root)
 {
-    FILE *file = fopen(listing, "re");
-    int64_t least = INT64_MAX;
-    for (char line[PATH_MAX]; file && fgets(line, sizeof line, file);) {
-        int64_t cores = cores_of_line(line, root);
-        least = cores < least ? cores : least;
-    }
-    if (file)
-        fclose(file);
-    return least;
+    return least_limit(listing, root, (struct resource){"cpu", cores_of_group});
+}
+
+int64_t quota_memory_bytes(const char *listing, const char *root)
+{
+    return least_limit(listing, root, (struct resource){"memory", memory_of_group});
+}
+
+int64_t usable_memory_bytes(void)
+{
+    int64_t quota = quota_memory_bytes("/proc/self/cgroup", "/sys/fs/cgroup");
+    int64_t installed = (int64_t)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
+    return quota < installed ? quota : installed;
 }
 
 int64_t usable_cores(void)

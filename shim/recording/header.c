@@ -81,6 +81,7 @@ Gpuprof__Header *header_make(int64_t start_ns)
     int64_t cores = usable_cores();
     if (cores != ABSENT)
         SET_FIELD(&header, cores, cores);
+    SET_FIELD(&header, host_memory_bytes, usable_memory_bytes());
     SET_FIELD(&header, hashing, settings.hashing);
     SET_FIELD(&header, start_ns, start_ns);
     SET_FIELD(&header, start_unix_ns, process.start_unix_ns + (start_ns - process.start_ns));

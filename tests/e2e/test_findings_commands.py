@@ -57,7 +57,7 @@ def test_explain_shows_stack_arithmetic_and_sketch(trace):
     assert text.startswith("Finding 1 of 1: pageable-transfer at db.c:41 load\n")
     assert "  cudaMemcpy\n  db.c:41 load\n  app.c:7 main\n" in text
     assert "20 uploads of 100 MB: 10.0 ms each; pinned, 1.90 ms." in text
-    assert "cudaHostRegister(host, bytes, 0)" in text.partition("After:")[2]
+    assert "cudaHostRegister(host, bytes, cudaHostRegisterDefault)" in text.partition("After:")[2]
     assert max(map(len, text.splitlines())) <= 100
 
 
@@ -190,5 +190,5 @@ def test_only_a_python_line_is_told_what_to_write_in_python(trace, tmp_path):
         symbol["file_id"] = program.string("train.py")
     path = program.save(tmp_path / "python.pb")
     hint = analyzer.data(path)["findings"][0]["in_python"]
-    assert ".pin_memory()" in hint and "cupyx.empty_pinned()" in hint
+    assert "pin_memory=True" in hint
     assert hint in analyzer.prose(path) and hint in analyzer.prose("explain", path, 1)

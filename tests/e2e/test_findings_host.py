@@ -265,7 +265,7 @@ def test_work_that_can_see_no_result_is_double_buffered(tmp_path):
     assert (found["id"], found["site"]) == ("host-overlap", "app.c:40 prepare")
     assert found["fix"] == "Do it before the wait at app.c:14 main, into a second buffer"
     assert found["saving_ns"]["value"] == near((STEPS - 1) * 20 * MS, 0.05)
-    assert "buffer[(i + 1) % 2]" in found["sketch"]["after"]
+    assert "pinned[(i + 1) % 2]" in found["sketch"]["after"]
 
 
 @pytest.mark.parametrize("size", [4, MB])

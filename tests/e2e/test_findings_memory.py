@@ -154,7 +154,7 @@ def test_pieces_that_lie_apart_on_the_device_need_a_buffer(
     finding = explained(rows(stride_bytes, launches), tmp_path)
     assert (finding["id"], finding["device_bytes"]) == ("small-transfers", 4 * MB)
     assert "new device buffer (4.00 MB more)" in finding["fix"]
-    assert "cudaMalloc(&batch" in finding["sketch"]["after"]
+    assert "cudaMalloc(&together" in finding["sketch"]["after"]
     full = report_of(rows(stride_bytes, launches, least_free_bytes=MB))
     assert ("small-transfers", 10) not in advice(full)
 

@@ -91,3 +91,16 @@ def test_a_download_is_not_read_once_its_memory_has_gone(machine):
     trace = tracefile.read(record_steps(machine, steps, GPUPROF_HASH="full"))
     (wait,) = [call for call in trace.calls if call.operation == pb.WAIT_STREAM]
     assert wait.recorder_ns == ABSENT
+
+
+@pytest.mark.parametrize(
+    ("buffer", "flags"),
+    [
+        (f"pageable {8 * BYTES}", [pb.WRITABLE_SOURCE]),
+        (f"pageable {8 * BYTES} protect", [pb.READ_ONLY_SOURCE]),
+        (f"pinned {8 * BYTES}", []),
+    ],
+)
+def test_one_of_many_pageable_uploads_says_if_its_source_is_read_only(machine, buffer, flags):
+    calls = uploads(machine, f"{buffer} " + "upload " * 9)
+    assert [call.flags for call in calls if call.flags] == flags

@@ -7,9 +7,11 @@
  *   use N                  host buffer N, of the same size, takes its place
  *   patch                  a kernel changes a word between the first two samples
  *   report                 an asynchronous download to a pinned buffer of its own
+ *   protect                makes the pageable buffer read-only
  *   spin MS                keeps the stream busy         sleep US, free
  */
 #include <string.h>
+#include <sys/mman.h>
 
 #include "tests/gpu/claim.h"
 #include "tests/gpu/kernels.h"
@@ -111,6 +113,8 @@ int main(void)
             use(number());
         else if (!strcmp(step, "edit"))
             host[number()]++;
+        else if (!strcmp(step, "protect"))
+            EXPECT(!mprotect(host - (uintptr_t)host % 4096, bytes, PROT_READ));
         else if (!strcmp(step, "fill"))
             memset(host, host[0] + 1, bytes);
         else if (!strcmp(step, "launch"))

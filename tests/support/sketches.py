@@ -89,9 +89,7 @@ def faults(language, output):
         sketch.label: sums
         for sketch in sketches(language)
         for sums in [found.get(sketch.label, {})]
-        if not (
-            sums.get("before", "").isdigit() and idle != sums["before"] == sums.get("after")
-        )
+        if not (sums.get("before", "").isdigit() and idle != sums["before"] == sums.get("after"))
     }
 
 

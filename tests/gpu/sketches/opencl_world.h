@@ -27,7 +27,7 @@ static cl_command_queue queue, queues[4];
 static cl_event copied[2];
 static cl_mem sum, device, data, table, input, output, kept, original, place, state, values;
 static cl_mem counter, edits, scratch, together, pinned;
-static char *host_in, *host_out, staged[n * PIECE_BYTES];
+static char *host_in, *host_out, *host_bytes, staged[n * PIECE_BYTES];
 
 static void launch_job(cl_command_queue on, int job, size_t ints, cl_mem a, cl_mem b,
                        size_t at_byte, int number)
@@ -90,6 +90,7 @@ static void run(const char *label, void (*form)(void))
     unsigned total = 0, left = 1000, items = 1500;
     reset_host();
     queue = queues[0];
+    host_bytes = pieces[n - 1];
     for (cl_mem *const *each = blocks; *each; each++)
         write_to(**each, host_in, bytes);
     memset(host_out, 0, bytes);

@@ -129,7 +129,7 @@ static int *open_table(void)
     return (int *)mmap(NULL, bytes, PROT_READ | writable, MAP_PRIVATE, descriptor, 0);
 }
 
-static int **const device_blocks[] = {&device, &data,         &table,        &input, &output,
+static int **const device_blocks[] = {&device, &data,         &table,        &input,   &output,
                                       &kept,   &originals[0], &originals[1], &original};
 
 static void reset(void)

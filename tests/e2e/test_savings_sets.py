@@ -1,0 +1,50 @@
+"""The recorder and the scorer of a set of programs that played no part in the rules."""
+
+import json
+import subprocess
+import sys
+
+import pytest
+
+from bench.savings import record_set, score_set
+
+PROGRAM = """import sys
+print("checksum", 7)
+print("loop_s", {"slow": 0.5, "fixed": 0.4}[sys.argv[1]])
+"""
+
+
+@pytest.fixture(scope="module")
+def recorded(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("set")
+    (folder / "good.py").write_text(PROGRAM)
+    (folder / "broken.py").write_text("import json\nraise SystemExit(3)")
+    (folder / "recorder").write_text('#!/bin/sh\nshift 4\nexec "$@"\n')
+    (folder / "recorder").chmod(0o755)
+    names = ("broken", "good")
+    entries = [dict(name=name, file=f"{name}.py", language="python", lines=[2]) for name in names]
+    (folder / "manifest.json").write_text(json.dumps(entries))
+    command = [sys.executable, record_set.__file__, folder / "recorder", folder, folder / "out"]
+    done = subprocess.run([*command, "--rounds", "2"], capture_output=True, text=True, timeout=60)
+    assert done.returncode == 1 and "broken: no checksum" in done.stderr
+    return folder / "out"
+
+
+def missed(recorded, value, low, high, line=2):
+    saving = {"value": value * 1e6, "low": low * 1e6, "high": high * 1e6}
+    elsewhere = dict(id="launch-bound", file="/app/good.py", line=9, saving_ns=saving)
+    report = {"findings": [elsewhere | {"other_sites": [{"file": "/app/good.py", "line": line}]}]}
+    cases, missing = score_set.evaluate([recorded] * 16, lambda trace, profile: report)
+    assert set(missing) == {"broken"}
+    return [target.observed for target in score_set.targets(cases) if not target.holds]
+
+
+def test_each_figure_can_miss(recorded):
+    assert missed(recorded, 103, 80, 120) == []
+    assert missed(recorded, 107, 80, 120) == ["+7.0%"]
+    assert missed(recorded, 120, 110, 130) == ["20.0%", "+20.0%", "0 of 16"]
+    assert missed(recorded, 100, 50, 120) == ["2.40"]
+
+
+def test_a_gain_that_is_not_found_is_a_miss(recorded):
+    assert missed(recorded, 100, 80, 120, line=3) == ["100.0%", "-100.0%", "0 of 16", "inf"]
