@@ -12,13 +12,13 @@ extern const char *const sketch_lines[]; /* of all the files, up to a NULL */
 static const struct {
     const char *key, *name;
     const char *const places[5]; /* of its files and binaries */
-} languages[] = {[IN_CUDA] = {"cuda"},
-                 [IN_OPENCL] = {"opencl"},
+} languages[] = {[IN_CUDA] = {.key = "cuda"},
+                 [IN_OPENCL] = {.key = "opencl"},
                  [IN_PYTORCH] = {"pytorch", "PyTorch", {"*/torch/*", "libtorch*", "libc10*"}},
                  [IN_CUPY] = {"cupy", "CuPy", {"*/cupy/*", "*/cupyx/*", "*/cupy_backends/*"}},
                  [IN_JAX] = {"jax", "JAX", {"*/jax/*", "*/jaxlib/*", "xla_cuda_plugin*"}},
-                 [IN_OTHER_PYTHON] = {"python"},
-                 [IN_SHELL] = {"shell"}};
+                 [IN_OTHER_PYTHON] = {.key = "python"},
+                 [IN_SHELL] = {.key = "shell"}};
 
 static bool is_of(enum language language, const struct module *module, const char *file)
 {
