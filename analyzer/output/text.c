@@ -11,7 +11,7 @@
 #include "analyzer/run/kernel_kinds.h"
 
 /* In columns. */
-enum { INDENT = 2, BAR_LENGTH = 16, LEAST_LAST_WIDTH = 8, CODE_WIDTH = 48 };
+enum { INDENT = 2, BAR_LENGTH = 16, LEAST_LAST_WIDTH = 8 };
 enum { WHY_START = 23, MOST_WHY_WIDTH = 56 };
 
 static const char ellipsis[] = "...";
@@ -304,17 +304,20 @@ static void print_cards(struct screen *screen, const struct view *cards)
     }
 }
 
+static void print_listing(struct screen *screen, const char *heading, const char *code)
+{
+    put(screen, 0, heading);
+    for (end_line(screen); *code; end_line(screen)) {
+        size_t size = strcspn(code, "\n");
+        put_bytes(screen, INDENT, code, size);
+        code += size + (code[size] != '\0');
+    }
+}
+
 static void print_code(struct screen *screen, const char *before, const char *after)
 {
-    put(screen, 0, "Before:");
-    put(screen, CODE_WIDTH + 2, "After:");
-    for (end_line(screen); *before || *after; end_line(screen)) {
-        size_t left = strcspn(before, "\n"), right = strcspn(after, "\n");
-        put_bytes(screen, INDENT, before, left);
-        put_bytes(screen, (int)max_i64(INDENT + CODE_WIDTH, screen->column) + 2, after, right);
-        before += left + (before[left] != '\0');
-        after += right + (after[right] != '\0');
-    }
+    print_listing(screen, "Before:", before);
+    print_listing(screen, "After:", after);
 }
 
 /* The command gives way to the facts after it. */
