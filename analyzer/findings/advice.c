@@ -225,7 +225,7 @@ static void note_lack_of_room(struct diagnosis *diagnosis, const struct finding 
 {
     const struct run *run = diagnosis->report->run;
     notes_add(&diagnosis->caveats,
-              "Not advised: the fix for %s at %.80s would save %s, but takes %s of device memory, "
+              "Not advised: the fix for %s at %s would save %s, but takes %s of device memory, "
               "and only %s is known to be free for it%s.",
               finding->id, site_of(run, finding->origin)->where,
               duration_text(finding->saving_ns.value).text, bytes_text(bytes).text,
@@ -261,9 +261,9 @@ static void check_proof(struct diagnosis *diagnosis, struct finding *finding)
     if (!finding->lacks_proof)
         return;
     if (finding->advised)
-        notes_add(&diagnosis->caveats, "Not advised: %s at %.80s would save %s, but %s.",
-                  finding->id, finding_site(finding)->where,
-                  duration_text(finding->saving_ns.value).text, finding->lacks_proof);
+        notes_add(&diagnosis->caveats, "Not advised: %s at %s would save %s, but %s.", finding->id,
+                  finding_site(finding)->where, duration_text(finding->saving_ns.value).text,
+                  finding->lacks_proof);
     rule_out(finding);
 }
 

@@ -141,7 +141,7 @@ const char *source_key(enum cost_source source)
 const char *source_name(enum cost_source source)
 {
     static const char *const names[SOURCE_COUNT] = {"the machine profile", "this trace",
-                                                    "nominal figures"};
+                                                    "typical hardware figures"};
     return names[source];
 }
 

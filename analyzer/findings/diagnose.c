@@ -118,8 +118,8 @@ static void add_trace_caveats(struct diagnosis *diagnosis)
         notes_add(caveats, "The loop sleeps. If it does so to keep a pace, a fix in it only "
                            "leaves more time to sleep.");
     if (diagnosis->advised_count && report->run->narrowing.applied)
-        notes_add(caveats, "Savings are within this part of the run; check that code outside it "
-                           "does not rely on what goes.");
+        notes_add(caveats, "Savings cover only this part of the run. Check that code outside it "
+                           "does not need what a fix removes.");
     if (diagnosis->advised_count && run_main_device(report->run)->is_opencl)
         notes_add(caveats, "Savings have been checked against real fixes for CUDA only.");
     if (report->footprint.uses_managed)

@@ -100,7 +100,7 @@ static void judge(struct search *search, const struct claim *claim)
         if (facts->times < LEAST_BATCHES)
             return;
         finding->lacks_proof =
-            format_string("the host code may use what the download at %.80s brings, which a trace "
+            format_string("the host code may use what the download at %s brings, which a trace "
                           "cannot show. Double buffering is safe for any part that does not feed "
                           "on the latest results",
                           site_of(search->run, facts->wait.download)->where);
@@ -157,7 +157,7 @@ static const char *describe(const struct search *search, struct finding *finding
     bool needs_buffer = facts->needs_buffer;
     finding->evidence = format_string("%s of host work waits for kernels that it does not need",
                                       duration_text(facts->ns).text);
-    finding->fix = format_string("Do it before the wait at %.80s%s", wait,
+    finding->fix = format_string("Do it before the wait at %s%s", wait,
                                  needs_buffer ? ", into a second buffer" : "");
     finding->precondition = "the wait is not there to time the kernels, or for another process";
     notes_add(&finding->arithmetic,

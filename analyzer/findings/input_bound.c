@@ -104,7 +104,7 @@ static void note_no_remedy(struct search *search, const struct finding *finding)
             : format_string("The trace does not show its workers and the cores, so it cannot say "
                             "whether more would help.");
     notes_add(
-        &search->caveats, "The GPU waits for input at %.80s for %s of the loop's time. %s",
+        &search->caveats, "The GPU waits for input at %s for %s of the loop's time. %s",
         finding_site(finding)->where,
         percent_text(facts->rhythm.batch_ns / (facts->rhythm.batch_ns + supply->rest_ns)).text,
         reason);
@@ -175,7 +175,7 @@ static void explain_supply(const struct search *search, struct finding *finding)
     const struct supply *supply = &facts->supply;
     const char *within = host_place_of(&search->run->sampled, finding->host_frame)->within;
     notes_add(&finding->arithmetic,
-              "%s times, the GPU waits %s for input, and the loop then takes %s%s%.80s%s.",
+              "%s times, the GPU waits %s for input, and the loop then takes %s%s%s%s.",
               count_text(facts->rhythm.batches).text, duration_text(facts->rhythm.batch_ns).text,
               duration_text(supply->rest_ns).text, within ? " (the stack is of a sample in " : "",
               within ? within : "", within ? ")" : "");

@@ -266,10 +266,12 @@ static const char *describe(const struct search *search, struct finding *finding
     double rate = ratio_or(finding->tally.old_bytes, finding->tally.old_ns, 0);
     bool is_async = facts->async_calls > finding->calls / 2;
     bool is_assumed = finding->tally.doubt_ns > 0;
-    finding->evidence = format_string(is_assumed ? "Once touched, %ss may get %s; pinned, %.0f"
-                                      : is_async ? "\"Async\" %ss block: calls get %s; pinned, %.0f"
-                                                 : "Pageable %ss: %s with the call; pinned, %.0f",
-                                      name, rate_text(rate).text, bytes / pinned_ns);
+    finding->evidence = format_string(
+        is_assumed ? "Once touched, pageable %ss may move %s; pinned, they would move %s"
+        : is_async
+            ? "\"Async\" %ss of pageable memory block, and move %s; pinned, they would move %s"
+            : "Pageable %ss move %s, counting their calls; pinned, they would move %s",
+        name, rate_text(rate).text, rate_text(bytes / pinned_ns).text);
     notes_add(&finding->arithmetic, "%s %s%s of %s: %s each; pinned, %s.",
               count_text(finding->calls).text, name, plural(finding->calls), bytes_text(bytes).text,
               duration_text(ratio_or(bytes, rate, 0)).text, duration_text(pinned_ns).text);

@@ -61,7 +61,7 @@ static finding_set share_room(struct size_room *room, projected_savings *list, n
         left_out |= item->finding->self;
         if (notes)
             notes_add(notes,
-                      "Not advised at this size: the fix for %s at %.80s takes %s of device "
+                      "Not advised at this size: the fix for %s at %s takes %s of device "
                       "memory, and %s is left for it.",
                       item->id, item->where, bytes_text(item->device_bytes).text,
                       bytes_text(room->free_bytes).text);

@@ -279,7 +279,7 @@ static void note_uncompared(struct search *search)
     }
     if (largest)
         notes_add(&search->caveats,
-                  "Uploads at %.80s look like %s, but only samples were compared, which miss most "
+                  "Uploads at %s look like %s, but only samples were compared, which miss most "
                   "edits. To find out, record with GPUPROF_HASH=full.",
                   site_of(search->run, largest->origin)->where,
                   ((const struct resend_facts *)largest->facts)->is_return ? "earlier downloads"

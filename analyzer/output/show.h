@@ -4,13 +4,15 @@
 
 #include "analyzer/views/view.h"
 
-enum { SCREEN_COLUMNS = 100 };
+/* The width of stdout; 0 if it is no terminal. */
+int terminal_columns(void);
 
+/* With 0 columns it wraps prose at 100, and cuts nothing. */
 void print_view(const struct view *view, int columns);
 
-/* The file appears whole, or not at all and with a message. It has no script, and its policy lets
- * it load nothing. Its size has a bound, whatever the trace: each text is cut, and each list ends
- * at MOST_PAGE_ROWS. */
+/* The file appears whole, or not at all and with a message. Its policy lets it load nothing, and
+ * run only its own script. Its size has a bound, whatever the trace: each text is cut, and each
+ * list ends at MOST_PAGE_ROWS. */
 bool write_page(const struct view *view, const char *path);
 
 /* Whether a page may go there: it replaces only an empty file or another page, and so never an
@@ -23,7 +25,7 @@ static inline bool show_view(struct view *view, bool prints)
 {
     bool ok = !view->options.page_path || write_page(view, view->options.page_path);
     if (ok && prints)
-        print_view(view, SCREEN_COLUMNS);
+        print_view(view, terminal_columns());
     view_destroy(view);
     return ok;
 }

@@ -82,7 +82,7 @@ static void classify_functions(const struct classifier *classifier, const uint32
             &classifier->laws->study->table.functions.items.items[part->function];
         uint32_t site = group_sites[part->group];
         struct classified item = {
-            part->group == EXIT_GROUP ? "the exit" : run->sites.items[site].where,
+            part->group == EXIT_GROUP ? "the program's exit" : run->sites.items[site].where,
             part->group == EXIT_GROUP ? NONE : site, .function = function_text(function)};
         classify_host_code(classifier, item, part->growth, part->ns);
     }
@@ -109,7 +109,8 @@ static void classify_site(const struct classifier *classifier, const struct repo
 
 static void classify_exit(const struct classifier *classifier, const struct accounting *accounting)
 {
-    struct classified exit = {"the exit", NONE, .exposed_ns = accounting->parts[PART_TEAR_DOWN]};
+    struct classified exit = {"the program's exit", NONE,
+                              .exposed_ns = accounting->parts[PART_TEAR_DOWN]};
     double host_ns = (double)accounting->host_after_last_ns;
     classify_host_code(classifier, exit, growth_of(classifier, EXIT_GROUP, QUANTITY_HOST_NS),
                        host_ns - name_functions(classifier, EXIT_GROUP, host_ns));

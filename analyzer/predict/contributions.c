@@ -120,6 +120,7 @@ contribution_list contributions_of(const struct predictor *predictor,
             APPEND(list) = (struct contribution){
                 place->where,
                 place->action,
+                (const char *)(uintptr_t)place->key.kernel,
                 cost->kind,
                 cost->ns,
                 formula_of(predictor, &far_costs.items[i], far_size),

@@ -13,7 +13,7 @@ enum contribution_kind {
 
 /* A large part of the predicted time, and how it grows. */
 struct contribution {
-    const char *where, *action; /* the study's */
+    const char *where, *action, *kernel; /* the study's. The last is the whole name, or NULL */
     enum contribution_kind kind;
     double ns;
     char *formula;

@@ -21,8 +21,8 @@ static uint32_t group_for(struct group_table *table, struct group_key key, const
 
 uint32_t *groups_of_origins(struct group_table *table, const struct run *run)
 {
-    group_for(table, (struct group_key){.operation = ABSENT, .direction = ABSENT}, "the exit",
-              "tear-down");
+    group_for(table, (struct group_key){.operation = ABSENT, .direction = ABSENT},
+              "the program's exit", "tear-down");
     uint32_t *groups = allocate(run->origins.count, sizeof *groups);
     for (size_t i = 0; i < run->origins.count; i++) {
         const struct origin *origin = &run->origins.items[i];

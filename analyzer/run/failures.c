@@ -212,7 +212,7 @@ char *failure_text(const struct failure *failure)
     const char *error = failure->error ? failure->error : "an error that was not recorded";
     if (starts_with(api, UNCHECKED_FAULT))
         return format_string("%s, which the program never checked for", error);
-    return format_string("%.60s at %.200s failed with %s",
+    return format_string("%.60s at %s failed with %s",
                          starts_with(api, FAILED_COMMAND) ? "Work queued" : api,
                          failure->site.where, error);
 }
@@ -225,7 +225,7 @@ static void describe_fault(struct run *run)
     const struct site *cause = &run->failures.cause;
     AUTO_FREE char *text = failure_text(failure);
     if (cause->where)
-        append_text(&text, ". The probable cause is %s at %.200s",
+        append_text(&text, ". The probable cause is %s at %s",
                     cause->kernel ? shortened(cause->kernel, KERNEL_WIDTH).text : "the launch",
                     cause->where);
     if (cause->where && run->failures.unfinished_launches > 1)

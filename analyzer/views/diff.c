@@ -61,7 +61,7 @@ void add_pace_changes(struct view *view, const struct pace_diff *paces)
     add_own_counts(view, paces);
     add_text(view, VIEW_PARAGRAPH, "Over %s steps, %s.", count_text(paces->turns).text,
              step_text(view, paces));
-    add_text(view, VIEW_PARAGRAPH, "One-off time: %s.%s",
+    add_text(view, VIEW_PARAGRAPH, "Time spent only once: %s.%s",
              became_text(view, paces->old.once_ns, paces->new.once_ns),
              break_even_text(view, paces));
 }
@@ -78,7 +78,8 @@ static void add_verdict_by_steps(struct view *view, const struct run_diff *diff,
     if (paces->step_decides) {
         add_text(view, VIEW_VERDICT, "%s: %s.", word, step_text(view, paces));
         add_own_counts(view, paces);
-        add_text(view, VIEW_PARAGRAPH, "One-off time: %s.%s", once, break_even_text(view, paces));
+        add_text(view, VIEW_PARAGRAPH, "Time spent only once: %s.%s", once,
+                 break_even_text(view, paces));
         add_text(view, VIEW_PARAGRAPH, "%s: %s, leaving out %s.",
                  pace_diff_has_own_counts(paces) ? "In all"
                                                  : say(view, "With %s steps", turns.text),
@@ -170,13 +171,13 @@ static void add_class_changes(struct view *view, const struct accounting *old,
                               const struct accounting *new)
 {
     struct view *table =
-        ADD_TABLE(view, ALL_ROWS, {NULL, COLUMN_WORD, 26}, {"old", COLUMN_NUMBER, 9},
+        ADD_TABLE(view, ALL_ROWS, {NULL, COLUMN_WORD, 32}, {"old", COLUMN_NUMBER, 9},
                   {"new", COLUMN_NUMBER, 9}, {"change", COLUMN_NUMBER, 9},
                   {"old (hatched) above new", COLUMN_TWIN_BARS | COLUMN_ON_PAGE, 0});
     double longest_ns = (double)max_i64(old->wall_ns, new->wall_ns);
     for (size_t i = 0; i < CLASS_COUNT; i++) {
         enum cost_class class = class_display_order[i];
-        add_change(table, class_name(class), (enum ink) class, old->classes[class],
+        add_change(table, class_words(class), (enum ink) class, old->classes[class],
                    new->classes[class], longest_ns);
     }
     add_change(table, "wall time, as recorded", INK_WALL, old->wall_ns, new->wall_ns, longest_ns);
@@ -186,7 +187,7 @@ static void add_fates(struct view *view, const struct run_diff *diff)
 {
     struct view *table = ADD_TABLE(view, ALL_ROWS, {"findings", COLUMN_WORD, 8},
                                    {NULL, COLUMN_WORD, 24}, {"saving", COLUMN_WORD, 21},
-                                   {"why", COLUMN_IF_ROOM, 56}, {"where", COLUMN_PLACE, 0});
+                                   {"why", COLUMN_ON_PAGE, 0}, {"where", COLUMN_PLACE, 0});
     FOR_EACH (row, diff->fates) {
         const struct finding_summary *finding = row->finding->finding;
         const char *holders =
@@ -205,17 +206,21 @@ static struct cell share_cell(const struct site_state *state)
 static void add_site_changes(struct view *view, const struct run_diff *diff)
 {
     struct view *table =
-        ADD_TABLE(view, SITE_ROWS, {"sites + host code before", COLUMN_TEXT, 26},
-                  {"old", COLUMN_NUMBER, 9}, {"new", COLUMN_NUMBER, 9},
-                  {"change", COLUMN_NUMBER | COLUMN_SUMMED, 9}, {"where", COLUMN_PLACE, 0});
-    table->table->row_noun = "site";
+        ADD_TABLE(view, SITE_ROWS, {"operation", COLUMN_TEXT, 20}, {"old", COLUMN_NUMBER, 9},
+                  {"new", COLUMN_NUMBER, 9}, {"change", COLUMN_NUMBER | COLUMN_SUMMED, 9},
+                  {"host part", COLUMN_NUMBER | COLUMN_IF_ROOM, 9}, {"where", COLUMN_PLACE, 0});
     FOR_EACH (change, diff->sites) {
         const struct site *site = change->after.site ? change->after.site : change->before.site;
+        int64_t host_ns = change->after.time.host_before_ns - change->before.time.host_before_ns;
         if (site_change_ns(change))
             ADD_ROW(table, site_cell(view, site), share_cell(&change->before),
                     share_cell(&change->after), CELL_OF(UNIT_CHANGE_NS, site_change_ns(change)),
-                    CELL(site->where));
+                    CELL_OF(UNIT_CHANGE_NS, host_ns), CELL(site->where));
     }
+    if (table->table->row_count)
+        add_part(view, VIEW_REMARK,
+                 "Times include the host code that leads up to each operation. Its change is the "
+                 "host part.");
 }
 
 struct view *diff_view(const struct run_diff *diff, struct view_options options)
@@ -232,7 +237,7 @@ struct view *diff_view(const struct run_diff *diff, struct view_options options)
     add_fates(add_section(view, "Findings"), diff);
     add_timelines(view, runs, COUNT_OF(runs));
     add_copy_rates(view, runs, COUNT_OF(runs));
-    add_site_changes(add_section(view, "Sites, with the host code before each"), diff);
+    add_site_changes(add_section(view, "Operations"), diff);
     add_notes(view, "Notes", &diff->notes);
     return view;
 }

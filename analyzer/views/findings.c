@@ -1,8 +1,6 @@
 /* The findings' part of the report. */
 #include "analyzer/views/parts.h"
 
-#include <string.h>
-
 #include "analyzer/findings/advice.h"
 #include "analyzer/run/names.h"
 
@@ -11,7 +9,6 @@ enum { SCREEN_FINDINGS = 3 };
 /* From this share of the wall time, the reader will wonder why the transfers get no advice. */
 #define NOTABLE_TRANSFER_SHARE 0.1
 
-/* The place may lose its function's name to fit, but never its line or the count of other lines. */
 static struct view *add_card(struct view *cards, const struct diagnosis *diagnosis, size_t index)
 {
     const struct finding *finding = diagnosis->findings.items[index];
@@ -19,13 +16,11 @@ static struct view *add_card(struct view *cards, const struct diagnosis *diagnos
                                  after_text(cards, diagnosis, finding), finding->precondition,
                                  turn_saving_text(cards, finding), finding->in_python ? " " : "",
                                  finding->in_python ? finding->in_python : "");
-    card->card = (struct card_text){
-        .number = index + 1,
-        .id = finding->id,
-        .saving = say(card, "%s", saving_text(finding->saving_ns).text),
-        .why = say(card, "%s", finding->evidence),
-        .place = say(card, "%s", finding->places),
-        .place_bytes = strcspn(finding->places, finding->other_lines.count ? "" : " ")};
+    card->card = (struct card_text){.number = index + 1,
+                                    .id = finding->id,
+                                    .saving = say(card, "%s", saving_text(finding->saving_ns).text),
+                                    .why = say(card, "%s", finding->evidence),
+                                    .place = say(card, "%s", finding->places)};
     struct view *fold = add_part(card, VIEW_FOLD, "Before and after, the code and the arithmetic");
     add_before_after(fold, diagnosis, index);
     add_source_lines(fold, finding);
@@ -47,15 +42,17 @@ static void add_advice(struct view *view, const struct diagnosis *diagnosis)
         add_card(cards, diagnosis, i)->media = i < SCREEN_FINDINGS ? ON_SCREEN | ON_PAGE : ON_PAGE;
         prices |= diagnosis->findings.items[i]->tally.prices;
     }
-    const char *basis =
-        say(view, "Priced from %s", source_name(costs_source(diagnosis->costs, prices)));
+    const char *basis = say(view, "Savings are estimated from %s, with 90%% ranges.",
+                            source_name(costs_source(diagnosis->costs, prices)));
     if (diagnosis->free_transfers_ns >= 1)
-        basis = say(view, "Free %s would save %s. %s", transfers_word(diagnosis),
-                    duration_text(diagnosis->free_transfers_ns).text, basis);
+        basis = say(view, "%s Faster %s could save at most %s.", basis, transfers_word(diagnosis),
+                    duration_text(diagnosis->free_transfers_ns).text);
     const char *more =
-        count > SCREEN_FINDINGS ? say(view, "%zu more. ", count - SCREEN_FINDINGS) : "";
-    only(ON_SCREEN, add_text(view, VIEW_REMARK, "%s%s; see gpuanalyze explain.", more, basis));
-    add_text(view, VIEW_CAPTION, "%s, with 90%% ranges.", basis);
+        count > SCREEN_FINDINGS ? say(view, "%zu more not shown. ", count - SCREEN_FINDINGS) : "";
+    only(ON_SCREEN,
+         add_text(view, VIEW_PARAGRAPH, "%s%s For evidence and code: gpuanalyze explain TRACE 1",
+                  more, basis));
+    add_part(view, VIEW_CAPTION, basis);
 }
 
 static const char *no_advice_text(struct view *view, const struct diagnosis *diagnosis)
@@ -65,25 +62,25 @@ static const char *no_advice_text(struct view *view, const struct diagnosis *dia
     if (!diagnosis->report->copies.count)
         return "No fix to advise.";
     if (ns < 1)
-        return "No fix to advise. Even free transfers would save nothing.";
+        return "No fix to advise. Faster transfers would save nothing.";
     bool is_notable = ns > NOTABLE_TRANSFER_SHARE * ceilings->unchanged.wall_ns;
     if (is_notable || turn_ns > NOTABLE_TRANSFER_SHARE * ceilings->unchanged.turn_ns)
-        return say(view, "No fix was found that is worth making. Free %s would save %s%s.",
+        return say(view, "No fix was found that is worth making. Faster %s could save up to %s%s.",
                    transfers_word(diagnosis), duration_text(is_notable ? ns : turn_ns).text,
                    is_notable ? "" : " a step");
-    return say(view, "No fix to advise. Even free %s would save only %s.",
-               transfers_word(diagnosis), duration_text(ns).text);
+    return say(view, "No fix to advise. Faster %s could save only %s.", transfers_word(diagnosis),
+               duration_text(ns).text);
 }
 
 static const char *top_host_code_text(struct view *view, const struct run *run,
                                       const struct top_host_code *top)
 {
     if (top->site)
-        return say(view, "the host code before the %s at %.60s", site_action(top->site, 40).text,
+        return say(view, "the host code before the %s at %s", site_action(top->site, 40).text,
                    top->site->where);
     const struct host_function *function = &run->sampled.functions.items[top->function->function];
-    return function->file ? say(view, "%.60s (%.60s:%lld)", function->name,
-                                file_name_of(function->file), (long long)top->function->line)
+    return function->file ? say(view, "%s (%s:%lld)", function->name, file_name_of(function->file),
+                                (long long)top->function->line)
                           : say(view, "the host code %s%.60s", *function->name == '(' ? "" : "in ",
                                 function->name);
 }
@@ -113,7 +110,7 @@ static void add_false_alarm(struct view *view, const struct run *run,
 {
     const struct site *site = &run->sites.items[alarm->site];
     add_text(view, VIEW_PARAGRAPH,
-             "Not a transfer problem: %.40s at %.60s blocks for %s, but %s of that %s.",
+             "Not a transfer problem: %.40s at %s blocks for %s, but %s of that %s.",
              site->api ? site->api : "the copy", site->where, duration_text(alarm->call_ns).text,
              percent_text(fmin(alarm->cause_ns / alarm->call_ns, 1)).text,
              alarm->is_start_up ? "is start-up" : "waits for kernels");

@@ -177,12 +177,14 @@ void add_host_functions(struct view *view, const struct report *report, enum idl
     double turns = (double)max_i64(run->loop.turns - run->loop.warm_up_turns, 1);
     int64_t loop_ns = run->loop.end_ns - run->loop.steady_ns;
     bool in_loop = scope == IDLE_IN_LOOP;
-    const char *when = in_loop ? " in a step" : run->loop.turns ? " once" : "";
+    const char *when = in_loop ? " in a step" : run->loop.turns ? " outside the steps" : "";
     struct view *section = add_section(view, say(view, "What the GPU waits for%s", when));
     struct view *table =
-        ADD_TABLE(section, screen_rows, {say(view, "the GPU waits%s for", when), COLUMN_PLACE, 38},
+        ADD_TABLE(section, screen_rows,
+                  {say(view, "%s%sthe GPU waits for", when + (*when != 0), *when ? ", " : ""),
+                   COLUMN_PLACE, 38},
                   {"time", COLUMN_NUMBER | COLUMN_SUMMED, 8}, {"share", COLUMN_NUMBER, 5},
-                  {"in", COLUMN_PROSE, 0});
+                  {"spent in", COLUMN_PROSE, 0});
     row_list rows = rows_of(view, run, ranking);
     FOR_EACH (row, rows)
         ADD_ROW(table, CELL(row->place), CELL_NS(row->ns / (in_loop ? turns : 1)),

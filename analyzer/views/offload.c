@@ -191,8 +191,8 @@ static void add_answer(struct view *view, const struct offload *offload,
     struct view *table = ADD_TABLE(
         view, ALL_ROWS,
         {say(view, "%s time and speed-up", device_word(offload->contest)), COLUMN_TEXT, 25},
-        {"with start-up", COLUMN_WORD, 8}, {NULL, COLUMN_WHOLE, 26},
-        {"without start-up", COLUMN_WORD, 8}, {NULL, COLUMN_PROSE, 0});
+        {"with start-up", COLUMN_WORD, 8}, {NULL, COLUMN_WHOLE, 26}, {"without it", COLUMN_WORD, 8},
+        {NULL, COLUMN_TEXT, 0});
     for (enum form form = 0; form < FORM_COUNT; form++) {
         if (form_is_shown(offload, form))
             ADD_ROW(table, CELL(form_names[form]), CELL_NS(at->gpu_ns[form][WITH_START_UP].value),

@@ -18,7 +18,7 @@ static struct cell largest_operators(struct view *view, const struct operators *
         double share = ratio_or((double)row->cost_ns, (double)module->cost_ns, 1);
         if (row->module != module->module || (count && share < 0.05) || count == NAMED_OPERATORS)
             continue;
-        cell.brief = count++ ? cell.text : NULL;
+        count++;
         cell.text = say(view, "%s%s%s%s%s", cell.text, *cell.text ? ", " : "", row->operation,
                         share < 0.95 ? " " : "", share < 0.95 ? percent_text(share).text : "");
     }
@@ -29,8 +29,8 @@ static void add_each_operator(struct view *view, const struct report *report, do
 {
     struct view *table =
         ADD_TABLE(view, USUAL_PAGE_ROWS, {"operator", COLUMN_TEXT, 30}, {"module", COLUMN_TEXT, 24},
-                  {"GPU", COLUMN_NUMBER | COLUMN_SUMMED, 8}, {"dispatch", COLUMN_NUMBER, 8},
-                  {"count", COLUMN_NUMBER, 8}, {"first from", COLUMN_PLACE, 0});
+                  {"GPU time", COLUMN_NUMBER | COLUMN_SUMMED, 8}, {"host time", COLUMN_NUMBER, 8},
+                  {"operations", COLUMN_NUMBER, 8}, {"first from", COLUMN_PLACE, 0});
     FOR_EACH (row, report->operators.rows)
         ADD_ROW(table, CELL(row->operation), CELL(module_text(row)),
                 CELL_NS((double)row->device_ns / turns), CELL_NS((double)row->dispatch_ns / turns),
@@ -50,9 +50,9 @@ void add_operators(struct view *view, const struct report *report, size_t rows)
     /* Without modules, each of the user's lines is one operator, and the sites say as much. */
     if (operators->modules.count > 1 || operators->modules.items[0].module) {
         struct view *table = ADD_TABLE(
-            section, rows, {operators->turns ? "modules, a step" : "modules", COLUMN_TEXT, 24},
-            {"GPU", COLUMN_NUMBER | COLUMN_SUMMED, 8}, {"dispatch", COLUMN_NUMBER, 8},
-            {"count", COLUMN_NUMBER, 8}, {"operators", COLUMN_TEXT, 0});
+            section, rows, {operators->turns ? "modules, per step" : "modules", COLUMN_TEXT, 24},
+            {"GPU time", COLUMN_NUMBER | COLUMN_SUMMED, 8}, {"host time", COLUMN_NUMBER, 8},
+            {"operations", COLUMN_NUMBER, 8}, {"operators", COLUMN_TEXT, 0});
         FOR_EACH (module, operators->modules)
             ADD_ROW(table, CELL(module_text(module)), CELL_NS((double)module->device_ns / turns),
                     CELL_NS((double)module->dispatch_ns / turns),
@@ -62,7 +62,7 @@ void add_operators(struct view *view, const struct report *report, size_t rows)
     add_each_operator(section, report, turns);
     add_part(
         section, VIEW_CAPTION,
-        "Dispatch is the host's time in an operator's calls and just before them, whether or "
+        "Host time is spent in an operator's calls and just before them, whether or "
         "not the GPU's work hides it. A module's time leaves out the modules inside it, except "
         "those of torch.nn, which count as its operators.");
 }

@@ -69,17 +69,28 @@ void add_notes(struct view *view, const char *page_heading, const note_list *not
     add_list(add_section(view, page_heading), "Note: ", notes);
 }
 
+const char *class_words(enum cost_class class)
+{
+    static const char *const words[CLASS_COUNT] = {[CLASS_LINEAR] = "data-linear (moving bytes)",
+                                                   [CLASS_COMPUTATION] =
+                                                       "computation-dependent (kernels)",
+                                                   [CLASS_CONSTANT] = "data-constant (fixed costs)",
+                                                   [CLASS_HOST] = "host (CPU code, GPU idle)"};
+    return words[class];
+}
+
 struct view *add_bars(struct view *view)
 {
-    return ADD_TABLE(view, ALL_ROWS, {NULL, COLUMN_WORD, 21}, {NULL, COLUMN_NUMBER, 9},
-                     {NULL, COLUMN_NUMBER, 4}, {NULL, COLUMN_BAR, 17}, {NULL, COLUMN_TEXT, 0});
+    return ADD_TABLE(view, ALL_ROWS, {NULL, COLUMN_WORD, 32}, {NULL, COLUMN_NUMBER, 8},
+                     {NULL, COLUMN_NUMBER, 4}, {NULL, COLUMN_BAR | COLUMN_IF_ROOM, 0},
+                     {NULL, COLUMN_TEXT, 0});
 }
 
 void add_bar(struct view *bars, enum cost_class class, double ns, double wall_ns,
              struct cell detail)
 {
     double share = clamp(ratio_or(ns, wall_ns, 0), 0, 1);
-    ADD_ROW(bars, CELL(class_name(class)), CELL_NS(ns), CELL_OF(UNIT_SHARE, share),
+    ADD_ROW(bars, CELL(class_words(class)), CELL_NS(ns), CELL_OF(UNIT_SHARE, share),
             {.value = share, .ink = (enum ink) class}, detail);
 }
 
@@ -91,12 +102,12 @@ struct cell site_cell(struct view *view, const struct site *site)
 
 struct label saving_text(struct estimate ns)
 {
-    struct label label = duration_text(ns.value);
-    double shown = strtod(label.text, NULL), scale = ratio_or(shown, ns.value, 0);
+    struct label value = duration_text(ns.value), label;
+    char *unit = NULL;
+    double shown = strtod(value.text, &unit), scale = ratio_or(shown, ns.value, 0);
     int decimals = shown < 10 ? 1 : 0;
-    size_t length = strlen(label.text);
-    snprintf(label.text + length, sizeof label.text - length, " (%.*f-%.*f)", decimals,
-             ns.low * scale, decimals, ns.high * scale);
+    snprintf(label.text, sizeof label.text, "%.16s (%.*f-%.*f%.5s)", value.text, decimals,
+             ns.low * scale, decimals, ns.high * scale, unit);
     return label;
 }
 

@@ -20,6 +20,9 @@ void add_trace_warnings(struct view *view, const struct run *run);
 
 void add_notes(struct view *view, const char *page_heading, const note_list *notes);
 
+/* A class's name with its meaning: "data-linear (moving bytes)". */
+const char *class_words(enum cost_class class);
+
 /* A table, and one of its rows. */
 struct view *add_bars(struct view *view);
 void add_bar(struct view *bars, enum cost_class class, double ns, double wall_ns,
@@ -28,7 +31,7 @@ void add_bar(struct view *bars, enum cost_class class, double ns, double wall_ns
 /* What happens there: its kernel, "pageable upload", or the API's name. */
 struct cell site_cell(struct view *view, const struct site *site);
 
-struct label saving_text(struct estimate ns);                     /* "172 ms (150-190)" */
+struct label saving_text(struct estimate ns);                     /* "172 ms (150-190 ms)" */
 const char *estimate_text(struct view *view, struct estimate ns); /* "2 ms (1 ms to 3 ms)" */
 
 /* verdict.c */

@@ -161,16 +161,17 @@ static void add_move(struct view *view, const struct move *move, double wall_ns)
 static void add_contributions(struct view *view, const struct prediction *prediction)
 {
     struct view *table = ADD_TABLE(view, SITE_ROWS, {"time", COLUMN_NUMBER | COLUMN_SUMMED, 8},
-                                   {"what", COLUMN_TEXT, 26}, {"growth", COLUMN_TEXT, 31},
+                                   {"growth", COLUMN_TEXT, 22}, {"what", COLUMN_TEXT, 26},
                                    {"where", COLUMN_PLACE, 0});
     FOR_EACH (item, prediction->contributions)
         ADD_ROW(
-            table, CELL_NS(item->ns),
-            CELL(item->function                    ? item->function
-                 : item->kind == CONTRIBUTION_HOST ? "host code before the line"
-                 : item->kind == CONTRIBUTION_CALL ? say(view, "%s (host side)", item->action)
-                                                   : item->action),
-            CELL(item->formula),
+            table, CELL_NS(item->ns), CELL(item->formula),
+            item->function ? CELL(item->function)
+            : item->kind == CONTRIBUTION_KERNEL && item->kernel
+                ? (struct cell){item->kernel, .is_symbol = true}
+            : item->kind == CONTRIBUTION_HOST ? CELL("host code leading up to")
+            : item->kind == CONTRIBUTION_CALL ? CELL(say(view, "%s (host side)", item->action))
+                                              : CELL(item->action),
             CELL(item->function ? say(view, "host, %s", class_name(item->class)) : item->where));
 }
 

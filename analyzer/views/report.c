@@ -10,6 +10,9 @@ enum { SITE_ROWS = 3, RANGE_ROWS = 4, TROUBLE_ROWS = 5, GROWTH_ROWS = 6 };
 /* A site below this share of the wall time does not get the last of those rows. */
 #define NOTABLE_SHARE 0.002
 
+/* Kernels that overlap by less than this share of their time are all as good as fully exposed. */
+#define NOTABLE_OVERLAP 0.02
+
 static const char *failures_text(struct view *view, const struct run *run)
 {
     const struct failure *first = run->failures.rows.items;
@@ -50,10 +53,9 @@ static void add_unfinished(struct view *view, const struct report *report)
 {
     struct view *table =
         ADD_TABLE(add_section(view, "Unfinished work"), TROUBLE_ROWS,
-                  {"unfinished (no device time came)", COLUMN_TEXT, 36},
+                  {"queued, but never seen to end", COLUMN_TEXT, 36},
                   {"calls", COLUMN_NUMBER | COLUMN_SUMMED, 10},
-                  {"first, before end", COLUMN_NUMBER, 17}, {"where", COLUMN_PLACE, 0});
-    table->table->row_noun = "site";
+                  {"oldest, at the end", COLUMN_NUMBER, 17}, {"where", COLUMN_PLACE, 0});
     FOR_EACH (row, report->accounting.unfinished.sites) {
         const struct site *site = &report->run->sites.items[row->site];
         ADD_ROW(table, site_cell(view, site), CELL_COUNT(row->calls),
@@ -69,32 +71,43 @@ static size_t notable_rows(const struct report *report, const site_ranking *rank
     return most - ((double)site_cost_ns(last) < NOTABLE_SHARE * (double)report->accounting.wall_ns);
 }
 
+static bool kernels_overlap(const struct report *report)
+{
+    const int64_t *parts = report->accounting.parts;
+    return (double)(parts[PART_KERNELS] + parts[PART_COMMUNICATION]) <
+           (1 - NOTABLE_OVERLAP) * (double)report->accounting.totals.kernel_ns;
+}
+
 static void add_kernels(struct view *view, const struct report *report, size_t most)
 {
+    bool overlap = kernels_overlap(report);
     struct view *section = add_section(view, "Kernels");
-    struct view *table = ADD_TABLE(section, notable_rows(report, &report->kernels, most),
-                                   {"kernels", COLUMN_TEXT, 36}, {"launches", COLUMN_NUMBER, 10},
-                                   {"total", COLUMN_NUMBER | COLUMN_SUMMED, 8},
-                                   {"exposed", COLUMN_NUMBER, 8}, {"where", COLUMN_PLACE, 0});
-    table->table->row_noun = "site";
+    struct view *table = ADD_TABLE(
+        section, notable_rows(report, &report->kernels, most), {"kernels", COLUMN_TEXT, 36},
+        {"launches", COLUMN_NUMBER, 10}, {"GPU time", COLUMN_NUMBER | COLUMN_SUMMED, 8},
+        {"exposed", COLUMN_NUMBER | (overlap ? 0 : COLUMN_ON_PAGE), 8}, {"where", COLUMN_PLACE, 0});
     FOR_EACH (index, report->kernels) {
         const struct site *site = &report->run->sites.items[*index];
         const struct site_time *time = &report->accounting.sites[*index];
         ADD_ROW(table, site_cell(view, site), CELL_COUNT(time->operations),
                 CELL_NS(time->device_ns), CELL_NS(time->exposed_ns), CELL(site->where));
     }
+    if (report->kernels.count)
+        add_part(
+            section, overlap ? VIEW_REMARK : VIEW_CAPTION,
+            "Exposed: its part of the run's time. Where kernels overlap, only one is charged.");
     add_families(section, report);
     add_launch_shapes(view, report, most);
 }
 
 static void add_copies(struct view *view, const struct report *report, size_t most)
 {
-    struct view *table = ADD_TABLE(
-        add_section(view, "Copies"), notable_rows(report, &report->copies, most),
-        {"copies", COLUMN_WORD, 17}, {"bytes", COLUMN_NUMBER, 8}, {"rate", COLUMN_NUMBER, 10},
-        {"count", COLUMN_NUMBER, 9}, {"total", COLUMN_NUMBER | COLUMN_SUMMED, 8},
-        {"holds up", COLUMN_NUMBER, 8}, {"where", COLUMN_PLACE, 0});
-    table->table->row_noun = "site";
+    struct view *section = add_section(view, "Copies");
+    struct view *table =
+        ADD_TABLE(section, notable_rows(report, &report->copies, most), {"copies", COLUMN_WORD, 17},
+                  {"bytes", COLUMN_NUMBER, 8}, {"rate", COLUMN_NUMBER | COLUMN_IF_ROOM, 10},
+                  {"count", COLUMN_NUMBER, 9}, {"GPU time", COLUMN_NUMBER | COLUMN_SUMMED, 8},
+                  {"holds up", COLUMN_NUMBER, 8}, {"where", COLUMN_PLACE, 0});
     FOR_EACH (index, report->copies) {
         const struct site *site = &report->run->sites.items[*index];
         const struct site_time *time = &report->accounting.sites[*index];
@@ -103,6 +116,9 @@ static void add_copies(struct view *view, const struct report *report, size_t mo
                 CELL_COUNT(time->operations), CELL_NS(time->device_ns),
                 CELL_NS(time->exposed_ns + time->call_exposed_ns), CELL(site->where));
     }
+    if (report->copies.count)
+        add_part(section, VIEW_REMARK,
+                 "Holds up: the time in these copies and their calls during which no kernel runs.");
 }
 
 static void add_ranges(struct view *view, const struct run *run)
@@ -110,8 +126,8 @@ static void add_ranges(struct view *view, const struct run *run)
     if (!run_is_whole(run))
         return;
     struct view *table = ADD_TABLE(add_section(view, "Ranges"), RANGE_ROWS,
-                                   {"ranges (for --range)", COLUMN_TEXT, 36},
-                                   {"instances", COLUMN_NUMBER, 10}, {"open", COLUMN_NUMBER, 8},
+                                   {"NVTX ranges (for --range)", COLUMN_TEXT, 36},
+                                   {"count", COLUMN_NUMBER, 10}, {"open for", COLUMN_NUMBER, 8},
                                    {"kernels", COLUMN_NUMBER, 8}, {"copies", COLUMN_NUMBER, 8});
     FOR_EACH (range, run->ranges) {
         bool is_known = range->kernel_ns != ABSENT;
@@ -124,12 +140,20 @@ static void add_ranges(struct view *view, const struct run *run)
 static void add_growth(struct view *view, const struct growth_classes *growth,
                        const struct report *report)
 {
-    add_text(view, VIEW_HEADING, "By growth over %zu sizes, at %s (%s)", growth->size_count,
-             keep(view, params_text(&growth->size)), size_source_text(growth->source));
+    add_text(
+        view, VIEW_PARAGRAPH,
+        "By growth over %zu sizes, the time at %s is classed as below. The size is %s. Here "
+        "data-constant is what does not grow, data-linear grows up to as fast as the data, and "
+        "computation-dependent is kernels and all that grows faster.",
+        growth->size_count, keep(view, params_text(&growth->size)),
+        size_source_text(growth->source));
     struct view *bars = add_bars(add_section(view, NULL));
-    for (const enum cost_class *class = class_display_order; *class != CLASS_HOST; class ++)
-        add_bar(bars, *class, (double)growth->classes[*class], (double)report->accounting.wall_ns,
-                CELL(""));
+    for (const enum cost_class *class = class_display_order; *class != CLASS_HOST; class ++) {
+        double ns = (double)growth->classes[*class];
+        double share = clamp(ratio_or(ns, (double)report->accounting.wall_ns, 0), 0, 1);
+        ADD_ROW(bars, CELL(class_name(*class)), CELL_NS(ns), CELL_OF(UNIT_SHARE, share),
+                {.value = share, .ink = (enum ink) * class});
+    }
     struct view *table =
         ADD_TABLE(add_section(view, NULL), GROWTH_ROWS, {"class", COLUMN_WORD, 21},
                   {"time", COLUMN_NUMBER | COLUMN_SUMMED, 9}, {"growth", COLUMN_TEXT, 13},
@@ -137,7 +161,7 @@ static void add_growth(struct view *view, const struct growth_classes *growth,
     FOR_EACH (item, growth->items)
         ADD_ROW(table, CELL(class_name(item->class)), CELL_NS(item->exposed_ns), CELL(item->growth),
                 item->function       ? CELL("host function")
-                : item->is_host_code ? CELL("host code, ending at")
+                : item->is_host_code ? CELL("host code leading up to")
                 : item->site == NONE ? CELL("tear-down")
                                      : site_cell(view, &report->run->sites.items[item->site]),
                 CELL(item->function ? item->function : item->where));
@@ -147,11 +171,11 @@ static void add_growth(struct view *view, const struct growth_classes *growth,
 static void add_first_guess(struct view *view, const struct report *report, double guess_ns)
 {
     add_text(view, VIEW_PARAGRAPH,
-             "With %dx the data: about %s%s, if GPU threads and host code grow in proportion%s. "
-             "To measure that:",
+             "With %dx the data: about %s%s, if kernels and host code%s grow in proportion. "
+             "To measure that, record a few sizes:",
              FIRST_GUESS_SCALE, duration_text(guess_ns).text,
              guess_ns < (double)report->accounting.wall_ns ? " without the recorder" : "",
-             run_is_interpreted(report->run) ? ", but not imports" : "");
+             run_is_interpreted(report->run) ? " other than imports" : "");
     const struct run *run = report->run;
     const char *program = run->command.count ? file_name_of(run->command.items[0]) : "COMMAND";
     const char *command = keep(view, shell_quoted(program));

@@ -130,6 +130,8 @@ static void add_once(struct view *view, const struct report *report)
     double wall_ns = (double)report->accounting.wall_ns, once_ns = (double)turns_once_ns(figures);
     double between_ns = between_rounds_ns(figures);
     const char *named = once_text(view, report, once_ns);
+    if (once_ns <= 0 && between_ns <= 0)
+        return;
     add_text(view, VIEW_PARAGRAPH, "Of the whole %s, %s happens only once%s%s.",
              duration_text(wall_ns).text,
              once_ns > (1 - NOTABLE_ROW) * wall_ns ? "nearly all" : duration_text(once_ns).text,
@@ -152,7 +154,11 @@ static void add_once(struct view *view, const struct report *report)
 
 void add_steps(struct view *view, const struct report *report)
 {
-    add_turn_classes(add_section(view, "A step"), report);
+    struct view *step = add_section(view, "A step");
+    add_part(
+        step, VIEW_PARAGRAPH,
+        "A step is one pass of the program's main loop. After warm-up, the average one spends:");
+    add_turn_classes(step, report);
     struct view *whole = add_section(view, "The whole run");
     add_slowdown(whole, report);
     add_rounds(whole, report);

@@ -1,15 +1,11 @@
 /* The head of the report: its verdict, and the classes of time behind that. */
 #include "analyzer/views/parts.h"
 
-#include "analyzer/run/kernel_kinds.h"
-
-#include <string.h>
-
-#include "analyzer/run/names.h"
 #include "analyzer/run/stack.h"
 
-/* What the screen has left beside a bar, and of that for a kernel's name. */
-enum { DETAIL_COLUMNS = 42, NAME_COLUMNS = 32, PAGE_NAME_COLUMNS = 48 };
+/* Beside a bar, its largest parts are named, down to this share of it. */
+enum { NAMED_PARTS = 2 };
+#define NAMED_PART_SHARE 0.1
 
 /* From this share of the wall time on, the headline would not add up without a word about it. */
 #define VISIBLE_RECORDER_SHARE 0.01
@@ -36,7 +32,7 @@ static const char *verdict_opening(const struct run *run, const struct accountin
     static const char *const openings[VERDICT_COUNT] = {
         [VERDICT_NO_GPU_WORK] = "No GPU work:",
         [VERDICT_COMPUTE] = "Compute-bound: kernels take",
-        [VERDICT_TRANSFER] = "Transfer-bound: copies hold up",
+        [VERDICT_TRANSFER] = "Transfer-bound: the program waits on copies for",
         [VERDICT_HOST] = "Host-bound: the GPU is idle while host code runs for",
         [VERDICT_START_UP] = "Start-up-bound: starting, loading and tearing down take",
         [VERDICT_CALLS] = "Call-bound: the fixed cost of launches and other calls takes",
@@ -179,7 +175,7 @@ static void add_turn_verdict(struct view *view, const struct diagnosis *diagnosi
     const struct turn_figures *figures = &report->turns.figures;
     double wall_ns = (double)report->accounting.wall_ns;
     double again_ns = wall_ns - (double)turns_once_ns(figures);
-    const char *brief = say(view, " But the steady steps add up to only %s of the run's %s.",
+    const char *brief = say(view, " But the steps after warm-up take only %s of the run's %s.",
                             duration_text(again_ns).text, duration_text(wall_ns).text);
     add_text(
         view, VIEW_VERDICT, "%s %s %s of a step.%s%s", step_time_text(view, report),
@@ -218,31 +214,33 @@ void add_verdict(struct view *view, const struct diagnosis *diagnosis)
 
 const char *part_words(enum part part)
 {
-    return part == PART_HOST ? "host code" : part_name(part);
+    static const char *const words[PART_COUNT] = {
+        [PART_HOST] = "host code", [PART_START_UP] = "GPU start-up", [PART_CALLS] = "API calls"};
+    return words[part] ? words[part] : part_name(part);
 }
 
 struct cell parts_cell(struct view *view, const int64_t parts[PART_COUNT], enum cost_class class)
 {
-    struct cell cell = {"", .brief = ""};
+    struct cell cell = CELL("");
     bool is_left[PART_COUNT];
     int64_t all_ns = 0;
     for (enum part part = 0; part < PART_COUNT; part++) {
         is_left[part] = class == CLASS_COUNT || part_class(part) == class;
         all_ns += is_left[part] ? parts[part] : 0;
     }
-    for (;;) {
+    for (int named = 0; named < NAMED_PARTS; named++) {
         enum part largest = PART_COUNT;
         for (enum part part = 0; part < PART_COUNT; part++) {
             if (is_left[part] && (largest == PART_COUNT || parts[part] > parts[largest]))
                 largest = part;
         }
-        if (largest == PART_COUNT || parts[largest] <= all_ns / 50)
-            return cell;
+        if (largest == PART_COUNT || (double)parts[largest] <= NAMED_PART_SHARE * (double)all_ns)
+            break;
         is_left[largest] = false;
         cell.text = say(view, "%s%s%s %s", cell.text, *cell.text ? ", " : "", part_words(largest),
                         duration_text((double)parts[largest]).text);
-        cell.brief = strlen(cell.text) <= DETAIL_COLUMNS ? cell.text : cell.brief;
     }
+    return cell;
 }
 
 /* What the bars are drawn of: the whole run, or the mean of its steady turns. */
@@ -262,14 +260,13 @@ static struct label leader_time(const struct subject *subject, enum cost_class c
                          (double)subject->accounting->classes[class] / (double)subject->count);
 }
 
-static const char *kernel_text(struct view *view, const struct subject *subject, int width)
+static struct cell kernel_cell(struct view *view, const struct subject *subject)
 {
     const struct leaders *leaders = subject->leaders;
-    struct short_name name = kernel_label(leaders->kernel->kernel, (size_t)width);
-    bool is_long = strlen(name.text) > (size_t)width;
-    return say(
-        view, "%.*s%s %s", width - 3 * is_long, name.text, is_long ? "..." : "",
-        leader_time(subject, CLASS_COMPUTATION, leaders->kernel_ns, leaders->all_kernels_ns).text);
+    struct label time =
+        leader_time(subject, CLASS_COMPUTATION, leaders->kernel_ns, leaders->all_kernels_ns);
+    return (struct cell){leaders->kernel->kernel, .is_symbol = true,
+                         .after = say(view, "%s", time.text)};
 }
 
 static struct cell host_cell(struct view *view, const struct run *run,
@@ -282,9 +279,10 @@ static struct cell host_cell(struct view *view, const struct run *run,
     if (leaders->host_ns <= 0 || !run->census.calls)
         return CELL("");
     struct label time = leader_time(subject, CLASS_HOST, leaders->host_ns, leaders->all_host_ns);
-    return CELL(say(view, "%s %s %s",
-                    leaders->host_ns > leaders->all_host_ns / 2 ? "mostly" : time.text,
-                    leaders->host_site == NONE ? "after" : "before", subject->host_place));
+    return CELL(
+        say(view, "%s code %s %s",
+            leaders->host_ns > leaders->all_host_ns / 2 ? "mostly" : say(view, "%s in", time.text),
+            leaders->host_site == NONE ? "after" : "before", subject->host_place));
 }
 
 /* "running 1.20 s, sleeping 300 ms", unless host time is slight or was not sampled. */
@@ -309,8 +307,7 @@ static void add_host_states(struct view *view, const struct accounting *accounti
             text = say(view, "%s, %s %s", text, states[i].name,
                        duration_text((double)states[i].ns / count).text);
     }
-    only(ON_SCREEN, add_labelled(view, "    ", "%s", text));
-    add_text(view, VIEW_CAPTION, "The host's time: %s.", text);
+    add_text(view, VIEW_REMARK, "Of the host's time: %s.", text);
 }
 
 static void add_class_bars(struct view *view, const struct run *run, struct subject subject)
@@ -327,8 +324,7 @@ static void add_class_bars(struct view *view, const struct run *run, struct subj
         struct cell detail =
             class == CLASS_HOST ? host_cell(view, run, &subject) : parts_cell(view, parts, class);
         if (class == CLASS_COMPUTATION && names_kernel)
-            detail = (struct cell){kernel_text(view, &subject, PAGE_NAME_COLUMNS),
-                                   .brief = kernel_text(view, &subject, NAME_COLUMNS)};
+            detail = kernel_cell(view, &subject);
         add_bar(bars, class, (double)accounting->classes[class] / count,
                 (double)accounting->wall_ns / count, detail);
     }
@@ -351,9 +347,9 @@ void add_turn_classes(struct view *view, const struct report *report)
                                     site == NONE ? NULL : report->run->sites.items[site].where,
                                     report->turns.figures.steady_count});
     if (is_bound_by_dispatch(report))
-        add_labelled(
-            view, "    ",
-            "of that, %s is short gaps between launches, which the verdict counts as calls",
+        add_text(
+            view, VIEW_REMARK,
+            "Of the host's time, %s is short gaps between launches, and so counts as call-bound.",
             duration_text((double)report->turns.steady.dispatch_ns /
                           (double)report->turns.figures.steady_count)
                 .text);

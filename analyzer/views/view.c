@@ -111,7 +111,7 @@ void add_row(struct view *view, struct row row)
         if (is_kept) {
             cell->text = cell->unit ? copy_of(view, unit_text(cell->unit, cell->value).text)
                                     : copy_of(view, cell->text ? cell->text : "");
-            cell->brief = copy_of(view, cell->brief);
+            cell->after = copy_of(view, cell->after);
         } else if (table->columns[i].traits & COLUMN_SUMMED) {
             table->unkept += cell->value;
         }
@@ -136,9 +136,7 @@ char *left_out_text(const struct table *table, size_t shown)
                  unit == UNIT_COUNT ? " " : "",
                  unit == UNIT_COUNT ? table->columns[i].heading : "");
     }
-    return table->row_noun ? format_string("and %s more %s%s%s", count_text(count).text,
-                                           table->row_noun, plural(count), total)
-                           : format_string("and %s more%s", count_text(count).text, total);
+    return format_string("and %s more%s", count_text(count).text, total);
 }
 
 static struct label change_text(double ns)

@@ -33,21 +33,20 @@ enum ink {
 
 struct cell {
     const char *text;  /* written from the value, if there is a unit */
-    const char *brief; /* or NULL: what to show where the text does not fit */
-    bool is_symbol;    /* a C++ name, which loses its arguments and namespaces before it is cut */
+    bool is_symbol;    /* a kernel's name, which is shown by its label: output/kernel_labels.h */
+    const char *after; /* or NULL: what follows that label */
     enum unit unit;
     double value, old_value; /* of a bar, they are shares of its full length */
     enum ink ink;
 };
 
-/* Text that is wider than its column is cut, unless a trait says otherwise. */
 enum column_trait {
     COLUMN_TEXT = 0,
-    COLUMN_PLACE = 1 << 0,  /* in the user's code */
-    COLUMN_NUMBER = 1 << 1, /* aligned right, and never cut */
-    COLUMN_WORD = 1 << 2,   /* never cut */
-    COLUMN_WHOLE = 1 << 3,  /* may take the rest of the line, and push the row to the next */
-    COLUMN_PROSE = 1 << 4,  /* wrapped */
+    COLUMN_PLACE = 1 << 0,  /* in the user's code. A terminal may cut the function's name */
+    COLUMN_NUMBER = 1 << 1, /* aligned right */
+    COLUMN_WORD = 1 << 2,   /* never wrapped */
+    COLUMN_WHOLE = 1 << 3,  /* a cell beyond the column's width pushes its row to the next line */
+    COLUMN_PROSE = 1 << 4,  /* wrapped, even in a pipe */
     COLUMN_BAR = 1 << 5,
     COLUMN_TWIN_BARS = 1 << 6, /* the old value above the new */
     COLUMN_SUMMED = 1 << 7,    /* over the rows that are left out */
@@ -58,7 +57,7 @@ enum column_trait {
 struct column {
     const char *heading; /* NULL for none */
     unsigned traits;
-    int width; /* on the screen. The last column takes what is left */
+    int width; /* on a screen with room to spare. It grows to fit its cells */
 };
 
 enum { MOST_COLUMNS = 10, USUAL_PAGE_ROWS = 10, MOST_PAGE_ROWS = 50 };
@@ -74,12 +73,11 @@ struct table {
     size_t column_count, row_count, screen_rows, page_rows;
     ARRAY(struct row) rows;
     double unkept;
-    const char *row_noun; /* "site", or NULL */
 };
 
-/* A finding. The first `place_bytes` of its place are never cut off. */
+/* A finding. */
 struct card_text {
-    size_t number, place_bytes;
+    size_t number;
     const char *id, *saving, *why, *place;
 };
 
@@ -164,7 +162,7 @@ void add_row(struct view *table, struct row row);
 /* Whether a further row would only be counted. */
 bool table_is_full(const struct view *table);
 
-/* "and 3 more sites, 1.20 ms in all" if a table shows only its first rows; otherwise NULL. The
+/* "and 3 more, 1.20 ms in all" if a table shows only its first rows; otherwise NULL. The
  * caller frees it. */
 char *left_out_text(const struct table *table, size_t shown);
 

@@ -54,7 +54,7 @@ def test_a_scripts_imports_do_not_grow_and_blame_no_line(tmp_path):
     screen = analyzer.prose(folder)
     assert "python3 tensors.py ... {n}" in screen
     analyzer.run(folder, "--html", tmp_path / "page.html")
-    assert "mostly before the first GPU call" in (tmp_path / "page.html").read_text()
+    assert "mostly code before the first GPU call" in (tmp_path / "page.html").read_text()
 
 
 def test_cudnns_mapped_bytes_are_not_the_programs():

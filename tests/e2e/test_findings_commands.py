@@ -100,7 +100,7 @@ def test_a_profile_sets_the_prices(trace, saved):
 
 def test_without_a_profile_the_trace_comes_before_nominal_figures(tmp_path, trace):
     assert analyzer.data("explain", trace, 1)["prices"]["pinned upload"] == "nominal"
-    assert "from nominal figures" in analyzer.prose(trace)
+    assert "from typical hardware figures" in analyzer.prose(trace)
     program = staged_uploads()
     program.download(10 * MB, memory=pb.PINNED, rate=20)
     explained = analyzer.data("explain", program.save(tmp_path / "both.pb"), 1)
@@ -178,7 +178,7 @@ def test_the_screen_says_what_its_figures_are():
     screen = analyzer.prose(TRACES / "savings/camera-slow.pb")
     assert "With fix 1 a step takes about 516 us" in screen
     assert "the run takes about 662 ms" in screen
-    assert "11.8 GB/s with the call" in screen
+    assert "11.8 GB/s, counting their calls; pinned, they would move 4" in screen
 
 
 def test_only_a_python_line_is_told_what_to_write_in_python(trace, tmp_path):

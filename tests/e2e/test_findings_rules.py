@@ -122,7 +122,7 @@ def test_pinning_after_touching_is_priced_from_a_guess_and_says_so(report_of):
     for _ in range(4):
         program.download(400 * MB, rate=2, line=10, page_faults=100000, **DOWN)
     pinning = report_of(program)["findings"][1]
-    assert pinning["evidence"].startswith("Once touched, downloads may get")
+    assert pinning["evidence"].startswith("Once touched, pageable downloads may move")
     at_twice_the_nominal_rate_ns = 4 * (24 * MS - 400 * MB / 53) - 24 * MS
     assert pinning["saving_ns"]["low"] < at_twice_the_nominal_rate_ns
 
@@ -301,7 +301,9 @@ def test_managed_memory_is_never_taken_to_be_free(tmp_path, copies):
     path = program.save(tmp_path / "trace.pb")
     assert analyzer.data(path)["findings"] == []
     screen = analyzer.prose(path)
-    assert ("free explicit transfers" in screen) == bool(copies) and "free transfers" not in screen
+    assert ("Faster explicit transfers" in screen) == bool(
+        copies
+    ) and "Faster transfers" not in screen
     assert "Findings leave out managed memory" in screen
 
 
@@ -324,11 +326,11 @@ def test_the_screen_shows_three_findings_and_counts_the_rest(tmp_path):
         for line in range(10, 15):
             places = dict(source_address=HOST * line, address=DEVICE * line)
             program.upload(line * 10 * MB, line=line, data=line, **places, **PINNED)
-    lines = analyzer.text(program.save(tmp_path / "trace.pb")).splitlines()
-    assert [line.split()[-2] for line in lines if re.match(r"\d \d", line)] == [
+    lines = analyzer.on_a_terminal(program.save(tmp_path / "trace.pb")).splitlines()
+    assert [line.split()[-2] for line in lines if re.match(r"Fix \d", line)] == [
         "app.c:14",
         "app.c:13",
         "app.c:12",
     ]
     assert any("2 more" in line for line in lines)
-    assert len(lines) <= 35 and max(map(len, lines)) <= 100
+    assert len(lines) <= 40 and max(map(len, lines)) <= 100

@@ -76,5 +76,5 @@ def test_work_from_before_the_recording_grows_too():
 
 @needs_samples
 def test_long_operator_names_fit_the_screen():
-    lines = analyzer.text(OUTSIDE / "kineto/training-rank0.json.gz").splitlines()
-    assert lines[0].startswith("training-rank0.json.gz") and max(map(len, lines)) == 100
+    lines = analyzer.on_a_terminal(OUTSIDE / "kineto/training-rank0.json.gz").splitlines()
+    assert lines[0].startswith("training-rank0.json.gz") and max(map(len, lines)) <= 100

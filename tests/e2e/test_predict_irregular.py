@@ -130,7 +130,7 @@ def test_a_run_without_size_or_uploads_can_only_be_scaled(tmp_path):
         "predict", "--at", "n=1e6", program.save(tmp_path / "a.pb")
     )
     screen = analyzer.prose("predict", "--scale", 10, tmp_path / "a.pb")
-    assert "multiples of the recorded run" in screen and "bytes" not in screen
+    assert "multiples of the recorded run" in screen and "bytes=" not in screen
     assert "At scale=10 " in screen and "run out at about scale=990" in screen
     assert analyzer.data("predict", "--scale", 10, tmp_path)["size"]["source"] == "unknown"
 

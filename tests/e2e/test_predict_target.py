@@ -139,7 +139,7 @@ def test_a_card_that_is_too_small(tmp_path):
     trace, target = kernel(tmp_path, MS), profile(tmp_path / "small.json", memory_bytes=4 * GB)
     moved = predict(trace, target)
     assert (moved["fits_device"], moved["device_full_at"]) == (False, {"n": 340})
-    screen = analyzer.text("predict", "--target", target, trace)
+    screen = analyzer.on_a_terminal("predict", "--target", target, trace)
     assert "DOES NOT FIT" in screen and "No profile has the arithmetic rates" in screen
     assert max(map(len, screen.splitlines())) <= 100
 
@@ -199,8 +199,8 @@ def test_what_the_prediction_cannot_know_is_said(tmp_path):
 
 def test_library_kernels_can_be_told_apart():
     (trace,) = (TRACES / "cards/h100/transformer/1x").glob("*.pb")
-    screen = analyzer.text("predict", "--target", "h200", trace)
-    assert "  cutlass::Kernel2<cutlass_80_simt_sgemm_256x128_8x4_nt_align1>\n" in screen
+    screen = analyzer.on_a_terminal("predict", "--target", "h200", trace)
+    assert "  cutlass_80_simt_sgemm_256x128_8x4_nt_align1\n" in screen
     assert max(map(len, screen.splitlines())) <= 100
 
 

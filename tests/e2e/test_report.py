@@ -188,7 +188,7 @@ def test_the_screen(tmp_path):
     lines = [" ".join(line.split()) for line in screen.splitlines()]
     assert lines[0] == "app · Simulated GPU, PCIe 5 x16 · trace complete"
     assert lines[2].startswith("Compute-bound: kernels take 60% of 830 ms.")
-    assert "scale<float> 1 500 ms 500 ms app.c:11 main" in lines
+    assert "scale<float> 1 500 ms app.c:11 main" in lines
     assert "pageable upload 800 MB 10.0 GB/s 1 80.0 ms 80.0 ms app.c:10 main" in lines
     assert "With 10x the data: about 6.50 s" in screen
 
@@ -201,10 +201,12 @@ def test_the_screen_keeps_its_size_and_shows_names_as_text(tmp_path):
         program.launch(hostile + b"%d" % line, MS, stack=stack)
         program.upload(10 * MB, stack=stack)
     path = program.save(tmp_path / "trace.pb")
-    screen = analyzer.text(path)
-    assert all(line.isprintable() for line in screen.split("\n"))
-    assert max(len(line) + line.count("漢") for line in screen.splitlines()) <= 100
-    assert len(screen.splitlines()) <= 38
+    screen = analyzer.on_a_terminal(path)
+    assert all(line.isprintable() for line in (screen + analyzer.text(path)).split("\n"))
+    # Only a single word, such as this file's name, may pass the edge.
+    too_wide = [line for line in screen.splitlines() if len(line) + line.count("漢") > 100]
+    assert all(len(line.split()) == 1 for line in too_wide)
+    assert len(screen.splitlines()) <= 60
     assert analyzer.data(path)["device"].startswith(r"\x1b[2J\xff\xc2\x9b\xe2\x80\xae\x0a%n漢")
 
 

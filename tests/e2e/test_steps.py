@@ -158,7 +158,7 @@ def test_warm_up_from_another_line_counts_and_happens_once(steps_of, tmp_path):
     assert (steps["count"], steps["warm_up_count"], steps["p99_ns"] < 6 * MS) == (23, 2, True)
     screen = analyzer.prose(tmp_path / "trace.pb")
     assert "23 steps of 5.88 ms (median; p99 5.88 ms). Compute-bound:" in screen
-    assert "But the steady steps add up to only 124 ms of the run's 5." in screen
+    assert "But the steps after warm-up take only 124 ms of the run's 5." in screen
     assert "2 warm-up steps 2.00 s" in screen
 
 

@@ -1,8 +1,11 @@
 """Runs the analyzer that was built with ASan and UBSan."""
 
+import contextlib
 import json
 import os
+import pty
 import subprocess
+import termios
 
 from support.paths import BUILD
 
@@ -25,6 +28,22 @@ def run(*arguments, status=0, env=None, **options):
 
 def text(*arguments, **options):
     return run(*arguments, **options).stdout
+
+
+def on_a_terminal(*arguments, columns=100, env=None):
+    """What a terminal of that width gets. Without `env` it takes no colour."""
+    screen, terminal = pty.openpty()
+    termios.tcsetwinsize(terminal, (50, columns))
+    variables = {"LC_ALL": "C.UTF-8"} | (env or {})
+    shown = b""
+    with subprocess.Popen([PROGRAM, *map(str, arguments)], stdout=terminal, env=variables) as child:
+        os.close(terminal)
+        with contextlib.suppress(OSError):  # how a terminal says that its other end is closed
+            while chunk := os.read(screen, 65536):
+                shown += chunk
+    os.close(screen)
+    assert child.returncode == 0
+    return shown.decode().replace("\r\n", "\n")
 
 
 def prose(*arguments, **options):

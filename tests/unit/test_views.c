@@ -44,7 +44,6 @@ static struct view *ranking_of(size_t top, int rows)
     struct view *view = blank_view(top);
     struct view *table =
         ADD_TABLE(view, 2, {"name", COLUMN_TEXT, 4}, {"time", COLUMN_NUMBER | COLUMN_SUMMED, 7});
-    table->table->row_noun = "site";
     for (int i = 0; i < rows; i++)
         ADD_ROW(table, CELL(say(view, "k%d", i)), CELL_NS(1e6));
     return view;
@@ -54,41 +53,46 @@ TEST(each_medium_adds_up_the_rows_that_it_leaves_out)
 {
     struct view *view = ranking_of(0, 100);
     assert_screen(view, 100,
-                  "  name    time\n  k0   1.00 ms\n  k1   1.00 ms\n"
-                  "  and 98 more sites, 98.0 ms in all\n");
-    assert_non_null(strstr(page_of(view), "and 90 more sites, 90.0 ms in all"));
+                  "  name     time\n  k0    1.00 ms\n  k1    1.00 ms\n"
+                  "  and 98 more, 98.0 ms in all\n");
+    assert_non_null(strstr(page_of(view), "and 90 more, 90.0 ms in all"));
     assert_int_equal(view->parts.items[0]->table->rows.count, USUAL_PAGE_ROWS);
     view_destroy(view);
 
     view = ranking_of(1, 2);
-    assert_screen(view, 100, "  name    time\n  k0   1.00 ms\n  and 1 more site, 1.00 ms in all\n");
+    assert_screen(view, 100, "  name     time\n  k0    1.00 ms\n  and 1 more, 1.00 ms in all\n");
     view_destroy(view);
     view = ranking_of(1000, 100);
-    assert_non_null(strstr(page_of(view), "and 50 more sites, 50.0 ms in all"));
+    assert_non_null(strstr(page_of(view), "and 50 more, 50.0 ms in all"));
     view_destroy(view);
 }
 
-TEST(a_narrow_screen_drops_a_column_and_shortens_each_cell_in_its_way)
+TEST(a_narrow_screen_drops_a_column_and_cuts_only_the_functions_name)
 {
     struct view *view = blank_view(0);
     struct view *table = ADD_TABLE(view, ALL_ROWS, {NULL, COLUMN_WORD, 1},
-                                   {NULL, COLUMN_IF_ROOM, 8}, {NULL, COLUMN_TEXT, 0});
-    ADD_ROW(table, CELL("a"), CELL("optional"), CELL("cut where it must be"));
-    ADD_ROW(table, CELL("b"), CELL(""), {"first part, second part", .brief = "first part"});
-    ADD_ROW(table, CELL("c"), CELL(""), {"void ns::scale<float>(float*)", .is_symbol = true});
-    ADD_ROW(table, CELL("d"), CELL(""), CELL("漢漢漢漢漢漢漢"));
-    assert_screen(view, 40,
-                  "  a optional cut where it must be\n  b          first part, second part\n"
-                  "  c          ns::scale<float>\n  d          漢漢漢漢漢漢漢\n");
-    assert_screen(view, 16, "  a cut where...\n  b first part\n  c scale<...>\n  d 漢漢漢漢...\n");
+                                   {NULL, COLUMN_IF_ROOM, 8}, {NULL, COLUMN_PLACE, 0});
+    ADD_ROW(table, CELL("a"), CELL("optional"), CELL("a.c:7 a_long_function"));
+    ADD_ROW(table, CELL("b"), CELL(""), CELL("漢漢漢.c:8 漢漢漢漢漢"));
+    ADD_ROW(table, CELL("c"), CELL(""), CELL("a_rather_long_name.c:9 main"));
+    ADD_ROW(table, CELL("d"), CELL(""), CELL("a.c:7 and 2 more lines"));
+    const char *whole =
+        "  a  optional  a.c:7 a_long_function\n  b            漢漢漢.c:8 漢漢漢漢漢\n"
+        "  c            a_rather_long_name.c:9 main\n"
+        "  d            a.c:7 and 2 more lines\n";
+    assert_screen(view, 0, whole);
+    assert_screen(view, 42, whole);
+    assert_screen(view, 24,
+                  "  a  a.c:7 a_long_fun...\n  b  漢漢漢.c:8 漢漢...\n"
+                  "  c\n    a_rather_long_name.c:9\n  d\n    a.c:7 and 2 more lines\n");
     view_destroy(view);
 }
 
-TEST(a_paragraph_wraps_under_its_label)
+TEST(a_paragraph_wraps_under_its_label_and_splits_no_word_and_no_figure_from_its_unit)
 {
     struct view *view = blank_view(0);
-    add_labelled(view, "Why: ", "one two three abcdefghijklmnop");
-    assert_screen(view, 15, "Why: one two\n     three\n     abcdefghij\n     klmnop\n");
+    add_labelled(view, "Why: ", "one two 30 ms, 2 more at a_long_name.c:12");
+    assert_screen(view, 15, "Why: one two\n     30 ms, 2\n     more at\n     a_long_name.c:12\n");
     view_destroy(view);
 }
 
@@ -128,8 +132,9 @@ int main(void)
     setlocale(LC_CTYPE, "C.UTF-8");
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_medium_adds_up_the_rows_that_it_leaves_out),
-        cmocka_unit_test(a_narrow_screen_drops_a_column_and_shortens_each_cell_in_its_way),
-        cmocka_unit_test(a_paragraph_wraps_under_its_label),
+        cmocka_unit_test(a_narrow_screen_drops_a_column_and_cuts_only_the_functions_name),
+        cmocka_unit_test(
+            a_paragraph_wraps_under_its_label_and_splits_no_word_and_no_figure_from_its_unit),
         cmocka_unit_test(what_is_empty_or_for_the_other_medium_leaves_no_mark),
         cmocka_unit_test(text_steers_neither_a_terminal_nor_a_browser)};
     return cmocka_run_group_tests(tests, NULL, NULL);

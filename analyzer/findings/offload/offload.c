@@ -121,7 +121,7 @@ static void note_assumptions(struct offload *offload)
                   "The other forms change only its copies; record them to compare.");
     if (contest->forms->traffic.repeat_where && !contest->full.predictor)
         notes_add(&offload->notes,
-                  "Uploads at %.80s are mostly unchanged as far as samples show. Keeping the data "
+                  "Uploads at %s are mostly unchanged as far as samples show. Keeping the data "
                   "on the device takes the host to send only what it changes; the range allows for "
                   "that being all. To measure it, record with GPUPROF_HASH=full.",
                   contest->forms->traffic.repeat_where);
@@ -129,7 +129,7 @@ static void note_assumptions(struct offload *offload)
         1u << PRICE_PAGEABLE_UPLOAD | 1u << PRICE_PINNED_UPLOAD | 1u << PRICE_REGISTER;
     if (form_differs(contest->forms, FORM_MAPPED) && costs_source(costs, prices) == SOURCE_NOMINAL)
         notes_add(
-            &offload->notes, "Other kinds of memory are priced from nominal figures%s.",
+            &offload->notes, "Other kinds of memory are priced from typical hardware figures%s.",
             costs->profile
                 ? " where the --machine profile has no timings; gpuprof-calibrate measures them"
                 : "; --machine takes measured ones");

@@ -7,7 +7,7 @@
 
 #include "analyzer/output/export_file.h"
 #include "analyzer/output/html/markup.h"
-#include "analyzer/run/names.h"
+#include "analyzer/output/kernel_labels.h"
 #include "proto/version.h"
 
 const char *const ink_classes[INK_COUNT] = {
@@ -69,7 +69,8 @@ void html(FILE *page, const char *format, ...)
     va_end(arguments);
 }
 
-static void write_cell(FILE *page, unsigned traits, const struct cell *cell)
+static void write_cell(FILE *page, const struct kernel_labels *labels, unsigned traits,
+                       const struct cell *cell)
 {
     if (traits & (COLUMN_BAR | COLUMN_TWIN_BARS)) {
         html(page, "<td class=\"bar %s\">", ink_classes[cell->ink]);
@@ -79,7 +80,8 @@ static void write_cell(FILE *page, unsigned traits, const struct cell *cell)
         html(page, "<div class=\"track\"><i style=\"width:%.2f%%\"></i></div></td>",
              100 * cell->value);
     } else if (cell->is_symbol) {
-        html(page, "<td title=\"%s\">%s</td>", cell->text, shortened(cell->text, NAME_WIDTH).text);
+        AUTO_FREE char *label = labelled_text(labels, cell);
+        html(page, "<td title=\"%s\">%s</td>", cell->text, label);
     } else if (traits & COLUMN_PLACE) {
         html(page, "<td><code>%s</code></td>", cell->text);
     } else {
@@ -96,7 +98,7 @@ static void write_left_out(FILE *page, char *text)
     free(text);
 }
 
-static void write_table(FILE *page, const struct table *table)
+static void write_table(FILE *page, const struct kernel_labels *labels, const struct table *table)
 {
     bool has_headings = false;
     for (size_t i = 0; i < table->column_count; i++)
@@ -111,7 +113,7 @@ static void write_table(FILE *page, const struct table *table)
         if (row || has_headings)
             html(page, "</tr>\n<tr>");
         for (size_t i = 0; i < table->column_count; i++)
-            write_cell(page, table->columns[i].traits, &table->rows.items[row].cells[i]);
+            write_cell(page, labels, table->columns[i].traits, &table->rows.items[row].cells[i]);
     }
     html(page, "</tr>\n</table>\n");
     write_left_out(page, left_out_text(table, table->page_rows));
@@ -151,7 +153,8 @@ static void write_card(FILE *page, const struct card_text *card, const char *fix
 }
 
 /* `level` is that of its heading. */
-static void write_part(FILE *page, const struct view *view, int level)
+static void write_part(FILE *page, const struct kernel_labels *labels, const struct view *view,
+                       int level)
 {
     enum view_kind kind = view->kind;
     if (!view_shows(view, ON_PAGE) || kind == VIEW_TITLE)
@@ -161,7 +164,7 @@ static void write_part(FILE *page, const struct view *view, int level)
     if (is_paragraph(view)) {
         html(page, *view->label ? "<b>%s</b>%s" : "%s%s", view->label, view->text);
     } else if (kind == VIEW_TABLE) {
-        write_table(page, view->table);
+        write_table(page, labels, view->table);
     } else if (kind == VIEW_LIST) {
         write_list(page, view);
     } else if (kind == VIEW_CODE) {
@@ -178,17 +181,17 @@ static void write_part(FILE *page, const struct view *view, int level)
     if (view->chart)
         (view->chart->explorer ? write_explorer : write_chart)(page, view->chart);
     for (size_t i = 0; kind != VIEW_LIST && i < view->parts.count; i++)
-        write_part(page, view->parts.items[i], view->text || kind == VIEW_PAIR ? 3 : level);
+        write_part(page, labels, view->parts.items[i], view->text || kind == VIEW_PAIR ? 3 : level);
     html(page, "</%s>\n", tag);
 }
 
-/* The title heads the page, wherever the screen has it. */
 /* That of every release's pages, by which they are known. */
 #define PAGE_START                                                                                 \
     "<!DOCTYPE html>\n<html lang=\"en\">\n<head>\n<meta charset=\"utf-8\">\n"                      \
     "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; "                  \
     "style-src 'unsafe-inline'; img-src data:; base-uri 'none'; form-action 'none'"
 
+/* The title heads the page, wherever the screen has it. */
 static void write_head(FILE *page, const struct view *view)
 {
     const struct view *title = &(struct view){.text = view->label};
@@ -235,7 +238,9 @@ bool write_page(const struct view *view, const char *path)
     if (!page_path_is_free(path) || !export_file_open(&file, path))
         return false;
     write_head(file.stream, view);
-    write_part(file.stream, view, 2);
+    AUTO(kernel_labels_destroy)
+    struct kernel_labels labels = kernel_labels_of(view, ON_PAGE, NAME_WIDTH, false);
+    write_part(file.stream, &labels, view, 2);
     html(file.stream, "<footer>gpuanalyze " GPUPROF_VERSION "</footer>\n</body>\n</html>\n");
     return export_file_close(&file, true);
 }
