@@ -222,13 +222,13 @@ INLINED struct step_times play(struct replay *replay, const struct step *step)
     if (step->awaited_mark != NONE)
         queues_await_mark(&replay->queues, step);
     now_ns = max_ns(now_ns, queues_wait_over_ns(&replay->queues, step));
-    if (step->held_ns > 0 && replay->holds_driver[step->holder]) {
-        if (is_overtaken(step))
-            now_ns = max_ns(now_ns, queues_stream_ready_ns(&replay->queues, step));
-        now_ns += step->held_ns;
-    }
     if (!step->added && !step->continues_call)
         replay->holds_driver[step->thread] = step->holds_driver;
+    if (step->held_ns > 0 && replay->holds_driver[step->holder]) {
+        now_ns += step->held_ns;
+        if (is_overtaken(step))
+            now_ns = max_ns(now_ns, queues_stream_ready_ns(&replay->queues, step));
+    }
     now_ns += step->load_ns;
     spend(replay, &now_ns, step->cost_ns, CLASS_LINEAR, step->per_byte_share);
     if (step->signal != SIGNAL_NOTHING)

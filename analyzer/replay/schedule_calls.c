@@ -13,7 +13,8 @@ static bool drained_device(struct schedule_walk *walk, const struct step *step)
     const struct call *call = step->call;
     int64_t idle_ns = recorded_time(walk, walk->queues.devices[step->device].all_ns);
     return idle_ns > call->start_ns + CLOCK_SLACK_NS && idle_ns <= walk->return_ns &&
-           (is_setup(call->operation) || is_memory_management(call->operation) ||
+           (is_setup(call->operation) ||
+            (is_memory_management(call->operation) && !(call->flags & CALL_ASYNC)) ||
             (call->operation == OP_COPY && !walk->work_count) ||
             spans_overlap_ns(&walk->schedule->start_up_or_recorder, call->start_ns,
                              walk->return_ns));

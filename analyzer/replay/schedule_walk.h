@@ -99,6 +99,9 @@ uint32_t walk_thread_waited_for(const struct schedule_walk *walk, uint32_t own, 
 /* Looks at the calls that other threads are in as the step's begins. */
 void walk_meet_threads(struct schedule_walk *walk, struct step *step);
 
+/* For a blocking copy: looks for the work of later calls that the driver let in first. */
+void walk_meet_overtakers(struct schedule_walk *walk, struct step *step);
+
 /* Takes what the call waited for those off the start of a stretch, and returns where the rest
  * begins. */
 int64_t walk_measure_held(struct schedule_walk *walk, int64_t from_ns, int64_t until_ns,

@@ -5,9 +5,12 @@ static void measure_blocking_copy(struct schedule_walk *walk, int64_t ready_ns, 
     const struct call *call = step->call;
     int64_t start_ns = step->work->start_ns;
     step->load_ns = step->idle_delay_ns = 0;
+    if (walk->run->thread_count > 1)
+        walk_meet_overtakers(walk, step);
     int64_t free_ns = max_i64(call->start_ns, ready_ns);
-    if (step->holder != NONE)
-        free_ns = walk_measure_held(walk, free_ns, start_ns, step);
+    if (step->holder != NONE && walk->released_ns > call->start_ns)
+        free_ns = max_i64(walk_measure_held(walk, call->start_ns, start_ns, step),
+                          min_i64(ready_ns, start_ns));
     double lead_ns = own_time_ns(walk, free_ns, start_ns, &step->load_ns);
     if (ready_ns > call->start_ns && step->held_ns == 0) {
         step->cost_ns = fmin((double)(start_ns - call->start_ns), TYPICAL_SUBMIT_NS);

@@ -88,7 +88,8 @@ struct step {
      * stream or its wait also waits for. */
     uint32_t mark, awaited_mark;
     /* Allocations, frees and blocking copies keep other threads' calls out of the driver. held_ns
-     * passes only if the holder's last call still does, which a fix may change. */
+     * passes only if the holder's last call still does, which a fix may change. A copy that
+     * queues with others of its kind is its own holder. */
     uint32_t holder; /* a thread, or NONE */
     bool holds_driver;
     bool has_team; /* its thread is one of several that run the same code side by side */
