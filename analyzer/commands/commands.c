@@ -2,7 +2,7 @@
 
 const struct command commands[] = {
     {"report", COMMAND_REPORT, report_main, "TRACE...",
-     "the report; the command's name may be left out",
+     "where the time goes, and what to fix (the default)",
      "Explains where a GPU program's time goes, from a trace that libgpuprof.so recorded.\n"
      "\n"
      "Usage: gpuanalyze [OPTIONS] TRACE...\n"
@@ -106,15 +106,15 @@ const struct command commands[] = {
      "\n"
      "Usage: gpuanalyze explain [OPTIONS] TRACE... N\n"
      "\n"
-     "N is the finding's number in the report on the same traces, with the same options.\n",
+     "N is the number of the fix in the report on the same traces, with the same options.\n",
 
      "Example:\n"
      "  gpuanalyze explain trace.pb 1\n"},
 
     {"diff", COMMAND_DIFF, diff_main, "OLD NEW", "what changed, and what a fix gave back",
-     "Shows what changed between two runs, by cost class and by site, and puts the saving that "
+     "Shows what changed between two runs, by cost class and by line, and puts the saving that "
      "the\n"
-     "old run's findings promised beside the one achieved. Sites match across rebuilds.\n"
+     "old run's findings promised beside the one achieved. Lines match across rebuilds.\n"
      "\n"
      "Usage: gpuanalyze diff [OPTIONS] OLD NEW\n"
      "\n"
@@ -123,8 +123,9 @@ const struct command commands[] = {
      "Example, after a second recording has moved the first to trace.1.pb:\n"
      "  gpuanalyze diff trace.1.pb trace.pb\n"},
 
-    {"check", COMMAND_CHECK, check_main, "--max NAME=LIMIT TRACE", "hold a run to budgets, for CI",
-     "Holds a run to budgets, for CI, over all its ranks. A run never passes if its program or\n"
+    {"check", COMMAND_CHECK, check_main, "--max NAME=LIMIT TRACE",
+     "fail if a run exceeds a budget, for CI",
+     "Fails if a run exceeds a budget, over all its ranks. A run never passes if its program or\n"
      "its GPU work failed, if a trace is missing, incomplete or has no GPU work, or if a figure\n"
      "is unknown.\n"
      "\n"
@@ -158,7 +159,7 @@ const struct command commands[] = {
      "  gpuanalyze export -o growth.jsonl sweep && extrap --json growth.jsonl\n"},
 
     {"summarize", COMMAND_SUMMARIZE, summarize_main, "TRACE...",
-     "a rank's share of a job's analysis",
+     "analyse the ranks of a large job in parallel",
      "Analyses each trace, and keeps the result in a hidden file beside it. The report, explain,\n"
      "diff and check then merge those shares: the same answer, sooner. Give them the same "
      "options.\n"

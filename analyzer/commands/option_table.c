@@ -106,7 +106,7 @@ const struct option_row option_table[] = {
      "off: do not sample what the host's threads do"},
 
     {COMMAND_CAPTURE, "duration", "TIME", read_text, INTO(duration),
-     "such as 5s or 500ms; default until Ctrl-C"},
+     "how long to record, such as 5s or 500ms; default until Ctrl-C"},
     {COMMAND_CAPTURE, "output", "PATH", read_text, INTO(output),
      "default capture-PID-N.pb; FOLDER/ gives that name in a folder", 'o'},
 
@@ -118,22 +118,23 @@ const struct option_row option_table[] = {
      "keep earlier runs, even if what they used has changed or is unknown"},
 
     {COMMAND_PREDICT, "at", "NAME=SIZE", read_at, INTO(questions),
-     "4096, 1e6, 64K, 2Gi, 40GB, or a file; may be repeated"},
+     "the size to predict: 4096, 1e6, 64K, 2Gi, 40GB, or a file; may be repeated"},
     {COMMAND_PREDICT, "scale", "FACTOR", read_scale, INTO(questions),
-     "so many times the data of the largest run; may be repeated"},
+     "this many times the data of the largest run; may be repeated"},
     {COMMAND_PREDICT, "steps", "N", read_steps, INTO(steps),
      "the same run with N steps, as the report counts them; may be repeated"},
     {COMMAND_PREDICT, "work", "n^P", read_text, INTO(work),
      "with one size: how kernel work grows with the data (default n)"},
     {COMMAND_PREDICT, "host", "n^P", read_text, INTO(host),
-     "with one size: how host code does (default n; 1 for not at all)"},
+     "with one size: how host code grows (default n; 1 for not at all)"},
     {COMMAND_PREDICT, "target", "PROFILE", read_list, INTO(targets),
-     "another GPU or link: a file from gpuprof-calibrate, or a name such as l4 or\n"
-     "pcie4-x16. A second one replaces the first's link"},
+     "predict for another GPU or PCIe link: a name such as l4 or pcie4-x16, or a\n"
+     "file from gpuprof-calibrate. Give it twice for a GPU and then its link"},
     {COMMAND_PREDICT, "bound", "KERNEL=B", read_list, INTO(bounds),
-     "what limits a kernel: memory, int32, int64, fp16, fp32 or fp64; may be repeated"},
+     "with --target: B is what limits that kernel's speed, and one of memory, int32,\n"
+     "int64, fp16, fp32 or fp64. KERNEL may hold a *; may be repeated"},
     {COMMAND_PREDICT, "machine", "FILE", read_machine, INTO(machine),
-     "the recorded machine's profile, for its prices and rates"},
+     "a file from gpuprof-calibrate, for the machine that made the traces"},
 
     {COMMAND_OFFLOAD, "cpu", "TIMINGS", read_list, INTO(timings),
      "the same work on the CPU; may be repeated"},
@@ -142,11 +143,11 @@ const struct option_row option_table[] = {
     {COMMAND_OFFLOAD, "at", "NAME=SIZE", read_at, INTO(questions),
      "compare at this size; may be repeated (default: the largest traced)"},
     {COMMAND_OFFLOAD, "full", "TRACE", read_list, INTO(full_traces),
-     "runs of a fully offloaded form, instead of a model of one"},
+     "runs of a version that keeps its data on the GPU; otherwise that is estimated"},
     {COMMAND_OFFLOAD, "divergence", "LEVEL", read_text, INTO(divergence),
-     "of the kernels' branches: low, medium or high"},
+     "how much the threads of a warp branch apart: low, medium or high"},
     {COMMAND_OFFLOAD, "access", "KIND", read_text, INTO(access),
-     "of the kernels to memory: regular, mixed or irregular"},
+     "how the kernels access memory: regular, mixed or irregular"},
     {COMMAND_OFFLOAD, "machine", "FILE", read_machine, INTO(machine),
      "price other kinds of memory with this profile from gpuprof-calibrate"},
 
@@ -163,7 +164,7 @@ const struct option_row option_table[] = {
     {COMMAND_EXPORT, "format", "FORMAT", read_text, INTO(format),
      "perfetto: a timeline for Perfetto, with arrows from calls to work (.pftrace);\n"
      "csv: a row for each call, device operation and range (.csv);\n"
-     "csv-sites: a row for each site, with its totals;\n"
+     "csv-sites: totals for each operation at each line;\n"
      "folded: stacks, for flame graph tools;\n"
      "extrap: runs at several sizes, as JSON Lines for Extra-P (.jsonl)"},
 
@@ -180,7 +181,7 @@ const struct option_row option_table[] = {
     {COMMAND_REPORT | COMMAND_EXPLAIN, "job", "ID", read_text, INTO(job_id),
      "of the traces of several jobs, take this one's"},
     {DIAGNOSING | COMMAND_SUMMARIZE, "machine", "FILE", read_machine, INTO(machine),
-     "price fixes with this profile from gpuprof-calibrate"},
+     "estimate savings from this machine's figures, from gpuprof-calibrate"},
     {COMMAND_REPORT | COMMAND_DIFF, "top", "N", read_rows, INTO(top),
      "list up to N rows in each table"},
     {~0U, "help", NULL, read_flag, INTO(help), "this text", 'h'},
@@ -197,5 +198,5 @@ const struct option_row option_table[] = {
      "and up to then; with --range, the instances that open in between"},
     {NARROWING, .help = "For runs of more than 500,000 operations:"},
     {NARROWING, "exact", NULL, read_flag, INTO(selection.exact),
-     "replay all of the run, not excerpts; several times slower"},
+     "estimate from all of the run, not from excerpts; several times slower"},
     {0}};

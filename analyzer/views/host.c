@@ -219,7 +219,7 @@ const char *once_text(struct view *view, const struct report *report, double onc
         return NULL;
     APPEND(parts) = (struct host_row){"imports", 0, ""};
     APPEND(parts) = (struct host_row){"compilation", 0, ""};
-    APPEND(parts) = (struct host_row){"the GPU's start-up",
+    APPEND(parts) = (struct host_row){part_words(PART_START_UP),
                                       (double)report->accounting.parts[PART_START_UP], ""};
     FOR_EACH (idle, ranking->functions) {
         enum host_kind kind = report->run->sampled.functions.items[idle->function].kind;

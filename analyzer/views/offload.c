@@ -129,7 +129,9 @@ static void add_basis(struct view *view, const struct offload *offload)
 static void add_break_evens(struct view *view, const struct offload *offload)
 {
     struct view *table =
-        ADD_TABLE(view, ALL_ROWS, {"break-even (90% range)", COLUMN_TEXT, 25},
+        ADD_TABLE(view, ALL_ROWS,
+                  {say(view, "break-even %s (90%% range)", study_of(offload)->axes.items[0].name),
+                   COLUMN_TEXT, 25},
                   {"with start-up", COLUMN_WHOLE, 35}, {"without start-up", COLUMN_PROSE, 0});
     for (enum form form = 0; form < FORM_COUNT; form++) {
         const struct break_even *both = offload->break_evens[form];
@@ -138,6 +140,9 @@ static void add_break_evens(struct view *view, const struct offload *offload)
                     CELL(outcome_text(view, offload, &both[WITH_START_UP], "")),
                     CELL(outcome_text(view, offload, &both[WITHOUT_START_UP], "")));
     }
+    add_part(view, VIEW_REMARK,
+             "Break-even: the size from which the device is faster. The rows are the program as it "
+             "is, and as it would be with other host memory or fewer copies.");
 }
 
 static const char *speed_up_text(struct view *view, struct estimate factor)

@@ -48,6 +48,7 @@ const char *part_words(enum part part);
 
 /* steps.c */
 const char *step_time_text(struct view *view, const struct report *report);
+double steady_steps_ns(const struct report *report); /* less what lies between rounds */
 void add_steps(struct view *view, const struct report *report);
 
 /* host.c. With 0 rows, or if the time is slight, the table is for the page alone. */

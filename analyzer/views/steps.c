@@ -44,6 +44,13 @@ static double between_rounds_ns(const struct turn_figures *figures)
     return (double)max_i64(figures->opening_ns - figures->opening_count * figures->median_ns, 0);
 }
 
+double steady_steps_ns(const struct report *report)
+{
+    const struct turn_figures *figures = &report->turns.figures;
+    return (double)(report->accounting.wall_ns - turns_once_ns(figures)) -
+           between_rounds_ns(figures);
+}
+
 static void add_rounds(struct view *view, const struct report *report)
 {
     const struct turn_figures *figures = &report->turns.figures;
@@ -144,7 +151,7 @@ static void add_once(struct view *view, const struct report *report)
                (double)figures->warm_up_ns, NOTABLE_ROW,
                parts_cell(view, turns->once_parts[ONCE_WARM_UP], CLASS_COUNT));
     add_period(bars, report, steps_text(view, figures->count - figures->warm_up_count, "steady "),
-               wall_ns - once_ns - between_ns, 0, CELL(""));
+               steady_steps_ns(report), 0, CELL(""));
     add_period(bars, report, "between rounds", between_ns, NOTABLE_ROW, CELL(""));
     add_period(bars, report, "after the steps", (double)figures->after_ns, NOTABLE_ROW,
                parts_cell(view, turns->once_parts[ONCE_AFTER], CLASS_COUNT));

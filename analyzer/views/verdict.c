@@ -174,7 +174,7 @@ static void add_turn_verdict(struct view *view, const struct diagnosis *diagnosi
     const struct report *report = diagnosis->report;
     const struct turn_figures *figures = &report->turns.figures;
     double wall_ns = (double)report->accounting.wall_ns;
-    double again_ns = wall_ns - (double)turns_once_ns(figures);
+    double again_ns = steady_steps_ns(report);
     const char *brief = say(view, " But the steps after warm-up take only %s of the run's %s.",
                             duration_text(again_ns).text, duration_text(wall_ns).text);
     add_text(
@@ -349,7 +349,7 @@ void add_turn_classes(struct view *view, const struct report *report)
     if (is_bound_by_dispatch(report))
         add_text(
             view, VIEW_REMARK,
-            "Of the host's time, %s is short gaps between launches, and so counts as call-bound.",
+            "Short gaps between launches make up %s of the host's time, and count as call-bound.",
             duration_text((double)report->turns.steady.dispatch_ns /
                           (double)report->turns.figures.steady_count)
                 .text);
