@@ -94,6 +94,23 @@ static double window_ns(const struct take *take, struct window window)
     return take->marks_ns.items[window.end] - take->marks_ns.items[window.first];
 }
 
+/* A fix may touch every turn and shorten only some, as more workers do for a loader whose batches
+ * come in bursts. The others would show no change. */
+static void keep_gaining_turns(struct windows *windows, const struct take *before,
+                               const struct take *after)
+{
+    double mean_ns = 0;
+    FOR_EACH (turn, windows->turns)
+        mean_ns +=
+            (window_ns(before, *turn) - window_ns(after, *turn)) / (double)windows->turns.count;
+    size_t kept = 0;
+    FOR_EACH (turn, windows->turns) {
+        if (mean_ns <= 0 || window_ns(before, *turn) - window_ns(after, *turn) >= mean_ns / 2)
+            windows->turns.items[kept++] = *turn;
+    }
+    windows->turns.count = kept;
+}
+
 /* The one whose times are nearest to the means. */
 static struct window typical_turn(const struct windows *windows, const struct take *before,
                                   const struct take *after)
@@ -138,6 +155,7 @@ struct before_after before_after_of(const struct diagnosis *diagnosis,
     struct windows windows = windows_of(diagnosis->report, finding);
     struct take before = take_of(diagnosis, finding, finding->needs);
     struct take after = take_of(diagnosis, finding, finding->needs | finding->self);
+    keep_gaining_turns(&windows, &before, &after);
     struct before_after pair = {.shows = SHOWS_ALL_CALLS};
     struct window window = windows.changed;
     double turns = (double)diagnosis->report->turns.figures.steady_count;

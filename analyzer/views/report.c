@@ -186,6 +186,15 @@ static void add_first_guess(struct view *view, const struct report *report, doub
     add_text(view, VIEW_REMARK, "gpuanalyze sweep n=A,B,C -- %s ... {n}", command);
 }
 
+static void add_rest_of_run(struct view *view, const struct report *report)
+{
+    add_classes(only(ON_PAGE, add_section(view, "The whole run, by class")), report);
+    /* The line on what happens once has named the largest, which is enough unless that dominates.
+     */
+    bool is_named = 2 * turns_once_ns(&report->turns.figures) < report->accounting.wall_ns;
+    add_host_functions(view, report, IDLE_ONCE, is_named ? 0 : SITE_ROWS);
+}
+
 static void add_analysis(struct view *view, const struct report_result *result)
 {
     const struct report *report = result->diagnosis->report;
@@ -194,15 +203,14 @@ static void add_analysis(struct view *view, const struct report_result *result)
     (leads_with_steps(report) ? add_steps : add_classes)(view, report);
     add_unfinished(view, report);
     add_host_functions(view, report, IDLE_IN_LOOP, SITE_ROWS);
-    /* The line on what happens once has named the largest, which is enough unless that dominates.
-     */
-    bool is_named = leads_with_steps(report) &&
-                    2 * turns_once_ns(&report->turns.figures) < report->accounting.wall_ns;
-    add_host_functions(view, report, IDLE_ONCE, is_named ? 0 : SITE_ROWS);
+    if (!leads_with_steps(report))
+        add_host_functions(view, report, IDLE_ONCE, SITE_ROWS);
     /* Findings take the room of the lesser sites. */
     size_t site_rows = add_findings(view, diagnosis) ? 1 : SITE_ROWS;
     add_flame_graph(view, report);
     add_step_times(view, report);
+    if (leads_with_steps(report))
+        add_rest_of_run(view, report);
     add_copy_rates(view, &diagnosis, 1);
     add_operators(view, report, SITE_ROWS);
     add_kernels(view, report, site_rows);

@@ -46,7 +46,7 @@ void add_step_times(struct view *view, const struct report *report)
     line->key = report->run->loop.is_parallel ? "from the end of one step to that of the next"
                 : is_merged                   ? "the mean of neighbouring steps"
                                               : "each step, with warm-up";
-    struct chart_series *dots = add_series(chart, INK_LINEAR, SHAPE_DOTS, "slow steps");
+    struct chart_series *dots = add_series(chart, INK_LINEAR, SHAPE_DOTS, "the slowest steps");
     FOR_EACH (turn, turns->slowest) {
         double ns = (double)turn->duration_ns;
         if (ns < SLOW_TURN_FACTOR * (double)turns->figures.median_ns)

@@ -170,5 +170,4 @@ void add_steps(struct view *view, const struct report *report)
     add_slowdown(whole, report);
     add_rounds(whole, report);
     add_once(whole, report);
-    add_classes(only(ON_PAGE, add_section(view, "The whole run, by class")), report);
 }

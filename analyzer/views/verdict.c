@@ -131,8 +131,6 @@ static const char *turn_fixes_text(struct view *view, const struct diagnosis *di
 static const char *fixes_text(struct view *view, const struct diagnosis *diagnosis)
 {
     size_t count = diagnosis->advised_count;
-    if (!count)
-        return "";
     const struct report *report = diagnosis->report;
     double wall_ns = (double)report->accounting.wall_ns;
     double before_ns = wall_without_recorder_ns(report);
@@ -143,10 +141,10 @@ static const char *fixes_text(struct view *view, const struct diagnosis *diagnos
     /* The saving is a replay's, so what is left is known no better than the replay is right. */
     double miss_ns = replay_error(report) * wall_ns;
     if (after_ns <= miss_ns)
-        return say(view, " With %s the run takes at most about %s.", fixes,
+        return say(view, "With %s the run takes at most about %s.", fixes,
                    duration_text(fmax(after_ns, 0) + miss_ns).text);
     const char *turn = turn_fixes_text(view, diagnosis);
-    return say(view, " With %s %sthe run takes about %s%s.", fixes, turn,
+    return say(view, "With %s %sthe run takes about %s%s.", fixes, turn,
                duration_text(after_ns).text,
                *turn ? "" : gain_text(view, wall_ns, before_ns, after_ns));
 }
@@ -169,19 +167,18 @@ bool leads_with_steps(const struct report *report)
             loop_ns >= LEADING_LOOP_SHARE * (double)report->accounting.wall_ns);
 }
 
-static void add_turn_verdict(struct view *view, const struct diagnosis *diagnosis)
+static void add_turn_verdict(struct view *view, const struct report *report)
 {
-    const struct report *report = diagnosis->report;
     const struct turn_figures *figures = &report->turns.figures;
     double wall_ns = (double)report->accounting.wall_ns;
     double again_ns = steady_steps_ns(report);
-    const char *brief = say(view, " But the steps after warm-up take only %s of the run's %s.",
-                            duration_text(again_ns).text, duration_text(wall_ns).text);
     add_text(
-        view, VIEW_VERDICT, "%s %s %s of a step.%s%s", step_time_text(view, report),
+        view, VIEW_VERDICT, "%s %s %s of a step.", step_time_text(view, report),
         turn_verdict_opening(report),
-        percent_text(ratio_or((double)figures->verdict_ns, (double)figures->steady_ns, 0)).text,
-        2 * again_ns < wall_ns ? brief : "", fixes_text(view, diagnosis));
+        percent_text(ratio_or((double)figures->verdict_ns, (double)figures->steady_ns, 0)).text);
+    if (2 * again_ns < wall_ns)
+        add_text(view, VIEW_PARAGRAPH, "But the steps after warm-up take only %s of the run's %s.",
+                 duration_text(again_ns).text, duration_text(wall_ns).text);
 }
 
 void add_verdict(struct view *view, const struct diagnosis *diagnosis)
@@ -189,7 +186,7 @@ void add_verdict(struct view *view, const struct diagnosis *diagnosis)
     const struct report *report = diagnosis->report;
     double wall_ns = (double)report->accounting.wall_ns;
     if (leads_with_steps(report))
-        add_turn_verdict(view, diagnosis);
+        add_turn_verdict(view, report);
     else if (report->verdict == VERDICT_NO_GPU_WORK)
         add_part(view, VIEW_VERDICT, no_work_text(view, report->run, wall_ns));
     else if (report->verdict == VERDICT_FAILED)
@@ -199,14 +196,15 @@ void add_verdict(struct view *view, const struct diagnosis *diagnosis)
                  duration_text(wall_ns).text);
     else
         add_text(
-            view, VIEW_VERDICT, "%s %s of %s.%s%s",
+            view, VIEW_VERDICT, "%s %s of %s.%s",
             verdict_opening(report->run, &report->accounting, report->verdict, report->verdict_ns),
             percent_text(ratio_or((double)report->verdict_ns, wall_ns, 0)).text,
             duration_text(wall_ns).text,
             report->verdict == report->busy_verdict
                 ? ""
-                : say(view, " The rest is %s.", verdict_key(report->busy_verdict)),
-            fixes_text(view, diagnosis));
+                : say(view, " The rest is %s.", verdict_key(report->busy_verdict)));
+    if (diagnosis->advised_count)
+        add_part(view, VIEW_PARAGRAPH, fixes_text(view, diagnosis));
     if (has_steps(report) && !leads_with_steps(report))
         add_text(view, VIEW_PARAGRAPH, "Its loop is under %s of that, with %s",
                  percent_text(LEADING_LOOP_SHARE).text, step_time_text(view, report));

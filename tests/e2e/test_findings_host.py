@@ -3,6 +3,7 @@
 import pytest
 
 from e2e.test_findings_rules import DOWN, PINNED, UP, advice, explained, near, saving
+from browser import packed
 from support import analyzer
 from support.simulate import MB, MS, SECOND, SITE_PACKAGES, US, Program
 from support.tracefile import pb
@@ -145,6 +146,13 @@ def test_busy_workers_get_more_of_them(tmp_path):
     assert found["evidence"] == "The GPU waits for 4 workers busy on the CPU"
     assert 10 <= found["workers"] <= 14
     assert step_saving(found) == near(60 * MS, 0.1)
+
+
+def test_the_page_shows_a_step_that_more_workers_shorten(tmp_path):
+    page = tmp_path / "page.html"
+    analyzer.run(with_workers(4).save(tmp_path / "trace.pb"), "--html", page)
+    before, after = packed.explorers(page, "fix")[0]
+    assert before["lengthNs"] - after["lengthNs"] == near(4 * 60 * MS, 0.15)
 
 
 def test_workers_that_wait_for_storage_may_gain_nothing(tmp_path):

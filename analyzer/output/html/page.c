@@ -18,12 +18,12 @@ const char *const ink_classes[INK_COUNT] = {
     [INK_OTHER] = "other"};
 
 static const char *const kind_classes[VIEW_CHART + 1] = {
-    [VIEW_PAIR] = "pair",    [VIEW_CODE] = "pair",       [VIEW_CARD] = "finding",
+    [VIEW_PAIR] = "pair",    [VIEW_CODE] = "code",       [VIEW_CARD] = "finding",
     [VIEW_TABLE] = "scroll", [VIEW_VERDICT] = "verdict", [VIEW_WARNING] = "warning",
     [VIEW_REMARK] = "faint", [VIEW_CAPTION] = "faint"};
 
 /* Of one text once it is escaped. The longest sentences of our own take about half. */
-enum { MOST_TEXT_BYTES = 800, NAME_WIDTH = 80 };
+enum { MOST_TEXT_BYTES = 800, NAME_WIDTH = 56 };
 
 static void write_text(FILE *stream, const char *raw)
 {
