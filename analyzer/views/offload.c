@@ -65,7 +65,7 @@ static const char *outcome_text(struct view *view, const struct offload *offload
         return say(view, "always, down to %s%s%s", name,
                    offload_size_text(offload, offload->curve.items[0].size.axes[0]).text,
                    !isfinite(size.high) ? " (at worst never)"
-                   : size.high > 0      ? say(view, " (at worst %s%s)", name, high.text)
+                   : size.high > 0      ? say(view, " (at worst from %s%s)", name, high.text)
                                         : "");
     return say(view, "%s%s (%s to %s)%s", name, offload_size_text(offload, size.value).text,
                size.low > 0 ? low.text : "any size", isfinite(size.high) ? high.text : "never",
@@ -140,9 +140,10 @@ static void add_break_evens(struct view *view, const struct offload *offload)
                     CELL(outcome_text(view, offload, &both[WITH_START_UP], "")),
                     CELL(outcome_text(view, offload, &both[WITHOUT_START_UP], "")));
     }
-    add_part(view, VIEW_REMARK,
-             "Break-even: the size from which the device is faster. The rows are the program as it "
-             "is, and as it would be with other host memory or fewer copies.");
+    add_part(
+        view, VIEW_REMARK,
+        "Break-even: the size from which the device is faster. The ceiling is the host code alone, "
+        "as if kernels and copies took no time. It holds only while that code stays on the host.");
 }
 
 static const char *speed_up_text(struct view *view, struct estimate factor)
@@ -205,16 +206,14 @@ static void add_answer(struct view *view, const struct offload *offload,
                     CELL_NS(at->gpu_ns[form][WITHOUT_START_UP].value),
                     CELL(speed_up_text(view, speed_up(at, form, WITHOUT_START_UP))));
     }
-    add_part(
-        view, VIEW_REMARK,
-        "The ceiling is the host code alone, and holds only while that code stays on the host.");
     add_part(view, VIEW_REMARK, resident_gain_text(view, offload, at));
 }
 
 static void add_difficulty(struct view *view, const struct offload *offload)
 {
     const struct difficulty *difficulty = &offload->difficulty;
-    add_text(view, VIEW_PARAGRAPH, "Difficulty at %s: %s, on %zu of %d attributes.",
+    add_text(view, VIEW_PARAGRAPH,
+             "Difficulty of gaining more at %s: %s, judged by %zu of these %d traits.",
              asked_size_text(view, offload, offload->answers.items),
              grade_names[difficulty->overall], difficulty->measured_count, ATTRIBUTE_COUNT);
     struct view *table = ADD_TABLE(view, ALL_ROWS, {NULL, COLUMN_TEXT, 25}, {NULL, COLUMN_WORD, 13},

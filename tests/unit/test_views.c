@@ -5,7 +5,9 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "analyzer/output/kernel_labels.h"
 #include "analyzer/output/show.h"
+#include "analyzer/output/text_width.h"
 #include "analyzer/views/chart.h"
 
 static struct view *blank_view(size_t top)
@@ -92,8 +94,45 @@ TEST(a_paragraph_wraps_under_its_label_and_splits_no_word_and_no_figure_from_its
 {
     struct view *view = blank_view(0);
     add_labelled(view, "Why: ", "one two 30 ms, 2 more at a_long_name.c:12");
-    assert_screen(view, 15, "Why: one two\n     30 ms, 2\n     more at\n     a_long_name.c:12\n");
+    assert_screen(view, 15, "Why: one two\n     30 ms, 2\n     more at\na_long_name.c:12\n");
     view_destroy(view);
+}
+
+/* Names of up to ten pieces, drawn from so few that many agree for most of their length. */
+static struct view *alike_kernels(unsigned *seed)
+{
+    static const char *const pieces[] = {"a_long_kernel_", "<",   ">",  "(int)", "漢",
+                                         "ns::",           " #2", "..."};
+    struct view *view = blank_view(0);
+    struct view *table = ADD_TABLE(view, ALL_ROWS, {NULL, COLUMN_TEXT, 0});
+    for (int row = 0; row < 40; row++) {
+        const char *name = "";
+        for (int count = rand_r(seed) % 11; count > 0; count--)
+            name = say(view, "%s%s", name,
+                       pieces[rand_r(seed) % 2 ? 0 : (size_t)rand_r(seed) % COUNT_OF(pieces)]);
+        ADD_ROW(table, {name, .is_symbol = true});
+    }
+    return view;
+}
+
+TEST(no_two_kernels_get_one_label_at_any_width)
+{
+    unsigned seed = 17;
+    for (int width = 24; width < 124; width++) {
+        struct view *view = alike_kernels(&seed);
+        bool cuts = width % 2;
+        AUTO(kernel_labels_destroy)
+        struct kernel_labels labels = kernel_labels_of(view, ON_SCREEN, width, cuts);
+        AUTO(interner_destroy) struct interner distinct = {0};
+        FOR_EACH (label, labels.labels) {
+            intern_string(&distinct, *label);
+            assert_true(mbstowcs(NULL, *label, 0) != (size_t)-1);
+            assert_true(!cuts || text_width(*label) <= width + (int)strlen(" #10"));
+        }
+        assert_true(labels.names.entries.count > 20);
+        assert_int_equal(distinct.entries.count, labels.names.entries.count);
+        view_destroy(view);
+    }
 }
 
 TEST(what_is_empty_or_for_the_other_medium_leaves_no_mark)
@@ -135,6 +174,7 @@ int main(void)
         cmocka_unit_test(a_narrow_screen_drops_a_column_and_cuts_only_the_functions_name),
         cmocka_unit_test(
             a_paragraph_wraps_under_its_label_and_splits_no_word_and_no_figure_from_its_unit),
+        cmocka_unit_test(no_two_kernels_get_one_label_at_any_width),
         cmocka_unit_test(what_is_empty_or_for_the_other_medium_leaves_no_mark),
         cmocka_unit_test(text_steers_neither_a_terminal_nor_a_browser)};
     return cmocka_run_group_tests(tests, NULL, NULL);
