@@ -66,7 +66,8 @@ struct chart *add_size_chart(struct view *view, const struct size_curve *curve,
     double floor_ns = LEAST_DRAWN_SHARE * chart->y.low;
     for (size_t i = 0; i < CLASS_COUNT; i++) {
         enum cost_class class = class_display_order[i];
-        line = add_series(chart, (enum ink) class, SHAPE_LINE, class_words(class));
+        line = add_series(chart, (enum ink) class, SHAPE_LINE,
+                          class == CLASS_HOST ? "host code" : class_words(class));
         FOR_EACH (point, curve->points) {
             double ns = point->classes[class];
             axis_include(&chart->y, ns > 0 ? fmax(ns, floor_ns) : 0);
