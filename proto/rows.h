@@ -42,6 +42,7 @@ struct sample_row {
 
 struct host_sample_row {
     int64_t thread_id, start_ns, duration_ns, activity, stack_id, awaited_thread_id, look_count;
+    int64_t weight_ns, before_looks_ns, after_looks_ns, is_watched;
 };
 
 enum operation {

@@ -7,12 +7,13 @@ static json_t *json_line(int64_t line)
     return line ? json_integer(line) : json_null();
 }
 
-static json_t *json_part(const struct idle_part *part)
+static json_t *json_part(const struct host *host, const struct idle_part *part)
 {
-    return json_pack("{so ss? ss ss? so}", "line", json_line(part->line), "within", part->within,
-                     "activity", activity_key(part->activity), "awaited_through",
-                     part->awaited_by == NONE ? NULL : activity_key(part->awaited_by), "idle_ns",
-                     json_rounded(part->ns));
+    return json_pack("{so ss? ss ss? ss? so}", "line", json_line(part->line), "within",
+                     part->within, "activity", activity_key(part->activity), "awaited_through",
+                     part->awaited_by == NONE ? NULL : activity_key(part->awaited_by), "waiter",
+                     part->waiter == NONE ? NULL : host->functions.items[part->waiter].name,
+                     "idle_ns", json_rounded(part->ns));
 }
 
 static json_t *json_function(const struct host *host, const struct idle_function *idle,
@@ -27,7 +28,7 @@ static json_t *json_function(const struct host *host, const struct idle_function
                      function->file, "line", json_line(idle->line), "idle_ns",
                      json_rounded(idle->ns), "in_steps_ns", json_rounded(loop_ns), "kind",
                      kinds[function->kind], "samples", json_rounded(idle->looks), "parts",
-                     JSON_FOR_EACH(part, idle->parts, json_part(part)));
+                     JSON_FOR_EACH(part, idle->parts, json_part(host, part)));
 }
 
 static json_t *json_operator(const struct run *run, const struct operator_time *row)

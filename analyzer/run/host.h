@@ -9,12 +9,13 @@
 /* Its times are those of the whole run, whatever the filter. */
 struct host_sample {
     int64_t start_ns, end_ns;
-    int64_t seen_ns;          /* the last of its looks, which are evenly spaced */
-    int64_t weight_ns;        /* the time that it stands for */
-    uint32_t thread, awaited; /* numbered as in calls, then those that make none; or NONE */
-    uint32_t frame;           /* may be NONE */
-    uint32_t look_count : 24; /* 0 if it is known to hold throughout */
-    uint32_t activity : 8;    /* enum thread_activity */
+    int64_t first_ns, last_ns; /* of its looks, which are evenly spaced */
+    int64_t weight_ns;         /* the time that it stands for */
+    uint32_t thread, awaited;  /* numbered as in calls, then those that make none; or NONE */
+    uint32_t frame;            /* may be NONE */
+    uint32_t look_count : 24;  /* 0 if it is known to hold throughout */
+    uint32_t activity : 7;     /* enum thread_activity */
+    uint32_t is_watched : 1;   /* the time since the thread's sample before was sampled too */
 };
 
 /* The last is Python's own start and exit. */

@@ -5,7 +5,11 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
+#include "analyzer/run/host_samples.h"
+
 enum { FIRST_GRAIN_NS = 1000000, MOST_LOOKS = (1 << 24) - 1 };
+
+#define MOST_WEIGHT_NS (INT64_MAX / 4)
 
 /* From 0 to 1, and the same each time that the trace is read. */
 static double chance(int64_t seed)
@@ -20,17 +24,24 @@ static bool share_a_grain(const struct host_sample *first, const struct host_sam
            first->end_ns / grain_ns == second->end_ns / grain_ns;
 }
 
+static int64_t any_look_ns(const struct host_sample *sample, double at)
+{
+    if (!sample->look_count)
+        return sample->end_ns - (int64_t)(at * (double)(sample->end_ns - sample->start_ns));
+    return sample->last_ns - (int64_t)(floor(at * sample->look_count) * look_period_ns(sample));
+}
+
 static void merge(struct host_sample *first, const struct host_sample *second)
 {
     int64_t weight_ns = first->weight_ns + second->weight_ns;
     struct host_sample drawn =
         chance(second->end_ns) * (double)weight_ns < (double)first->weight_ns ? *first : *second;
-    if (drawn.look_count != 1)
-        drawn.seen_ns -= (int64_t)(chance(-second->end_ns) * (double)drawn.weight_ns);
+    drawn.first_ns = drawn.last_ns = any_look_ns(&drawn, chance(-second->end_ns));
     drawn.look_count = 1;
     drawn.start_ns = first->start_ns;
     drawn.end_ns = second->end_ns;
-    drawn.weight_ns = weight_ns;
+    drawn.weight_ns = min_i64(weight_ns, MOST_WEIGHT_NS);
+    drawn.is_watched = first->is_watched;
     *first = drawn;
 }
 
@@ -63,6 +74,20 @@ static uint32_t number_of(struct ids *ids, enum id_kind kind, int64_t id)
     return id == ABSENT ? NONE : ids_place(ids, kind, id, kind == ID_SAMPLED_THREAD);
 }
 
+static void place_looks(struct host_sample *sample, const struct host_sample_row *row)
+{
+    int64_t length_ns = sample->end_ns - sample->start_ns;
+    bool has_weight = row->weight_ns > 0 && is_plausible_span(0, row->weight_ns);
+    sample->weight_ns = has_weight ? row->weight_ns : length_ns;
+    sample->last_ns = sample->end_ns - clamp_i64(row->after_looks_ns, 0, length_ns - 1);
+    int64_t lead_ns = row->before_looks_ns > 0 ? row->before_looks_ns
+                                               : length_ns / max_i64(sample->look_count, 1);
+    sample->first_ns =
+        sample->look_count > 1
+            ? sample->start_ns + clamp_i64(lead_ns, 1, sample->last_ns - sample->start_ns)
+            : sample->last_ns;
+}
+
 void host_intake_add(struct host_intake *intake, const struct host_sample_row *row)
 {
     struct ids *ids = intake->ids;
@@ -78,15 +103,15 @@ void host_intake_add(struct host_intake *intake, const struct host_sample_row *r
         return;
     bool is_known = enum_or_absent(row->activity, THREAD_ACTIVITY_COUNT) != ABSENT;
     struct host_sample sample = {
-        start_ns,
-        end_ns,
-        end_ns,
-        end_ns - start_ns,
-        thread,
-        number_of(ids, ID_SAMPLED_THREAD, row->awaited_thread_id),
-        number_of(ids, ID_FRAME, row->stack_id),
-        row->look_count < 0 ? 1 : (uint32_t)min_i64(row->look_count, MOST_LOOKS),
-        is_known ? (uint32_t)row->activity : THREAD_WAITS_OTHERWISE};
+        .start_ns = start_ns,
+        .end_ns = end_ns,
+        .thread = thread,
+        .awaited = number_of(ids, ID_SAMPLED_THREAD, row->awaited_thread_id),
+        .frame = number_of(ids, ID_FRAME, row->stack_id),
+        .look_count = row->look_count < 0 ? 1 : (uint32_t)min_i64(row->look_count, MOST_LOOKS),
+        .activity = is_known ? (uint32_t)row->activity : THREAD_WAITS_OTHERWISE,
+        .is_watched = latest && row->is_watched == 1};
+    place_looks(&sample, row);
     keep(intake, sample);
     while (host->samples.count >= MOST_HOST_SAMPLES + 2 * intake->latest.count &&
            intake->grain_ns < INT64_MAX / 4)

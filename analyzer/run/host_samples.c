@@ -5,8 +5,11 @@
 /* Of threads that wait for each other in turn. */
 enum { LONGEST_CHAIN = 4 };
 
-/* A wait of more than a few ticks is always met by a look, and its row is in its place. */
-enum { SHORT_WAIT_NS = 12000000, NEAR_ROWS = 8 };
+/* How many of a thread's samples on either side are searched for a tick. */
+enum { NEAR_SAMPLES = 16 };
+
+/* A round of looks goes from thread to thread. */
+enum { ROUND_NS = 300000 };
 
 static const struct {
     const char *key, *text;
@@ -65,83 +68,146 @@ static bool tells_more(const struct host *host, const struct host_sample *cause,
             (!waiter->is_users || look->cause->activity == THREAD_WAITS_FOR_GIL));
 }
 
-/* Two threads cannot wait for each other, so one row is out of place. The recorder knows how long
- * a thread spends in each kind of short wait, but hardly when. So the thread's nearest wait of
- * another kind stands in. NULL if it has none. */
-static const struct host_sample *other_wait_near(const struct host *host,
-                                                 const struct host_sample *sample)
+static double looks_after(const struct host_sample *sample, int64_t time_ns)
 {
-    const struct host_sample *first =
-        host->samples.items + host->first_samples.items[sample->thread];
-    ptrdiff_t index = sample - first, count = host_samples_end(host, sample->thread) - first;
-    for (ptrdiff_t step = 1; step <= 2 * NEAR_ROWS; step++) {
-        ptrdiff_t at = index + (step % 2 ? -(step + 1) / 2 : step / 2);
-        if (at >= 0 && at < count && first[at].look_count &&
-            first[at].activity > THREAD_WAITS_FOR_CORE && !waits_for_thread(&first[at]) &&
-            first[at].weight_ns <= SHORT_WAIT_NS)
-            return &first[at];
-    }
-    return NULL;
+    if (time_ns < sample->first_ns || time_ns >= sample->last_ns)
+        return time_ns < sample->first_ns ? sample->look_count : 0;
+    return fmin(ceil((double)(sample->last_ns - time_ns) / look_period_ns(sample)),
+                sample->look_count - 1);
 }
 
-/* Shares a look out among what the awaited thread did in `stretch`. */
+/* The share of a sample's weight that lies in a stretch. */
+static double share_in(const struct host_sample *sample, struct stretch stretch)
+{
+    if (!sample->look_count)
+        return (double)overlap_ns(sample, stretch) / (double)(sample->end_ns - sample->start_ns);
+    return (looks_after(sample, stretch.from_ns) - looks_after(sample, stretch.to_ns)) /
+           sample->look_count;
+}
+
+static struct host_look look_at(const struct host_sample *sample, double share)
+{
+    return (struct host_look){share * (double)sample->weight_ns,
+                              share * (double)max_i64(sample->look_count, 1), sample, sample,
+                              sample->frame};
+}
+
+static struct host_look passed_on(const struct host *host, const struct host_look *look,
+                                  struct host_look awaited)
+{
+    return (struct host_look){awaited.ns, awaited.count, look->own, awaited.cause,
+                              tells_more(host, awaited.cause, look) ? awaited.frame : look->frame};
+}
+
+static int64_t distance_ns(const struct host_sample *sample, int64_t time_ns)
+{
+    return max_i64(sample->first_ns - time_ns, time_ns - sample->last_ns);
+}
+
+/* What a thread did at an instant at which all threads were looked at. If that look has no row, it
+ * was running. NULL if nothing is known. */
+static const struct host_sample *sample_at(const struct host *host, uint32_t thread,
+                                           int64_t time_ns)
+{
+    const struct host_sample *first = host->samples.items + host->first_samples.items[thread];
+    ptrdiff_t count = host_samples_end(host, thread) - first;
+    ptrdiff_t index = host_sample_after(host, thread, time_ns - 1) - first;
+    if (index == count)
+        return NULL;
+    const struct host_sample *around = first[index].start_ns < time_ns ? &first[index] : NULL;
+    const struct host_sample *tick = NULL, *wait = NULL;
+    for (ptrdiff_t i = max_i64(index - NEAR_SAMPLES, 0);
+         first[index].is_watched && i < min_i64(index + NEAR_SAMPLES, count); i++) {
+        const struct host_sample **best = first[i].activity == THREAD_RUNNING ? &tick : &wait;
+        if (!*best || distance_ns(&first[i], time_ns) < distance_ns(*best, time_ns))
+            *best = &first[i];
+    }
+    return wait && distance_ns(wait, time_ns) < ROUND_NS ? wait : tick ? tick : around;
+}
+
+/* Two threads cannot wait for each other. */
+static bool can_follow(const struct host_look *look, int depth)
+{
+    return look->cause->awaited != NONE && look->cause->awaited != look->own->thread &&
+           depth < LONGEST_CHAIN;
+}
+
+/* Gives a look to what the awaited thread did at its instant. */
+static void follow_instant(const struct host_reader *reader, struct host_look look, int depth)
+{
+    const struct host *host = &reader->run->sampled;
+    int64_t time_ns = look.cause->last_ns;
+    for (; can_follow(&look, depth); depth++) {
+        const struct host_sample *cause = sample_at(host, look.cause->awaited, time_ns);
+        if (!cause || cause->awaited == look.cause->thread)
+            break;
+        look = passed_on(host, &look,
+                         (struct host_look){look.ns, look.count, NULL, cause, cause->frame});
+    }
+    reader->visit(reader->context, &look);
+}
+
+static struct stretch covered_by(const struct host_sample *sample)
+{
+    return (struct stretch){sample->is_watched ? sample[-1].end_ns : sample->start_ns,
+                            sample->end_ns};
+}
+
+/* Samples that have been merged may have had unknown time between them. */
+static int64_t covered_ns(const struct host_sample *sample, struct stretch stretch)
+{
+    struct stretch span = covered_by(sample);
+    int64_t ns = min_i64(span.to_ns, stretch.to_ns) - max_i64(span.from_ns, stretch.from_ns);
+    int64_t length_ns = span.to_ns - span.from_ns;
+    return sample->is_watched || sample->weight_ns >= length_ns || sample->look_count > 1
+               ? ns
+               : (int64_t)((double)ns * (double)sample->weight_ns / (double)length_ns);
+}
+
+static bool reaches(const struct host *host, uint32_t thread, const struct host_sample *sample,
+                    struct stretch stretch)
+{
+    return sample < host_samples_end(host, thread) && covered_by(sample).from_ns < stretch.to_ns;
+}
+
+/* A wait that one look has met may be far shorter than the time that it stands for. One that has
+ * lasted from look to look has bounds, within which the awaited thread's own samples are as fair as
+ * anywhere, so those take its place. `look` has the wait's weight in `stretch`. */
 // NOLINTNEXTLINE(misc-no-recursion): LONGEST_CHAIN ends it
 static void follow(const struct host_reader *reader, struct host_look look, struct stretch stretch,
                    int depth)
 {
     const struct host *host = &reader->run->sampled;
-    uint32_t thread = look.cause->awaited;
-    if (thread == NONE || thread == look.own->thread || depth == LONGEST_CHAIN) {
-        reader->visit(reader->context, &look);
+    if (look.cause->look_count == 1 || !can_follow(&look, depth)) {
+        if (look.ns > 0)
+            follow_instant(reader, look, depth);
         return;
     }
+    stretch = clipped(look.cause, stretch);
+    uint32_t thread = look.cause->awaited;
     int64_t length_ns = stretch.to_ns - stretch.from_ns, left_ns = length_ns;
+    if (length_ns <= 0)
+        return;
+    /* The two threads' waits are met by the same looks, but ticks come by a chance of their own. */
+    double tick_factor =
+        (double)look.cause->weight_ns / (double)(look.cause->end_ns - look.cause->start_ns);
     for (const struct host_sample *sample = host_sample_after(host, thread, stretch.from_ns);
-         sample < host_samples_end(host, thread) && sample->start_ns < stretch.to_ns; sample++) {
-        const struct host_sample *cause =
-            sample->awaited == look.cause->thread ? other_wait_near(host, sample) : sample;
-        if (!cause)
+         reaches(host, thread, sample, stretch); sample++) {
+        left_ns -= covered_ns(sample, stretch);
+        if (sample->start_ns >= stretch.to_ns)
             continue;
-        double share = (double)overlap_ns(sample, stretch) / (double)length_ns;
-        left_ns -= overlap_ns(sample, stretch);
-        follow(reader,
-               (struct host_look){share * look.ns, share * look.count, look.own, cause,
-                                  tells_more(host, cause, &look) ? cause->frame : look.frame},
-               clipped(sample, stretch), depth + 1);
+        struct host_look awaited = look_at(sample, share_in(sample, stretch));
+        awaited.ns *= sample->activity == THREAD_RUNNING || !sample->look_count ? tick_factor : 1;
+        if (sample->awaited != look.cause->thread)
+            follow(reader, passed_on(host, &look, awaited), stretch, depth + 1);
+        else if (awaited.ns > 0)
+            reader->visit(reader->context, &(struct host_look){awaited.ns, awaited.count, look.own,
+                                                               look.cause, look.frame});
     }
     look.ns *= (double)left_ns / (double)length_ns;
     look.count *= (double)left_ns / (double)length_ns;
-    if (left_ns)
+    if (look.ns > 0)
         reader->visit(reader->context, &look);
-}
-
-static double looks_after(const struct host_sample *sample, double period_ns, int64_t time_ns)
-{
-    return clamp(ceil((double)(sample->seen_ns - time_ns) / period_ns), 0, sample->look_count);
-}
-
-/* All threads are looked at on the same ticks. So a wait is followed over the time that its looks
- * stand for, in which the other thread's samples are those of the same instants. */
-static void read_sample(const struct host_reader *reader, const struct host_sample *sample,
-                        struct stretch stretch)
-{
-    struct host_look look = {(double)overlap_ns(sample, stretch), 1, sample, sample, sample->frame};
-    struct stretch seen = clipped(sample, stretch);
-    if (sample->look_count == 1) {
-        if (sample->seen_ns <= stretch.from_ns || sample->seen_ns > stretch.to_ns)
-            return;
-        look.ns = (double)sample->weight_ns;
-        seen = (struct stretch){sample->start_ns, sample->end_ns};
-    } else if (sample->look_count) {
-        double period_ns = (double)sample->weight_ns / sample->look_count;
-        double later = looks_after(sample, period_ns, stretch.to_ns);
-        look.count = looks_after(sample, period_ns, stretch.from_ns) - later;
-        look.ns = look.count * period_ns;
-        seen.to_ns = sample->end_ns - (int64_t)(later * period_ns);
-        seen.from_ns = seen.to_ns - (int64_t)ceil(look.ns);
-    }
-    if (look.count > 0)
-        follow(reader, look, seen, 0);
 }
 
 static int64_t read_thread(struct host_reader *reader, uint32_t thread, struct stretch stretch)
@@ -149,20 +215,19 @@ static int64_t read_thread(struct host_reader *reader, uint32_t thread, struct s
     const struct host *host = &reader->run->sampled;
     if (thread == NONE || stretch.to_ns <= stretch.from_ns)
         return 0;
-    const struct host_sample *sample = &host->samples.items[reader->last_sample];
-    if (sample->thread != thread || sample->start_ns > stretch.from_ns ||
-        sample->end_ns <= stretch.from_ns)
-        sample = host_sample_after(host, thread, stretch.from_ns);
-    int64_t covered_ns = 0;
-    for (; sample < host_samples_end(host, thread) && sample->start_ns < stretch.to_ns; sample++) {
-        int64_t ns = overlap_ns(sample, stretch), length_ns = sample->end_ns - sample->start_ns;
-        covered_ns += sample->weight_ns == length_ns
-                          ? ns
-                          : (int64_t)((double)ns * (double)sample->weight_ns / (double)length_ns);
-        read_sample(reader, sample, stretch);
+    const struct host_sample *first = &host->samples.items[reader->last_sample];
+    if (first->thread != thread || covered_by(first).from_ns > stretch.from_ns ||
+        first->end_ns <= stretch.from_ns)
+        first = host_sample_after(host, thread, stretch.from_ns);
+    int64_t ns = 0;
+    for (const struct host_sample *sample = first; reaches(host, thread, sample, stretch);
+         sample++) {
+        ns += covered_ns(sample, stretch);
+        if (sample->start_ns < stretch.to_ns)
+            follow(reader, look_at(sample, share_in(sample, stretch)), stretch, 0);
         reader->last_sample = (size_t)(sample - host->samples.items);
     }
-    return covered_ns;
+    return ns;
 }
 
 static int64_t read_stretch(struct host_reader *reader, uint32_t thread, struct stretch stretch)

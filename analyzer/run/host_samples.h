@@ -38,6 +38,13 @@ static inline bool waits_for_thread(const struct host_sample *sample)
     return sample->activity == THREAD_WAITS_FOR_LOCK || sample->activity == THREAD_WAITS_FOR_GIL;
 }
 
+static inline double look_period_ns(const struct host_sample *sample)
+{
+    return sample->look_count > 1
+               ? (double)(sample->last_ns - sample->first_ns) / (sample->look_count - 1)
+               : 0;
+}
+
 /* The thread's first sample that ends after that time, or else the end of its samples. */
 const struct host_sample *host_sample_after(const struct host *host, uint32_t thread,
                                             int64_t time_ns);

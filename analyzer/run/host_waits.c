@@ -99,7 +99,7 @@ static bool has_unseen_wait(const struct host *host, const struct host_sample *b
                             *second = host_place_of(host, after->frame);
     enum host_kind kind = host->functions.items[first->function].kind;
     return before->thread == after->thread && before->end_ns < after->start_ns &&
-           (kind == HOST_IMPORT || kind == HOST_COMPILATION) &&
+           !after->is_watched && (kind == HOST_IMPORT || kind == HOST_COMPILATION) &&
            first->function == second->function && first->line == second->line;
 }
 
@@ -112,12 +112,14 @@ static void add_unseen_waits(struct host *host)
         for (; i < seen.count && seen.items[i].thread == thread; i++) {
             const struct host_sample *sample = &seen.items[i];
             if (i && has_unseen_wait(host, sample - 1, sample))
-                APPEND(host->samples) = (struct host_sample){
-                    sample[-1].end_ns,     sample->start_ns,
-                    sample->start_ns,      sample->start_ns - sample[-1].end_ns,
-                    sample->thread,        NONE,
-                    sample->frame,         0,
-                    THREAD_WAITS_OTHERWISE};
+                APPEND(host->samples) =
+                    (struct host_sample){.start_ns = sample[-1].end_ns,
+                                         .end_ns = sample->start_ns,
+                                         .weight_ns = sample->start_ns - sample[-1].end_ns,
+                                         .thread = sample->thread,
+                                         .awaited = NONE,
+                                         .frame = sample->frame,
+                                         .activity = THREAD_WAITS_OTHERWISE};
             APPEND(host->samples) = *sample;
         }
     }

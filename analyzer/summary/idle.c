@@ -4,6 +4,7 @@
 
 #include "analyzer/run/host_samples.h"
 #include "analyzer/summary/callees.h"
+#include "analyzer/summary/strata.h"
 
 /* A program that only polls has no next thread to feed the GPU. Beyond this many gaps without one,
  * the last to do so stands in. */
@@ -19,10 +20,6 @@ struct next_call {
     uint32_t feeder; /* the thread of the first call from here on that gives work; or NONE */
 };
 
-struct stratum {
-    double covered_ns, looked_ns;
-};
-
 struct idle_watch {
     const struct run *run;
     struct idle *result;
@@ -34,15 +31,20 @@ struct idle_watch {
     int64_t first_call_ns;
 
     uint32_t *site_lines; /* sites on one line have one number, from 1 */
-    struct stratum *strata;
+    struct strata strata;
     struct interner known;
     struct idle_charge charge; /* of the gap at hand */
+    uint32_t part;             /* of that gap; GAP_PARTS while it is searched for any look */
+    bool has_look;
 };
 
 static void add_look(void *context, const struct host_look *look)
 {
     struct idle_watch *watch = context;
     struct idle_charge *charge = &watch->charge;
+    watch->has_look = true;
+    if (watch->part == GAP_PARTS)
+        return;
     charge->frame = look->frame;
     charge->own_frame = look->own->frame;
     charge->own_activity = look->own->activity;
@@ -51,9 +53,8 @@ static void add_look(void *context, const struct host_look *look)
     uint32_t index = intern(&watch->known, charge, offsetof(struct idle_charge, ns));
     if (index == watch->result->charges.count)
         APPEND(watch->result->charges) = *charge;
-    watch->result->charges.items[index].ns += look->ns;
     watch->result->charges.items[index].looks += look->count;
-    watch->strata[charge->stratum].looked_ns += look->ns;
+    strata_add_looks(&watch->strata, charge->stratum, watch->part, index, look->ns, look->count);
 }
 
 struct idle_watch *idle_begin(const struct run *run, struct idle *result)
@@ -62,15 +63,14 @@ struct idle_watch *idle_begin(const struct run *run, struct idle *result)
     if (!run->sampled.samples.count)
         return NULL;
     struct idle_watch *watch = allocate(1, sizeof *watch);
-    *watch = (struct idle_watch){
-        run,
-        result,
-        .reader = {.run = run, .visit = add_look, .context = watch},
-        .loop = {run->loop.steady_ns, run->loop.end_ns},
-        .last_feeder = NONE,
-        .first_call_ns = INT64_MAX,
-        .site_lines = allocate(run->sites.count, sizeof *watch->site_lines),
-        .strata = allocate(IDLE_SCOPE_COUNT * (run->sites.count + 1), sizeof *watch->strata)};
+    *watch =
+        (struct idle_watch){run,
+                            result,
+                            .reader = {.run = run, .visit = add_look, .context = watch},
+                            .loop = {run->loop.steady_ns, run->loop.end_ns},
+                            .last_feeder = NONE,
+                            .first_call_ns = INT64_MAX,
+                            .site_lines = allocate(run->sites.count, sizeof *watch->site_lines)};
     struct interner lines = {0};
     for (size_t i = 0; i < run->sites.count; i++)
         watch->site_lines[i] =
@@ -89,6 +89,28 @@ void idle_add_gap(struct idle_watch *watch, int64_t start_ns, int64_t end_ns)
     }
 }
 
+/* Returns how much of it the samples cover. Most short gaps have none, and are not cut up. Nor are
+ * those in other profilers' files, whose events have exact times. */
+static int64_t read_gap(struct idle_watch *watch, struct gap gap, uint32_t thread)
+{
+    uint32_t stratum = watch->charge.stratum;
+    watch->has_look = false;
+    watch->part = watch->run->is_foreign ? 0 : GAP_PARTS;
+    int64_t covered_ns = host_read(&watch->reader, thread, gap.start_ns, gap.end_ns);
+    if (!watch->has_look || watch->run->is_foreign) {
+        strata_add_time(&watch->strata, stratum, watch->part, covered_ns);
+        return covered_ns;
+    }
+    int64_t from_ns = gap.start_ns;
+    for (watch->part = 0; watch->part < GAP_PARTS; watch->part++) {
+        int64_t ns = (gap.end_ns - from_ns) / (GAP_PARTS - watch->part);
+        strata_add_time(&watch->strata, stratum, watch->part,
+                        host_read(&watch->reader, thread, from_ns, from_ns + ns));
+        from_ns += ns;
+    }
+    return covered_ns;
+}
+
 static void charge_gap(struct idle_watch *watch, struct gap gap, uint32_t site, uint32_t thread)
 {
     struct idle_charge *charge = &watch->charge;
@@ -97,8 +119,7 @@ static void charge_gap(struct idle_watch *watch, struct gap gap, uint32_t site, 
     charge->stratum =
         IDLE_SCOPE_COUNT * (site == NONE ? 0 : watch->site_lines[site]) + charge->scope;
     watch->result->scopes[charge->scope].idle_ns += gap.end_ns - gap.start_ns;
-    int64_t covered_ns = host_read(&watch->reader, thread, gap.start_ns, gap.end_ns);
-    watch->strata[charge->stratum].covered_ns += (double)covered_ns;
+    int64_t covered_ns = read_gap(watch, gap, thread);
     if (gap.end_ns <= watch->first_call_ns)
         watch->result->scopes[charge->scope].early_ns += gap.end_ns - gap.start_ns - covered_ns;
 }
@@ -155,8 +176,13 @@ static void add_to_ranking(const struct host *host, struct idle_ranking *ranking
     const struct host_place *place = host_place_of(host, charge->frame);
     struct idle_function *function = &ranking->functions.items[place->function];
     bool is_awaited = charge->is_followed && host_function_of(host, charge->own_frame)->is_users;
-    struct idle_part part = {place->line, withins[place - host->places.items], charge->activity,
-                             is_awaited ? charge->own_activity : NONE, 0};
+    struct idle_part part = {place->line,
+                             withins[place - host->places.items],
+                             charge->activity,
+                             is_awaited ? charge->own_activity : NONE,
+                             is_awaited ? host_place_of(host, charge->own_frame)->function : NONE,
+                             0,
+                             0};
     uint32_t index = intern(&parts[place->function], &part, offsetof(struct idle_part, ns));
     if (index == function->parts.count)
         APPEND(function->parts) = part;
@@ -216,10 +242,10 @@ void idle_end(struct idle_watch *watch)
 {
     struct idle *idle = watch->result;
     charge_gaps(watch, INT64_MAX, true);
-    FOR_EACH (charge, idle->charges) {
-        const struct stratum *stratum = &watch->strata[charge->stratum];
-        charge->ns *= ratio_or(stratum->covered_ns, stratum->looked_ns, 0);
-    }
+    AUTO_FREE double *charges_ns = allocate(idle->charges.count, sizeof *charges_ns);
+    strata_settle(&watch->strata, charges_ns);
+    for (size_t i = 0; i < idle->charges.count; i++)
+        idle->charges.items[i].ns = charges_ns[i];
     for (enum idle_scope scope = 0; scope < IDLE_SCOPE_COUNT; scope++) {
         rank(&watch->run->sampled, idle, scope, &idle->scopes[scope]);
         idle->whole.idle_ns += idle->scopes[scope].idle_ns;
@@ -229,7 +255,6 @@ void idle_end(struct idle_watch *watch)
     free(watch->gaps.items);
     free(watch->calls.items);
     free(watch->site_lines);
-    free(watch->strata);
     free(watch);
 }
 

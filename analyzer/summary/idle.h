@@ -2,7 +2,8 @@
  * work was doing (docs/host.md).
  *
  * The gaps that end at one line of the user's are taken together. Their length is known, and the
- * looks that fell in them (host_samples.h) share it out. Gaps that no look fell in stay unnamed. */
+ * looks that fell in them (host_samples.h) share it out (strata.h). Gaps that no look fell in stay
+ * unnamed. */
 #ifndef GPUANALYZE_IDLE_H
 #define GPUANALYZE_IDLE_H
 
@@ -28,7 +29,8 @@ struct idle_part {
     int64_t line;
     const char *within; /* may be NULL */
     uint32_t activity;
-    uint32_t awaited_by; /* the activity of the user's code that waited for it, or NONE */
+    uint32_t awaited_by;     /* the activity of the user's code that waited for it, or NONE */
+    uint32_t waiter, unused; /* that code's function, or NONE */
     double ns;
 };
 

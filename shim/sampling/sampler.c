@@ -1,9 +1,13 @@
 #include "shim/sampling/sampler.h"
 
 #include <limits.h>
+#include <sched.h>
+#include <sys/prctl.h>
 
 #include "shim/base/clock.h"
+#include "shim/base/kernel.h"
 #include "shim/base/worker.h"
+#include "shim/process/cores.h"
 #include "shim/process/process.h"
 #include "shim/process/settings.h"
 #include "shim/sampling/tick_clock.h"
@@ -12,51 +16,96 @@
 #include "shim/sampling/watch.h"
 
 enum {
-    COST_ONE_IN = 100, /* the looks keep to this part of a core */
-    COST_MEMORY = 64,  /* in rounds; many, since gVisor's CPU clocks move in steps of 10 ms */
-    CALM_PERIOD_NS = SAMPLE_PERIOD_MS * NS_PER_MS,
-    MAX_PERIOD_NS = WRITE_PERIOD_MS * NS_PER_MS,
+    /* The looks keep to this part of a core, or to the second while the program leaves one free. */
+    COST_ONE_IN = 200,
+    SPARE_COST_ONE_IN = 33,
+    COST_MEMORY = 64, /* in rounds; many, since gVisor's CPU clocks move in steps of 10 ms */
+    SHORTEST_SLOT_NS = 3 * NS_PER_MS / 2,
+    CALM_SLOT_NS = SAMPLE_PERIOD_MS * NS_PER_MS,
+    LONGEST_SLOT_NS = WRITE_PERIOD_MS * NS_PER_MS,
+    CALMING_ROUNDS = 50, /* in which slots grow by a factor of e */
+    SHORTEST_SLICE_NS = 100000,
     SWITCH_DEADLINE_MS = 1000,
 };
 
 static struct worker worker;
 static _Atomic int64_t on_since_ns; /* 0 while it is off */
 
-/* While threads start and stop, looks are as frequent as ticks if that is cheap enough. The period
- * varies at random, so that it cannot keep step with a loop. */
-static int64_t next_period_ns(bool has_changed, int64_t cost_ns)
+/* Time is cut into slots, and each has one round of looks, at a random instant. A slot's length is
+ * fixed before it begins. So every instant is looked at with a known chance, whatever the program's
+ * rhythm and however the rate changes, and a look stands for its slot. */
+static struct {
+    int64_t end_ns, length_ns, wanted_ns, usual_cost_ns, cores;
+    double spare_share; /* of recent rounds, in which a core was free */
+} slots;
+
+static void begin_slots(void)
 {
-    static int64_t wanted_ns, usual_cost_ns;
-    wanted_ns = has_changed ? tick_clock.interval_ns : wanted_ns + tick_clock.interval_ns / 2;
-    wanted_ns = wanted_ns < CALM_PERIOD_NS ? wanted_ns : CALM_PERIOD_NS;
-    usual_cost_ns += (cost_ns - usual_cost_ns) / COST_MEMORY;
-    int64_t period_ns = usual_cost_ns * COST_ONE_IN;
-    period_ns = period_ns < wanted_ns       ? wanted_ns
-                : period_ns > MAX_PERIOD_NS ? MAX_PERIOD_NS
-                                            : period_ns;
-    return period_ns / 2 + (int64_t)(map_mix(0, (uint64_t)now_ns()) % (uint64_t)period_ns);
+    slots.length_ns = slots.wanted_ns = SHORTEST_SLOT_NS;
+    slots.end_ns = now_ns();
+    slots.spare_share = 1;
+}
+
+/* Slots are short while threads start and stop, if that is cheap enough. */
+static int64_t next_length_ns(struct bustle bustle, int64_t cost_ns)
+{
+    slots.wanted_ns += slots.wanted_ns < CALM_SLOT_NS ? slots.wanted_ns / CALMING_ROUNDS : 0;
+    slots.wanted_ns = bustle.has_changed ? SHORTEST_SLOT_NS : slots.wanted_ns;
+    slots.usual_cost_ns += (cost_ns - slots.usual_cost_ns) / COST_MEMORY;
+    slots.spare_share += ((bustle.running_count < slots.cores) - slots.spare_share) / COST_MEMORY;
+    double share = slots.spare_share / SPARE_COST_ONE_IN + (1 - slots.spare_share) / COST_ONE_IN;
+    int64_t length_ns = (int64_t)((double)slots.usual_cost_ns / share);
+    return length_ns < slots.wanted_ns   ? slots.wanted_ns
+           : length_ns > LONGEST_SLOT_NS ? LONGEST_SLOT_NS
+                                         : length_ns;
 }
 
 /* Returns the time until the next. */
 static int64_t take_round(void)
 {
     watch_take_ticks();
-    int64_t start_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
-    bool has_changed = watch_look();
-    return next_period_ns(has_changed, clock_ns(CLOCK_THREAD_CPUTIME_ID) - start_ns);
+    int64_t start_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID), late_ns = now_ns() - slots.end_ns;
+    late_ns = late_ns > 0 ? late_ns : 0;
+    struct bustle bustle = watch_look((struct slot){slots.length_ns, late_ns});
+    slots.length_ns = next_length_ns(bustle, clock_ns(CLOCK_THREAD_CPUTIME_ID) - start_ns);
+    slots.end_ns += late_ns + slots.length_ns;
+    int64_t time_ns = now_ns();
+    return slots.end_ns - (int64_t)(map_mix(0, (uint64_t)time_ns) % (uint64_t)slots.length_ns) -
+           time_ns;
+}
+
+/* A look that has to wait for a core would come just when a thread gives one up. From Linux 6.12
+ * on, a thread that asks for a short slice gets one as it wakes. It gets no more time for that. */
+static void ask_to_wake_on_time(void)
+{
+    struct {
+        uint32_t size, policy;
+        uint64_t flags;
+        int32_t nice;
+        uint32_t priority;
+        uint64_t slice_ns, deadline_ns, period_ns;
+    } schedule = {0};
+    kernel_call(SYS_prctl, PR_SET_TIMERSLACK, 1, 0, 0, 0);
+    kernel_call(SYS_sched_getattr, 0, (long)&schedule, sizeof schedule, 0, 0);
+    schedule.slice_ns = SHORTEST_SLICE_NS;
+    if (schedule.size && schedule.policy == SCHED_OTHER)
+        kernel_call(SYS_sched_setattr, 0, (long)&schedule, 0, 0, 0);
 }
 
 static void run_sampler(void)
 {
     watch_prepare();
+    ask_to_wake_on_time();
     ticks_begin_collecting();
     timers_restart();
     int64_t watched_since_ns = 0, period_ns = 0;
     for (bool is_running = true; is_running;) {
         is_running = worker_wait_ns(&worker, period_ns);
         int64_t since_ns = on_since_ns;
-        if (!watched_since_ns && since_ns)
+        if (!watched_since_ns && since_ns) {
             watch_begin(watched_since_ns = since_ns);
+            begin_slots();
+        }
         period_ns = watched_since_ns ? take_round() : (int64_t)INT_MAX * NS_PER_MS;
         if (since_ns != watched_since_ns || !is_running) {
             watch_end();
@@ -77,6 +126,7 @@ void sampler_prepare(bool is_on)
 
 int sampler_start(void)
 {
+    slots.cores = usable_cores();
     return settings.is_sampling ? worker_start(&worker, "gpuprof-sample", run_sampler) : 0;
 }
 

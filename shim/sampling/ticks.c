@@ -16,8 +16,8 @@ enum {
     EARLY_PYTHON_TICK_BYTES = PAGE_BYTES,
     MAX_STRIDE = 1 << 20,
     /* Copying a deep stack of Python's may cost more than this part of the time between ticks. */
-    COST_ONE_IN = 200,
-    COST_MEMORY = 16, /* in ticks */
+    COST_ONE_IN = 160,
+    COSTED_TICKS = 32,
     SYSTEM_CALL_BYTES = 2,
     RESUME_FLAG = 1 << 16, /* the processor sets it for an instruction that is run again */
 };
@@ -101,10 +101,10 @@ static int64_t read_clock_ns(clockid_t clock)
     return now.tv_sec * NS_PER_SECOND + now.tv_nsec;
 }
 
-static int64_t read_kernel_ns(void)
+static void read_tick_clocks(struct tick_source *source)
 {
-    int64_t all_ns = read_clock_ns(thread_clock(0, CLOCK_ALL_TICKS));
-    return all_ns - read_clock_ns(thread_clock(0, CLOCK_USER_TICKS));
+    source->ticked_ns = read_clock_ns(thread_clock(0, CLOCK_ALL_TICKS));
+    source->kernel_ns = source->ticked_ns - read_clock_ns(thread_clock(0, CLOCK_USER_TICKS));
 }
 
 static void fill(struct tick *tick, const struct tick_source *source, struct place_in_code place)
@@ -114,7 +114,9 @@ static void fill(struct tick *tick, const struct tick_source *source, struct pla
     tick->cpu_ns = read_clock_ns(CLOCK_THREAD_CPUTIME_ID);
     kernel_call(SYS_getrusage, RUSAGE_THREAD, (long)&usage, 0, 0, 0);
     tick->thread_id = source->thread_id;
-    tick->kernel_ns = source->kernel_ns - source->calls_ns;
+    tick->kernel_ns = source->kernel_ns;
+    tick->calls_ns = source->calls_ns;
+    tick->ticked_ns = source->ticked_ns;
     tick->block_count = usage.ru_nvcsw;
     tick->fault_count = usage.ru_minflt + usage.ru_majflt;
     /* The interpreter only reads a thread-specific value for this. */
@@ -123,27 +125,32 @@ static void fill(struct tick *tick, const struct tick_source *source, struct pla
     copy_stack(tick, source, place);
 }
 
+/* The rate is set for many ticks at once. One that followed the code from tick to tick would give
+ * the weight of a cheap stretch to the costly one after it. */
 static void note_cost(struct tick_source *source, const struct tick *tick)
 {
-    int64_t cost_ns = read_clock_ns(CLOCK_THREAD_CPUTIME_ID) - tick->cpu_ns;
-    source->usual_cost_ns += (cost_ns - source->usual_cost_ns) / COST_MEMORY;
-    source->ticks_since_block =
-        tick->block_count == source->block_count ? source->ticks_since_block + 1 : 0;
-    source->block_count = tick->block_count;
+    source->costed_since_ns = source->costed_count ? source->costed_since_ns : tick->time_ns;
+    source->cost_ns += read_clock_ns(CLOCK_THREAD_CPUTIME_ID) - tick->cpu_ns;
+    if (++source->costed_count < COSTED_TICKS)
+        return;
+    int64_t passed_ns = tick->time_ns - source->costed_since_ns + 1;
+    source->affordable_stride = 1 + source->stride * source->cost_ns * COST_ONE_IN / passed_ns;
+    source->cost_ns = source->costed_count = 0;
 }
 
-/* A thread that blocks keeps the full rate, since its waits are placed between its ticks. */
 static int64_t stride_for(const struct tick_source *source)
 {
-    int64_t affordable = 1 + source->usual_cost_ns * COST_ONE_IN / tick_clock.interval_ns;
-    int64_t wanted =
-        affordable < source->ticks_since_block ? affordable : source->ticks_since_block;
     int64_t least = stride;
-    return wanted > least ? wanted : least;
+    return source->affordable_stride > least ? source->affordable_stride : least;
+}
+
+void tick_source_restart(struct tick_source *source)
+{
+    source->stride = source->affordable_stride = 1;
 }
 
 static void keep(struct tick_source *source, int64_t intervals, struct place_in_code place,
-                 enum kernel_entry entry)
+                 enum kernel_entry entry, int64_t call_ns)
 {
     int64_t wanted_stride = stride;
     source->interval_count += intervals;
@@ -162,6 +169,7 @@ static void keep(struct tick_source *source, int64_t intervals, struct place_in_
     tick->intervals = intervals;
     tick->stride = wanted_stride;
     tick->entry = entry;
+    tick->call_ns = call_ns;
     fill(tick, source, place);
     note_cost(source, tick);
     states[index] = CELL_FULL;
@@ -197,26 +205,28 @@ void tick_take(struct tick_source *source, const siginfo_t *timer, ucontext_t *c
         return;
     }
     int64_t intervals = (1 + (int64_t)timer->si_overrun) * source->stride;
-    source->kernel_ns = read_kernel_ns();
+    read_tick_clocks(source);
     struct place_in_code place = {(uintptr_t)registers[REG_RIP], (uintptr_t)registers[REG_RSP],
                                   (uintptr_t)registers[REG_RBP]};
     keep(source, intervals, place,
          registers[REG_RCX] == registers[REG_RIP] ? BY_SYSTEM_CALL
          : registers[REG_EFL] & RESUME_FLAG       ? BY_FAULT
-                                                  : NO_ENTRY);
+                                                  : NO_ENTRY,
+         0);
     if (source->stride != stride_for(source))
         change_stride(source, timer->si_timerid, stride_for(source));
 }
 
 void tick_take_for_call(struct tick_source *source, const struct ended_call *call)
 {
-    int64_t kernel_ns = read_kernel_ns(), ran_ns = kernel_ns - source->kernel_ns;
+    int64_t before_ns = source->kernel_ns;
+    read_tick_clocks(source);
+    int64_t ran_ns = source->kernel_ns - before_ns;
     int64_t intervals_before = source->calls_ns / tick_clock.interval_ns;
-    source->kernel_ns = kernel_ns;
     source->calls_ns += ran_ns < call->ticked_ns ? ran_ns : call->ticked_ns;
     int64_t intervals = source->calls_ns / tick_clock.interval_ns - intervals_before;
     if (intervals > 0)
-        keep(source, intervals, call->entry, NO_ENTRY);
+        keep(source, intervals, call->entry, NO_ENTRY, call->ticked_ns);
 }
 
 void ticks_forget(void)

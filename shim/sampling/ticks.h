@@ -20,9 +20,10 @@ struct tick_source {
     uintptr_t stack_top;
     _Atomic int64_t stride; /* the intervals from one signal to the next */
     int64_t interval_count, lost_intervals;
-    int64_t usual_cost_ns, block_count, ticks_since_block;
-    int64_t kernel_ns,
-        calls_ns; /* its time in the kernel at the last tick, and ended calls' part */
+    _Atomic int64_t affordable_stride;
+    int64_t cost_ns, costed_count, costed_since_ns; /* of the ticks since that was set */
+    int64_t ticked_ns, kernel_ns; /* its time at the last tick, and the kernel's part */
+    int64_t calls_ns;             /* ended calls' part of that */
     struct snapshot_room *room;
 };
 
@@ -40,8 +41,9 @@ struct ended_call {
 struct tick {
     pid_t thread_id;
     int64_t time_ns;
-    /* Its thread's, so far. The kernel's time is without that of ended calls. */
-    int64_t cpu_ns, kernel_ns, block_count, fault_count;
+    int64_t cpu_ns, kernel_ns, calls_ns, block_count, fault_count; /* its thread's, so far */
+    int64_t ticked_ns; /* all its time on a core, by the scheduler's ticks */
+    int64_t call_ns;   /* the length of the call that took it, or 0 */
     enum kernel_entry entry;
     /* It covers the last `intervals` of its thread's `interval_count`, and is kept if a multiple of
      * the stride is among those. */
@@ -52,6 +54,9 @@ struct tick {
 
 /* The CPU time that it stands for. */
 int64_t tick_weight_ns(const struct tick *tick);
+
+/* Back to the full rate, for a timer that is about to start. */
+void tick_source_restart(struct tick_source *source);
 
 /* For the signal handler. */
 void tick_take(struct tick_source *source, const siginfo_t *timer, ucontext_t *context);

@@ -9,7 +9,7 @@ enum {
     BEAT_SLACK_NS = 50000,
     BEAT_AGREEMENTS = 3,
     MAX_OWED_NS = 20 * NS_PER_MS,
-    CREDIT_LIFE_NS = 500 * NS_PER_MS,
+    ENTRY_LIFE_NS = 500 * NS_PER_MS,
     /* A killed program loses its open rows. So one is closed when it is this long, and also this
      * part of the time for which nothing has changed. */
     OPEN_ROW_NS = NS_PER_SECOND,
@@ -19,6 +19,10 @@ enum {
     KERNEL_TIME_FACTOR = 4,
     SLOWEST_FAULT_NS = 200000, /* to clear a huge page */
 };
+
+/* Over this much of a thread's time, its ticks are off by less than this part through chance. */
+#define CLOCK_MEMORY_NS 200e6
+#define TICK_NOISE 0.1
 
 static int64_t least(int64_t first, int64_t second)
 {
@@ -30,272 +34,341 @@ static int64_t greatest(int64_t first, int64_t second)
     return first > second ? first : second;
 }
 
-static int64_t whole_intervals_ns(int64_t ns)
+static struct doing at_stack(enum thread_activity activity, int64_t stack_id)
 {
-    return ns > 0 ? ns - ns % tick_clock.interval_ns : 0;
+    return (struct doing){activity, stack_id, ABSENT};
 }
 
-void timeline_flush(struct timeline *timeline)
+/* A tick may be handed over after a look that came later, so a row makes room for itself. */
+static void write_row(struct timeline *timeline, struct doing doing, struct sightings seen,
+                      int64_t start_ns, int64_t end_ns)
 {
-    struct host_sample_row *row = &timeline->open_row;
-    int64_t looks = (row->duration_ns + tick_clock.interval_ns / 2) / tick_clock.interval_ns;
-    row->look_count = looks > 1 ? looks : ABSENT;
-    if (row->duration_ns)
-        record_host_sample(row);
-    row->start_ns += row->duration_ns;
-    row->duration_ns = 0;
+    start_ns = greatest(start_ns, greatest(timeline->end_ns, timeline->first_ns));
+    int64_t first_ns = greatest(seen.first_ns, start_ns + 1);
+    int64_t last_ns = greatest(seen.last_ns, first_ns);
+    bool is_watched =
+        timeline->has_run_on || (timeline->watched_ns && timeline->end_ns >= timeline->watched_ns);
+    timeline->end_ns = greatest(end_ns, last_ns);
+    record_host_sample(&(struct host_sample_row){
+        timeline->thread_id, start_ns, timeline->end_ns - start_ns, doing.activity, doing.stack_id,
+        doing.awaited_thread_id, seen.count == 1 ? ABSENT : seen.count, seen.weight_ns,
+        seen.count > 1 ? first_ns - start_ns : ABSENT,
+        timeline->end_ns > last_ns ? timeline->end_ns - last_ns : ABSENT, is_watched ? 1 : ABSENT});
 }
 
-static bool are_alike(const struct sighting *first, const struct sighting *second)
+/* A thread that shares a core may lose it between ticks more often than at one, or less. Its exact
+ * clock shows that. */
+static double cpu_factor(double cpu_ns, double ticked_ns)
 {
-    return first->activity == second->activity && first->stack_id == second->stack_id &&
-           first->awaited_thread_id == second->awaited_thread_id;
+    double factor = ticked_ns > 0 ? cpu_ns / ticked_ns : 1;
+    return factor > 1 - TICK_NOISE && factor < 1 + TICK_NOISE ? 1 : factor;
 }
 
-/* A new one takes the place of that which has gone unseen for longest. */
-static struct credit *credit_for(struct timeline *timeline, const struct sighting *look)
+/* From one tick to the next with no wait in between, the clocks should agree exactly. Otherwise
+ * only their recent sums should. */
+static void compare_clocks(struct timeline *timeline, const struct tick_sighting *tick)
 {
-    struct credit *oldest = timeline->credits;
-    for (struct credit *credit = oldest; credit < timeline->credits + MAX_CREDITS; credit++) {
-        if (credit->look.time_ns && are_alike(&credit->look, look))
-            return credit;
-        oldest = credit->look.time_ns < oldest->look.time_ns ? credit : oldest;
-    }
-    *oldest = (struct credit){*look, 0};
-    return oldest;
-}
-
-/* Looks meet each kind of wait in proportion to its time, but miss most short ones. So a gap that
- * none has met goes to the kind that is owed most. The nearest look would favour long waits. */
-static struct sighting most_owed(const struct timeline *timeline)
-{
-    struct credit best = {timeline->look, INT64_MIN};
-    for (const struct credit *credit = timeline->credits; credit < timeline->credits + MAX_CREDITS;
-         credit++) {
-        if (credit->look.time_ns && credit->ns > best.ns &&
-            timeline->look.time_ns - credit->look.time_ns < CREDIT_LIFE_NS)
-            best = *credit;
-    }
-    return best.look;
-}
-
-/* A look speaks for no more than this on either side. */
-static int64_t reach_ns(int64_t period_ns)
-{
-    return period_ns + 2 * tick_clock.interval_ns;
-}
-
-static void skip_until(struct timeline *timeline, int64_t end_ns)
-{
-    timeline->end_ns = greatest(greatest(timeline->end_ns, timeline->first_ns), end_ns);
-}
-
-static void fill_until(struct timeline *timeline, int64_t end_ns, struct sighting seen)
-{
-    struct host_sample_row *row = &timeline->open_row;
-    if (end_ns <= timeline->end_ns)
+    if (!timeline->tick.at.time_ns)
         return;
-    if (row->start_ns + row->duration_ns != timeline->end_ns || row->activity != seen.activity ||
-        row->stack_id != seen.stack_id || row->awaited_thread_id != seen.awaited_thread_id) {
-        timeline_flush(timeline);
-        *row = (struct host_sample_row){
-            timeline->thread_id, timeline->end_ns,       0,     seen.activity,
-            seen.stack_id,       seen.awaited_thread_id, ABSENT};
-        timeline->unchanged_since_ns = timeline->end_ns;
-    }
-    if (seen.time_ns)
-        credit_for(timeline, &seen)->ns -= end_ns - timeline->end_ns;
-    if (seen.time_ns && seen.activity == THREAD_WAITS_FOR_CORE)
-        timeline->queued_ns -= end_ns - timeline->end_ns;
-    if (seen.activity == THREAD_RUNNING) {
-        timeline->kernel_ns -= end_ns - timeline->end_ns;
-        timeline->cpu_ns += end_ns - timeline->end_ns;
-    }
-    timeline->end_ns = end_ns;
-    row->duration_ns = end_ns - row->start_ns;
-    if (row->duration_ns >=
-        greatest(OPEN_ROW_NS, (end_ns - timeline->unchanged_since_ns) / UNCHANGED_PARTS))
-        timeline_flush(timeline);
+    double cpu_ns = (double)(tick->at.cpu_ns - timeline->tick.at.cpu_ns);
+    double ticked_ns = (double)(tick->ticked_ns - timeline->tick.ticked_ns);
+    double kept = CLOCK_MEMORY_NS / (CLOCK_MEMORY_NS + cpu_ns);
+    timeline->recent_cpu_ns = kept * timeline->recent_cpu_ns + cpu_ns;
+    timeline->recent_ticked_ns = kept * timeline->recent_ticked_ns + ticked_ns;
+    bool is_exact = timeline->has_run_on && !tick->call_ns && !timeline->tick.call_ns;
+    timeline->exact_factor = is_exact ? cpu_factor(cpu_ns, ticked_ns) : 0;
 }
 
-/* A row of its own, so that the reader knows when it was seen. */
-static void add_instant(struct timeline *timeline, struct sighting seen)
+static void write_running(struct timeline *timeline, int64_t stack_id, struct sightings seen)
 {
-    if (seen.time_ns <= timeline->end_ns)
+    if (!seen.count || seen.weight_ns <= 0)
         return;
-    timeline_flush(timeline);
-    record_host_sample(&(struct host_sample_row){timeline->thread_id, timeline->end_ns,
-                                                 seen.time_ns - timeline->end_ns, seen.activity,
-                                                 seen.stack_id, seen.awaited_thread_id, ABSENT});
-    timeline->end_ns = seen.time_ns;
+    int64_t start_ns = seen.first_ns - seen.weight_ns / seen.count;
+    double factor = timeline->exact_factor > 0
+                        ? timeline->exact_factor
+                        : cpu_factor(timeline->recent_cpu_ns, timeline->recent_ticked_ns);
+    seen.weight_ns = (int64_t)(factor * (double)seen.weight_ns);
+    write_row(timeline, at_stack(THREAD_RUNNING, stack_id), seen, start_ns, seen.last_ns);
 }
 
-static struct sighting at_stack(enum thread_activity activity, int64_t stack_id)
+static struct sightings once(int64_t time_ns, int64_t weight_ns)
 {
-    return (struct sighting){0, activity, stack_id, ABSENT};
+    return (struct sightings){1, time_ns, time_ns, weight_ns};
 }
 
-/* A thread looks the same with a core and without, but only one moves its clock. */
-static void fill_as_seen(struct timeline *timeline, int64_t end_ns, struct sighting look,
-                         int64_t cpu_ns)
+static void add_sightings(struct sightings *sum, struct sightings added)
 {
-    if (look.activity == THREAD_RUNNING) {
-        struct sighting queued = {look.time_ns, THREAD_WAITS_FOR_CORE, look.stack_id, ABSENT};
-        fill_until(timeline, end_ns - whole_intervals_ns(cpu_ns - timeline->cpu_ns), queued);
-    }
-    fill_until(timeline, end_ns, look);
+    *sum = (struct sightings){sum->count + added.count, sum->count ? sum->first_ns : added.first_ns,
+                              added.last_ns, sum->weight_ns + added.weight_ns};
 }
 
-/* The part of a gap that was a wait for a core. Short ones add up until they fill an interval. A
- * look may have taken some for another wait, so a little more stays owed. */
-static int64_t take_queued_ns(struct timeline *timeline, int64_t gap_ns)
+static void end_wait(struct timeline *timeline, int64_t end_ns)
 {
-    int64_t taken_ns = least(whole_intervals_ns(timeline->queued_ns), greatest(gap_ns, 0));
-    timeline->queued_ns = least(greatest(timeline->queued_ns - taken_ns, 0), MAX_OWED_NS);
-    return taken_ns;
+    if (timeline->waits.count)
+        write_row(timeline, timeline->wait, timeline->waits, timeline->wait_start_ns, end_ns);
+    timeline->waits = (struct sightings){0};
 }
 
-/* The tick of a call is taken when that returns, and would then push the next one's row aside. The
- * scheduler's ticks keep a strict beat, which most signals show, so the others are put back on it.
- */
-static int64_t on_beat_ns(int64_t time_ns)
+/* The latest at which the open wait can have ended, given how long the thread has run since. */
+static int64_t woken_by_ns(const struct timeline *timeline, const struct reading *at)
 {
-    static int64_t beat_ns, last_ns, agreeing_count;
-    int64_t period_ns = tick_clock.period_ns;
-    bool agrees = (time_ns - last_ns + BEAT_SLACK_NS) % period_ns < 2 * BEAT_SLACK_NS;
+    return at->time_ns - greatest(at->cpu_ns - timeline->wait_cpu_ns, 1);
+}
+
+/* The scheduler's ticks keep a strict beat, which most signals show. */
+static int64_t beat_ns;
+
+static void learn_beat(int64_t time_ns)
+{
+    static int64_t last_ns, agreeing_count;
+    bool agrees = (time_ns - last_ns + BEAT_SLACK_NS) % tick_clock.period_ns < 2 * BEAT_SLACK_NS;
     agreeing_count = agrees && time_ns > last_ns + BEAT_SLACK_NS ? agreeing_count + 1 : 0;
     last_ns = time_ns;
     if (agreeing_count >= BEAT_AGREEMENTS)
-        beat_ns = time_ns % period_ns;
-    int64_t late_ns = (time_ns - beat_ns + JITTER_NS / 2) % period_ns - JITTER_NS / 2;
-    return late_ns > JITTER_NS / 2 ? time_ns - late_ns : time_ns;
+        beat_ns = time_ns % tick_clock.period_ns - BEAT_SLACK_NS / 2;
+}
+
+static int64_t last_beat_ns(int64_t time_ns)
+{
+    return time_ns - (time_ns - beat_ns) % tick_clock.period_ns;
+}
+
+static int64_t intervals_in(int64_t ns)
+{
+    return ns > 0 ? (ns + tick_clock.interval_ns / 2) / tick_clock.interval_ns : 0;
+}
+
+/* Ticks that found the thread in the kernel, on the last beats up to `until_ns`. */
+static struct sightings ticks_until(int64_t until_ns, int64_t weight_ns, int64_t count)
+{
+    int64_t last_ns = last_beat_ns(until_ns);
+    return (struct sightings){count, last_ns - (count - 1) * tick_clock.interval_ns, last_ns,
+                              weight_ns};
+}
+
+/* Its time in the kernel that is neither an ended call's, nor noted. */
+static int64_t unnoted_ns(const struct timeline *timeline, const struct reading *at)
+{
+    return at->kernel_ns - timeline->calls_ns - timeline->kernel_ns -
+           timeline->kernel_ticks.weight_ns;
+}
+
+/* They are taken to be the last before `until_ns`, if any beat between the readings is. */
+static void note_kernel_ticks(struct timeline *timeline, const struct reading *at, int64_t until_ns)
+{
+    int64_t since_ns = greatest(timeline->latest.time_ns, timeline->first_ns);
+    int64_t ns = unnoted_ns(timeline, at), most_ns = at->time_ns - since_ns + MAX_OWED_NS;
+    timeline->kernel_ns += greatest(ns - most_ns, 0); /* from before the recording began */
+    int64_t count = intervals_in(least(ns, most_ns));
+    if (!count)
+        return;
+    until_ns = last_beat_ns(until_ns) > since_ns ? until_ns : at->time_ns - 1;
+    add_sightings(&timeline->kernel_ticks,
+                  ticks_until(until_ns, count * tick_clock.interval_ns, count));
+    timeline->kernel_tick_ns = timeline->kernel_ticks.last_ns;
+}
+
+/* The open wait ended before the thread ran. */
+static void end_wait_before(struct timeline *timeline, int64_t end_ns)
+{
+    const struct sightings *ticks = &timeline->kernel_ticks;
+    end_wait(timeline, ticks->count ? least(end_ns, ticks->first_ns - 1) : end_ns);
+}
+
+static void write_kernel_ticks(struct timeline *timeline, int64_t stack_id)
+{
+    write_running(timeline, stack_id, timeline->kernel_ticks);
+    timeline->kernel_ns += timeline->kernel_ticks.weight_ns;
+    timeline->kernel_ticks = (struct sightings){0};
 }
 
 /* No tick shows where a thread was while it ran in the kernel. The few that find it just returning
  * are a fair sample of where it goes in, so the last of those speaks for that time. */
-static int64_t kernel_stack_id(const struct timeline *timeline, const struct tick_sighting *tick,
-                               int64_t kernel_ns)
+static int64_t kernel_stack_id(const struct timeline *timeline, const struct tick_sighting *tick)
 {
+    int64_t kernel_ns = timeline->kernel_ticks.weight_ns;
+    if (timeline->running_stack_id != ABSENT)
+        return timeline->running_stack_id;
     bool has_faulted =
         (tick->fault_count - timeline->tick.fault_count) * SLOWEST_FAULT_NS > kernel_ns;
-    const struct tick_sighting *entry = &timeline->entries[has_faulted ? BY_FAULT : BY_SYSTEM_CALL];
-    if (entry->time_ns && tick->time_ns - entry->time_ns < CREDIT_LIFE_NS)
+    const struct entry *entry = &timeline->entries[has_faulted ? BY_FAULT : BY_SYSTEM_CALL];
+    if (entry->time_ns && tick->at.time_ns - entry->time_ns < ENTRY_LIFE_NS)
         return entry->stack_id;
     return has_faulted || kernel_ns <= KERNEL_TIME_FACTOR * tick->weight_ns ? tick->stack_id
                                                                             : ABSENT;
 }
 
-/* A thread that has not blocked has either run or waited for a core, and its clock tells which. */
-static void fill_runnable_gap(struct timeline *timeline, const struct tick_sighting *tick,
-                              int64_t end_ns)
+/* A thread that has not blocked has either run or waited for a core, and its clock tells which.
+ * Otherwise Linux's count does. The scheduler mostly takes a core away at a tick, whose signal then
+ * comes when the thread has one again, so the wait is put just before the tick. */
+static void write_core_wait(struct timeline *timeline, const struct tick_sighting *tick,
+                            bool has_blocked, int64_t end_ns)
 {
-    int64_t woken_ns = end_ns - greatest(tick->cpu_ns - timeline->cpu_ns, JITTER_NS);
-    timeline->queued_ns -= greatest(woken_ns - timeline->end_ns, 0);
-    if (woken_ns - timeline->end_ns > JITTER_NS)
-        fill_until(timeline, woken_ns, at_stack(THREAD_WAITS_FOR_CORE, tick->stack_id));
+    const struct reading *before = &timeline->tick.at;
+    int64_t owed_ns = has_blocked ? timeline->queued_ns
+                                  : tick->at.time_ns - before->time_ns -
+                                        (tick->at.cpu_ns - before->cpu_ns) - timeline->stalled_ns;
+    if (owed_ns > JITTER_NS) {
+        write_row(timeline, at_stack(THREAD_WAITS_FOR_CORE, tick->stack_id),
+                  (struct sightings){0, end_ns, end_ns, owed_ns}, end_ns - owed_ns, end_ns);
+        timeline->queued_ns -= owed_ns;
+    }
+    if (has_blocked)
+        timeline->queued_ns = greatest(timeline->queued_ns, -MAX_OWED_NS);
+    timeline->stalled_ns = 0;
 }
 
-static void fill_blocked_gap(struct timeline *timeline, const struct tick_sighting *tick,
-                             int64_t start_ns, int64_t period_ns)
+/* A read or write takes a tick for its time in the kernel as it ends, but looks may have noted some
+ * of that already. Returns how much of it they have also written. */
+static int64_t leave_to_call(struct timeline *timeline, const struct reading *at)
 {
-    if (timeline->end_ns && start_ns - timeline->end_ns <= JITTER_NS)
-        return;
-    int64_t woken_ns = start_ns - take_queued_ns(timeline, start_ns - timeline->end_ns);
-    int64_t seen_ns = timeline->look.time_ns;
-    if (seen_ns)
-        fill_as_seen(timeline,
-                     least(woken_ns, greatest(seen_ns, timeline->end_ns) + reach_ns(period_ns)),
-                     seen_ns > timeline->tick.time_ns ? timeline->look : most_owed(timeline),
-                     tick->cpu_ns - tick->weight_ns);
-    skip_until(timeline, woken_ns);
-    fill_until(timeline, start_ns, at_stack(THREAD_WAITS_FOR_CORE, tick->stack_id));
+    struct sightings *noted = &timeline->kernel_ticks;
+    int64_t count = noted->count - least(intervals_in(-unnoted_ns(timeline, at)), noted->count);
+    *noted = (struct sightings){
+        count, noted->first_ns,
+        least(noted->last_ns, noted->first_ns + (count - 1) * tick_clock.interval_ns),
+        count * tick_clock.interval_ns};
+    int64_t twice_ns = intervals_in(-unnoted_ns(timeline, at)) * tick_clock.interval_ns;
+    timeline->kernel_ns -= twice_ns;
+    return twice_ns;
 }
 
-/* Since the tick before, a thread is taken to have waited, then run in the kernel, then run. */
-void timeline_add_tick(struct timeline *timeline, const struct tick_sighting *tick,
-                       int64_t period_ns)
+static struct sightings own_sightings(struct timeline *timeline, const struct tick_sighting *tick)
 {
-    int64_t end_ns = on_beat_ns(tick->time_ns), start_ns = end_ns - tick->weight_ns;
-    timeline->kernel_ns += tick->kernel_ns - timeline->tick.kernel_ns;
-    int64_t kernel_ns = greatest(timeline->kernel_ns, 0);
-    if (timeline->tick.time_ns && tick->block_count == timeline->tick.block_count)
-        fill_runnable_gap(timeline, tick, end_ns);
-    else
-        fill_blocked_gap(timeline, tick, start_ns - kernel_ns, period_ns);
+    /* Looks have counted the calls of before the first tick as other time in the kernel. */
+    if (!timeline->tick.at.time_ns && timeline->watched_ns)
+        timeline->kernel_ns -= tick->calls_ns - (tick->call_ns ? tick->weight_ns : 0);
+    timeline->calls_ns = tick->calls_ns;
+    if (!tick->call_ns) {
+        learn_beat(tick->at.time_ns);
+        return once(tick->at.time_ns, tick->weight_ns);
+    }
+    int64_t weight_ns = tick->weight_ns - leave_to_call(timeline, &tick->at);
+    return ticks_until(tick->at.time_ns, weight_ns,
+                       greatest(intervals_in(least(weight_ns, tick->call_ns)), 1));
+}
+
+static void note_reading(struct timeline *timeline, const struct reading *at)
+{
+    if (at->time_ns > timeline->latest.time_ns)
+        timeline->latest = *at;
+}
+
+void timeline_add_tick(struct timeline *timeline, const struct tick_sighting *tick)
+{
+    const struct reading *at = &tick->at;
+    bool has_blocked =
+        !timeline->tick.at.time_ns || tick->block_count != timeline->tick.block_count;
     if (tick->entry != NO_ENTRY)
-        timeline->entries[tick->entry] = *tick;
-    if (kernel_ns > JITTER_NS && start_ns - timeline->end_ns > JITTER_NS)
-        fill_until(timeline, start_ns,
-                   at_stack(THREAD_RUNNING, kernel_stack_id(timeline, tick, kernel_ns)));
-    /* A look may have taken some of that time for a wait, so a later wait gives it back. */
-    timeline->kernel_ns = least(greatest(timeline->kernel_ns, 0), MAX_OWED_NS);
+        timeline->entries[tick->entry] = (struct entry){at->time_ns, tick->stack_id};
+    timeline->has_run_on = !has_blocked;
+    compare_clocks(timeline, tick);
+    struct sightings own = own_sightings(timeline, tick);
+    note_kernel_ticks(timeline, at, own.first_ns - own.weight_ns / own.count + JITTER_NS);
+    if (at->cpu_ns > timeline->wait_cpu_ns)
+        end_wait_before(timeline, least(woken_by_ns(timeline, at), own.first_ns - 1));
+    write_kernel_ticks(timeline, kernel_stack_id(timeline, tick));
+    write_core_wait(timeline, tick, has_blocked, own.first_ns - 1);
+    write_running(timeline, tick->stack_id, own);
+    timeline->has_run_on = false;
+    timeline->exact_factor = 0;
     timeline->tick = *tick;
-    timeline->cpu_ns = tick->cpu_ns;
-    add_instant(timeline, (struct sighting){end_ns, THREAD_RUNNING, tick->stack_id, ABSENT});
+    timeline->running_stack_id = ABSENT;
+    note_reading(timeline, at);
 }
 
-/* Where a thread ran since it was last seen, if the tick before or this look can tell. */
-static int64_t unseen_stack_id(const struct timeline *timeline, struct sighting look,
-                               int64_t ran_ns)
+bool timeline_lacks_stack(const struct timeline *timeline, const struct reading *at)
+{
+    return intervals_in(unnoted_ns(timeline, at)) > 0 ||
+           at->time_ns - timeline->kernel_tick_ns < tick_clock.interval_ns;
+}
+
+/* Time in the kernel that ends in a wait belongs to code that was just seen running, or else to the
+ * call that waits. */
+static int64_t stack_before_wait(const struct timeline *timeline, const struct doing *wait)
 {
     const struct tick_sighting *tick = &timeline->tick;
-    if (look.activity == THREAD_RUNNING)
-        return look.stack_id;
-    bool is_near = tick->entry != NO_ENTRY || ran_ns <= KERNEL_TIME_FACTOR * tick->weight_ns;
-    return tick->time_ns > timeline->look.time_ns && is_near ? tick->stack_id : ABSENT;
+    if (timeline->running_stack_id != ABSENT)
+        return timeline->running_stack_id;
+    int64_t since_ns = timeline->kernel_ticks.last_ns - tick->at.time_ns;
+    bool is_near = tick->entry != NO_ENTRY || since_ns <= KERNEL_TIME_FACTOR * tick->weight_ns;
+    return tick->at.time_ns >= timeline->end_ns && is_near && !tick->call_ns &&
+                   wait->activity != THREAD_WAITS_FOR_FILE
+               ? tick->stack_id
+               : wait->stack_id;
 }
 
-/* Of the time that no look reaches, the thread's clocks tell how much it ran or lacked a core. */
-static void fill_unseen(struct timeline *timeline, struct sighting look, int64_t end_ns,
-                        int64_t cpu_ns)
+/* Between two waits, nothing tells when the thread ran, so that is put in the middle. */
+static void begin_wait(struct timeline *timeline, const struct look *look)
 {
-    if (end_ns <= timeline->end_ns)
-        return;
-    int64_t ran_ns = whole_intervals_ns(cpu_ns - timeline->cpu_ns);
-    int64_t stack_id = unseen_stack_id(timeline, look, ran_ns);
-    fill_until(timeline, least(end_ns, timeline->end_ns + ran_ns),
-               at_stack(THREAD_RUNNING, stack_id));
-    fill_until(timeline, timeline->end_ns + take_queued_ns(timeline, end_ns - timeline->end_ns),
-               at_stack(THREAD_WAITS_FOR_CORE, stack_id));
-    skip_until(timeline, end_ns);
+    const struct reading *at = &look->at, *before = &timeline->latest;
+    int64_t ran_ns = before->time_ns ? greatest(at->cpu_ns - before->cpu_ns, 0) : 0;
+    int64_t off_ns = before->time_ns ? at->time_ns - before->time_ns - ran_ns : look->weight_ns;
+    int64_t start_ns = at->time_ns - greatest(timeline->waits.count ? off_ns / 2 : off_ns, 1);
+    note_kernel_ticks(timeline, at, start_ns);
+    end_wait_before(timeline, start_ns - ran_ns);
+    write_kernel_ticks(timeline, stack_before_wait(timeline, &look->doing));
+    timeline->wait = look->doing;
+    timeline->wait_start_ns = timeline->unchanged_since_ns = start_ns;
+    timeline->wait_cpu_ns = at->cpu_ns;
 }
 
-/* Only whole intervals are filled, since the next tick may claim the rest. */
-void timeline_add_look(struct timeline *timeline, struct sighting look, int64_t cpu_ns,
-                       int64_t period_ns)
+static bool are_alike(const struct doing *first, const struct doing *second)
 {
-    if (!timeline->end_ns) {
-        skip_until(timeline, look.time_ns - tick_clock.interval_ns);
-        timeline->cpu_ns = cpu_ns - tick_clock.interval_ns;
+    return first->activity == second->activity && first->stack_id == second->stack_id &&
+           first->awaited_thread_id == second->awaited_thread_id;
+}
+
+static void add_waiting_look(struct timeline *timeline, const struct look *look)
+{
+    int64_t time_ns = look->at.time_ns;
+    if (!timeline->waits.count || !look->is_unmoved || !are_alike(&look->doing, &timeline->wait)) {
+        begin_wait(timeline, look);
+    } else if (time_ns - timeline->waits.first_ns >=
+               greatest(OPEN_ROW_NS, (time_ns - timeline->unchanged_since_ns) / UNCHANGED_PARTS)) {
+        end_wait(timeline, 0);
     }
-    int64_t start_ns = timeline->end_ns;
-    int64_t end_ns = start_ns + whole_intervals_ns(look.time_ns - start_ns);
-    int64_t seen_ns = timeline->look.time_ns;
-    if (seen_ns > timeline->tick.time_ns) {
-        int64_t change_ns = seen_ns + least((look.time_ns - seen_ns) / 2, reach_ns(period_ns));
-        int64_t nearest_ns = whole_intervals_ns(change_ns - start_ns + tick_clock.interval_ns / 2);
-        fill_as_seen(timeline, least(start_ns + nearest_ns, end_ns), timeline->look, cpu_ns);
-        /* One that has blocked in a new place lacked a core elsewhere, which is left to a tick. */
-        if (look.activity != THREAD_RUNNING && look.stack_id == timeline->look.stack_id)
-            fill_until(timeline,
-                       timeline->end_ns + take_queued_ns(timeline, end_ns - timeline->end_ns),
-                       at_stack(THREAD_WAITS_FOR_CORE, look.stack_id));
+    add_sightings(&timeline->waits, once(time_ns, look->weight_ns));
+    if (look->doing.activity == THREAD_WAITS_FOR_CORE) {
+        timeline->queued_ns -= look->weight_ns;
+        timeline->stalled_ns += look->weight_ns;
     }
-    fill_unseen(timeline, look, end_ns - whole_intervals_ns(reach_ns(period_ns)), cpu_ns);
-    fill_as_seen(timeline, end_ns, look, cpu_ns);
-    timeline->look = look;
-    timeline->cpu_ns = greatest(timeline->cpu_ns, cpu_ns - MAX_OWED_NS);
-    struct credit *credit = credit_for(timeline, &look);
-    *credit = (struct credit){look, credit->ns + period_ns};
 }
 
-void timeline_add_lone_look(struct timeline *timeline, struct sighting look, bool has_rested,
-                            int64_t period_ns)
+static void add_running_look(struct timeline *timeline, const struct look *look, bool has_timer)
 {
-    skip_until(timeline, look.time_ns - period_ns);
-    if (has_rested && are_alike(&look, &timeline->look))
-        fill_until(timeline, look.time_ns, look);
+    const struct reading *at = &look->at;
+    note_kernel_ticks(timeline, at, at->time_ns);
+    end_wait_before(timeline, woken_by_ns(timeline, at));
+    bool is_nearer = timeline->running_stack_id == ABSENT ||
+                     at->time_ns - timeline->kernel_tick_ns <
+                         timeline->kernel_tick_ns - timeline->latest.time_ns;
+    if (!has_timer)
+        write_running(timeline, look->doing.stack_id, once(at->time_ns, look->weight_ns));
+    else if (look->doing.stack_id != ABSENT)
+        write_kernel_ticks(timeline, is_nearer ? look->doing.stack_id : timeline->running_stack_id);
+}
+
+void timeline_add_look(struct timeline *timeline, const struct look *look, bool has_timer)
+{
+    /* What it did before it was first seen has no place. */
+    if (!timeline->latest.time_ns)
+        timeline->kernel_ns = look->at.kernel_ns - timeline->calls_ns;
+    if (!timeline->watched_ns) {
+        timeline->watched_ns = look->at.time_ns;
+        timeline->running_stack_id = ABSENT;
+    }
+    if (look->doing.activity == THREAD_RUNNING)
+        add_running_look(timeline, look, has_timer);
     else
-        add_instant(timeline, look);
-    timeline->look = look;
+        add_waiting_look(timeline, look);
+    timeline->running_stack_id =
+        look->doing.activity == THREAD_RUNNING ? look->doing.stack_id : ABSENT;
+    note_reading(timeline, &look->at);
+}
+
+void timeline_flush(struct timeline *timeline)
+{
+    end_wait(timeline, 0);
+    write_kernel_ticks(timeline, timeline->tick.stack_id);
 }

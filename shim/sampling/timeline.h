@@ -1,7 +1,9 @@
-/* Turns what is seen of one thread into rows that do not overlap. For the sampler's thread.
+/* Turns what is seen of one thread into rows. For the sampler's thread.
  *
- * The scheduler's ticks are a fair sample of when the thread runs, so each keeps all its time.
- * Looks from outside are rarer, and only say what the time between ticks was spent on. */
+ * Each kind of time has one fair sample, and a row's weight comes from that alone. The scheduler's
+ * ticks sample the time on a core. Looks from outside, at random instants, sample the waits. The
+ * thread's CPU clock then narrows down when a wait began and ended, but adds no weight: the time
+ * between two sightings may hold short waits that no look met, and other looks stand for those. */
 #ifndef GPUPROF_TIMELINE_H
 #define GPUPROF_TIMELINE_H
 
@@ -10,48 +12,68 @@
 #include "proto/rows.h"
 #include "shim/sampling/tick_clock.h"
 
-struct sighting {
-    int64_t time_ns, activity, stack_id, awaited_thread_id;
+struct doing {
+    int64_t activity, stack_id, awaited_thread_id;
+};
+
+/* A thread's clocks at an instant. Its time in the kernel is counted in the scheduler's ticks. */
+struct reading {
+    int64_t time_ns, cpu_ns, kernel_ns;
 };
 
 struct tick_sighting {
-    int64_t time_ns, weight_ns, stack_id;
-    int64_t cpu_ns, kernel_ns, block_count, fault_count; /* as in struct tick */
+    struct reading at;
+    int64_t weight_ns, stack_id;
+    int64_t call_ns, calls_ns, ticked_ns, block_count, fault_count; /* as in struct tick */
     enum kernel_entry entry;
 };
 
-/* The time that looks which met this activity stand for, less the time that it has been given. */
-struct credit {
-    struct sighting look; /* the last */
-    int64_t ns;
+struct look {
+    struct reading at;
+    int64_t weight_ns;
+    struct doing doing;
+    bool is_unmoved; /* the thread has not run since the look before */
 };
 
-enum { MAX_CREDITS = 8 };
+/* Sightings that have no row yet. */
+struct sightings {
+    int64_t count, first_ns, last_ns, weight_ns;
+};
 
 /* Starts zeroed but for the first two fields. */
 struct timeline {
     int64_t thread_id, first_ns; /* nothing is said of the time before this */
     int64_t end_ns;              /* of the last row */
+    int64_t watched_ns;          /* the first look, or 0 */
+    bool has_run_on;             /* the tick at hand shows that it has not blocked since the last */
+    double recent_cpu_ns, recent_ticked_ns; /* its time by the exact clock, and by ticks */
+    double exact_factor;                    /* between those, for the tick at hand; or 0 */
+    struct reading latest;
+    int64_t running_stack_id; /* if that was a look that found it running; or ABSENT */
+
+    struct sightings waits; /* at one wait, which may go on */
+    struct doing wait;
+    int64_t wait_start_ns, wait_cpu_ns, unchanged_since_ns;
+
+    struct sightings kernel_ticks; /* whose stack is not known yet */
+    int64_t kernel_tick_ns;        /* the last */
+    int64_t calls_ns, kernel_ns;   /* its time in the kernel that has rows: in calls, and other */
     int64_t queued_ns; /* that the thread is known to have waited for a core, and that has no row */
-    int64_t kernel_ns; /* likewise, that it has run in the kernel */
-    int64_t cpu_ns;    /* how far the rows account for the thread's CPU clock */
-    struct sighting look;
-    struct tick_sighting tick, entries[NO_ENTRY]; /* the last, and the last at each kind of entry */
-    struct credit credits[MAX_CREDITS];
-    struct host_sample_row open_row; /* which may grow; has no duration if there is none */
-    int64_t unchanged_since_ns;
+    int64_t stalled_ns;        /* that looks have found it without a core since the last tick */
+    struct tick_sighting tick; /* the last */
+    struct entry {
+        int64_t time_ns, stack_id;
+    } entries[NO_ENTRY]; /* the last tick at each way into the kernel */
 };
 
-/* `period_ns` is the time since threads were last looked at. */
-void timeline_add_tick(struct timeline *timeline, const struct tick_sighting *tick,
-                       int64_t period_ns);
-void timeline_add_look(struct timeline *timeline, struct sighting look, int64_t cpu_ns,
-                       int64_t period_ns);
+void timeline_add_tick(struct timeline *timeline, const struct tick_sighting *tick);
 
-/* For a thread without a timer, whose looks are the fair sample. `has_rested` if it has not run for
- * a while. */
-void timeline_add_lone_look(struct timeline *timeline, struct sighting look, bool has_rested,
-                            int64_t period_ns);
+/* Whether the thread has just run in the kernel, where no tick could show it. Each such tick gets
+ * the stack of the nearest look that has one. */
+bool timeline_lacks_stack(const struct timeline *timeline, const struct reading *at);
+
+/* A look at a running thread is no sample, unless the thread has no timer. */
+void timeline_add_look(struct timeline *timeline, const struct look *look, bool has_timer);
 
 void timeline_flush(struct timeline *timeline);
 

@@ -11,6 +11,7 @@
 #include "shim/base/clock.h"
 #include "shim/base/kernel.h"
 #include "shim/base/thread_local.h"
+#include "shim/sampling/signal_stacks.h"
 #include "shim/sampling/tick_clock.h"
 
 enum {
@@ -19,21 +20,13 @@ enum {
     TICK_SIGNAL = 33,
     MAX_THREADS = 2048,
     NO_TIMER = -1,
-    PAGE_BYTES = 4096,
-    /* The program's own handlers run here too, if they ask for a signal stack and it has set none.
-     */
-    SIGNAL_STACK_BYTES = 256 << 10,
     HAS_RESTORER = 0x04000000,
-};
-
-struct thread_memory {
-    uint8_t guard[PAGE_BYTES], signal_stack[SIGNAL_STACK_BYTES];
-    struct snapshot_room room;
 };
 
 struct timed_thread {
     enum { PLACE_FREE, PLACE_RESERVED, PLACE_RUNNING } use;
-    struct thread_memory *memory; /* stays for the next thread */
+    struct signal_stack signal_stack; /* these two stay for the next thread */
+    struct snapshot_room *room;
     void *(*start)(void *), *argument;
     pthread_t handle;
     bool has_signal_stack;
@@ -135,7 +128,7 @@ static void start_timer(struct timed_thread *thread)
     int64_t first_ns = 1 + (int64_t)(map_mix(0, (uint64_t)now_ns()) % tick_clock.interval_ns) +
                        (thread == own_place ? 0 : tick_clock.period_ns);
     struct itimerspec times = {{0, tick_clock.interval_ns}, {0, first_ns}};
-    thread->source.stride = 1;
+    tick_source_restart(&thread->source);
     thread->timer = timer;
     kernel_call(SYS_timer_settime, timer, 0, (long)&times, 0, 0);
 }
@@ -153,23 +146,6 @@ static void set_timer(struct timed_thread *thread, bool is_on)
     }
 }
 
-/* A program keeps its own for crashes, and may share it between threads or free it. */
-static bool is_ours(const stack_t *stack, const struct timed_thread *thread)
-{
-    return !(stack->ss_flags & SS_DISABLE) && thread && thread->memory &&
-           stack->ss_sp == thread->memory->signal_stack;
-}
-
-static bool provide_signal_stack(struct timed_thread *thread)
-{
-    stack_t stack = {.ss_flags = SS_DISABLE};
-    kernel_call(SYS_sigaltstack, 0, (long)&stack, 0, 0, 0);
-    if (!(stack.ss_flags & SS_DISABLE))
-        return is_ours(&stack, thread);
-    stack = (stack_t){.ss_sp = thread->memory->signal_stack, .ss_size = SIGNAL_STACK_BYTES};
-    return kernel_call(SYS_sigaltstack, (long)&stack, 0, 0, 0, 0) == 0;
-}
-
 static void enter(struct timed_thread *thread, uintptr_t stack_top)
 {
     pthread_setspecific(end_key, thread);
@@ -177,12 +153,12 @@ static void enter(struct timed_thread *thread, uintptr_t stack_top)
     own_place = thread;
     thread->use = PLACE_RUNNING;
     thread->handle = pthread_self();
-    thread->has_signal_stack = tick_clock.is_safe && provide_signal_stack(thread);
+    thread->has_signal_stack = tick_clock.is_safe && signal_stack_use(&thread->signal_stack);
     thread->timer = NO_TIMER;
     thread->source = (struct tick_source){.thread_id = gettid(),
                                           .stack_top = stack_top,
                                           .interval_count = (uint32_t)map_mix(0, now_ns()),
-                                          .room = thread->memory ? &thread->memory->room : NULL};
+                                          .room = thread->room};
     set_timer(thread, are_on);
     change_count++;
     give_lock(mask);
@@ -196,28 +172,25 @@ static void leave(void *place)
     own_place = NULL;
     uint64_t mask = take_lock();
     set_timer(thread, false);
-    stack_t stack = {0};
-    kernel_call(SYS_sigaltstack, 0, (long)&stack, 0, 0, 0);
-    if (is_ours(&stack, thread))
-        kernel_call(SYS_sigaltstack, (long)&(stack_t){.ss_flags = SS_DISABLE}, 0, 0, 0, 0);
+    signal_stack_leave(&thread->signal_stack);
     thread->use = PLACE_FREE;
     give_lock(mask);
 }
 
-static bool provide_memory(struct timed_thread *thread)
+static bool provide_memory(struct timed_thread *thread, size_t stack_bytes)
 {
-    if (thread->memory || !tick_clock.is_safe)
+    if (!tick_clock.is_safe)
         return true;
-    void *memory = mmap(NULL, sizeof *thread->memory, PROT_READ | PROT_WRITE,
-                        MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK, -1, 0);
-    if (memory == MAP_FAILED)
-        return false;
-    mprotect(memory, PAGE_BYTES, PROT_NONE);
-    thread->memory = memory;
-    return true;
+    if (!thread->room) {
+        void *room = mmap(NULL, sizeof *thread->room, PROT_READ | PROT_WRITE,
+                          MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+        thread->room = room == MAP_FAILED ? NULL : room;
+    }
+    return thread->room &&
+           signal_stack_map(&thread->signal_stack, (size_t)(thread - threads), stack_bytes);
 }
 
-struct timed_thread *timers_reserve(void *(*start)(void *), void *argument)
+struct timed_thread *timers_reserve(void *(*start)(void *), void *argument, size_t stack_bytes)
 {
     if (getpid() != owner)
         return NULL;
@@ -225,7 +198,7 @@ struct timed_thread *timers_reserve(void *(*start)(void *), void *argument)
     struct timed_thread *thread = threads;
     while (thread < threads + places_used && thread->use != PLACE_FREE)
         thread++;
-    if (is_stopped || thread == threads + MAX_THREADS || !provide_memory(thread)) {
+    if (is_stopped || thread == threads + MAX_THREADS || !provide_memory(thread, stack_bytes)) {
         thread = NULL;
     } else {
         places_used += thread == threads + places_used;
@@ -276,9 +249,7 @@ void timers_suspend_thread(void)
 
 void timers_resume_thread(void)
 {
-    stack_t stack = {.ss_flags = SS_DISABLE};
-    kernel_call(SYS_sigaltstack, 0, (long)&stack, 0, 0, 0);
-    note_signal_stack(is_ours(&stack, own_place));
+    note_signal_stack(own_place && signal_stack_is_used(&own_place->signal_stack));
 }
 
 __attribute__((no_sanitize_thread)) bool timers_time_this_thread(void)
@@ -396,7 +367,7 @@ void timers_start(void)
         return;
     owner = getpid();
     are_on = tick_clock.is_safe && may_start_at_once() && take_signal();
-    struct timed_thread *first = timers_reserve(NULL, NULL);
+    struct timed_thread *first = timers_reserve(NULL, NULL, 0);
     /* The program's name lies above the first thread's stack. */
     if (first)
         enter(first, gettid() == owner ? getauxval(AT_EXECFN) : (uintptr_t)pthread_self());

@@ -15,7 +15,7 @@ void timers_start(void);
 
 /* A thread's place is reserved by its parent, which then starts it at timers_run_thread with the
  * reservation, or cancels. NULL if the thread is to start as usual. */
-struct timed_thread *timers_reserve(void *(*start)(void *), void *argument);
+struct timed_thread *timers_reserve(void *(*start)(void *), void *argument, size_t stack_bytes);
 void *timers_run_thread(void *reservation);
 void timers_cancel(struct timed_thread *reservation);
 

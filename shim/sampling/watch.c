@@ -16,6 +16,8 @@
 enum {
     LISTING_PERIOD_NS = 200 * NS_PER_MS, /* for threads that start without pthread_create */
     RAN_THROUGH_PERCENT = 95,
+    /* A thread that wakes for less than this part of the time only polls, as the driver's do. */
+    POLLING_ONE_IN = 500,
     /* A thread that has been woken but has no core yet looks unchanged. So one that has run this
      * recently is looked at all the same. */
     RECENT_NS = 50 * NS_PER_MS,
@@ -27,16 +29,20 @@ struct watched {
     struct thread_facts facts;
     unsigned facts_version; /* 0, or timers_change_count() + 1 */
     uintptr_t python_state;
-    int64_t cpu_ns, queued_ns; /* at the last look, or ABSENT */
-    int64_t ran_ns;            /* the last look that found it had run */
+    struct reading at;  /* of the last look; its time is 0 before the first */
+    struct doing doing; /* likewise */
+    int64_t queued_ns;  /* when it was last read, or ABSENT */
+    int64_t ran_ns;     /* the last look that found it had run */
     bool is_known_blocked, has_ended;
     struct timeline timeline;
 };
 
+static const struct doing left_to_ticks = {THREAD_RUNNING, ABSENT, ABSENT};
+
 static struct listing *tasks; /* NULL if threads cannot be seen from outside */
 static struct watched *first_thread;
 static struct map threads_by_id;
-static int64_t since_ns, looked_ns, listed_ns;
+static int64_t since_ns, listed_ns;
 
 static struct watched *find_thread(pid_t id)
 {
@@ -57,7 +63,6 @@ static struct watched *add_thread(pid_t id)
     }
     *thread = (struct watched){.next = first_thread,
                                .id = id,
-                               .cpu_ns = ABSENT,
                                .queued_ns = ABSENT,
                                .timeline = {.thread_id = id, .first_ns = since_ns}};
     *entry = (int64_t)thread;
@@ -108,18 +113,25 @@ static void add_tick(const struct tick *tick)
     if (!thread)
         return;
     int64_t stack_id = sampled_stack_id(&tick->stack, &tick->python, helper_last_stack(thread->id));
-    struct tick_sighting seen = {tick->time_ns,     tick_weight_ns(tick), stack_id,
-                                 tick->cpu_ns,      tick->kernel_ns,      tick->block_count,
-                                 tick->fault_count, tick->entry};
+    struct tick_sighting seen = {{tick->time_ns, tick->cpu_ns, tick->kernel_ns},
+                                 tick_weight_ns(tick),
+                                 stack_id,
+                                 tick->call_ns,
+                                 tick->calls_ns,
+                                 tick->ticked_ns,
+                                 tick->block_count,
+                                 tick->fault_count,
+                                 tick->entry};
     if (tick->block_count != thread->timeline.tick.block_count)
         note_core_waits(thread);
-    timeline_add_tick(&thread->timeline, &seen, now_ns() - looked_ns);
+    timeline_add_tick(&thread->timeline, &seen);
 }
 
-static int64_t cpu_ns_of(const struct watched *thread)
+/* ABSENT if the thread has ended. */
+static int64_t clock_of(const struct watched *thread, enum cpu_clock kind)
 {
     struct timespec used;
-    return clock_gettime(thread_clock(thread->id, CLOCK_EXACT), &used) == 0
+    return clock_gettime(thread_clock(thread->id, kind), &used) == 0
                ? used.tv_sec * NS_PER_SECOND + used.tv_nsec
                : ABSENT;
 }
@@ -143,8 +155,7 @@ static int64_t gil_holder_id(uintptr_t state)
     return ABSENT;
 }
 
-static void name_awaited(const struct watched *thread, const struct wait *wait,
-                         struct sighting *seen)
+static void name_awaited(const struct watched *thread, const struct wait *wait, struct doing *seen)
 {
     uintptr_t holder;
     if (wait->futex && interpreter.is_readable && python_is_gil(wait->futex, &holder)) {
@@ -157,98 +168,101 @@ static void name_awaited(const struct watched *thread, const struct wait *wait,
         seen->awaited_thread_id = ABSENT;
 }
 
-/* False if a blocked thread woke while it was copied. */
-static bool describe(struct watched *thread, const struct wait *wait, struct sighting *seen)
+/* A blocked thread that wakes while it is copied counts as running, with no stack. */
+static struct doing describe(struct watched *thread, const struct wait *wait)
 {
     static struct stack_copy native;
     static struct python_snapshot python;
     static struct snapshot_room room;
-    *seen = (struct sighting){seen->time_ns, wait->activity, ABSENT, ABSENT};
+    struct doing seen = {wait->activity, ABSENT, ABSENT};
     native.pc = wait->pc;
     native.sp = wait->sp;
     native.bytes = wait->sp ? copy_memory(native.words, wait->sp, sizeof native.words) : 0;
     snapshot_take(&python, python_state_of(thread), &room);
-    name_awaited(thread, wait, seen);
-    if (wait->sp && cpu_ns_of(thread) != thread->cpu_ns)
-        return false;
-    seen->stack_id =
-        sampled_stack_id(&native, &python,
-                         wait->activity == THREAD_RUNNING ? helper_last_stack(thread->id) : ABSENT);
-    return true;
+    name_awaited(thread, wait, &seen);
+    if (wait->sp && clock_of(thread, CLOCK_EXACT) != thread->at.cpu_ns)
+        return left_to_ticks;
+    seen.stack_id = sampled_stack_id(
+        &native, &python,
+        wait->activity <= THREAD_WAITS_FOR_CORE ? helper_last_stack(thread->id) : ABSENT);
+    return seen;
 }
 
-/* Otherwise a look is all that there will be of this stretch. A look finds only Python frames in a
- * running thread, so any other is left to the tick that ends its time in the kernel. */
-static bool expects_tick(struct watched *thread)
+static bool has_rested(const struct watched *thread)
 {
-    const struct tick_sighting *last = &thread->timeline.tick;
-    return facts_of(thread)->has_timer &&
-           (thread->cpu_ns - last->cpu_ns < last->weight_ns + 2 * tick_clock.interval_ns ||
-            !python_state_of(thread));
-}
-
-static bool has_rested(const struct watched *thread, int64_t time_ns)
-{
-    return time_ns - thread->ran_ns >= RECENT_NS;
-}
-
-static void add_look(struct watched *thread, struct sighting seen)
-{
-    int64_t period_ns = seen.time_ns - looked_ns;
-    if (facts_of(thread)->has_timer)
-        timeline_add_look(&thread->timeline, seen, thread->cpu_ns, period_ns);
-    else
-        timeline_add_lone_look(&thread->timeline, seen, has_rested(thread, seen.time_ns),
-                               period_ns);
+    return thread->at.time_ns - thread->ran_ns >= RECENT_NS;
 }
 
 /* A thread that has not run since it was seen blocked is still at that stack. */
-static void look_again(struct watched *thread, int64_t time_ns)
+static struct doing look_again(struct watched *thread)
 {
-    struct sighting seen = thread->timeline.look;
     struct wait wait;
-    seen.time_ns = time_ns;
-    if (!has_rested(thread, time_ns) && wait_read(tasks, thread->id, &wait) &&
+    if (!has_rested(thread) && wait_read(tasks, thread->id, &wait) &&
         wait.activity == THREAD_RUNNING)
-        seen = (struct sighting){time_ns, THREAD_WAITS_FOR_CORE, seen.stack_id, ABSENT};
-    add_look(thread, seen);
+        return (struct doing){THREAD_WAITS_FOR_CORE, thread->doing.stack_id, ABSENT};
+    return thread->doing;
 }
 
-static void look_anew(struct watched *thread, int64_t time_ns)
+/* Of a thread that is not blocked, a look finds only Python's frames. So they are taken only for
+ * time that no tick shows: in the kernel, or without a core. */
+static struct doing look_anew(struct watched *thread, bool is_unmoved)
 {
-    struct wait wait;
-    struct sighting seen = {.time_ns = time_ns};
-    thread->has_ended = !wait_read(tasks, thread->id, &wait);
-    if (thread->has_ended || (wait.activity == THREAD_RUNNING && expects_tick(thread)) ||
-        !describe(thread, &wait, &seen))
-        return;
-    if (facts_of(thread)->has_timer)
-        note_core_waits(thread);
-    add_look(thread, seen);
+    bool has_timer = facts_of(thread)->has_timer;
+    struct wait wait = {.activity = THREAD_RUNNING};
+    bool is_on_core = !is_unmoved && clock_of(thread, CLOCK_EXACT) != thread->at.cpu_ns;
+    thread->has_ended = !is_on_core && !wait_read(tasks, thread->id, &wait);
+    bool is_runnable = has_timer && wait.activity == THREAD_RUNNING;
+    if (thread->has_ended ||
+        (is_runnable && !((is_unmoved || timeline_lacks_stack(&thread->timeline, &thread->at)) &&
+                          python_state_of(thread))))
+        return left_to_ticks;
+    wait.activity = is_runnable && is_unmoved ? THREAD_WAITS_FOR_CORE : wait.activity;
+    struct doing seen = describe(thread, &wait);
     /* Under gVisor a clock misses short runs. That is no loss in a thread that shows no frames. */
-    thread->is_known_blocked = wait.sp || (wait.activity != THREAD_RUNNING &&
-                                           seen.stack_id == ABSENT && has_rested(thread, time_ns));
+    thread->is_known_blocked = seen.activity > THREAD_WAITS_FOR_CORE &&
+                               (wait.sp || (seen.stack_id == ABSENT && has_rested(thread)));
+    return seen;
 }
 
-/* True if the thread has both run and not run since the last time. */
-static bool look_at(struct watched *thread, int64_t time_ns)
+static bool read_clocks(struct watched *thread)
 {
-    int64_t before_ns = thread->cpu_ns;
-    thread->has_ended = (thread->cpu_ns = cpu_ns_of(thread)) == ABSENT;
-    if (thread->has_ended)
-        return false;
-    if (thread->is_known_blocked && thread->cpu_ns == before_ns) {
-        look_again(thread, time_ns);
-        return false;
+    struct reading at = {0, clock_of(thread, CLOCK_EXACT), thread->at.kernel_ns};
+    at.time_ns = now_ns();
+    if (at.cpu_ns != thread->at.cpu_ns && facts_of(thread)->has_timer) {
+        int64_t all_ns = clock_of(thread, CLOCK_ALL_TICKS);
+        int64_t user_ns = clock_of(thread, CLOCK_USER_TICKS);
+        at.kernel_ns = user_ns == ABSENT ? at.kernel_ns : all_ns - user_ns;
     }
-    thread->is_known_blocked = false;
-    if (before_ns != ABSENT && thread->cpu_ns != before_ns)
-        thread->ran_ns = time_ns;
-    if (before_ns != ABSENT && expects_tick(thread) &&
-        100 * (thread->cpu_ns - before_ns) >= RAN_THROUGH_PERCENT * (time_ns - looked_ns))
-        return false;
-    look_anew(thread, time_ns);
-    return true;
+    thread->at = at;
+    return at.cpu_ns != ABSENT;
+}
+
+/* A round that is late may have been kept from a core by this very thread. So the delay counts only
+ * as far as the thread was off its own. */
+static void look_at(struct watched *thread, struct slot slot, struct bustle *bustle)
+{
+    struct reading before = thread->at;
+    thread->has_ended = !read_clocks(thread);
+    if (thread->has_ended)
+        return;
+    int64_t ran_ns = before.time_ns ? thread->at.cpu_ns - before.cpu_ns : 0;
+    int64_t passed_ns = before.time_ns ? thread->at.time_ns - before.time_ns : 0;
+    bool is_unmoved = before.time_ns && !ran_ns;
+    bustle->has_changed |= thread->at.kernel_ns > before.kernel_ns ||
+                           (100 * ran_ns < RAN_THROUGH_PERCENT * passed_ns &&
+                            POLLING_ONE_IN * ran_ns >= thread->at.time_ns - thread->ran_ns);
+    thread->ran_ns = ran_ns ? thread->at.time_ns : thread->ran_ns;
+    thread->is_known_blocked &= is_unmoved;
+    thread->doing = thread->is_known_blocked ? look_again(thread) : look_anew(thread, is_unmoved);
+    bool is_running = thread->doing.activity == THREAD_RUNNING;
+    bustle->running_count += is_running;
+    int64_t most_ns = is_running ? passed_ns : passed_ns - ran_ns;
+    int64_t late_ns = slot.late_ns < most_ns ? slot.late_ns : most_ns;
+    struct look look = {thread->at, slot.length_ns + (late_ns > 0 ? late_ns : 0), thread->doing,
+                        is_unmoved &&
+                            (thread->is_known_blocked || tick_clock.is_safe || has_rested(thread))};
+    if (!thread->has_ended)
+        timeline_add_look(&thread->timeline, &look, facts_of(thread)->has_timer);
 }
 
 void watch_prepare(void)
@@ -260,7 +274,6 @@ void watch_prepare(void)
 void watch_begin(int64_t first_ns)
 {
     since_ns = first_ns;
-    looked_ns = now_ns();
     listed_ns = 0;
 }
 
@@ -271,12 +284,11 @@ void watch_take_ticks(void)
 }
 
 /* A thread that has ended stays until the next time, since its last tick may be on its way. */
-bool watch_look(void)
+struct bustle watch_look(struct slot slot)
 {
-    int64_t time_ns = now_ns();
-    bool has_changed = false;
+    struct bustle bustle = {0};
     if (tasks)
-        list_threads(time_ns);
+        list_threads(now_ns());
     python_threads_expire();
     for (struct watched **link = &first_thread; *link;) {
         struct watched *thread = *link;
@@ -285,13 +297,12 @@ bool watch_look(void)
             continue;
         }
         if (tasks)
-            has_changed |= look_at(thread, time_ns);
+            look_at(thread, slot, &bustle);
         else
-            thread->has_ended = cpu_ns_of(thread) == ABSENT;
+            thread->has_ended = clock_of(thread, CLOCK_EXACT) == ABSENT;
         link = &thread->next;
     }
-    looked_ns = time_ns;
-    return has_changed;
+    return bustle;
 }
 
 void watch_end(void)

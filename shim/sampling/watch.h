@@ -13,8 +13,18 @@ void watch_begin(int64_t first_ns);
 
 void watch_take_ticks(void);
 
-/* Looks at each thread from outside. False if each has either run or slept since the last time. */
-bool watch_look(void);
+/* The time that a round of looks stands for, and how long after the end of that it comes. */
+struct slot {
+    int64_t length_ns, late_ns;
+};
+
+struct bustle {
+    int running_count;
+    bool has_changed; /* a thread that does more than poll has spent time that no tick shows */
+};
+
+/* Looks at each thread from outside. */
+struct bustle watch_look(struct slot slot);
 
 /* Writes the rows that are open, and forgets the threads. */
 void watch_end(void);

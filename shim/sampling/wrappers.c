@@ -29,6 +29,17 @@ __attribute__((constructor(102))) static void start(void)
     errno = saved_errno;
 }
 
+/* Attributes that name no size give the default. */
+static size_t stack_bytes_of(const pthread_attr_t *attributes)
+{
+    pthread_attr_t defaults;
+    size_t bytes = 0;
+    pthread_attr_init(&defaults);
+    pthread_attr_getstacksize(attributes ? attributes : &defaults, &bytes);
+    pthread_attr_destroy(&defaults);
+    return bytes;
+}
+
 /* Other libraries' constructors may come first, and start threads. */
 WRAPPER int pthread_create(pthread_t *restrict handle, const pthread_attr_t *restrict attributes,
                            void *(*run)(void *), void *restrict argument)
@@ -40,7 +51,7 @@ WRAPPER int pthread_create(pthread_t *restrict handle, const pthread_attr_t *res
     if (!HAS_SANITIZER && run != worker_main) {
         int saved_errno = errno;
         timers_start();
-        place = timers_reserve(run, argument);
+        place = timers_reserve(run, argument, stack_bytes_of(attributes));
         errno = saved_errno;
     }
     if (!place)

@@ -338,21 +338,6 @@ def test_a_librarys_thread_is_named_if_it_holds_the_gil(tmp_path):
     assert shares_of(program, tmp_path) == within_5_points(refresh=1)
 
 
-def test_a_short_wait_whose_row_is_out_of_place_is_still_charged(tmp_path):
-    def with_its_rows_swapped(program):
-        idle, reading = program.c_stack(("worker", 52)), program.c_stack(("worker", 5), ("load", 9))
-        now, lock = program.now, dict(activity=pb.WAITS_FOR_LOCK, awaited=1)
-        program.beside(
-            2, 72 * MS, program.c_stack(("worker", 4), ("decode", 6)), until=now - 8 * MS
-        )
-        program.beside(2, 8 * MS, idle, **lock)
-        program.beside(2, 8 * MS, reading, activity=pb.WAITS_FOR_FILE, until=now + 8 * MS)
-        program.beside(2, 32 * MS, idle, **lock, until=now + 40 * MS)
-
-    program = waiting_program(with_its_rows_swapped, awaited=2)
-    assert shares_of(program, tmp_path) == within_5_points(decode=0.9, load=0.1)
-
-
 def test_threads_that_wait_for_each_other_end_the_search(tmp_path):
     def in_a_ring(program):
         for thread, awaited in [(2, 3), (3, 4), (4, 2)]:

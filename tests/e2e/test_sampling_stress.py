@@ -23,7 +23,7 @@ GROUPS = [
     "catch sleep",
     "reset coroutines",
     "sigwait",
-    "sigaltstack threads",
+    "sigaltstack threads deep",
     "setuid malloc",
     "seccomp unshare",
 ]

@@ -30,7 +30,7 @@ void fork_and_exec(void), spawn(void), churn_threads(void), switch_stacks(void);
 /* stress_signals.c */
 void profile_itself(void), catch_everything(void), reset_handlers(void), await_any_signal(void);
 void use_signal_stacks(void), change_user(void), enter_sandbox(void), enter_namespace(void);
-void tick_before_resuming(void);
+void tick_before_resuming(void), handle_on_deep_stacks(void);
 void end_read_by_alarm(void), stop_and_continue(void), interrupt_on_purpose(void);
 
 #endif

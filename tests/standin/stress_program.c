@@ -30,6 +30,7 @@ static const struct part {
     {"reset", reset_handlers},
     {"sigwait", await_any_signal},
     {"sigaltstack", use_signal_stacks},
+    {"deep", handle_on_deep_stacks},
     {"setuid", change_user},
     {"alarm", end_read_by_alarm},
     {"stop", stop_and_continue},

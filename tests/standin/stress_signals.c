@@ -214,6 +214,43 @@ void use_signal_stacks(void)
     }
 }
 
+static _Thread_local size_t depth_bytes;
+
+static void descend(int number)
+{
+    (void)number;
+    volatile char locals[depth_bytes];
+    for (size_t at = depth_bytes; at >= PAGE_BYTES; at -= PAGE_BYTES)
+        locals[at - 1] = 1;
+    burn(TICK_US);
+    MUST(locals[depth_bytes - 1] == 1);
+}
+
+static void *raise_deep_signal(void *bytes)
+{
+    depth_bytes = (size_t)bytes;
+    unblock(SIGUSR2);
+    MUST(raise(SIGUSR2) == 0);
+    return NULL;
+}
+
+/* A handler that asks for a signal stack where there is none gets the thread's own, which may be
+ * larger than any limit. */
+void handle_on_deep_stacks(void)
+{
+    MUST(sigaction(SIGUSR2, &(struct sigaction){.sa_handler = descend, .sa_flags = SA_ONSTACK},
+                   NULL) == 0);
+    const size_t sizes[] = {2 << 20, 12 << 20};
+    for (int i = 0; i < 2; i++) {
+        pthread_t thread;
+        pthread_attr_t attributes;
+        MUST(!pthread_attr_init(&attributes) && !pthread_attr_setstacksize(&attributes, sizes[i]));
+        void *bytes = (void *)(sizes[i] - (1 << 20));
+        MUST(pthread_create(&thread, &attributes, raise_deep_signal, bytes) == 0);
+        MUST(pthread_join(thread, NULL) == 0 && pthread_attr_destroy(&attributes) == 0);
+    }
+}
+
 /* The C library has every other thread follow, through the signal that the sampler shares. */
 void change_user(void)
 {

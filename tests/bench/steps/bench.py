@@ -10,7 +10,9 @@ Each program in gpu/ and opencl/ prints one JSON line:
 
 A program does not time its start-up or its libraries, so functions are scored among those it
 lists. `named` is the part of their idle time that the profiler gives to the right function, and
-`share` is the largest error in a function's share of that time. Exits with 1 on any miss.
+`share` is the largest error in a function's share of that time. The report follows a wait to the
+thread that was waited for. If the program lists the function that waits but not that thread's, the
+time counts for the one that waits. Exits with 1 on any miss.
 """
 
 import argparse
@@ -145,7 +147,10 @@ def score_functions(truth, rows):
         return ["", ""], {}, []
     found = Counter()
     for row in rows:
-        found[own_name(row["function"] or "?", own)] += row["idle_ns"] / 1e9
+        name = own_name(row["function"] or "?", own)
+        for part in row["parts"]:
+            waiter = own_name(part["waiter"] or "?", own)
+            found[waiter if name not in own and waiter in own else name] += part["idle_ns"] / 1e9
     own_total = sum(own.values())
     found_total = sum(found[name] for name in own) or 1
     named = sum(min(found[name], seconds) for name, seconds in own.items()) / own_total
