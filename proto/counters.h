@@ -4,8 +4,21 @@
 
 #include "trace.pb-c.h"
 
-/* Names a file that starts with a plan, as one packet. Each process appends its readings. */
-#define COUNTERS_VARIABLE "GPUPROF_COUNTER_FILE"
+#define COUNTERS_LIBRARY_NAME "libgpuprof-counters.so"
+
+/* Names a folder with two files, each a bare Counters message. The first holds the launches to
+ * read, in order of priority. Every process of the run appends to the second. */
+#define COUNTER_FOLDER_VARIABLE "GPUPROF_COUNTER_FOLDER"
+#define COUNTER_PLAN_NAME "plan"
+#define COUNTER_READINGS_NAME "readings"
+
+/* What the library's gpuprof_check_counters answers. */
+enum counter_access {
+    COUNTERS_ALLOWED,
+    COUNTERS_BROKEN,
+    COUNTERS_FORBIDDEN,
+    COUNTERS_UNKNOWN, /* it found no CUPTI, but a program may bring its own */
+};
 
 enum counter {
     COUNTER_REPLAY_NS = GPUPROF__COUNTER__REPLAY_NS,

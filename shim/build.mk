@@ -1,9 +1,9 @@
 SHIM_PACKAGES := libunwind-dev libhts-dev opencl-c-headers
 CUDA_PACKAGES += $(SHIM_PACKAGES)
 
-include shim/files/build.mk
+include shim/files/build.mk shim/counters/build.mk
 
-SHIM_SOURCES := $(filter-out shim/files/%,$(wildcard shim/*.c shim/*/*.c))
+SHIM_SOURCES := $(filter-out shim/files/% shim/counters/%,$(wildcard shim/*.c shim/*/*.c))
 ifneq ($(CUDA_HEADERS),)
 SHIM := $(BUILD)/lib/libgpuprof.so
 else

@@ -104,6 +104,8 @@ const struct option_row option_table[] = {
      "keep each trace under this size, such as 500M"},
     {COMMAND_RECORD, "sample", "on|off", read_text, INTO(sample),
      "off: do not sample what the host's threads do"},
+    {COMMAND_RECORD, "counters", NULL, read_flag, INTO(counters),
+     "run the program a second time, to read the GPU's hardware counters"},
 
     {COMMAND_CAPTURE, "duration", "TIME", read_text, INTO(duration),
      "how long to record, such as 5s or 500ms; default until Ctrl-C"},
@@ -114,6 +116,8 @@ const struct option_row option_table[] = {
     {COMMAND_SWEEP, "repeats", "N", read_repeats, INTO(repeats), "runs of each size; default 3"},
     {COMMAND_SWEEP, "cpu", NULL, read_flag, INTO(cpu_only),
      "only time the command, without the recorder"},
+    {COMMAND_SWEEP, "no-counters", NULL, read_flag, INTO(no_counters),
+     "do not run each size once more to read hardware counters"},
     {COMMAND_SWEEP, "keep", NULL, read_flag, INTO(keep),
      "keep earlier runs, even if what they used has changed or is unknown"},
 

@@ -2,8 +2,11 @@
 #include <signal.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
+#include "analyzer/base/units.h"
 #include "analyzer/commands/commands.h"
+#include "analyzer/commands/counter_run.h"
 #include "analyzer/commands/recording.h"
 #include "proto/ancestors.h"
 #include "proto/earlier_traces.h"
@@ -63,8 +66,41 @@ static bool is_armed(const struct arguments *arguments)
     return window && strcmp(window, "manual") == 0;
 }
 
-static bool prepare(const struct arguments *arguments)
+static bool suits_counters(const struct arguments *arguments, const struct launch *launch)
 {
+    if (arguments->delay || arguments->duration ||
+        (arguments->window && strcmp(arguments->window, "all") != 0) || is_armed(arguments))
+        return complain("--counters needs a whole run, to find its launches again: drop --delay, "
+                        "--duration and --window, and give the program less to do");
+    if (launch_has_peers(launch))
+        return complain("--counters runs the command twice, which one rank of a job cannot do: put "
+                        "gpuanalyze record --counters before the launcher");
+    return true;
+}
+
+/* Returns the signal that interrupted it, or 0. */
+static int read_counters(const struct counter_request *request)
+{
+    struct counter_outcome outcome = counter_run(request);
+    if (outcome.read_count)
+        complain("read the counters of %zu of %zu chosen launches, in a second run of %s",
+                 outcome.read_count, outcome.planned_count,
+                 duration_text((double)outcome.run_ns).text);
+    if (outcome.problem)
+        complain("%s: %s", outcome.read_count ? "counters are missing" : "no counters were read",
+                 outcome.problem);
+    else if (!outcome.read_count && !outcome.interrupt)
+        complain("no counters were read: %s",
+                 outcome.planned_count ? "the second run did not make the same launches"
+                                       : "the program has no CUDA kernel that is safe to read");
+    free(outcome.problem);
+    return outcome.interrupt;
+}
+
+static bool prepare(const struct arguments *arguments, const struct launch *launch)
+{
+    if (arguments->counters && !suits_counters(arguments, launch))
+        return false;
     if (is_armed(arguments) && (arguments->output || arguments->delay || arguments->duration))
         return complain("--window manual takes no -o, --delay or --duration: each gpuanalyze "
                         "capture has its own");
@@ -99,6 +135,24 @@ void record_clear_after_bad_usage(int argc, char **argv)
         clear_output(NULL, now_ns);
 }
 
+/* Only a file can be read twice. */
+static int64_t input_offset(void)
+{
+    struct stat input;
+    return fstat(STDIN_FILENO, &input) == 0 && S_ISREG(input.st_mode)
+               ? lseek(STDIN_FILENO, 0, SEEK_CUR)
+               : -1;
+}
+
+static bool start(const struct arguments *arguments, const struct recording_request *request,
+                  struct recording *recording)
+{
+    if (arguments->counters)
+        complain("the program will run twice: to be timed, and then, with its output hidden, to "
+                 "read hardware counters");
+    return recording_make(request, recording);
+}
+
 int record_main(const struct arguments *arguments)
 {
     char *const *command = arguments->program;
@@ -107,14 +161,17 @@ int record_main(const struct arguments *arguments)
     int64_t start_ns = clock_ns(CLOCK_REALTIME);
     AUTO_FREE char *pattern = arguments->output ? output_pattern(arguments->output) : NULL;
     struct launch launch = launch_read("");
+    AUTO(strings_destroy) string_list traces = {0};
+    struct counter_request second_run = {command, &traces, .input_offset = input_offset()};
     struct recording_request request = {.command = command,
+                                        .traces = &traces,
                                         .output = pattern,
                                         .log = -1,
                                         .makes_shares = launch_has_peers(&launch)};
     struct recording recording = {.child.exit_status = EXIT_BAD_INPUT};
     if (!*command) {
         complain("name the program to record: gpuanalyze record -- ./app");
-    } else if (prepare(arguments) && recording_make(&request, &recording)) {
+    } else if (prepare(arguments, &launch) && start(arguments, &request, &recording)) {
         if (recording.has_failed)
             complain("recording failed%s",
                      recording.trace_count ? ", at least in part" : ", and no trace was written");
@@ -124,5 +181,12 @@ int record_main(const struct arguments *arguments)
     if ((recording.has_failed || !recording.trace_count) && !is_armed(arguments))
         clear_output(pattern, start_ns);
     int status = recording.child.exit_status;
+    second_run.plain_ns = recording.child.exit_ns - recording.child.spawn_ns;
+    if (arguments->counters && traces.count) {
+        if (status || recording.child.interrupt || recording.has_failed)
+            complain("no counters were read: the first run did not end well");
+        else if ((status = read_counters(&second_run)))
+            status += 128;
+    }
     return !status && recording.has_failed ? EXIT_BAD_INPUT : status;
 }

@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <ftw.h>
 #include <limits.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -82,6 +83,37 @@ void preload(const char *path)
     const char *given = getenv("ASAN_OPTIONS");
     AUTO_FREE char *options = format_string("verify_asan_link_order=0:%s", given ? given : "");
     setenv("ASAN_OPTIONS", options, 1);
+}
+
+/* The caller frees the result. */
+static char *without_own_libraries(const char *preloaded)
+{
+    AUTO_FREE char *list = format_string("%s", preloaded);
+    char *others = format_string("LD_PRELOAD="), *rest = NULL;
+    const char *shim = shim_path(), *separator = "";
+    for (char *name = strtok_r(list, ": ", &rest); name; name = strtok_r(NULL, ": ", &rest)) {
+        if (starts_with(file_name_of(name), "libgpuprof") || (shim && strcmp(name, shim) == 0))
+            continue;
+        append_text(&others, "%s%s", separator, name);
+        separator = ":";
+    }
+    return others;
+}
+
+void environment_add_unrecorded(string_list *variables)
+{
+    size_t given_count = variables->count;
+    for (char **entry = environ; *entry; entry++) {
+        size_t name_length = strcspn(*entry, "=") + 1;
+        bool is_dropped = starts_with(*entry, ANNOUNCE_VARIABLE "=");
+        for (size_t i = 0; i < given_count; i++)
+            is_dropped |= strncmp(variables->items[i], *entry, name_length) == 0;
+        if (!is_dropped)
+            APPEND(*variables) = starts_with(*entry, "LD_PRELOAD=")
+                                     ? without_own_libraries(*entry + name_length)
+                                     : format_string("%s", *entry);
+    }
+    APPEND(*variables) = NULL;
 }
 
 const char *recording_prepare(void)
@@ -209,6 +241,8 @@ static bool finish_trace(const char *path, const struct recording_request *reque
     if (is_good && request->makes_shares && !recording->child.signal)
         share_make(path, NULL, &(struct selection){0});
     trace_let_go(hold);
+    if (is_good && request->traces)
+        APPEND(*request->traces) = format_string("%s", path);
     return is_good;
 }
 
@@ -246,10 +280,38 @@ static void hand_over(const struct recording_request *request, const char *annou
     }
 }
 
-FILE *scratch_file(char **path)
+static char *scratch_pattern(void)
 {
     const char *folder = getenv("TMPDIR");
-    *path = format_string("%s/gpuprof-XXXXXX", folder && *folder == '/' ? folder : P_tmpdir);
+    return format_string("%s/gpuprof-XXXXXX", folder && *folder == '/' ? folder : P_tmpdir);
+}
+
+char *scratch_folder_create(void)
+{
+    char *path = scratch_pattern();
+    if (mkdtemp(path))
+        return path;
+    complain("cannot create %s: %s", path, strerror(errno));
+    free(path);
+    return NULL;
+}
+
+static int remove_entry(const char *path, const struct stat *file, int kind, struct FTW *place)
+{
+    (void)file, (void)kind, (void)place;
+    return remove(path);
+}
+
+void scratch_folder_remove(char *path)
+{
+    enum { OPEN_FOLDERS = 16 };
+    nftw(path, remove_entry, OPEN_FOLDERS, FTW_DEPTH | FTW_PHYS);
+    free(path);
+}
+
+FILE *scratch_file(char **path)
+{
+    *path = scratch_pattern();
     int descriptor = mkostemp(*path, O_CLOEXEC);
     FILE *file = descriptor < 0 ? NULL : fdopen(descriptor, "r");
     if (!file)

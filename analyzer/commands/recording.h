@@ -14,6 +14,10 @@ char *installed_library(const char *name);
 /* Into every program started from now on. */
 void preload(const char *path);
 
+/* Adds this process's environment to `variables`, but for the names that are there, and without
+ * what was preloaded and handed over for recording. Then ends them with NULL. */
+void environment_add_unrecorded(string_list *variables);
+
 /* Finds the shim, checks that it loads, and preloads it into every program started from now on.
  * Returns its path, in static storage; or NULL after a message. */
 const char *recording_prepare(void);
@@ -33,6 +37,7 @@ struct recording_request {
     const struct params *params; /* likewise GPUPROF_PARAMS */
     int log;                     /* as for child_run */
     bool makes_shares;
+    string_list *traces; /* gets the path of each finished one; may be NULL */
 };
 
 struct recording {
@@ -44,6 +49,10 @@ struct recording {
 /* Creates a file for other processes to append to, and opens it for reading. NULL after a message.
  * The caller frees `path` either way. */
 FILE *scratch_file(char **path);
+
+/* A new folder for temporary files, or NULL after a message. Removing it frees the path. */
+char *scratch_folder_create(void);
+void scratch_folder_remove(char *path);
 
 /* False, with a message, if the program was not started. */
 bool recording_make(const struct recording_request *request, struct recording *recording);

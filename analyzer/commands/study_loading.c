@@ -1,6 +1,7 @@
 #include "analyzer/commands/study_loading.h"
 
 #include "analyzer/predict/sizing.h"
+#include "analyzer/run/readings.h"
 
 /* Beyond this, nothing that was measured has any bearing on the answer. */
 #define MOST_REACH 1e9
@@ -69,6 +70,18 @@ static struct report *typical_report(const struct study *study, const struct sel
     return run ? report_create(run) : NULL;
 }
 
+/* A sweep reads counters in one repeat of a size, which need not be the typical one. */
+static void borrow_readings(const struct level *level, struct run *run)
+{
+    for (size_t i = 0; i < level->count && !run->readings.count; i++) {
+        const struct sample *sample = &level->samples[i];
+        AUTO(run_release)
+        struct run *repeat = sample->has_readings ? run_load(sample->path, NULL) : NULL;
+        if (repeat)
+            readings_adopt(run, repeat);
+    }
+}
+
 /* With two sizes, the smaller alone would be tested under assumptions that the answer does not use.
  */
 static bool run_back_test(struct study *study, const struct selection *selection,
@@ -96,9 +109,11 @@ bool fitted_study_load(char *const *arguments, size_t count, const struct select
     bool ok = traces_find(arguments, count, &traces) && study_load(&traces, selection, study) &&
               settle(study, process) && run_back_test(study, selection, &fitted->test) &&
               (fitted->report = typical_report(study, selection, study->levels.count));
-    if (ok)
-        fitted->predictor = predictor_create(study, study->levels.count, fitted->report, assumed);
-    return ok;
+    if (!ok)
+        return false;
+    borrow_readings(&LAST(study->levels), fitted->report->run);
+    fitted->predictor = predictor_create(study, study->levels.count, fitted->report, assumed);
+    return true;
 }
 
 void fitted_study_destroy(struct fitted_study *fitted)

@@ -17,13 +17,14 @@ struct sweep {
     struct sweep_plan plan;
     const char *folder;
     size_t repeats, recorded, kept, failed;
-    bool cpu_only;      /* --cpu: the recorder is not loaded */
-    bool has_traces;    /* so the command is known to use the GPU */
-    size_t timed;       /* of the recorded and kept runs, those with a time and no trace */
-    bool keeps;         /* --keep: earlier runs count, whatever has changed */
-    bool is_outdated;   /* something changed while the sweep ran */
-    const char *unseen; /* as in struct sweep_run, of any run */
-    int stop_status;    /* once it is not 0, no further run starts */
+    bool cpu_only;       /* --cpu: the recorder is not loaded */
+    bool reads_counters; /* with the first repeat of each size */
+    bool has_traces;     /* so the command is known to use the GPU */
+    size_t timed;        /* of the recorded and kept runs, those with a time and no trace */
+    bool keeps;          /* --keep: earlier runs count, whatever has changed */
+    bool is_outdated;    /* something changed while the sweep ran */
+    const char *unseen;  /* as in struct sweep_run, of any run */
+    int stop_status;     /* once it is not 0, no further run starts */
 };
 
 static bool read_plan(const struct arguments *arguments, struct sweep_plan *plan)
@@ -38,8 +39,22 @@ static bool read_plan(const struct arguments *arguments, struct sweep_plan *plan
     return ok;
 }
 
+static void tell_of_counters(struct sweep *sweep, const struct counter_outcome *outcome)
+{
+    if (outcome->read_count)
+        fprintf(stderr, "  run again to read the counters of %zu launch%s: %s\n",
+                outcome->read_count, outcome->read_count == 1 ? "" : "es",
+                duration_text((double)outcome->run_ns).text);
+    if (outcome->problem)
+        complain("%s: %s",
+                 outcome->is_hopeless ? "going on without counters" : "counters are missing",
+                 outcome->problem);
+    sweep->reads_counters &= !outcome->is_hopeless;
+    free(outcome->problem);
+}
+
 static void run_point(struct sweep *sweep, const struct sweep_point *point, const char *stem,
-                      const char *label)
+                      const char *label, bool is_first_repeat)
 {
     AUTO_FREE char *log_path = format_string("%s.log", stem);
     int log = open(log_path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
@@ -55,7 +70,8 @@ static void run_point(struct sweep *sweep, const struct sweep_point *point, cons
                             .expectation = sweep->cpu_only     ? EXPECT_TIME
                                            : sweep->has_traces ? EXPECT_TRACE
                                                                : EXPECT_EITHER,
-                            .log = log};
+                            .log = log,
+                            .reads_counters = sweep->reads_counters && is_first_repeat};
     AUTO_FREE char *failure = sweep_run_make(&run);
     close(log);
     if (failure)
@@ -64,6 +80,7 @@ static void run_point(struct sweep *sweep, const struct sweep_point *point, cons
         fprintf(stderr, "%s: %s%s\n", label,
                 duration_text((double)(run.child.exit_ns - run.child.spawn_ns)).text,
                 run.trace_count || sweep->cpu_only ? "" : ", no trace");
+    tell_of_counters(sweep, &run.counters);
     sweep->has_traces |= !failure && run.trace_count;
     sweep->timed += !failure && !run.trace_count;
     sweep->unseen = run.unseen ? run.unseen : sweep->unseen;
@@ -96,7 +113,7 @@ static void run_all(struct sweep *sweep)
         if (is_done(sweep, stem))
             sweep->kept++;
         else
-            run_point(sweep, &point, stem, label);
+            run_point(sweep, &point, stem, label, i / points == 0);
     }
 }
 
@@ -148,6 +165,7 @@ int sweep_main(const struct arguments *arguments)
     struct sweep sweep = {.folder = arguments->output ? arguments->output : "sweep",
                           .repeats = arguments->repeats ? arguments->repeats : 3,
                           .cpu_only = arguments->cpu_only,
+                          .reads_counters = !arguments->no_counters,
                           .keeps = arguments->keep};
     int status = EXIT_BAD_INPUT;
     if (read_plan(arguments, &sweep.plan) && prepare(&sweep)) {

@@ -67,7 +67,7 @@ static void run_program(struct attempt *attempt)
                    *pattern = output_pattern(folder);
     struct recording recording;
     run->started = recording_make(
-        &(struct recording_request){command, pattern, &run->point->params, run->log, false},
+        &(struct recording_request){command, pattern, &run->point->params, run->log, false, NULL},
         &recording);
     run->child = recording.child;
     attempt->recording_failed = recording.has_failed;
@@ -165,6 +165,17 @@ static char *keep_results(const struct attempt *attempt)
     return failure;
 }
 
+static void read_counters(const struct attempt *attempt)
+{
+    struct sweep_run *run = attempt->run;
+    AUTO_FREE string_list paths = {0};
+    FOR_EACH (trace, attempt->traces)
+        APPEND(paths) = trace->path;
+    run->counters = counter_run(&(struct counter_request){
+        run->point->command.items, &paths, run->child.exit_ns - run->child.spawn_ns, -1});
+    run->child.interrupt = run->counters.interrupt;
+}
+
 char *sweep_run_make(struct sweep_run *run)
 {
     struct attempt attempt = {.run = run, .folder = format_string("%s.unfinished", run->stem)};
@@ -174,6 +185,8 @@ char *sweep_run_make(struct sweep_run *run)
         watch_stop(&attempt.watch, run->point->command.items);
         read_traces(&attempt);
         failure = failure_of(&attempt);
+        if (!failure && run->reads_counters)
+            read_counters(&attempt);
         failure = failure ? failure : keep_results(&attempt);
         run->unseen = failure ? NULL : attempt.watch.unseen;
         rmdir(attempt.folder);

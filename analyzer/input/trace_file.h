@@ -13,6 +13,11 @@ bool trace_read(struct run *run, struct file_bytes *file);
  * a temporary file and a rename. False, with a message and the file as it was, on failure. */
 bool trace_store(const struct run *run, const Gpuprof__Process *process);
 
+/* Writes the bytes of a finished trace to its path again, with the counters added, in the same way.
+ * If its folder has gone meanwhile, it goes into the current one. */
+bool trace_store_counters(const char *path, const struct file_bytes *trace,
+                          const Gpuprof__Counters *counters);
+
 /* Whether the file's command line holds secrets, which trace_store takes out. */
 bool trace_has_secrets(const char *path);
 

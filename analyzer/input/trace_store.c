@@ -104,8 +104,7 @@ static bool write_symbols(struct symbol_writer *writer, const struct run *run)
     return flush_symbols(writer);
 }
 
-/* Before the last packet if that is the end or is cut short, so that it stays the last. */
-static size_t insertion_offset(const struct run *run, const struct file_bytes *trace)
+static size_t last_packet_offset(const struct file_bytes *trace)
 {
     size_t last = 0;
     for (size_t at = 0, length; at < trace->size; at += length) {
@@ -115,7 +114,7 @@ static size_t insertion_offset(const struct run *run, const struct file_bytes *t
                      ? (size_t)(message.data - trace->data) + message.len - at
                      : packet_resynchronise(trace->data + at, trace->size - at);
     }
-    return run->gaps.cut || !run->gaps.no_end ? last : trace->size;
+    return last;
 }
 
 /* A word of the command, or without `redaction` the params. Returns whether it held secrets. */
@@ -176,7 +175,9 @@ static bool write_trace(FILE *file, const struct run *run, const struct file_byt
     Gpuprof__Packet packet = GPUPROF__PACKET__INIT;
     packet.body_case = GPUPROF__PACKET__BODY_PROCESS;
     packet.process = (Gpuprof__Process *)process;
-    size_t kept_from = 0, split = insertion_offset(run, trace);
+    /* Before the last packet if that is the end or is cut short, so that it stays the last. */
+    size_t split = run->gaps.cut || !run->gaps.no_end ? last_packet_offset(trace) : trace->size;
+    size_t kept_from = 0;
     Gpuprof__Packet *header = redacted_header(trace, &kept_from);
     split = split < kept_from ? kept_from : split;
     uint8_t *data = (uint8_t *)trace->data;
@@ -184,14 +185,47 @@ static bool write_trace(FILE *file, const struct run *run, const struct file_byt
                    write_bytes(file, (ProtobufCBinaryData){split - kept_from, data + kept_from}) &&
                    write_symbols(&writer, run) &&
                    (!process || write_bytes(file, packet_encode(&writer.encoder, &packet))) &&
-                   write_bytes(file, (ProtobufCBinaryData){trace->size - split, data + split}) &&
-                   fflush(file) == 0 && fchmod(fileno(file), trace->mode) == 0 &&
-                   fsync(fileno(file)) == 0;
+                   write_bytes(file, (ProtobufCBinaryData){trace->size - split, data + split});
     gpuprof__packet__free_unpacked(header, NULL);
     packet_encoder_destroy(&writer.encoder);
     interner_destroy(&writer.strings);
     free(writer.rows.items);
     return written;
+}
+
+/* A temporary file that is to take a trace's place. `file` is NULL if it could not be made. */
+struct replacement {
+    char *target, *temporary;
+    FILE *file;
+};
+
+static struct replacement replacement_open(const char *path)
+{
+    /* Through a symbolic link, it is the file behind it that gets replaced. */
+    char *target = realpath(path, NULL);
+    target = target ? target : format_string("%s", path);
+    char *temporary = format_string("%s.XXXXXX", target);
+    int descriptor = mkostemp(temporary, O_CLOEXEC);
+    return (struct replacement){target, temporary,
+                                descriptor < 0 ? NULL : fdopen(descriptor, "wb")};
+}
+
+/* False, with errno, if the trace stays as it was. */
+static bool replacement_close(struct replacement *replacement, bool is_written, mode_t mode)
+{
+    FILE *file = replacement->file;
+    bool stored = is_written && fflush(file) == 0 && fchmod(fileno(file), mode) == 0 &&
+                  fsync(fileno(file)) == 0 &&
+                  rename(replacement->temporary, replacement->target) == 0;
+    int error = errno;
+    if (!stored && file)
+        unlink(replacement->temporary);
+    if (file)
+        fclose(file);
+    free(replacement->temporary);
+    free(replacement->target);
+    errno = error;
+    return stored;
 }
 
 bool trace_store(const struct run *run, const Gpuprof__Process *process)
@@ -201,21 +235,43 @@ bool trace_store(const struct run *run, const Gpuprof__Process *process)
     struct file_bytes trace;
     if (!file_bytes_open(run->path, &trace))
         return false;
-    /* Through a symbolic link, it is the file behind it that gets replaced. */
-    char *target = realpath(run->path, NULL);
-    char *temporary = format_string("%s.XXXXXX", target ? target : run->path);
-    int descriptor = target ? mkostemp(temporary, O_CLOEXEC) : -1;
-    FILE *file = descriptor < 0 ? NULL : fdopen(descriptor, "wb");
-    bool stored = file && write_trace(file, run, &trace, process) && rename(temporary, target) == 0;
-    if (!stored)
-        complain("%s: cannot store symbols: %s. The trace is unchanged.", run->path,
-                 strerror(errno));
-    if (!stored && descriptor >= 0)
-        unlink(temporary);
-    if (file)
-        fclose(file);
-    free(temporary);
-    free(target);
+    struct replacement new = replacement_open(run->path);
+    bool stored = replacement_close(&new, new.file &&write_trace(new.file, run, &trace, process),
+                                    trace.mode) ||
+                  complain("%s: cannot store symbols: %s. The trace is unchanged.", run->path,
+                           strerror(errno));
     file_bytes_close(&trace);
     return stored;
+}
+
+static bool store_counters_as(const char *path, const struct file_bytes *trace,
+                              const Gpuprof__Counters *counters)
+{
+    Gpuprof__Packet packet = GPUPROF__PACKET__INIT;
+    packet.body_case = GPUPROF__PACKET__BODY_COUNTERS;
+    packet.counters = (Gpuprof__Counters *)counters;
+    AUTO(packet_encoder_destroy) struct packet_encoder encoder = {0};
+    size_t split = last_packet_offset(trace);
+    uint8_t *data = (uint8_t *)trace->data;
+    struct replacement new = replacement_open(path);
+    bool is_written =
+        new.file &&write_bytes(new.file, (ProtobufCBinaryData){split, data}) &&
+        write_bytes(new.file, packet_encode(&encoder, &packet)) &&
+        write_bytes(new.file, (ProtobufCBinaryData){trace->size - split, data + split});
+    return replacement_close(&new, is_written, trace->mode);
+}
+
+bool trace_store_counters(const char *path, const struct file_bytes *trace,
+                          const Gpuprof__Counters *counters)
+{
+    if (store_counters_as(path, trace, counters))
+        return true;
+    if (errno != ENOENT)
+        return complain("%s: cannot store counters: %s", path, strerror(errno));
+    AUTO_FREE char *rescued = format_string("rescued-%d-%s", (int)getpid(), file_name_of(path));
+    if (!store_counters_as(rescued, trace, counters))
+        return complain("the program removed %s, and %s cannot be written: %s", path, rescued,
+                        strerror(errno));
+    complain("the program removed the folder of %s, so that trace is now %s", path, rescued);
+    return true;
 }

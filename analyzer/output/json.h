@@ -58,6 +58,7 @@ json_t *json_explanation(const struct diagnosis *diagnosis, size_t index);
 /* Keys of the report. Those that cover every process replace any of the diagnosed one's. */
 json_t *json_findings(const struct diagnosis *diagnosis);
 json_t *json_host_functions(const struct report *report); /* and operators */
+json_t *json_counters(const struct report *report);
 json_t *json_whole_job(const struct job *job);
 
 /* Adds to a process's own JSON for a finding, and gives its `after` the job's numbers. */

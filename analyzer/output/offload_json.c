@@ -77,7 +77,7 @@ static json_t *json_measured(const struct contest *contest)
 static json_t *json_difficulty(const struct difficulty *difficulty)
 {
     json_t *rated = json_array();
-    for (enum attribute i = 0; i < ATTRIBUTE_COUNT; i++)
+    for (enum attribute i = 0; i < difficulty->count; i++)
         json_array_append_new(rated, json_pack("{ss ss ss}", "id", attributes[i].key, "rating",
                                                grade_names[difficulty->ratings[i].grade],
                                                "evidence", difficulty->ratings[i].evidence));

@@ -125,10 +125,11 @@ static json_t *json_kernel(const struct moved_kernel *kernel)
         if (kernel->bounds >> bound & 1)
             json_array_append_new(bounds, json_string(bound_names[bound]));
     }
-    return json_pack("{ss ss so so so so sf sb}", "name", kernel->name, "site", kernel->where,
+    return json_pack("{ss ss so so so so sf sb sb}", "name", kernel->name, "site", kernel->where,
                      "recorded_ns", json_rounded(kernel->source_ns), "target_ns",
                      json_estimate(kernel->ns), "case_ns", cases, "bounds", bounds, "memory_use",
-                     kernel->memory_use, "launch_bound", kernel->is_launch_bound);
+                     kernel->memory_use, "launch_bound", kernel->is_launch_bound, "from_counters",
+                     kernel->is_counted);
 }
 
 static json_t *json_move(const struct move *move)

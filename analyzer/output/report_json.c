@@ -235,6 +235,7 @@ json_t *json_report(const struct report_result *result)
         json_pack("{so so}", "steps", json_steps(&report->turns.figures), "slowest_steps",
                   json_slowdown(report)),
         json_findings(result->diagnosis), json_run(report), json_host_functions(report),
+        json_counters(report),
         json_pack("{so so so so so so so}", "kernels",
                   JSON_FOR_EACH(site, report->kernels, json_kernel(report, *site)),
                   "kernel_families", json_families(report), "copies",

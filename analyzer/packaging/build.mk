@@ -9,7 +9,7 @@ CONDA ?= $(firstword $(shell for tool in micromamba mamba conda; do command -v $
 # Under sudo the Toolkit may be out of sight, so this also takes what an earlier `make` built.
 SHIPPED = $(sort $(PRODUCTS) $(wildcard $(BUILD)/bin/* $(BUILD)/lib/*.so))
 WHEEL_TREE := $(BUILD)/wheel
-WHEEL_PRODUCTS := $(BUILD)/bin/gpuanalyze $(BUILD)/$(FILES_LIBRARY) $(SHIM)
+WHEEL_PRODUCTS := $(BUILD)/bin/gpuanalyze $(BUILD)/$(FILES_LIBRARY) $(SHIM) $(COUNTERS_LIBRARY)
 # Linked statically or only headers, so ldd does not show them.
 COMPILED_IN := libhts-dev libprotobuf-c-dev libxxhash-dev libzstd-dev uthash-dev \
                $(if $(CONDA_ENV),libcsv-dev,liblapack-dev)

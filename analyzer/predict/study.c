@@ -80,6 +80,7 @@ static void fill_sample(struct study *study, const struct report *report, struct
     sample->peak_device_bytes = (double)report->footprint.peak_device_bytes;
     sample->library_bytes = (double)run_peak_bytes(run, is_librarys, run);
     sample->includes_tear_down = run->seen_by_parent;
+    sample->has_readings = run->readings.count > 0;
     sample->has_host_samples = run->sampled.samples.count > 0;
     sample->usage = usage_measure(&study->table, run, report->schedule, false);
     if (run->is_foreign)

@@ -48,7 +48,7 @@ struct sample {
     double replay_error;    /* of the unchanged replay, as a signed fraction */
     double peak_host_bytes, peak_device_bytes;
     double library_bytes; /* of the device's: math libraries' workspaces, and a pool sized to it */
-    bool is_idle, replay_holds, includes_tear_down, has_host_samples;
+    bool is_idle, replay_holds, includes_tear_down, has_host_samples, has_readings;
 
     /* Of a run. Its peak_host_bytes is that of its fullest process. */
     struct size size;

@@ -18,6 +18,7 @@ static void add_reading(struct run *run, const Gpuprof__Reading *recorded)
         .blocks = recorded->blocks,
         .block_threads = recorded->block_threads,
         .traced_ns = recorded->traced_ns,
+        .stands_for_ns = max_i64(recorded->stands_for_ns, recorded->traced_ns),
         .left_out = (unsigned)recorded->left_out < LEFT_OUT_COUNT ? (int64_t)recorded->left_out
                                                                   : LEFT_NOT_READ};
     for (enum counter counter = 0; counter < COUNTER_COUNT; counter++)
@@ -41,6 +42,14 @@ bool readings_add(struct run *run, const Gpuprof__Counters *counters)
     return true;
 }
 
+void readings_adopt(struct run *run, const struct run *repeat)
+{
+    FOR_EACH (reading, repeat->readings) {
+        APPEND(run->readings) = *reading;
+        LAST(run->readings).kernel = intern_string(&run->texts, reading->kernel);
+    }
+}
+
 static const struct counter_reading *nearest_reading(const struct run *run,
                                                      const struct shape *shape)
 {
@@ -51,7 +60,7 @@ static const struct counter_reading *nearest_reading(const struct run *run,
             continue;
         double distance = fabs(log((double)reading->blocks * (double)reading->block_threads /
                                    fmax((double)shape->blocks * (double)shape->block_threads, 1)));
-        if (reading->blocks == shape->blocks && reading->block_threads == shape->block_threads)
+        if (is_reading_of(reading, shape))
             return reading;
         nearest = distance < least ? reading : nearest;
         least = fmin(least, distance);

@@ -10,6 +10,21 @@ enum { MOST_READINGS = 4096 };
 /* Checks the values and adds them to the run. False if that would pass MOST_READINGS. */
 bool readings_add(struct run *run, const Gpuprof__Counters *counters);
 
+/* Gives a run those of another run of the same command. */
+void readings_adopt(struct run *run, const struct run *repeat);
+
+static inline bool is_reading_of(const struct counter_reading *reading, const struct shape *shape)
+{
+    return reading->kernel == shape->kernel && reading->blocks == shape->blocks &&
+           reading->block_threads == shape->block_threads;
+}
+
+/* A long kernel is read in one pass, which leaves the floating-point units out. */
+static inline bool counts_are_full(const struct counts *counts)
+{
+    return !isnan(counts->values[COUNTER_BUSY_FP64]);
+}
+
 /* The mean launch among the readings of one kernel and shape. Shares are weighed by time. */
 struct mean_launch {
     size_t reading_count; /* 0 if the kernel was never read; the rest is then not set */

@@ -32,8 +32,8 @@ struct counts {
 struct counter_reading {
     const char *kernel; /* as in its shape */
     int64_t blocks, block_threads;
-    int64_t traced_ns; /* in this run */
-    int64_t left_out;  /* enum left_out, or ABSENT if it has counts */
+    int64_t traced_ns, stands_for_ns; /* in this run: trace.proto */
+    int64_t left_out;                 /* enum left_out, or ABSENT if it has counts */
     struct counts counts;
 };
 

@@ -12,6 +12,7 @@ static const struct {
     [ASPECT_DRIVER] = {"driver", "CUDA driver"},
     [ASPECT_CUPTI] = {"cupti", "CUPTI"},
     [ASPECT_CUDA_TRIAL] = {"cuda_trial", "CUDA trial"},
+    [ASPECT_COUNTERS] = {"counters", "counters"},
     [ASPECT_OPENCL] = {"opencl", "OpenCL"},
     [ASPECT_OPENCL_TRIAL] = {"opencl_trial", "OpenCL trial"},
 };

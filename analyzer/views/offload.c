@@ -213,12 +213,12 @@ static void add_difficulty(struct view *view, const struct offload *offload)
 {
     const struct difficulty *difficulty = &offload->difficulty;
     add_text(view, VIEW_PARAGRAPH,
-             "Difficulty of gaining more at %s: %s, judged by %zu of these %d traits.",
+             "Difficulty of gaining more at %s: %s, judged by %zu of these %zu traits.",
              asked_size_text(view, offload, offload->answers.items),
-             grade_names[difficulty->overall], difficulty->measured_count, ATTRIBUTE_COUNT);
+             grade_names[difficulty->overall], difficulty->measured_count, difficulty->count);
     struct view *table = ADD_TABLE(view, ALL_ROWS, {NULL, COLUMN_TEXT, 25}, {NULL, COLUMN_WORD, 13},
                                    {NULL, COLUMN_PROSE, 0});
-    for (enum attribute i = 0; i < ATTRIBUTE_COUNT; i++)
+    for (enum attribute i = 0; i < difficulty->count; i++)
         ADD_ROW(table, CELL(attributes[i].name), CELL(grade_names[difficulty->ratings[i].grade]),
                 CELL(difficulty->ratings[i].evidence));
 }

@@ -82,6 +82,7 @@ const char *turn_saving_text(struct view *view, const struct finding *finding);
 
 /* kernels.c */
 void add_families(struct view *view, const struct report *report);
+void add_kernel_limits(struct view *view, const struct report *report);
 void add_launch_shapes(struct view *view, const struct report *report, size_t most);
 
 /* job.c: what goes above the report on one of several runs or processes. */

@@ -123,7 +123,10 @@ static const char *bound_text(const struct moved_kernel *kernel)
         if (kernel->bounds == 1u << bound)
             return bound_names[bound];
     }
-    return kernel->bounds ? "as given" : kernel->is_launch_bound ? "launch" : "unknown";
+    return kernel->bounds            ? "as given"
+           : kernel->is_launch_bound ? "launch"
+           : kernel->is_counted      ? "measured"
+                                     : "unknown";
 }
 
 /* A library's kernels differ only far into their names, so those are kept whole. */
@@ -145,8 +148,8 @@ static void add_move(struct view *view, const struct move *move, double wall_ns)
     bool is_open = false;
     FOR_EACH (kernel, move->kernels) {
         const double *ns = kernel->case_ns;
-        is_open |=
-            table->table->row_count < SITE_ROWS && !kernel->bounds && !kernel->is_launch_bound;
+        is_open |= table->table->row_count < SITE_ROWS && !kernel->bounds && !kernel->is_counted &&
+                   !kernel->is_launch_bound;
         ADD_ROW(table, {kernel->name, .is_symbol = true}, CELL_NS(kernel->source_ns),
                 CELL_NS(kernel->ns.value), range_cell(view, kernel->ns), CELL(bound_text(kernel)),
                 CELL_NS(ns[BOUND_MEMORY]), CELL_NS(ns[BOUND_INT32]), CELL_NS(ns[BOUND_FP32]),
@@ -155,7 +158,7 @@ static void add_move(struct view *view, const struct move *move, double wall_ns)
     if (is_open)
         add_part(section, VIEW_REMARK,
                  "A trace does not say what bounds a kernel. Narrow the range with --bound "
-                 "KERNEL=fp32.");
+                 "KERNEL=fp32, or record with --counters.");
 }
 
 static void add_contributions(struct view *view, const struct prediction *prediction)

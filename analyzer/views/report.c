@@ -98,6 +98,7 @@ static void add_kernels(struct view *view, const struct report *report, size_t m
             "Exposed: its part of the run's time. Where kernels overlap, only one is charged.");
     add_families(section, report);
     add_launch_shapes(view, report, most);
+    add_kernel_limits(view, report);
 }
 
 static void add_copies(struct view *view, const struct report *report, size_t most)

@@ -44,7 +44,7 @@ def test_wheel_runs(machine):
     machine.run("gpuanalyze", "sweep", "--repeats=1", "n=2,4", "--", *program)
 
 
-@pytest.mark.parametrize("name", ["libgpuprof.so", "libgpuprof-files.so"])
+@pytest.mark.parametrize("name", ["libgpuprof.so", "libgpuprof-files.so", "libgpuprof-counters.so"])
 def test_what_is_preloaded_brings_no_library_and_exports_none(name):
     needed = re.findall(
         r"NEEDED.*\[(.*)\]", installed.run("readelf", "-d", CONDA / "lib" / name).stdout

@@ -1,7 +1,7 @@
 ifneq ($(NVCC),)
 STANDIN := $(BUILD)/tests/standin
 STANDIN_SOURCES := $(addprefix tests/standin/,activity.c callbacks.c device.c disk.c driver.c \
-    collectives.c nvml.c runtime.c)
+    collectives.c nvml.c profiler.c runtime.c)
 STANDIN_NAMES := $(BUILD)/generated/standin_driver_names.h $(BUILD)/generated/standin_runtime_names.h
 STANDIN_COMPILE = $(filter-out -MMD -MP,$(COMPILE)) $(CUDA_CPPFLAGS) -pthread
 STANDIN_HEADERS := $(wildcard tests/standin/*.h tests/gpu/*.h)
@@ -58,12 +58,12 @@ $(STANDIN)/stress_program: tests/standin/stress_calls.c tests/standin/stress_sig
 STANDIN_PROGRAMS := $(addprefix $(STANDIN)/,runtime_program driver_program process_program \
     content_program hazards_program mishaps_program ranges_program recursive_program \
     service_program stacks_program guest_program exit_program collective_program libplugin.so \
-    sampled_program unoptimised_program stress_program libslow_to_load.so \
+    sampled_program counted_program unoptimised_program stress_program libslow_to_load.so \
     $(addprefix tsan/,ranges_program runtime_program process_program service_program \
         sampled_program) \
     tsan/libgpuprof.so)
 TEST_PACKAGES += mpich
-TEST_PROGRAMS += $(STANDIN_PROGRAMS)
+TEST_PROGRAMS += $(STANDIN_PROGRAMS) $(COUNTERS_LIBRARY)
 
 # The quick form is part of `make test`. This runs each of its cases for STRESS_MS.
 STRESS_MS ?= 15000
@@ -73,5 +73,5 @@ stress: standin-programs $(BUILD)/venv/installed
 	    -m pytest -s tests/e2e/test_sampling_stress.py
 
 .PHONY: standin-programs stress
-standin-programs: $(SHIM) $(STANDIN_PROGRAMS) $(BUILD)/generated/trace.desc
+standin-programs: $(SHIM) $(COUNTERS_LIBRARY) $(STANDIN_PROGRAMS) $(BUILD)/generated/trace.desc
 endif

@@ -94,11 +94,24 @@ void report_resource(CUpti_CallbackIdResource id, CUstream stream)
            &(CUpti_ResourceData){.context = CONTEXT, .resourceHandle.stream = stream});
 }
 
+/* A kernel's handle is its name. */
+static const char *kernel_of(const struct traced_call *call)
+{
+    if (call->domain != CUPTI_CB_DOMAIN_DRIVER_API)
+        return NULL;
+    if (call->id == CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel)
+        return (const char *)((const cuLaunchKernel_params *)call->parameters)->f;
+    if (call->id == CUPTI_DRIVER_TRACE_CBID_cuLaunchKernelEx)
+        return (const char *)((const cuLaunchKernelEx_params *)call->parameters)->f;
+    return NULL;
+}
+
 static void notify_call(struct traced_call *call, CUpti_ApiCallbackSite site)
 {
     CUpti_CallbackData data = {.callbackSite = site,
                                .functionParams = call->parameters,
                                .functionReturnValue = site == CUPTI_API_EXIT ? &call->result : NULL,
+                               .symbolName = kernel_of(call),
                                .context = CONTEXT,
                                .correlationData = &call->clients_data,
                                .correlationId = correlation_id};

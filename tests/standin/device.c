@@ -242,6 +242,7 @@ static void wait_for_room(void)
 
 void device_launch(const struct launch *launch, uint32_t stream)
 {
+    profiler_see_launch(launch, is_capturing[stream]);
     if (launch->duration_ns)
         wait_for_room();
     union record record = {.kernel = {.kind = CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL,

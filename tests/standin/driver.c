@@ -136,6 +136,22 @@ CUresult cuCtxSynchronize(void)
           device_wait());
 }
 
+CUresult cuCtxGetDevice(CUdevice *device)
+{
+    *device = current_device;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuStreamBeginCapture(CUstream stream, CUstreamCaptureMode mode)
+{
+    DRIVER(cuStreamBeginCapture_v2, (stream, mode), capture_begin(ID(stream)));
+}
+
+CUresult cuStreamEndCapture(CUstream stream, CUgraph *graph)
+{
+    DRIVER(cuStreamEndCapture, (stream, graph), *graph = NULL, capture_end());
+}
+
 CUresult cuProfilerStart(void)
 {
     TRACE(CUPTI_CB_DOMAIN_DRIVER_API, CUPTI_DRIVER_TRACE_CBID_cuProfilerStart, NULL, true, );

@@ -297,12 +297,13 @@ cudaError_t cudaEventQuery(cudaEvent_t event)
 
 cudaError_t cudaStreamBeginCapture(cudaStream_t stream, enum cudaStreamCaptureMode mode)
 {
-    RUNTIME(cudaStreamBeginCapture_v10000, (stream, mode), capture_begin(ID(stream)));
+    RUNTIME(cudaStreamBeginCapture_v10000, (stream, mode),
+            cuStreamBeginCapture(stream, (CUstreamCaptureMode)mode));
 }
 
 cudaError_t cudaStreamEndCapture(cudaStream_t stream, cudaGraph_t *graph)
 {
-    RUNTIME(cudaStreamEndCapture_v10000, (stream, graph), *graph = NULL, capture_end());
+    RUNTIME(cudaStreamEndCapture_v10000, (stream, graph), cuStreamEndCapture(stream, graph));
 }
 
 cudaError_t cudaGraphInstantiate(cudaGraphExec_t *runnable, cudaGraph_t graph,

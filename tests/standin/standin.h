@@ -24,6 +24,8 @@
  *   untimed        kernels get no times
  *   reversed       kernels end before they start
  *   no-reserving   the file system has no fallocate
+ *   forbidden-counters  only administrators may read counters
+ *   hanging-replay      a kernel whose counters are read never ends
  *   wrapping-ids   the 40th call gets the correlation id 0, after 2^32 - 1 */
 bool standin_has(const char *quirk);
 
@@ -141,6 +143,12 @@ void device_fill(size_t bytes, uint32_t stream);
 int device_copy(void *destination, const void *source, size_t bytes, uint64_t count,
                 uint32_t stream);
 void device_copy_to_peer(int from_device, int to_device, size_t bytes, uint32_t stream);
+
+/* ---- profiler.c ---- */
+
+void profiler_see_launch(const struct launch *launch, bool is_captured);
+
+/* ---- device.c, for graphs and events ---- */
 
 void capture_begin(uint32_t stream);
 void capture_end(void);

@@ -5,6 +5,7 @@
 #include "analyzer/base/params.h"
 #include "analyzer/base/redacted.h"
 #include "analyzer/commands/commands.h"
+#include "analyzer/commands/counter_access.h"
 #include "analyzer/commands/doctor/probe.h"
 #include "analyzer/input/load.h"
 #include "analyzer/output/json.h"
@@ -188,6 +189,17 @@ static const char *check_cupti(struct readiness *readiness)
     return "record:python:cuda-upload";
 }
 
+/* Only --counters needs them, so their lack is no failure. */
+static void check_counters(struct readiness *readiness, const char *trial)
+{
+    struct probe counters =
+        probe_run(strstr(trial, "python:") ? "python:" COUNTERS_PROBE : COUNTERS_PROBE);
+    note_probe(readiness, ASPECT_COUNTERS, &counters, HEALTH_WARNING,
+               counters.exit_status == COUNTERS_FORBIDDEN
+                   ? COUNTERS_REMEDY
+                   : "Everything but record --counters works without them.");
+}
+
 static void check_cuda(struct readiness *readiness)
 {
     struct probe driver = probe_run("driver");
@@ -202,6 +214,8 @@ static void check_cuda(struct readiness *readiness)
         run_trial(readiness, ASPECT_CUDA_TRIAL, trial, HEALTH_FAILED,
                   "Check that the GPU is free to use, and that no other profiler holds CUPTI. "
                   "GPUPROF_CUPTI can name a CUPTI of the driver's own version.");
+    if (trial && readiness_passed(readiness, ASPECT_CUDA_TRIAL))
+        check_counters(readiness, trial);
 }
 
 static void check_opencl(struct readiness *readiness)

@@ -72,15 +72,19 @@ enum probe_outcome probe_cuda_driver(void)
     return PROBE_FAILED;
 }
 
+bool cuda_make_context(void **context)
+{
+    int device = 0;
+    return cuda_load_driver() && CALL(cuInit, 0) && CALL(cuDeviceGet, &device, 0) &&
+           CALL(cuDevicePrimaryCtxRetain, context, device) && CALL(cuCtxSetCurrent, *context);
+}
+
 enum probe_outcome probe_cuda_upload(void)
 {
     static const char bytes[4096];
-    int device = 0;
     void *context = NULL;
     uint64_t address = 0;
-    return cuda_load_driver() && CALL(cuInit, 0) && CALL(cuDeviceGet, &device, 0) &&
-                   CALL(cuDevicePrimaryCtxRetain, &context, device) &&
-                   CALL(cuCtxSetCurrent, context) && CALL(cuMemAlloc_v2, &address, sizeof bytes) &&
+    return cuda_make_context(&context) && CALL(cuMemAlloc_v2, &address, sizeof bytes) &&
                    CALL(cuMemcpyHtoD_v2, address, bytes, sizeof bytes) && CALL(cuCtxSynchronize, )
                ? PROBE_PASSED
                : PROBE_FAILED;

@@ -2,7 +2,6 @@
 
 #include <dlfcn.h>
 #include <errno.h>
-#include <ftw.h>
 #include <link.h>
 #include <signal.h>
 #include <stdio.h>
@@ -11,6 +10,7 @@
 #include <unistd.h>
 
 #include "analyzer/commands/commands.h"
+#include "analyzer/commands/counter_access.h"
 #include "analyzer/commands/recording.h"
 
 /* A driver that is not kept loaded takes several seconds to start each GPU. */
@@ -20,13 +20,8 @@ static char *scratch_folder;
 
 const char *probes_start(void)
 {
-    const char *parent = getenv("TMPDIR");
-    scratch_folder =
-        format_string("%s/gpuprof-XXXXXX", parent && *parent == '/' ? parent : P_tmpdir);
-    if (!mkdtemp(scratch_folder)) {
-        complain("cannot create %s: %s", scratch_folder, strerror(errno));
+    if (!(scratch_folder = scratch_folder_create()))
         return NULL;
-    }
     /* The drivers' caches would otherwise appear in the home folder. */
     setenv("CUDA_CACHE_PATH", scratch_folder, true);
     setenv("POCL_CACHE_DIR", scratch_folder, true);
@@ -34,17 +29,9 @@ const char *probes_start(void)
     return scratch_folder;
 }
 
-static int remove_entry(const char *path, const struct stat *file, int kind, struct FTW *place)
-{
-    (void)file, (void)kind, (void)place;
-    return remove(path);
-}
-
 void probes_finish(void)
 {
-    enum { OPEN_FOLDERS = 16 };
-    nftw(scratch_folder, remove_entry, OPEN_FOLDERS, FTW_DEPTH | FTW_PHYS);
-    free(scratch_folder);
+    scratch_folder_remove(scratch_folder);
 }
 
 static void add_line(struct probe *probe, const char *line)
@@ -59,7 +46,7 @@ static void add_line(struct probe *probe, const char *line)
 
 struct probe probe_run(const char *name)
 {
-    struct probe probe = {PROBE_FAILED, ""};
+    struct probe probe = {.outcome = PROBE_FAILED};
     char *command[] = {"/proc/self/exe", "doctor", PROBE_OPTION, (char *)name, NULL};
     char output[sizeof probe.text] = "";
     struct child_result child = {0};
@@ -68,6 +55,7 @@ struct probe probe_run(const char *name)
         add_line(&probe, "the check could not be run");
     else if (child.exit_status == PROBE_PASSED || child.exit_status == PROBE_ABSENT)
         probe.outcome = (enum probe_outcome)child.exit_status;
+    probe.exit_status = child.exit_status;
     close(log);
     if (child.interrupt) {
         probes_finish();
@@ -114,6 +102,17 @@ static enum probe_outcome probe_cupti(void)
     return cuda_load_driver() ? ask_recorder("cupti") : PROBE_FAILED;
 }
 
+static enum counter_access probe_counters(void)
+{
+    AUTO_FREE char *path = counters_library();
+    void *library = dlopen(path, RTLD_NOW | RTLD_LOCAL), *context = NULL;
+    enum counter_access (*check)(void *) =
+        library ? dlsym(library, "gpuprof_check_counters") : NULL;
+    if (!check)
+        complain("%s. It is built with CUDA 12.6 or later", dlerror());
+    return check && cuda_make_context(&context) ? check(context) : COUNTERS_BROKEN;
+}
+
 static enum probe_outcome record_probe(const char *name)
 {
     if (recording_prepare()) {
@@ -138,6 +137,8 @@ int probe_main(const char *name)
         {"opencl-upload", probe_opencl_upload},
     };
     alarm(PATIENCE_SECONDS);
+    if (strcmp(name, COUNTERS_PROBE) == 0)
+        return (int)probe_counters();
     if (starts_with(name, "record:"))
         return record_probe(strchr(name, ':') + 1);
     if (starts_with(name, "python:"))

@@ -13,6 +13,7 @@ enum probe_outcome { PROBE_PASSED, PROBE_FAILED, PROBE_ABSENT = 3 };
 struct probe {
     enum probe_outcome outcome;
     char text[4096]; /* its lines, joined; not printable */
+    int exit_status;
 };
 
 /* Makes the folder that takes whatever probes write. NULL, with a message, on failure. */
@@ -35,5 +36,8 @@ enum probe_outcome probe_opencl_platforms(void), probe_opencl_upload(void);
 /* Loads the driver, and for Python also pip's CUDA runtime, as a program would have when the
  * recorder looks for CUPTI. False, with a message, on failure. */
 bool cuda_load_driver(void), cuda_load_as_python(void);
+
+/* On the first GPU, and current. False, with a message, on failure. */
+bool cuda_make_context(void **context);
 
 #endif

@@ -1,5 +1,8 @@
 #include "analyzer/findings/offload/offload.h"
 
+#include "analyzer/run/readings.h"
+#include "analyzer/summary/limits.h"
+
 /* Launches shorter than this, many for each copy, are there to synchronise the whole grid. */
 #define SHORT_LAUNCH_NS 50e3
 #define MANY_LAUNCHES 20.0
@@ -13,7 +16,8 @@ const struct attribute_terms attributes[ATTRIBUTE_COUNT] = {
     {"branch divergence", "branch-divergence", {NULL, "low", "medium", "high"}},
     {"memory access regularity",
      "memory-access-regularity",
-     {NULL, "regular", "mixed", "irregular"}}};
+     {NULL, "regular", "mixed", "irregular"}},
+    {"instruction mix", "instruction-mix", {0}}};
 
 const char *const grade_names[] = {"not measured", "easy", "moderate", "hard"};
 
@@ -151,17 +155,76 @@ static struct rating rate_supplied(enum attribute attribute, enum grade grade, c
                                      words[GRADE_MODERATE], words[GRADE_HARD])};
 }
 
+/* Sums over the kernels whose counters were read in full, at the largest traced size. */
+struct instructions {
+    double warps, threads, integer, fp32, fp64, tensor;
+    double slots; /* in which any instruction could have been issued while those units were busy */
+};
+
+static struct instructions instructions_of(const struct report *report)
+{
+    struct instructions sums = {0};
+    AUTO_FREE limit_list limits = kernel_limits(report->run, &report->accounting);
+    FOR_EACH (row, limits) {
+        const double *each = row->counts.values;
+        if (row->left_out != ABSENT || !counts_are_full(&row->counts))
+            continue;
+        double launches = ratio_or(row->ns, row->launch_ns, 0);
+        sums.warps += launches * each[COUNTER_WARP_INSTRUCTIONS];
+        sums.threads += launches * each[COUNTER_THREAD_INSTRUCTIONS];
+        sums.integer += launches * each[COUNTER_INTEGER_INSTRUCTIONS];
+        sums.fp32 += launches * each[COUNTER_FP32_INSTRUCTIONS];
+        sums.fp64 += launches * each[COUNTER_FP64_INSTRUCTIONS];
+        sums.tensor += launches * each[COUNTER_TENSOR_INSTRUCTIONS];
+        sums.slots +=
+            launches * each[COUNTER_WARP_INSTRUCTIONS] *
+            ratio_or(each[COUNTER_BUSY_INTEGER] + each[COUNTER_BUSY_FP32] + each[COUNTER_BUSY_FP64],
+                     each[COUNTER_BUSY_ISSUE], 0);
+    }
+    return sums;
+}
+
+static struct rating rate_divergence(const struct instructions *sums, enum grade supplied)
+{
+    enum { WARP_THREADS = 32 };
+    double active = sums->threads / sums->warps;
+    if (supplied || !isfinite(active))
+        return rate_supplied(ATTRIBUTE_BRANCH_DIVERGENCE, supplied, "--divergence");
+    return (struct rating){
+        grade_above(1 - active / WARP_THREADS, 0.25, 0.6),
+        format_string("%.0f of a warp's 32 threads run each instruction", active)};
+}
+
+/* A GPU is at its best on fp32 and on tensor cores. The other kinds hold their units longer. */
+static struct rating rate_instruction_mix(const struct instructions *sums)
+{
+    double plain = sums->integer + sums->fp32 + sums->fp64, all = plain + sums->tensor;
+    double cost = ratio_or(sums->slots, plain, 1);
+    char *evidence =
+        format_string("%s integer, %s fp32, %s fp64 and %s tensor instructions",
+                      percent_text(sums->integer / all).text, percent_text(sums->fp32 / all).text,
+                      percent_text(sums->fp64 / all).text, percent_text(sums->tensor / all).text);
+    /* One tensor instruction does the work of hundreds of the others. */
+    if (sums->tensor > 0.01 * all)
+        return (struct rating){GRADE_EASY, evidence};
+    append_text(&evidence, ", which take %.1fx as long as fp32 alone", cost);
+    return (struct rating){grade_above(cost, 1.5, 4), evidence};
+}
+
 struct difficulty difficulty_at(const struct contest *contest, const struct contest_times *at,
                                 const struct break_even *break_even,
                                 struct supplied_grades supplied)
 {
     struct kernels kernels = kernels_at(contest->gpu.predictor, at->size);
+    struct instructions sums = instructions_of(contest->gpu.predictor->pattern.report);
     struct difficulty difficulty = {
+        .count = ATTRIBUTE_INSTRUCTION_MIX,
         .ratings = {rate_inherent_parallelism(at), rate_required_parallelism(contest, &kernels),
                     rate_problem_size(contest, at, break_even), rate_transfer_overhead(at),
-                    rate_thread_cooperation(&kernels),
-                    rate_supplied(ATTRIBUTE_BRANCH_DIVERGENCE, supplied.divergence, "--divergence"),
+                    rate_thread_cooperation(&kernels), rate_divergence(&sums, supplied.divergence),
                     rate_supplied(ATTRIBUTE_ACCESS_REGULARITY, supplied.access, "--access")}};
+    if (sums.integer + sums.fp32 + sums.fp64 + sums.tensor > 0)
+        difficulty.ratings[difficulty.count++] = rate_instruction_mix(&sums);
     int points = 0; /* 1 for each that is moderate, and 2 for each that is hard */
     for (enum attribute i = 0; i < ATTRIBUTE_COUNT; i++) {
         enum grade grade = difficulty.ratings[i].grade;

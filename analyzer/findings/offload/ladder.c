@@ -23,7 +23,9 @@ static const struct {
     {ATTRIBUTE_THREAD_COOPERATION, TIER_ADVANCED,
      "Cooperate within warps where possible, and fuse dependent launches"},
     {ATTRIBUTE_BRANCH_DIVERGENCE, TIER_ADVANCED,
-     "Group items that take the same branch into the same warps"}};
+     "Group items that take the same branch into the same warps"},
+    {ATTRIBUTE_INSTRUCTION_MIX, TIER_ADVANCED,
+     "Use 32-bit indexes, and fp32 where its precision is enough, which changes results"}};
 
 static struct rung rung_of(const struct projected_saving *item)
 {

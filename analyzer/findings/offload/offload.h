@@ -41,6 +41,7 @@ enum attribute {
     ATTRIBUTE_THREAD_COOPERATION,
     ATTRIBUTE_BRANCH_DIVERGENCE,
     ATTRIBUTE_ACCESS_REGULARITY,
+    ATTRIBUTE_INSTRUCTION_MIX, /* only with counters */
     ATTRIBUTE_COUNT
 };
 
@@ -56,8 +57,8 @@ struct difficulty {
         enum grade grade;
         char *evidence;
     } ratings[ATTRIBUTE_COUNT];
-    enum grade overall; /* of those that are measured */
-    size_t measured_count;
+    enum grade overall;           /* of those that are measured */
+    size_t count, measured_count; /* of the ratings */
 };
 
 /* `break_even` is that of the recorded form, with start-up. */
@@ -68,7 +69,7 @@ void difficulty_destroy(struct difficulty *difficulty);
 
 extern const struct attribute_terms {
     const char *name, *key;
-    const char *words[GRADE_HARD + 1]; /* the user's, for the grades of the last two */
+    const char *words[GRADE_HARD + 1]; /* the user's, for divergence and access */
 } attributes[ATTRIBUTE_COUNT];
 extern const char *const grade_names[]; /* "not measured" */
 

@@ -2,8 +2,6 @@
 
 #include "analyzer/predict/kernel_law.h"
 
-/* The share of a data sheet's rate that a well-tuned kernel is taken to reach. */
-#define REACHED_SHARE 0.92
 /* Where L2 was not measured: what it is taken to deliver to each multiprocessor, and the clock that
  * stands in for an unknown one. */
 #define L2_BYTES_PER_CLOCK 24.0

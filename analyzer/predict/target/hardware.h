@@ -4,6 +4,9 @@
 
 #include "analyzer/input/hardware.h"
 
+/* The share of a data sheet's rate that a well-tuned kernel is taken to reach. */
+#define REACHED_SHARE 0.92
+
 extern const char *const bound_names[BOUND_COUNT]; /* "fp64" */
 
 /* How many times longer than `from` the card `to` takes for work that is limited in that way and

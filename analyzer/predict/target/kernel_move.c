@@ -2,6 +2,7 @@
 
 #include "analyzer/predict/kernel_law.h"
 #include "analyzer/predict/target/kernel_name.h"
+#include "analyzer/summary/limits.h"
 
 /* Starting a kernel, one trip to memory and ending it. No card shortens that by much, but it
  * differs by up to the second figure between machines. */
@@ -118,43 +119,115 @@ static double likely_arithmetic_ns(const struct launches *launches, const char *
     return sqrt(busy_case_ns(launches, BOUND_FP32) * busy_case_ns(launches, BOUND_INT32));
 }
 
-/* The shares are of the recorded card's peaks. What they leave is waiting on latencies. */
-static double overlapped_ns(const struct launches *launches, const char *name, double memory_share,
-                            double arithmetic_share)
+/* One side of a kernel's work: the share of the recorded card's peak that it took, and the time
+ * that the launches would take on the target if it were their limit. */
+struct side {
+    double share, ns;
+};
+
+static struct side memory_side(const struct launches *launches, double share,
+                               double footprint_bytes)
 {
-    const struct card *from = launches->from, *to = launches->to;
-    double memory_ns =
-        launches->busy_ns * bound_slowdown(from, to, BOUND_MEMORY, launches->footprint_bytes);
-    double rest = 1 - pow(memory_share, OVERLAP_POWER) - pow(arithmetic_share, OVERLAP_POWER);
-    double rest_ns = slowed_ns(launches, BOUND_FP32, size_slowdown(from, to));
-    return pow(pow(memory_share * memory_ns, OVERLAP_POWER) +
-                   pow(arithmetic_share * likely_arithmetic_ns(launches, name), OVERLAP_POWER) +
-                   fmax(rest, 0) * pow(rest_ns, OVERLAP_POWER),
+    return (struct side){share, launches->busy_ns * bound_slowdown(launches->from, launches->to,
+                                                                   BOUND_MEMORY, footprint_bytes)};
+}
+
+/* What the shares leave is waiting on latencies. */
+static double overlapped_ns(const struct launches *launches, struct side memory,
+                            struct side arithmetic)
+{
+    double busy = pow(memory.share, OVERLAP_POWER) + pow(arithmetic.share, OVERLAP_POWER);
+    double rest_ns = slowed_ns(launches, BOUND_FP32, size_slowdown(launches->from, launches->to));
+    return pow((pow(memory.share * memory.ns, OVERLAP_POWER) +
+                pow(arithmetic.share * arithmetic.ns, OVERLAP_POWER) +
+                fmax(1 - busy, 0) * pow(rest_ns, OVERLAP_POWER)) /
+                   fmax(busy, 1),
                1 / OVERLAP_POWER);
+}
+
+/* Units of one side work at the same time, so on each card the busiest counts. */
+static struct side busiest_of(struct side left, struct side right)
+{
+    double share = fmax(left.share, right.share);
+    return (struct side){share,
+                         ratio_or(fmax(left.share * left.ns, right.share * right.ns), share, 0)};
+}
+
+static double counted_memory_use(const struct counts *counts)
+{
+    return clamp(fmax(counts->values[COUNTER_BUSY_DRAM], 0) / REACHED_SHARE, 0, 1);
+}
+
+static double counted_ns(const struct launches *launches, const struct counts *counts)
+{
+    /* Profiles have no rates for tensor cores. */
+    static const struct {
+        enum counter counter;
+        enum bound bound;
+    } units[] = {{COUNTER_BUSY_INTEGER, BOUND_INT32},
+                 {COUNTER_BUSY_FP32, BOUND_FP32},
+                 {COUNTER_BUSY_FP64, BOUND_FP64},
+                 {COUNTER_BUSY_TENSOR, BOUND_FP16}};
+    const double *busy = counts->values;
+    /* Every card's multiprocessor issues, and reads its L1, at about the same rate for a cycle. */
+    struct side arithmetic = {
+        fmax(fmax(busy[COUNTER_BUSY_SM], busy[COUNTER_BUSY_L1]), 0),
+        slowed_ns(launches, BOUND_FP32, size_slowdown(launches->from, launches->to))};
+    for (size_t i = 0; i < COUNT_OF(units); i++)
+        arithmetic = busiest_of(arithmetic, (struct side){fmax(busy[units[i].counter], 0),
+                                                          busy_case_ns(launches, units[i].bound)});
+    /* Data that all fits L2 here may not fit there. Of larger data, what L2 serves is unknown. */
+    double footprint = launches->footprint_bytes;
+    struct side l2 = memory_side(launches, fmax(busy[COUNTER_BUSY_L2], 0),
+                                 footprint <= launches->from->l2_bytes ? footprint : 0);
+    struct side dram = memory_side(launches, counted_memory_use(counts), footprint);
+    return overlapped_ns(launches, busiest_of(dram, l2), arithmetic);
 }
 
 /* A launch that is limited by starting its blocks gains nothing from a faster memory, but still
  * has all its traffic to send through a slower one. */
-static void add_launches(struct moved_kernel *kernel, const struct launches *launches, double use)
+static double guessed_ns(const struct launches *launches, const char *name, double use)
 {
-    for (enum bound bound = 0; bound < BOUND_COUNT; bound++)
-        kernel->case_ns[bound] += busy_case_ns(launches, bound);
     double waiting =
         launches->blocks < UNKNOWN_GRID
             ? share_beside_dispatch(launches->from, launches->blocks, launches->each_ns)
             : 1;
     /* The nearer a kernel is to the memory's peak, the less it is likely to compute. */
-    double arithmetic = 1 - use * use;
-    kernel->ns.value += fmax(overlapped_ns(launches, kernel->name, use, arithmetic),
-                             overlapped_ns(launches, kernel->name, fmin(use, waiting), arithmetic));
+    struct side arithmetic = {1 - use * use, likely_arithmetic_ns(launches, name)};
+    double footprint = launches->footprint_bytes;
+    return fmax(
+        overlapped_ns(launches, memory_side(launches, use, footprint), arithmetic),
+        overlapped_ns(launches, memory_side(launches, fmin(use, waiting), footprint), arithmetic));
 }
 
-static void settle_range(struct moved_kernel *kernel, const struct target *target, double floor_ns)
+/* The cases whose unit was at least half as busy as the busiest, and so might take over. */
+static bound_set rival_bounds(const struct counts *counts)
+{
+    const double *busy = counts->values;
+    double shares[BOUND_COUNT] = {[BOUND_MEMORY] = busy[COUNTER_BUSY_DRAM],
+                                  [BOUND_INT32] = busy[COUNTER_BUSY_INTEGER],
+                                  [BOUND_FP16] = busy[COUNTER_BUSY_TENSOR],
+                                  [BOUND_FP32] =
+                                      fmax(busy[COUNTER_BUSY_FP32], busy[COUNTER_BUSY_ISSUE]),
+                                  [BOUND_FP64] = busy[COUNTER_BUSY_FP64]};
+    double most = fmax(arithmetic_share(counts), memory_share(counts));
+    bound_set bounds = 0;
+    for (enum bound bound = 0; bound < BOUND_COUNT; bound++)
+        bounds |= (bound_set)(shares[bound] >= most / 2) << bound;
+    return bounds;
+}
+
+static void settle_range(struct moved_kernel *kernel, const struct target *target,
+                         const struct counts *counts, double floor_ns)
 {
     const struct card *from = &target->from.card;
-    double low = INFINITY, high = 0;
+    double low = kernel->is_counted ? kernel->ns.value : INFINITY;
+    double high = kernel->is_counted ? kernel->ns.value : 0;
+    bound_set cases = kernel->is_counted ? rival_bounds(counts)
+                      : kernel->bounds   ? kernel->bounds
+                                         : ~0U;
     for (enum bound bound = 0; bound < BOUND_COUNT; bound++) {
-        if (!kernel->bounds || kernel->bounds >> bound & 1) {
+        if (cases >> bound & 1) {
             low = fmin(low, kernel->case_ns[bound]);
             high = fmax(high, kernel->case_ns[bound]);
         }
@@ -189,6 +262,7 @@ struct moved_kernel kernel_move(const struct target *target, const struct foreca
 {
     const struct group_forecast *wanted = &forecast->groups[group];
     const struct usage *usage = usage_at(target->predictor->pattern.usage, group);
+    const struct counts *counts = &target->kernels[group].counts;
     const double *had = usage->amounts;
     double ns = wanted->amounts[QUANTITY_DEVICE_NS].value;
     double count = fmax(wanted->amounts[QUANTITY_COUNT].value, 1);
@@ -198,6 +272,7 @@ struct moved_kernel kernel_move(const struct target *target, const struct foreca
                                       target->predictor->study->table.groups.items[group].where,
                                   .bounds = target->kernels[group].bounds,
                                   .source_ns = ns,
+                                  .is_counted = target->kernels[group].is_counted,
                                   .is_launch_bound = floor_ns > ns / 2};
     double grid_factor =
         ratio_or(forecast_grid(wanted) * had[QUANTITY_COUNT], had[QUANTITY_BLOCKS], 1);
@@ -216,10 +291,14 @@ struct moved_kernel kernel_move(const struct target *target, const struct foreca
             .busy_ns = part * (ns - floor_ns),
             .each_ns = part * ns / (count * bin->count / had[QUANTITY_COUNT]),
             .footprint_bytes = memory->footprint_bytes};
-        double use = fmin(likely_use, most_memory_use(&launches));
-        add_launches(&kernel, &launches, use);
+        double use = kernel.is_counted ? counted_memory_use(counts)
+                                       : fmin(likely_use, most_memory_use(&launches));
+        for (enum bound bound = 0; bound < BOUND_COUNT; bound++)
+            kernel.case_ns[bound] += busy_case_ns(&launches, bound);
+        kernel.ns.value += kernel.is_counted ? counted_ns(&launches, counts)
+                                             : guessed_ns(&launches, kernel.name, use);
         kernel.memory_use += part * use;
     }
-    settle_range(&kernel, target, floor_ns);
+    settle_range(&kernel, target, counts, floor_ns);
     return kernel;
 }

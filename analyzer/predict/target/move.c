@@ -1,5 +1,7 @@
 #include "analyzer/predict/target/move.h"
 
+#include "analyzer/run/readings.h"
+
 #include <string.h>
 
 #include "analyzer/predict/copy_law.h"
@@ -84,6 +86,15 @@ static void move_forecast(const void *context, struct forecast *forecast, double
     }
 }
 
+static struct target_kernel kernel_at(const struct report *report, const struct origin *origin)
+{
+    const struct shape *shape = usual_shape(report->run, &report->accounting, origin->site);
+    struct mean_launch mean = shape ? readings_mean(report->run, shape) : (struct mean_launch){0};
+    return (struct target_kernel){origin->kernel,
+                                  .is_counted = mean.reading_count && counts_are_full(&mean.counts),
+                                  .counts = mean.counts};
+}
+
 struct target *target_create(struct predictor *predictor, const struct hardware *from,
                              const struct hardware *to)
 {
@@ -94,7 +105,8 @@ struct target *target_create(struct predictor *predictor, const struct hardware 
     const struct run *run = predictor->pattern.report->run;
     for (size_t i = 0; i < run->origins.count; i++) {
         if (run->origins.items[i].kernel && run->origins.items[i].site != NONE)
-            target->kernels[predictor->pattern.groups[i]].name = run->origins.items[i].kernel;
+            target->kernels[predictor->pattern.groups[i]] =
+                kernel_at(predictor->pattern.report, &run->origins.items[i]);
     }
     if (target->from.card.multiprocessors == 0)
         target->from.card.multiprocessors = to->card.multiprocessors;
@@ -113,6 +125,7 @@ static void add_kernel(struct move *move, struct moved_kernel added)
             continue;
         double part = added.source_ns / (kernel->source_ns + added.source_ns);
         kernel->memory_use += part * (added.memory_use - kernel->memory_use);
+        kernel->is_counted &= added.is_counted;
         kernel->is_launch_bound &= added.is_launch_bound;
         kernel->source_ns += added.source_ns;
         estimate_add(&kernel->ns, added.ns, 1);

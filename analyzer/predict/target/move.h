@@ -10,8 +10,9 @@ struct moved_kernel {
     bound_set bounds;
     double source_ns, case_ns[BOUND_COUNT];
     struct estimate ns;
-    double memory_use; /* the guess at how much of the recorded card's bandwidth it took */
+    double memory_use; /* how much of the recorded card's bandwidth it took */
     bool is_launch_bound;
+    bool is_counted; /* otherwise that, and its arithmetic, are guesses */
 };
 
 /* Transfers count one copy of each site, since a loop sends the same buffer again. */

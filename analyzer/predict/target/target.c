@@ -79,6 +79,7 @@ bool target_bind(struct target *target, const char *text)
         const char *kernel = recorded->report->run->origins.items[i].kernel;
         if (kernel && names_kernel(pattern, kernel)) {
             target->kernels[recorded->groups[i]].bounds = bounds;
+            target->kernels[recorded->groups[i]].is_counted = false;
             found = true;
         }
     }
@@ -127,9 +128,11 @@ static void add_arithmetic_notes(struct target *target)
     bool has_tensor_cores = false, has_open_precision = false;
     for (size_t group = 0; group < target->predictor->study->table.groups.count; group++) {
         const struct target_kernel *kernel = &target->kernels[group];
-        has_tensor_cores |= kernel->name && names_tensor_cores(kernel->name);
-        has_open_precision |=
-            kernel->name && !kernel->bounds && !names_double_precision(kernel->name);
+        has_tensor_cores |= kernel->is_counted
+                                ? kernel->counts.values[COUNTER_TENSOR_INSTRUCTIONS] > 0
+                                : kernel->name && names_tensor_cores(kernel->name);
+        has_open_precision |= kernel->name && !kernel->bounds && !kernel->is_counted &&
+                              !names_double_precision(kernel->name);
     }
     if (has_tensor_cores && !same_architecture(from, to))
         notes_add(
@@ -143,7 +146,7 @@ static void add_arithmetic_notes(struct target *target)
             &target->notes,
             "Double precision is slow on the target: a kernel that is bound by it takes up to "
             "%.0f times its likely value, which assumes single precision unless its name says "
-            "otherwise. Name such kernels with --bound KERNEL=fp64.",
+            "otherwise. Name such kernels with --bound KERNEL=fp64, or record with --counters.",
             ratio);
 }
 

@@ -10,6 +10,8 @@ typedef uint32_t bound_set; /* a bit for each */
 struct target_kernel {
     const char *name; /* the run's; NULL if the group is no kernel */
     bound_set bounds; /* that the user allows; 0 for any */
+    bool is_counted;  /* its counters were read in full, and the user has not named its bounds */
+    struct counts counts;
 };
 
 struct target {
