@@ -286,15 +286,17 @@ bool hardware_read(const char *name, struct hardware *hardware)
                     name);
 }
 
-struct card bundled_card(const char *device, bool best_measured)
+struct machine_profile bundled_machine(const char *device, bool best_measured)
 {
-    struct card card = {0};
-    struct machine_profile profile = {0};
+    struct machine_profile best = {0}, profile = {0};
     for (const struct bundled_profile *bundled = bundled_profiles; bundled->name; bundled++) {
-        if (read_named(bundled->name, &profile) &&
-            strcmp(profile.hardware.card.name, device) == 0 &&
-            (card.multiprocessors == 0 || profile.hardware.card.is_measured == best_measured))
-            card = profile.hardware.card;
+        /* Most are of other cards, and need not be parsed. */
+        if ((device && !strstr(bundled->json, device)) || !read_named(bundled->name, &profile))
+            continue;
+        const struct card *card = &profile.hardware.card;
+        if ((!device || strcmp(card->name, device) == 0) &&
+            (best.hardware.card.multiprocessors == 0 || card->is_measured == best_measured))
+            best = profile;
     }
-    return card;
+    return best;
 }

@@ -20,7 +20,13 @@ bool machine_profile_read(const char *name, struct machine_profile *profile);
  * message, if it has neither or cannot be read. */
 bool hardware_read(const char *name, struct hardware *hardware);
 
-/* Of the bundled profiles of that GPU, best a measured one or best not. Zeroed if there is none. */
-struct card bundled_card(const char *device, bool best_measured);
+/* Of the bundled profiles of that GPU, or with NULL of any, best a measured one or best not. Zeroed
+ * if there is none. */
+struct machine_profile bundled_machine(const char *device, bool best_measured);
+
+static inline struct card bundled_card(const char *device, bool best_measured)
+{
+    return bundled_machine(device, best_measured).hardware.card;
+}
 
 #endif

@@ -1,36 +1,105 @@
 #include "analyzer/predict/amount_law.h"
 
-/* Shares of the largest value: what counts as no error, and as rounding to whole blocks. */
-#define EXACT_MISFIT 1e-6
-#define ROUNDING_MISFIT 2e-3
-/* Padding is believed if it leaves no more than this share of a plain law's error. */
-#define PADDED_SHARE 0.1
-/* A last point this far below the law of the others has met a cap. */
-#define CLEARLY_BELOW 0.9
+/* About the error of rounding to a whole number. */
+#define ROUNDING_NOISE 0.25
+
+static const struct trust exact = {
+    .noise = ROUNDING_NOISE, .step_surprise = 14, .certainty = 1, .negative_surprise = 3};
+
+/* Where an amount is not exact. The rounds of a solver or a library's grids follow a law roughly.
+ * The peak of a caching allocator has a slack that differs from size to size. */
+static const struct trust loose_trusts[] = {
+    [AMOUNT_OF_CALLS] = {.scatter = 0.005, .drift = 0.02, .step_surprise = 6},
+    [AMOUNT_OF_MEMORY] = {.scatter = 0.007, .step_surprise = INFINITY, .negative_surprise = 30},
+    [AMOUNT_OF_HARDWARE] = {.scatter = 0.005, .drift = 0.005, .step_surprise = 6}};
+
+#define UNLIKE_THE_DATA 2.0
+/* The size of an array is a product of its sides. */
+#define UNLIKE_AN_ARRAY 6.0
+/* Of growth faster than the data's, where it does not fit to the unit. */
+#define ROUGHLY_OUTGROWS 2.0
+/* Rarer pairs of terms are not tried. */
+#define RAREST_PAIR 6.0
+#define BATCHES_SURPRISE 2.0
+#define ONLY_FULL_SURPRISE 4.0
+#define LATE_START_SURPRISE 4.0
+#define LEVEL_SURPRISE 4.0
+/* An amount that stood still before and then rose again is climbing an allocator's steps. */
+#define LEVEL_AGAIN_SURPRISE 40.0
+/* A last point that is only this share below the law of the others is as likely rounded as capped.
+ */
+#define BARELY_CAPPED 0.2
+#define PADDING_SURPRISE 10.0
 /* The most items that a block typically takes, so the most by which a padded size is divided. */
 #define LARGEST_TILE 4096.0
 
-enum { POINTS_TO_SHOW_A_LAW = 3 };
+struct search {
+    struct rivals rivals;
+    const struct amount_prior *prior;
+    double block; /* the values' greatest common divisor */
+    size_t zeros; /* the sizes that do not reach the line */
+};
 
-static point_list part_of(const point_list *points, size_t first, size_t end)
+static double surprise_of(const struct search *search, const struct candidate_term *candidate,
+                          bool is_loose)
 {
-    return (point_list){points->items + first, end - first, end - first};
+    const struct amount_prior *prior = search->prior;
+    if (term_equals(&candidate->term, &prior->data))
+        return 0;
+    bool is_product = true;
+    for (size_t i = 0; i < MAX_AXES; i++)
+        is_product &= candidate->term.logs[i] == 0 && fmod(candidate->term.powers[i], 1) == 0;
+    return UNLIKE_THE_DATA + 2 * candidate->rarity +
+           (prior->kind == AMOUNT_OF_MEMORY && !is_product ? UNLIKE_AN_ARRAY : 0) +
+           (is_loose && term_outgrows(&candidate->term, &prior->data)
+                ? ROUGHLY_OUTGROWS * candidate->rarity
+                : 0);
 }
 
-static double misfit_of(const struct law *law, const point_list *points)
+/* A law that is to stop at a cap must have passed it by then. */
+static void offer(struct search *search, struct proposal proposal, size_t count, double surprise)
 {
-    double misfit = 0;
-    FOR_EACH (point, *points)
-        misfit = fmax(misfit, fabs(law_at(law, point->size) - point->value));
-    return misfit / fmax(range_of(points).most, 1);
+    struct rivals *rivals = &search->rivals;
+    size_t first = rivals->laws.count;
+    double best_score = rivals->best_score;
+    proposal.law.count = count;
+    proposal.surprise += surprise;
+    rivals_offer(rivals, &proposal);
+    for (size_t i = first; proposal.skips_last && i < rivals->laws.count; i++) {
+        struct rival *rival = &rivals->laws.items[i];
+        const struct observation *capped = &LAST(rivals->points) + 1 - proposal.skips_last;
+        double excess = 1 - ratio_or(capped->value, law_at(&rival->law, capped->size), INFINITY);
+        rival->law.cap = capped->value;
+        rival->score += proposal.skips_last > 1 ? (excess > -0.01 ? 0 : INFINITY)
+                                                : pow(2 * BARELY_CAPPED / fmax(excess, 0), 2);
+        rivals->best_score = best_score = fmin(best_score, rival->score);
+    }
 }
 
-static struct law through(const struct observation *point, struct term term)
+/* A constant, each term alone, with a constant, and with another term too. */
+static void offer_sums(struct search *search, struct proposal proposal, bool with_pairs)
 {
-    return (struct law){1, {term}, .coefficients = {point->value / term_at(&term, point->size)}};
+    const term_list *candidates = search->prior->candidates;
+    bool is_loose = proposal.trust->noise > ROUNDING_NOISE || proposal.trust->scatter > 0;
+    bool has_slack = proposal.trust->scatter > 0 && search->prior->kind == AMOUNT_OF_MEMORY;
+    proposal.skips_first = search->zeros;
+    proposal.surprise += search->zeros ? LATE_START_SURPRISE : 0;
+    offer(search, proposal, 1, UNLIKE_THE_DATA);
+    FOR_EACH (first, *candidates) {
+        double surprise = surprise_of(search, first, is_loose);
+        proposal.law.terms[0] = first->term;
+        offer(search, proposal, 1, surprise + (has_slack ? UNLIKE_AN_ARRAY : 0));
+        offer(search, proposal, 2, surprise);
+        for (const struct candidate_term *second = candidates->items;
+             with_pairs && search->rivals.points.count > LAW_COLUMNS && second < first; second++) {
+            proposal.law.terms[2] = second->term;
+            if (first->rarity + second->rarity <= RAREST_PAIR)
+                offer(search, proposal, 3, surprise + surprise_of(search, second, is_loose));
+        }
+    }
 }
 
-double common_divisor(const point_list *points)
+static double common_divisor(const point_list *points)
 {
     double divisor = 0;
     FOR_EACH (point, *points) {
@@ -43,25 +112,29 @@ double common_divisor(const point_list *points)
     return divisor;
 }
 
-/* Whether every point is a whole number of batches of one size. The last of them is partly full, or
- * with `only_full` is left to another line. */
-static bool fit_batches(const point_list *points, const struct term *term, bool only_full,
-                        struct law *law)
+/* Every point may be a whole number of batches of one size. The last of them is partly full, or
+ * with `only_full` is left to another line. The more sizes of batch would do, the likelier that is.
+ */
+static void offer_batches(struct search *search, const struct candidate_term *candidate,
+                          bool only_full)
 {
-    double step = common_divisor(points), low = 0, high = INFINITY;
-    FOR_EACH (point, *points) {
-        double batches = point->value / step + only_full, amount = term_at(term, point->size);
+    double step = search->block, low = 0, high = INFINITY;
+    FOR_EACH (point, search->rivals.points) {
+        double batches = point->value / step + only_full;
+        double amount = term_at(&candidate->term, point->size);
         low = fmax(low, (batches - 1) / amount);
         high = fmin(high, batches / amount);
     }
-    if (!(low < high))
-        return false;
-    *law = (struct law){2,
-                        {*term},
-                        {(low + high) / 2, -(double)only_full},
-                        {{pow((high - low) / 3 * step, 2)}},
-                        .step = step};
-    return true;
+    struct law law = {2,
+                      {candidate->term},
+                      {(low + high) / 2, -(double)only_full},
+                      {{(high - low) / 3}},
+                      .step = step};
+    if (low < high)
+        rivals_add(&search->rivals, &law,
+                   free_value_score(step) + free_value_score(high / (high - low)) +
+                       BATCHES_SURPRISE + only_full * ONLY_FULL_SURPRISE +
+                       surprise_of(search, candidate, true));
 }
 
 static double odd_part(double value)
@@ -71,9 +144,9 @@ static double odd_part(double value)
     return value;
 }
 
-/* Sizes that double fit a padded program as well as a plain one. The factors of the values tell
- * them apart: they are those of the power of two, and not those of the size. A fixed part spoils
- * the factors of the values, but not those of their differences. */
+/* Sizes that double fit a program that pads them to a power of two as well as a plain one. The
+ * factors of the values tell them apart: they are those of the power of two, and not those of the
+ * size. A fixed part spoils the factors of the values, but not those of their differences. */
 static bool looks_padded(const point_list *points)
 {
     bool lost_a_factor = false;
@@ -88,101 +161,96 @@ static bool looks_padded(const point_list *points)
     return lost_a_factor;
 }
 
-/* For programs that round their size up to a power of two. */
-static bool fit_padded(const point_list *points, const term_list *candidates, double plain_misfit,
-                       struct law *law)
+/* Grids and buffers grow up to a limit, by a law or by none. */
+static void offer_levels(struct search *search)
 {
-    AUTO_FREE point_list padded = {0};
-    FOR_EACH (point, *points) {
-        struct observation moved = {size_padded(point->size), point->value, point->noise};
-        if (!padded.count || LAST(padded).size.axes[0] != moved.size.axes[0])
-            APPEND(padded) = moved;
+    const point_list *points = &search->rivals.points;
+    size_t start = points->count - 1;
+    while (start && points->items[start - 1].value == LAST(*points).value)
+        start--;
+    double block = search->block;
+    double surprise = LEVEL_SURPRISE, free_values = free_value_score(block);
+    for (size_t i = search->zeros; i < start; i++) {
+        free_values += free_value_score(points->items[i].value / block);
+        if (i && points->items[i].value == points->items[i - 1].value)
+            surprise = LEVEL_AGAIN_SURPRISE;
     }
-    *law = law_fit_exact(&padded, candidates);
-    law->pads = true;
-    return padded.count >= POINTS_TO_SHOW_A_LAW &&
-           misfit_of(law, points) < EXACT_MISFIT + PADDED_SHARE * plain_misfit;
+    if (start + 1 < points->count)
+        rivals_add(&search->rivals, &(struct law){1, .coefficients = {LAST(*points).value}},
+                   surprise + free_values + free_value_score(LAST(*points).value / block));
+    if (start > search->zeros + 1 && points->items[start - 1].value < LAST(*points).value)
+        offer_sums(search,
+                   (struct proposal){.trust = &exact,
+                                     .surprise = surprise + free_value_score(LAST(*points).value),
+                                     .skips_last = points->count - start},
+                   false);
 }
 
-/* For grids and buffers that grow up to a limit. */
-static bool fit_capped(const point_list *points, const struct amount_prior *prior, struct law *law)
+/* Values with a large common divisor come from round coefficients, or are rounded to whole blocks.
+ * Either way they have fewer ways to turn out than other numbers of their size. */
+static void offer_round_sums(struct search *search)
 {
-    const struct observation *last = &LAST(*points);
-    size_t below = points->count - 1;
-    while (below && points->items[below - 1].value == last->value)
-        below--;
-    bool is_level = below + 1 < points->count;
-    if (!below || (!is_level && below < POINTS_TO_SHOW_A_LAW))
-        return false;
-    point_list rising = part_of(points, 0, below);
-    struct law fitted =
-        below > 1 ? law_fit_exact(&rising, prior->candidates) : through(rising.items, prior->data);
-    double uncapped = law_at(&fitted, last->size);
-    if (!is_level && (misfit_of(&fitted, &rising) > ROUNDING_MISFIT || fitted.count >= below ||
-                      last->value > CLEARLY_BELOW * uncapped || last->value < LAST(rising).value))
-        return false;
-    *law = uncapped < last->value ? through(&points->items[below], prior->data) : fitted;
-    law->cap = last->value;
-    return true;
+    const double beyond_doubt = 1e4;
+    double block = search->block, surprise = free_value_score(block);
+    struct trust round = {.noise = ROUNDING_NOISE,
+                          .step_surprise = INFINITY,
+                          .certainty = beyond_doubt,
+                          .negative_surprise = exact.negative_surprise,
+                          .unit = block};
+    offer_sums(search, (struct proposal){.trust = &round, .surprise = surprise}, true);
+    struct trust rounded = loose_trusts[AMOUNT_OF_MEMORY];
+    rounded.scatter = 0;
+    rounded.noise = ROUNDING_NOISE * block;
+    rounded.certainty = 4;
+    surprise +=
+        BATCHES_SURPRISE - 2 * (double)(search->rivals.points.count - search->zeros) * log(block);
+    offer_sums(search, (struct proposal){.trust = &rounded, .surprise = surprise}, true);
 }
 
-/* A jump at the last size fits a high power well, so such a power is refused. */
-static struct law fit_no_faster_than_data(const point_list *points,
-                                          const struct amount_prior *prior)
+static void offer_all(struct search *search)
 {
-    AUTO_FREE term_list tame = {0};
+    const struct amount_prior *prior = search->prior;
+    const point_list *points = &search->rivals.points;
+    offer_sums(search, (struct proposal){.trust = &exact}, true);
+    if (search->block > 1)
+        offer_round_sums(search);
+    struct trust loose = loose_trusts[prior->kind];
+    loose.noise = ROUNDING_NOISE;
+    loose.certainty = 1;
+    offer_sums(search, (struct proposal){.trust = &loose}, prior->kind != AMOUNT_OF_CALLS);
+    rivals_offer_erratic(&search->rivals, UNLIKE_THE_DATA);
     FOR_EACH (candidate, *prior->candidates) {
-        if (!term_outgrows(&candidate->term, &prior->data))
-            APPEND(tame) = *candidate;
+        offer_batches(search, candidate, false);
+        offer_batches(search, candidate, true);
     }
-    return law_fit_exact(points, &tame);
+    if (!prior->has_one_axis)
+        return;
+    offer_levels(search);
+    /* Values that double fit padding by chance, where a plain law needs one more coefficient. */
+    double padding = looks_padded(points)
+                         ? -PADDING_SURPRISE
+                         : PADDING_SURPRISE + free_value_score(LAST(*points).value);
+    offer_sums(search, (struct proposal){{.pads = true}, &exact, .surprise = padding}, false);
 }
 
-/* For points that are all above zero, or else follow one law throughout. */
-static struct law fit_irregular(const point_list *points, const struct amount_prior *prior,
-                                struct law plain)
+struct rivals amount_law_fit(point_list points, const struct amount_prior *prior)
 {
-    struct law law;
-    struct term leading = law_leading_term(&plain, LAST(*points).size);
-    if (fit_batches(points, &prior->candidates->items[0].term, false, &law) ||
-        (!term_is_constant(&leading) && fit_batches(points, &leading, false, &law)))
-        return law;
-    if (misfit_of(&plain, points) < ROUNDING_MISFIT)
-        return plain;
-    if (fit_batches(points, &prior->data, true, &law) ||
-        (prior->has_one_axis && fit_capped(points, prior, &law)))
-        return law;
-    if (prior->has_one_axis && points->count >= POINTS_TO_SHOW_A_LAW &&
-        term_outgrows(&leading, &prior->data) && !law_shows_at_every_step(points, &plain))
-        return fit_no_faster_than_data(points, prior);
-    return plain;
-}
-
-struct law amount_law_fit(const point_list *points, const struct amount_prior *prior)
-{
-    size_t zeros = 0;
-    while (zeros < points->count && points->items[zeros].value == 0)
-        zeros++;
-    if (zeros && zeros + 1 == points->count)
-        return through(&LAST(*points), prior->lonely);
-
-    struct law law, plain = law_fit_exact(points, prior->candidates);
-    bool is_constant = plain.count == 1 && term_is_constant(plain.terms);
-    bool is_exact = misfit_of(&plain, points) < EXACT_MISFIT;
-    if (prior->has_one_axis && !(is_constant && is_exact) && looks_padded(points) &&
-        fit_padded(points, prior->candidates, misfit_of(&plain, points), &law))
-        return law;
-    if (is_exact)
-        return plain;
-    if (!zeros)
-        return fit_irregular(points, prior, plain);
-
-    /* A line that small sizes never reach either takes the full batches, or has a law of its own.
-     */
-    point_list reached = part_of(points, zeros, points->count);
-    if (LAST(*points).value > reached.items[0].value &&
-        fit_batches(points, &prior->data, true, &law) && reached.items[0].value == law.step &&
-        LAST(*points).value != 2 * law.step)
-        return law;
-    return amount_law_fit(&reached, prior);
+    struct search search = {{.points = points}, prior, common_divisor(&points), 0};
+    FOR_EACH (point, points)
+        point->noise = 0;
+    while (search.zeros + 1 < points.count && points.items[search.zeros].value == 0)
+        search.zeros++;
+    const struct observation *last = &LAST(points);
+    bool is_constant = range_of(&points).least == range_of(&points).most;
+    if (is_constant || search.zeros + 1 == points.count) {
+        struct term term = is_constant ? (struct term){0} : prior->lonely;
+        rivals_add(
+            &search.rivals,
+            &(struct law){1, {term}, .coefficients = {last->value / term_at(&term, last->size)}},
+            0);
+    } else {
+        offer_all(&search);
+    }
+    rivals_settle(&search.rivals);
+    return search.rivals;
 }

@@ -1,21 +1,25 @@
-/* The law of a count, or of bytes or blocks. Programs round these, cap them and pad them, so a
- * plain sum of powers often fits only by accident, and then extrapolates wildly. */
+/* The laws proposed for a count, or for bytes, blocks or memory. Programs round these, cap them and
+ * pad them, so a plain sum of powers often fits only by accident, and then extrapolates wildly. */
 #ifndef GPUANALYZE_AMOUNT_LAW_H
 #define GPUANALYZE_AMOUNT_LAW_H
 
-#include "analyzer/predict/law.h"
+#include "analyzer/predict/scorer.h"
+
+enum amount_kind {
+    AMOUNT_OF_CALLS,   /* their count, bytes or blocks */
+    AMOUNT_OF_MEMORY,  /* which a caching allocator holds more of than it needs */
+    AMOUNT_OF_HARDWARE /* instructions and the like, from a few launches */
+};
 
 struct amount_prior {
     const term_list *candidates;
-    struct term data;   /* how the program's data grows: faster growth needs evidence */
+    struct term data;   /* how the program's data grows: other growth needs evidence */
     struct term lonely; /* what to assume of an amount that only the largest size has */
     bool has_one_axis;
+    enum amount_kind kind;
 };
 
-/* The greatest, of the points' values. */
-double common_divisor(const point_list *points);
-
-/* Points are smallest first. */
-struct law amount_law_fit(const point_list *points, const struct amount_prior *prior);
+/* Takes the points, which are smallest first. */
+struct rivals amount_law_fit(point_list points, const struct amount_prior *prior);
 
 #endif

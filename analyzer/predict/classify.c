@@ -13,7 +13,8 @@ struct classifier {
 static struct growth growth_of(const struct classifier *classifier, uint32_t group,
                                enum quantity quantity)
 {
-    return law_growth(&classifier->laws->groups[group].amounts[quantity].best, classifier->size);
+    return law_growth(rivals_best(&classifier->laws->groups[group].amounts[quantity]),
+                      classifier->size);
 }
 
 /* What is exact decides, where the site has it: its bytes, or else how often it ran. */

@@ -57,7 +57,7 @@ static struct growth host_growth(const struct predictor *predictor, uint32_t gro
                                  enum quantity quantity, struct size size, double ns)
 {
     if (!predictor->assumes)
-        return law_growth(&predictor->laws.groups[group].amounts[quantity].best, size);
+        return law_growth(rivals_best(&predictor->laws.groups[group].amounts[quantity]), size);
     const struct usage *usage = usage_at(predictor->pattern.usage, group);
     if (quantity == QUANTITY_HOST_NS)
         return (struct growth){{.powers = {predictor->assumed.host_power}},

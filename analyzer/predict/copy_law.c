@@ -1,8 +1,5 @@
 #include "analyzer/predict/copy_law.h"
 
-/* The host's time for the call of the smallest copy, on an H200. */
-#define CALL_LATENCY_NS 10000.0
-
 /* A pageable transfer goes through the driver's staging buffers at the speed of the host's memcpy.
  * The device's record leaves out the memcpy of so many bytes, at an upload's start or a download's
  * end: those count as the call's time, and cross the link about ten times as fast. So on the
@@ -11,12 +8,12 @@
 #define DOWNLOAD_TAIL_BYTES 2097152.0
 #define LINK_OVER_MEMCPY 0.1
 
-/* Sizes up to this factor further from the target than the nearest one are averaged with it. */
-#define NEARBY_FACTOR 2.2
+/* Bytes that the host's caches hold, or whose pages are not fresh, are fast too. Each variant takes
+ * twice as many for fast as the one before. */
+enum { VARIANTS = 4 };
+#define MORE_FAST_BYTES 2.0
 
-/* Unless every run of the nearest size is this much slower per byte than every run of the others.
- */
-#define CLEAR_TREND 1.08
+static const struct trust copy_trust = {1, 0.02, 0.06, .step_surprise = 4, .certainty = 3};
 
 static double unrecorded_bytes(const struct usage *usage)
 {
@@ -26,128 +23,127 @@ static double unrecorded_bytes(const struct usage *usage)
 }
 
 /* The bytes of one copy, weighed by what each costs the device. */
-static double device_bytes(double bytes, double unrecorded)
+static double device_bytes(double bytes, double fast_bytes)
 {
-    return 1 + fmax(bytes - unrecorded, 0) + LINK_OVER_MEMCPY * fmin(bytes, unrecorded);
+    return 1 + fmax(bytes - fast_bytes, 0) + LINK_OVER_MEMCPY * fmin(bytes, fast_bytes);
 }
 
-static double bytes_each(const struct usage *usage)
+static double each_of(const struct usage *usage, enum quantity quantity)
 {
-    return usage->amounts[QUANTITY_BYTES] / usage->amounts[QUANTITY_COUNT];
+    return ratio_or(usage->amounts[quantity], usage->amounts[QUANTITY_COUNT], 0);
 }
 
-static double distance(const struct usage *usage, double bytes)
+/* Copies that are too small to show the memcpy on the device show it in their calls. Returns what
+ * that adds to a copy of `bytes`, beyond the device's own rate. */
+static double unseen_ns(const struct copy_law *law, double latency_ns, double bytes)
 {
-    return fabs(log((usage->amounts[QUANTITY_BYTES] + 1) / (bytes + 1)));
+    const struct usage *usage = law->usage;
+    double unrecorded = unrecorded_bytes(usage), each = each_of(usage, QUANTITY_BYTES);
+    double device_ns = each_of(usage, QUANTITY_DEVICE_NS);
+    double whole_ns = device_ns + each_of(usage, QUANTITY_CALL_NS) - law->figures->copy_call_ns;
+    double added =
+        whole_ns / (each + 1) - (device_ns - latency_ns) / device_bytes(each, unrecorded);
+    return each < 2 * unrecorded ? fmax(added, 0) * fmax(bytes - fmax(unrecorded, each), 0) : 0;
 }
 
-static double per_byte_ns(const struct usage *usage, double latency_ns, double target_each)
+static struct workload device_load(const struct copy_law *law, double count, double bytes,
+                                   int variant)
 {
-    const double *amounts = usage->amounts;
-    double unrecorded = unrecorded_bytes(usage), each = bytes_each(usage);
-    double own_ns = fmax(amounts[QUANTITY_DEVICE_NS] / amounts[QUANTITY_COUNT] - latency_ns, 0) /
-                    device_bytes(each, unrecorded);
-    double shown = fmax(unrecorded, 2 * each);
-    if (each >= 2 * unrecorded || target_each <= shown)
-        return own_ns;
-    /* The recorded copies were too small to show the memcpy on the device, but the call shows it.
-     * A copy still takes no less than the largest for which their own rate stands. */
-    double call_ns =
-        (amounts[QUANTITY_DEVICE_NS] + amounts[QUANTITY_CALL_NS]) / amounts[QUANTITY_COUNT];
-    return fmax((call_ns - CALL_LATENCY_NS) / (each + 1),
-                own_ns * device_bytes(shown, unrecorded) / device_bytes(target_each, unrecorded));
+    double each = ratio_or(bytes, count, 0);
+    double latency_ns =
+        fmin(law->figures->least_work_ns, each_of(law->usage, QUANTITY_DEVICE_NS) / 2);
+    return (struct workload){
+        count * device_bytes(each, ldexp(unrecorded_bytes(law->usage), variant)), count,
+        .known = count * (latency_ns + unseen_ns(law, latency_ns, each))};
 }
 
-static double call_each_ns(const struct usage *usage, double target_each)
+static struct workload call_load(const struct copy_law *law, double count, double bytes)
 {
-    double unrecorded = unrecorded_bytes(usage);
-    double call_ns = usage->amounts[QUANTITY_CALL_NS] / usage->amounts[QUANTITY_COUNT];
-    double fixed_ns = fmin(call_ns, CALL_LATENCY_NS);
-    return fixed_ns + (call_ns - fixed_ns) * (fmin(target_each, unrecorded) + 1) /
-                          (fmin(bytes_each(usage), unrecorded) + 1);
+    double latency_ns = fmin(law->figures->copy_call_ns, each_of(law->usage, QUANTITY_CALL_NS));
+    return (struct workload){count + fmin(bytes, count * unrecorded_bytes(law->usage)), count,
+                             .known = count * latency_ns};
 }
 
-static struct estimate spread_of(double *values, size_t count, double factor, double added)
+static struct rivals fit(const struct copy_law *law, struct sizes sizes, struct reading probe,
+                         int variants)
 {
-    return (struct estimate){added + factor * median(values, count),
-                             added + factor * quantile(values, count, 0.1),
-                             added + factor * quantile(values, count, 0.9)};
-}
-
-/* Where the cost per byte clearly still rises, as when only part of a buffer is fresh memory,
- * further bytes cost what the last ones did. Returns the rate that results over the median of
- * `rates`, or 1. */
-static double trend_factor(const double *rates, const double *bytes, size_t count,
-                           double target_bytes)
-{
-    double largest = bytes[count - 1], near_rate = 0, near_least = INFINITY, near_count = 0;
-    double far_ns = 0, far_bytes = 0, far_most = 0, far_count = 0;
-    for (size_t i = 0; i < count; i++) {
-        if (bytes[i] == largest) {
-            near_rate += rates[i];
-            near_least = fmin(near_least, rates[i]);
-            near_count++;
-        } else {
-            far_ns += rates[i] * bytes[i];
-            far_bytes += bytes[i];
-            far_most = fmax(far_most, rates[i]);
-            far_count++;
-        }
+    struct rivals rivals = {.loads =
+                                allocate(sizes.count * (size_t)variants, sizeof(struct workload)),
+                            .variant_count = (size_t)variants};
+    struct workload *load = rivals.loads;
+    for (size_t i = 0; i < sizes.count; i++) {
+        const struct level *level = &sizes.study->levels.items[i];
+        APPEND(rivals.points) = level_point(level, probe);
+        double count = level_amount(level, probe.index, QUANTITY_COUNT);
+        double bytes = level_amount(level, probe.index, QUANTITY_BYTES);
+        for (int variant = 0; variant < variants; variant++)
+            *load++ = probe.quantity == QUANTITY_CALL_NS ? call_load(law, count, bytes)
+                                                         : device_load(law, count, bytes, variant);
     }
-    if (near_count < 2 || far_count < 2 || near_least < CLEAR_TREND * far_most ||
-        target_bytes <= largest || far_bytes / far_count > largest / 1.5)
-        return 1;
-    near_rate /= near_count;
-    double marginal =
-        fmin((near_rate * largest - far_ns / far_count) / (largest - far_bytes / far_count),
-             1.4 * near_rate);
-    double rate = (near_rate * largest + marginal * (target_bytes - largest)) / target_bytes;
-    return ratio_or(rate, (near_least + far_most) / 2, 1);
+    for (int variant = 0; variant < variants; variant++) {
+        for (size_t count = 1; count <= 2; count++)
+            rivals_offer(&rivals, &(struct proposal){{.count = count},
+                                                     &copy_trust,
+                                                     MORE_FAST_BYTES * variant,
+                                                     .variant = (size_t)variant});
+    }
+    if (!rivals.laws.count) /* the latency leaves nothing to explain */
+        rivals_add(&rivals, &(struct law){0}, 0);
+    rivals_settle(&rivals);
+    return rivals;
 }
 
-/* Without repeats, two sizes cannot be told from two runs' luck. But what disturbs a copy only
- * slows it, and fixed costs fade with size, so a largest size that is also the fastest is to be
- * believed. */
-static bool largest_is_best_guide(const double *rates, const double *bytes, size_t count,
-                                  double target_bytes)
+struct copy_law copy_law_fit(struct sizes sizes, uint32_t group)
 {
-    for (size_t i = 0; i + 1 < count; i++) {
-        if (bytes[i] >= bytes[i + 1] || rates[i] < rates[count - 1])
-            return false;
-    }
-    return count > 1 && target_bytes > bytes[count - 1];
-}
-
-void copy_forecast(const struct usage *const *history, size_t count,
-                   struct estimate amounts[QUANTITY_LIMIT])
-{
-    double copies = amounts[QUANTITY_COUNT].value, bytes = amounts[QUANTITY_BYTES].value;
-    double each = ratio_or(bytes, copies, 0), nearest = INFINITY, latency_ns = COPY_LATENCY_NS,
-           unrecorded = 0;
-    for (size_t i = 0; i < count; i++) {
-        nearest = fmin(nearest, distance(history[i], bytes));
-        latency_ns = fmin(latency_ns, 0.9 * history[i]->amounts[QUANTITY_DEVICE_NS] /
-                                          history[i]->amounts[QUANTITY_COUNT]);
-        unrecorded = fmax(unrecorded, unrecorded_bytes(history[i]));
-    }
-    AUTO_FREE double *rates = allocate(count, sizeof *rates),
-                     *calls = allocate(count, sizeof *calls);
-    AUTO_FREE double *sizes = allocate(count, sizeof *sizes);
-    size_t used = 0;
-    for (size_t i = 0; i < count; i++) {
-        if (distance(history[i], bytes) > nearest + log(NEARBY_FACTOR))
-            continue;
-        rates[used] = per_byte_ns(history[i], latency_ns, each);
-        sizes[used] = history[i]->amounts[QUANTITY_BYTES];
-        calls[used++] = call_each_ns(history[i], each);
-    }
-    double trend = trend_factor(rates, sizes, used, bytes);
-    double largest_rate = largest_is_best_guide(rates, sizes, used, bytes) ? rates[used - 1] : NAN;
-    double factor = trend * copies * device_bytes(each, unrecorded);
-    struct estimate *device_ns = &amounts[QUANTITY_DEVICE_NS];
-    *device_ns = spread_of(rates, used, factor, copies * latency_ns);
-    if (!isnan(largest_rate))
-        device_ns->value = device_ns->low = copies * latency_ns + factor * largest_rate;
+    const struct sample *largest = level_typical(&sizes.study->levels.items[sizes.count - 1]);
+    struct copy_law law = {.figures = &sizes.study->figures,
+                           .usage = usage_at(&largest->usage, group)};
+    double unrecorded = unrecorded_bytes(law.usage);
+    int variants = 1;
+    while (unrecorded > 0 && variants < VARIANTS &&
+           ldexp(unrecorded, variants + 1) < each_of(law.usage, QUANTITY_BYTES))
+        variants++;
+    law.device = fit(&law, sizes, amount_probe(group, QUANTITY_DEVICE_NS), variants);
     if (unrecorded > 0)
-        amounts[QUANTITY_CALL_NS] = spread_of(calls, used, copies, 0);
+        law.call = fit(&law, sizes, amount_probe(group, QUANTITY_CALL_NS), 1);
+    return law;
+}
+
+void copy_law_destroy(struct copy_law *law)
+{
+    rivals_destroy(&law->device);
+    rivals_destroy(&law->call);
+}
+
+void copy_law_at(const struct copy_law *law, struct size size,
+                 struct estimate amounts[QUANTITY_LIMIT])
+{
+    double count = amounts[QUANTITY_COUNT].value, bytes = amounts[QUANTITY_BYTES].value;
+    struct workload loads[VARIANTS], call = call_load(law, count, bytes);
+    for (int variant = 0; variant < VARIANTS; variant++)
+        loads[variant] = device_load(law, count, bytes, variant);
+    amounts[QUANTITY_DEVICE_NS] = rivals_at(&law->device, size, loads);
+    if (law->call.laws.count)
+        amounts[QUANTITY_CALL_NS] = rivals_at(&law->call, size, &call);
+}
+
+static struct estimate scaled(double ns, struct workload had, struct workload wanted)
+{
+    return exactly(wanted.known +
+                   fmax(ns - had.known, 0) * ratio_or(wanted.growing, had.growing, 0));
+}
+
+void copy_scaled(const struct machine_figures *figures, const struct usage *usage,
+                 struct estimate amounts[QUANTITY_LIMIT])
+{
+    struct copy_law law = {.figures = figures, .usage = usage};
+    const double *had = usage->amounts;
+    double count = amounts[QUANTITY_COUNT].value, bytes = amounts[QUANTITY_BYTES].value;
+    amounts[QUANTITY_DEVICE_NS] = scaled(
+        had[QUANTITY_DEVICE_NS], device_load(&law, had[QUANTITY_COUNT], had[QUANTITY_BYTES], 0),
+        device_load(&law, count, bytes, 0));
+    if (unrecorded_bytes(usage) > 0)
+        amounts[QUANTITY_CALL_NS] =
+            scaled(had[QUANTITY_CALL_NS], call_load(&law, had[QUANTITY_COUNT], had[QUANTITY_BYTES]),
+                   call_load(&law, count, bytes));
 }

@@ -1,16 +1,29 @@
-/* Copy and memset time at another size: a latency for each, plus bytes over the rate that the sizes
- * nearest the target reached. */
+/* The laws proposed for the time of copies and memsets: a latency for each, plus bytes at a rate.
+ */
 #ifndef GPUANALYZE_COPY_LAW_H
 #define GPUANALYZE_COPY_LAW_H
 
-#include "analyzer/predict/usage.h"
+#include "analyzer/predict/probe.h"
 
 /* The device's time for the smallest copy or memset, on an H200. */
 #define COPY_LATENCY_NS 1000.0
 
-/* `history` is the group in each run that had it, smallest first. From the count and the bytes in
- * `amounts`, sets the device's time there and, for pageable transfers, the calls' too. */
-void copy_forecast(const struct usage *const *history, size_t count,
-                   struct estimate amounts[QUANTITY_LIMIT]);
+struct copy_law {
+    struct rivals device, call; /* the second is zeroed unless the copies are pageable */
+    const struct machine_figures *figures;
+    const struct usage *usage; /* at the largest size */
+};
+
+struct copy_law copy_law_fit(struct sizes sizes, uint32_t group);
+void copy_law_destroy(struct copy_law *law);
+
+/* From the count and the bytes in `amounts`, sets the device's time there and, for pageable
+ * transfers, the calls' too. */
+void copy_law_at(const struct copy_law *law, struct size size,
+                 struct estimate amounts[QUANTITY_LIMIT]);
+
+/* The same from one run alone, and with no range. */
+void copy_scaled(const struct machine_figures *figures, const struct usage *usage,
+                 struct estimate amounts[QUANTITY_LIMIT]);
 
 #endif

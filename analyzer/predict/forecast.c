@@ -1,14 +1,12 @@
 #include "analyzer/predict/forecast.h"
 
-#include "analyzer/predict/copy_law.h"
-#include "analyzer/predict/kernel_law.h"
+#include "analyzer/predict/amount_law.h"
 
-/* The driver's tear-down has taken from 43 to 128 ms in equal runs. */
+/* The driver's tear-down has taken from 43 to 128 ms in equal runs. It grows only with the memory
+ * that it gives back, at about this cost. */
 #define TEAR_DOWN_NOISE_NS 100e6
-/* A rise that is to be multiplied by ten must be known to about a third. */
-#define CLEAR_RISE_IN_SPREADS 3.0
-/* Several times what unmapping or unpinning memory takes. */
-#define SLOWEST_RELEASE_NS_PER_BYTE 1.0
+#define TEAR_DOWN_GROWS 6.0
+#define RELEASE_NS_PER_BYTE 0.2
 /* Beyond this share of the device's memory, what is left to grow may be a workspace. */
 #define MOSTLY_FIXED 0.8
 
@@ -22,21 +20,24 @@ static const struct level *largest_level(const struct growth_laws *laws)
     return &laws->study->levels.items[laws->level_count - 1];
 }
 
-static struct amount_prior prior_of(const struct growth_laws *laws)
+static struct rivals fit_amount(const struct growth_laws *laws, struct reading probe)
 {
-    return (struct amount_prior){.candidates = &laws->candidates,
-                                 .data = laws->data,
-                                 .lonely = laws->data,
-                                 .has_one_axis = laws->study->axes.count == 1};
+    struct amount_prior prior = {
+        &laws->candidates, laws->data, laws->data, laws->study->axes.count == 1,
+        probe.figure == FIGURE_AMOUNT ? AMOUNT_OF_CALLS : AMOUNT_OF_MEMORY};
+    if (probe.figure == FIGURE_AMOUNT && probe.quantity == QUANTITY_COUNT)
+        prior.lonely = (struct term){0};
+    return amount_law_fit(points_of(sizes_of(laws), probe), &prior);
 }
 
-static struct law fit_exact(const struct growth_laws *laws, uint32_t group, enum quantity quantity)
+static struct growth growth_of(const struct growth_laws *laws, const struct rivals *rivals)
 {
-    AUTO_FREE point_list points = points_of(sizes_of(laws), amount_probe(group, quantity));
-    struct amount_prior prior = prior_of(laws);
-    if (quantity == QUANTITY_COUNT)
-        prior.lonely = (struct term){0};
-    return amount_law_fit(&points, &prior);
+    return law_growth(rivals_best(rivals), largest_level(laws)->size);
+}
+
+static struct time_prior time_prior_of(const struct growth_laws *laws)
+{
+    return (struct time_prior){&laws->candidates, laws->data, .kernels = laws->kernels};
 }
 
 static double mean_bytes(const struct level *level, uint32_t group)
@@ -60,18 +61,18 @@ static bool buffers_grow(const struct growth_laws *laws)
     return false;
 }
 
-static struct peak_law fit_peak(const struct growth_laws *laws, struct reading probe)
+/* A peak that has stopped growing may be a pool with room to spare, if it grew before or the
+ * buffers still do. */
+struct estimate peak_bytes_at(const struct growth_laws *laws, const struct rivals *peak,
+                              struct size size)
 {
-    AUTO_FREE point_list points = points_of(sizes_of(laws), probe);
-    struct amount_prior prior = prior_of(laws);
-    return peak_law_fit(&points, &prior, buffers_grow(laws));
-}
-
-static struct law_pair fit_noisy(const struct growth_laws *laws, struct reading probe,
-                                 const struct term *expected, size_t expected_count)
-{
-    AUTO_FREE point_list points = points_of(sizes_of(laws), probe);
-    return law_fit_noisy(&points, &laws->candidates, expected, expected_count, false);
+    struct estimate bytes = rivals_at(peak, size, NULL);
+    struct value_range measured = range_of(&peak->points);
+    if (growth_of(laws, peak).constant_share == 1 &&
+        (measured.least < measured.most || buffers_grow(laws)))
+        bytes.high = fmax(bytes.high, LAST(peak->points).value * term_at(&laws->data, size) /
+                                          term_at(&laws->data, largest_level(laws)->size));
+    return (struct estimate){round(bytes.value), round(bytes.low), round(bytes.high)};
 }
 
 static double held_bytes(const struct level *level)
@@ -79,64 +80,61 @@ static double held_bytes(const struct level *level)
     return level_typical(level)->peak_host_bytes + level_typical(level)->peak_device_bytes;
 }
 
-static double widest_spread(const struct growth_laws *laws, struct reading probe)
+/* The less of tear-down's rise the memory to give back explains, the more surprising growth is. */
+static struct rivals fit_tear_down(const struct growth_laws *laws)
 {
-    double widest = 0;
-    for (const struct level *level = laws->study->levels.items; level <= largest_level(laws);
-         level++) {
-        point_list runs = {0};
-        for (size_t i = 0; i < level->count; i++)
-            APPEND(runs) =
-                level_point(&(struct level){.samples = &level->samples[i], .count = 1}, probe);
-        widest = fmax(widest, range_of(&runs).most - range_of(&runs).least);
-        free(runs.items);
-    }
-    return widest;
+    point_list points = points_of(sizes_of(laws), amount_probe(EXIT_GROUP, QUANTITY_CALL_NS));
+    double release_ns = RELEASE_NS_PER_BYTE *
+                        (held_bytes(largest_level(laws)) - held_bytes(laws->study->levels.items));
+    double rise_ns = range_of(&points).most - range_of(&points).least;
+    struct time_prior prior = time_prior_of(laws);
+    double explained = clamp(ratio_or(release_ns, rise_ns, 0), 0, 1);
+    double by_chance = fmin(ratio_or(TEAR_DOWN_NOISE_NS, rise_ns, 1), 1);
+    prior.growth_surprise = TEAR_DOWN_GROWS * by_chance * (2 - explained);
+    prior.jump_surprise = TEAR_DOWN_GROWS * (3 * explained * explained - by_chance);
+    return time_law_fit(points, &prior);
 }
 
-/* A few sizes easily mistake tear-down's noise for growth. A rise that small is believed only if it
- * is far beyond what repeats differ by, and the memory to give back explains it or every step
- * between sizes shows it. */
-static bool is_chance_growth(const struct growth_laws *laws, struct reading probe,
-                             const struct law_pair *law)
+static bool is_kernel(const struct growth_laws *laws, uint32_t group)
 {
-    const struct level *first = laws->study->levels.items, *last = largest_level(laws);
-    double rise_ns = law_pair_at(law, last->size).value - law_pair_at(law, first->size).value;
-    AUTO_FREE point_list points = points_of(sizes_of(laws), probe);
-    bool has_cause =
-        law_growth(&law->best, last->size).constant_share < 1 &&
-        (law_shows_at_every_step(&points, &law->best) ||
-         rise_ns <= SLOWEST_RELEASE_NS_PER_BYTE * (held_bytes(last) - held_bytes(first)));
-    return rise_ns < TEAR_DOWN_NOISE_NS &&
-           (!has_cause || rise_ns < CLEAR_RISE_IN_SPREADS * widest_spread(laws, probe));
+    return laws->study->table.groups.items[group].key.operation == OP_LAUNCH;
 }
 
-static void fit_group(const struct growth_laws *laws, uint32_t group, struct group_laws *fitted)
+/* Returns the device's time at the largest size. */
+static double fit_device(const struct growth_laws *laws, uint32_t group, struct group_laws *fitted)
 {
-    const struct level *largest = largest_level(laws);
-    struct law_pair *amounts = fitted->amounts;
-    fitted->is_used = level_amount(largest, group, QUANTITY_COUNT) > 0;
-    if (!fitted->is_used)
-        return;
     for (enum quantity quantity = QUANTITY_COUNT; quantity <= QUANTITY_BLOCKS; quantity++)
-        amounts[quantity].best = fit_exact(laws, group, quantity);
+        fitted->amounts[quantity] = fit_amount(laws, amount_probe(group, quantity));
+    double device_ns = level_amount(largest_level(laws), group, QUANTITY_DEVICE_NS);
+    struct time_prior prior = time_prior_of(laws);
+    if (device_ns > 0 && is_kernel(laws, group))
+        fitted->kernel = kernel_law_fit(sizes_of(laws), group, &prior,
+                                        growth_of(laws, &fitted->amounts[QUANTITY_BLOCKS]).term);
+    else if (device_ns > 0)
+        fitted->copy = copy_law_fit(sizes_of(laws), group);
+    return device_ns;
+}
 
-    struct term expected[] = {law_leading_term(&amounts[QUANTITY_COUNT].best, largest->size),
-                              law_leading_term(&amounts[QUANTITY_BYTES].best, largest->size),
-                              laws->data};
-    for (enum quantity quantity = QUANTITY_CALL_NS; quantity < QUANTITY_SET_UP_NS; quantity++)
-        amounts[quantity] =
-            fit_noisy(laws, amount_probe(group, quantity), expected, COUNT_OF(expected));
-    for (enum quantity quantity = QUANTITY_HOST_NS; quantity <= QUANTITY_FIRST_HOST_NS; quantity++)
-        fitted->functions[quantity] =
-            function_laws_fit(sizes_of(laws), amount_probe(group, quantity), &laws->candidates,
-                              expected, &amounts[quantity]);
+static void fit_host(const struct growth_laws *laws, uint32_t group, struct group_laws *fitted)
+{
+    struct rivals *amounts = fitted->amounts;
+    struct time_prior prior = time_prior_of(laws);
+    prior.count = growth_of(laws, &amounts[QUANTITY_COUNT]).term;
+    prior.bytes = growth_of(laws, &amounts[QUANTITY_BYTES]).term;
+    amounts[QUANTITY_CALL_NS] =
+        group == EXIT_GROUP
+            ? fit_tear_down(laws)
+            : time_law_fit(points_of(sizes_of(laws), amount_probe(group, QUANTITY_CALL_NS)),
+                           &prior);
+    for (enum quantity quantity = QUANTITY_HOST_NS; quantity <= QUANTITY_FIRST_HOST_NS;
+         quantity++) {
+        fitted->functions[quantity] = function_laws_fit(
+            sizes_of(laws), amount_probe(group, quantity), &prior, &amounts[quantity]);
+        prior.count = (struct term){0};
+    }
     /* Start-up is the noisiest part of a run, and has no reason to grow. */
     amounts[QUANTITY_SET_UP_NS] =
         pooled_law(sizes_of(laws), amount_probe(group, QUANTITY_SET_UP_NS));
-    struct reading tear_down = amount_probe(EXIT_GROUP, QUANTITY_CALL_NS);
-    if (group == EXIT_GROUP && is_chance_growth(laws, tear_down, &amounts[QUANTITY_CALL_NS]))
-        amounts[QUANTITY_CALL_NS] = pooled_law(sizes_of(laws), tear_down);
 }
 
 /* The data is what grows of the device's memory, or where that is little, of the bytes copied. */
@@ -144,23 +142,27 @@ static void fit_data(struct growth_laws *laws)
 {
     /* Until it is known, the data is taken to grow with every parameter. */
     laws->data = (struct term){.powers = {1, laws->study->axes.count > 1}};
-    struct peak_law copies = fit_peak(laws, probe_of(FIGURE_COPY_BYTES, NONE));
-    struct term copied = peak_law_term(&copies);
-    peak_law_destroy(&copies);
+    AUTO(rivals_destroy) struct rivals copies = fit_amount(laws, probe_of(FIGURE_COPY_BYTES, NONE));
+    struct term copied = growth_of(laws, &copies).term;
     if (!term_is_constant(&copied))
         laws->data = copied;
-    laws->peak_device_bytes = fit_peak(laws, probe_of(FIGURE_OWN_DEVICE_BYTES, NONE));
+    laws->peak_device_bytes = fit_amount(laws, probe_of(FIGURE_OWN_DEVICE_BYTES, NONE));
     const struct study *study = laws->study;
     size_t count = study->followed == NONE ? 1 : study->samples.items[0].process_count;
     for (uint32_t i = 0; i < count; i++)
         APPEND(laws->fullest) =
-            fit_peak(laws, probe_of(FIGURE_DEVICE_BYTES, study->followed == NONE ? NONE : i));
-    struct term held = peak_law_term(&laws->peak_device_bytes);
+            fit_amount(laws, probe_of(FIGURE_DEVICE_BYTES, study->followed == NONE ? NONE : i));
+    struct growth held = growth_of(laws, &laws->peak_device_bytes);
     if (term_is_constant(&copied))
-        laws->data = term_is_constant(&held) ? laws->candidates.items[0].term : held;
-    else if (!term_is_constant(&held) &&
-             peak_law_fixed_share(&laws->peak_device_bytes) <= MOSTLY_FIXED)
-        laws->data = held;
+        laws->data = term_is_constant(&held.term) ? laws->candidates.items[0].term : held.term;
+    else if (held.constant_share <= MOSTLY_FIXED)
+        laws->data = held.term;
+}
+
+static struct rivals fit_total(const struct growth_laws *laws, struct reading probe)
+{
+    struct time_prior prior = time_prior_of(laws);
+    return time_law_fit(points_of(sizes_of(laws), probe), &prior);
 }
 
 struct growth_laws growth_laws_fit(const struct study *study, size_t level_count)
@@ -169,29 +171,49 @@ struct growth_laws growth_laws_fit(const struct study *study, size_t level_count
                                .groups = allocate(study->table.groups.count, sizeof *laws.groups),
                                .group_count = study->table.groups.count};
     fit_data(&laws);
-    laws.peak_host_bytes = fit_noisy(&laws, probe_of(FIGURE_HOST_BYTES, NONE), &laws.data, 1).best;
-    for (uint32_t group = 0; group < study->table.groups.count; group++)
-        fit_group(&laws, group, &laws.groups[group]);
+    laws.peak_host_bytes = fit_total(&laws, probe_of(FIGURE_HOST_BYTES, NONE));
+    double longest_ns = 0;
+    for (uint32_t group = 0; group < laws.group_count; group++) {
+        struct group_laws *fitted = &laws.groups[group];
+        fitted->is_used = level_amount(largest_level(&laws), group, QUANTITY_COUNT) > 0;
+        double device_ns = fitted->is_used ? fit_device(&laws, group, fitted) : 0;
+        if (is_kernel(&laws, group) && device_ns > longest_ns) {
+            longest_ns = device_ns;
+            laws.kernels = fitted->kernel.growth;
+        }
+    }
+    for (uint32_t group = 0; group < laws.group_count; group++) {
+        if (laws.groups[group].is_used)
+            fit_host(&laws, group, &laws.groups[group]);
+    }
     return laws;
 }
 
 void growth_laws_destroy(struct growth_laws *laws)
 {
     free(laws->candidates.items);
-    for (size_t i = 0; i < laws->group_count * QUANTITY_LIMIT; i++)
-        free(laws->groups[i / QUANTITY_LIMIT].functions[i % QUANTITY_LIMIT].items);
+    for (size_t i = 0; i < laws->group_count; i++) {
+        struct group_laws *group = &laws->groups[i];
+        for (enum quantity quantity = 0; quantity < QUANTITY_LIMIT; quantity++) {
+            rivals_destroy(&group->amounts[quantity]);
+            function_laws_destroy(&group->functions[quantity]);
+        }
+        kernel_law_destroy(&group->kernel);
+        copy_law_destroy(&group->copy);
+    }
     free(laws->groups);
-    peak_law_destroy(&laws->peak_device_bytes);
+    rivals_destroy(&laws->peak_host_bytes);
+    rivals_destroy(&laws->peak_device_bytes);
     FOR_EACH (law, laws->fullest)
-        peak_law_destroy(law);
+        rivals_destroy(law);
     free(laws->fullest.items);
 }
 
 static struct estimate process_wall_at(const struct growth_laws *laws, uint32_t process,
                                        struct size size)
 {
-    struct law_pair pair = fit_noisy(laws, probe_of(FIGURE_WALL_NS, process), &laws->data, 1);
-    return law_pair_at(&pair, size);
+    AUTO(rivals_destroy) struct rivals wall = fit_total(laws, probe_of(FIGURE_WALL_NS, process));
+    return rivals_at(&wall, size, NULL);
 }
 
 uint32_t slowest_process_at(const struct growth_laws *laws, struct size size)
@@ -219,132 +241,34 @@ static void add_doubt_of_amount(struct group_forecast *forecast, enum quantity q
     forecast->amounts[QUANTITY_DEVICE_NS].high *= ratio_or(amount->high, amount->value, 1);
 }
 
-static void forecast_copies(const struct growth_laws *laws, uint32_t group,
-                            struct group_forecast *forecast)
-{
-    const struct level *largest = largest_level(laws);
-    const struct sample *samples = laws->study->samples.items;
-    ARRAY(const struct usage *) history = {0};
-    for (const struct sample *sample = samples; sample < largest->samples + largest->count;
-         sample++) {
-        if (usage_at(&sample->usage, group)->amounts[QUANTITY_COUNT] > 0)
-            APPEND(history) = usage_at(&sample->usage, group);
-    }
-    copy_forecast(history.items, history.count, forecast->amounts);
-    add_doubt_of_amount(forecast, QUANTITY_BYTES);
-    free(history.items);
-    forecast->device_growth =
-        law_leading_term(&laws->groups[group].amounts[QUANTITY_BYTES].best, largest->size);
-}
-
-static void forecast_kernel(const struct growth_laws *laws, uint32_t group, struct size size,
+static void forecast_device(const struct growth_laws *laws, uint32_t group, struct size size,
                             double footprint_bytes, struct group_forecast *forecast)
 {
-    const struct study *study = laws->study;
-    ARRAY(struct kernel_point) points = {0};
-    for (size_t i = 0; i < laws->level_count; i++) {
-        const struct level *level = &study->levels.items[i];
-        const struct sample *typical = level_typical(level);
-        const struct usage *usage = usage_at(&typical->usage, group);
-        if (usage->amounts[QUANTITY_DEVICE_NS] > 0)
-            APPEND(points) = (struct kernel_point){
-                level->size, usage, fmax(level_amount(level, group, QUANTITY_DEVICE_NS), 1),
-                typical->peak_device_bytes};
+    const struct group_laws *fitted = &laws->groups[group];
+    struct estimate *amounts = forecast->amounts;
+    if (fitted->copy.usage) {
+        copy_law_at(&fitted->copy, size, amounts);
+        add_doubt_of_amount(forecast, QUANTITY_BYTES);
+        forecast->device_growth = growth_of(laws, &fitted->amounts[QUANTITY_BYTES]).term;
+    } else if (fitted->kernel.usage) {
+        amounts[QUANTITY_DEVICE_NS] =
+            kernel_law_at(&fitted->kernel, size,
+                          (struct kernel_amounts){amounts[QUANTITY_COUNT].value,
+                                                  amounts[QUANTITY_BLOCKS].value, footprint_bytes});
+        if (!laws->study->table.groups.items[group].changes_kernel)
+            add_doubt_of_amount(forecast, QUANTITY_BLOCKS);
+        forecast->device_growth = fitted->kernel.growth;
+        forecast->fill = kernel_fill(&laws->study->device, fitted->kernel.usage);
+        forecast->leaves_l2 = kernel_leaves_l2(&fitted->kernel, footprint_bytes);
     }
-    if (!points.count)
-        return;
-    struct kernel_history history = {
-        &study->device,
-        points.items,
-        points.count,
-        &laws->candidates,
-        laws->data,
-        study->table.groups.items[group].changes_kernel,
-        law_is_capped_at(&laws->groups[group].amounts[QUANTITY_BLOCKS].best,
-                         largest_level(laws)->size)};
-    struct kernel_target target = {size, forecast->amounts[QUANTITY_COUNT].value,
-                                   forecast->amounts[QUANTITY_BLOCKS].value, footprint_bytes};
-    struct kernel_forecast kernel = kernel_forecast(&history, &target);
-    free(points.items);
-
-    forecast->amounts[QUANTITY_DEVICE_NS] = kernel.device_ns;
-    forecast->fill = kernel.fill;
-    forecast->leaves_l2 = kernel.leaves_l2;
-    if (!history.changes_kernel)
-        add_doubt_of_amount(forecast, QUANTITY_BLOCKS);
-    struct term blocks = law_leading_term(&laws->groups[group].amounts[QUANTITY_BLOCKS].best,
-                                          largest_level(laws)->size);
-    forecast->device_growth =
-        kernel.ignores_grid ? kernel.work : term_product(blocks, &kernel.work);
-}
-
-/* Where `value` lies from `from` to `to`, from 0 to 1, on a logarithmic scale. */
-static double progress_of(double value, double from, double to)
-{
-    return clamp(log((value + 1) / (from + 1)) / log((to + 1) / (from + 1)), 0, 1);
-}
-
-static double copies_ns_at(const struct growth_laws *laws, uint32_t group,
-                           const struct level *level)
-{
-    struct group_forecast copies = {0};
-    copies.amounts[QUANTITY_COUNT] = exactly(level_amount(level, group, QUANTITY_COUNT));
-    copies.amounts[QUANTITY_BYTES] = exactly(level_amount(level, group, QUANTITY_BYTES));
-    forecast_copies(laws, group, &copies);
-    return copies.amounts[QUANTITY_DEVICE_NS].value;
-}
-
-/* A kernel's model gives what was measured there. Copies are noisier, and go by nearby sizes too,
- * but never above a larger size that moves more. */
-static double device_ns_at(const struct growth_laws *laws, uint32_t group, enum quantity quantity,
-                           const struct level *level)
-{
-    double ns = level_amount(level, group, QUANTITY_DEVICE_NS);
-    if (quantity == QUANTITY_BLOCKS || ns <= 0)
-        return ns;
-    ns = copies_ns_at(laws, group, level);
-    for (; level < largest_level(laws) &&
-           level_amount(level + 1, group, quantity) > level_amount(level, group, quantity);
-         level++)
-        ns = fmin(ns, copies_ns_at(laws, group, level + 1));
-    return ns;
-}
-
-/* The device's models go by the nearest measured size, and would jump where that changes. So along
- * one axis, its time runs from one such size to the next as `quantity`, its blocks or bytes, does,
- * or else as the size does. Beyond them, more of that takes no less time. */
-static void join_sizes(const struct growth_laws *laws, uint32_t group, enum quantity quantity,
-                       struct size size, struct group_forecast *forecast)
-{
-    const struct level *to = laws->study->levels.items + 1;
-    while (to < largest_level(laws) && to->size.axes[0] < size.axes[0])
-        to++;
-    const struct level *from = to - 1;
-    double amount = forecast->amounts[quantity].value;
-    double amounts[] = {level_amount(from, group, quantity), level_amount(to, group, quantity)};
-    double from_ns = device_ns_at(laws, group, quantity, from),
-           to_ns = device_ns_at(laws, group, quantity, to);
-    double progress =
-        log(size.axes[0] / from->size.axes[0]) / log(to->size.axes[0] / from->size.axes[0]);
-    struct estimate *device_ns = &forecast->amounts[QUANTITY_DEVICE_NS];
-    double ns = device_ns->value;
-    if (progress > 1)
-        ns = amount >= amounts[1] ? fmax(ns, to_ns) : ns;
-    else if (progress < 0)
-        ns = amount <= amounts[0] ? fmin(ns, from_ns) : ns;
-    else if (from_ns > 0)
-        ns = from_ns * pow(to_ns / from_ns, amounts[1] > amounts[0]
-                                                ? progress_of(amount, amounts[0], amounts[1])
-                                                : progress);
-    *device_ns = (struct estimate){ns, fmin(device_ns->low, ns), fmax(device_ns->high, ns)};
 }
 
 struct estimate group_amount_at(const struct group_laws *laws, enum quantity quantity,
                                 struct size size)
 {
-    struct estimate amount = law_pair_at(&laws->amounts[quantity], size);
+    struct estimate amount = rivals_at(&laws->amounts[quantity], size, NULL);
     FOR_EACH (function, laws->functions[quantity])
-        estimate_add(&amount, law_pair_at(&function->law, size), 1);
+        estimate_add(&amount, rivals_at(&function->law, size, NULL), 1);
     return amount;
 }
 
@@ -360,8 +284,9 @@ struct forecast forecast_at(const struct growth_laws *laws, struct size size)
 {
     const struct study *study = laws->study;
     struct forecast forecast = {allocate(study->table.groups.count, sizeof *forecast.groups),
-                                study->table.groups.count, law_at(&laws->peak_host_bytes, size),
-                                peak_law_at(&laws->peak_device_bytes, size).value};
+                                study->table.groups.count,
+                                rivals_at(&laws->peak_host_bytes, size, NULL).value,
+                                rivals_at(&laws->peak_device_bytes, size, NULL).value};
     for (uint32_t group = 0; group < forecast.count; group++) {
         const struct group_laws *fitted = &laws->groups[group];
         struct group_forecast *result = &forecast.groups[group];
@@ -370,15 +295,7 @@ struct forecast forecast_at(const struct growth_laws *laws, struct size size)
             continue;
         for (enum quantity quantity = 0; quantity < QUANTITY_LIMIT; quantity++)
             result->amounts[quantity] = group_amount_at(fitted, quantity, size);
-        if (level_amount(largest_level(laws), group, QUANTITY_DEVICE_NS) == 0)
-            continue;
-        bool is_kernel = study->table.groups.items[group].key.operation == OP_LAUNCH;
-        if (is_kernel)
-            forecast_kernel(laws, group, size, forecast.peak_device_bytes, result);
-        else
-            forecast_copies(laws, group, result);
-        if (study->axes.count == 1)
-            join_sizes(laws, group, is_kernel ? QUANTITY_BLOCKS : QUANTITY_BYTES, size, result);
+        forecast_device(laws, group, size, forecast.peak_device_bytes, result);
     }
     return forecast;
 }

@@ -2,8 +2,9 @@
 #ifndef GPUANALYZE_FORECAST_H
 #define GPUANALYZE_FORECAST_H
 
+#include "analyzer/predict/copy_law.h"
 #include "analyzer/predict/host_law.h"
-#include "analyzer/predict/peak_law.h"
+#include "analyzer/predict/kernel_law.h"
 
 struct group_forecast {
     struct estimate amounts[QUANTITY_LIMIT];
@@ -26,9 +27,10 @@ struct forecast {
 };
 
 struct group_laws {
-    bool is_used; /* at the largest size */
-    struct law_pair
-        amounts[QUANTITY_LIMIT]; /* but for the device's time, which has its own models */
+    bool is_used;                          /* at the largest size */
+    struct rivals amounts[QUANTITY_LIMIT]; /* but for the device's time, which is one of these: */
+    struct kernel_law kernel;
+    struct copy_law copy;
     function_laws functions[QUANTITY_LIMIT]; /* of host code; its law above is then the rest's */
 };
 
@@ -39,10 +41,11 @@ struct growth_laws {
     const struct study *study;
     size_t level_count; /* the smallest so many of the study's levels: a back-test leaves one out */
     term_list candidates;
-    struct term data; /* how the program's data grows with its size */
-    struct law peak_host_bytes;
-    struct peak_law peak_device_bytes; /* of the process that the study follows */
-    ARRAY(struct peak_law) fullest;    /* of each rank; or if they vary, of each run's fullest */
+    struct term data;    /* how the program's data grows with its size */
+    struct term kernels; /* and how the work of its longest kernel does */
+    struct rivals peak_host_bytes;
+    struct rivals peak_device_bytes; /* of the process that the study follows */
+    ARRAY(struct rivals) fullest;    /* of each rank; or if they vary, of each run's fullest */
     struct group_laws *groups;
     size_t group_count;
 };
@@ -50,6 +53,10 @@ struct growth_laws {
 /* The study must outlive the laws. */
 struct growth_laws growth_laws_fit(const struct study *study, size_t level_count);
 void growth_laws_destroy(struct growth_laws *laws);
+
+/* `peak` is one of the laws' own. */
+struct estimate peak_bytes_at(const struct growth_laws *laws, const struct rivals *peak,
+                              struct size size);
 
 struct host_code host_code_of(const struct growth_laws *laws, const struct sample *run,
                               uint32_t group);

@@ -3,6 +3,76 @@
 /* At the largest size. Fewer say too little of how a function grows. */
 #define LEAST_LOOKS 10.0
 
+/* The cost of an item changes as the data leaves the host's caches: gradually, or in one step. */
+static const struct trust host_trust = {1, 0.003, 0.035, .step_surprise = 5, .certainty = 3};
+
+/* Host code mostly goes over the data once, or does the same for each call. */
+#define GROWS 2.0
+#define JUMPS_WITHOUT_CAUSE 3.0
+#define LIKE_THE_KERNELS 5.0 /* as a check of their results does */
+#define UNEXPECTED 6.0
+#define OUTGROWS 11.0
+/* A loop takes at least this long for each turn. A steep law that implies less fits by chance,
+ * unless the size counts far smaller things than the loop does. */
+#define FASTEST_TURN_NS 0.05
+#define TOO_FAST_FOR_A_LOOP 5.0
+#define MORE_CALLS_FOR_FREE 5.0
+#define NO_FIXED_PART 1.0
+#define SECOND_TERM 1.0
+
+static double surprise_of(const struct candidate_term *candidate, const struct time_prior *prior,
+                          const struct observation *largest)
+{
+    const struct term *term = &candidate->term;
+    const struct term expected[] = {prior->data, prior->count, prior->bytes};
+    bool outgrows = true;
+    for (size_t i = 0; i < COUNT_OF(expected); i++) {
+        if (term_equals(term, &expected[i]))
+            return 0;
+        outgrows &= term_outgrows(term, &expected[i]);
+    }
+    double surprise = term_equals(term, &prior->kernels)
+                          ? LIKE_THE_KERNELS
+                          : (outgrows ? OUTGROWS : UNEXPECTED) + 1.5 * candidate->rarity;
+    double turn_ns = largest->value / term_at(term, largest->size);
+    return surprise +
+           (outgrows ? clamp(2 * log(FASTEST_TURN_NS / turn_ns), 0, TOO_FAST_FOR_A_LOOP) : 0);
+}
+
+/* With a fixed part and without; and if it outgrows the data, beside a pass over that too. */
+static void offer_term(struct rivals *rivals, const struct candidate_term *candidate,
+                       const struct time_prior *prior)
+{
+    const struct term term = candidate->term, fixed = {0};
+    const struct proposal forms[] = {
+        {{.count = 2, .terms = {term, fixed}}, .surprise = 0},
+        {{.count = 1, .terms = {term}}, .surprise = NO_FIXED_PART},
+        {{.count = 3, .terms = {term, fixed, prior->data}}, .surprise = SECOND_TERM},
+        {{.count = 2, .terms = {term, prior->data}}, .surprise = SECOND_TERM + NO_FIXED_PART}};
+    for (size_t i = 0; i < (term_outgrows(&term, &prior->data) ? COUNT_OF(forms) : 2); i++) {
+        struct proposal proposal = forms[i];
+        proposal.trust = &host_trust;
+        proposal.surprise +=
+            prior->growth_surprise + surprise_of(candidate, prior, &LAST(rivals->points));
+        rivals_offer(rivals, &proposal);
+    }
+}
+
+struct rivals time_law_fit(point_list points, const struct time_prior *prior)
+{
+    struct rivals rivals = {.points = points};
+    double surprise = term_is_constant(&prior->count) ? -GROWS : MORE_CALLS_FOR_FREE;
+    struct trust level = host_trust;
+    level.drift = 0;
+    level.step_surprise += JUMPS_WITHOUT_CAUSE + prior->jump_surprise;
+    rivals_offer(&rivals, &(struct proposal){{.count = 1}, &level, .surprise = surprise});
+    rivals_offer_erratic(&rivals, surprise + JUMPS_WITHOUT_CAUSE + prior->jump_surprise);
+    for (size_t i = 0; range_of(&points).most > 0 && i < prior->candidates->count; i++)
+        offer_term(&rivals, &prior->candidates->items[i], prior);
+    rivals_settle(&rivals);
+    return rivals;
+}
+
 /* Repeats may agree by chance, and a single run shows no noise at all. So a point is no surer than
  * its looks allow: to one at each visit, unless there is nothing else that they could have seen. */
 static void add_sampling_noise(point_list *points, struct sizes sizes, double *rest_variances,
@@ -19,48 +89,58 @@ static void add_sampling_noise(point_list *points, struct sizes sizes, double *r
     }
 }
 
-function_laws function_laws_fit(struct sizes sizes, struct reading probe,
-                                const term_list *candidates,
-                                const struct term expected[EXPECTED_TERMS], struct law_pair *law)
+/* In a run without samples, every function would seem to take no time. */
+static bool all_have_samples(struct sizes sizes)
 {
     const struct level *level = &sizes.study->levels.items[sizes.count - 1];
-    /* In a run without samples, every function would seem to take no time. */
     for (const struct sample *run = sizes.study->samples.items; run < level->samples + level->count;
          run++) {
         if (!run->has_host_samples)
-            return (function_laws){0};
+            return false;
     }
+    return true;
+}
+
+function_laws function_laws_fit(struct sizes sizes, struct reading probe,
+                                const struct time_prior *prior, struct rivals *rest)
+{
+    const struct level *level = &sizes.study->levels.items[sizes.count - 1];
     const struct usage *largest = usage_at(&level_typical(level)->usage, probe.index);
     function_laws laws = {0};
     AUTO_FREE ARRAY(uint32_t) functions = {0};
     AUTO_FREE double *rest_variances = allocate(sizes.count, sizeof *rest_variances);
     FOR_EACH (time, usage_host(largest, probe.quantity)->functions) {
-        if (time->looks < LEAST_LOOKS || time->ns <= 0)
+        if (time->looks < LEAST_LOOKS || time->ns <= 0 || !all_have_samples(sizes))
             continue;
         APPEND(functions) = time->function;
         struct reading own = {FIGURE_IN_FUNCTIONS, probe.index, probe.quantity, &time->function, 1};
-        AUTO_FREE point_list points = points_of(sizes, own);
+        point_list points = points_of(sizes, own);
         add_sampling_noise(&points, sizes, rest_variances, time, largest->amounts[probe.quantity]);
         /* Compilation may depend on the shapes. */
         enum host_kind kind = sizes.study->table.functions.items.items[time->function].kind;
         bool is_fixed = kind == HOST_IMPORT || kind == HOST_INTERPRETER;
         APPEND(laws) = (struct function_law){
-            time->function,
-            is_fixed ? pooled_law(sizes, own)
-                     : law_fit_noisy(&points, candidates, expected, EXPECTED_TERMS, true)};
+            time->function, is_fixed ? pooled_law(sizes, own) : time_law_fit(points, prior)};
+        if (is_fixed)
+            free(points.items);
     }
-    if (!laws.count)
-        return laws;
-    AUTO_FREE point_list rest =
+    point_list points =
         points_of(sizes, (struct reading){FIGURE_OUTSIDE_FUNCTIONS, probe.index, probe.quantity,
                                           functions.items, functions.count});
-    for (size_t i = 0; i < rest.count; i++)
-        rest.items[i].noise = fmax(rest.items[i].noise, sqrt(rest_variances[i]));
-    *law = law_fit_noisy(&rest, candidates, expected, EXPECTED_TERMS, false);
+    for (size_t i = 0; i < points.count; i++)
+        points.items[i].noise = fmax(points.items[i].noise, sqrt(rest_variances[i]));
+    *rest = time_law_fit(points, prior);
     return laws;
 }
 
-static const struct law_pair *law_of(struct host_code code, uint32_t function)
+void function_laws_destroy(function_laws *laws)
+{
+    FOR_EACH (own, *laws)
+        rivals_destroy(&own->law);
+    free(laws->items);
+}
+
+static const struct rivals *law_of(struct host_code code, uint32_t function)
 {
     FOR_EACH (own, *code.laws) {
         if (own->function == function)
@@ -69,10 +149,10 @@ static const struct law_pair *law_of(struct host_code code, uint32_t function)
     return code.rest;
 }
 
-static double grown_ns(struct host_code code, const struct law_pair *law, double ns,
-                       struct size size)
+static double grown_ns(struct host_code code, const struct rivals *law, double ns, struct size size)
 {
-    return ns * ratio_or(law_pair_at(law, size).value, law_pair_at(law, code.size).value, 1);
+    return ns *
+           ratio_or(rivals_at(law, size, NULL).value, rivals_at(law, code.size, NULL).value, 1);
 }
 
 static void add_growth(function_growths *growths, struct function_growth added)
@@ -103,10 +183,11 @@ double function_growths_add(function_growths *growths, struct host_code code, st
     }
     all_ns += grown_ns(code, code.rest, fmax(unnamed_ns, 0), size);
     FOR_EACH (time, host->functions) {
-        const struct law_pair *law = law_of(code, time->function);
+        const struct rivals *law = law_of(code, time->function);
         double own_ns = ns * ratio_or(grown_ns(code, law, time->ns, size), all_ns, 0);
-        add_growth(growths, (struct function_growth){time->function, code.group,
-                                                     law_growth(&law->best, size), own_ns, own_ns});
+        add_growth(growths,
+                   (struct function_growth){time->function, code.group,
+                                            law_growth(rivals_best(law), size), own_ns, own_ns});
         left_ns -= own_ns;
     }
     return fmax(left_ns, 0);

@@ -1,24 +1,25 @@
-/* How the host code before a group's calls grows: a law for each function that enough samples saw
- * there, and one for the rest. Functions that share a stretch of host code may grow in different
- * ways, and their sum then fits none of those. */
+/* The laws proposed for the host's time. The code before a group's calls gets one for each function
+ * that enough samples saw there, and one for the rest. Functions that share a stretch of host code
+ * may grow in different ways, and their sum then fits none of those. */
 #ifndef GPUANALYZE_HOST_LAW_H
 #define GPUANALYZE_HOST_LAW_H
 
 #include "analyzer/predict/probe.h"
 
+/* Takes the points, which are smallest first. */
+struct rivals time_law_fit(point_list points, const struct time_prior *prior);
+
 struct function_law {
     uint32_t function;
-    struct law_pair law;
+    struct rivals law;
 };
 
-/* free(laws.items) releases it. */
 typedef ARRAY(struct function_law) function_laws;
 
-/* `probe` is of host code. Returns the functions' laws, and if there are any, replaces `law`, which
- * is of all of it, with that of the rest. `expected` is as for law_fit_noisy. */
+/* `probe` is of host code. Returns the functions' laws, and sets `rest` to that of all else. */
 function_laws function_laws_fit(struct sizes sizes, struct reading probe,
-                                const term_list *candidates,
-                                const struct term expected[EXPECTED_TERMS], struct law_pair *law);
+                                const struct time_prior *prior, struct rivals *rest);
+void function_laws_destroy(function_laws *laws);
 
 /* A function's time that grows in one way. */
 struct function_growth {
@@ -37,7 +38,7 @@ struct host_code {
     const struct usage *usage;
     struct size size;
     const function_laws *laws;
-    const struct law_pair *rest;
+    const struct rivals *rest;
 };
 
 /* Shares out `ns` of it at another size, or the same. A function with no law of its own grows as

@@ -1,64 +1,57 @@
 #include "analyzer/predict/kernel_law.h"
 
-/* An empty kernel on an H100 takes this long. Higher floors, each so many times the one before,
- * stand for a kernel's own fixed work and its ramp at the start and the end. */
-#define LEAST_FLOOR_NS 900.0
-#define FLOOR_RATIO 1.4
-#define LONG_FLOOR_SCORE 7.0
-enum { FLOORS = 12, LONG_FLOORS = 9, SIZES_TO_SHOW_A_POWER = 3 };
+static const struct trust kernel_trust = {1, 0.01, 0.015, .step_surprise = 7, .certainty = 2};
+/* A launch strays by this share of an empty one's time, however long it is. */
+#define FLOOR_SCATTER 0.06
+/* A library's kernels for different sizes differ in how well they use the device: by this share, up
+ * to a launch of so many empty ones' time, and less beyond. */
+#define CHANGING_SCATTER 0.3
+#define SHORT_LAUNCH_IN_FLOORS 50.0
+/* Of one run's launches with different grids. */
+static const struct trust across_grids = {1, 0.04, 0, INFINITY, .certainty = 2};
+/* However many grids a run has, their misses are alike, and count as so many. */
+enum { GRIDS_WORTH = 4 };
 
 /* Threads that a multiprocessor typically needs to run at full speed, and how far the true figure
  * strays from that, in doublings. */
 #define SATURATING_THREADS 384.0
-#define SATURATION_SPREAD 1.5
+#define SATURATION_SPREAD 1.2
+#define COUNTED_SATURATION_SPREAD 0.4
+/* In blocks. Below 1, a single block runs at full speed. */
+#define LEAST_SATURATION 0.5
+#define LEAST_CHANCE 1e-4
+/* The share of its peak that the busiest unit of a kernel at full speed typically reaches. */
+#define PEAK_BUSY_SHARE 0.85
+/* Reading from beyond the multiprocessor takes up to this many times as long as from its own
+ * memory, and it takes as many more threads to hide that. */
+#define MOST_LATENCY_RATIO 8.0
+/* Of the bend at saturation. */
+#define SHARPNESS 4.0
 
-/* Leaving L2 has been seen to raise the cost of a block once, by up to the first figure. */
-#define L2_STEP_MOST 1.9
-#define L2_STEP_TYPICAL 1.5
-/* A wave of blocks that each read from memory once, outside L2, takes about this long on an H200.
+/* A block's work is constant, or else all the work grows as the data does. */
+#define UNEXPECTED_WORK 4.0
+#define IGNORES_GROWING_GRID 9.0
+/* For each factor of e by which a launch is too short to hold a loop over the data. */
+#define SHORT_LOOP 3.0
+#define SECOND_TERM 3.0
+/* A program that works in batches gives no block more to do. */
+#define LOOPS_OVER_FIXED_DATA 6.0
+#define UNLIKE_THE_COUNTS 10.0
+
+/* A read from memory takes this much longer than one from L2. A wave of blocks waits for one. */
+#define MISS_CLOCKS 650.0
+/* What leaving L2 adds to a kernel that goes over the run's data as fast as memory can deliver it.
  */
-#define WAVE_FROM_MEMORY_NS 1100.0
-
-/* How far a right hypothesis may be off: at the next size, and for each doubling of data beyond. */
-#define TOLERANCE 0.01
-#define TOLERANCE_PER_DOUBLING 0.025
-/* A library's kernels for different sizes differ this much in how well they use the device. */
-#define TOLERANCE_ACROSS_KERNELS 0.15
-/* Kernels use the device better as sizes grow. So a small size that is slower than a hypothesis
- * says is this many times less surprising than one that is faster. */
-#define SMALL_SIZE_LENIENCY 2.5
-/* As logarithms of the ratio between the times at two neighbouring sizes. */
-#define FOLLOWS_DATA 0.05
-#define MISSES_BY_FAR 0.25
-
-struct hypothesis {
-    double floor_ns, saturation; /* in blocks per multiprocessor; 0 ignores the grid */
-    double sharpness;            /* of the bend at saturation */
-    struct term work;
-    double score, device_ns;
-};
-
-static double load_of(const struct hypothesis *hypothesis, const struct device *device,
-                      double blocks)
-{
-    double share = ceil(blocks / (double)max_i64(device->multiprocessors, 1) - 1e-9);
-    double larger = fmax(share, hypothesis->saturation),
-           smaller = fmin(share, hypothesis->saturation);
-    return larger *
-           pow(1 + pow(smaller / larger, hypothesis->sharpness), 1 / hypothesis->sharpness);
-}
-
-/* The mean load of the launches, had each of them `grid_factor` times the blocks. */
-static double mean_load(const struct hypothesis *hypothesis, const struct device *device,
-                        const struct usage *usage, double grid_factor)
-{
-    double sum = 0, count = 0;
-    FOR_EACH (bin, usage->bins) {
-        sum += bin->count * load_of(hypothesis, device, grid_factor * bin->blocks / bin->count);
-        count += bin->count;
-    }
-    return ratio_or(sum, count, 1);
-}
+#define STREAMING_STEP 0.3
+/* On a fixed grid, threads wait for each item in turn, and so take longer than such a pass. */
+#define LOOPING_STEP 0.5
+#define LOOPING_PASSES 4.0
+#define MOST_L2_STEP 1.6
+/* L2 delivers about twice what memory does. */
+#define MOST_STREAMING_STEP 2.2
+/* The error of a step that is estimated so: a part of its logarithm, and at least. */
+#define L2_STEP_DOUBT 0.4
+#define LEAST_L2_DOUBT 0.04
 
 static double launches_of(const struct usage *usage)
 {
@@ -70,25 +63,31 @@ static double mean_grid(const struct usage *usage)
     return usage->amounts[QUANTITY_BLOCKS] / launches_of(usage);
 }
 
-static double total_load(const struct hypothesis *hypothesis, const struct device *device,
-                         const struct usage *usage)
+static double multiprocessors_of(const struct study *study)
 {
-    return hypothesis->saturation > 0 ? launches_of(usage) * mean_load(hypothesis, device, usage, 1)
-                                      : 1;
+    return (double)max_i64(study->device.multiprocessors, 1);
 }
 
-static double doublings_between(const struct term *data, struct size from, struct size to)
+/* Blocks are whole. But where they are shared out among a varying number of launches, only their
+ * mean rounding is known. */
+static double load_of(const struct kernel_law *law, double saturation, double blocks)
 {
-    double doublings = 0;
-    for (size_t i = 0; i < MAX_AXES; i++)
-        doublings += fabs(log2(to.axes[i] / from.axes[i])) * fmax(data->powers[i], 1);
-    return doublings;
+    double share = blocks / multiprocessors_of(law->study);
+    share = law->count_varies ? fmax(share + 0.5, 1) : ceil(share - 1e-9);
+    double larger = fmax(share, saturation), smaller = fmin(share, saturation);
+    return larger * pow(1 + pow(smaller / larger, SHARPNESS), 1 / SHARPNESS);
 }
 
-/* Heavy-tailed, so that one odd size cannot outvote the others. */
-static double loss_of(double log_error, double tolerance)
+/* The mean load of the launches, had each of them `grid_factor` times the blocks. */
+static double mean_load(const struct kernel_law *law, double saturation, const struct usage *usage,
+                        double grid_factor)
 {
-    return 4 * log1p(log_error * log_error / (3 * tolerance * tolerance));
+    double sum = 0, count = 0;
+    FOR_EACH (bin, usage->bins) {
+        sum += bin->count * load_of(law, saturation, grid_factor * bin->blocks / bin->count);
+        count += bin->count;
+    }
+    return ratio_or(sum, count, 1);
 }
 
 double l2_missed_share(double l2_bytes, double footprint_bytes)
@@ -97,122 +96,93 @@ double l2_missed_share(double l2_bytes, double footprint_bytes)
     return filled > 0 ? clamp(log(filled / 0.6) / log(1.6 / 0.6), 0, 1) : 1;
 }
 
-static double l2_progress(const struct device *device, double footprint_bytes)
+static double l2_progress(const struct kernel_law *law, double footprint_bytes)
 {
-    return l2_missed_share((double)device->l2_bytes, footprint_bytes);
+    return l2_missed_share((double)law->study->device.l2_bytes, 1.25 * footprint_bytes);
 }
 
-static double size_loss(const struct kernel_history *history, const struct kernel_point *anchor,
-                        const struct kernel_point *point, double predicted_ns)
+static double floor_ns(const struct study *study, const struct usage *usage)
 {
-    double error = log(fmax(predicted_ns, 1) / fmax(point->device_ns, 1));
-    double tolerance = TOLERANCE + TOLERANCE_PER_DOUBLING *
-                                       doublings_between(&history->data, point->size, anchor->size);
-    tolerance += history->changes_kernel ? TOLERANCE_ACROSS_KERNELS : 0;
-    tolerance *= (point < anchor) == (error < 0) ? SMALL_SIZE_LENIENCY : 1;
-    double step =
-        log(L2_STEP_MOST) * clamp(2 * (l2_progress(history->device, anchor->footprint_bytes) -
-                                       l2_progress(history->device, point->footprint_bytes)),
-                                  -1, 1);
-    double unexplained = error - clamp(error, fmin(step, 0), fmax(step, 0));
-    return fmin(loss_of(error, tolerance), 2.5 + loss_of(unexplained, tolerance));
+    return fmin(study->figures.least_work_ns,
+                usage->amounts[QUANTITY_DEVICE_NS] / launches_of(usage) / 2);
+}
+
+/* One launch's time above the floor, at the largest size. */
+static double working_ns(const struct kernel_law *law)
+{
+    return law->usage->amounts[QUANTITY_DEVICE_NS] / launches_of(law->usage) -
+           floor_ns(law->study, law->usage);
+}
+
+static double counted_each(const struct kernel_law *law, enum counted_kind kind)
+{
+    return counted_total(law->counted, kind) / launches_of(law->usage);
+}
+
+/* How much slower the kernel is once its data has left L2. Short blocks feel one read's delay,
+ * unless they have enough to compute meanwhile. And no launch is faster than memory delivers its
+ * bytes, which without counters may be all of the run's. */
+static double l2_step_of(const struct kernel_law *law)
+{
+    const struct machine_figures *figures = &law->study->figures;
+    double launch_ns = working_ns(law);
+    double waves = ratio_or(mean_grid(law->usage),
+                            law->usage->resident_blocks * multiprocessors_of(law->study), 0);
+    double missing_ns = waves < 1 ? 0 : waves * MISS_CLOCKS / figures->clocks_per_ns;
+    double in_l2_ns = launch_ns - missing_ns * l2_progress(law, law->largest_footprint_bytes);
+    double bytes =
+        law->counted ? counted_each(law, COUNTED_DRAM_BYTES) : law->largest_footprint_bytes;
+    double pass_share = bytes / figures->memory_bytes_per_ns / launch_ns;
+    double waiting =
+        fmin(1 + fmax(ratio_or(missing_ns, in_l2_ns, INFINITY),
+                      law->has_fixed_grid ? LOOPING_STEP * fmin(LOOPING_PASSES * pass_share, 1)
+                                          : STREAMING_STEP * fmin(pass_share, 1)),
+             MOST_L2_STEP);
+    if (!law->counted)
+        return waiting;
+    double computing = counted_each(law, COUNTED_SM_NS) / launch_ns / PEAK_BUSY_SHARE;
+    return fmax(pow(waiting, clamp(3 * (1 - computing), 0, 1)),
+                fmin(pass_share / PEAK_BUSY_SHARE, MOST_STREAMING_STEP));
+}
+
+/* `usage` gives the spread of the grids. */
+static void fill_loads(const struct kernel_law *law, const struct usage *usage, struct size size,
+                       struct kernel_amounts launches, struct workload *loads)
+{
+    double missed = l2_progress(law, launches.footprint_bytes);
+    double grid_factor =
+        ratio_or(ratio_or(launches.blocks, launches.count, 0), mean_grid(usage), 1);
+    double load = launches.count > 0, saturation = 0;
+    FOR_EACH (variant, law->variants) {
+        if (variant->saturation != saturation)
+            load = launches.count *
+                   mean_load(law, saturation = variant->saturation, usage, grid_factor);
+        double work = variant->work.count ? law_at(&variant->work, size) : 1;
+        *loads++ = (struct workload){work * load * pow(law->l2_step, missed), launches.count,
+                                     launches.count * floor_ns(law->study, law->usage),
+                                     .doubt = missed *
+                                              (LEAST_L2_DOUBT + L2_STEP_DOUBT * log(law->l2_step))};
+    }
 }
 
 /* Where grids vary within a run, its own launches show how time follows the grid. */
-static double grid_loss(const struct hypothesis *hypothesis, const struct device *device,
-                        const struct usage *usage, double per_load_ns)
+static double score_across_grids(const struct kernel_law *law, double saturation)
 {
-    if (usage->bins.count < 4 || hypothesis->saturation == 0)
+    const struct usage *usage = law->usage;
+    if (usage->bins.count < GRIDS_WORTH)
         return 0;
-    double loss = 0;
+    AUTO(rivals_destroy)
+    struct rivals grids = {.loads = allocate(usage->bins.count, sizeof(struct workload)),
+                           .variant_count = 1};
     FOR_EACH (bin, usage->bins) {
-        double predicted_ns = hypothesis->floor_ns +
-                              per_load_ns * load_of(hypothesis, device, bin->blocks / bin->count);
-        loss +=
-            bin->count * loss_of(log(predicted_ns * bin->count / fmax(bin->duration_ns, 1)), 0.04);
+        double ns = bin->duration_ns / bin->count;
+        grids.loads[grids.points.count] = (struct workload){
+            saturation > 0 ? load_of(law, saturation, bin->blocks / bin->count) : 1, .fixed = 1};
+        APPEND(grids.points) = (struct observation){{{1, 1}}, ns, 0};
     }
-    return 3 * loss / launches_of(usage);
-}
-
-struct search {
-    const struct kernel_history *history;
-    const struct kernel_target *target;
-    const struct kernel_point *anchor;
-    double *loads, target_load; /* under the current floor and saturation */
-    ARRAY(struct hypothesis) weighed;
-};
-
-/* Whether a kernel on a fixed grid followed the data over the last step, which `work` would miss by
- * far. Then that steeper shape rests on a small size alone, and one odd run can be all there is to
- * it. */
-static bool last_step_refutes(const struct search *search, const struct term *work)
-{
-    const struct kernel_history *history = search->history;
-    const struct kernel_point *anchor = search->anchor;
-    if (anchor == history->points || mean_grid(anchor->usage) != mean_grid(anchor[-1].usage))
-        return false;
-    double step = log(anchor->device_ns / anchor[-1].device_ns);
-    double data_step =
-        log(term_at(&history->data, anchor->size) / term_at(&history->data, anchor[-1].size));
-    double work_step = log(term_at(work, anchor->size) / term_at(work, anchor[-1].size));
-    return fabs(step - data_step) < FOLLOWS_DATA && work_step - step > MISSES_BY_FAR;
-}
-
-static void weigh(struct search *search, struct hypothesis hypothesis)
-{
-    const struct kernel_history *history = search->history;
-    const struct kernel_point *anchor = search->anchor;
-    double above_floor_ns = anchor->device_ns - hypothesis.floor_ns * launches_of(anchor->usage);
-    double per_load_ns = above_floor_ns / search->loads[anchor - history->points];
-    double unit_ns = per_load_ns / term_at(&hypothesis.work, anchor->size);
-    size_t hidden = 0; /* sizes at which the floor would hide how the work grows */
-    for (size_t i = 0; i < history->count; i++) {
-        const struct kernel_point *point = &history->points[i];
-        hidden += point->device_ns < 2 * hypothesis.floor_ns * launches_of(point->usage);
-        hypothesis.score +=
-            size_loss(history, anchor, point,
-                      hypothesis.floor_ns * launches_of(point->usage) +
-                          unit_ns * term_at(&hypothesis.work, point->size) * search->loads[i]);
-    }
-    bool is_expected =
-        term_is_constant(&hypothesis.work) ||
-        (hypothesis.saturation == 0 && term_equals(&hypothesis.work, &history->data));
-    if (!is_expected && hidden && history->count - hidden < SIZES_TO_SHOW_A_POWER)
-        return;
-    if (!is_expected && last_step_refutes(search, &hypothesis.work))
-        return;
-    hypothesis.device_ns =
-        hypothesis.floor_ns * search->target->launches +
-        unit_ns * term_at(&hypothesis.work, search->target->size) * search->target_load;
-    APPEND(search->weighed) = hypothesis;
-}
-
-static void weigh_shapes_of_work(struct search *search, struct hypothesis hypothesis)
-{
-    const struct kernel_history *history = search->history;
-    const struct kernel_target *target = search->target;
-    const struct usage *usage = search->anchor->usage;
-    for (size_t i = 0; i < history->count; i++)
-        search->loads[i] = total_load(&hypothesis, history->device, history->points[i].usage);
-    double grid_factor =
-        ratio_or(ratio_or(target->blocks, target->launches, 0), mean_grid(usage), 1);
-    search->target_load =
-        hypothesis.saturation > 0
-            ? target->launches * mean_load(&hypothesis, history->device, usage, grid_factor)
-            : 1;
-    hypothesis.score +=
-        grid_loss(&hypothesis, history->device, usage,
-                  (search->anchor->device_ns - hypothesis.floor_ns * launches_of(usage)) /
-                      search->loads[search->anchor - history->points]);
-    weigh(search, hypothesis);
-    double base_score = hypothesis.score;
-    FOR_EACH (candidate, *history->candidates) {
-        hypothesis.work = candidate->term;
-        bool is_data = term_equals(&candidate->term, &history->data);
-        hypothesis.score = base_score + (hypothesis.saturation > 0 ? 4 : 0) +
-                           (is_data ? 0 : 2 * candidate->rarity);
-        weigh(search, hypothesis);
-    }
+    for (size_t count = 1; count <= 2; count++)
+        rivals_offer(&grids, &(struct proposal){{.count = count}, .trust = &across_grids});
+    return grids.best_score * GRIDS_WORTH / (double)usage->bins.count;
 }
 
 double typical_saturation(const struct usage *usage)
@@ -221,149 +191,208 @@ double typical_saturation(const struct usage *usage)
     return usage->resident_blocks > 0 ? fmin(blocks, usage->resident_blocks) : blocks;
 }
 
-static void weigh_floor(struct search *search, struct hypothesis hypothesis)
+static double most_saturation(const struct kernel_law *law)
 {
-    const struct kernel_history *history = search->history;
-    const struct usage *usage = search->anchor->usage;
-    double most_blocks = fmax(usage->resident_blocks, typical_saturation(usage));
-    /* A grid that grows says how the work does. One that does not leaves only the total to go by.
-     */
-    const struct kernel_point *last = &history->points[history->count - 1];
-    bool has_stopped = history->grid_is_capped ||
-                       (history->count > 1 && last->size.axes[1] == last[-1].size.axes[1] &&
-                        mean_grid(last->usage) == mean_grid(last[-1].usage));
-    bool grid_grows =
-        mean_grid(last->usage) > 1.5 * mean_grid(history->points[0].usage) && !has_stopped;
-    if (!grid_grows || history->changes_kernel)
-        weigh_shapes_of_work(search, hypothesis);
-    for (int half_doublings = -2;
-         !history->changes_kernel && exp2(half_doublings / 2.0) < 1.4 * most_blocks;
-         half_doublings++) {
-        struct hypothesis saturating = hypothesis;
-        saturating.saturation = fmin(exp2(half_doublings / 2.0), most_blocks);
-        saturating.score +=
-            pow(log2(saturating.saturation / typical_saturation(usage)) / SATURATION_SPREAD, 2);
-        saturating.sharpness = 3;
-        weigh_shapes_of_work(search, saturating);
-        saturating.sharpness = 8;
-        weigh_shapes_of_work(search, saturating);
+    return fmax(law->usage->resident_blocks, typical_saturation(law->usage));
+}
+
+/* Threads that loop over data which is not staged in shared memory, and is too large for their
+ * multiprocessor's cache, wait for it. Returns how many times longer than for data at hand. */
+static double latency_ratio(const struct kernel_law *law)
+{
+    double overflow = ratio_or(law->largest_footprint_bytes,
+                               (double)law->study->device.shared_bytes_per_multiprocessor, 1);
+    return law->usage->shared_bytes < law->usage->block_threads
+               ? clamp(sqrt(overflow), 1, MOST_LATENCY_RATIO)
+               : 1;
+}
+
+/* Counters show how far a grid that does not fill the GPU is from full speed. */
+static double saturation_surprise(const struct kernel_law *law, double saturation, bool loops)
+{
+    const struct usage *usage = law->usage;
+    double likely = fmax(SATURATING_THREADS / fmax(usage->block_threads, 1), 1) *
+                    (loops ? latency_ratio(law) : 1);
+    double spread = SATURATION_SPREAD, most = most_saturation(law);
+    double share = mean_grid(usage) / multiprocessors_of(law->study);
+    if (law->counted && share < most && counted_each(law, COUNTED_BUSIEST_NS) > 0) {
+        likely = share * PEAK_BUSY_SHARE * working_ns(law) / counted_each(law, COUNTED_BUSIEST_NS);
+        spread = COUNTED_SATURATION_SPREAD;
+    }
+    /* The chance that it lies nearest this one of those tried, which are half a doubling apart. */
+    double middle = log2(saturation / likely), width = spread * M_SQRT2;
+    double above = saturation > LEAST_SATURATION ? erfc((middle - 0.25) / width) : 2;
+    return -2 *
+               log(LEAST_CHANCE + above - (saturation < most ? erfc((middle + 0.25) / width) : 0)) -
+           2;
+}
+
+static struct term growth_of(const struct kernel_variant *variant, const struct law *law,
+                             struct size size, struct term blocks)
+{
+    struct term work = law_leading_term(variant->work.count ? &variant->work : law, size);
+    return variant->saturation > 0 ? term_product(blocks, &work) : work;
+}
+
+/* What the kernel is expected to do. */
+struct expectation {
+    const struct time_prior *prior;
+    struct term blocks;
+    counted_works counted;
+};
+
+static double work_surprise(const struct kernel_law *law, const struct kernel_variant *variant,
+                            const struct candidate_term *work, const struct expectation *expected)
+{
+    struct size size = LAST(law->rivals.points).size;
+    struct law shape = {1, {work->term}, .coefficients = {1}};
+    struct term total = growth_of(variant, &shape, size, expected->blocks);
+    bool loops = !term_equals(&total, &expected->blocks);
+    bool grid_grows = !term_is_constant(&expected->blocks) && !law->changes_kernel;
+    double surprise = variant->saturation > 0 ? saturation_surprise(law, variant->saturation, loops)
+                      : grid_grows            ? IGNORES_GROWING_GRID - 2 * log(latency_ratio(law))
+                                              : 0;
+    if (variant->work.count)
+        return surprise;
+    surprise += expected->counted.count ? UNLIKE_THE_COUNTS : 0;
+    if (loops && grid_grows && !law->has_fixed_grid)
+        surprise +=
+            SHORT_LOOP *
+            fmax(log(SHORT_LAUNCH_IN_FLOORS * law->study->figures.least_work_ns / working_ns(law)),
+                 0);
+    const struct term *data = &expected->prior->data;
+    struct term squared = term_product(total, &total),
+                cubed = term_product(term_product(*data, data), data);
+    bool is_matrix_product = law->changes_kernel && term_equals(&squared, &cubed);
+    if (loops && !law->data_grows && term_outgrows(&total, data))
+        surprise += LOOPS_OVER_FIXED_DATA;
+    bool is_plain = !loops || term_equals(&total, data) || is_matrix_product;
+    return surprise + (is_plain ? 0 : UNEXPECTED_WORK + 2 * work->rarity);
+}
+
+static void offer_work(struct kernel_law *law, struct proposal proposal,
+                       const struct candidate_term *work, const struct expectation *expected)
+{
+    const struct kernel_variant *variant = &law->variants.items[proposal.variant];
+    proposal.surprise = variant->surprise + work_surprise(law, variant, work, expected);
+    proposal.law.terms[0] = work->term;
+    for (proposal.law.count = 1; proposal.law.count <= 2; proposal.law.count++)
+        rivals_offer(&law->rivals, &proposal);
+    /* Beside work that outgrows the data, there is the data to go over. */
+    proposal.law.terms[2] = expected->prior->data;
+    proposal.surprise += SECOND_TERM;
+    if (variant->saturation == 0 && term_outgrows(&work->term, &expected->prior->data))
+        rivals_offer(&law->rivals, &proposal);
+}
+
+static void add_variants(struct kernel_law *law, double saturation,
+                         const struct expectation *expected)
+{
+    double surprise = score_across_grids(law, saturation);
+    APPEND(law->variants) = (struct kernel_variant){saturation, .surprise = surprise};
+    FOR_EACH (work, expected->counted)
+        APPEND(law->variants) = (struct kernel_variant){
+            saturation, saturation > 0 ? work_of_a_block(&work->law, &expected->blocks) : work->law,
+            surprise + work->surprise};
+}
+
+static double data_bytes_of(const struct level *level)
+{
+    return level_typical(level)->peak_device_bytes;
+}
+
+static void add_points(struct kernel_law *law, struct sizes sizes, uint32_t group)
+{
+    const struct level *levels = sizes.study->levels.items;
+    struct rivals *rivals = &law->rivals;
+    rivals->variant_count = law->variants.count;
+    rivals->loads = allocate(sizes.count * rivals->variant_count, sizeof *rivals->loads);
+    for (const struct level *level = levels; level < levels + sizes.count; level++) {
+        const struct usage *usage = usage_at(&level_typical(level)->usage, group);
+        struct observation point = level_point(level, amount_probe(group, QUANTITY_DEVICE_NS));
+        if (usage->amounts[QUANTITY_DEVICE_NS] <= 0 || point.value <= 0)
+            continue;
+        fill_loads(law, usage, level->size,
+                   (struct kernel_amounts){launches_of(usage), usage->amounts[QUANTITY_BLOCKS],
+                                           data_bytes_of(level)},
+                   rivals->loads + rivals->points.count * rivals->variant_count);
+        double floors_ns = launches_of(usage) * law->study->figures.least_work_ns;
+        double changing =
+            law->changes_kernel
+                ? CHANGING_SCATTER * fmin(sqrt(SHORT_LAUNCH_IN_FLOORS * floors_ns / point.value), 1)
+                : 0;
+        for (size_t i = 0; i < rivals->variant_count; i++)
+            rivals->loads[rivals->points.count * rivals->variant_count + i].scatter =
+                hypot(FLOOR_SCATTER * floors_ns, changing * point.value);
+        APPEND(rivals->points) = point;
     }
 }
 
-static void weigh_all(struct search *search)
+struct kernel_law kernel_law_fit(struct sizes sizes, uint32_t group, const struct time_prior *prior,
+                                 struct term blocks)
 {
-    const struct kernel_point *smallest = search->history->points;
-    double mean_ns = search->anchor->device_ns / launches_of(search->anchor->usage);
-    double floor_ns = LEAST_FLOOR_NS;
-    for (int i = 0; i < FLOORS && (i == 0 || floor_ns < 0.95 * mean_ns); i++) {
-        weigh_floor(search, (struct hypothesis){.floor_ns = fmin(floor_ns, 0.95 * mean_ns),
-                                                .score = 0.4 * i});
-        floor_ns *= FLOOR_RATIO;
+    const struct level *levels = sizes.study->levels.items, *largest = levels + sizes.count - 1;
+    struct kernel_law law = {.study = sizes.study,
+                             .usage = usage_at(&level_typical(largest)->usage, group),
+                             .counted = level_counted(largest, group),
+                             .largest_footprint_bytes = data_bytes_of(largest)};
+    for (const struct level *level = levels; level < largest; level++)
+        law.count_varies |= level_amount(level, group, QUANTITY_COUNT) != launches_of(law.usage);
+    law.changes_kernel = sizes.study->table.groups.items[group].changes_kernel;
+    law.has_fixed_grid = sizes.count > 1 && mean_grid(usage_at(&level_typical(largest - 1)->usage,
+                                                               group)) == mean_grid(law.usage);
+    law.data_grows = data_bytes_of(levels) < law.largest_footprint_bytes;
+    law.l2_step = l2_step_of(&law);
+    struct expectation expected = {prior, blocks, counted_works_fit(sizes, group, prior)};
+    add_variants(&law, 0, &expected);
+    for (int i = 0; !law.changes_kernel && LAST(law.variants).saturation < most_saturation(&law);
+         i++)
+        add_variants(&law, fmin(LEAST_SATURATION * exp2(i / 2.0), most_saturation(&law)),
+                     &expected);
+    add_points(&law, sizes, group);
+    for (size_t i = 0; i < law.variants.count && law.rivals.points.count; i++) {
+        struct proposal proposal = {.trust = &kernel_trust, .variant = i};
+        offer_work(&law, proposal, &(struct candidate_term){0}, &expected);
+        for (size_t j = 0; !law.variants.items[i].work.count && j < prior->candidates->count; j++)
+            offer_work(&law, proposal, &prior->candidates->items[j], &expected);
     }
-    /* A long kernel may have a long fixed part, which is then much of its shortest launch. With
-     * two parameters, there are too few sizes along each to tell. */
-    double shortest_ns = fmin(smallest->device_ns / launches_of(smallest->usage), mean_ns);
-    bool can_tell =
-        search->history->count >= SIZES_TO_SHOW_A_POWER && search->anchor->size.axes[1] == 1;
-    for (int i = 0; can_tell && i < LONG_FLOORS; i++) {
-        double long_ns = shortest_ns * (1 - 0.7 * pow(0.7, i));
-        if (long_ns > floor_ns)
-            weigh_floor(search,
-                        (struct hypothesis){.floor_ns = long_ns, .score = LONG_FLOOR_SCORE});
-    }
+    free(expected.counted.items);
+    rivals_settle(&law.rivals);
+    if (law.rivals.laws.count)
+        law.growth = growth_of(&law.variants.items[law.rivals.laws.items[0].variant],
+                               rivals_best(&law.rivals), largest->size, blocks);
+    return law;
 }
 
-/* The hypotheses are in order of their time. */
-static double weighted_quantile(const struct search *search, double best_score, double fraction)
+void kernel_law_destroy(struct kernel_law *law)
 {
-    double total = 0, below = 0;
-    FOR_EACH (hypothesis, search->weighed)
-        total += exp((best_score - hypothesis->score) / 2);
-    FOR_EACH (hypothesis, search->weighed) {
-        below += exp((best_score - hypothesis->score) / 2);
-        if (below >= fraction * total)
-            return hypothesis->device_ns;
-    }
-    return 0;
+    rivals_destroy(&law->rivals);
+    free(law->variants.items);
 }
 
-/* How much slower the kernel gets once its data has left L2. The trace cannot see what bounds it.
- * But a kernel whose blocks loop over the data is unlikely to be bound by memory if it takes far
- * longer than one pass over the run's memory. And blocks that do a fixed amount of work are slowed
- * only if they are so short that one read from memory outlasts them. */
-static double l2_step(const struct search *search, const struct hypothesis *best)
+struct estimate kernel_law_at(const struct kernel_law *law, struct size size,
+                              struct kernel_amounts launches)
 {
-    const struct device *device = search->history->device;
-    const struct kernel_point *anchor = search->anchor;
-    double launch_ns = anchor->device_ns / launches_of(anchor->usage);
-    if (!term_is_constant(&best->work)) {
-        double pass_ns =
-            ratio_or(1e9 * anchor->footprint_bytes, (double)device->memory_bytes_per_second, 0);
-        return pow(L2_STEP_TYPICAL, clamp(5 * pass_ns / launch_ns, 0, 1));
-    }
-    double waves = ratio_or(mean_grid(anchor->usage),
-                            anchor->usage->resident_blocks * (double)device->multiprocessors, 0);
-    return waves < 1 ? 1
-                     : clamp(WAVE_FROM_MEMORY_NS * waves / fmax(launch_ns - LEAST_FLOOR_NS, 1), 1,
-                             L2_STEP_MOST);
+    AUTO_FREE struct workload *loads = allocate(law->variants.count, sizeof *loads);
+    fill_loads(law, law->usage, size, launches, loads);
+    return rivals_at(&law->rivals, size, loads);
 }
 
-static void add_l2_step(const struct search *search, const struct hypothesis *best,
-                        struct kernel_forecast *forecast)
+bool kernel_leaves_l2(const struct kernel_law *law, double footprint_bytes)
 {
-    const struct device *device = search->history->device;
-    double ahead = l2_progress(device, search->target->footprint_bytes) -
-                   l2_progress(device, search->anchor->footprint_bytes);
-    if (ahead <= 0)
-        return;
-    double step = pow(l2_step(search, best), ahead);
-    forecast->leaves_l2 = step > 1.05;
-    forecast->device_ns.value *= step;
-    forecast->device_ns.high *= step * pow(L2_STEP_MOST / L2_STEP_TYPICAL, ahead);
+    const double notable_step = 1.05;
+    return pow(law->l2_step, l2_progress(law, footprint_bytes) -
+                                 l2_progress(law, law->largest_footprint_bytes)) > notable_step;
 }
 
-static const struct kernel_point *nearest_point(const struct kernel_history *history,
-                                                struct size size)
+double kernel_scaled_ns(const struct study *study, const struct usage *usage, double grid_factor)
 {
-    const struct kernel_point *nearest = history->points;
-    for (size_t i = 1; i < history->count; i++) {
-        if (doublings_between(&history->data, history->points[i].size, size) <=
-            doublings_between(&history->data, nearest->size, size))
-            nearest = &history->points[i];
-    }
-    return nearest;
-}
-
-struct kernel_forecast kernel_forecast(const struct kernel_history *history,
-                                       const struct kernel_target *target)
-{
-    struct search search = {history, target, nearest_point(history, target->size),
-                            .loads = allocate(history->count, sizeof(double))};
-    weigh_all(&search);
-    SORT_BY(search.weighed, device_ns, RISING);
-    struct hypothesis best = {.score = INFINITY};
-    FOR_EACH (hypothesis, search.weighed)
-        best = hypothesis->score < best.score ? *hypothesis : best;
-    struct kernel_forecast forecast = {{weighted_quantile(&search, best.score, 0.5),
-                                        weighted_quantile(&search, best.score, 0.05),
-                                        weighted_quantile(&search, best.score, 0.95)},
-                                       best.work,
-                                       best.saturation == 0,
-                                       kernel_fill(history->device, search.anchor->usage),
-                                       false};
-    add_l2_step(&search, &best, &forecast);
-    free(search.weighed.items);
-    free(search.loads);
-    return forecast;
-}
-
-double kernel_scaled_ns(const struct device *device, const struct usage *usage, double grid_factor)
-{
-    struct hypothesis typical = {.saturation = typical_saturation(usage), .sharpness = 8};
-    double device_ns = usage->amounts[QUANTITY_DEVICE_NS];
-    double floor_ns = fmin(LEAST_FLOOR_NS * launches_of(usage), device_ns / 2);
-    return floor_ns + (device_ns - floor_ns) * mean_load(&typical, device, usage, grid_factor) /
-                          mean_load(&typical, device, usage, 1);
+    struct kernel_law law = {.study = study};
+    double saturation = typical_saturation(usage);
+    double fixed_ns = floor_ns(study, usage) * launches_of(usage);
+    return fixed_ns + (usage->amounts[QUANTITY_DEVICE_NS] - fixed_ns) *
+                          mean_load(&law, saturation, usage, grid_factor) /
+                          mean_load(&law, saturation, usage, 1);
 }
 
 double kernel_fill(const struct device *device, const struct usage *usage)

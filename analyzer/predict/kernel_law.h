@@ -1,52 +1,50 @@
-/* Kernel time at another size. One launch takes
+/* The laws proposed for a kernel's time. One launch takes
  *
- *     floor + work(size) x load(blocks)
+ *     floor + work(size) x load(blocks) x slowdown(data)
  *
  * where the load is the blocks that the busiest multiprocessor gets, but no less than the number
- * that it needs to run at full speed. Every combination of floor, that number and a shape of
- * work(size) is fixed to the measured size nearest the target, and weighed by how well it then
- * explains the other sizes. */
+ * that it needs to run at full speed, and the slowdown is the step out of L2. */
 #ifndef GPUANALYZE_KERNEL_LAW_H
 #define GPUANALYZE_KERNEL_LAW_H
 
-#include "analyzer/predict/term.h"
+#include "analyzer/predict/counted_work.h"
 
-/* One size at which the kernel ran. */
-struct kernel_point {
-    struct size size;
-    const struct usage *usage;
-    double device_ns;       /* the median over repeats */
+/* The launches of a kernel at one size. */
+struct kernel_amounts {
+    double count, blocks;
     double footprint_bytes; /* of the whole run */
 };
 
-struct kernel_history {
-    const struct device *device;
-    const struct kernel_point *points; /* smallest first */
-    size_t count;
-    const term_list *candidates;
-    struct term data; /* how the program's data grows */
-    bool changes_kernel;
-    bool grid_is_capped; /* it has stopped growing, so its threads loop over the data */
+struct kernel_variant {
+    double saturation; /* in blocks on a multiprocessor; 0 ignores the grid */
+    struct law work;   /* from counts; or empty, which leaves its shape to the times */
+    double surprise;
 };
 
-struct kernel_target {
-    struct size size;
-    double launches, blocks, footprint_bytes;
+struct kernel_law {
+    struct rivals rivals;
+    const struct study *study;
+    const struct usage *usage;     /* at the largest size */
+    const struct counted *counted; /* likewise; or NULL */
+    ARRAY(struct kernel_variant) variants;
+    bool count_varies, changes_kernel, has_fixed_grid, data_grows;
+    double l2_step, largest_footprint_bytes;
+    struct term growth; /* of the likeliest law, for all launches together */
 };
 
-struct kernel_forecast {
-    struct estimate device_ns;
-    struct term work;  /* the likeliest shape of work(size) */
-    bool ignores_grid; /* `work` is that of all launches together, not of a block */
-    double fill;       /* the share of a full device that the nearest size's launches reached */
-    bool leaves_l2;
-};
+/* `blocks` is how the blocks of all launches together grow. */
+struct kernel_law kernel_law_fit(struct sizes sizes, uint32_t group, const struct time_prior *prior,
+                                 struct term blocks);
+void kernel_law_destroy(struct kernel_law *law);
 
-struct kernel_forecast kernel_forecast(const struct kernel_history *history,
-                                       const struct kernel_target *target);
+struct estimate kernel_law_at(const struct kernel_law *law, struct size size,
+                              struct kernel_amounts launches);
+
+/* Whether a step out of L2 that matters lies between the largest size and that much data. */
+bool kernel_leaves_l2(const struct kernel_law *law, double footprint_bytes);
 
 /* From one run alone: the time of its launches with `grid_factor` times the blocks. */
-double kernel_scaled_ns(const struct device *device, const struct usage *usage, double grid_factor);
+double kernel_scaled_ns(const struct study *study, const struct usage *usage, double grid_factor);
 
 /* The blocks that a multiprocessor typically needs to run the kernel at full speed. */
 double typical_saturation(const struct usage *usage);
@@ -55,7 +53,7 @@ double typical_saturation(const struct usage *usage);
  * the cache is full. */
 double l2_missed_share(double l2_bytes, double footprint_bytes);
 
-/* As `fill` above; 1 where the trace does not say. */
+/* The share of a full device that the largest launch takes; 1 where the trace does not say. */
 double kernel_fill(const struct device *device, const struct usage *usage);
 
 #endif

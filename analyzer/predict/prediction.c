@@ -105,9 +105,9 @@ struct times widened_times(const struct predictor *predictor, const struct back_
         predictor->assumes ? 0 : fmax(ENOUGH_SIZES - (double)study->levels.count, 0);
     double common = 0.05 * missing_sizes * doublings + 0.05 * fmax(log2(reach / FAR_REACH), 0);
     struct kernel_doubts doubts = kernel_doubts_of(study, forecast, times.kernel_ns.value);
-    double kernels = 0.05 * doublings * fmax(doubts.unfilled, doubts.changing);
+    double kernels = doublings * fmax(0.03 * doubts.unfilled, 0.05 * doubts.changing);
 
-    widen(&times.kernel_ns, kernel_doubt, doublings, distance * log1p(fabs(test->kernel_error)),
+    widen(&times.kernel_ns, kernel_doubt, doublings, distance * log1p(fabs(test->kernel_error)) / 2,
           hypot(common, kernels));
     widen(&times.copy_ns, copy_doubt, doublings, distance * log1p(fabs(test->copy_error)), common);
     widen(&times.device_ns, device_doubt, doublings, distance * log1p(fabs(test->device_error)),

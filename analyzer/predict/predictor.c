@@ -80,7 +80,7 @@ struct estimate predictor_device_bytes(const struct predictor *predictor, struct
         struct estimate bytes =
             predictor->assumes
                 ? device_bytes_scaled(&run->processes[i], predictor_reach(predictor, size))
-                : peak_law_at(&predictor->laws.fullest.items[i], size);
+                : peak_bytes_at(&predictor->laws, &predictor->laws.fullest.items[i], size);
         most = (struct estimate){fmax(most.value, bytes.value), fmax(most.low, bytes.low),
                                  fmax(most.high, bytes.high)};
     }
@@ -132,6 +132,7 @@ double first_guess_ns(const struct report *report, double factor)
     if (!replay_holds(report))
         return 0;
     struct study study = {.device = *run_main_device(report->run)};
+    study.figures = machine_figures_of(&study.device, NULL);
     struct sample sample = {.usage =
                                 usage_measure(&study.table, report->run, report->schedule, true),
                             .totals = report->accounting.totals,

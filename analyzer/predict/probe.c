@@ -59,13 +59,18 @@ point_list points_of(struct sizes sizes, struct reading probe)
     return points;
 }
 
-struct law_pair pooled_law(struct sizes sizes, struct reading probe)
+struct rivals pooled_law(struct sizes sizes, struct reading probe)
 {
     const struct level *largest = &sizes.study->levels.items[sizes.count - 1];
     const struct sample *samples = sizes.study->samples.items;
-    struct level all = {.samples = samples,
+    struct level all = {.size = largest->size,
+                        .samples = samples,
                         .count = (size_t)(largest->samples - samples) + largest->count};
     struct observation pooled = level_point(&all, probe);
-    return (struct law_pair){
-        .best = {1, .coefficients = {pooled.value}, .covariance = {{pooled.noise * pooled.noise}}}};
+    struct rivals rivals = {0};
+    APPEND(rivals.points) = pooled;
+    rivals_add(&rivals,
+               &(struct law){1, .coefficients = {pooled.value}, .errors = {{pooled.noise}}}, 0);
+    rivals_settle(&rivals);
+    return rivals;
 }

@@ -2,7 +2,7 @@
 #ifndef GPUANALYZE_PREDICT_PROBE_H
 #define GPUANALYZE_PREDICT_PROBE_H
 
-#include "analyzer/predict/law.h"
+#include "analyzer/predict/scorer.h"
 
 enum figure {
     FIGURE_AMOUNT,       /* one group's quantity */
@@ -49,13 +49,19 @@ struct sizes {
     size_t count;
 };
 
-/* A time is expected to grow as its group's count, its bytes or the program's data. */
-enum { EXPECTED_TERMS = 3 };
-
 /* A point for each size. free(points.items) releases them. */
 point_list points_of(struct sizes sizes, struct reading probe);
 
 /* A constant, from the runs of all sizes together. */
-struct law_pair pooled_law(struct sizes sizes, struct reading probe);
+struct rivals pooled_law(struct sizes sizes, struct reading probe);
+
+/* How a time is expected to grow. Terms that are not known are constant. */
+struct time_prior {
+    const term_list *candidates;
+    struct term data, kernels; /* the program's data, and the work of its longest kernel */
+    struct term count, bytes;  /* those of the time's own group */
+    double growth_surprise;    /* of any growth at all */
+    double jump_surprise;      /* added for a constant that changes once */
+};
 
 #endif

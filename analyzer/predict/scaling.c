@@ -70,7 +70,7 @@ static void scale_kernel(const struct study *study, const struct usage *usage,
 {
     double per_block = pow(scaling.factor, scaling.work_power - 1);
     forecast->amounts[QUANTITY_DEVICE_NS] =
-        roughly(kernel_scaled_ns(&study->device, usage, scaling.factor) * per_block,
+        roughly(kernel_scaled_ns(study, usage, scaling.factor) * per_block,
                 usage->amounts[QUANTITY_DEVICE_NS] * scaling.factor * per_block);
     forecast->device_growth.powers[0] = scaling.work_power;
     forecast->fill = kernel_fill(&study->device, usage);
@@ -103,7 +103,7 @@ static void scale_buffers(const struct study *study, const struct group *group,
     if (had[QUANTITY_BLOCKS] > 0) {
         scale_kernel(study, usage, scaling, forecast);
     } else if (had[QUANTITY_DEVICE_NS] > 0) {
-        copy_forecast(&usage, 1, amounts);
+        copy_scaled(&study->figures, usage, amounts);
         amounts[QUANTITY_DEVICE_NS] =
             roughly(amounts[QUANTITY_DEVICE_NS].value, had[QUANTITY_DEVICE_NS] * scaling.factor);
         forecast->device_growth.powers[0] = share > 0.5;

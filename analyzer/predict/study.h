@@ -3,6 +3,7 @@
 #define GPUANALYZE_STUDY_H
 
 #include "analyzer/base/params.h"
+#include "analyzer/predict/figures.h"
 #include "analyzer/predict/usage.h"
 #include "analyzer/replay/report.h"
 #include "analyzer/summary/grouping.h"
@@ -68,13 +69,15 @@ struct level {
 struct study {
     struct group_table table;
     ARRAY(struct sample) processes;
-    struct interner labels;           /* of TRACE:n=..., where "" is none */
-    ARRAY(struct grouping) groupings; /* for each label, since a run has only one */
-    note_list notes;                  /* what was left out, or is doubtful */
+    struct interner labels;                /* of TRACE:n=..., where "" is none */
+    ARRAY(struct grouping) groupings;      /* for each label, since a run has only one */
+    note_list notes;                       /* what was left out, or is doubtful */
+    const struct machine_profile *profile; /* of the machine that made the runs; or NULL */
 
     /* Set by study_settle. */
     ARRAY(struct sample) samples;
     struct device device;
+    struct machine_figures figures;
     uint32_t
         followed; /* the one of each sample's processes that stands for it; NONE if it varies */
     enum size_source source;

@@ -1,6 +1,8 @@
 #include "analyzer/predict/study_settling.h"
 
+#include "analyzer/predict/law.h"
 #include "analyzer/predict/sizing.h"
+#include "analyzer/run/kernel_kinds.h"
 
 static char *check_alike(struct study *study)
 {
@@ -47,25 +49,41 @@ static void form_levels(struct study *study)
     }
 }
 
-static bool runs_at_every_size(const struct study *study, uint32_t group)
+static struct value_range launches_over_sizes(const struct study *study, uint32_t group)
 {
+    struct value_range range = {INFINITY, 0};
     FOR_EACH (level, study->levels) {
-        if (usage_at(&level_typical(level)->usage, group)->amounts[QUANTITY_COUNT] == 0)
-            return false;
+        double count = usage_at(&level_typical(level)->usage, group)->amounts[QUANTITY_COUNT];
+        range = (struct value_range){fmin(range.least, count), fmax(range.most, count)};
     }
-    return true;
+    return range;
+}
+
+static unsigned kind_bit(const struct study *study, uint32_t group)
+{
+    return 1u << kernel_family(study->table.groups.items[group].kernel);
 }
 
 /* Libraries choose their kernels by size. Those are followed as one, by the place that launches
- * them. */
+ * them, together with the kernels of their kind there that take over their launches. */
 static void merge_changing_kernels(struct study *study)
 {
     size_t count = study->table.groups.count;
     AUTO_FREE uint32_t *families = allocate(count, sizeof *families);
     AUTO_FREE uint32_t *members = allocate(2 * count, sizeof *members);
+    AUTO_FREE unsigned *changing_kinds = allocate(2 * count, sizeof *changing_kinds);
     for (uint32_t group = 0; group < count; group++) {
-        if (study->table.groups.items[group].key.kernel && !runs_at_every_size(study, group))
-            members[families[group] = group_family(&study->table, group)]++;
+        struct value_range launches = launches_over_sizes(study, group);
+        if (!study->table.groups.items[group].kernel || launches.least == launches.most)
+            continue;
+        families[group] = group_family(&study->table, group);
+        changing_kinds[families[group]] |= launches.least == 0 ? kind_bit(study, group) : 0;
+    }
+    for (uint32_t group = 0; group < count; group++) {
+        if (families[group] && changing_kinds[families[group]] & kind_bit(study, group))
+            members[families[group]]++;
+        else
+            families[group] = 0;
     }
     for (uint32_t group = 0; group < count; group++) {
         if (members[families[group]] < 2)
@@ -146,6 +164,7 @@ char *study_settle(struct study *study, uint32_t process)
     follow_processes(study, process);
     form_levels(study);
     study->device = level_typical(&LAST(study->levels))->device;
+    study->figures = machine_figures_of(&study->device, study->profile);
     study->fixed_size = fixed_size_of(study);
     merge_changing_kernels(study);
     doubt_size(study);

@@ -50,6 +50,15 @@ struct term term_product(struct term left, const struct term *right)
     return left;
 }
 
+struct term term_quotient(struct term left, const struct term *right)
+{
+    for (size_t i = 0; i < MAX_AXES; i++) {
+        left.powers[i] -= right->powers[i];
+        left.logs[i] -= right->logs[i];
+    }
+    return left;
+}
+
 bool term_outgrows(const struct term *term, const struct term *other)
 {
     for (size_t i = 0; i < MAX_AXES; i++) {

@@ -24,6 +24,7 @@ double term_at(const struct term *term, struct size size);
 bool term_equals(const struct term *left, const struct term *right);
 bool term_is_constant(const struct term *term);
 struct term term_product(struct term left, const struct term *right);
+struct term term_quotient(struct term left, const struct term *right);
 
 /* Whether it grows faster than `other` along some axis. */
 bool term_outgrows(const struct term *term, const struct term *other);

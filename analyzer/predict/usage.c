@@ -10,30 +10,34 @@
 enum { BINS_PER_DOUBLING = 8, ACTION_WIDTH = 32 };
 
 static uint32_t group_for(struct group_table *table, struct group_key key, const char *where,
-                          const char *action)
+                          const char *action, const char *kernel)
 {
     uint32_t index = intern(&table->keys, &key, sizeof key);
     if (index == table->groups.count)
-        APPEND(table->groups) = (struct group){key, intern_string(&table->texts, where),
-                                               intern_string(&table->texts, action), index, false};
+        APPEND(table->groups) = (struct group){key,
+                                               intern_string(&table->texts, where),
+                                               intern_string(&table->texts, action),
+                                               kernel,
+                                               index,
+                                               false};
     return index;
 }
 
 uint32_t *groups_of_origins(struct group_table *table, const struct run *run)
 {
     group_for(table, (struct group_key){.operation = ABSENT, .direction = ABSENT},
-              "the program's exit", "tear-down");
+              "the program's exit", "tear-down", NULL);
     uint32_t *groups = allocate(run->origins.count, sizeof *groups);
     for (size_t i = 0; i < run->origins.count; i++) {
         const struct origin *origin = &run->origins.items[i];
         if (origin->site == NONE)
             continue;
         const struct site *site = &run->sites.items[origin->site];
-        struct group_key key = {
-            sites_path_hash(run, origin, !table->ignores_lines),
-            origin->kernel ? (uintptr_t)intern_string(&table->texts, origin->kernel) : 0,
-            origin->operation, origin->direction};
-        uint32_t group = group_for(table, key, site->where, site_action(site, ACTION_WIDTH).text);
+        const char *kernel = origin->kernel ? intern_string(&table->texts, origin->kernel) : NULL;
+        struct group_key key = {sites_path_hash(run, origin, !table->ignores_lines),
+                                (uintptr_t)kernel, origin->operation, origin->direction};
+        uint32_t group =
+            group_for(table, key, site->where, site_action(site, ACTION_WIDTH).text, kernel);
         groups[i] = table->groups.items[group].merged_into;
     }
     return groups;
@@ -43,7 +47,7 @@ uint32_t group_family(struct group_table *table, uint32_t group)
 {
     struct group member = table->groups.items[group];
     member.key.kernel = 0;
-    uint32_t family = group_for(table, member.key, member.where, "(kernels that vary)");
+    uint32_t family = group_for(table, member.key, member.where, "(kernels that vary)", NULL);
     table->groups.items[family].changes_kernel = true;
     return family;
 }
@@ -95,6 +99,7 @@ static void add_work(struct usage *usage, const struct run *run, const struct wo
         usage->largest_grid = blocks;
         usage->resident_blocks = (double)resident_blocks(&run->devices.items[shape->device], shape);
         usage->block_threads = (double)shape->block_threads;
+        usage->shared_bytes = (double)shape->shared_bytes;
     }
 }
 
@@ -158,6 +163,7 @@ usage_list usage_measure(struct group_table *table, const struct run *run,
     usage_list list = {0};
     uint32_t *groups = groups_of_origins(table, run);
     struct interner contents = {0};
+    AUTO(read_shapes_destroy) read_shapes shapes = {0};
     struct host_tally *tally = host_tally_create(run, &table->functions, &table->texts);
     bool takes_excerpts = is_rough && schedule_has_excerpts(schedule);
     struct schedule_walk *walk = takes_excerpts ? schedule_walk(schedule, WITHOUT_RECORDER)
@@ -168,6 +174,8 @@ usage_list usage_measure(struct group_table *table, const struct run *run,
         struct usage *usage =
             usage_slot(&list, step.origin == NONE ? EXIT_GROUP : groups[step.origin]);
         add_step(usage, run, tally, &step);
+        if (step.work)
+            counted_add_launch(&usage->counted, &shapes, run, step.work);
         if (step.call && step.engine == ENGINE_UPLOADS)
             usage->contents += is_new_content(&contents, &step, groups[step.origin]);
     }
@@ -205,12 +213,14 @@ void usage_merge(usage_list *list, uint32_t from, uint32_t into)
         FOR_EACH (time, source->host[i].functions)
             host_usage_add(&target->host[i], *time);
     }
+    counted_merge(&target->counted, &source->counted);
     FOR_EACH (bin, source->bins)
         add_to_bin(target, *bin);
     if (source->largest_grid > target->largest_grid) {
         target->largest_grid = source->largest_grid;
         target->resident_blocks = source->resident_blocks;
         target->block_threads = source->block_threads;
+        target->shared_bytes = source->shared_bytes;
     }
     usage_clear(source);
 }

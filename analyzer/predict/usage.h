@@ -3,6 +3,7 @@
 #ifndef GPUANALYZE_USAGE_H
 #define GPUANALYZE_USAGE_H
 
+#include "analyzer/predict/counted.h"
 #include "analyzer/predict/host_usage.h"
 #include "analyzer/replay/schedule.h"
 
@@ -35,8 +36,10 @@ struct usage {
     double amounts[QUANTITY_LIMIT];
     struct host_usage host[2]; /* see usage_host */
     ARRAY(struct launch_bin) bins;
-    double resident_blocks, block_threads; /* of its largest launch; the first may be 0 */
+    double resident_blocks, block_threads,
+        shared_bytes; /* of its largest launch; the first may be 0 */
     double largest_grid;
+    struct counted counted;
     double contents; /* how many of its hashed uploads differ from each other */
     bool uploads_pageable, downloads_pageable;
     double one_off_gaps;               /* host_tally_add */
@@ -56,9 +59,9 @@ struct group_key {
 
 struct group {
     struct group_key key;
-    const char *where, *action;
-    uint32_t merged_into; /* itself, unless its kernel runs at only some sizes */
-    bool changes_kernel;  /* others were merged into it */
+    const char *where, *action, *kernel; /* the last is NULL unless it has one kernel */
+    uint32_t merged_into;                /* itself, unless its kernel runs at only some sizes */
+    bool changes_kernel;                 /* others were merged into it */
 };
 
 /* Starts zeroed. Group 0 is the exit: the host code after the last call, and tear-down. */

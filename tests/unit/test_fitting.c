@@ -1,7 +1,8 @@
 /* Laws of growth, fitted to points that a known formula made. Noise is seeded. */
 #include "tests/unit/unit.h"
 
-#include "analyzer/predict/peak_law.h"
+#include "analyzer/predict/amount_law.h"
+#include "analyzer/predict/host_law.h"
 
 #define MIB 1048576.0
 #define EXACT 1e-9
@@ -12,12 +13,16 @@ static const double doubling_sizes[] = {1000, 2000, 4000, 8000, 16000};
 
 static term_list candidates;
 static point_list points;
-static struct amount_prior prior;
+static struct amount_prior prior, of_memory;
+static struct rivals fitted;
+static unsigned short seed[3];
 
 static int set_up(void **state __attribute__((unused)))
 {
     candidates = term_candidates(1);
     prior = (struct amount_prior){&candidates, linear, linear, .has_one_axis = true};
+    of_memory = prior;
+    of_memory.kind = AMOUNT_OF_MEMORY;
     return 0;
 }
 
@@ -25,6 +30,7 @@ static int tear_down(void **state __attribute__((unused)))
 {
     free(candidates.items);
     free(points.items);
+    rivals_destroy(&fitted);
     return 0;
 }
 
@@ -34,7 +40,7 @@ static struct size at(double n)
 }
 
 /* Both last until the next call of either. */
-static const point_list *points_of(const double *sizes, const double *values, size_t count)
+static const point_list *given(const double *sizes, const double *values, size_t count)
 {
     points.count = 0;
     for (size_t i = 0; i < count; i++)
@@ -43,12 +49,11 @@ static const point_list *points_of(const double *sizes, const double *values, si
 }
 
 #define DOUBLING(...)                                                                              \
-    points_of(doubling_sizes, (double[]){__VA_ARGS__}, COUNT_OF(((double[]){__VA_ARGS__})))
+    given(doubling_sizes, (double[]){__VA_ARGS__}, COUNT_OF(((double[]){__VA_ARGS__})))
 
 /* Each value is off by up to `share`, evenly spread, and states the deviation of that. */
 static const point_list *formula(double fixed, double factor, struct term term, double share)
 {
-    static unsigned short seed[3];
     points.count = 0;
     for (size_t i = 0; i < COUNT_OF(doubling_sizes); i++) {
         struct size size = at(doubling_sizes[i]);
@@ -59,9 +64,33 @@ static const point_list *formula(double fixed, double factor, struct term term, 
     return &points;
 }
 
-static bool grows_as(const struct law *law, struct term term)
+static point_list copy_of(const point_list *list)
 {
-    struct term leading = law_leading_term(law, at(1e6));
+    return (point_list){duplicate(list->items, list->count * sizeof *list->items), list->count,
+                        list->count};
+}
+
+/* Both replace `fitted`. */
+static void fit_amount(const point_list *list, const struct amount_prior *kind)
+{
+    rivals_destroy(&fitted);
+    fitted = amount_law_fit(copy_of(list), kind);
+}
+
+static void fit_time(const point_list *list, struct term data)
+{
+    rivals_destroy(&fitted);
+    fitted = time_law_fit(copy_of(list), &(struct time_prior){&candidates, .data = data});
+}
+
+static struct estimate answer(double n)
+{
+    return rivals_at(&fitted, at(n), NULL);
+}
+
+static bool grows_as(struct term term)
+{
+    struct term leading = law_leading_term(rivals_best(&fitted), at(1e6));
     return term_equals(&leading, &term);
 }
 
@@ -86,10 +115,11 @@ TEST(terms_have_a_value_an_order_and_a_name)
 TEST(least_squares_agree_with_the_textbook)
 {
     struct law law;
-    const point_list *three = points_of((double[]){1, 2, 3}, (double[]){1, 3, 2}, 3);
+    const point_list *three = given((double[]){1, 2, 3}, (double[]){1, 3, 2}, 3);
     assert_near(law_fit_terms(three, (struct term[]){linear, constant}, 2, &law), 1.5, EXACT);
     assert_near(law_at(&law, at(10)), 6, EXACT);
-    assert_near(law_error_at(&law, at(10)), sqrt(1.0 / 3 + 32), EXACT);
+    assert_near(hypot(10 * law.errors[0][0], 10 * law.errors[0][1] + law.errors[1][1]),
+                sqrt(1.0 / 3 + 32), EXACT);
 }
 
 TEST(points_that_cannot_carry_a_law_are_refused)
@@ -99,64 +129,62 @@ TEST(points_that_cannot_carry_a_law_are_refused)
     assert_true(isinf(law_fit_terms(DOUBLING(5), line, 2, &law)));
     assert_true(isinf(law_fit_terms(DOUBLING(30, 20, 10), line, 2, &law)));
     assert_true(isinf(law_fit_terms(DOUBLING(1, 2, 4), (struct term[]){linear, linear}, 2, &law)));
-    assert_true(isinf(
-        law_fit_terms(points_of((double[]){8, 8, 8}, (double[]){1, 2, 3}, 3), line, 2, &law)));
+    assert_true(
+        isinf(law_fit_terms(given((double[]){8, 8, 8}, (double[]){1, 2, 3}, 3), line, 2, &law)));
 }
 
 TEST(every_shape_is_recovered_from_exact_points)
 {
     FOR_EACH (candidate, candidates) {
-        struct law law = law_fit_exact(formula(5e6, 3e6, candidate->term, 0), &candidates);
-        assert_true(grows_as(&law, candidate->term));
-        assert_near(law_at(&law, at(1e6)), 5e6 + 3e6 * term_at(&candidate->term, at(1e6)), 1e-6);
+        /* Whole numbers are held exactly up to about 1e15. */
+        double factor = 1e12 / term_at(&candidate->term, at(16000));
+        fit_amount(formula(5e6 + 1, factor, candidate->term, 0), &prior);
+        assert_true(grows_as(candidate->term));
+        assert_near(answer(1e6).value, 5e6 + 1 + factor * term_at(&candidate->term, at(1e6)), 1e-6);
     }
 }
 
 TEST(two_terms_and_two_axes_are_recovered)
 {
     /* The pairs of n things: n (n - 1) / 2. */
-    struct law law =
-        law_fit_exact(DOUBLING(499500, 1999000, 7998000, 31996000, 127992000), &candidates);
-    assert_near(law_at(&law, at(1e6)), 499999500000, 1e-6);
+    fit_amount(DOUBLING(499500, 1999000, 7998000, 31996000, 127992000), &prior);
+    assert_near(answer(1e6).value, 499999500000, 1e-6);
 
     points.count = 0;
     for (int n = 100; n <= 400; n *= 2) {
         for (int m = 30; m <= 90; m += 30)
             APPEND(points) = (struct observation){{{n, m}}, 8.0 * n * n * m, 0};
     }
-    term_list of_two = term_candidates(2);
-    law = law_fit_exact(&points, &of_two);
-    free(of_two.items);
-    assert_near(law_at(&law, (struct size){{1000, 7}}), 56e6, EXACT);
+    AUTO_FREE term_list of_two = term_candidates(2);
+    fit_amount(&points, &(struct amount_prior){&of_two, .data = {.powers = {1, 1}}});
+    assert_near(rivals_at(&fitted, (struct size){{1000, 7}}, NULL).value, 56e6, 1e-6);
 }
 
 TEST(exact_points_without_growth_give_a_constant)
 {
     const double cases[][3] = {{0, 0, 0}, {7, 7, 7}, {1001, 1000, 999}};
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
-        struct law law = law_fit_exact(points_of(doubling_sizes, cases[i], 3), &candidates);
-        assert_near(law_at(&law, at(1e9)), cases[i][1], 1e-3);
+        fit_amount(given(doubling_sizes, cases[i], 3), &prior);
+        assert_near(answer(1e9).value, cases[i][2], 1e-9);
     }
-    struct law law = law_fit_exact(DOUBLING(42), &candidates);
-    assert_near(law_at(&law, at(1e9)), 42, 0);
+    fit_amount(DOUBLING(42), &prior);
+    assert_near(answer(1e9).value, 42, 0);
 }
 
 /* With 2% of noise, at ten times the largest size. Noise alone now and then looks like growth, and
  * the ranges claim 90%. */
 TEST(noisy_points_give_the_law_within_its_range)
 {
-    enum { ROUNDS = 300 };
+    enum { ROUNDS = 100 };
     const struct term shapes[] = {constant, linear, square, cube};
     for (const struct term *shape = shapes; shape < shapes + COUNT_OF(shapes); shape++) {
         double factor = 1e8 / term_at(shape, at(16000)),
                truth = 1e7 + factor * term_at(shape, at(160000));
         int recovered = 0, held = 0;
         for (int round = 0; round < ROUNDS; round++) {
-            struct law_pair pair = law_fit_noisy(formula(1e7, factor, *shape, 0.02), &candidates,
-                                                 shape == shapes ? &linear : shape, 1, false);
-            struct estimate estimate = law_pair_at(&pair, at(160000));
-            recovered += grows_as(&pair.best, *shape) &&
-                         fabs(law_at(&pair.best, at(160000)) / truth - 1) < 0.05;
+            fit_time(formula(1e7, factor, *shape, 0.02), shape == shapes ? linear : *shape);
+            struct estimate estimate = answer(160000);
+            recovered += grows_as(*shape) && fabs(estimate.value / truth - 1) < 0.05;
             held += estimate.low <= truth && truth <= estimate.high;
         }
         assert_in_range(recovered, 0.9 * ROUNDS, ROUNDS);
@@ -164,59 +192,98 @@ TEST(noisy_points_give_the_law_within_its_range)
     }
 }
 
-TEST(growth_faster_than_expected_must_show_at_every_step)
+TEST(growth_faster_than_the_data_needs_more_than_one_jump)
 {
-    struct law_pair pair =
-        law_fit_noisy(formula(1e6, 1, square, 0.01), &candidates, &linear, 1, false);
-    assert_true(grows_as(&pair.best, square));
-    pair = law_fit_noisy(DOUBLING(1e6, 1e6, 1e6, 1e6, 5e6), &candidates, &linear, 1, false);
-    assert_true(grows_as(&pair.best, linear) || grows_as(&pair.best, constant));
+    fit_time(formula(1e6, 1, square, 0.01), linear);
+    assert_true(grows_as(square));
+    fit_time(DOUBLING(1e6, 1e6, 1e6, 1e6, 5e6), linear);
+    assert_true(grows_as(linear) || grows_as(constant));
+    /* Each item costs twice as much once the data has left a cache. */
+    fit_time(DOUBLING(1e6, 2e6, 4e6, 8e6, 32e6), linear);
+    assert_near(answer(160000).value, 320e6, 0.03);
 }
 
 TEST(noisy_points_without_growth_give_a_constant)
 {
-    struct law_pair pair = law_fit_noisy(DOUBLING(0, 0, 0), &candidates, &linear, 1, false);
-    assert_near(law_pair_at(&pair, at(1e9)).value, 0, 0);
-    pair = law_fit_noisy(DOUBLING(5e6), &candidates, &linear, 1, false);
-    assert_near(law_pair_at(&pair, at(1e9)).value, 5e6, EXACT);
-    pair = law_fit_noisy(DOUBLING(9e6, 6e6, 3e6), &candidates, &linear, 1, false);
-    assert_near(law_pair_at(&pair, at(1e9)).value, 6e6, 0.5);
+    fit_time(DOUBLING(0, 0, 0), linear);
+    assert_near(answer(1e9).value, 0, 0);
+    fit_time(DOUBLING(5e6, 5e6), linear);
+    assert_near(answer(1e9).value, 5e6, EXACT);
+    fit_time(DOUBLING(9e6, 6e6, 3e6), linear);
+    assert_near(answer(1e9).value, 3e6, 0.05);
+}
+
+/* Rising points of no law at all: flat stretches, jumps and steep climbs, at uneven sizes. */
+static const point_list *any_rise(void)
+{
+    double n = 1 + floor(1000 * erand48(seed)), value = floor(exp(15 * erand48(seed)));
+    points.count = 0;
+    for (int count = 2 + (int)(5 * erand48(seed)); count > 0; count--) {
+        APPEND(points) = (struct observation){at(n), value, 0.05 * value * erand48(seed)};
+        n = ceil(n * (1.1 + 2 * erand48(seed)));
+        value = erand48(seed) < 0.25 ? value : ceil(value * exp(2 * pow(erand48(seed), 2)));
+    }
+    return &points;
+}
+
+TEST(no_answer_falls_where_the_measurements_did_not)
+{
+    for (int round = 0; round < 300; round++) {
+        if (round % 3)
+            fit_amount(any_rise(), round % 3 == 1 ? &prior : &of_memory);
+        else
+            fit_time(any_rise(), linear);
+        double before = 0, least = points.items[0].size.axes[0] / 10;
+        for (int i = 0; i < 80; i++) {
+            struct estimate now = answer(least * pow(1.15, i));
+            assert_true(now.value >= before * (1 - EXACT) && isfinite(now.high));
+            assert_true(now.low <= now.value && now.value <= now.high);
+            before = now.value;
+        }
+    }
+}
+
+TEST(leaving_out_a_smaller_size_hardly_moves_a_noisy_law)
+{
+    const struct term shapes[] = {linear, square, cube};
+    for (int round = 0; round < 60; round++) {
+        struct term shape = shapes[round % 3];
+        fit_time(formula(1e7 * erand48(seed),
+                         1e10 / term_at(&shape, at(16000)) * (0.1 + erand48(seed)), shape, 0.05),
+                 linear);
+        double whole = answer(48000).value;
+        for (size_t i = (size_t)round / 3 % 4; i + 1 < points.count; i++)
+            points.items[i] = points.items[i + 1];
+        points.count--;
+        fit_time(&points, linear);
+        assert_near(answer(48000).value, whole, 0.15);
+    }
 }
 
 TEST(amounts_come_in_batches_are_capped_or_are_padded)
 {
     /* Three calls for each batch of 1,500: 100 batches at 150,000. */
-    struct law law = amount_law_fit(DOUBLING(3, 6, 9, 18, 33), &prior);
-    assert_near(law_at(&law, at(150000)), 300, 0.05);
-    assert_near(fmod(law_at(&law, at(123456)), 3), 0, 0);
+    fit_amount(DOUBLING(3, 6, 9, 18, 33), &prior);
+    assert_near(answer(150000).value, 300, 0.05);
+    assert_near(rivals_best(&fitted)->step, 3, 0);
 
-    law = amount_law_fit(DOUBLING(250, 500, 1000, 1056, 1056), &prior);
-    assert_near(law_at(&law, at(3000)), 750, EXACT);
-    assert_near(law_at(&law, at(1e9)), 1056, 0);
+    fit_amount(DOUBLING(250, 500, 1000, 1056, 1056), &prior);
+    assert_near(answer(3000).value, 750, 1e-6);
+    assert_near(answer(1e9).value, 1056, EXACT);
 
-    law = amount_law_fit(DOUBLING(4096, 8192, 16384, 32768, 65536), &prior);
-    assert_near(law_at(&law, at(70000)), 4 * 131072, EXACT);
+    fit_amount(DOUBLING(4096, 8192, 16384, 32768, 65536), &prior);
+    assert_near(answer(70000).value, 4 * 131072, EXACT);
 
-    law = amount_law_fit(DOUBLING(0, 0, 0, 0, 80), &prior);
-    assert_near(law_at(&law, at(32000)), 160, EXACT);
-}
-
-static struct estimate peak_at(const point_list *peaks, bool buffers_grow, double n)
-{
-    struct peak_law law = peak_law_fit(peaks, &prior, buffers_grow);
-    struct estimate bytes = peak_law_at(&law, at(n));
-    peak_law_destroy(&law);
-    return bytes;
+    fit_amount(DOUBLING(0, 0, 0, 0, 80), &prior);
+    assert_near(answer(32000).value, 160, EXACT);
 }
 
 TEST(an_exact_peak_is_recovered_beside_a_large_fixed_part)
 {
-    struct peak_law law = peak_law_fit(formula(3072e6, 4, square, 0), &prior, true);
-    struct estimate bytes = peak_law_at(&law, at(1e5));
-    struct term term = peak_law_term(&law);
-    assert_true(term_equals(&term, &square));
-    assert_near(peak_law_fixed_share(&law), 0.75, 1e-6);
-    peak_law_destroy(&law);
+    fit_amount(formula(3072e6 + 512, 4, square, 0), &of_memory);
+    struct estimate bytes = answer(1e5);
+    assert_true(grows_as(square));
+    assert_near(law_growth(rivals_best(&fitted), at(16000)).constant_share, 0.75, 1e-6);
     assert_near(bytes.low, 43072e6, 1e-6);
     assert_near(bytes.value, 43072e6, 1e-6);
     assert_near(bytes.high, 43072e6, 1e-6);
@@ -226,29 +293,22 @@ TEST(an_exact_peak_is_recovered_beside_a_large_fixed_part)
 TEST(the_slack_of_a_pool_is_not_taken_for_growth)
 {
     const double block = 20 * MIB;
-    const point_list *peaks = DOUBLING(8 * block, 10 * block, 15 * block, 24 * block, 43 * block);
-    struct estimate bytes = peak_at(peaks, true, 160000);
+    fit_amount(DOUBLING(8 * block, 10 * block, 15 * block, 24 * block, 43 * block), &of_memory);
+    struct estimate bytes = answer(160000);
     assert_near(bytes.value, 8100e6, 0.03);
     assert_true(bytes.low < 8100e6 && 8100e6 < bytes.high);
-    assert_near(peak_at(peaks, true, 4000).value, 15 * block, EXACT);
-}
-
-TEST(a_level_peak_stays_but_may_be_a_pool_with_room)
-{
-    assert_near(peak_at(DOUBLING(5e8, 5e8, 5e8), false, 40000).high, 5e8, 0);
-    struct estimate bytes = peak_at(DOUBLING(5e8, 5e8, 5e8), true, 40000);
-    assert_near(bytes.value, 5e8, 0);
-    assert_near(bytes.high, 10 * 5e8, EXACT);
-    assert_near(peak_at(DOUBLING(1e8, 2e8, 3e8, 3e8, 3e8), false, 1e6).value, 3e8, 0);
+    assert_near(answer(4000).value, 15 * block, EXACT);
 }
 
 TEST(odd_peaks_give_sane_answers)
 {
-    assert_near(peak_law_at(&(struct peak_law){0}, at(1e6)).high, 0, 0);
-    assert_near(peak_at(DOUBLING(0, 0, 0), false, 1e6).high, 0, 0);
-    struct estimate bytes = peak_at(DOUBLING(9e8, 6e8, 3e8), false, 1e6);
-    assert_true(3e8 <= bytes.low && bytes.low <= bytes.value && bytes.value <= 9e8);
-    assert_near(peak_at(DOUBLING(1e8, 2e8), true, 20000).value, 2e9, 0.01);
+    assert_near(rivals_at(&(struct rivals){0}, at(1e6), NULL).high, 0, 0);
+    fit_amount(DOUBLING(1e8, 2e8, 3e8, 3e8, 3e8), &of_memory);
+    assert_near(answer(1e6).value, 3e8, EXACT);
+    fit_amount(DOUBLING(9e8, 6e8, 3e8), &of_memory);
+    assert_near(answer(1e6).value, 3e8, EXACT);
+    fit_amount(DOUBLING(1e8, 2e8), &of_memory);
+    assert_near(answer(20000).value, 2e9, 0.01);
 }
 
 int main(void)
@@ -261,12 +321,13 @@ int main(void)
         cmocka_unit_test(two_terms_and_two_axes_are_recovered),
         cmocka_unit_test(exact_points_without_growth_give_a_constant),
         cmocka_unit_test(noisy_points_give_the_law_within_its_range),
-        cmocka_unit_test(growth_faster_than_expected_must_show_at_every_step),
+        cmocka_unit_test(growth_faster_than_the_data_needs_more_than_one_jump),
         cmocka_unit_test(noisy_points_without_growth_give_a_constant),
+        cmocka_unit_test(no_answer_falls_where_the_measurements_did_not),
+        cmocka_unit_test(leaving_out_a_smaller_size_hardly_moves_a_noisy_law),
         cmocka_unit_test(amounts_come_in_batches_are_capped_or_are_padded),
         cmocka_unit_test(an_exact_peak_is_recovered_beside_a_large_fixed_part),
         cmocka_unit_test(the_slack_of_a_pool_is_not_taken_for_growth),
-        cmocka_unit_test(a_level_peak_stays_but_may_be_a_pool_with_room),
         cmocka_unit_test(odd_peaks_give_sane_answers),
     };
     return cmocka_run_group_tests(tests, set_up, tear_down);

@@ -1,0 +1,65 @@
+#include "analyzer/predict/counted.h"
+
+/* Launches that do the same work differ by less than this factor in time. */
+#define ALIKE_FACTOR 1.3
+
+static double known(double value)
+{
+    return isnan(value) ? 0 : value;
+}
+
+void counted_add_launch(struct counted *counted, read_shapes *shapes, const struct run *run,
+                        const struct work *work)
+{
+    const struct shape *shape = run_shape(run, work);
+    if (!run->readings.count || !shape->kernel)
+        return;
+    EXTEND(*shapes, (size_t)work->shape + 1);
+    if (!shapes->items[work->shape]) {
+        struct mean_launch found = readings_mean(run, shape);
+        shapes->items[work->shape] = duplicate(&found, sizeof found);
+    }
+    const struct mean_launch *mean = shapes->items[work->shape];
+    if (!mean->reading_count)
+        return;
+    const double *values = mean->counts.values;
+    double sm_ns =
+        fmax(values[COUNTER_BUSY_SM], values[COUNTER_BUSY_L1]) * values[COUNTER_REPLAY_NS];
+    double l2_ns = values[COUNTER_BUSY_L2] * values[COUNTER_REPLAY_NS];
+    const double each[COUNTED_LIMIT] = {[COUNTED_INSTRUCTIONS] = values[COUNTER_WARP_INSTRUCTIONS],
+                                        [COUNTED_L2_BYTES] = values[COUNTER_L2_BYTES],
+                                        [COUNTED_SM_NS] = sm_ns,
+                                        [COUNTED_L2_NS] = l2_ns,
+                                        [COUNTED_BUSIEST_NS] = fmax(sm_ns, l2_ns),
+                                        [COUNTED_DRAM_BYTES] = values[COUNTER_DRAM_BYTES]};
+    for (enum counted_kind kind = 0; kind < COUNTED_LIMIT; kind++)
+        counted->amounts[kind] +=
+            known(each[kind]) * (double)max_i64(shape->blocks, 1) / (double)mean->blocks;
+    counted->device_ns += (double)work->duration_ns;
+    if (shape->blocks == mean->blocks) {
+        counted->alike_ns += (double)work->duration_ns;
+        counted->sampled_ns += mean->traced_ns;
+    }
+}
+
+void read_shapes_destroy(read_shapes *shapes)
+{
+    FOR_EACH (mean, *shapes)
+        free(*mean);
+    free((void *)shapes->items);
+}
+
+void counted_merge(struct counted *into, const struct counted *from)
+{
+    for (enum counted_kind kind = 0; kind < COUNTED_LIMIT; kind++)
+        into->amounts[kind] += from->amounts[kind];
+    into->device_ns += from->device_ns;
+    into->alike_ns += from->alike_ns;
+    into->sampled_ns += from->sampled_ns;
+}
+
+double counted_total(const struct counted *counted, enum counted_kind kind)
+{
+    double factor = ratio_or(counted->alike_ns, counted->sampled_ns, 1);
+    return counted->amounts[kind] * (fabs(log(factor)) > log(ALIKE_FACTOR) ? factor : 1);
+}

@@ -1,0 +1,76 @@
+#include "analyzer/predict/counted_work.h"
+
+#include "analyzer/predict/amount_law.h"
+
+/* Of a count whose unit is idle, beside that of the busiest. */
+#define IDLE_UNIT_SURPRISE 6.0
+/* Of instructions, where each size has a kernel that does its work in another way. */
+#define OTHER_CODE_SURPRISE 4.0
+#define LEAST_READ_SHARE 0.5
+enum { LEAST_SIZES = 2 };
+
+const struct counted *level_counted(const struct level *level, uint32_t group)
+{
+    for (size_t i = 0; i < level->count; i++) {
+        const struct usage *usage = usage_at(&level->samples[i].usage, group);
+        if (usage->counted.device_ns > LEAST_READ_SHARE * usage->amounts[QUANTITY_DEVICE_NS])
+            return &usage->counted;
+    }
+    return NULL;
+}
+
+static struct law growing_part(const struct law *law)
+{
+    struct law part = {.pads = law->pads};
+    for (size_t i = 0; i < law->count; i++) {
+        if (law->coefficients[i] <= 0)
+            continue;
+        part.terms[part.count] = law->terms[i];
+        part.coefficients[part.count++] = law->coefficients[i] * (law->step > 0 ? law->step : 1);
+    }
+    part.cap = law->cap;
+    return part;
+}
+
+counted_works counted_works_fit(struct sizes sizes, uint32_t group, const struct time_prior *prior)
+{
+    const struct level *levels = sizes.study->levels.items;
+    counted_works works = {0};
+    for (enum counted_kind kind = 0; kind <= COUNTED_SM_NS; kind++) {
+        point_list points = {0};
+        const struct counted *largest = NULL;
+        for (const struct level *level = levels; level < levels + sizes.count; level++) {
+            const struct counted *counted = level_counted(level, group);
+            if (!counted || !(counted->amounts[kind] > 0))
+                continue;
+            APPEND(points) = (struct observation){level->size, counted_total(counted, kind), 0};
+            largest = counted;
+        }
+        if (points.count < LEAST_SIZES) {
+            free(points.items);
+            continue;
+        }
+        struct amount_prior amount = {prior->candidates, prior->data, prior->data,
+                                      sizes.study->axes.count == 1, AMOUNT_OF_HARDWARE};
+        AUTO(rivals_destroy) struct rivals rivals = amount_law_fit(points, &amount);
+        double busy_ns = largest->amounts[kind == COUNTED_L2_BYTES ? COUNTED_L2_NS : COUNTED_SM_NS];
+        double surprise =
+            IDLE_UNIT_SURPRISE * (1 - ratio_or(busy_ns, largest->amounts[COUNTED_BUSIEST_NS], 0));
+        if (kind == COUNTED_INSTRUCTIONS && sizes.study->table.groups.items[group].changes_kernel)
+            surprise += OTHER_CODE_SURPRISE;
+        APPEND(works) = (struct counted_work){growing_part(rivals_best(&rivals)), surprise};
+    }
+    return works;
+}
+
+struct law work_of_a_block(const struct law *work, const struct term *blocks)
+{
+    struct law each = {0};
+    for (size_t i = 0; i < work->count; i++) {
+        if (term_outgrows(blocks, &work->terms[i]))
+            continue;
+        each.terms[each.count] = term_quotient(work->terms[i], blocks);
+        each.coefficients[each.count++] = work->coefficients[i];
+    }
+    return each.count ? each : (struct law){1, .coefficients = {1}};
+}
