@@ -19,7 +19,9 @@ enum { GRIDS_WORTH = 4 };
 #define COUNTED_SATURATION_SPREAD 0.4
 /* In blocks. Below 1, a single block runs at full speed. */
 #define LEAST_SATURATION 0.5
-#define LEAST_CHANCE 1e-4
+#define SATURATION_RATIO M_SQRT2
+#define LEAST_CHANCE 5e-5
+#define TYPICAL_CHANCE 0.18
 /* The share of its peak that the busiest unit of a kernel at full speed typically reaches. */
 #define PEAK_BUSY_SHARE 0.85
 /* Reading from beyond the multiprocessor takes up to this many times as long as from its own
@@ -207,24 +209,31 @@ static double latency_ratio(const struct kernel_law *law)
                : 1;
 }
 
-/* Counters show how far a grid that does not fill the GPU is from full speed. */
-static double saturation_surprise(const struct kernel_law *law, double saturation, bool loops)
+/* The chance that a kernel needs more blocks than that to run at full speed. Where its grid does
+ * not fill the GPU, counters show how far from full speed it is. */
+static double chance_above(const struct kernel_law *law, double saturation, bool loops)
 {
     const struct usage *usage = law->usage;
+    double share = mean_grid(usage) / multiprocessors_of(law->study);
     double likely = fmax(SATURATING_THREADS / fmax(usage->block_threads, 1), 1) *
                     (loops ? latency_ratio(law) : 1);
-    double spread = SATURATION_SPREAD, most = most_saturation(law);
-    double share = mean_grid(usage) / multiprocessors_of(law->study);
-    if (law->counted && share < most && counted_each(law, COUNTED_BUSIEST_NS) > 0) {
-        likely = share * PEAK_BUSY_SHARE * working_ns(law) / counted_each(law, COUNTED_BUSIEST_NS);
-        spread = COUNTED_SATURATION_SPREAD;
+    double spreads = log2(saturation / likely) / SATURATION_SPREAD;
+    if (law->counted && share < most_saturation(law) && counted_each(law, COUNTED_BUSIEST_NS) > 0) {
+        double speed = counted_each(law, COUNTED_BUSIEST_NS) / working_ns(law) / PEAK_BUSY_SHARE;
+        spreads =
+            log2(mean_load(law, saturation, usage, 1) * speed / share) / COUNTED_SATURATION_SPREAD;
     }
-    /* The chance that it lies nearest this one of those tried, which are half a doubling apart. */
-    double middle = log2(saturation / likely), width = spread * M_SQRT2;
-    double above = saturation > LEAST_SATURATION ? erfc((middle - 0.25) / width) : 2;
-    return -2 *
-               log(LEAST_CHANCE + above - (saturation < most ? erfc((middle + 0.25) / width) : 0)) -
-           2;
+    return erfc(spreads / M_SQRT2) / 2;
+}
+
+/* Each saturation that is tried stands for those nearest it. A typical one has no surprise. */
+static double saturation_surprise(const struct kernel_law *law, double saturation, bool loops)
+{
+    double reach = sqrt(SATURATION_RATIO);
+    double from = saturation > LEAST_SATURATION ? chance_above(law, saturation / reach, loops) : 1;
+    double to =
+        saturation < most_saturation(law) ? chance_above(law, saturation * reach, loops) : 0;
+    return -2 * log((LEAST_CHANCE + from - to) / TYPICAL_CHANCE);
 }
 
 static struct term growth_of(const struct kernel_variant *variant, const struct law *law,
@@ -347,7 +356,7 @@ struct kernel_law kernel_law_fit(struct sizes sizes, uint32_t group, const struc
     add_variants(&law, 0, &expected);
     for (int i = 0; !law.changes_kernel && LAST(law.variants).saturation < most_saturation(&law);
          i++)
-        add_variants(&law, fmin(LEAST_SATURATION * exp2(i / 2.0), most_saturation(&law)),
+        add_variants(&law, fmin(LEAST_SATURATION * pow(SATURATION_RATIO, i), most_saturation(&law)),
                      &expected);
     add_points(&law, sizes, group);
     for (size_t i = 0; i < law.variants.count && law.rivals.points.count; i++) {

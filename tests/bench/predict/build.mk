@@ -18,3 +18,13 @@ bench-predict: $(BUILD)/bin/gpuanalyze $(PREDICT_BENCH)/venv/installed
 .PHONY: bench-longer-runs
 bench-longer-runs: $(BUILD)/bin/gpuanalyze
 	@PYTHONPATH=tests GPUPROF_BUILD=$(BUILD) python3 -m bench.predict.steps
+
+# How far leaving out one size moves a prediction. SWEEPS names folders beside the bundled ones.
+.PHONY: bench-steadiness
+bench-steadiness: $(BUILD)/bin/gpuanalyze
+	@PYTHONPATH=tests GPUPROF_BUILD=$(BUILD) python3 -m bench.predict.steadiness $(SWEEPS)
+
+# Scores the RECORDINGS that record_fresh.py made on a GPU. Needs none itself.
+.PHONY: bench-fresh
+bench-fresh: $(BUILD)/bin/gpuanalyze $(BUILD)/venv/installed $(BUILD)/generated/trace.desc
+	@PYTHONPATH=tests GPUPROF_BUILD=$(BUILD) $(BUILD)/venv/bin/python -m bench.predict.fresh $(RECORDINGS)

@@ -1,0 +1,118 @@
+"""Where a sweep has hardware counters, they say how a kernel's work grows."""
+
+import json
+
+import pytest
+
+from bench.predict import fresh
+from support import analyzer
+from support.simulate import MB, US, Program
+from support.tracefile import packet, pb
+
+MULTIPROCESSORS = 100
+LAUNCHES = 5
+SIZES = [2048, 4096, 8192, 16384]
+
+
+def save(path, n, kernel, has_counters):
+    """`kernel` gives a launch's blocks, time, instructions, busy share and bytes from memory."""
+    blocks, ns, instructions, busy, dram_bytes = kernel(n)
+    program = Program(params=f"n={n}")
+    program.start_up()
+    program.allocate(dram_bytes, line=1)
+    program.upload(dram_bytes, memory=pb.PINNED, line=2)
+    for _ in range(LAUNCHES):
+        program.launch("work", round(ns), blocks, line=3)
+    program.synchronize(line=4)
+    counts = {
+        pb.REPLAY_NS: ns,
+        pb.WARP_INSTRUCTIONS: round(instructions),
+        pb.DRAM_BYTES: dram_bytes,
+        pb.L2_BYTES: dram_bytes,
+        pb.BUSY_SM: busy,
+    }
+    values = [counts.get(counter, 0) for counter in range(pb.BUSY_SM + 1)]
+    reading = pb.Reading(
+        kernel=b"work", blocks=blocks, block_threads=256, traced_ns=round(ns), values=values
+    )
+    *body, end = program.packets()
+    counters = [packet(counters=pb.Counters(readings=[reading]))] * has_counters
+    path.write_bytes(b"".join([*body, *counters, end]))
+    return program
+
+
+def sweep(folder, kernel, has_counters=True):
+    """Only the first repeat has counters, as `sweep` records it."""
+    folder.mkdir(parents=True)
+    for n in SIZES:
+        for repeat in 1, 2:
+            save(folder / f"n-{n}.{repeat}.pb", n, kernel, has_counters and repeat == 1)
+    return folder
+
+
+def kernel_error(folder, kernel, n=10 * SIZES[-1]):
+    answer = analyzer.data("predict", f"--at=n={n}", folder)["predictions"][0]
+    return answer["kernel_ns"]["value"] / (LAUNCHES * kernel(n)[1]) - 1
+
+
+def all_pairs(saturation):
+    """Time is in proportion to n at every size of the sweep, whatever the saturation."""
+
+    def kernel(n):
+        blocks = n // 256
+        load = max(-(-blocks // MULTIPROCESSORS), saturation)
+        busy = 0.85 * blocks / MULTIPROCESSORS / load
+        return blocks, US + 30 * n * load / saturation, n * n, busy, 16 * n
+
+    return kernel
+
+
+def one_thread_sums(n):
+    return n // 256, US + 30 * n, 20 * n, 0.001, 16 * n
+
+
+@pytest.mark.parametrize("kernel", [all_pairs(1), all_pairs(3), all_pairs(8), one_thread_sums])
+def test_counters_tell_apart_kernels_whose_times_are_the_same(tmp_path, kernel):
+    assert abs(kernel_error(sweep(tmp_path / "sweep", kernel), kernel)) < 0.15
+
+
+def test_times_alone_cannot_tell_them_apart(tmp_path):
+    kernel = one_thread_sums
+    assert kernel_error(sweep(tmp_path / "sweep", kernel, False), kernel) > 1
+
+
+def test_a_square_that_a_fixed_part_still_hides_is_taken_from_the_counts(tmp_path):
+    def kernel(n):
+        work = 20_000 * n + n * n / 8
+        return 800, US + work / 1000, work, 0.85, 16 * n
+
+    assert abs(kernel_error(sweep(tmp_path / "counted", kernel), kernel)) < 0.03
+    assert kernel_error(sweep(tmp_path / "timed", kernel, False), kernel) < -0.3
+
+
+def test_bytes_that_l2_served_come_from_memory_beyond_it(tmp_path):
+    def kernel(n):
+        size = 1500 * n
+        rate = 5200 if size < 25 * MB else 0.85 * 3000
+        return n // 8, US + size / rate, 100 * n, 0.3, size
+
+    assert abs(kernel_error(sweep(tmp_path / "sweep", kernel), kernel)) < 0.1
+
+
+def test_a_fresh_set_is_scored_with_counters_and_without(tmp_path, monkeypatch, capsys):
+    folder, sizes = tmp_path / "sums", {1: SIZES[-1], 10: 10 * SIZES[-1]}
+    sweep(folder / "train", one_thread_sums)
+    (folder / "target").mkdir()
+    runs = []
+    for scale, n in sizes.items():
+        wall_ns = save(folder / "target/only.pb", n, one_thread_sums, False).wall_ns
+        times = dict(wall_ns=[wall_ns], loop_ns=[wall_ns - 200_000_000])
+        runs.append(dict(scale=scale, params=dict(n=n), **times))
+    (folder / "timings.json").write_text(json.dumps(dict(unprofiled=runs)))
+    monkeypatch.setattr(fresh, "ask", analyzer.data)
+    monkeypatch.setattr("sys.argv", ["fresh", str(tmp_path)])
+    assert fresh.main() == 0
+    counted, uncounted = capsys.readouterr().out.split("Without counters")
+    assert counted.count("0 of 1 over 15%") == uncounted.count("1 of 1 over 15%") == 3
+    (tmp_path / "failed").mkdir()
+    assert fresh.main() == 1
