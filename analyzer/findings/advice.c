@@ -223,11 +223,10 @@ static struct finding *next_to_try(const struct diagnosis *diagnosis, struct pri
 static void note_lack_of_room(struct diagnosis *diagnosis, const struct finding *finding,
                               double bytes, double free_bytes)
 {
-    const struct run *run = diagnosis->report->run;
     notes_add(&diagnosis->caveats,
               "Not advised: the fix for %s at %s would save %s, but takes %s of device memory, "
               "and only %s is known to be free for it%s.",
-              finding->id, site_of(run, finding->origin)->where,
+              finding->id, finding_site(finding)->where,
               duration_text(finding->saving_ns.value).text, bytes_text(bytes).text,
               bytes_text(free_bytes).text,
               bytes > room_bytes(diagnosis->report) ? "" : " after the better fixes");
@@ -256,6 +255,31 @@ static void check_room(struct diagnosis *diagnosis, finding_set chosen, struct f
     rule_out(finding);
 }
 
+/* An earlier fix may have left fewer buffers to pin than the search saw. */
+static double pinned_by(const struct finding *finding)
+{
+    return finding->needs ? fmin(finding->pinned_bytes, finding->tally.added_bytes)
+                          : finding->pinned_bytes;
+}
+
+static void check_host_room(struct diagnosis *diagnosis, finding_set chosen,
+                            struct finding *finding)
+{
+    double free_bytes = pinnable_bytes(diagnosis->report);
+    FOR_EACH (other, diagnosis->findings)
+        free_bytes -= (*other)->self & chosen ? pinned_by(*other) : 0;
+    if (pinned_by(finding) <= fmax(free_bytes, 0))
+        return;
+    if (finding->advised)
+        notes_add(&diagnosis->caveats,
+                  "Not advised: the fix for %s at %.80s would save %s, but pins %s, and the host "
+                  "can spare only %s for that.",
+                  finding->id, finding_site(finding)->where,
+                  duration_text(finding->saving_ns.value).text, bytes_text(pinned_by(finding)).text,
+                  bytes_text(fmax(free_bytes, 0)).text);
+    rule_out(finding);
+}
+
 static void check_proof(struct diagnosis *diagnosis, struct finding *finding)
 {
     if (!finding->lacks_proof)
@@ -276,6 +300,7 @@ static finding_set select_fixes(struct diagnosis *diagnosis, struct pricing *pri
         seen |= finding->self;
         finding->advised = is_worth_adding(pricing, chosen, finding);
         check_room(diagnosis, chosen, finding);
+        check_host_room(diagnosis, chosen, finding);
         check_proof(diagnosis, finding);
         if (finding->advised) {
             chosen |= finding->self;

@@ -85,6 +85,7 @@ static void conclude(struct search *search)
         else if ((*finding)->remedy == OF_THRUST)
             join_findings(of_thrust = of_thrust ? of_thrust : *finding, *finding);
     }
+    join_within_loops(search);
 }
 
 static const struct {

@@ -57,10 +57,12 @@ static void survey(void *context, const struct report *report, struct schedule_w
     const struct run *run = report->run;
     struct search *searches = diagnosis->searches = allocate(fault_count, sizeof *searches);
     struct reliance *reliance = diagnosis->reliance = reliance_create(report);
+    diagnosis->scripts = scripts_create(run);
     struct device_writes writes = {0};
     struct audience audience = {0};
     for (size_t i = 0; i < fault_count; i++) {
         searches[i] = search_create(faults[i], report, diagnosis->costs, reliance);
+        searches[i].scripts = diagnosis->scripts;
         searches[i].writes = &writes;
         searches[i].gaps = &diagnosis->gaps;
         if (!faults[i]->observe || (faults[i]->needs_link && run_main_device(run)->is_cpu))
@@ -85,6 +87,7 @@ static void survey(void *context, const struct report *report, struct schedule_w
         } else if (step.call && !step.continues_call &&
                    !(step.call->flags & (CALL_FAILED | CALL_CAPTURED))) {
             reliance_follow(reliance, &step);
+            scripts_follow(diagnosis->scripts, &step);
             observe(&audience, &step);
             writes_follow(&writes, run, &step);
             start_up_ns[run_site_of(run, step.origin)] += step.load_ns;
@@ -162,7 +165,8 @@ static void describe(struct finding *finding)
     const struct origin *origin = finding->host_site.where
                                       ? &(struct origin){.frame = finding->host_frame}
                                       : &search->run->origins.items[finding->origin];
-    sketch_fix(finding, sketch, language_of(search->run, origin));
+    sketch_fix(finding, sketch,
+               is_of_xla(search, finding->origin) ? IN_JAX : language_of(search->run, origin));
 }
 
 static char *reason_to_withhold(const struct report *report)
@@ -227,6 +231,7 @@ void diagnosis_destroy(struct diagnosis *diagnosis)
     for (size_t i = 0; diagnosis->searches && i < fault_count; i++)
         search_destroy(&diagnosis->searches[i]);
     reliance_destroy(diagnosis->reliance);
+    scripts_destroy(diagnosis->scripts);
     host_gaps_destroy(&diagnosis->gaps);
     free(diagnosis->start_up_ns);
     free(diagnosis->withheld);

@@ -33,6 +33,7 @@ struct diagnosis {
 
     struct search *searches;
     struct reliance *reliance;
+    struct scripts *scripts;
     struct host_gaps gaps;
     double *start_up_ns;                /* within the calls of each site */
     ARRAY(struct finding *) candidates; /* all that were priced, in the order that fixes apply */

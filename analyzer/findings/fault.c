@@ -110,9 +110,24 @@ void mark_call_with(struct search *search, const struct finding *finding, int64_
     mark_call(search, finding, call_number, role);
 }
 
+double mark_transfer(struct search *search, const struct finding *finding, const struct step *step,
+                     unsigned role)
+{
+    if (!is_of_xla(search, step->origin)) {
+        mark_call(search, finding, step->call->number, role);
+        return caller_of(search->scripts, step->origin) == CALLER_SCRIPT
+                   ? min_ns(step->gap_ns, CALL_DISPATCH_NS)
+                   : 0;
+    }
+    double ns = clamp(search->scripts->transfer_ns, 0, UINT32_MAX);
+    mark_call_with(search, finding, step->call->number, role, (uint32_t)ns);
+    return ns;
+}
+
 void charge_call(struct search *search, struct finding *finding, const struct step *step, double ns)
 {
-    finding->calls++;
+    finding->last_call = step->call ? step->call->number : 0;
+    finding->first_call = finding->calls++ ? finding->first_call : finding->last_call;
     finding->bytes += step->bytes;
     finding->bound_ns += ns;
     search->charges[step->origin].finding = finding;
@@ -170,8 +185,10 @@ void describe_kept_wait(struct finding *finding, const char *wait)
 struct stack_walk finding_stack(const struct finding *finding)
 {
     const struct run *run = finding->search->run;
-    return finding->host_site.where ? stack_walk_from(run, finding->host_frame)
-                                    : stack_walk(run, &run->origins.items[finding->origin]);
+    return finding->host_site.where
+               ? stack_walk_from(run, finding->host_frame)
+               : stack_walk(run, &run->origins.items[scripts_line_origin(finding->search->scripts,
+                                                                         finding->origin)]);
 }
 
 int64_t host_address(const struct step *step)

@@ -8,6 +8,7 @@
 #include "analyzer/findings/finding.h"
 #include "analyzer/findings/intact.h"
 #include "analyzer/findings/reliance.h"
+#include "analyzer/findings/scripts.h"
 #include "analyzer/run/stack.h"
 
 struct host_gaps;
@@ -67,7 +68,8 @@ extern const struct fault round_trip_fault, repeated_upload_fault, edited_return
     edited_repeat_fault, alloc_in_loop_fault, pinning_overhead_fault, first_touch_fault,
     small_transfers_fault, sync_in_loop_fault, pageable_transfer_fault, slow_link_fault,
     launch_bound_fault, missed_overlap_fault, input_bound_fault, host_overlap_fault,
-    default_stream_fault, unused_tensor_cores_fault;
+    default_stream_fault, staged_upload_fault, device_wait_fault, script_launches_fault,
+    unused_tensor_cores_fault;
 
 /* A role, from 1 to 7, tells the repair what to do with a call; 0 is unmarked. */
 struct mark {
@@ -88,6 +90,7 @@ struct search {
     const struct run *run;
     const struct costs *costs;
     const struct reliance *reliance;    /* it has followed a step before `observe` gets that */
+    const struct scripts *scripts;      /* likewise */
     const struct device_writes *writes; /* of the steps before that; only while observing */
     const struct host_gaps *gaps;       /* from `conclude` on */
     void *state;
@@ -117,6 +120,16 @@ void mark_call(struct search *search, const struct finding *finding, int64_t cal
 /* The same, with a number for the repair. */
 void mark_call_with(struct search *search, const struct finding *finding, int64_t call_number,
                     unsigned role, uint32_t operand);
+
+/* Marks an upload or download so that spare_framework_time() knows what a framework adds to it, and
+ * returns that time. */
+double mark_transfer(struct search *search, const struct finding *finding, const struct step *step,
+                     unsigned role);
+
+static inline bool is_of_xla(const struct search *search, uint32_t origin)
+{
+    return caller_of(search->scripts, origin) == CALLER_XLA;
+}
 
 static inline uint32_t operand_of(const struct search *search, const struct step *step)
 {
@@ -163,11 +176,17 @@ static inline const struct site *site_of(const struct run *run, uint32_t origin)
     return &run->sites.items[run_site_of(run, origin)];
 }
 
+/* The line to name for an origin's calls. */
+static inline const struct site *named_site(const struct search *search, uint32_t origin)
+{
+    return site_of(search->run, scripts_line_origin(search->scripts, origin));
+}
+
 /* What the finding is named after. */
 static inline const struct site *finding_site(const struct finding *finding)
 {
     return finding->host_site.where ? &finding->host_site
-                                    : site_of(finding->search->run, finding->origin);
+                                    : named_site(finding->search, finding->origin);
 }
 
 /* The stack to show. */
@@ -224,5 +243,11 @@ static inline size_t memory_slot(int64_t key)
 
 /* For upper bounds: the most that the GPU idles because a call made it run dry. */
 enum { DRAIN_NS = 10000 };
+
+/* What the profiler measures for a kernel that does nothing. */
+enum { EMPTY_KERNEL_NS = 800 };
+
+/* Up to this, the time before a script's call is what Python and the framework take to make it. */
+enum { CALL_DISPATCH_NS = 20000 };
 
 #endif

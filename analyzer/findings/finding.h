@@ -65,9 +65,11 @@ struct finding {
 
     /* The calls that the fix changes. `bound_ns` is the most that it could save. */
     double calls, bytes, bound_ns;
-    double device_bytes; /* of memory that the fix takes, on top of the run's peak */
-    double block_bytes;  /* of the blocks that it keeps, where the program frees them: room.h */
-    double compared;     /* how many of the calls were compared in full with earlier data */
+    int64_t first_call, last_call; /* numbers, of those that were charged */
+    double pinned_bytes;           /* of host memory that the fix pins */
+    double device_bytes;           /* of memory that the fix takes, on top of the run's peak */
+    double block_bytes; /* of the blocks that it keeps, where the program frees them: room.h */
+    double compared;    /* how many of the calls were compared in full with earlier data */
 
     /* The replay behind the saving. */
     struct tally tally;

@@ -69,6 +69,21 @@ static enum host_job job_at(struct host_roles *roles, const struct module *modul
     return roles->jobs.items[name];
 }
 
+enum host_job loaders_job(const struct run *run)
+{
+    enum host_job job = JOB_NONE;
+    for (size_t i = 0; i < COUNT_OF(jobs); i++) {
+        if (jobs[i].job != JOB_FETCHES && jobs[i].job != JOB_AWAITS_WORKERS)
+            continue;
+        FOR_EACH (position, run->positions) {
+            if (jobs[i].job > job && fits(jobs[i].place, position->file) &&
+                fits(jobs[i].function, position->function))
+                job = jobs[i].job;
+        }
+    }
+    return job;
+}
+
 /* A function without a name cannot be told from any other. */
 static bool leads_to_gpu(const struct host_roles *roles, const struct position *position)
 {

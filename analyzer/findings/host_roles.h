@@ -30,6 +30,9 @@ void host_roles_destroy(struct host_roles *roles);
 /* An import or a compilation has no job, whatever it reads. */
 struct host_role host_role_of(struct host_roles *roles, uint32_t frame);
 
+/* The last of JOB_FETCHES and JOB_AWAITS_WORKERS that any stack has; otherwise JOB_NONE. */
+enum host_job loaders_job(const struct run *run);
+
 /* Whether a dataset's own code makes GPU calls, which a forked worker could not. */
 bool host_roles_fetch_on_gpu(const struct host_roles *roles);
 

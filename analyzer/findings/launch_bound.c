@@ -1,29 +1,21 @@
 /* Kernels that end sooner than the host can launch the next. The fix launches each chain of them as
- * one graph. At best they are one kernel, which the trace cannot tell. In a script, a graph also
- * replaces the framework's dispatch, which takes far longer than the launches. */
+ * one graph. At best they are one kernel, which the trace cannot tell. A script's launches
+ * are script_launches.c's. */
 #include "analyzer/findings/repair.h"
 
 #include "analyzer/findings/merging.h"
-#include "analyzer/run/stack.h"
 #include "analyzer/summary/occupancy.h"
 
 enum { OPENS_GRAPH = 1, IN_GRAPH };
-
-/* What made a launch. Each has its own remedy. */
-enum launcher { UNKNOWN, NATIVE, SCRIPT, COMPILED_SCRIPT };
 
 enum {
     LEAST_LAUNCHES = 32,
     LARGEST_GRAPH = 256,
     SLOWEST_LAUNCH_NS = 50000, /* a slower one has done something else too */
     /* Host code between two launches is the loop itself up to the first, which a graph replaces.
-     * Up to the second it may be a framework's dispatch, or work that has to stay. In a script it
-     * is dispatch up to the second, and as a rule up to the third. */
+     * Up to the second it may be a library's dispatch, or work that has to stay. */
     LOOP_NS = 1000,
     DISPATCH_NS = 100000,
-    SCRIPT_DISPATCH_NS = 1000000,
-    /* What the profiler measures for a kernel that does nothing. */
-    EMPTY_KERNEL_NS = 800,
 };
 
 struct chain {
@@ -41,9 +33,6 @@ struct thread {
 
 struct state {
     struct thread *threads;
-    struct chain of_script; /* one for all threads, since autograd's takes turns with the script */
-    struct finding *findings[COMPILED_SCRIPT + 1];
-    uint8_t *launchers; /* by origin */
     int64_t first_call; /* after the latest seam, which ends the chains of all threads */
     double *idle_ns;    /* by site: how much longer the host has taken than the kernels, so far */
 };
@@ -85,69 +74,28 @@ static double own_gap_ns(const struct thread *thread, const struct step *step)
                : (double)(step->call->start_ns - thread->returned_ns);
 }
 
-static enum launcher launcher_of(struct search *search, uint32_t index)
-{
-    static const char *const compiled[] = {"*/torch/_inductor/*", "*/torchinductor_*", NULL};
-    struct state *state = search->state;
-    const struct run *run = search->run;
-    const struct origin *origin = &run->origins.items[index];
-    if (!state->launchers[index])
-        state->launchers[index] = is_opencl(search) || !stack_is_in_python(run, origin) ? NATIVE
-                                  : stack_passes_through(run, origin, compiled) ? COMPILED_SCRIPT
-                                                                                : SCRIPT;
-    return state->launchers[index];
-}
-
 /* The chain that the step may join. */
 static struct chain *follow_thread(struct search *search, const struct step *step)
 {
     struct state *state = search->state;
-    if (!state->threads) {
+    if (!state->threads)
         state->threads = allocate(search->run->thread_count, sizeof *state->threads);
-        state->launchers = allocate(search->run->origins.count, sizeof *state->launchers);
-    }
     struct thread *thread = &state->threads[step->thread];
-    bool is_native = launcher_of(search, step->origin) == NATIVE;
-    struct chain *chain = is_native ? &thread->chain : &state->of_script;
-    /* The time before a script's upload is that of getting its input. */
-    bool ends = is_native ? own_gap_ns(thread, step) > DISPATCH_NS
-                          : step->gap_ns > SCRIPT_DISPATCH_NS || step->engine == ENGINE_UPLOADS;
-    if (ends || ends_chain(step) || chain->length == LARGEST_GRAPH ||
-        chain->last < state->first_call)
+    struct chain *chain = &thread->chain;
+    if (own_gap_ns(thread, step) > DISPATCH_NS || ends_chain(step) ||
+        chain->length == LARGEST_GRAPH || chain->last < state->first_call)
         *chain = (struct chain){0};
     thread->returned_ns = call_end_ns(step->call);
     return chain;
 }
 
-/* A script's graph takes all that its loop queues, since each has its dispatch. */
-static bool goes_in_graph(struct search *search, const struct step *step, enum launcher launcher)
-{
-    if (launcher == NATIVE)
-        return step->call->operation == OP_LAUNCH && step->work && starves_device(search, step);
-    return step->call->operation != OP_GRAPH_LAUNCH && step->wait == WAIT_NOTHING &&
-           (step->engine == ENGINE_KERNELS || step->engine == ENGINE_OTHER) &&
-           site_of(search->run, step->origin)->calls >= LEAST_LAUNCHES;
-}
-
-/* One graph, or one setting, serves a script's whole loop. */
-static struct finding *script_finding(struct search *search, uint32_t origin,
-                                      enum launcher launcher)
-{
-    struct finding **finding = &((struct state *)search->state)->findings[launcher];
-    return *finding = *finding ? *finding : add_finding(search, origin);
-}
-
 static void observe(struct search *search, const struct step *step)
 {
     struct chain *chain = follow_thread(search, step);
-    enum launcher launcher = launcher_of(search, step->origin);
-    if (!goes_in_graph(search, step, launcher))
+    if (caller_of(search->scripts, step->origin) != CALLER_NATIVE ||
+        step->call->operation != OP_LAUNCH || !step->work || !starves_device(search, step))
         return;
-    if (chain->length && chain->finding->remedy != (int)launcher)
-        *chain = (struct chain){0};
-    struct finding *finding = launcher == NATIVE ? finding_at(search, step->origin, chain->finding)
-                                                 : script_finding(search, step->origin, launcher);
-    finding->remedy = (int)launcher;
+    struct finding *finding = finding_at(search, step->origin, chain->finding);
     struct facts *facts = finding->facts;
     if (chain->length) {
         join_findings(finding, chain->finding);
@@ -159,7 +107,7 @@ static void observe(struct search *search, const struct step *step)
         charge_call(search, finding, step, step->cost_ns + step->gap_ns);
         facts->graphs += chain->length == 1;
         facts->kernel_ns += step->duration_ns;
-        facts->launch_ns += step->cost_ns + (launcher == NATIVE ? 0 : step->gap_ns);
+        facts->launch_ns += step->cost_ns;
         facts->longest = (int)max_i64(facts->longest, chain->length + 1);
     }
     *chain = (struct chain){step->call->number, finding, step->origin, chain->length + 1};
@@ -174,7 +122,6 @@ static void conclude(struct search *search)
 {
     struct state *state = search->state;
     free(state->threads);
-    free(state->launchers);
     free(state->idle_ns);
 }
 
@@ -200,14 +147,10 @@ static void repair(struct repair *repair, struct step *step, unsigned role)
 {
     const struct facts *facts = repair->finding->facts;
     struct progress *progress = repair->state;
-    enum optimism optimism = optimism_of(repair);
-    bool merged = optimism == OPTIMISTIC;
-    double replaced_ns = repair->finding->remedy == NATIVE ? (merged ? DISPATCH_NS : LOOP_NS)
-                         : optimism == PESSIMISTIC         ? DISPATCH_NS
-                                                           : SCRIPT_DISPATCH_NS;
+    bool merged = optimism_of(repair) == OPTIMISTIC;
     if (role == IN_GRAPH) {
         step->cost_ns = 0;
-        step->gap_ns -= fmin(step->gap_ns, replaced_ns);
+        step->gap_ns -= fmin(step->gap_ns, merged ? DISPATCH_NS : LOOP_NS);
     }
     if (progress->instantiated < facts->longest) {
         progress->instantiated++;
@@ -229,23 +172,15 @@ static const char *describe(const struct search *search, struct finding *finding
         format_string("%s kernels of %s take %s to launch", count_text(launches).text,
                       duration_text(facts->kernel_ns / finding->calls).text,
                       duration_text(facts->launch_ns / finding->calls).text);
-    if (finding->remedy == NATIVE)
-        finding->fix = format_string("Merge them into one kernel, or launch them as a %s",
-                                     is_opencl(search) ? "command buffer" : "CUDA graph");
-    else if (finding->remedy == SCRIPT)
-        finding->fix = format_string("Capture them once as a CUDA graph, and replay that");
-    else
-        finding->fix =
-            format_string("Compile with mode=\"reduce-overhead\", which uses CUDA graphs");
-    finding->precondition = finding->remedy == NATIVE
-                                ? "the sequence repeats with the same arguments"
-                                : "each turn has the same shapes and branches";
+    finding->fix = format_string("Merge them into one kernel, or launch them as a %s",
+                                 is_opencl(search) ? "command buffer" : "CUDA graph");
+    finding->precondition = "the sequence repeats with the same arguments";
     notes_add(&finding->arithmetic,
               "%s launches become %s launches of a graph of up to %d kernels, which is built once.",
               count_text(launches).text, count_text(facts->graphs).text, facts->longest);
     notes_add(&finding->arithmetic, "The high end of the range is for merged kernels, with no "
                                     "host code left between the launches.");
-    return finding->remedy == COMPILED_SCRIPT ? "reduce-overhead" : "graph";
+    return "graph";
 }
 
 const struct fault launch_bound_fault = {.id = "launch-bound",

@@ -2,10 +2,15 @@
 
 #include <string.h>
 
+#include "analyzer/findings/room.h"
+
 /* A line with less than this share of what its remedy could save is one of many. */
 #define ONE_OF_MANY_SHARE 0.1
 /* The smallest lines, which together have this share, are not worth the reader's editing. */
 #define NEGLIGIBLE_SHARE 0.05
+
+/* The lines of one loop come close together among the findings. */
+enum { MOST_NEIGHBOURS = 16 };
 
 typedef ARRAY(struct finding *) finding_list;
 
@@ -36,6 +41,8 @@ static void absorb(struct finding *whole, struct finding *other)
     whole->calls += other->calls;
     whole->bytes += other->bytes;
     whole->device_bytes += other->device_bytes;
+    whole->pinned_bytes += other->pinned_bytes;
+    whole->last_call = max_i64(whole->last_call, other->last_call);
     whole->block_bytes += other->block_bytes;
     whole->compared += other->compared;
     whole->bound_ns += other->bound_ns;
@@ -87,6 +94,30 @@ void join_findings(struct finding *one, struct finding *other)
         other->goes_with = one;
     else if (one != other)
         one->goes_with = other;
+}
+
+/* Blocks that take turns may fit one by one, but not together. */
+static bool share_a_loop(const struct search *search, const struct finding *one,
+                         const struct finding *other)
+{
+    const double tolerated_share = 0.05;
+    const char *function = site_of(search->run, one->origin)->position.function;
+    return one->bound_ns > 0 && other->bound_ns > 0 && one->remedy == other->remedy && function &&
+           site_of(search->run, other->origin)->position.function == function &&
+           one->first_call < other->last_call && other->first_call < one->last_call &&
+           fabs(one->calls - other->calls) <= tolerated_share * one->calls &&
+           one->block_bytes + other->block_bytes < room_bytes(search->report) / MOST_NEIGHBOURS + 1;
+}
+
+void join_within_loops(struct search *search)
+{
+    struct finding **findings = search->findings.items;
+    for (size_t i = 0; i < search->findings.count; i++) {
+        for (size_t back = 1; back <= i && back <= MOST_NEIGHBOURS; back++) {
+            if (share_a_loop(search, findings[i], findings[i - back]))
+                join_findings(findings[i - back], findings[i]);
+        }
+    }
 }
 
 /* One line can be several sites: one for each kernel, and for each instance of a template. */
@@ -181,7 +212,7 @@ typedef ARRAY(struct line) line_list;
 static void add_to_line(line_list *lines, struct interner *numbers, const struct search *search,
                         uint32_t origin, double ns)
 {
-    uint32_t number = line_number(numbers, site_of(search->run, origin), 0);
+    uint32_t number = line_number(numbers, named_site(search, origin), 0);
     if (number >= lines->count) {
         APPEND(*lines) = (struct line){origin, ns, ns};
         return;
@@ -219,13 +250,13 @@ void name_places(struct finding *finding)
         if (line == lines.items)
             finding->origin = line->origin;
         else if (!finding->host_site.where)
-            APPEND(finding->other_lines) = site_of(run, line->origin);
+            APPEND(finding->other_lines) = named_site(search, line->origin);
     }
     finding->where = finding_site(finding)->where;
     free(lines.items);
     interner_destroy(&numbers);
 
-    const struct position *position = &site_of(run, finding->origin)->position;
+    const struct position *position = &finding_site(finding)->position;
     double others = (double)finding->other_lines.count;
     if (others == 0)
         finding->places = format_string("%s", finding->where);

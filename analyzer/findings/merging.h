@@ -7,6 +7,10 @@
 /* For a search: the two cannot be fixed apart, so they will be merged. */
 void join_findings(struct finding *one, struct finding *other);
 
+/* For a search whose calls each drain the queue, so that a fix of one gains little while the others
+ * stay: joins the findings that have one remedy, and come about as often in one function. */
+void join_within_loops(struct search *search);
+
 /* Merges the findings that are one edit, and those that have the same remedy, and whose
  * saving_ns.value is below `small_ns` or that are one of many. Can be repeated as savings become
  * known. Returns whether it merged any. */

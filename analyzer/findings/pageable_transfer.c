@@ -2,13 +2,15 @@
  * pays for that once for each byte that the copies use. */
 #include "analyzer/findings/repair.h"
 
-#include "analyzer/run/names.h"
+#include "analyzer/findings/host_roles.h"
+#include "analyzer/findings/merging.h"
 
 enum { STAGED = 1, STAGED_AND_FRESH };
 
 /* Remedies. A loader makes a new tensor for each batch, so there is no buffer to pin. It copies
- * each into pinned memory that it keeps, on a thread of its own if it has workers. */
-enum { PINS_BUFFER, LOADER_PINS, LOADERS_THREAD_PINS };
+ * each into pinned memory that it keeps, on a thread of its own if it has workers. Read-only
+ * memory cannot be registered, so it is copied to pinned memory once. */
+enum { PINS_BUFFER, LOADER_PINS, LOADERS_THREAD_PINS, PINS_A_COPY };
 
 /* Batches that a loader has pinned at a time. */
 enum { LOADERS_BATCHES = 4 };
@@ -17,15 +19,18 @@ enum { LOADERS_BATCHES = 4 };
 enum { SMALLEST_BYTES = 32 << 10 };
 
 struct state {
-    range_set buffers;  /* seen so far, each with its finding */
-    range_set unwaited; /* of asynchronous copies since the latest wait */
+    range_set buffers;      /* seen so far, each with its finding */
+    range_set unwaited;     /* of asynchronous copies since the latest wait */
+    struct finding *latest; /* of the call before, if that was one of those */
+    int64_t latest_call;
 };
 
 struct facts {
     range_set buffers;
-    bool has_download; /* so it is writable */
-    bool must_block;   /* it is reused with no wait, which only staging made safe */
-    bool is_shared;    /* by several sites */
+    bool is_writable, is_read_only; /* neither if the trace does not say */
+    bool has_download;
+    bool must_block; /* it is reused with no wait, which only staging made safe */
+    bool is_shared;  /* by several sites */
     double async_calls;
     double pinned_bytes, register_ns, allocate_ns; /* what either way to pin would add */
     double gain_ns;                                /* of the copies alone */
@@ -69,6 +74,16 @@ static struct finding *finding_of_buffer(struct search *search, const struct ste
     return finding;
 }
 
+/* Of two asynchronous copies in a row, the one that stays pageable would block for both. */
+static void follow_neighbour(struct state *state, struct finding *finding, const struct step *step)
+{
+    bool is_async = step->call->flags & CALL_ASYNC;
+    if (is_async && state->latest && state->latest_call + 1 == step->call->number)
+        join_findings(state->latest, finding);
+    state->latest = is_async ? finding : NULL;
+    state->latest_call = step->call->number;
+}
+
 static void observe(struct search *search, const struct step *step)
 {
     struct state *state = search->state;
@@ -90,6 +105,9 @@ static void observe(struct search *search, const struct step *step)
     facts->is_shared |= site_of(search->run, step->origin) != site_of(search->run, finding->origin);
     facts->async_calls += is_async;
     facts->has_download |= step->engine == ENGINE_DOWNLOADS;
+    facts->is_writable |= facts->has_download || step->call->flags & CALL_WRITABLE_SOURCE;
+    facts->is_read_only |= (step->call->flags & CALL_READ_ONLY_SOURCE) != 0;
+    follow_neighbour(state, finding, step);
     int64_t address = host_address(step), end = address + round_i64(step->bytes);
     if (is_async && address != ABSENT)
         facts->must_block |=
@@ -113,15 +131,10 @@ static bool has_pinned_batches(const struct report *report)
 
 static int loaders_remedy(const struct run *run)
 {
-    static const char *const loader[] = {"*torch/utils/data/dataloader.py", NULL};
-    static const char *const awaits_workers[] = {"*_get_data", NULL};
-    int remedy = PINS_BUFFER;
-    FOR_EACH (position, run->positions) {
-        if (remedy != LOADERS_THREAD_PINS && matches_any(position->file, loader))
-            remedy =
-                matches_any(position->function, awaits_workers) ? LOADERS_THREAD_PINS : LOADER_PINS;
-    }
-    return remedy;
+    enum host_job job = loaders_job(run);
+    return job == JOB_AWAITS_WORKERS ? LOADERS_THREAD_PINS
+           : job == JOB_FETCHES      ? LOADER_PINS
+                                     : PINS_BUFFER;
 }
 
 /* A line of a script that uploads once in each step of the loop. */
@@ -144,7 +157,11 @@ static void conclude(struct search *search)
     FOR_EACH (finding, search->findings) {
         struct facts *facts = (*finding)->facts;
         free(facts->buffers.items);
-        (*finding)->remedy = uploads_batches(search, *finding) ? of_loader : PINS_BUFFER;
+        (*finding)->remedy = facts->is_read_only                 ? PINS_A_COPY
+                             : uploads_batches(search, *finding) ? of_loader
+                                                                 : PINS_BUFFER;
+        bool keeps_buffers = (*finding)->remedy == PINS_BUFFER || facts->is_read_only;
+        (*finding)->pinned_bytes = keeps_buffers ? facts->pinned_bytes : 0;
         /* A copy that blocks against the program's wish loses more than its own time. */
         (*finding)->may_lose = facts->async_calls == 0 &&
                                facts->gain_ns < fmin(facts->allocate_ns, facts->register_ns);
@@ -157,6 +174,8 @@ static void merge(void *whole_facts, const void *other_facts)
     const struct facts *other = other_facts;
     facts->is_shared |= other->is_shared;
     facts->has_download &= other->has_download;
+    facts->is_writable &= other->is_writable;
+    facts->is_read_only |= other->is_read_only;
     facts->must_block |= other->must_block;
     facts->async_calls += other->async_calls;
     facts->pinned_bytes += other->pinned_bytes;
@@ -164,11 +183,22 @@ static void merge(void *whole_facts, const void *other_facts)
     facts->allocate_ns += other->allocate_ns;
 }
 
-/* OpenCL has no call that pins memory which the program already has. */
+static bool is_scripts(const struct finding *finding)
+{
+    return caller_of(finding->search->scripts, finding->origin) == CALLER_SCRIPT;
+}
+
+/* OpenCL and the Python frameworks have no call that pins memory which the program already has. */
 static bool allocates(const struct finding *finding)
 {
     const struct facts *facts = finding->facts;
-    return is_opencl(finding->search) || facts->allocate_ns < facts->register_ns;
+    return is_opencl(finding->search) || is_scripts(finding) || facts->is_read_only ||
+           facts->allocate_ns < facts->register_ns;
+}
+
+static bool is_loaders(const struct finding *finding)
+{
+    return finding->remedy == LOADER_PINS || finding->remedy == LOADERS_THREAD_PINS;
 }
 
 static void pin_buffer(struct repair *repair, struct step *step)
@@ -186,6 +216,8 @@ static void pin_buffer(struct repair *repair, struct step *step)
     pin.cost_ns =
         pinning_ns +
         (price == PRICE_ALLOCATE_PINNED ? 0 : faults_ns(repair->finding->search->costs, step));
+    if (((const struct facts *)repair->finding->facts)->is_read_only)
+        pin.cost_ns += pay_ns(repair, PRICE_HOST_COPY, bytes);
     emit(repair, &pin);
 }
 
@@ -215,7 +247,7 @@ static void repair(struct repair *repair, struct step *step, unsigned role)
         if (role == STAGED_AND_FRESH && !step->fresh_pages)
             doubt_old_time(repair, step);
         double pinned_ns = pay_ns(repair, price_of_copy(step, false), step->bytes);
-        (repair->finding->remedy == PINS_BUFFER ? pin_buffer : pin_batch)(repair, step);
+        (is_loaders(repair->finding) ? pin_batch : pin_buffer)(repair, step);
         step->pageable = step->fresh_pages = false;
         retime_copy(repair, step, fmin(pinned_ns, own_ns(step)));
         /* A program may have relied on its "asynchronous" copy having ended. */
@@ -230,10 +262,11 @@ static const char *describe_fix(const struct search *search, struct finding *fin
 {
     const struct facts *facts = finding->facts;
     const char *buffer = finding->other_lines.count ? "each buffer" : "the buffer";
-    bool may_be_read_only = !allocates(finding) && !facts->has_download;
+    bool may_be_read_only = !allocates(finding) && !facts->is_writable;
     finding->fix = format_string(
-        is_opencl(search)    ? "Make %s a mapped CL_MEM_ALLOC_HOST_PTR one (costs %s, included)"
-        : allocates(finding) ? "Allocate %s with cudaMallocHost (costs %s, included)"
+        is_opencl(search)     ? "Make %s a mapped CL_MEM_ALLOC_HOST_PTR one (costs %s, included)"
+        : is_scripts(finding) ? "Keep %s in pinned memory (costs %s, included)"
+        : allocates(finding)  ? "Allocate %s with cudaMallocHost (costs %s, included)"
         : may_be_read_only
             ? "Pin %s once with cudaHostRegister (costs %s, included; if read-only, pin a copy)"
             : "Pin %s once with cudaHostRegister (costs %s, included)",
@@ -264,7 +297,7 @@ static const char *describe(const struct search *search, struct finding *finding
     bool uploads = site_of(search->run, finding->origin)->direction == DIRECTION_UPLOAD;
     double pinned_ns = cost_ns(search->costs, copy_price(uploads, false), bytes);
     double rate = ratio_or(finding->tally.old_bytes, finding->tally.old_ns, 0);
-    bool is_async = facts->async_calls > finding->calls / 2;
+    bool is_async = facts->async_calls > finding->calls / 2 && !is_scripts(finding);
     bool is_assumed = finding->tally.doubt_ns > 0;
     finding->evidence = format_string(
         is_assumed ? "Once touched, pageable %ss may move %s; pinned, they would move %s"
@@ -278,15 +311,22 @@ static const char *describe(const struct search *search, struct finding *finding
     notes_add(&finding->arithmetic,
               "These times include the call and its staging. The report's table of copies has the "
               "device's part alone, so its rate is higher.");
-    if (finding->remedy != PINS_BUFFER) {
+    if (is_loaders(finding)) {
         finding->fix = format_string("Give the DataLoader pin_memory=True");
         finding->precondition = "it makes these tensors, and the script does not change them first";
         return "loader-pins";
     }
+    if (facts->is_read_only) {
+        finding->fix = format_string(
+            "It is a read-only mapping: copy it to pinned memory once (%s; costs %s, included)",
+            bytes_text(facts->pinned_bytes).text, duration_text(finding->tally.added_ns).text);
+        finding->precondition = "the file does not change meanwhile";
+        return "pin-a-copy";
+    }
     if (facts->is_shared)
         notes_add(&finding->arithmetic,
                   "Other lines copy the same buffer, and their copies are included.");
-    if (!is_opencl(search))
+    if (!is_opencl(search) && !is_scripts(finding))
         notes_add(&finding->arithmetic,
                   "They use %s%s of host memory, which is cheaper to %s than to %s.",
                   finding->parts.count > 1 ? "up to " : "",

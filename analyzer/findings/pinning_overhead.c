@@ -2,6 +2,7 @@
  * pins once. Where data only passes through a large buffer, it makes that smaller. Where a pool
  * is mostly idle, it pins on demand. Otherwise it does not pin, and pays for pageable copies and
  * for the page faults that cudaMallocHost had taken on itself. */
+#include "analyzer/findings/merging.h"
 #include "analyzer/findings/repair.h"
 #include "analyzer/findings/reuse.h"
 
@@ -166,6 +167,7 @@ static void conclude(struct search *search)
         else
             (*finding)->bound_ns = 0;
     }
+    join_within_loops(search);
 }
 
 static void merge(void *whole_facts, const void *other_facts)

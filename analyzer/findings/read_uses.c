@@ -6,7 +6,7 @@ enum { MOST_SUCCESSORS = 4, LEAST_EVEN_LOOPS = 3 };
  * soonest: the others leave the loop, and come back through its start. */
 struct successor {
     uint32_t stack, shape;
-    int64_t count, resizings;
+    int64_t count, resizings, new_inputs;
     int64_t fewest_launches; /* up to the next group; 0 until there has been one */
     double gpu_ns;
     int64_t streak, streaks, shortest_streak, longest_streak;
@@ -98,13 +98,17 @@ static struct successor *follow_group(const struct run *run, const struct thread
     struct reader *reader = thread->reader;
     /* A library may pick another kernel from turn to turn, so the stack is what counts. */
     uint32_t frame = run->origins.items[step->origin].frame, shape = step->work->shape;
-    struct successor *next = successor_of(reader, frame == NONE ? ~step->origin : frame, shape);
+    uint32_t stack = frame == NONE ? ~step->origin : frame;
+    /* An upload that few turns have starts the loop afresh, even if the same launch follows it. */
+    struct successor *next =
+        successor_of(reader, stack ^ (thread->has_uploaded ? 1u << 30 : 0), shape);
     if (reader->latest && reader->latest != next)
         end_streak(reader->latest);
     reader->latest = next;
     if (next) {
         next->count++;
         next->streak++;
+        next->new_inputs += thread->has_uploaded;
         next->resizings += !thread->has_uploaded &&
                            run->shapes.items[next->shape].blocks != run->shapes.items[shape].blocks;
         next->shape = shape;
@@ -143,6 +147,7 @@ void read_watch_add(const struct read_watch *watch, uint32_t origin, struct read
     pattern->loops += loops;
     pattern->even_loops += is_even ? loops : 0;
     pattern->resizings += (double)own.resizings;
+    pattern->new_inputs += (double)own.new_inputs;
     pattern->new_values += (double)reader->new_values;
     pattern->turn_gpu_ns += own.gpu_ns;
 }

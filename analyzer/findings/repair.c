@@ -42,12 +42,35 @@ static unsigned role_for(struct repair *repair, const struct step *step)
     return mark.role;
 }
 
+static bool is_dropped_copys_wait(struct repair *repair, const struct step *step)
+{
+    uint32_t origin = repair->dropped_copy - 1;
+    if (step->added)
+        return false;
+    repair->dropped_copy = 0;
+    return step->call && is_wait(step->call->operation) &&
+           share_a_line(repair->run, origin, step->origin);
+}
+
+/* JAX waits for its results with no call. Without this wait, the work that a fix has let the script
+ * queue would hide behind whatever it does after its loop. */
+static void wait_after_last_call(struct repair *repair, const struct step *step)
+{
+    if (step->call->number != repair->finding->last_call ||
+        !is_of_xla(repair->finding->search, step->origin))
+        return;
+    struct step wait = added_step(step);
+    wait.wait = WAIT_DEVICE;
+    emit(repair, &wait);
+}
+
 static void feed_from(struct repairs *repairs, struct repair *repair, const struct step *step)
 {
     struct step changed;
     for (; repair < repairs->items + repairs->count; repair++) {
         unsigned role = role_for(repair, step);
-        if (!role && repair->spared_host_ns <= 0)
+        bool drops_wait = repair->dropped_copy && is_dropped_copys_wait(repair, step);
+        if (!role && !drops_wait && repair->spared_host_ns <= 0)
             continue;
         changed = *step;
         step = &changed;
@@ -55,10 +78,16 @@ static void feed_from(struct repairs *repairs, struct repair *repair, const stru
         repair->spared_host_ns -= spared_ns;
         repair->tally.old_ns += spared_ns * step_weight(step);
         changed.gap_ns -= spared_ns;
+        if (drops_wait && !role) {
+            repair->tally.old_ns += (own_ns(step) + step->gap_ns) * step_weight(step);
+            drop_call(&changed);
+            changed.gap_ns = 0;
+        }
         if (role) {
             repair->tally.old_ns += own_ns(step) * step_weight(step);
             repair->tally.old_bytes += step->bytes * step_weight(step);
             repair->finding->search->fault->repair(repair, &changed, role);
+            wait_after_last_call(repair, step);
             return;
         }
     }
@@ -105,6 +134,24 @@ void drop_call(struct step *step)
     step->pageable = step->fresh_pages = step->holds_driver = false;
     step->bytes = step->held_ns = step->cost_ns = step->tail_ns = step->duration_ns =
         step->hold_ns = 0;
+}
+
+void spare_framework_time(struct repair *repair, struct step *step)
+{
+    const struct search *search = repair->finding->search;
+    enum caller caller = caller_of(search->scripts, step->origin);
+    if (caller == CALLER_XLA)
+        repair->spared_host_ns += operand_of(search, step);
+    else if (caller == CALLER_SCRIPT)
+        step->gap_ns -= min_ns(step->gap_ns, CALL_DISPATCH_NS);
+}
+
+void drop_own_wait(struct repair *repair, const struct step *step)
+{
+    const struct search *search = repair->finding->search;
+    if (caller_of(search->scripts, step->origin) == CALLER_SCRIPT &&
+        !reliance_on_line(search->reliance, step))
+        repair->dropped_copy = step->origin + 1;
 }
 
 struct step added_step(const struct step *step)

@@ -17,6 +17,7 @@ struct repair {
     void *state;           /* of the part of the finding that the current step belongs to */
     char *states;          /* of all its parts */
     double spared_host_ns; /* taken out of the host code that follows */
+    uint32_t dropped_copy; /* 1 more than the origin of one whose line's wait goes too; or 0 */
 
     struct repairs *all;
     struct tally tally;
@@ -55,6 +56,12 @@ double spare_ns(struct repair *repair, enum price price, double amount);
 
 /* Takes the call out, and leaves the host code before it. */
 void drop_call(struct step *step);
+
+/* For a script's transfer that a fix takes out, and that mark_transfer() has marked. The first
+ * takes out the host time that the framework spends on it, and the second the wait that PyTorch and
+ * CuPy make after it, unless the program relies on that. */
+void spare_framework_time(struct repair *repair, struct step *step);
+void drop_own_wait(struct repair *repair, const struct step *step);
 
 /* Whether the step's wait has to stay, for one of these reasons (reliance.h). */
 bool must_keep_wait(struct repair *repair, const struct step *step, unsigned reasons);

@@ -43,6 +43,17 @@ double room_bytes(const struct report *report)
     return clamp(unused_bytes - CONTEXT_BYTES, 0, free_bytes);
 }
 
+/* Pinned memory cannot be paged out, so half is left for all else. Ranks may share the host. */
+double pinnable_bytes(const struct report *report)
+{
+    enum { MOST_RANKS_ON_A_HOST = 8 };
+    const struct run *run = report->run;
+    if (!run->host_memory_bytes)
+        return INFINITY;
+    double ranks = (double)clamp_i64(run->world_size, 1, MOST_RANKS_ON_A_HOST);
+    return (double)run->host_memory_bytes / 2 / ranks - (double)report->footprint.peak_pinned_bytes;
+}
+
 struct chosen {
     const struct diagnosis *diagnosis;
     finding_set fixes;

@@ -1,4 +1,4 @@
-/* The device memory that fixes take, and how much there is for them. */
+/* The memory that fixes take, and how much there is for them. */
 #ifndef GPUANALYZE_ROOM_H
 #define GPUANALYZE_ROOM_H
 
@@ -7,6 +7,9 @@
 
 /* The run's share of what was free at its fullest. Infinite if the device's size is unknown. */
 double room_bytes(const struct report *report);
+
+/* How much more host memory the run may pin. Infinite if the host's size is unknown. */
+double pinnable_bytes(const struct report *report);
 
 /* By how much these fixes together raise the run's peak. */
 double fixes_device_bytes(const struct diagnosis *diagnosis, finding_set fixes);

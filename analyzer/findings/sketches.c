@@ -16,6 +16,7 @@ static const struct {
                  [IN_OPENCL] = {.key = "opencl"},
                  [IN_PYTORCH] = {"pytorch", "PyTorch", {"*/torch/*", "libtorch*", "libc10*"}},
                  [IN_CUPY] = {"cupy", "CuPy", {"*/cupy/*", "*/cupyx/*", "*/cupy_backends/*"}},
+                 [IN_NUMBA] = {"numba", "Numba", {"*/numba/cuda/*", "*/numba_cuda/*"}},
                  [IN_JAX] = {"jax", "JAX", {"*/jax/*", "*/jaxlib/*", "xla_cuda_plugin*"}},
                  [IN_OTHER_PYTHON] = {.key = "python"},
                  [IN_SHELL] = {.key = "shell"}};
@@ -121,7 +122,10 @@ static char *form_of(const struct finding *finding, const char *const *lines, ch
 void sketch_fix(struct finding *finding, const char *name, enum language language)
 {
     bool is_python = language >= IN_PYTORCH;
+    /* Numba and JAX work with NumPy's arrays, as CuPy does. */
+    bool is_like_cupy = language == IN_NUMBA || language == IN_JAX;
     const enum language nearest[] = {language,
+                                     is_like_cupy ? IN_CUPY : language,
                                      is_python ? IN_PYTORCH : IN_CUDA,
                                      is_python ? IN_CUPY : IN_CUDA,
                                      IN_CUDA,

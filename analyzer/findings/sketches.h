@@ -5,7 +5,16 @@
 
 #include "analyzer/findings/finding.h"
 
-enum language { IN_CUDA, IN_OPENCL, IN_PYTORCH, IN_CUPY, IN_JAX, IN_OTHER_PYTHON, IN_SHELL };
+enum language {
+    IN_CUDA,
+    IN_OPENCL,
+    IN_PYTORCH,
+    IN_CUPY,
+    IN_NUMBA,
+    IN_JAX,
+    IN_OTHER_PYTHON,
+    IN_SHELL
+};
 
 /* What the user's line of an origin is written in. */
 enum language language_of(const struct run *run, const struct origin *origin);

@@ -56,7 +56,8 @@ static struct thread *thread_of(const struct search *search, const struct step *
 
 static bool is_small(struct search *search, const struct step *step)
 {
-    if (!is_plain_transfer(search->run, step))
+    /* JAX's pinned buffers say nothing of where the pieces lie. */
+    if (!is_plain_transfer(search->run, step) || is_of_xla(search, step->origin))
         return false;
     enum price price = price_of_copy(step, step->pageable);
     double *bytes = &((struct state *)search->state)->break_even_bytes[price];
@@ -121,7 +122,10 @@ static void join(struct search *search, const struct batch *batch, const struct 
     facts->across_kernels += !joined->back_to_back;
     mark_call(search, finding, batch->last, MERGED);
     mark_call(search, finding, step->call->number, ENDS_BATCH);
-    charge_call(search, finding, step, own_ns(step) + DRAIN_NS);
+    charge_call(
+        search, finding, step,
+        own_ns(step) + DRAIN_NS +
+            (caller_of(search->scripts, step->origin) == CALLER_SCRIPT ? 2 * CALL_DISPATCH_NS : 0));
 }
 
 static void observe(struct search *search, const struct step *step)
@@ -194,6 +198,11 @@ static void repair(struct repair *repair, struct step *step, unsigned role)
         gathered->bytes += step->bytes;
         if (role == MERGED) {
             wait = kept_wait(repair, step);
+            /* A script's reads of single values are for sync-in-loop's table to take. */
+            if (step->engine == ENGINE_UPLOADS || step->bytes > SCALAR_BYTES) {
+                spare_framework_time(repair, step);
+                drop_own_wait(repair, step);
+            }
             drop_call(step);
         } else {
             double all_ns = pay_ns(repair, price_of_copy(step, step->pageable), gathered->bytes);

@@ -3,20 +3,20 @@
  * relies on (reliance.h) is left alone. */
 #include "analyzer/findings/repair.h"
 
+#include "analyzer/findings/merging.h"
 #include "analyzer/findings/read_uses.h"
 #include "analyzer/run/stack.h"
 
 /* Remedies, by what the reads are for. */
-enum read_use { ONLY_WAITS, TESTS, LOGS, FEEDS_LAUNCH, READS_TABLE, READS_LATE };
+enum read_use { ONLY_WAITS, TESTS, LOGS, FEEDS_LAUNCH, READS_TABLE, READS_LATE, UPLOADS_WAIT };
 
 /* A further read is one that its site has made before, with no launch since. */
-enum { WAIT = 1, READ, FURTHER_READ, WAIT_FOR_READ, WAIT_FOR_FURTHER_READ };
+enum { WAIT = 1, READ, FURTHER_READ, WAIT_FOR_READ, WAIT_FOR_FURTHER_READ, WAIT_FOR_UPLOAD };
 
 enum {
     LEAST_TURNS = 8,
     SMALL_ARRAY_BYTES = 64 << 10,
     LEAST_TESTED_TURNS = 4, /* in one loop, to test on every other */
-    DISPATCH_NS = 20000,    /* up to this, a script's time between two reads is the indexing */
 };
 
 /* A kernel's size follows a value if it changes after this share of the reads. A size that is
@@ -26,8 +26,9 @@ enum {
 /* What a thread has done since it last drained the queue. */
 struct thread {
     bool launched;
-    unsigned reading;                   /* the role of its next wait, after an asynchronous read */
-    bool reads_array;                   /* in that read */
+    unsigned reading; /* the role of its next wait, after an asynchronous read */
+    uint32_t upload;  /* 1 more than the origin of a script's, if that was its latest call */
+    bool reads_array; /* in that read */
     int64_t last_launch, last_transfer; /* calls; the latter is none of the small reads */
     struct finding *latest;             /* of that drain, until the next launch */
 };
@@ -42,7 +43,8 @@ struct state {
 };
 
 struct facts {
-    double turns, reads, further_reads, array_reads;
+    double turns, reads, further_reads, array_reads, upload_waits;
+    uint32_t upload; /* the origin of one that such a wait follows */
     struct read_pattern pattern;
     bool library_returns; /* the value to the host, which the program cannot but wait for */
 };
@@ -63,24 +65,38 @@ static int64_t turns_between_tests(const struct facts *facts)
     return max_i64(round_i64(sqrt(loop_turns(facts))), 2);
 }
 
+/* Drains with no launch between them gain only together. A line may have had a few to itself, as
+ * after the launches that set a program up. */
+static struct finding *finding_of_drain(struct search *search, const struct thread *thread,
+                                        const struct step *step)
+{
+    struct finding **own = &search->site_findings[run_site_of(search->run, step->origin)];
+    if (*own && thread->latest &&
+        ((const struct facts *)(*own)->facts)->turns <
+            ((const struct facts *)thread->latest->facts)->turns / LEAST_TURNS)
+        *own = thread->latest;
+    return finding_at(search, step->origin, thread->latest);
+}
+
 static void note_drain(struct search *search, struct thread *thread, const struct step *step,
                        unsigned role)
 {
     if (site_of(search->run, step->origin)->calls < LEAST_TURNS ||
-        (reliance_latest(search->reliance) & FOR_DATA &&
+        (reliance_latest(search->reliance) & FOR_DATA && role != WAIT_FOR_UPLOAD &&
          !(role == WAIT_FOR_READ && thread->reads_array)) ||
         (!thread->launched && !thread->latest && role != FURTHER_READ))
         return;
-    struct finding *finding = thread->latest = finding_at(search, step->origin, thread->latest);
+    struct finding *finding = thread->latest = finding_of_drain(search, thread, step);
     struct facts *facts = finding->facts;
+    facts->upload_waits += role == WAIT_FOR_UPLOAD;
+    facts->upload = role == WAIT_FOR_UPLOAD ? thread->upload - 1 : facts->upload;
     facts->turns += thread->launched;
     facts->reads += role == READ || role == FURTHER_READ;
     facts->further_reads += role == FURTHER_READ;
     facts->array_reads += role == READ && thread->reads_array;
     thread->launched = false;
-    mark_call(search, finding, step->call->number, role);
-    double indexing_ns = role == FURTHER_READ ? min_ns(step->gap_ns, DISPATCH_NS) : 0;
-    charge_call(search, finding, step, (double)driver_ns(step->call) + DRAIN_NS + indexing_ns);
+    double framework_ns = mark_transfer(search, finding, step, role);
+    charge_call(search, finding, step, (double)driver_ns(step->call) + DRAIN_NS + framework_ns);
 }
 
 static struct thread *thread_at(struct search *search, uint32_t thread)
@@ -100,7 +116,8 @@ static void interrupt(struct search *search, const struct seam *seam)
 }
 
 /* An array is a result to look at if it lands where the last one did, and nothing else is copied
- * in between. Otherwise it is a part of the output, or the host's share in the work. */
+ * in between. A script gets a new place each time. Otherwise it is a part of the output, or the
+ * host's share in the work. */
 static void observe_read(struct search *search, struct thread *thread, const struct step *step)
 {
     struct state *state = search->state;
@@ -111,7 +128,9 @@ static void observe_read(struct search *search, struct thread *thread, const str
     bool is_further = last.call > thread->last_launch && last.thread == step->thread &&
                       last.address != device_address(step);
     thread->reads_array = step->bytes > SCALAR_BYTES;
-    if (thread->reads_array && (is_further || last.host_address != host_address(step) ||
+    if (thread->reads_array && (is_further ||
+                                (last.host_address != host_address(step) &&
+                                 caller_of(search->scripts, step->origin) == CALLER_NATIVE) ||
                                 last.call <= thread->last_transfer)) {
         thread->last_transfer = step->call->number;
         thread->reading = 0;
@@ -123,9 +142,24 @@ static void observe_read(struct search *search, struct thread *thread, const str
         thread->reading = is_further ? WAIT_FOR_FURTHER_READ : WAIT_FOR_READ;
 }
 
-static void observe(struct search *search, const struct step *step)
+/* The driver has taken such an upload's data when the call returns, so the wait that PyTorch adds
+ * guards nothing. */
+static bool is_scripts_small_upload(const struct search *search, const struct step *step)
 {
-    struct thread *thread = thread_at(search, step->thread);
+    return step->engine == ENGINE_UPLOADS && step->pageable && step->bytes <= INLINE_UPLOAD_BYTES &&
+           caller_of(search->scripts, step->origin) == CALLER_SCRIPT;
+}
+
+static unsigned role_of_wait(const struct run *run, const struct thread *thread,
+                             const struct step *step)
+{
+    if (thread->upload && share_a_line(run, thread->upload - 1, step->origin))
+        return WAIT_FOR_UPLOAD;
+    return thread->reading ? thread->reading : WAIT;
+}
+
+static void observe_call(struct search *search, struct thread *thread, const struct step *step)
+{
     if (step->engine == ENGINE_KERNELS) {
         thread->launched = true;
         thread->last_launch = step->call->number;
@@ -135,7 +169,7 @@ static void observe(struct search *search, const struct step *step)
         thread->last_transfer = step->call->number;
         read_watch_upload(((struct state *)search->state)->reads, step);
     } else if (is_wait(step->call->operation)) {
-        note_drain(search, thread, step, thread->reading ? thread->reading : WAIT);
+        note_drain(search, thread, step, role_of_wait(search->run, thread, step));
         thread->reading = 0;
     } else if (step->engine == ENGINE_DOWNLOADS && step->bytes <= SMALL_ARRAY_BYTES &&
                is_plain_transfer(search->run, step)) {
@@ -144,6 +178,25 @@ static void observe(struct search *search, const struct step *step)
         thread->last_transfer = step->call->number;
         thread->reads_array = false;
     }
+}
+
+/* XLA's threads read for the script. What XLA waits for or reads within a call is its own affair.
+ */
+static void observe(struct search *search, const struct step *step)
+{
+    struct step as_script;
+    if (is_of_xla(search, step->origin) && step->engine != ENGINE_KERNELS) {
+        uint32_t script = search->scripts->script_thread;
+        if (script == NONE || step->engine == ENGINE_NONE ||
+            (step->thread == script && step->engine == ENGINE_DOWNLOADS))
+            return;
+        as_script = *step;
+        as_script.thread = script;
+        step = &as_script;
+    }
+    struct thread *thread = thread_at(search, step->thread);
+    observe_call(search, thread, step);
+    thread->upload = is_scripts_small_upload(search, step) ? step->origin + 1 : 0;
 }
 
 static bool trains(const struct run *run)
@@ -168,11 +221,14 @@ static bool choose_remedy(const struct run *run, struct finding *finding, bool i
         return facts->further_reads >= LEAST_TURNS;
     }
     if (facts->turns < LEAST_TURNS || facts->reads <= facts->turns / 2) {
-        finding->remedy = ONLY_WAITS;
+        finding->remedy = facts->upload_waits > facts->turns / 2 ? UPLOADS_WAIT : ONLY_WAITS;
         return facts->turns >= LEAST_TURNS;
     }
+    /* A loop that tests for convergence works on the same data throughout. */
+    bool takes_batches = pattern->loops > 0 && pattern->new_inputs > pattern->groups / 2;
     bool sizes_kernel = pattern->resizings > RESIZING_SHARE * pattern->groups;
-    if (!sizes_kernel && (is_training || pattern->even_loops > pattern->loops / 2)) {
+    if (!sizes_kernel &&
+        (is_training || takes_batches || pattern->even_loops > pattern->loops / 2)) {
         finding->remedy = facts->array_reads > 0 ? READS_LATE : LOGS;
         return true;
     }
@@ -201,10 +257,16 @@ static void conclude(struct search *search)
             stack_is_in_math_library(run, origin) || stack_is_in_python(run, origin);
     }
     bool is_training = search->findings.count && trains(run);
+    bool is_paced = loop_is_paced(search->report);
     FOR_EACH (finding, search->findings) {
-        if (!choose_remedy(run, *finding, is_training) || loop_is_paced(search->report))
+        const struct facts *facts = (*finding)->facts;
+        bool upload_ends_copies =
+            facts->upload_waits > 0 &&
+            reliance_on_line(search->reliance, &(struct step){.origin = facts->upload}) & FOR_DATA;
+        if (!choose_remedy(run, *finding, is_training) || is_paced || upload_ends_copies)
             (*finding)->bound_ns = 0;
     }
+    join_within_loops(search);
     read_watch_destroy(state->reads);
     free(state->threads);
     free(state->site_reads);
@@ -218,6 +280,7 @@ static void merge(void *whole_facts, const void *other_facts)
     facts->reads += other->reads;
     facts->further_reads += other->further_reads;
     facts->array_reads += other->array_reads;
+    facts->upload_waits += other->upload_waits;
     /* One interval has to suit them all, so the shortest loop's counts. */
     if (loop_turns(other) < loop_turns(facts))
         facts->pattern = other->pattern;
@@ -231,8 +294,8 @@ static bool keeps_read(struct repair *repair, struct step *step, unsigned role)
     int64_t interval = turns_between_tests(facts);
     switch (repair->finding->remedy) {
     case READS_TABLE:
-        if (role == FURTHER_READ && run_is_interpreted(repair->run))
-            step->gap_ns -= min_ns(step->gap_ns, DISPATCH_NS);
+        if (role == FURTHER_READ && !is_of_xla(repair->finding->search, step->origin))
+            spare_framework_time(repair, step);
         return role == READ;
     case TESTS:
         /* Each loop runs on for half an interval, on average. */
@@ -242,7 +305,7 @@ static bool keeps_read(struct repair *repair, struct step *step, unsigned role)
                          (double)((interval - 1) * interval) / 2 / loop_turns(facts);
         return true;
     default:
-        return repair->finding->remedy == ONLY_WAITS;
+        return repair->finding->remedy == ONLY_WAITS || repair->finding->remedy == UPLOADS_WAIT;
     }
 }
 
@@ -261,7 +324,7 @@ static void read_late(struct repair *repair, struct step *step)
     step->stall_ns = facts->pattern.turn_gpu_ns / facts->pattern.groups / loop_turns(facts);
 }
 
-/* The run's exit waits for the device, so no wait needs to stay for the sake of the total. */
+/* The last wait stays, as the one after the loop. */
 static void repair(struct repair *repair, struct step *step, unsigned role)
 {
     const struct facts *facts = repair->finding->facts;
@@ -274,11 +337,16 @@ static void repair(struct repair *repair, struct step *step, unsigned role)
     if (is_read)
         progress->kept_latest = keeps_read(repair, step, role);
     unsigned reasons = use == ONLY_WAITS ? FOR_ANYTHING : FOR_ANYTHING & ~FOR_SCALAR;
-    if (role == WAIT_FOR_READ && facts->array_reads > 0)
+    if ((role == WAIT_FOR_READ && facts->array_reads > 0) || role == WAIT_FOR_UPLOAD)
         reasons &= ~FOR_DATA;
-    bool stays = use == READS_TABLE ? role != FURTHER_READ && role != WAIT_FOR_FURTHER_READ
-                                    : must_keep_wait(repair, step, reasons) ||
-                                          (role != WAIT && progress->kept_latest);
+    bool is_xlas = is_of_xla(repair->finding->search, step->origin); /* so it ends nothing else */
+    bool stays = use == READS_TABLE
+                     ? role != FURTHER_READ && role != WAIT_FOR_FURTHER_READ
+                     : (!is_xlas && must_keep_wait(repair, step, reasons)) ||
+                           (role != WAIT && role != WAIT_FOR_UPLOAD && progress->kept_latest);
+    stays |= use != UPLOADS_WAIT && step->call->number == repair->finding->last_call;
+    if (!stays && is_read && is_xlas)
+        spare_framework_time(repair, step);
     if (!stays && is_read && use == READS_LATE)
         read_late(repair, step);
     else if (!stays)
@@ -322,6 +390,10 @@ static const char *describe(const struct search *search, struct finding *finding
                                       "kernel uses pinned memory"
                                     : "the host needs no results or timings in between";
         break;
+    case UPLOADS_WAIT:
+        finding->fix = format_string("Upload it with non_blocking=True");
+        finding->precondition = "the host takes no timings in between";
+        break;
     case TESTS:
         finding->fix =
             format_string("Read it every %s turns, so a loop that it ends may run %s more",
@@ -349,22 +421,25 @@ static const char *describe(const struct search *search, struct finding *finding
                                     : "the host only passes it on";
     }
     bool waits = finding->remedy == ONLY_WAITS;
+    if (facts->upload_waits > facts->turns / 2 && finding->remedy != UPLOADS_WAIT)
+        extend_fix(finding, "make the loop's small uploads with non_blocking=True");
     describe_kept_wait(finding, waits ? "the wait" : "the read's wait");
-    finding->evidence = format_string("%s drains the queue %s times",
-                                      waits                    ? "A wait"
-                                      : facts->array_reads > 0 ? "A small array's read-back"
-                                                               : "A scalar read-back",
-                                      count_text(facts->turns).text);
+    finding->evidence =
+        format_string("%s drains the queue %s times",
+                      waits                             ? "A wait"
+                      : finding->remedy == UPLOADS_WAIT ? "The wait after a small upload"
+                      : facts->array_reads > 0          ? "A small array's read-back"
+                                                        : "A scalar read-back",
+                      count_text(facts->turns).text);
     notes_add(&finding->arithmetic,
               "After each of %s drains the GPU idles until the host has woken up, run its own code "
               "and launched again: %s a turn that the fix overlaps or removes.",
               count_text(facts->turns).text,
               duration_text(finding->saving_ns.value / facts->turns).text);
-    static const char *const sketches[] = {[ONLY_WAITS] = "wait-once",
-                                           [TESTS] = "test-less-often",
-                                           [LOGS] = "log-on-device",
-                                           [FEEDS_LAUNCH] = "feed-on-device",
-                                           [READS_LATE] = "read-late"};
+    static const char *const sketches[] = {
+        [ONLY_WAITS] = "wait-once", [TESTS] = "test-less-often",
+        [LOGS] = "log-on-device",   [FEEDS_LAUNCH] = "feed-on-device",
+        [READS_LATE] = "read-late", [UPLOADS_WAIT] = "upload-without-waiting"};
     finding->advised_number = (int)interval;
     return sketches[finding->remedy];
 }

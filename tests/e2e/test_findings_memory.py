@@ -196,3 +196,28 @@ def test_memory_that_is_only_read_may_be_impossible_to_register(tmp_path, is_wri
     assert "cudaHostRegister" in finding["fix"]
     assert ("if read-only, pin a copy" in finding["fix"]) != is_written
     assert ("cudaMallocHost" in finding["sketch"]["after"]) != is_written
+
+
+def mapped_file(flags):
+    program = Program()
+    for number in range(20):
+        program.upload(100 * MB, line=10, flags=flags if number == 0 else 0, **UP)
+    return program
+
+
+def test_a_read_only_mapping_is_copied_to_pinned_memory_at_that_price(tmp_path):
+    writable = explained(mapped_file(pb.WRITABLE_SOURCE), tmp_path)
+    read_only = explained(mapped_file(pb.READ_ONLY_SOURCE), tmp_path)
+    assert "cudaHostRegister" in writable["fix"] and "read-only" not in writable["fix"]
+    assert "cudaHostRegister" not in read_only["fix"] + read_only["sketch"]["after"]
+    dearer_ns = writable["saving_ns"]["value"] - read_only["saving_ns"]["value"]
+    assert dearer_ns == pytest.approx(100 * MB * (0.5 + 0.12 - 0.06), rel=0.05)
+
+
+@pytest.mark.parametrize(("host_bytes", "is_advised"), [(250 * MB, True), (150 * MB, False)])
+def test_a_fix_pins_at_most_half_of_the_host(report_of, host_bytes, is_advised):
+    program = mapped_file(0)
+    program.header.host_memory_bytes = host_bytes
+    report = report_of(program)
+    assert bool(report["findings"]) == is_advised
+    assert ("the host can spare only 75.0 MB" in " ".join(report["caveats"])) != is_advised

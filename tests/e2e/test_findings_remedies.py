@@ -88,7 +88,7 @@ def test_the_size_of_new_input_is_not_taken_for_the_value(report_of):
         program.upload(64 + number, source_address=HOST + MB, address=DEVICE + MB, data=number)
         turn(program, blocks=100 + number)
         read(program)
-    assert "every 20 turns" in only_finding(report_of(program), "sync-in-loop")["fix"]
+    assert "after the loop" in only_finding(report_of(program), "sync-in-loop")["fix"]
 
 
 @pytest.mark.parametrize("turns", [1, 50])
@@ -146,8 +146,8 @@ def training(dispatch_ns, library="torch/nn/modules/module.py", loading_ns=0):
         program.host(loading_ns)
         where = dict(source_address=HOST, address=DEVICE, stack=stack(9, "torch/_tensor.py"))
         program.upload(1000, memory=pb.PINNED, stream=7, data=number, **where)
-        for line, file in ((10, library), (11, "torch/autograd/__init__.py")):
-            for layer in range(20):
+        for line, file, layers in ((10, library, 25), (11, "torch/autograd/__init__.py", 15)):
+            for layer in range(layers):
                 program.host(dispatch_ns)
                 program.launch(f"layer{layer}", 3 * US, stack=stack(line, file))
         read(program, stack=stack(12, "torch/_tensor.py"))
@@ -165,8 +165,8 @@ def test_a_scripts_graph_replaces_the_dispatch_but_not_the_loading(report_of, tm
 
 def test_compiled_code_is_not_told_to_compile(report_of):
     report = report_of(training(200 * US, library="torch/_inductor/output_code.py"))
-    fixes = {finding["line"]: finding["fix"] for finding in report["findings"]}
-    assert "reduce-overhead" in fixes[10] and "reduce-overhead" not in fixes[11]
+    finding = only_finding(report, "launch-bound")
+    assert "reduce-overhead" in finding["fix"] and lines(finding) == [10]
 
 
 def test_a_training_steps_read_is_a_log(report_of):

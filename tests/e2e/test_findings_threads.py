@@ -5,6 +5,7 @@ import pytest
 from support import analyzer
 from support.jobs import case
 from support.simulate import MS, US, Program
+from support.tracefile import pb
 
 
 def launch_from(program, thread, line, count=1):
@@ -59,3 +60,24 @@ def test_threads_that_take_turns_each_have_their_batches_of_copies(report_of):
         assert finding["fix"].startswith("They are adjacent: merge")
         savings_ns.append(finding["saving_ns"]["value"])
     assert savings_ns[1] == pytest.approx(savings_ns[0], rel=0.1)
+
+
+@pytest.mark.parametrize(("streams", "expected"), [((11, 12), True), ((11, 11), False)])
+def test_threads_with_a_stream_each_need_not_wait_for_the_device(report_of, streams, expected):
+    """The threads take turns to have a long kernel."""
+    program = Program()
+    for number in range(30):
+        start = program.now
+        for thread, stream in enumerate(streams, 1):
+            program.thread = thread
+            program.done["kernels"] = program.done["copies", pb.DOWNLOAD] = 0
+            kernel_ns = 4 * MS if number % 2 == thread % 2 else 50 * US
+            program.launch("work", kernel_ns, blocks=1, stream=stream, line=10)
+            program.download(1000, memory=pb.PINNED, stream=stream, line=10)
+        program.thread, waiting = 1, program.now
+        program.synchronize(line=11)
+        program.thread, program.now = 2, waiting + US
+        program.synchronize(line=11)
+        program.now = start + 4300 * US
+    fixes = [finding["fix"] for finding in report_of(program)["findings"]]
+    assert ("Wait for the thread's own stream" in fixes) == expected

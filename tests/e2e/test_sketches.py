@@ -35,8 +35,10 @@ def test_explain_prints_a_sketch_that_is_run(name):
     assert printed["sketch"] in known
 
 
-def test_every_sketch_changes_something():
+def test_every_sketch_is_some_findings_and_changes_something():
+    code = "".join(path.read_text() for path in sketches.FOLDER.parent.glob("*.c"))
     for sketch in sketches.sketches():
+        assert all(f'"{name}"' in code for name in sketch.names), sketch.names
         assert sketch.before != sketch.after, sketch.label
-        if sketch.language in ("pytorch", "cupy", "jax"):
+        if sketch.language not in ("cuda", "opencl", "shell"):
             compile(f"{sketch.before}\n{sketch.after}", sketch.label, "exec")

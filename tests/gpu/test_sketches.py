@@ -10,7 +10,12 @@ from support import sketches
 from support.paths import BUILD, ROOT
 
 PYTHON = os.environ.get("TORCH_PYTHON", "python3")
-MODULES = {"pytorch": ["torch", "transformers"], "cupy": ["cupy"], "jax": ["jax"]}
+MODULES = {
+    "pytorch": ["torch", "transformers"],
+    "cupy": ["cupy"],
+    "numba": ["numba"],
+    "jax": ["jax"],
+}
 
 
 def test_cuda():

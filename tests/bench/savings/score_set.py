@@ -48,12 +48,15 @@ def reason_to_leave_out(entry, gain):
 
 
 def score_case(entry, report):
-    """A gain that is not found, or whose figure is withheld, is promised nothing."""
+    """The promise is that of the first finding on the fix's lines, with any more of its kind there.
+    A gain that is not found, or whose figure is withheld, is promised nothing."""
     gain = difference(entry, "slow", "fixed", "work_ns")
     found = [(i, f) for i, f in enumerate(report["findings"], 1) if names_a_line(f, entry)]
-    rank, finding = found[0] if found else (0, {"id": None, "saving_ns": NO_SAVING})
+    rank, finding = found[0] if found else (0, {"id": None})
+    alike = [each["saving_ns"] for _, each in found if each["id"] == finding["id"]]
+    promise = {key: sum(saving[key] for saving in alike) for key in NO_SAVING}
     left_out = reason_to_leave_out(entry, gain)
-    return Case(finding["saving_ns"], gain, entry["name"], finding["id"], rank, left_out)
+    return Case(promise, gain, entry["name"], finding["id"], rank, left_out)
 
 
 def evaluate(folders, analyze=run_analyzer):

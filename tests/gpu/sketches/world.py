@@ -1,9 +1,10 @@
-"""Runs both forms of each sketch of one framework: `world.py pytorch|cupy|jax [NAME...]`.
+"""Runs both forms of each sketch of one framework: `world.py pytorch|cupy|numba|jax [NAME...]`.
 
 Each form gets the names that sketches use, made afresh. All numbers are small and whole, so the
 checksum does not depend on the order or the precision of the arithmetic.
 """
 
+import functools
 import os
 import sys
 import tempfile
@@ -121,6 +122,8 @@ def pytorch_world(used, code):
     torch.set_float32_matmul_precision("highest")
     names = mutable(on_device, torch.from_numpy, lambda a: torch.from_numpy(a).pin_memory(), used)
     names |= dict(torch=torch, DataLoader=torch.utils.data.DataLoader, batch_size=SHAPE[0])
+    names["stream"] = torch.cuda.Stream()
+    torch.cuda.synchronize()
     names["dataset"] = torch.cat(names["batches"])
     names["model"] = lambda values: 2 * values + 1
     if "optimizer" in code:
@@ -150,6 +153,24 @@ def cupy_world(used, code):
     return names | dict(cupy=cupy, cupyx=cupyx, stream=cupy.cuda.Stream())
 
 
+@functools.cache
+def numba_kernel():
+    numpy.row_stack = numpy.vstack  # NumPy 2.5 dropped this name, which numba-cuda 0.30 uses
+    from numba import cuda
+
+    @cuda.jit
+    def kernel(values):
+        values[cuda.blockIdx.x, cuda.threadIdx.x] += 1
+
+    return cuda, kernel
+
+
+def numba_world(used, code):
+    cuda, kernel = numba_kernel()
+    names = common(cuda.to_device, numpy.array, used)
+    return names | dict(cuda=cuda, kernel=kernel, grid=SHAPE[0], block=SHAPE[1], state=0)
+
+
 def jax_world(used, code):
     import jax
 
@@ -171,6 +192,8 @@ def checksum(world, code):
     exec(code, names)
     for value in (*names["results"], names["state"], names.get("total", 0)):
         names["use"](value)
+    if hasattr(names["data"], "copy_to_host"):
+        names["use"](names["data"].copy_to_host())
     return zlib.crc32(b"".join(value.tobytes() for value in used))
 
 

@@ -1,0 +1,95 @@
+/* NumPy arrays that JAX copies to pinned memory and uploads while the call that needs them waits.
+ * To the driver that is a pinned copy. The fix has other threads put the next batches there. */
+#include "analyzer/findings/repair.h"
+
+enum { STAGED = 1 };
+
+enum {
+    SMALLEST_BYTES = 256 << 10, /* for less, handing it to a thread takes as long as staging */
+    LEAST_UPLOADS = 8,
+    THREADS = 2,
+    SUBMIT_NS = 100000, /* to give a batch to a thread, and to take it back */
+};
+
+struct state {
+    bool has_results; /* an array has come back since the latest launch */
+};
+
+struct facts {
+    double staging_ns, after_results;
+};
+
+static void observe(struct search *search, const struct step *step)
+{
+    struct state *state = search->state;
+    if (!is_of_xla(search, step->origin))
+        return;
+    if (step->engine == ENGINE_KERNELS || step->engine == ENGINE_DOWNLOADS)
+        state->has_results =
+            step->engine == ENGINE_DOWNLOADS && (state->has_results || step->bytes > SCALAR_BYTES);
+    if (step->engine != ENGINE_UPLOADS || step->bytes < SMALLEST_BYTES ||
+        !is_plain_transfer(search->run, step))
+        return;
+    struct finding *finding = finding_at(search, step->origin, NULL);
+    struct facts *facts = finding->facts;
+    double ns = mark_transfer(search, finding, step, STAGED);
+    facts->staging_ns += ns;
+    facts->after_results += state->has_results;
+    charge_call(search, finding, step, ns);
+}
+
+/* What follows a download may be made from it, and then cannot go up early. */
+static void conclude(struct search *search)
+{
+    FOR_EACH (finding, search->findings) {
+        const struct facts *facts = (*finding)->facts;
+        if ((*finding)->calls < LEAST_UPLOADS || facts->after_results > (*finding)->calls / 2)
+            (*finding)->bound_ns = 0;
+    }
+}
+
+static void merge(void *whole_facts, const void *other_facts)
+{
+    ((struct facts *)whole_facts)->staging_ns += ((const struct facts *)other_facts)->staging_ns;
+}
+
+/* The threads keep up only as fast as they can stage, which the upload's engine stands for. */
+static void repair(struct repair *repair, struct step *step, unsigned role)
+{
+    (void)role;
+    if (step->engine == ENGINE_UPLOADS) {
+        double staging_ns = operand_of(repair->finding->search, step);
+        spare_framework_time(repair, step);
+        step->cost_ns += SUBMIT_NS * pow(2, -optimism_of(repair));
+        step->hold_ns = step->duration_ns = fmax(step->duration_ns, staging_ns / THREADS);
+        repair->tally.prices |= NOMINAL_FIGURE;
+    }
+    emit(repair, step);
+}
+
+static const char *describe(const struct search *search, struct finding *finding)
+{
+    (void)search;
+    double each_ns = ((const struct facts *)finding->facts)->staging_ns / finding->calls;
+    finding->evidence = format_string("The call waits %s while JAX stages each NumPy array of %s",
+                                      duration_text(each_ns).text,
+                                      bytes_text(finding->bytes / finding->calls).text);
+    finding->fix =
+        format_string("Put the next batches on the device from %d other threads", THREADS);
+    finding->precondition = "a batch does not depend on the results of the steps just before it";
+    notes_add(&finding->arithmetic,
+              "%s times, staging moves to those threads. Handing a batch over is taken to cost %s.",
+              count_text(finding->calls).text, duration_text(SUBMIT_NS).text);
+    return "put-ahead";
+}
+
+const struct fault staged_upload_fault = {.id = "pageable-transfer",
+                                          .tier = TIER_INTERMEDIATE,
+                                          .variation = CALL_VARIATION,
+                                          .search_bytes = sizeof(struct state),
+                                          .facts_bytes = sizeof(struct facts),
+                                          .observe = observe,
+                                          .conclude = conclude,
+                                          .merge = merge,
+                                          .repair = repair,
+                                          .describe = describe};

@@ -1,0 +1,144 @@
+"""A Python line's advice allows for what its framework does around the calls."""
+
+import pytest
+
+from support import analyzer
+from support.jobs import case
+from support.simulate import KB, MB, MS, SITE_PACKAGES, US, Program
+from support.tracefile import pb
+
+SCRIPT = "/home/user/train.py"
+HOST, DEVICE = 1 << 32, 1 << 44
+XLA = [(SITE_PACKAGES + "jax_plugins/xla_cuda13/xla_cuda_plugin.so", None)]
+TURNS = 100
+
+
+def script():
+    return Program(command=("python", SCRIPT))
+
+
+def at(program, line, *files, native=()):
+    frames = [(SCRIPT, line, "main"), *((SITE_PACKAGES + file, 1, "call") for file in files)]
+    return dict(stack=program.python_stack(*frames, native=native))
+
+
+def advice(report):
+    return {(f["id"], f["line"]): f for f in report["findings"]}
+
+
+def saved(finding):
+    return finding["saving_ns"]["value"]
+
+
+def jax_loop(staging_ns=0, reads=False, kernel_ns=500 * US, same_data=False):
+    """XLA's threads make the transfers, and no call waits for anything."""
+    program = script()
+    program.header.hashing = pb.HASHING_FULL
+    for number in range(TURNS):
+        if staging_ns:
+            program.thread = 2
+            program.host(staging_ns)
+            ends = dict(source_address=HOST, address=DEVICE, data=1 if same_data else number)
+            stack = program.python_stack(native=XLA)
+            program.upload(4 * MB, memory=pb.PINNED, stream=3, stack=stack, **ends)
+        program.thread = 1
+        program.host(200 * US)
+        program.launch("fusion", kernel_ns, stream=2, **at(program, 10, native=XLA))
+        if reads:
+            program.thread = 2
+            program.host(kernel_ns + 100 * US)
+            ends = dict(source_address=DEVICE, address=HOST + 8 * MB)
+            where = at(program, 11, "jax/_src/array.py", native=XLA)
+            program.download(4, memory=pb.PINNED, stream=4, **ends, **where)
+            program.host(150 * US)
+    program.host(50 * MS)
+    return program
+
+
+def test_a_read_in_jax_costs_the_wait_that_no_call_shows(report_of):
+    finding = advice(report_of(jax_loop(reads=True, kernel_ns=150 * US)))["sync-in-loop", 11]
+    assert saved(finding) == pytest.approx(TURNS * 400 * US, rel=0.15)
+    assert "jax.Array" in finding["in_python"] and "keep the" not in finding["fix"]
+
+
+def test_without_its_reads_a_jax_loop_is_no_faster_than_its_kernels(report_of):
+    finding = advice(report_of(jax_loop(reads=True, kernel_ns=2 * MS)))["sync-in-loop", 11]
+    assert TURNS * 200 * US < saved(finding) < TURNS * 500 * US
+
+
+@pytest.mark.parametrize(
+    ("same_data", "name", "word"),
+    [(False, "pageable-transfer", "threads"), (True, "repeated-upload", "before the loop")],
+)
+def test_a_numpy_argument_is_named_at_the_call_that_gets_it(report_of, same_data, name, word):
+    program = jax_loop(staging_ns=2 * MS, kernel_ns=100 * US, same_data=same_data)
+    finding = report_of(program)["findings"][0]
+    assert (finding["id"], finding["line"]) == (name, 10) and word in finding["fix"]
+    assert saved(finding) > TURNS * MS
+
+
+def test_the_case_of_jax():
+    found = advice(analyzer.data(case("jax.pb")))
+    assert saved(found["sync-in-loop", 28]) == pytest.approx(1330 * MS, rel=0.25)
+    assert ("pageable-transfer", 27) in found
+
+
+@pytest.mark.parametrize(
+    ("files", "native", "words"),
+    [
+        (["jax/_src/numpy/ufunc_api.py"], XLA, "jax.jit(plain_step)"),
+        ([], XLA, "jax.lax.scan"),
+        (["cupy/_core/core.py"], (), "stream.begin_capture()"),
+        (["numba_cuda/numba/cuda/dispatcher.py"], (), "cuStreamBeginCapture"),
+        (["transformers/generation/utils.py", "torch/nn/modules/module.py"], (), "static"),
+        (["lightning/pytorch/trainer/trainer.py", "torch/nn/modules/module.py"], (), "compile"),
+    ],
+)
+def test_each_framework_has_its_way_to_fewer_launches(tmp_path, files, native, words):
+    program = script()
+    for _ in range(TURNS):
+        for name in "abcd":
+            program.host(40 * US)
+            program.launch(name, 2 * US, **at(program, 10, *files, native=native))
+    finding = analyzer.data("explain", program.save(tmp_path / "trace.pb"), 1)
+    assert finding["id"] == "launch-bound" and words in finding["sketch"]["after"]
+
+
+@pytest.mark.parametrize(
+    ("name", "words"),
+    [("gen", "static cache"), ("lm-compile", "reduce-overhead"), ("lm-ro", "the whole step")],
+)
+def test_one_loop_is_one_finding(name, words):
+    findings = analyzer.data(case(f"{name}.pb"))["findings"]
+    (finding,) = (finding for finding in findings if finding["id"] == "launch-bound")
+    assert words in finding["fix"]
+
+
+def blocking_upload(program, size, line, **ends):
+    where = at(program, line, "torch/_tensor.py")
+    program.upload(size, stream=7, **ends, **where)
+    program.synchronize(stream=7, **where)
+
+
+@pytest.mark.parametrize(("size", "expected"), [(4, True), (100 * KB, False)])
+def test_only_a_small_upload_can_do_without_its_wait(report_of, size, expected):
+    program = script()
+    for number in range(TURNS):
+        blocking_upload(program, size, 9, source_address=HOST, address=DEVICE, data=number)
+        program.host(2 * MS)
+        program.launch("work", 2 * MS, **at(program, 10, "torch/nn/modules/module.py"))
+    program.synchronize()
+    fixes = [finding["fix"] for finding in report_of(program)["findings"]]
+    assert ("Upload it with non_blocking=True" in fixes) == expected
+
+
+def test_stacked_uploads_lose_their_dispatch_and_their_waits(report_of):
+    program = script()
+    for _ in range(20):
+        for row in range(100):
+            program.host(15 * US)
+            ends = dict(source_address=HOST + row * MB, address=DEVICE + row * KB)
+            blocking_upload(program, KB, 9, **ends)
+        program.launch("work", 20 * US, **at(program, 10, "torch/nn/modules/module.py"))
+    finding = advice(report_of(program))["small-transfers", 9]
+    assert saved(finding) > 0.8 * program.wall_ns
