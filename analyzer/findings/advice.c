@@ -201,7 +201,7 @@ static struct finding *next_to_try(const struct diagnosis *diagnosis, struct pri
 {
     FOR_EACH (finding, diagnosis->findings) {
         struct timing whole = pricing_timing(pricing, 0, TYPICAL);
-        if (!(seen & (*finding)->self) && (*finding)->search->fault->spares_copies &&
+        if (!(seen & (*finding)->self) && (*finding)->search->fault->is_tried_first &&
             is_material(diagnosis->report, saved_by(*finding), whole, whole))
             return *finding;
     }
@@ -364,7 +364,7 @@ static struct saving_ranges ranges_of(struct pricing *pricing, finding_set befor
     struct timing whole = pricing_timing(pricing, 0, TYPICAL);
     double varying = hypot(variation + doubt_about_trace(pricing->diagnosis->report),
                            ratio_or(doubt_ns, typical.wall_ns, 0));
-    if (loop_is_paced(pricing->diagnosis->report)) {
+    if (pricing->diagnosis->is_paced) {
         double turns = (double)pricing->diagnosis->report->turns.figures.steady_count;
         worst =
             (struct timing){worst.wall_ns - turns * fmax(worst.turn_ns, 0), fmin(worst.turn_ns, 0)};

@@ -95,7 +95,7 @@ static const struct {
               [OF_THRUST] = {"Give Thrust a caching allocator for its scratch space",
                              "each stream has one of its own", "cache-scratch"},
               [OF_LIBRARY] = {"Make the library's handle, plan or workspace once, before the loop",
-                              "each turn needs the same one", "keep-handle"}};
+                              "each iteration needs the same one", "keep-handle"}};
 
 static const char *describe(const struct search *search, struct finding *finding)
 {

@@ -218,7 +218,7 @@ static const char *describe(const struct search *search, struct finding *finding
     }
     finding->evidence =
         format_string("The default stream holds up all other streams %s times", calls.text);
-    finding->fix = format_string("Put it on the stream of the work around it");
+    finding->fix = format_string("Put this call on the stream of the work around it");
     finding->precondition = "it shares no memory with the work of the other streams";
     return "to-its-stream";
 }

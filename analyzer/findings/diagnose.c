@@ -117,7 +117,7 @@ static void add_trace_caveats(struct diagnosis *diagnosis)
                   "Replaying the run unchanged misses its time by %s: it has dependencies that "
                   "the trace lacks, and savings may be off by more.",
                   percent_text(replay_error(report)).text);
-    if (diagnosis->advised_count && loop_is_paced(report))
+    if (diagnosis->advised_count && diagnosis->is_paced)
         notes_add(caveats, "The loop sleeps. If it does so to keep a pace, a fix in it only "
                            "leaves more time to sleep.");
     if (diagnosis->advised_count && report->run->narrowing.applied)
@@ -186,6 +186,7 @@ static struct diagnosis *concluded(struct diagnosis *diagnosis)
 {
     const struct report *report = diagnosis->report;
     diagnosis->withheld = reason_to_withhold(report);
+    diagnosis->is_paced = loop_is_paced(report);
     reliance_conclude(diagnosis->reliance);
     diagnosis->gaps = host_gaps_of(report, diagnosis->reliance);
     for (size_t i = 0; i < fault_count; i++)

@@ -32,6 +32,7 @@ struct diagnosis {
     note_list caveats;                      /* how far the advice, or its absence, can be trusted */
 
     struct search *searches;
+    bool is_paced; /* loop_is_paced(), once the searches have concluded */
     struct reliance *reliance;
     struct scripts *scripts;
     struct host_gaps gaps;

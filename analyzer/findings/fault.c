@@ -176,10 +176,11 @@ void describe_kept_wait(struct finding *finding, const char *wait)
     finding->fix = format_string("%s)", clause);
     free(clause);
     finding->cases |= WAIT_STAYS;
-    notes_add(&finding->arithmetic,
-              "The program may rely on %s, in some turns or all. Those waits stay, and are not "
-              "counted as saved.",
-              wait);
+    notes_add(
+        &finding->arithmetic,
+        "The program may rely on %s, in some iterations or all. Those waits stay, and are not "
+        "counted as saved.",
+        wait);
 }
 
 struct stack_walk finding_stack(const struct finding *finding)

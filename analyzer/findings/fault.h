@@ -38,7 +38,7 @@ struct fault {
     double variation;
 
     bool skips_launches; /* its search is spared them, which are most of a run's steps */
-    bool spares_copies;  /* its fix is tried before those that would speed them up */
+    bool is_tried_first; /* before fixes that would only speed up, or hide, what it removes */
     bool needs_link;     /* so a device that is the host's own processor cannot have it */
 
     /* Zeroed memory for the fault's own use: search->state, finding->facts and repair->state. */

@@ -157,7 +157,7 @@ static const char *describe(const struct search *search, struct finding *finding
     bool needs_buffer = facts->needs_buffer;
     finding->evidence = format_string("%s of host work waits for kernels that it does not need",
                                       duration_text(facts->ns).text);
-    finding->fix = format_string("Do it before the wait at %s%s", wait,
+    finding->fix = format_string("Do that work before the wait at %s%s", wait,
                                  needs_buffer ? ", into a second buffer" : "");
     finding->precondition = "the wait is not there to time the kernels, or for another process";
     notes_add(&finding->arithmetic,

@@ -249,6 +249,7 @@ static const char *describe(const struct search *search, struct finding *finding
 const struct fault input_bound_fault = {
     .id = "input-bound",
     .tier = TIER_INTERMEDIATE,
+    .is_tried_first = true,
     .at_any_size = {.plain =
                         "Make the batches beside the loop, with enough workers to keep up with it"},
     .variation = HOST_VARIATION,

@@ -168,10 +168,10 @@ static const char *describe(const struct search *search, struct finding *finding
 {
     const struct facts *facts = finding->facts;
     double launches = finding->calls + facts->graphs;
-    finding->evidence =
-        format_string("%s kernels of %s take %s to launch", count_text(launches).text,
-                      duration_text(facts->kernel_ns / finding->calls).text,
-                      duration_text(facts->launch_ns / finding->calls).text);
+    finding->evidence = format_string("%s kernels run for %s each, but take %s each to launch",
+                                      count_text(launches).text,
+                                      duration_text(facts->kernel_ns / finding->calls).text,
+                                      duration_text(facts->launch_ns / finding->calls).text);
     finding->fix = format_string("Merge them into one kernel, or launch them as a %s",
                                  is_opencl(search) ? "command buffer" : "CUDA graph");
     finding->precondition = "the sequence repeats with the same arguments";

@@ -106,7 +106,7 @@ static bool share_a_loop(const struct search *search, const struct finding *one,
            site_of(search->run, other->origin)->position.function == function &&
            one->first_call < other->last_call && other->first_call < one->last_call &&
            fabs(one->calls - other->calls) <= tolerated_share * one->calls &&
-           one->block_bytes + other->block_bytes < room_bytes(search->report) / MOST_NEIGHBOURS + 1;
+           one->block_bytes + other->block_bytes <= room_bytes(search->report) / MOST_NEIGHBOURS;
 }
 
 void join_within_loops(struct search *search)

@@ -9,8 +9,9 @@ static void describe_edits(const struct search *search, struct finding *finding,
     double bytes = finding->bytes / finding->calls,
            edited_bytes = facts->edited_bytes / facts->edited;
     finding->evidence =
-        format_string("%s %s with at most %s new (%s compared)", bytes_text(bytes).text, verb,
-                      bytes_text(edited_bytes).text, count_text(finding->compared).text);
+        format_string("%s %s, with at most %s changed (checked in full on %s of the uploads)",
+                      bytes_text(bytes).text, verb, bytes_text(edited_bytes).text,
+                      count_text(finding->compared).text);
     finding->precondition = "the host can list what it changes";
     explain_resends(search, finding);
     notes_add(&finding->arithmetic,
@@ -26,7 +27,7 @@ static const char *describe_repeat(const struct search *search, struct finding *
         "Send only the changes%s; keep the original on the device (%s more) and copy from that",
         finding->cases & OTHER_SOURCES ? " since the last upload, from whichever buffer" : "",
         bytes_text(finding->device_bytes).text);
-    describe_edits(search, finding, "goes up");
+    describe_edits(search, finding, "is uploaded again");
     return "send-changes";
 }
 
@@ -44,8 +45,8 @@ static const char *describe_return(const struct search *search, struct finding *
             format_string(EDIT_ON_DEVICE "%s",
                           finding->remedy == MOVES ? ", after a copy within the device" : "");
     if (finding->cases & OTHER_SOURCES)
-        extend_fix(finding, "other data still goes up whole");
-    describe_edits(search, finding, "returns");
+        extend_fix(finding, "other data is still uploaded whole");
+    describe_edits(search, finding, "is downloaded and uploaded again");
     return finding->remedy == STAYS ? "edit-in-place" : "edit-a-copy";
 }
 

@@ -18,11 +18,14 @@ enum { LOADERS_BATCHES = 4 };
 /* Below this a blocking copy is all latency, pinned or not. */
 enum { SMALLEST_BYTES = 32 << 10 };
 
+#define NEIGHBOURS_SHARE 0.1
+
 struct state {
     range_set buffers;      /* seen so far, each with its finding */
     range_set unwaited;     /* of asynchronous copies since the latest wait */
     struct finding *latest; /* of the call before, if that was one of those */
     int64_t latest_call;
+    double latest_bytes;
 };
 
 struct facts {
@@ -74,14 +77,18 @@ static struct finding *finding_of_buffer(struct search *search, const struct ste
     return finding;
 }
 
-/* Of two asynchronous copies in a row, the one that stays pageable would block for both. */
+/* Of two asynchronous copies in a row, the one that stays pageable would block for both. That
+ * matters little if it is far smaller. */
 static void follow_neighbour(struct state *state, struct finding *finding, const struct step *step)
 {
     bool is_async = step->call->flags & CALL_ASYNC;
-    if (is_async && state->latest && state->latest_call + 1 == step->call->number)
+    if (is_async && state->latest && state->latest_call + 1 == step->call->number &&
+        fmin(step->bytes, state->latest_bytes) >
+            NEIGHBOURS_SHARE * fmax(step->bytes, state->latest_bytes))
         join_findings(state->latest, finding);
     state->latest = is_async ? finding : NULL;
     state->latest_call = step->call->number;
+    state->latest_bytes = step->bytes;
 }
 
 static void observe(struct search *search, const struct step *step)
@@ -267,9 +274,9 @@ static const char *describe_fix(const struct search *search, struct finding *fin
         is_opencl(search)     ? "Make %s a mapped CL_MEM_ALLOC_HOST_PTR one (costs %s, included)"
         : is_scripts(finding) ? "Keep %s in pinned memory (costs %s, included)"
         : allocates(finding)  ? "Allocate %s with cudaMallocHost (costs %s, included)"
-        : may_be_read_only
-            ? "Pin %s once with cudaHostRegister (costs %s, included; if read-only, pin a copy)"
-            : "Pin %s once with cudaHostRegister (costs %s, included)",
+        : may_be_read_only    ? "Pin %s once with cudaHostRegister (costs %s, included; read-only "
+                                "memory needs a pinned copy instead)"
+                              : "Pin %s once with cudaHostRegister (costs %s, included)",
         buffer, duration_text(finding->tally.added_ns).text);
     if (may_be_read_only)
         notes_add(&finding->arithmetic,

@@ -17,7 +17,7 @@ static const char *describe(const struct search *search, struct finding *finding
 {
     bool is_proven = ((const struct resend_facts *)finding->facts)->is_proven;
     find_resend_cases(finding);
-    finding->evidence = unchanged_evidence(finding, "goes up");
+    finding->evidence = unchanged_evidence(finding, "is uploaded again");
     if (is_of_xla(search, finding->origin))
         return describe_for_jax(search, finding);
     finding->fix = format_string(

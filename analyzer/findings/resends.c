@@ -381,10 +381,11 @@ char *unchanged_evidence(const struct finding *finding, const char *verb)
     const struct resend_facts *facts = finding->facts;
     struct label size = bytes_text(finding->bytes / finding->calls);
     if (facts->same < finding->compared)
-        return format_string("%s %s unchanged in %s of %s compared", size.text, verb,
-                             count_text(facts->same).text, count_text(finding->compared).text);
-    return format_string("%s %s unchanged %s time%s (%s compared)", size.text, verb,
-                         count_text(finding->calls).text, plural(finding->calls),
+        return format_string("%s %s, unchanged in %s of the %s uploads that were checked in full",
+                             size.text, verb, count_text(facts->same).text,
+                             count_text(finding->compared).text);
+    return format_string("%s %s unchanged, %s time%s (checked in full on %s of them)", size.text,
+                         verb, count_text(finding->calls).text, plural(finding->calls),
                          finding->compared < finding->calls ? count_text(finding->compared).text
                                                             : "all");
 }

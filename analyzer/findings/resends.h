@@ -56,12 +56,13 @@ void find_resend_cases(struct finding *finding);
 /* After that, this adds what was compared, and what the fix keeps. */
 void explain_resends(const struct search *search, struct finding *finding);
 
-/* Of a finding whose fix skips unchanged uploads. `verb` is what they do, as in "returns". */
+/* Of a finding whose fix skips unchanged uploads. `verb` is what they do, as in "is uploaded
+ * again". */
 char *unchanged_evidence(const struct finding *finding, const char *verb);
 
 /* The members that all these faults share. */
 #define RESEND_FAULT                                                                               \
-    .variation = COPY_VARIATION, .spares_copies = true, .skips_launches = true,                    \
+    .variation = COPY_VARIATION, .is_tried_first = true, .skips_launches = true,                   \
     .search_bytes = sizeof(struct resend_state), .facts_bytes = sizeof(struct resend_facts),       \
     .repair_bytes = sizeof(uint32_t), .merge = merge_resends, .repair = repair_resend
 

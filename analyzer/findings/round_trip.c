@@ -10,7 +10,7 @@ static const char *describe(const struct search *search, struct finding *finding
                          : finding->cases & OTHER_SOURCES
                              ? "Upload it only when the host has changed it or sends other data"
                              : "Upload it only when the host has changed it";
-    finding->evidence = unchanged_evidence(finding, "returns");
+    finding->evidence = unchanged_evidence(finding, "is downloaded and uploaded again");
     if (finding->remedy == KEEPS_A_COPY)
         finding->fix = format_string("%s; keep a copy%s on the device (%s more) and copy from that",
                                      upload, finding->cases & SEVERAL ? " of each" : "",

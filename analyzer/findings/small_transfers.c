@@ -237,12 +237,12 @@ static const char *describe(const struct search *search, struct finding *finding
                           bytes_text(finding->device_bytes).text);
         extend_fix(finding, clause);
     }
-    finding->precondition =
-        facts->across_kernels > 0
-            ? spread ? "kernels can use them there, and no turn needs the result of the one before"
-                     : "no turn of the loop needs the result of the one before"
-        : spread ? "kernels can use them there"
-                 : "the host needs none of them copied before the rest";
+    finding->precondition = facts->across_kernels > 0
+                                ? spread ? "kernels can use them there, and no iteration needs the "
+                                           "result of the one before"
+                                         : "no iteration needs the result of the one before"
+                            : spread ? "kernels can use them there"
+                                     : "the host needs none of them copied before the rest";
     notes_add(&finding->arithmetic, "Below %s, a %s spends more on latency than on its bytes.",
               bytes_text(break_even_bytes(search->costs, price)).text, price_name(price));
     notes_add(&finding->arithmetic, "%s copies at %s become %s%s.", count_text(copies).text,

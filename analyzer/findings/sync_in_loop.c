@@ -380,7 +380,7 @@ static const char *describe(const struct search *search, struct finding *finding
         finding->fix =
             format_string("Wait once, after the loop%s",
                           site_of(search->run, finding->origin)->operation == OP_WAIT_EVENT
-                              ? ", and only then read the times of each turn's own events"
+                              ? ", and only then read the times of each iteration's own events"
                               : "");
         finding->precondition = is_opencl(search)
                                     ? "the queue runs in order, and the host takes no timings or "
@@ -391,13 +391,13 @@ static const char *describe(const struct search *search, struct finding *finding
                                     : "the host needs no results or timings in between";
         break;
     case UPLOADS_WAIT:
-        finding->fix = format_string("Upload it with non_blocking=True");
+        finding->fix = format_string("Make the upload with non_blocking=True");
         finding->precondition = "the host takes no timings in between";
         break;
     case TESTS:
-        finding->fix =
-            format_string("Read it every %s turns, so a loop that it ends may run %s more",
-                          count_text(interval).text, count_text(interval - 1).text);
+        finding->fix = format_string(
+            "Read the value only every %s iterations, so a loop that it ends may run up to %s more",
+            count_text(interval).text, count_text(interval - 1).text);
         finding->precondition = "the host only tests or logs it";
         break;
     case LOGS:
@@ -406,15 +406,15 @@ static const char *describe(const struct search *search, struct finding *finding
         finding->precondition = "the host only logs them";
         break;
     case READS_LATE:
-        finding->fix =
-            format_string("Download it asynchronously and use it a turn later, so a loop "
-                          "that it ends runs one more");
+        finding->fix = format_string(
+            "Download the array asynchronously and use it one iteration later, so a loop "
+            "that it ends runs one more");
         finding->precondition = "the next launch does not depend on it";
         break;
     default:
         finding->fix = format_string(
             facts->array_reads > 0
-                ? "Reduce it in a kernel, and let the next one read the result on the device"
+                ? "Reduce the array in a kernel, and let the next one read the result on the device"
                 : "Keep the value on the device, for the next kernel to read there");
         finding->precondition = facts->array_reads > 0
                                     ? "the host only reduces it and passes that on"
@@ -425,17 +425,17 @@ static const char *describe(const struct search *search, struct finding *finding
         extend_fix(finding, "make the loop's small uploads with non_blocking=True");
     describe_kept_wait(finding, waits ? "the wait" : "the read's wait");
     finding->evidence =
-        format_string("%s drains the queue %s times",
+        format_string("%s stops the host until the GPU has run dry, %s times",
                       waits                             ? "A wait"
                       : finding->remedy == UPLOADS_WAIT ? "The wait after a small upload"
                       : facts->array_reads > 0          ? "A small array's read-back"
                                                         : "A scalar read-back",
                       count_text(facts->turns).text);
-    notes_add(&finding->arithmetic,
-              "After each of %s drains the GPU idles until the host has woken up, run its own code "
-              "and launched again: %s a turn that the fix overlaps or removes.",
-              count_text(facts->turns).text,
-              duration_text(finding->saving_ns.value / facts->turns).text);
+    notes_add(
+        &finding->arithmetic,
+        "After each of these %s waits the GPU idles until the host has woken up, run its own code "
+        "and launched again: %s each time, which the fix overlaps or removes.",
+        count_text(facts->turns).text, duration_text(finding->saving_ns.value / facts->turns).text);
     static const char *const sketches[] = {
         [ONLY_WAITS] = "wait-once", [TESTS] = "test-less-often",
         [LOGS] = "log-on-device",   [FEEDS_LAUNCH] = "feed-on-device",

@@ -59,7 +59,7 @@ class Player:
 
     def __init__(self, finding):
         self.fix = finding["fix"] if finding else ""
-        self.is_return = bool(finding) and " returns " in finding["evidence"]
+        self.is_return = bool(finding) and " is downloaded and " in finding["evidence"]
         self.hosts, self.changes = defaultdict(Counter), defaultdict(Counter)
         self.device, self.kept = Counter({"uninitialised": 1}), {}
         self.source, self.last_source, self.is_reporting, self.seen = 0, None, False, []

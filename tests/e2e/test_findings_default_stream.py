@@ -74,7 +74,7 @@ def forgotten_stream(fixed=False, **options):
 
 def test_a_launch_without_its_stream(report_of):
     finding = check_saving(report_of, forgotten_stream(), forgotten_stream(fixed=True), [11])
-    assert finding["fix"] == "Put it on the stream of the work around it"
+    assert finding["fix"] == "Put this call on the stream of the work around it"
 
 
 def test_streams_that_the_default_one_does_not_join_get_no_advice(report_of):

@@ -271,7 +271,7 @@ def prepared(download=None, steps=STEPS):
 def test_work_that_can_see_no_result_is_double_buffered(tmp_path):
     found = explained(prepared(), tmp_path)
     assert (found["id"], found["site"]) == ("host-overlap", "app.c:40 prepare")
-    assert found["fix"] == "Do it before the wait at app.c:14 main, into a second buffer"
+    assert found["fix"] == "Do that work before the wait at app.c:14 main, into a second buffer"
     assert found["saving_ns"]["value"] == near((STEPS - 1) * 20 * MS, 0.05)
     assert "pinned[(i + 1) % 2]" in found["sketch"]["after"]
 
@@ -388,4 +388,4 @@ def test_a_loader_that_pins_is_not_told_to(report_of):
         program.upload(100 * MB, rate=4, stack=stack, data=step + 1, **UP)
         train(program, MS)
     (found,) = [each for each in report_of(program)["findings"] if each["id"].startswith("page")]
-    assert found["fix"].startswith("Pin the buffer")
+    assert found["fix"].startswith("Keep the buffer in pinned memory")

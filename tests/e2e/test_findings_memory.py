@@ -194,7 +194,7 @@ def test_memory_that_is_only_read_may_be_impossible_to_register(tmp_path, is_wri
             program.download(100 * MB, line=11, source_address=DEVICE, address=HOST)
     finding = explained(program, tmp_path)
     assert "cudaHostRegister" in finding["fix"]
-    assert ("if read-only, pin a copy" in finding["fix"]) != is_written
+    assert ("read-only memory needs" in finding["fix"]) != is_written
     assert ("cudaMallocHost" in finding["sketch"]["after"]) != is_written
 
 

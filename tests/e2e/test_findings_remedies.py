@@ -46,7 +46,10 @@ def solves(lengths):
 
 def test_a_test_is_made_at_an_interval_that_suits_each_loop(report_of):
     finding = only_finding(report_of(solves([90, 110, 95, 105])), "sync-in-loop")
-    assert finding["fix"] == "Read it every 10 turns, so a loop that it ends may run 9 more"
+    assert (
+        finding["fix"]
+        == "Read the value only every 10 iterations, so a loop that it ends may run up to 9 more"
+    )
 
 
 def test_the_turns_that_a_late_test_adds_are_paid_for(report_of):
@@ -261,7 +264,7 @@ def test_a_small_array_is_read_a_turn_late(report_of, size, copy):
     report = report_of(program)
     assert [finding["id"] for finding in report["findings"]] == ["sync-in-loop"]
     finding = report["findings"][0]
-    assert lines(finding) == [11] and "use it a turn later" in finding["fix"]
+    assert lines(finding) == [11] and "use it one iteration later" in finding["fix"]
     left_ns = program.wall_ns - finding["saving_ns"]["value"]
     assert 1000 * 40 * US < left_ns < 1000 * 55 * US
 
@@ -271,7 +274,7 @@ def test_an_array_that_the_next_kernel_needs_is_reduced_on_the_device(report_of)
         program.launch("update", 40 * US, line=12)
 
     finding = only_finding(report_of(partial_sums(4096, update)), "sync-in-loop")
-    assert finding["fix"].startswith("Reduce it in a kernel")
+    assert finding["fix"].startswith("Reduce the array in a kernel")
 
 
 def test_an_array_that_is_output_or_comes_back_changed_is_no_read(report_of):

@@ -51,7 +51,7 @@ def test_uploads_are_dropped_outright_only_if_all_were_compared(report_of):
     (finding,) = report_of(repeats(every_tenth(lambda turn: 0)))["findings"]
     assert (finding["id"], finding["calls"], finding["compared"]) == ("repeated-upload", 99, 10)
     assert finding["fix"].startswith("Upload it only when the host's data has changed")
-    assert "(10 compared)" in finding["evidence"]
+    assert "checked in full on 10 of them" in finding["evidence"]
 
 
 @pytest.mark.parametrize(
@@ -81,7 +81,7 @@ def test_a_repeat_is_copied_from_an_original_since_kernels_may_overwrite_it(repo
 
 def test_only_the_unchanged_share_is_priced(report_of):
     report = report_of(repeats(every_tenth(lambda turn: 100 * MB * (turn < 30))))
-    assert "unchanged in 7 of 10 compared" in report["findings"][0]["evidence"]
+    assert "unchanged in 7 of the 10 uploads" in report["findings"][0]["evidence"]
     assert saving(report) == near(0.7 * 99 * COPY_NS, 0.1)
 
 

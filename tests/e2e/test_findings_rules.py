@@ -204,7 +204,7 @@ def test_a_wait_and_its_read_back_are_one_finding(report_of):
         program.download(4, line=11, **DOWN)
     (finding,) = report_of(program)["findings"]
     assert (finding["id"], finding["calls"]) == ("sync-in-loop", 800)
-    assert "every 20 turns" in finding["fix"]
+    assert "every 20 iterations" in finding["fix"]
 
 
 def test_small_copies_from_several_lines_are_one_finding(report_of):

@@ -129,7 +129,7 @@ def test_only_a_small_upload_can_do_without_its_wait(report_of, size, expected):
         program.launch("work", 2 * MS, **at(program, 10, "torch/nn/modules/module.py"))
     program.synchronize()
     fixes = [finding["fix"] for finding in report_of(program)["findings"]]
-    assert ("Upload it with non_blocking=True" in fixes) == expected
+    assert ("Make the upload with non_blocking=True" in fixes) == expected
 
 
 def test_stacked_uploads_lose_their_dispatch_and_their_waits(report_of):
