@@ -59,7 +59,7 @@ class Player:
 
     def __init__(self, finding):
         self.fix = finding["fix"] if finding else ""
-        self.is_return = bool(finding) and " is downloaded and " in finding["evidence"]
+        self.is_return = bool(finding) and RETURNS in finding["evidence"]
         self.hosts, self.changes = defaultdict(Counter), defaultdict(Counter)
         self.device, self.kept = Counter({"uninitialised": 1}), {}
         self.source, self.last_source, self.is_reporting, self.seen = 0, None, False, []
@@ -130,6 +130,7 @@ def play(steps, finding=None):
     return player.seen
 
 
+RETURNS = "is downloaded and uploaded again"
 ORIGINAL = "; keep the original on the device (1 MB more)"
 STAYS = "; it is still on the device"
 WHEN_CHANGED = "Upload it only when the host has changed it"
@@ -138,15 +139,15 @@ WHEN_CHANGED = "Upload it only when the host has changed it"
 @pytest.mark.parametrize(
     ("seed", "verb", "fix", "is_safe"),
     [
-        (0, "goes up", "Upload it once" + ORIGINAL, True),
-        (3, "goes up", "Upload it once" + ORIGINAL, False),
-        (8, "returns", "Drop the upload" + STAYS, True),
-        (12, "returns", "Drop the upload" + STAYS, False),
-        (22, "returns", WHEN_CHANGED + STAYS, False),
-        (24, "returns", WHEN_CHANGED + STAYS, False),
-        (24, "returns", WHEN_CHANGED + " or sends other data" + STAYS, True),
-        (32, "goes up", "Upload it once" + ORIGINAL, False),
-        (32, "goes up", "Upload it once" + ORIGINAL + " (but keep the upload's wait)", True),
+        (0, "is uploaded again", "Upload it once" + ORIGINAL, True),
+        (3, "is uploaded again", "Upload it once" + ORIGINAL, False),
+        (8, RETURNS, "Drop the upload" + STAYS, True),
+        (12, RETURNS, "Drop the upload" + STAYS, False),
+        (22, RETURNS, WHEN_CHANGED + STAYS, False),
+        (24, RETURNS, WHEN_CHANGED + STAYS, False),
+        (24, RETURNS, WHEN_CHANGED + " or sends other data" + STAYS, True),
+        (32, "is uploaded again", "Upload it once" + ORIGINAL, False),
+        (32, "is uploaded again", "Upload it once" + ORIGINAL + " (but keep the upload's wait)", True),
     ],
 )
 def test_the_model_notices_advice_that_changes_a_result(seed, verb, fix, is_safe):
