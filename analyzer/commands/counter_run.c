@@ -14,7 +14,7 @@
 #include "proto/packet.h"
 
 /* Readings may take as long as the plain run, and this much more. */
-#define SPARE_BUDGET_NS INT64_C(1000000000)
+#define SPARE_BUDGET_NS INT64_C(1600000000)
 /* A run that keeps to that budget is well within this limit, which is for one that hangs. */
 #define SPARE_LIMIT_NS INT64_C(10000000000)
 enum { LIMIT_IN_PLAIN_RUNS = 3 };

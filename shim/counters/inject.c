@@ -95,11 +95,12 @@ static bool begin_reading(Gpuprof__Reading *entry, CUcontext context)
     int64_t opening_ns = now_ns();
     if (!session_open(context))
         return false;
-    call.start_ns = now_ns();
-    plan_charge(call.start_ns - opening_ns);
     size_t passes[DEPTH_COUNT] = {session_passes(DEPTH_FULL), session_passes(DEPTH_BRIEF)};
     call.metrics = plan_choose_depth(entry, passes);
-    return call.metrics != DEPTH_COUNT && session_start(call.metrics);
+    bool has_started = call.metrics != DEPTH_COUNT && session_start(call.metrics);
+    call.start_ns = now_ns();
+    plan_charge(call.start_ns - opening_ns);
+    return has_started;
 }
 
 static void end_reading(bool has_launched)
@@ -111,8 +112,7 @@ static void end_reading(bool has_launched)
     bool has_run = has_launched && profiler_api.cuCtxSynchronize() == CUDA_SUCCESS;
     if (session_stop(has_run ? values : NULL))
         plan_report(&reading);
-    plan_charge_reading(&reading, call.metrics, session_passes(call.metrics),
-                        now_ns() - call.start_ns);
+    plan_charge_reading(&reading, session_passes(call.metrics), now_ns() - call.start_ns);
 }
 
 /* A launch into a graph runs nothing, and waiting for the GPU would break the capture. */

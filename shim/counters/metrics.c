@@ -2,15 +2,19 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 #define OF_PEAK ".avg.pct_of_peak_sustained_elapsed"
 
 enum { FULL = 1 << DEPTH_FULL, BRIEF = 1 << DEPTH_BRIEF, BOTH = FULL | BRIEF };
 
+/* Read only to tell integer multiplications from floating-point ones. */
+enum { LITE_INSTRUCTIONS = COUNTER_COUNT, HEAVY_SHARE, VALUE_COUNT };
+
 /* Amounts of one counter add up, and of its shares the largest counts. None of these patches the
  * kernel's code, as the "sass" metrics do, which makes a pass many times slower. */
 static const struct metric {
-    enum counter counter;
+    int counter;
     unsigned depths;
     const char *name;
 } metrics[] = {
@@ -27,6 +31,8 @@ static const struct metric {
     {COUNTER_BUSY_DRAM, BOTH, "gpu__dram_throughput" OF_PEAK},
     {COUNTER_BUSY_L2, FULL, "lts__throughput" OF_PEAK},
     {COUNTER_BUSY_L2, BRIEF, "lts__t_sectors" OF_PEAK},
+    {COUNTER_BUSY_L2, BRIEF, "lts__t_tag_requests" OF_PEAK},
+    {COUNTER_BUSY_L2, BRIEF, "lts__d_sectors" OF_PEAK},
     {COUNTER_BUSY_L1, FULL, "l1tex__throughput" OF_PEAK},
     {COUNTER_BUSY_L1, BRIEF, "l1tex__data_pipe_lsu_wavefronts" OF_PEAK},
     /* sm__throughput would double the passes. It is the busiest of this, the six below, and some
@@ -40,6 +46,8 @@ static const struct metric {
     {COUNTER_BUSY_SPECIAL, FULL, "sm__inst_executed_pipe_xu" OF_PEAK},
     {COUNTER_ACTIVE_SHARE, BOTH, "sm__cycles_active" OF_PEAK},
     {COUNTER_RESIDENT_SHARE, BOTH, "sm__warps_active" OF_PEAK},
+    {LITE_INSTRUCTIONS, FULL, "sm__inst_executed_pipe_fmalite.sum"},
+    {HEAVY_SHARE, FULL, "sm__pipe_fmaheavy_cycles_active" OF_PEAK},
 };
 
 _Static_assert(sizeof metrics / sizeof *metrics <= MOST_METRICS, "a set has room for all");
@@ -107,6 +115,22 @@ static double larger(double left, double right)
     return isnan(left) || right > left ? right : left;
 }
 
+/* Where a chip's multiply-add unit has two halves, integers can use only the heavy one, and floats
+ * go there only when the lite one is taken. So there are at most twice as many floats as that ran.
+ * The rest are integers. */
+static void move_integer_products(double values[VALUE_COUNT])
+{
+    double both = values[COUNTER_FP32_INSTRUCTIONS], lite = values[LITE_INSTRUCTIONS];
+    double integers = both - 2 * lite;
+    if (!(integers > 0))
+        return;
+    values[COUNTER_INTEGER_INSTRUCTIONS] += integers;
+    values[COUNTER_FP32_INSTRUCTIONS] -= integers;
+    values[COUNTER_BUSY_FP32] *= 1 - integers / both;
+    values[COUNTER_BUSY_INTEGER] =
+        larger(values[COUNTER_BUSY_INTEGER], values[HEAVY_SHARE] * integers / (both - lite));
+}
+
 bool metrics_evaluate(struct metric_set *set, const uint8_t *image, size_t image_bytes,
                       double values[COUNTER_COUNT])
 {
@@ -116,14 +140,18 @@ bool metrics_evaluate(struct metric_set *set, const uint8_t *image, size_t image
                .ppMetricNames = set->names, .numMetrics = set->count, .pMetricValues = read);
     if (!PROFILER(cuptiProfilerHostEvaluateToGpuValues, &evaluation))
         return false;
-    for (enum counter counter = 0; counter < COUNTER_COUNT; counter++)
-        values[counter] = NAN;
+    double all[VALUE_COUNT];
+    for (int counter = 0; counter < VALUE_COUNT; counter++)
+        all[counter] = NAN;
     for (size_t i = 0; i < set->count; i++) {
-        double *value = &values[set->counters[i]];
-        *value = set->counters[i] < COUNTER_FIRST_SHARE ? larger(*value, 0) + read[i]
-                                                        : larger(*value, read[i] / 100);
+        double *value = &all[set->counters[i]];
+        *value = strstr(set->names[i], OF_PEAK) ? larger(*value, read[i] / 100)
+                                                : larger(*value, 0) + read[i];
     }
     for (enum counter part = COUNTER_BUSY_ISSUE; part <= COUNTER_BUSY_SPECIAL; part++)
-        values[COUNTER_BUSY_SM] = larger(values[COUNTER_BUSY_SM], values[part]);
+        all[COUNTER_BUSY_SM] = larger(all[COUNTER_BUSY_SM], all[part]);
+    all[COUNTER_BUSY_SM] = larger(all[COUNTER_BUSY_SM], all[HEAVY_SHARE]);
+    move_integer_products(all);
+    memcpy(values, all, COUNTER_COUNT * sizeof *values);
     return true;
 }

@@ -12,13 +12,13 @@ enum depth {
     DEPTH_COUNT
 };
 
-enum { MOST_METRICS = 32 };
+enum { MOST_METRICS = 40 };
 
 /* Starts zeroed, and owns its memory. */
 struct metric_set {
     CUpti_Profiler_Host_Object *host;
     const char *names[MOST_METRICS];
-    enum counter counters[MOST_METRICS];
+    int counters[MOST_METRICS];
     size_t count, passes;
     uint8_t *config;
     size_t config_bytes;

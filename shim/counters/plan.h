@@ -22,8 +22,7 @@ enum depth plan_choose_depth(const Gpuprof__Reading *entry, const size_t passes[
 void plan_charge(int64_t ns);
 
 /* `ns` is the whole time of the reading, with all its passes. */
-void plan_charge_reading(const Gpuprof__Reading *entry, enum depth depth, size_t passes,
-                         int64_t ns);
+void plan_charge_reading(const Gpuprof__Reading *entry, size_t passes, int64_t ns);
 
 /* Appends the entry, which may be NULL, and the problem, if there is one. */
 void plan_report(Gpuprof__Reading *entry);

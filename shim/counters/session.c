@@ -1,11 +1,12 @@
 #include "shim/counters/session.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 static struct session {
     CUcontext context;
     CUpti_RangeProfiler_Object *profiler;
-    struct metric_set sets[DEPTH_COUNT], *started;
+    struct metric_set sets[DEPTH_COUNT], *enabled;
     uint8_t *image;
     size_t image_bytes;
 } session;
@@ -42,31 +43,36 @@ static bool schedule_sets(CUcontext context)
 
 bool session_open(CUcontext context)
 {
-    if (session.profiler && session.context == context)
+    if (session.context == context)
         return true;
     session_close(NULL);
     PARAMETERS(CUpti_Profiler_Initialize_Params, initial, .pPriv = NULL);
-    PARAMETERS(CUpti_RangeProfiler_Enable_Params, enabling, .ctx = context);
-    if (!PROFILER(cuptiProfilerInitialize, &initial) || !schedule_sets(context) ||
-        !PROFILER(cuptiRangeProfilerEnable, &enabling))
+    if (!PROFILER(cuptiProfilerInitialize, &initial) || !schedule_sets(context))
         return false;
     session.context = context;
-    session.profiler = enabling.pRangeProfilerObject;
     return true;
+}
+
+static void disable(void)
+{
+    PARAMETERS(CUpti_RangeProfiler_Disable_Params, disabling,
+               .pRangeProfilerObject = session.profiler);
+    if (session.profiler)
+        profiler_api.cuptiRangeProfilerDisable(&disabling);
+    free(session.image);
+    session.profiler = NULL;
+    session.image = NULL;
+    session.enabled = NULL;
 }
 
 void session_close(CUcontext context)
 {
     if (context && context != session.context)
         return;
-    PARAMETERS(CUpti_RangeProfiler_Disable_Params, disabling,
-               .pRangeProfilerObject = session.profiler);
-    if (session.profiler)
-        profiler_api.cuptiRangeProfilerDisable(&disabling);
+    disable();
     for (enum depth depth = 0; depth < DEPTH_COUNT; depth++)
         metrics_destroy(&session.sets[depth]);
-    free(session.image);
-    session = (struct session){0};
+    session.context = NULL;
 }
 
 size_t session_passes(enum depth depth)
@@ -74,28 +80,37 @@ size_t session_passes(enum depth depth)
     return session.sets[depth].passes;
 }
 
-static bool clear_image(struct metric_set *set)
+/* A profiler keeps the passes of its first set of metrics. Given a set of one pass after that,
+ * CUPTI 13.0 still repeats the kernel, but no longer restores memory: the program's results change.
+ * So each set gets a profiler of its own. */
+static bool enable(struct metric_set *set)
 {
+    disable();
+    PARAMETERS(CUpti_RangeProfiler_Enable_Params, enabling, .ctx = session.context);
+    if (!PROFILER(cuptiRangeProfilerEnable, &enabling))
+        return false;
+    session.profiler = enabling.pRangeProfilerObject;
     PARAMETERS(CUpti_RangeProfiler_GetCounterDataSize_Params, size,
                .pRangeProfilerObject = session.profiler, .pMetricNames = set->names,
                .numMetrics = set->count, .maxNumOfRanges = 1, .maxNumRangeTreeNodes = 1);
     if (!PROFILER(cuptiRangeProfilerGetCounterDataSize, &size))
         return false;
-    free(session.image);
     session.image_bytes = size.counterDataSize;
-    if (!(session.image = calloc(session.image_bytes, 1)))
+    if (!(session.image = malloc(session.image_bytes)))
         return note_problem("out of memory");
-    PARAMETERS(CUpti_RangeProfiler_CounterDataImage_Initialize_Params, image,
-               .pRangeProfilerObject = session.profiler, .counterDataSize = session.image_bytes,
-               .pCounterData = session.image);
-    return PROFILER(cuptiRangeProfilerCounterDataImageInitialize, &image);
+    session.enabled = set;
+    return true;
 }
 
 bool session_start(enum depth depth)
 {
-    struct metric_set *set = session.started = &session.sets[depth];
-    if (!clear_image(set))
+    struct metric_set *set = &session.sets[depth];
+    if (session.enabled != set && !enable(set))
         return false;
+    memset(session.image, 0, session.image_bytes);
+    PARAMETERS(CUpti_RangeProfiler_CounterDataImage_Initialize_Params, image,
+               .pRangeProfilerObject = session.profiler, .counterDataSize = session.image_bytes,
+               .pCounterData = session.image);
     PARAMETERS(CUpti_RangeProfiler_SetConfig_Params, config,
                .pRangeProfilerObject = session.profiler, .configSize = set->config_bytes,
                .pConfig = set->config, .counterDataImageSize = session.image_bytes,
@@ -103,7 +118,8 @@ bool session_start(enum depth depth)
                .replayMode = CUPTI_KernelReplay, .maxRangesPerPass = 1, .numNestingLevels = 1,
                .minNestingLevel = 1, .targetNestingLevel = 1);
     PARAMETERS(CUpti_RangeProfiler_Start_Params, start, .pRangeProfilerObject = session.profiler);
-    return PROFILER(cuptiRangeProfilerSetConfig, &config) &&
+    return PROFILER(cuptiRangeProfilerCounterDataImageInitialize, &image) &&
+           PROFILER(cuptiRangeProfilerSetConfig, &config) &&
            PROFILER(cuptiRangeProfilerStart, &start);
 }
 
@@ -121,5 +137,5 @@ bool session_stop(double *values)
     if (content.numTotalRanges != 1 || decoding.numOfRangeDropped)
         return note_problem("CUPTI read %zu kernels for one launch",
                             content.numTotalRanges + decoding.numOfRangeDropped);
-    return metrics_evaluate(session.started, session.image, session.image_bytes, values);
+    return metrics_evaluate(session.enabled, session.image, session.image_bytes, values);
 }

@@ -107,9 +107,11 @@ def test_other_threads_launch_nothing_during_a_reading(tmp_path):
 
 
 def test_a_kernel_too_long_to_repeat_is_read_in_one_pass(tmp_path):
-    record(tmp_path, PROGRAM, "plain:long:1000:600000:1")
-    (reading,) = tracefile.read(tmp_path / "t.pb").counters.readings
-    assert reading.values[pb.BUSY_DRAM] == 0.8 and math.isnan(reading.values[pb.BUSY_FP64])
+    short = "plain:short:1000:20000:1"
+    record(tmp_path, PROGRAM, short, "plain:long:1000:900000:1", short)
+    long, *others = tracefile.read(tmp_path / "t.pb").counters.readings
+    assert long.values[pb.BUSY_DRAM] == 0.8 and math.isnan(long.values[pb.BUSY_FP64])
+    assert [reading.values[pb.BUSY_FP64] for reading in others] == [0.1, 0.1]
 
 
 def test_forbidden_counters_cost_one_line_and_no_second_run(tmp_path):

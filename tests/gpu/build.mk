@@ -19,6 +19,7 @@ $(GPU_TESTS)/runtime-static $(GPU_TESTS)/runtime-shared: \
 $(GPU_TESTS)/runtime-per-thread: \
     $(GPU_TEST_OBJECTS)/runtime_program.per-thread.o $(GPU_TEST_OBJECTS)/kernels.per-thread.o
 $(GPU_TESTS)/driver: $(GPU_TEST_OBJECTS)/driver_program.o
+$(GPU_TESTS)/limits $(GPU_TESTS)/replayed: $(GPU_TESTS)/%: $(GPU_TEST_OBJECTS)/%.cu.o
 $(addprefix $(GPU_TESTS)/,content_program mishaps_program guest_program exit_program): \
     $(GPU_TESTS)/%: \
     $(GPU_TEST_OBJECTS)/%.o $(GPU_TEST_OBJECTS)/kernels.cu.o
@@ -39,7 +40,7 @@ $(GPU_TESTS)/runtime-shared: LINKING := -cudart shared -Xlinker -rpath,$(CUDA_LI
 $(GPU_TESTS)/driver: LINKING := -cudart none -L$(CUDA_LIBRARY_FOLDER)/stubs -lcuda
 
 GPU_TEST_PROGRAMS := $(addprefix $(GPU_TESTS)/,runtime-static runtime-shared runtime-per-thread \
-    content_program mishaps_program guest_program exit_program driver \
+    content_program mishaps_program guest_program exit_program driver limits replayed \
     process_program ranges_program hazards_program service_program sampled_program stress_program)
 $(GPU_TEST_PROGRAMS):
 	@mkdir -p $(@D)

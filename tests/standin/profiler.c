@@ -140,6 +140,7 @@ CUptiResult cuptiRangeProfilerDisable(CUpti_RangeProfiler_Disable_Params *parame
 {
     standin_require(is_enabled && !is_started && parameters->pRangeProfilerObject, "bad disabling");
     is_enabled = false;
+    passes = 0;
     return CUPTI_SUCCESS;
 }
 
@@ -161,6 +162,7 @@ CUptiResult cuptiRangeProfilerSetConfig(CUpti_RangeProfiler_SetConfig_Params *co
 {
     image = (struct image *)config->pCounterDataImage;
     standin_require(is_enabled && !is_started && image->is_initialised, "bad configuration");
+    standin_require(!passes || passes == *config->pConfig, "CUPTI would replay and not restore");
     passes = *config->pConfig;
     collected = *image;
     return CUPTI_SUCCESS;
