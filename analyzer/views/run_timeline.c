@@ -298,7 +298,10 @@ void add_timelines(struct view *view, const struct diagnosis *const *runs, size_
     add_text(section, VIEW_CAPTION,
              "Kernels are blue, copies orange and calls green; set-up and memory calls are pink. "
              "Arrows lead from a call to its work. Drag to pan. To zoom, hold Ctrl and scroll, or "
-             "double-click an operation.%s%s",
+             "double-click an operation.%s%s%s",
+             runs[0]->report->run->sampled.samples.count && !runs[0]->report->run->narrowing.applied
+                 ? " Host code is from samples, which miss what lasts only a few milliseconds."
+                 : "",
              count > 1 ? " The buttons line the runs up, and the axis is the old one's." : "",
              runs[0]->report->run->narrowing.applied
                  ? " Time that the report leaves out is closed up."

@@ -34,6 +34,7 @@ def test_links_lead_somewhere(page):
         assert not anchor or anchor in anchors(target), anchor
 
 
-def test_the_readme_lists_every_page():
+def test_the_readme_is_short_and_lists_every_page():
     readme = (ROOT / "README.md").read_text()
+    assert len(readme.splitlines()) <= 120
     assert [page.name for page in ROOT.glob("docs/*.md") if f"docs/{page.name}" not in readme] == []

@@ -23,7 +23,7 @@ static const char *const kind_classes[VIEW_CHART + 1] = {
     [VIEW_REMARK] = "faint", [VIEW_CAPTION] = "faint"};
 
 /* Of one text once it is escaped. The longest sentences of our own take about half. */
-enum { MOST_TEXT_BYTES = 800, NAME_WIDTH = 56 };
+enum { MOST_TEXT_BYTES = 800, NAME_WIDTH = 50 };
 
 static void write_text(FILE *stream, const char *raw)
 {
@@ -239,7 +239,7 @@ bool write_page(const struct view *view, const char *path)
         return false;
     write_head(file.stream, view);
     AUTO(kernel_labels_destroy)
-    struct kernel_labels labels = kernel_labels_of(view, ON_PAGE, NAME_WIDTH, false);
+    struct kernel_labels labels = kernel_labels_of(view, ON_PAGE, NAME_WIDTH, true);
     write_part(file.stream, &labels, view, 2);
     html(file.stream, "<footer>gpuanalyze " GPUPROF_VERSION "</footer>\n</body>\n</html>\n");
     return export_file_close(&file, true);
