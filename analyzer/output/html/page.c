@@ -23,7 +23,7 @@ static const char *const kind_classes[VIEW_CHART + 1] = {
     [VIEW_REMARK] = "faint", [VIEW_CAPTION] = "faint"};
 
 /* Of one text once it is escaped. The longest sentences of our own take about half. */
-enum { MOST_TEXT_BYTES = 800, NAME_WIDTH = 50 };
+enum { MOST_TEXT_BYTES = 800, NAME_WIDTH = 46 };
 
 static void write_text(FILE *stream, const char *raw)
 {
