@@ -49,7 +49,7 @@ struct arguments {
     char *delay, *duration, *window, *max_size, *sample;
     question_list questions;
     number_list steps;
-    char *work, *host;
+    char *work, *host, *sweep_for, *time_budget;
     word_list targets, bounds;
     word_list timings, full_traces;
     char *columns, *divergence, *access;

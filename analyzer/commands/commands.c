@@ -54,12 +54,14 @@ const struct command commands[] = {
      "what is missing, and the runs that used a file which has changed since.\n"
      "\n"
      "Usage: gpuanalyze sweep NAME=A,B,C [NAME=D,E] [OPTIONS] -- COMMAND {NAME}\n"
+     "       gpuanalyze sweep --for NAME=SIZE [NAME=FIRST] [OPTIONS] -- COMMAND {NAME}\n"
      "\n"
      "Values are sizes (4096, 1e6, 64K, 2Gi), or files, whose size in bytes is used. With two\n"
      "parameters, every pair is run. The program's output goes to a log beside each trace.\n"
      "A command that never uses the GPU is timed instead, for gpuanalyze offload.\n",
 
      "Examples:\n"
+     "  gpuanalyze sweep --for n=1G -- ./app --size {n}\n"
      "  gpuanalyze sweep n=1M,2M,4M,8M,16M -- ./app --size {n}\n"
      "  gpuanalyze sweep input=a.fa,b.fa,c.fa -o scans -- seqscan query.fa {input}\n"
      "  gpuanalyze sweep --cpu n=1M,2M,4M,8M -o cpu -- ./app --cpu --size {n}\n"

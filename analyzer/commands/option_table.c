@@ -113,6 +113,10 @@ const struct option_row option_table[] = {
      "default capture-PID-N.pb; FOLDER/ gives that name in a folder", 'o'},
 
     {COMMAND_SWEEP, "output", "FOLDER", read_text, INTO(output), "default sweep", 'o'},
+    {COMMAND_SWEEP, "for", "NAME=SIZE", read_once, INTO(sweep_for),
+     "choose the sizes that a prediction at this one needs"},
+    {COMMAND_SWEEP, "budget", "TIME", read_text, INTO(time_budget),
+     "with --for, add no size that would make the sweep longer; default 5min"},
     {COMMAND_SWEEP, "repeats", "N", read_repeats, INTO(repeats), "runs of each size; default 3"},
     {COMMAND_SWEEP, "cpu", NULL, read_flag, INTO(cpu_only),
      "only time the command, without the recorder"},

@@ -76,6 +76,7 @@ static struct basis *add_basis(basis_list *bases, const struct request *request,
     const struct arguments *arguments = request->arguments;
     struct basis *basis = APPEND(*bases) = allocate(1, sizeof *basis);
     struct fitted_study *fitted = &basis->fitted;
+    fitted->study.profile = arguments->machine;
     if (!fitted_study_load(arguments->operands.items, arguments->operands.count,
                            &arguments->selection, request->assumed, process, fitted))
         return NULL;

@@ -46,7 +46,9 @@ bool study_load(const trace_list *traces, const struct selection *selection, str
         return false;
     if (!study_mixes_builds(study))
         return true;
+    const struct machine_profile *profile = study->profile;
     study_destroy(study);
+    study->profile = profile;
     study->table.ignores_lines = true;
     return add_traces(traces, selection, study);
 }

@@ -2,6 +2,8 @@
 
 /* Launches that do the same work differ by less than this factor in time. */
 #define ALIKE_FACTOR 1.3
+/* A kernel that L2 bounds keeps it 0.58 busy on an H100, where other units reach about 0.85. */
+#define L2_REACH 0.7
 
 static double known(double value)
 {
@@ -25,7 +27,7 @@ void counted_add_launch(struct counted *counted, read_shapes *shapes, const stru
     const double *values = mean->counts.values;
     double sm_ns =
         fmax(values[COUNTER_BUSY_SM], values[COUNTER_BUSY_L1]) * values[COUNTER_REPLAY_NS];
-    double l2_ns = values[COUNTER_BUSY_L2] * values[COUNTER_REPLAY_NS];
+    double l2_ns = values[COUNTER_BUSY_L2] / L2_REACH * values[COUNTER_REPLAY_NS];
     const double each[COUNTED_LIMIT] = {[COUNTED_INSTRUCTIONS] = values[COUNTER_WARP_INSTRUCTIONS],
                                         [COUNTED_L2_BYTES] = values[COUNTER_L2_BYTES],
                                         [COUNTED_SM_NS] = sm_ns,

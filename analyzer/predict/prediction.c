@@ -11,7 +11,6 @@ static const struct doubt kernel_doubt = {0.01, 0.02}, copy_doubt = {0.10, 0.04}
                           device_doubt = {0.03, 0.025}, wall_doubt = {0.07, 0.02};
 
 enum { ENOUGH_SIZES = 4 };
-#define FAR_REACH 20.0
 #define LARGE_MISS 0.2
 #define NOTABLE_KERNEL_SHARE 0.1
 /* Grids that are sized to the device come a few blocks short of it. */

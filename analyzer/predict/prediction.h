@@ -5,6 +5,9 @@
 #include "analyzer/predict/contributions.h"
 #include "analyzer/predict/thresholds.h"
 
+/* Beyond this many times the data of the largest run, a range widens faster. */
+#define FAR_REACH 20.0
+
 /* The largest measured size, predicted from the others. Errors are signed fractions. */
 struct back_test {
     bool is_done;

@@ -180,8 +180,8 @@ struct params study_params(const struct study *study, struct size size)
 const char *size_source_text(enum size_source source)
 {
     static const char *const texts[] = {
-        [SIZE_FROM_ARGUMENT] = "given after each trace's name",
-        [SIZE_FROM_TRACE] = "recorded with each run (GPUPROF_PARAMS)",
+        [SIZE_FROM_ARGUMENT] = "what follows each trace's name",
+        [SIZE_FROM_TRACE] = "what sweep or GPUPROF_PARAMS gave each run",
         [SIZE_FROM_COMMAND] = "the one number that differs between the command lines",
         [SIZE_FROM_UPLOADS] = "the bytes uploaded to the GPU",
         [SIZE_UNKNOWN] = "unknown, so scale counts multiples of the recorded run"};

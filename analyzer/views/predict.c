@@ -32,39 +32,46 @@ static void add_target(struct view *view, const struct target *target)
              link_text(view, target));
 }
 
+static const char *power_text(struct view *view, double power)
+{
+    return power == 0   ? "stays as it is"
+           : power == 1 ? "grows as n"
+                        : say(view, "grows as n^%g", power);
+}
+
 static void add_basis(struct view *view, const struct predictor *predictor)
 {
     const struct study *study = predictor->study;
     struct params ends[] = {study_params(study, study->levels.items[0].size),
                             study_params(study, predictor->level->size)};
     const char *smallest = keep(view, params_text(&ends[0]));
-    const char *unit = study->source >= SIZE_FROM_UPLOADS ? ""
-                       : study->axes.items[0].in_bytes    ? ", in bytes of the file"
-                                                          : ", in the program's own unit";
-    add_text(view, VIEW_PARAGRAPH, "Size: %s%s. Measured %s.", size_source_text(study->source),
-             unit,
+    const char *unit = study->source < SIZE_FROM_UPLOADS && study->axes.items[0].in_bytes
+                           ? ", in bytes of the file"
+                           : "";
+    add_text(view, VIEW_PARAGRAPH, "Measured %s. The size is %s%s.",
              predictor->assumes
                  ? say(view, "only at %s", smallest)
-                 : say(view, "from %s to %s", smallest, keep(view, params_text(&ends[1]))));
+                 : say(view, "from %s to %s", smallest, keep(view, params_text(&ends[1]))),
+             size_source_text(study->source), unit);
     if (predictor->assumes)
         add_text(view, VIEW_WARNING,
-                 "Assumed, with n the amount of data: %s; kernel work grows as n^%g (--work) and "
-                 "host code as n^%g (--host); start-up, imports and compilation stay as they are. "
-                 "gpuanalyze sweep measures "
-                 "these instead.",
+                 "One size cannot show growth. Assumed, for n times the data: %s; kernel work %s "
+                 "(--work); host code %s (--host); start-up, imports and compilation stay as they "
+                 "are. In formulas, scale is that n. gpuanalyze sweep measures all this instead.",
                  works_in_batches(level_typical(predictor->level))
                      ? "the program works in batches, so its loops go round n times as often on "
                        "the same buffers"
                      : "the same calls are made, on buffers and grids n times as large",
-                 predictor->assumed.work_power, predictor->assumed.host_power);
+                 power_text(view, predictor->assumed.work_power),
+                 power_text(view, predictor->assumed.host_power));
 }
 
 static void add_back_test(struct view *view, const struct back_test *test)
 {
     if (test->is_done)
         add_text(view, VIEW_PARAGRAPH,
-                 "Back-test: the largest size, predicted from the others, is off by %+.1f%% in "
-                 "wall time, %+.1f%% in kernels and %+.1f%% in copies%s.",
+                 "Check: predicted from the smaller sizes, the largest is off by %+.1f%% in wall "
+                 "time, %+.1f%% in kernels and %+.1f%% in copies%s.",
                  100 * test->wall_error, 100 * test->kernel_error, 100 * test->copy_error,
                  isnan(test->peak_device_error) ? ""
                                                 : say(view, ", and by %+.1f%% in device memory",
@@ -105,7 +112,7 @@ static struct cell range_cell(struct view *view, struct estimate ns)
 
 static void add_times(struct view *view, const struct times *times)
 {
-    const char *const names[] = {"wall time", "kernels, summed", "copies, summed"};
+    const char *const names[] = {"wall time", "GPU time in kernels", "GPU time in copies"};
     const struct estimate ns[] = {times->wall_ns, times->kernel_ns, times->copy_ns};
     struct view *table = ADD_TABLE(add_section(view, NULL), ALL_ROWS, {NULL, COLUMN_WORD, 21},
                                    {NULL, COLUMN_NUMBER, 9}, {NULL, COLUMN_TEXT, 0});
@@ -132,13 +139,15 @@ static const char *bound_text(const struct moved_kernel *kernel)
 /* A library's kernels differ only far into their names, so those are kept whole. */
 static void add_move(struct view *view, const struct move *move, double wall_ns)
 {
+    double speed = ratio_or(move->source.wall_ns.value, wall_ns, 1);
     add_text(view, VIEW_PARAGRAPH,
-             "As recorded it would take %s, with %s in kernels and %s in copies: the target is "
-             "%.2fx as fast.",
+             "On the recorded machine it would take %s, with %s in kernels and %s in copies. The "
+             "target %s.",
              duration_text(move->source.wall_ns.value).text,
              duration_text(move->source.kernel_ns.value).text,
              duration_text(move->source.copy_ns.value).text,
-             ratio_or(move->source.wall_ns.value, wall_ns, 1));
+             speed >= 1 ? say(view, "is %.2fx as fast", speed)
+                        : say(view, "takes %.2fx as long", 1 / speed));
     struct view *section = add_section(view, NULL);
     struct view *table = ADD_TABLE(
         section, SITE_ROWS, {"kernel", COLUMN_WHOLE, 24}, {"recorded", COLUMN_NUMBER, 9},
@@ -155,6 +164,9 @@ static void add_move(struct view *view, const struct move *move, double wall_ns)
                 CELL_NS(ns[BOUND_MEMORY]), CELL_NS(ns[BOUND_INT32]), CELL_NS(ns[BOUND_FP32]),
                 CELL_NS(ns[BOUND_FP64]));
     }
+    add_part(section, VIEW_REMARK,
+             "Bound: what limits the kernel's speed. If memory, if int32 and so on: its time on "
+             "the target, if that is the bound.");
     if (is_open)
         add_part(section, VIEW_REMARK,
                  "A trace does not say what bounds a kernel. Narrow the range with --bound "
@@ -173,7 +185,7 @@ static void add_contributions(struct view *view, const struct prediction *predic
             : item->kind == CONTRIBUTION_KERNEL && item->kernel
                 ? (struct cell){item->kernel, .is_symbol = true}
             : item->kind == CONTRIBUTION_HOST ? CELL("host code leading up to")
-            : item->kind == CONTRIBUTION_CALL ? CELL(say(view, "%s (host side)", item->action))
+            : item->kind == CONTRIBUTION_CALL ? CELL(say(view, "%s, on the CPU", item->action))
                                               : CELL(item->action),
             CELL(item->function ? say(view, "host, %s", class_name(item->class)) : item->where));
 }
@@ -200,12 +212,13 @@ static const char *device_memory_text(struct view *view, const struct prediction
 static void add_limits(struct view *view, const struct prediction *prediction, int64_t memory_bytes)
 {
     FOR_EACH (change, prediction->thresholds.changes)
-        add_text(view, VIEW_PARAGRAPH, "Bottleneck: %s gives way to %s at about %s.",
-                 class_name(change->from), class_name(change->to),
-                 keep(view, params_text(&change->params)));
+        add_text(view, VIEW_PARAGRAPH, "Bottleneck: from about %s, %s takes the most time, not %s.",
+                 keep(view, params_text(&change->params)), class_words(change->to),
+                 class_words(change->from));
     if (!prediction->thresholds.changes.count)
         add_part(view, VIEW_PARAGRAPH,
-                 "Bottleneck: the same from the measured sizes to well past this one.");
+                 "Bottleneck: the same part takes the most time, from the measured sizes to well "
+                 "past this one.");
     const char *capacity =
         prediction->thresholds.never_runs_out ? " The device does not run out." : "";
     if (prediction->thresholds.runs_out)

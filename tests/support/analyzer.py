@@ -21,7 +21,7 @@ def run(*arguments, status=0, env=None, **options):
         env=os.environ | {"LC_ALL": "C.UTF-8", "ASAN_OPTIONS": "exitcode=99"} | (env or {}),
         **options,
     )
-    assert done.returncode == status, done.stderr
+    assert done.returncode in (status if isinstance(status, tuple) else [status]), done.stderr
     assert "runtime error" not in done.stderr
     return done
 
