@@ -157,13 +157,13 @@ static char *run_unless_done(struct sweep *sweep, size_t index, size_t repeat, c
 static void climb(struct sweep *sweep)
 {
     AUTO_FREE char *stem = NULL, *why = NULL;
-    size_t *count = &sweep->plan.axes[0].count;
+    const size_t *count = &sweep->plan.axes[0].count;
     while (!why) {
         AUTO_FREE char *before = stem, *progress = format_string("%zu", *count);
         stem = run_unless_done(sweep, *count - 1, 1, progress);
         if (sweep->stop_status || sweep->failed || sweep->timed ||
             !ladder_add(&sweep->ladder, sweep->folder, stem, before)) {
-            free(sweep->plan.axes[0].items[--*count].word);
+            sweep_plan_drop_last(&sweep->plan);
             sweep->is_cut_short = true;
             if (!*count && !sweep->stop_status)
                 complain("if the program needs a larger size, give the one to start from: --for "
@@ -171,10 +171,9 @@ static void climb(struct sweep *sweep)
                          sweep->target.name, sweep->target.value, sweep->target.name);
             return;
         }
-        struct param next = sweep->target;
-        if ((next.value = ladder_next(&sweep->ladder, &why)) > 0)
-            APPEND(sweep->plan.axes[0]) =
-                (struct sweep_value){next, format_string("%.16g", next.value)};
+        double next = ladder_next(&sweep->ladder, &why);
+        if (next > 0)
+            sweep_plan_extend(&sweep->plan, next);
     }
     complain("stopping at %zu size%s: %s", *count, plural((double)*count), why);
 }

@@ -62,6 +62,18 @@ bool sweep_plan_add(struct sweep_plan *plan, const char *argument)
     return ok;
 }
 
+void sweep_plan_extend(struct sweep_plan *plan, double size)
+{
+    struct param param = plan->axes[0].items[0].param;
+    param.value = size;
+    APPEND(plan->axes[0]) = (struct sweep_value){param, format_string("%.16g", size)};
+}
+
+void sweep_plan_drop_last(struct sweep_plan *plan)
+{
+    free(plan->axes[0].items[--plan->axes[0].count].word);
+}
+
 void sweep_plan_destroy(struct sweep_plan *plan)
 {
     for (size_t i = 0; i < plan->axis_count; i++) {

@@ -27,6 +27,11 @@ struct sweep_point {
 
 /* Adds "n=A,B,C". False, with a message, if it is wrong or the command has no place for it. */
 bool sweep_plan_add(struct sweep_plan *plan, const char *argument);
+
+/* Of the first parameter, which has a number already. */
+void sweep_plan_extend(struct sweep_plan *plan, double size);
+void sweep_plan_drop_last(struct sweep_plan *plan);
+
 void sweep_plan_destroy(struct sweep_plan *plan);
 
 size_t sweep_point_count(const struct sweep_plan *plan);
