@@ -3,6 +3,8 @@
 #ifndef GPUPROF_COUNTERS_PROFILER_API_H
 #define GPUPROF_COUNTERS_PROFILER_API_H
 
+#include <stdbool.h> /* CUPTI 13.1's headers use it without including it */
+
 #include <cupti_profiler_host.h>
 #include <cupti_range_profiler.h>
 #include <cupti_target.h>
