@@ -4,6 +4,7 @@
 
 #include "analyzer/run/cursor.h"
 #include "analyzer/run/names.h"
+#include "analyzer/run/readings.h"
 #include "analyzer/summary/occupancy.h"
 
 /* A kernel matters from this share of all kernels' time on, so there are at most 100. */
@@ -242,7 +243,7 @@ static counter_plan list_launches(struct planner *planner)
         FOR_EACH (group, planner->groups) {
             int64_t left_out = reason_to_leave_out(group);
             int64_t count = left_out == ABSENT ? group->pick_count : 1;
-            if (!group->weight_ns || round >= count)
+            if (!group->weight_ns || round >= count || plan.count == MOST_READINGS)
                 continue;
             struct pick pick = group->picks[(count / 2 + round) % count];
             APPEND(plan) = (struct planned_launch){format_string("%s", group->key.kernel),

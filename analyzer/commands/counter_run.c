@@ -13,7 +13,7 @@
 #include "analyzer/input/trace_file.h"
 #include "proto/packet.h"
 
-/* Readings may take as long as the plain run, and this much more. */
+/* Readings may take as long as the plain run, and this much more in each process. */
 #define SPARE_BUDGET_NS INT64_C(1600000000)
 /* A run that keeps to that budget is well within this limit, which is for one that hangs. */
 #define SPARE_LIMIT_NS INT64_C(10000000000)
@@ -21,6 +21,7 @@ enum { LIMIT_IN_PLAIN_RUNS = 3 };
 
 struct counted_trace {
     const char *path;
+    int64_t rank, cuda_start_ns;
     struct file_bytes bytes; /* as it was before the second run, which may remove it */
     counter_plan plan;
     ARRAY(Gpuprof__Reading) readings; /* one for each launch of the plan */
@@ -30,6 +31,7 @@ struct session {
     const struct counter_request *request;
     struct counter_outcome outcome;
     ARRAY(struct counted_trace) traces;
+    size_t most_in_turn; /* processes of one rank, which may run one after the other */
     char *folder;
     Gpuprof__Counters *results;
 };
@@ -67,7 +69,9 @@ static void plan_trace(struct session *session, const char *path)
                                        "cannot be found again"));
         return;
     }
-    struct counted_trace trace = {.path = path};
+    struct counted_trace trace = {path, run->rank,
+                                  .cuda_start_ns = run->census.calls ? run->census.first_call_ns
+                                                                     : run->exiting_ns};
     if (!file_bytes_open(path, &trace.bytes))
         return;
     trace.plan = counter_plan_make(run);
@@ -87,6 +91,21 @@ static void plan_trace(struct session *session, const char *path)
         APPEND(trace.readings) = reading;
     }
     APPEND(session->traces) = trace;
+}
+
+static void number_processes(struct session *session)
+{
+    SORT_BY_TWO(session->traces, rank, RISING, cuda_start_ns, RISING);
+    size_t earlier = 0, with_kernels = 0;
+    FOR_EACH (trace, session->traces) {
+        bool is_first = trace == session->traces.items || trace[-1].rank != trace->rank;
+        earlier = is_first ? 0 : earlier + 1;
+        with_kernels = (is_first ? 0 : with_kernels) + (trace->readings.count > 0);
+        if (with_kernels > session->most_in_turn)
+            session->most_in_turn = with_kernels;
+        FOR_EACH (reading, trace->readings)
+            SET_FIELD(reading, earlier_processes, (int64_t)earlier);
+    }
 }
 
 static char *path_of(const struct session *session, const char *name)
@@ -115,7 +134,8 @@ static bool write_plan(struct session *session)
     Gpuprof__Counters plan = GPUPROF__COUNTERS__INIT;
     plan.readings = wanted.items;
     plan.n_readings = wanted.count;
-    SET_FIELD(&plan, budget_ns, session->request->plain_ns + SPARE_BUDGET_NS);
+    SET_FIELD(&plan, budget_ns,
+              session->request->plain_ns / (int64_t)session->most_in_turn + SPARE_BUDGET_NS);
     AUTO_FREE uint8_t *bytes = allocate(gpuprof__counters__get_packed_size(&plan), 1);
     return write_file(session, COUNTER_PLAN_NAME, bytes, gpuprof__counters__pack(&plan, bytes)) &&
            write_file(session, COUNTER_READINGS_NAME, "", 0);
@@ -148,7 +168,8 @@ static void run_command(struct session *session)
         .keeps_input =
             request->input_offset >= 0 && lseek(STDIN_FILENO, request->input_offset, SEEK_SET) >= 0,
         .environment = environment.items,
-        .limit_ns = LIMIT_IN_PLAIN_RUNS * request->plain_ns + SPARE_LIMIT_NS};
+        .limit_ns = LIMIT_IN_PLAIN_RUNS * request->plain_ns + SPARE_LIMIT_NS +
+                    (int64_t)(session->most_in_turn - 1) * SPARE_BUDGET_NS};
     struct child_result child;
     bool has_started = child_run_with(request->command, &options, &child);
     fclose(log);
@@ -184,17 +205,28 @@ static void read_results(struct session *session)
 
 static bool is_same_launch(const Gpuprof__Reading *left, const Gpuprof__Reading *right)
 {
-    return left->rank == right->rank && left->ordinal == right->ordinal &&
-           left->blocks == right->blocks && left->block_threads == right->block_threads &&
-           left->kernel.len == right->kernel.len &&
+    return left->rank == right->rank && left->earlier_processes == right->earlier_processes &&
+           left->ordinal == right->ordinal && left->blocks == right->blocks &&
+           left->block_threads == right->block_threads && left->kernel.len == right->kernel.len &&
            memcmp(left->kernel.data, right->kernel.data, left->kernel.len) == 0;
+}
+
+/* Cold caches slow a launch, and neighbours did in the first run. Beyond what those explain, the
+ * second run gave it other work. */
+static bool did_other_work(const Gpuprof__Reading *result)
+{
+    const double most_ratio = 4, slack_ns = 20e3;
+    double first_ns = (double)result->traced_ns + slack_ns;
+    double second_ns = result->n_values ? result->values[COUNTER_REPLAY_NS] + slack_ns : first_ns;
+    return first_ns > most_ratio * second_ns || second_ns > most_ratio * first_ns;
 }
 
 static void fill_in(struct session *session, Gpuprof__Reading *reading)
 {
     for (size_t i = 0; session->results && i < session->results->n_readings; i++) {
         const Gpuprof__Reading *result = session->results->readings[i];
-        if (reading->has_left_out || reading->n_values || !is_same_launch(reading, result))
+        if (reading->has_left_out || reading->n_values || !is_same_launch(reading, result) ||
+            did_other_work(result))
             continue;
         reading->values = result->values;
         reading->n_values = result->n_values;
@@ -203,7 +235,7 @@ static void fill_in(struct session *session, Gpuprof__Reading *reading)
         session->outcome.read_count += result->n_values > 0;
         session->outcome.planned_count -= result->has_left_out;
     }
-    reading->has_rank = reading->has_priority = false;
+    reading->has_rank = reading->has_earlier_processes = reading->has_priority = false;
 }
 
 static void store(struct session *session, struct counted_trace *trace)
@@ -249,9 +281,10 @@ static void take_readings(struct session *session)
 
 struct counter_outcome counter_run(const struct counter_request *request)
 {
-    struct session session = {.request = request};
+    struct session session = {.request = request, .most_in_turn = 1};
     FOR_EACH (path, *request->traces)
         plan_trace(&session, *path);
+    number_processes(&session);
     bool may_go_on = !session.outcome.planned_count || is_allowed(&session);
     if (may_go_on && session.outcome.planned_count)
         take_readings(&session);

@@ -169,7 +169,7 @@ limit_list kernel_limits(const struct run *run, const struct accounting *account
             kernel_ns += other->kernel == row->kernel ? other->ns : 0;
         struct kernel_limit limit = *row;
         take_times(&limit, run, accounting, ratio_or(row->ns, kernel_ns, 0));
-        if (limit.ns > 0)
+        if (limit.ns > 0 || limit.exposed_ns > 0)
             APPEND(timed) = limit;
     }
     SORT_BY(timed, ns, FALLING);

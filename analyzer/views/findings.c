@@ -130,7 +130,8 @@ bool add_findings(struct view *view, const struct diagnosis *diagnosis)
         add_advice(section, diagnosis);
         section = add_section(view, NULL);
     } else {
-        add_part(section, VIEW_PARAGRAPH, no_advice_text(view, diagnosis));
+        add_text(section, VIEW_PARAGRAPH, "%s%s", no_advice_text(view, diagnosis),
+                 counters_hint(diagnosis->report));
     }
     bool has_top = add_top_host_code(section, diagnosis);
     if (diagnosis->false_alarms.count)

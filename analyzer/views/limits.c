@@ -42,7 +42,7 @@ static void add_limit_table(struct view *section, const struct run *run, const l
 {
     struct view *table =
         ADD_TABLE(section, LIMIT_ROWS, {"kernels, by their counters", COLUMN_TEXT, 36},
-                  {"total", COLUMN_NUMBER | COLUMN_SUMMED, 8}, {"bound by", COLUMN_WORD, 22},
+                  {"GPU time", COLUMN_NUMBER | COLUMN_SUMMED, 8}, {"bound by", COLUMN_WORD, 22},
                   {"busy", COLUMN_NUMBER, 4}, {"most to gain", COLUMN_NUMBER, 8},
                   {"where", COLUMN_PLACE | COLUMN_IF_ROOM, 0});
     FOR_EACH (row, *limits) {
@@ -56,23 +56,38 @@ static void add_limit_table(struct view *section, const struct run *run, const l
     }
 }
 
+static double most_gain_ns(const limit_list *limits)
+{
+    double ns = 0;
+    FOR_EACH (row, *limits)
+        ns += fmax(row->most_gain_ns, 0);
+    return ns;
+}
+
+static const char *gain_share_text(struct view *view, const struct report *report)
+{
+    bool by_step = leads_with_steps(report);
+    const struct accounting *accounting = by_step ? &report->turns.steady : &report->accounting;
+    AUTO_FREE limit_list limits = kernel_limits(report->run, accounting);
+    return say(view, "%s of %s",
+               percent_text(ratio_or(most_gain_ns(&limits), (double)accounting->wall_ns, 0)).text,
+               by_step ? "a step" : "the run");
+}
+
 static void add_conclusion(struct view *section, const struct report *report,
                            const limit_list *limits)
 {
     const struct kernel_limit *leader = NULL;
-    double gain_ns = 0;
-    FOR_EACH (row, *limits) {
-        gain_ns += fmax(row->most_gain_ns, 0);
+    FOR_EACH (row, *limits)
         leader = leader || row->left_out != ABSENT ? leader : row;
-    }
     if (!leader)
         return;
-    if (gain_ns > 0)
-        add_text(section, VIEW_REMARK,
-                 "Busy: how near its peak the kernel's busiest unit runs. Most to gain: the run's "
-                 "time saved at that peak, %s (%s) in all. More takes less work.",
-                 duration_text(gain_ns).text,
-                 percent_text(ratio_or(gain_ns, (double)report->accounting.wall_ns, 0)).text);
+    if (most_gain_ns(limits) > 0)
+        add_text(
+            section, VIEW_REMARK,
+            "Busy: how near its peak the kernel's busiest unit runs. At their peaks, the "
+            "kernels that were read would gain %s, or %s. To gain more, they must do less work.",
+            duration_text(most_gain_ns(limits)).text, gain_share_text(section, report));
     add_text(section, VIEW_REMARK, "For %s: %s.", kernel_label(leader->kernel, TIP_WIDTH).text,
              advice[leader->limit]);
 }
@@ -130,11 +145,20 @@ static void add_roofline(struct view *section, const limit_list *limits)
     add_dots(section, chart, limits, LIMIT_INTEGER, LIMIT_ISSUE);
     add_series(chart, INK_HOST, SHAPE_DOTS, "by latency or too little parallelism");
     add_dots(section, chart, limits, LIMIT_LATENCY, LIMIT_PARALLELISM);
-    add_part(
-        section, VIEW_CAPTION,
-        "Each dot is a kernel, and the larger, the longer it runs. Under the slope DRAM is its "
-        "roof, and under the flat part arithmetic. Tuning moves it up; reusing data moves it "
-        "right.");
+    add_part(section, VIEW_CAPTION,
+             "Each dot is a kernel: the larger, the longer it runs. Tuning moves it up towards the "
+             "roof, "
+             "unless a cache bounds it first. Reusing data moves it right. Dots beyond the axes "
+             "sit at their ends.");
+}
+
+const char *counters_hint(const struct report *report)
+{
+    const struct run *run = report->run;
+    int64_t verdict = leads_with_steps(report) ? report->turns.figures.verdict : report->verdict;
+    return verdict == VERDICT_COMPUTE && !run->readings.count && !run_main_device(run)->is_opencl
+               ? " To see what bounds the kernels, use gpuanalyze record --counters."
+               : "";
 }
 
 void add_kernel_limits(struct view *view, const struct report *report)

@@ -82,6 +82,8 @@ const char *turn_saving_text(struct view *view, const struct finding *finding);
 
 /* kernels.c */
 void add_families(struct view *view, const struct report *report);
+/* A sentence to follow another, where kernels take the time and counters would say why; or "". */
+const char *counters_hint(const struct report *report);
 void add_kernel_limits(struct view *view, const struct report *report);
 void add_launch_shapes(struct view *view, const struct report *report, size_t most);
 

@@ -215,6 +215,7 @@ static bool subscribe(void)
         "cuptiEnableCallback");
 }
 
+/* NVIDIA's OpenCL driver calls this too. */
 int InitializeInjection(void)
 {
     static atomic_bool was_injected;

@@ -1,17 +1,17 @@
 #include "shim/counters/plan.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "proto/ancestors.h"
 #include "proto/packet.h"
 #include "shim/process/process.h"
-
-enum { PLAN_MAX_BYTES = 4 << 20 };
 
 static char readings_path[PATH_MAX];
 static Gpuprof__Counters *plan; /* by priority */
@@ -31,13 +31,27 @@ static Gpuprof__Counters *read_plan(const char *folder)
     FILE *file = fopen(path, "rbe");
     if (!file)
         return NULL;
-    uint8_t *bytes = malloc(PLAN_MAX_BYTES);
+    struct stat status;
+    uint8_t *bytes = fstat(fileno(file), &status) == 0 ? malloc((size_t)status.st_size + 1) : NULL;
     Gpuprof__Counters *read =
-        bytes ? gpuprof__counters__unpack(NULL, fread(bytes, 1, PLAN_MAX_BYTES, file), bytes)
-              : NULL;
+        bytes
+            ? gpuprof__counters__unpack(NULL, fread(bytes, 1, (size_t)status.st_size, file), bytes)
+            : NULL;
     free(bytes);
     fclose(file);
     return read;
+}
+
+/* Each process leaves a mark, as it left a trace in the first run. */
+static int64_t count_earlier_processes(const char *folder, int64_t rank)
+{
+    for (int64_t count = 0;; count++) {
+        char path[PATH_MAX];
+        snprintf(path, sizeof path, "%s/process.%lld.%lld", folder, (long long)rank,
+                 (long long)count);
+        if (mkdir(path, 0700) == 0 || errno != EEXIST)
+            return count;
+    }
 }
 
 bool plan_load(void)
@@ -47,9 +61,11 @@ bool plan_load(void)
         !(launches_to_go = calloc(plan->n_readings + 1, sizeof *launches_to_go)))
         return false;
     snprintf(readings_path, sizeof readings_path, "%s/" COUNTER_READINGS_NAME, folder);
-    int64_t rank = launch_read(process.run_id).rank;
+    int64_t rank = launch_read(process.run_id).rank,
+            earlier = count_earlier_processes(folder, rank);
     for (size_t i = 0; i < plan->n_readings; i++) {
-        bool is_ours = plan->readings[i]->rank == rank;
+        bool is_ours =
+            plan->readings[i]->rank == rank && plan->readings[i]->earlier_processes == earlier;
         launches_to_go[i] = is_ours ? plan->readings[i]->ordinal : -1;
         pending_count += is_ours;
     }

@@ -196,6 +196,21 @@ def test_each_rank_gets_its_own_readings(tmp_path):
     assert numbers == {0: 1, 1: 2}
 
 
+def test_so_do_processes_that_follow_each_other(tmp_path):
+    each = f"{shlex.quote(str(PROGRAM))} plain:a:1:1:$r plain:b:4:9000:1"
+    command = "sh", "-c", f"for r in 0 1 2; do {each}; done"
+    run(tmp_path, "record", "--counters", "-o", "all/", "--", *command)
+    traces = [tracefile.read(path) for path in (tmp_path / "all").glob("*.pb")]
+    numbers = {len(t.work): t.counters.readings[0].values[pb.WARP_INSTRUCTIONS] for t in traces}
+    assert numbers == {1: 1, 2: 2, 3: 3}
+
+
+def test_a_launch_that_does_other_work_the_second_time_does_not_count(tmp_path):
+    done = record(tmp_path, *script("us=9000; ! {second} || us=100", "plain:solve:4:$us:1"))
+    assert "did not make the same launches" in done.stderr
+    assert kernels(tmp_path)["solve"]["left_out"] == "not-read"
+
+
 @pytest.mark.parametrize("option", ["--delay=1s", "--duration=1s", "--window=profiler"])
 def test_a_part_of_a_run_is_refused(tmp_path, option):
     done = run(tmp_path, "record", "--counters", option, "--", *script(":", LOOP), status=2)
