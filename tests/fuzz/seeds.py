@@ -46,6 +46,8 @@ def made_up():
             program.free(block)
         program.sleep(100 * US)
         program.thread = 1 + step % 2
+    program.read_counters("_Z1kPf", US, launches=40, BUSY_DRAM=0.8, DRAM_BYTES=MB)
+    program.read_counters("_Z1kPf", US, blocks=2, BUSY_FP32=0.1, WARP_INSTRUCTIONS=9)
     program.phase(pb.PAUSED, MS)
     program.call("cudaLaunchKernel", pb.LAUNCH)
     packets = program.packets()

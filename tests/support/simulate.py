@@ -44,6 +44,8 @@ DEVICE = dict(
     link_width_max=16,
 )
 
+COUNTERS = pb.Reading.DESCRIPTOR.file.enum_types_by_name["Counter"].values_by_name.keys()
+
 
 class Program:
     def __init__(self, command=("./app",), params=None, **device):
@@ -61,6 +63,7 @@ class Program:
         self.thread = 1
         self.strings, self.stacks, self.modules = {}, {}, []
         self.frames, self.symbols, self.calls, self.work, self.phases = [], [], [], [], []
+        self.readings = []
         self.samples = []
         self.doings = defaultdict(list)  # by thread: (start_ns, end_ns, columns of a host sample)
         self.look_ns = 4 * MS
@@ -214,6 +217,13 @@ class Program:
         kernel = dict(operation=pb.LAUNCH, name_id=self.string(name), registers=32)
         self.queue("kernels", stream, ns, **kernel, **shape)
 
+    def read_counters(self, name, ns, blocks=8000, threads=256, launches=1, **values):
+        """A reading of one such launch. Values go by the schema's names, and are 0 unless given."""
+        given = dict(REPLAY_NS=ns, ACTIVE_SHARE=1) | values
+        row = [given.get(key, 0) for key in COUNTERS]
+        shape = dict(kernel=name.encode(), blocks=blocks, block_threads=threads)
+        self.readings.append(pb.Reading(**shape, traced_ns=ns, stands_for_ns=launches * ns, values=row))
+
     def copy(self, direction, size, memory=pb.PAGEABLE, stream=None, rate=None, data=None, **call):
         """With `stream`, the asynchronous form. `data` is the hash of samples and of all bytes."""
         if data is not None:
@@ -287,6 +297,7 @@ class Program:
             for at in range(0, max(len(self.calls), len(self.work)), rows)
         ]
         end = packet(end=pb.End(end_ns=self.now, exit_status=exit_status, peak_host_bytes=100 * MB))
+        batches += [packet(counters=pb.Counters(readings=self.readings))] * bool(self.readings)
         return [packet(header=self.header), packet(device=self.device), definitions, *batches, end]
 
     def save(self, path, **options):
