@@ -5,9 +5,6 @@
 
 #include "analyzer/predict/probe.h"
 
-/* The device's time for the smallest copy or memset, on an H200. */
-#define COPY_LATENCY_NS 1000.0
-
 struct copy_law {
     struct rivals device, call; /* the second is zeroed unless the copies are pageable */
     const struct machine_figures *figures;

@@ -104,9 +104,15 @@ def test_the_users_bound_comes_before_the_counters(tmp_path):
 
 @pytest.mark.parametrize(
     "kind, slots, threads, mix, divergence",
-    [("FP32", 1, 32, "easy", "easy"), ("INTEGER", 2, 20, "moderate", "moderate"), ("FP64", 64, 4, "hard", "hard")],
+    [
+        ("FP32", 1, 32, "easy", "easy"),
+        ("INTEGER", 2, 20, "moderate", "moderate"),
+        ("FP64", 64, 4, "hard", "hard"),
+    ],
 )
-def test_difficulty_has_the_measured_mix_and_divergence(tmp_path, kind, slots, threads, mix, divergence):
+def test_difficulty_has_the_measured_mix_and_divergence(
+    tmp_path, kind, slots, threads, mix, divergence
+):
     def model(n):
         program = started(n)
         program.launch("work", n, n // 256, line=2)

@@ -222,7 +222,9 @@ class Program:
         given = dict(REPLAY_NS=ns, ACTIVE_SHARE=1) | values
         row = [given.get(key, 0) for key in COUNTERS]
         shape = dict(kernel=name.encode(), blocks=blocks, block_threads=threads)
-        self.readings.append(pb.Reading(**shape, traced_ns=ns, stands_for_ns=launches * ns, values=row))
+        self.readings.append(
+            pb.Reading(**shape, traced_ns=ns, stands_for_ns=launches * ns, values=row)
+        )
 
     def copy(self, direction, size, memory=pb.PAGEABLE, stream=None, rate=None, data=None, **call):
         """With `stream`, the asynchronous form. `data` is the hash of samples and of all bytes."""

@@ -1,7 +1,5 @@
 #include "analyzer/findings/offload/contest.h"
 
-#include "analyzer/predict/offload/small_sizes.h"
-
 /* A run's start-up never repeats more closely than this share. */
 #define START_UP_DOUBT 0.07
 /* Doublings of the data beyond the measured sizes: how far a curve goes, and how far it keeps a
@@ -33,7 +31,7 @@ struct parted {
 
 static struct parted parted_at(struct tested_predictor gpu, struct size size)
 {
-    struct parted parted = {.forecast = anchored_forecast(gpu.predictor, size)};
+    struct parted parted = {.forecast = predictor_forecast(gpu.predictor, size)};
     double whole_ns =
         stretch_replay(&gpu.predictor->pattern, &parted.forecast, (struct scenario){0}).wall_ns;
     double doubt_ns = remove_start_up(&parted.forecast);

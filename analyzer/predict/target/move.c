@@ -46,7 +46,8 @@ static struct estimate moved_copy_ns(const struct target *target, const struct f
                          key->direction == DIRECTION_UPLOAD, amounts[QUANTITY_BYTES].value, ns);
     } else if (changes_card(target) &&
                (key->operation == OP_MEMSET || key->direction == DIRECTION_ON_DEVICE)) {
-        double floor_ns = fmin(COPY_LATENCY_NS * amounts[QUANTITY_COUNT].value, ns);
+        double floor_ns = fmin(
+            target->predictor->study->figures.least_work_ns * amounts[QUANTITY_COUNT].value, ns);
         ns = floor_ns + (ns - floor_ns) * bound_slowdown(&target->from.card, &target->to.card,
                                                          BOUND_MEMORY, forecast->peak_device_bytes);
     }
