@@ -43,6 +43,8 @@ static char *level_name(const struct stack_walk *walk)
 {
     const struct position *position = &walk->position;
     const char *function = position->function ? position->function : "?";
+    if (!position->function && !position->file && walk->module)
+        return format_string("[%s]", walk->module->name);
     struct short_name name = shortened(function, NAME_WIDTH);
     function = walk->module ? name.text : function;
     if (position->file)
@@ -55,8 +57,14 @@ static char *level_name(const struct stack_walk *walk)
 static void add_stack(struct folding *folding, uint32_t frame)
 {
     string_list names = {0};
-    for (struct stack_walk walk = stack_walk_from(folding->run, frame); stack_next(&walk);)
-        APPEND(names) = level_name(&walk);
+    for (struct stack_walk walk = stack_walk_from(folding->run, frame); stack_next(&walk);) {
+        char *name = level_name(&walk);
+        /* A library's frames without names are one, as are a function and its comprehension. */
+        if (names.count && strcmp(name, LAST(names)) == 0)
+            free(name);
+        else
+            APPEND(names) = name;
+    }
     while (names.count)
         add_frame(folding, names.items[--names.count]);
     free(names.items);

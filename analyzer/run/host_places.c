@@ -14,7 +14,7 @@ static const struct compiler {
 } compilers[] = {
     {"torch.compile", "*torch/_dynamo/convert_frame.py", NULL},
     {"torch.compile", "*torch/_inductor/compile_fx.py", "*compile*"},
-    {"torch.compile", "*torch/_inductor/async_compile.py", NULL},
+    {"torch.compile", "*torch/_inductor/async_compile.py", "AsyncCompile.*"},
     {"torch.compile", "*torch/_inductor/runtime/triton_heuristics.py", "*precompile*"},
     {"torch.compile", "*torch/_inductor/runtime/triton_heuristics.py", "*autotune_to_one*"},
     {"TorchScript", "*torch/jit/_script.py", "script"},
@@ -43,10 +43,18 @@ static const char *const glue[] = {"__Pyx_*",   "*pybind11::*",    "*nanobind::*
                                    "ffi_call*", "PyCFuncPtr_call", "_ctypes_callproc",
                                    NULL};
 
+static const char *const thread_starters[] = {"libc.so*", "libpthread*", "libstdc++*", NULL};
+
+/* What runs a library's tasks on its threads, and waits for more. */
+static const char *const pools[] = {"*[Tt]hread*", "*Queue*",  "std::*", "absl::*",
+                                    "Absl*",       "Eigen::*", NULL};
+
 /* Python 3.10 and PyTorch's profiler give no class, so the file stands in. The latter has a scope
  * for each module, which says more than the `forward` inside it. */
 static const char *const bare_methods[] = {"forward", "__*__", NULL};
 static const char module_scope[] = "nn.Module: ";
+
+static const char python_start[] = "Python's start";
 
 /* What a level's names say, whatever its stack. */
 struct meaning {
@@ -54,9 +62,9 @@ struct meaning {
     const char *label;    /* "ImageFile.load (PIL)"; NULL for the interpreter, glue and stubs */
     const char *package;  /* of a Python frame */
     const char *stage;    /* "Python's exit", or NULL */
-    bool is_named, imports, is_standard, is_public;
-    bool is_comprehension; /* which is part of its function, as it is from Python 3.12 on */
-    bool is_template;      /* the C++ library's, though it may have a line of the user's lambda */
+    bool is_named, imports, is_standard, is_public, is_pool;
+    bool runs_path_file; /* as Python starts, a package's .pth file may import anything */
+    bool is_template;    /* the C++ library's, though it may have a line of the user's lambda */
 };
 
 struct level {
@@ -95,8 +103,9 @@ static const char *without_cython_scopes(const char *function)
 static struct short_name plain_name(const char *function)
 {
     static const char *const prefixes[] = {"__GI_", "__libc_", "__new_", "_IO_new_", "_IO_", "__"};
-    static const char *const variants[] = {"_avx", "_evex",      "_sse",  "_erms", "_fma", "_slow",
-                                           "@",    ".constprop", ".isra", ".part", ".cold"};
+    static const char *const variants[] = {"_avx",       "_evex", "_sse",  "_erms",
+                                           "_fma",       "_slow", "_tp_",  "@",
+                                           ".constprop", ".isra", ".part", ".cold"};
     function = without_cython_scopes(function);
     for (size_t i = 0; i < COUNT_OF(prefixes); i++)
         function += starts_with(function, prefixes[i]) ? strlen(prefixes[i]) : 0;
@@ -137,7 +146,8 @@ static const char *label_of(struct run *run, const struct level *level, const ch
 static bool is_public(const char *function)
 {
     const char *dot = strrchr(function, '.'), *name = dot ? dot + 1 : function;
-    return !strchr(function, '<') && (*name != '_' || fits("__*__", name));
+    return !strchr(function, '<') && (*name != '_' || fits("__*__", name)) &&
+           !starts_with(name, "__torch_");
 }
 
 static struct meaning find_meaning(struct run *run, const struct level *level)
@@ -148,14 +158,16 @@ static struct meaning find_meaning(struct run *run, const struct level *level)
     if (file) {
         meaning.package = run_say(run, "%s", python_package_of(file).text);
         meaning.imports = starts_with(file, "<frozen importlib._bootstrap");
-        meaning.is_comprehension = fits("*<*comp>", function) || fits("*<genexpr>", function);
         meaning.is_standard = python_is_standard(file);
+        meaning.runs_path_file =
+            meaning.is_standard && function && strcmp(function, "addpackage") == 0;
         meaning.is_public = !meaning.is_standard && function && is_public(function) &&
                             !(run->is_foreign && fits("forward", function));
     } else {
         meaning.is_template = function && starts_with(shortened(function, SIZE_MAX).text, "std::");
+        meaning.is_pool = function && matches_any(shortened(function, SIZE_MAX).text, pools);
         meaning.is_public = !level->module && function && starts_with(function, module_scope);
-        meaning.stage = fits("Py_Initialize*", function) ? "Python's start"
+        meaning.stage = fits("Py_Initialize*", function) ? python_start
                         : fits("Py_Finalize*", function) ? "Python's exit"
                                                          : NULL;
     }
@@ -182,8 +194,6 @@ static void read_levels(struct naming *naming, uint32_t frame)
             APPEND(naming->meanings) = find_meaning(naming->run, &level);
         level.meaning = naming->meanings.items[index];
         level.is_users &= !level.meaning.is_template;
-        if (level.meaning.is_comprehension)
-            continue;
         has_lines |= level.is_users && level.position.file;
         APPEND(naming->levels) = level;
     }
@@ -242,30 +252,51 @@ static uint32_t callee_of(struct naming *naming, size_t end)
     return callee;
 }
 
+/* A package that was imported long ago may load a large part of itself when that is first used:
+ * "torch._dynamo". NULL for the package itself. */
+static const char *package_part(struct run *run, const char *package, const char *file)
+{
+    AUTO_FREE char *folder = format_string("-packages/%s/", package);
+    const char *part = strstr(file, folder);
+    part = part ? part + strlen(folder) : NULL;
+    return part && !starts_with(part, "__init__.")
+               ? run_say(run, "%s.%.*s", package, (int)strcspn(part, "/."), part)
+               : NULL;
+}
+
 /* The outermost import inside `end`, by the package of the first file that it ran; or NULL. */
-static const char *import_name(struct run *run, const struct level *levels, size_t end)
+static const char *import_name(struct run *run, const struct level *levels, size_t end,
+                               const char **within)
 {
     bool imports = false;
     while (end--) {
         const struct meaning *meaning = &levels[end].meaning;
         if (imports && meaning->package && !meaning->imports &&
-            fits("<module>", levels[end].position.function))
+            fits("<module>", levels[end].position.function)) {
+            *within = package_part(run, meaning->package, levels[end].position.file);
             return run_say(run, "import %s", meaning->package);
+        }
         imports |= meaning->imports;
     }
     return imports ? intern_string(&run->texts, "imports") : NULL;
 }
 
-/* For a stack with nothing of the user's. Every thread starts in the C library. */
-static const char *library_name(struct naming *naming)
+/* For a stack with nothing of the user's. Every thread starts in the C or C++ library. `within`
+ * gets the task that a library's thread has taken from its pool. */
+static const char *library_name(struct naming *naming, const char **within)
 {
-    const char *name = NULL;
+    const char *name = NULL, *task = NULL;
     FOR_EACH (level, naming->levels) {
+        const char *function = level->position.function;
         if (level->meaning.package)
             return within_of(naming->levels.items, naming->levels.count);
-        if (level->module && (!name || starts_with(name, "libc.so")))
-            name = level->module->name;
+        if (!level->module)
+            continue;
+        bool is_start = matches_any(level->module->name, thread_starters);
+        name = !name || !is_start ? level->module->name : name;
+        task = function && !is_start && !level->meaning.is_pool ? level->meaning.label : task;
     }
+    *within = task;
     return name ? run_say(naming->run, "(inside %s)", name) : "(no stack)";
 }
 
@@ -308,6 +339,12 @@ static uint32_t place_of(struct naming *naming, uint32_t frame)
         compiler = levels[i].meaning.compiler ? i : compiler;
         root = levels[i].is_users ? i : root;
     }
+    for (size_t i = 0; i < count; i++) {
+        if (levels[i].meaning.runs_path_file)
+            return number_place(naming,
+                                (struct host_function){python_start, .kind = HOST_INTERPRETER},
+                                (struct host_place){.callee = NONE});
+    }
     size_t first = compiler < count ? compiler : 0, user = users_level(naming, first);
     struct host_function function = {.is_users = user < count && !naming->is_packages};
     struct host_place place = {.callee = NONE,
@@ -316,7 +353,7 @@ static uint32_t place_of(struct naming *naming, uint32_t frame)
         function.file = levels[user].position.file;
         place.line = levels[user].position.line;
     }
-    function.name = count ? import_name(run, levels + first, user - first) : NULL;
+    function.name = count ? import_name(run, levels + first, user - first, &place.within) : NULL;
     if (function.name) {
         function.kind = HOST_IMPORT;
     } else if (compiler < count) {
@@ -330,7 +367,7 @@ static uint32_t place_of(struct naming *naming, uint32_t frame)
         place.within = within_of(levels, user);
         place.callee = callee_of(naming, user);
     } else {
-        function.name = library_name(naming);
+        function.name = library_name(naming, &place.within);
     }
     return number_place(naming, function, place);
 }

@@ -56,16 +56,17 @@ static int64_t overlap_ns(const struct host_sample *sample, struct stretch stret
 }
 
 /* A library's helper thread says less than the user's line that waits for it, unless that line is
- * just any that wanted the GIL. Nor does a wait that leads nowhere say more than the first. */
+ * just any that wanted the GIL. Nor does a wait that leads nowhere say more than the first, unless
+ * only that one is the user's. */
 static bool tells_more(const struct host *host, const struct host_sample *cause,
                        const struct host_look *look)
 {
     const struct host_function *waiter = host_function_of(host, look->frame);
+    bool is_users = host_function_of(host, cause->frame)->is_users;
     if (cause->frame == NONE || cause->activity == THREAD_WAITS_FOR_LOCK)
-        return false;
-    return host_function_of(host, cause->frame)->is_users ||
-           (waiter->kind == HOST_CODE &&
-            (!waiter->is_users || look->cause->activity == THREAD_WAITS_FOR_GIL));
+        return is_users && !waiter->is_users;
+    return is_users || (waiter->kind == HOST_CODE &&
+                        (!waiter->is_users || look->cause->activity == THREAD_WAITS_FOR_GIL));
 }
 
 static double looks_after(const struct host_sample *sample, int64_t time_ns)
@@ -125,7 +126,7 @@ static const struct host_sample *sample_at(const struct host *host, uint32_t thr
     return wait && distance_ns(wait, time_ns) < ROUND_NS ? wait : tick ? tick : around;
 }
 
-/* Two threads cannot wait for each other. */
+/* A wait that leads back to the first thread is one that is being ended. */
 static bool can_follow(const struct host_look *look, int depth)
 {
     return look->cause->awaited != NONE && look->cause->awaited != look->own->thread &&
@@ -139,7 +140,7 @@ static void follow_instant(const struct host_reader *reader, struct host_look lo
     int64_t time_ns = look.cause->last_ns;
     for (; can_follow(&look, depth); depth++) {
         const struct host_sample *cause = sample_at(host, look.cause->awaited, time_ns);
-        if (!cause || cause->awaited == look.cause->thread)
+        if (!cause)
             break;
         look = passed_on(host, &look,
                          (struct host_look){look.ns, look.count, NULL, cause, cause->frame});
@@ -198,11 +199,7 @@ static void follow(const struct host_reader *reader, struct host_look look, stru
             continue;
         struct host_look awaited = look_at(sample, share_in(sample, stretch));
         awaited.ns *= sample->activity == THREAD_RUNNING || !sample->look_count ? tick_factor : 1;
-        if (sample->awaited != look.cause->thread)
-            follow(reader, passed_on(host, &look, awaited), stretch, depth + 1);
-        else if (awaited.ns > 0)
-            reader->visit(reader->context, &(struct host_look){awaited.ns, awaited.count, look.own,
-                                                               look.cause, look.frame});
+        follow(reader, passed_on(host, &look, awaited), stretch, depth + 1);
     }
     look.ns *= (double)left_ns / (double)length_ns;
     look.count *= (double)left_ns / (double)length_ns;

@@ -77,6 +77,9 @@ static uint32_t awaited_by(const struct host *host, const sighting_list *sightin
         else if (is_users && sample->start_ns < wait->end_ns)
             add_suspect(host, &tiers[USERS_GOES_ON], sample);
     }
+    /* A library's worker that has nothing to do waits for the program to give it something. */
+    if (!host_function_of(host, wait->frame)->is_users && tiers[USERS_GOES_ON].last)
+        tiers[LIBRARY_STOPPED].last = NULL;
     const struct suspects *tier = tiers;
     while (!tier->last && tier < &tiers[TIER_COUNT - 1])
         tier++;

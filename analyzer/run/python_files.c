@@ -89,6 +89,27 @@ static enum python_owner owner_of(const struct position *position)
                                                                                     : PYTHON_USER;
 }
 
+/* From Python 3.12 on, a comprehension has no frame of its own. Before 3.11 a name has no scope,
+ * and then the caller's has to do, which for a generator may be anyone's. */
+static void name_comprehension(struct run *run, const struct frame *frame,
+                               struct position *position)
+{
+    static const char *const names[] = {"*<listcomp>", "*<dictcomp>", "*<setcomp>", "*<genexpr>",
+                                        NULL};
+    const char *name = position->function;
+    if (!name || !strchr(name, '<') || !matches_any(name, names))
+        return;
+    const char *end = NULL;
+    for (const char *at = name; (at = strstr(at, ".<locals>.")); at++)
+        end = end && *(end + strlen(".<locals>.")) == '<' ? end : at;
+    const struct position *caller =
+        frame->caller == NONE ? NULL : python_position_of(run, &run->frames.items[frame->caller]);
+    if (end)
+        position->function = run_say(run, "%.*s", (int)(end - name), name);
+    else if (caller && caller->file == position->file && caller->function)
+        position->function = caller->function;
+}
+
 void python_classify_positions(struct run *run)
 {
     struct interner files = {0};
@@ -97,6 +118,7 @@ void python_classify_positions(struct run *run)
         struct position *position = python_position_of(run, frame);
         if (!position)
             continue;
+        name_comprehension(run, frame, position);
         uintptr_t key[] = {(uintptr_t)position->file, is_launcher_script(position)};
         uint32_t index = intern(&files, key, sizeof key);
         if (index >= owners.count)

@@ -27,7 +27,8 @@ static inline struct position *python_position_of(const struct run *run, const s
     return is_python ? &run->positions.items[frame->first_position] : NULL;
 }
 
-/* Sets python_owner on each such position, which the next two need. */
+/* Sets python_owner on each such position, which the next two need. A comprehension gets the name
+ * of its function. */
 void python_classify_positions(struct run *run);
 
 struct python_program python_program_of(const struct run *run, uint32_t innermost_frame);

@@ -47,7 +47,7 @@ const char *host_place_text(struct view *view, const struct run *run, uint32_t i
 static void add_detail(detail_list *details, const char *text, double ns)
 {
     size_t i = 0;
-    while (text && i < details->count && details->items[i].text != text)
+    while (text && i < details->count && strcmp(details->items[i].text, text) != 0)
         i++;
     if (text && i == details->count)
         APPEND(*details) = (struct detail){text, 0};
@@ -72,11 +72,14 @@ static const char *details_text(struct view *view, detail_list *details, double 
     return text;
 }
 
-static const char *awaited_text(const struct idle_part *part)
+static const char *awaited_text(struct view *view, const struct run *run, uint32_t function,
+                                const struct idle_part *part)
 {
     return part->awaited_by == NONE                   ? NULL
            : part->awaited_by == THREAD_WAITS_FOR_GIL ? "holds the GIL"
-                                                      : "on another thread";
+           : part->waiter == function                 ? NULL
+                                                      : say(view, "on a thread that %s waits for",
+                                                            run->sampled.functions.items[part->waiter].name);
 }
 
 static bool is_among(int64_t line, const int64_t *lines, size_t count)
@@ -98,7 +101,7 @@ static void add_lines(struct view *view, const struct run *run,
         if (is_among(part->line, lines, line_count) != are_taken)
             continue;
         add_detail(&callees, part->within, part->ns);
-        add_detail(&states, awaited_text(part), part->ns);
+        add_detail(&states, awaited_text(view, run, function->function, part), part->ns);
         if (part->activity == THREAD_WAITS_FOR_CORE)
             queued_ns += part->ns;
         else

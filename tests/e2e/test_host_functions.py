@@ -143,11 +143,24 @@ def test_pythons_own_exit_is_named(tmp_path):
     assert functions_of(program, tmp_path)["Python's exit"]["kind"] == "interpreter"
 
 
-def test_a_comprehension_is_part_of_its_function(tmp_path):
+@pytest.mark.parametrize(
+    "name",
+    ["load.<locals>.<listcomp>", "load.<locals>.<genexpr>.<locals>.<dictcomp>", "<listcomp>"],
+)
+def test_a_comprehension_is_part_of_its_function(tmp_path, name):
     program, load = script(), ("/app/train.py", 5, "load")
-    program.host(SECOND, program.python_stack(TOP, load, (*load[:2], "load.<locals>.<listcomp>")))
-    program.launch("scale", US)
+    inside = program.python_stack(TOP, load, (*load[:2], name))
+    program.host(SECOND, inside)
+    program.launch("scale", US, stack=inside)
     assert shares_of(program, tmp_path) == within_5_points(load=1)
+    assert "<" not in analyzer.text(tmp_path / "trace.pb").replace("<1%", "")
+
+
+def test_what_a_path_file_imports_is_part_of_pythons_start(tmp_path):
+    program, site = script(), ("<frozen site>", 201, "addpackage")
+    program.host(SECOND, program.python_stack(site, *importing(SITE_PACKAGES + "hook.py")))
+    program.launch("scale", US)
+    assert shares_of(program, tmp_path) == {"Python's start": pytest.approx(1, abs=0.01)}
 
 
 def withins_of(program, tmp_path):
@@ -175,6 +188,28 @@ def test_a_line_that_runs_a_whole_library_is_divided_by_its_large_public_functio
         },
         abs=0.02,
     )
+
+
+def test_the_part_of_a_package_that_is_imported_late_is_named(tmp_path):
+    program = script()
+    program.host(SECOND, program.python_stack(TOP, *importing(TORCH + "_dynamo/__init__.py")))
+    program.launch("scale", US)
+    assert withins_of(program, tmp_path) == {"torch._dynamo": 1}
+
+
+def test_a_librarys_thread_is_named_by_its_task(tmp_path):
+    program, xla = script(), SITE_PACKAGES + "jaxlib/xla.so"
+    names = (
+        "tsl::PThread::ThreadFn(void*)",
+        "std::_Function_handler::invoke()",
+        "xla::Pack(int)",
+        "copy",
+    )
+    start = [(LIBC, None), ("/usr/lib/libstdc++.so.6", None)]
+    program.host(SECOND, program.python_stack(native=start + [(xla, name) for name in names]))
+    program.launch("scale", US)
+    assert list(functions_of(program, tmp_path)) == ["(inside xla.so)"]
+    assert withins_of(program, tmp_path) == {"xla::Pack (jaxlib)": 1}
 
 
 def test_generated_code_is_not_named_by_its_hash(tmp_path):
@@ -290,6 +325,25 @@ def test_a_wait_is_followed_where_the_samples_show_its_thread(tmp_path, case):
     others, wait, shares = WAITS[case]
     program = waiting_program(lambda program: [other(program) for other in others], **wait)
     assert shares_of(program, tmp_path) == shares
+
+
+def test_the_function_that_waits_is_named_beside_the_one_that_it_waits_for(tmp_path):
+    decode = functions_of(waiting_program(worker), tmp_path)["decode"]
+    assert decode["parts"][0]["waiter"] == "next_batch"
+    assert "on a thread that next_batch waits for" in analyzer.prose(tmp_path / "trace.pb")
+
+
+def test_a_librarys_worker_that_has_nothing_to_do_waits_for_the_program(tmp_path):
+    program = script()
+    idle = program.python_stack(native=[(TORCH + "lib/libtorch_cpu.so", "pop")])
+    for _ in range(20):
+        program.host(80 * MS, idle, activity=pb.WAITS_FOR_LOCK)
+        program.beside(2, 120 * MS, program.python_stack(TOP), until=program.now + 40 * MS)
+        program.beside(3, 8 * MS, idle)
+        program.beside(3, 112 * MS, idle, activity=pb.WAITS_FOR_LOCK, until=program.now + 112 * MS)
+        program.launch("scale", 40 * MS)
+        program.synchronize()
+    assert shares_of(program, tmp_path) == within_5_points(**{"<module>": 1})
 
 
 def test_the_holder_of_the_gil_is_named(tmp_path):
