@@ -6,6 +6,9 @@
  * often than a running one. And a sample that spans the instant is sought for this long after. */
 enum { SLACK_NS = 10000000, LONGEST_SAMPLE_NS = 100000000 };
 
+/* Time enough to see that nothing has come, and wait again. */
+enum { RETRY_NS = 100000 };
+
 /* With more samples than this around a wait's end, too many threads ran to single one out. */
 enum { MOST_WITNESSES = 512 };
 
@@ -86,12 +89,11 @@ static uint32_t awaited_by(const struct host *host, const sighting_list *sightin
     return tier->last && !tier->differ ? tier->last->thread : NONE;
 }
 
-/* A wait that spans several samples is judged by its end. */
+/* A wait that spans several samples, or is taken up again after a timeout, is judged by its end. */
 static bool goes_on(const struct host *host, const struct host_sample *wait)
 {
     return wait + 1 < host_samples_end(host, wait->thread) && wait[1].frame == wait->frame &&
-           wait[1].activity == wait->activity && wait[1].start_ns == wait->end_ns &&
-           wait[1].awaited != NONE;
+           wait[1].activity == wait->activity && wait[1].start_ns - wait->end_ns <= RETRY_NS;
 }
 
 /* Ordinary code may call anything between two of its samples, so only these two kinds will do. */
@@ -133,11 +135,16 @@ void host_waits_resolve(struct host *host)
 {
     add_unseen_waits(host);
     sighting_list sightings = find_sightings(host);
-    for (size_t i = sightings.items ? host->samples.count : 0; i-- > 0;) {
+    for (size_t i = host->samples.count; i-- > 0;) {
         struct host_sample *wait = &host->samples.items[i];
-        if (waits_for_thread(wait) && wait->awaited == NONE)
+        bool is_for_no_thread = wait->awaited == wait->thread;
+        if (!waits_for_thread(wait) || (wait->awaited != NONE && !is_for_no_thread))
+            continue;
+        if (goes_on(host, wait) && (is_for_no_thread || wait[1].start_ns == wait->end_ns))
+            wait->awaited = wait[1].awaited;
+        else
             wait->awaited =
-                goes_on(host, wait) ? wait[1].awaited : awaited_by(host, &sightings, wait);
+                is_for_no_thread || !sightings.items ? NONE : awaited_by(host, &sightings, wait);
     }
     free(sightings.items);
 }

@@ -168,9 +168,13 @@ static void note_kernel_ticks(struct timeline *timeline, const struct reading *a
     timeline->kernel_tick_ns = timeline->kernel_ticks.last_ns;
 }
 
-/* The open wait ended before the thread ran. */
-static void end_wait_before(struct timeline *timeline, int64_t end_ns)
+/* The open wait ended before the thread ran, and was found over at that reading. */
+static void end_wait_before(struct timeline *timeline, const struct reading *at, int64_t end_ns)
 {
+    if (timeline->wait_deadline_ns && timeline->wait_deadline_ns <= at->time_ns &&
+        timeline->wait.activity == THREAD_WAITS_FOR_LOCK &&
+        timeline->wait.awaited_thread_id == ABSENT)
+        timeline->wait.awaited_thread_id = timeline->thread_id;
     const struct sightings *ticks = &timeline->kernel_ticks;
     end_wait(timeline, ticks->count ? least(end_ns, ticks->first_ns - 1) : end_ns);
 }
@@ -266,7 +270,7 @@ void timeline_add_tick(struct timeline *timeline, const struct tick_sighting *ti
     struct sightings own = own_sightings(timeline, tick);
     note_kernel_ticks(timeline, at, own.first_ns - own.weight_ns / own.count + JITTER_NS);
     if (at->cpu_ns > timeline->wait_cpu_ns)
-        end_wait_before(timeline, least(woken_by_ns(timeline, at), own.first_ns - 1));
+        end_wait_before(timeline, at, least(woken_by_ns(timeline, at), own.first_ns - 1));
     write_kernel_ticks(timeline, kernel_stack_id(timeline, tick));
     write_core_wait(timeline, tick, has_blocked, own.first_ns - 1);
     write_running(timeline, tick->stack_id, own);
@@ -306,11 +310,12 @@ static void begin_wait(struct timeline *timeline, const struct look *look)
     int64_t off_ns = before->time_ns ? at->time_ns - before->time_ns - ran_ns : look->weight_ns;
     int64_t start_ns = at->time_ns - greatest(timeline->waits.count ? off_ns / 2 : off_ns, 1);
     note_kernel_ticks(timeline, at, start_ns);
-    end_wait_before(timeline, start_ns - ran_ns);
+    end_wait_before(timeline, at, start_ns - ran_ns);
     write_kernel_ticks(timeline, stack_before_wait(timeline, &look->doing));
     timeline->wait = look->doing;
     timeline->wait_start_ns = timeline->unchanged_since_ns = start_ns;
     timeline->wait_cpu_ns = at->cpu_ns;
+    timeline->wait_deadline_ns = look->deadline_ns;
 }
 
 static bool are_alike(const struct doing *first, const struct doing *second)
@@ -339,7 +344,7 @@ static void add_running_look(struct timeline *timeline, const struct look *look,
 {
     const struct reading *at = &look->at;
     note_kernel_ticks(timeline, at, at->time_ns);
-    end_wait_before(timeline, woken_by_ns(timeline, at));
+    end_wait_before(timeline, at, woken_by_ns(timeline, at));
     bool is_nearer = timeline->running_stack_id == ABSENT ||
                      at->time_ns - timeline->kernel_tick_ns <
                          timeline->kernel_tick_ns - timeline->latest.time_ns;

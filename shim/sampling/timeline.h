@@ -32,7 +32,8 @@ struct look {
     struct reading at;
     int64_t weight_ns;
     struct doing doing;
-    bool is_unmoved; /* the thread has not run since the look before */
+    bool is_unmoved;     /* the thread has not run since the look before */
+    int64_t deadline_ns; /* at which its wait ends by itself, or 0 */
 };
 
 /* Sightings that have no row yet. */
@@ -53,7 +54,7 @@ struct timeline {
 
     struct sightings waits; /* at one wait, which may go on */
     struct doing wait;
-    int64_t wait_start_ns, wait_cpu_ns, unchanged_since_ns;
+    int64_t wait_start_ns, wait_cpu_ns, wait_deadline_ns, unchanged_since_ns;
 
     struct sightings kernel_ticks; /* whose stack is not known yet */
     int64_t kernel_tick_ns;        /* the last */

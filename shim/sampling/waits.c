@@ -7,6 +7,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "shim/base/clock.h"
 #include "shim/base/kernel.h"
 
 enum { ARGUMENT_COUNT = 6, NO_CALL = -1, CONTENDED_MUTEX = 2 };
@@ -74,6 +75,18 @@ static pid_t find_suspect(uintptr_t futex, unsigned operation, unsigned expected
     return is_mutex ? mutex.__owner : 0;
 }
 
+/* The C library gives every timeout as a time of day, or of the trace's clock. */
+static int64_t find_deadline_ns(unsigned operation, uintptr_t timeout)
+{
+    struct timespec until;
+    if ((operation & FUTEX_CMD_MASK) != FUTEX_WAIT_BITSET || !timeout ||
+        copy_memory(&until, timeout, sizeof until) != sizeof until ||
+        (uint64_t)until.tv_sec > UINT32_MAX || (uint64_t)until.tv_nsec >= NS_PER_SECOND)
+        return 0;
+    int64_t offset_ns = operation & FUTEX_CLOCK_REALTIME ? clock_ns(CLOCK_REALTIME) - now_ns() : 0;
+    return until.tv_sec * NS_PER_SECOND + until.tv_nsec - offset_ns;
+}
+
 /* gVisor has only this file, and so has a process that may not be dumped. */
 static bool read_state(struct listing *tasks, pid_t thread_id, struct wait *wait)
 {
@@ -106,6 +119,7 @@ bool wait_read(struct listing *tasks, pid_t thread_id, struct wait *wait)
     if (call == SYS_futex) {
         wait->futex = arguments[0];
         wait->suspect = find_suspect(arguments[0], (unsigned)arguments[1], (unsigned)arguments[2]);
+        wait->deadline_ns = find_deadline_ns((unsigned)arguments[1], arguments[3]);
     }
     return wait->sp;
 }

@@ -10,6 +10,7 @@ struct wait {
     enum thread_activity activity; /* THREAD_RUNNING also for one that waits for a core */
     uintptr_t pc, sp;              /* 0 if they are not known */
     uintptr_t futex;               /* 0 unless it waits for one */
+    int64_t deadline_ns;           /* of that wait, or 0 */
     pid_t suspect; /* the lock's holder or the joined thread, if there is a thread with that id */
 };
 

@@ -29,10 +29,11 @@ struct watched {
     struct thread_facts facts;
     unsigned facts_version; /* 0, or timers_change_count() + 1 */
     uintptr_t python_state;
-    struct reading at;  /* of the last look; its time is 0 before the first */
-    struct doing doing; /* likewise */
-    int64_t queued_ns;  /* when it was last read, or ABSENT */
-    int64_t ran_ns;     /* the last look that found it had run */
+    struct reading at;   /* of the last look; its time is 0 before the first */
+    struct doing doing;  /* likewise */
+    int64_t deadline_ns; /* of the wait that it was last found in, or 0 */
+    int64_t queued_ns;   /* when it was last read, or ABSENT */
+    int64_t ran_ns;      /* the last look that found it had run */
     bool is_known_blocked, has_ended;
     struct timeline timeline;
 };
@@ -166,6 +167,9 @@ static void name_awaited(const struct watched *thread, const struct wait *wait, 
     }
     if (seen->awaited_thread_id == thread->id)
         seen->awaited_thread_id = ABSENT;
+    /* The other kinds of lock are between processes. */
+    if (wait->activity == THREAD_WAITS_FOR_LOCK && !wait->futex)
+        seen->awaited_thread_id = thread->id;
 }
 
 /* A blocked thread that wakes while it is copied counts as running, with no stack. */
@@ -218,6 +222,7 @@ static struct doing look_anew(struct watched *thread, bool is_unmoved)
         return left_to_ticks;
     wait.activity = is_runnable && is_unmoved ? THREAD_WAITS_FOR_CORE : wait.activity;
     struct doing seen = describe(thread, &wait);
+    thread->deadline_ns = wait.deadline_ns;
     /* Under gVisor a clock misses short runs. That is no loss in a thread that shows no frames. */
     thread->is_known_blocked = seen.activity > THREAD_WAITS_FOR_CORE &&
                                (wait.sp || (seen.stack_id == ABSENT && has_rested(thread)));
@@ -260,7 +265,8 @@ static void look_at(struct watched *thread, struct slot slot, struct bustle *bus
     int64_t late_ns = slot.late_ns < most_ns ? slot.late_ns : most_ns;
     struct look look = {thread->at, slot.length_ns + (late_ns > 0 ? late_ns : 0), thread->doing,
                         is_unmoved &&
-                            (thread->is_known_blocked || tick_clock.is_safe || has_rested(thread))};
+                            (thread->is_known_blocked || tick_clock.is_safe || has_rested(thread)),
+                        thread->deadline_ns};
     if (!thread->has_ended)
         timeline_add_look(&thread->timeline, &look, facts_of(thread)->has_timer);
 }

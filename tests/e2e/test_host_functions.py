@@ -316,6 +316,7 @@ WAITS = {
         {},
         within_5_points(next_batch=1),
     ),
+    "a timeout": ([bystander], dict(awaited=1), within_5_points(next_batch=1)),
     "no lock": ([worker], dict(activity=pb.WAITS_FOR_SOCKET), within_5_points(next_batch=1)),
 }
 

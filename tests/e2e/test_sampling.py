@@ -161,6 +161,7 @@ def starve():
         time.sleep(0.001)
 def doze():
     time.sleep(0.3)
+    threading.Event().wait(0.2)
 gpu.launch(0, None)
 spin(0.3)
 doze()
@@ -188,4 +189,6 @@ def test_python_threads_have_their_lines_and_the_holder_of_the_gil(tmp_path, ver
     assert ("slow_module.py", 3) in {python_place(run.trace, row) for row in imports}
     assert running_ns(rows, "spin") == pytest.approx(300 * MS, rel=0.3)
     assert python_place(run.trace, longest(rows, "doze", pb.SLEEPS)) == ("main.py", 14)
+    timed_out = longest(rows, "doze", pb.WAITS_FOR_LOCK)
+    assert timed_out.awaited_thread_id == timed_out.thread_id
     assert longest(rows, "starve", pb.WAITS_FOR_GIL).awaited_thread_id == int(run.stdout)

@@ -31,7 +31,7 @@ int main(void)
                                                       seen.block_count, 0, NO_ENTRY});
             continue;
         }
-        struct look look = {seen.at, seen.weight_ns, seen.doing, seen.at.cpu_ns == cpu_ns};
+        struct look look = {seen.at, seen.weight_ns, seen.doing, seen.at.cpu_ns == cpu_ns, 0};
         if (look.doing.activity == THREAD_RUNNING && !timeline_lacks_stack(&timeline, &look.at))
             look.doing.stack_id = ABSENT;
         timeline_add_look(&timeline, &look, true);
