@@ -34,17 +34,13 @@ struct idle_watch {
     struct strata strata;
     struct interner known;
     struct idle_charge charge; /* of the gap at hand */
-    uint32_t part;             /* of that gap; GAP_PARTS while it is searched for any look */
-    bool has_look;
+    uint32_t part;             /* of that gap */
 };
 
 static void add_look(void *context, const struct host_look *look)
 {
     struct idle_watch *watch = context;
     struct idle_charge *charge = &watch->charge;
-    watch->has_look = true;
-    if (watch->part == GAP_PARTS)
-        return;
     charge->frame = look->frame;
     charge->own_frame = look->own->frame;
     charge->own_activity = look->own->activity;
@@ -89,24 +85,24 @@ void idle_add_gap(struct idle_watch *watch, int64_t start_ns, int64_t end_ns)
     }
 }
 
-/* Returns how much of it the samples cover. Most short gaps have none, and are not cut up. Nor are
- * those in other profilers' files, whose events have exact times. */
+static int64_t read_part(struct idle_watch *watch, uint32_t part, struct gap span, uint32_t thread)
+{
+    watch->part = part;
+    int64_t covered_ns = host_read(&watch->reader, thread, span.start_ns, span.end_ns);
+    strata_add_time(&watch->strata, watch->charge.stratum, part, covered_ns);
+    return covered_ns;
+}
+
+/* Returns how much of it the samples cover. Other profilers' events have exact times. */
 static int64_t read_gap(struct idle_watch *watch, struct gap gap, uint32_t thread)
 {
-    uint32_t stratum = watch->charge.stratum;
-    watch->has_look = false;
-    watch->part = watch->run->is_foreign ? 0 : GAP_PARTS;
-    int64_t covered_ns = host_read(&watch->reader, thread, gap.start_ns, gap.end_ns);
-    if (!watch->has_look || watch->run->is_foreign) {
-        strata_add_time(&watch->strata, stratum, watch->part, covered_ns);
-        return covered_ns;
-    }
-    int64_t from_ns = gap.start_ns;
-    for (watch->part = 0; watch->part < GAP_PARTS; watch->part++) {
-        int64_t ns = (gap.end_ns - from_ns) / (GAP_PARTS - watch->part);
-        strata_add_time(&watch->strata, stratum, watch->part,
-                        host_read(&watch->reader, thread, from_ns, from_ns + ns));
-        from_ns += ns;
+    if (gap.end_ns - gap.start_ns < SHORTEST_CUT_GAP_NS || watch->run->is_foreign)
+        return read_part(watch, UNCUT_GAPS, gap, thread);
+    int64_t covered_ns = 0;
+    for (uint32_t part = 0; part < GAP_PARTS; part++) {
+        int64_t end_ns = gap.start_ns + (gap.end_ns - gap.start_ns) / (GAP_PARTS - part);
+        covered_ns += read_part(watch, part, (struct gap){gap.start_ns, end_ns}, thread);
+        gap.start_ns = end_ns;
     }
     return covered_ns;
 }

@@ -12,8 +12,7 @@ struct part {
 };
 
 struct stratum {
-    double even_ns;
-    struct part *parts; /* NULL until a look falls in one of its gaps */
+    struct part *parts; /* NULL if it has no gap */
 };
 
 struct tally {
@@ -21,25 +20,18 @@ struct tally {
     double ns;
 };
 
-static struct stratum *stratum_of(struct strata *strata, uint32_t index)
+static struct part *parts_of(struct strata *strata, uint32_t index)
 {
     EXTEND(strata->strata, (size_t)index + 1);
-    return &strata->strata.items[index];
-}
-
-static struct part *parts_of(struct stratum *stratum)
-{
+    struct stratum *stratum = &strata->strata.items[index];
     if (!stratum->parts)
-        stratum->parts = allocate(GAP_PARTS, sizeof *stratum->parts);
+        stratum->parts = allocate(UNCUT_GAPS + 1, sizeof *stratum->parts);
     return stratum->parts;
 }
 
 void strata_add_time(struct strata *strata, uint32_t stratum, uint32_t part, int64_t ns)
 {
-    if (part == GAP_PARTS)
-        stratum_of(strata, stratum)->even_ns += (double)ns;
-    else
-        parts_of(stratum_of(strata, stratum))[part].covered_ns += (double)ns;
+    parts_of(strata, stratum)[part].covered_ns += (double)ns;
 }
 
 void strata_add_looks(struct strata *strata, uint32_t stratum, uint32_t part, uint32_t owner,
@@ -50,31 +42,45 @@ void strata_add_looks(struct strata *strata, uint32_t stratum, uint32_t part, ui
     if (index == strata->tallies.count)
         APPEND(strata->tallies) = tally;
     strata->tallies.items[index].ns += ns;
-    struct part *own = &parts_of(stratum_of(strata, stratum))[part];
+    struct part *own = &parts_of(strata, stratum)[part];
     own->looked_ns += ns;
     own->looks += count;
 }
 
-static void share_out(struct part *parts, int middle, double ns)
+static struct part sum_of(const struct part *parts, int first, int last)
 {
-    int first = middle, last = middle;
-    double looked_ns = parts[middle].looked_ns, looks = parts[middle].looks;
-    while (looks < LEAST_LOOKS && last - first < GAP_PARTS - 1) {
-        const struct part none = {0}, *before = first ? &parts[--first] : &none,
-                          *after = last < GAP_PARTS - 1 ? &parts[++last] : &none;
-        looked_ns += before->looked_ns + after->looked_ns;
-        looks += before->looks + after->looks;
+    struct part sum = {0};
+    for (int i = first; i <= last; i++) {
+        sum.looked_ns += parts[i].looked_ns;
+        sum.looks += parts[i].looks;
     }
+    return sum;
+}
+
+static void share_out(struct part *parts, int own)
+{
+    int first = own, last = own;
+    while (own != UNCUT_GAPS && last - first < GAP_PARTS - 1 &&
+           sum_of(parts, first, last).looks < LEAST_LOOKS) {
+        first -= first > 0;
+        last += last < GAP_PARTS - 1;
+    }
+    if (sum_of(parts, first, last).looks < LEAST_LOOKS) {
+        first = 0;
+        last = UNCUT_GAPS;
+    }
+    double factor = ratio_or(parts[own].covered_ns, sum_of(parts, first, last).looked_ns, 0);
     for (int i = first; i <= last; i++)
-        parts[i].factor += ratio_or(ns, looked_ns, 0);
+        parts[i].factor += factor;
 }
 
 void strata_settle(struct strata *strata, double *owners_ns)
 {
     FOR_EACH (stratum, strata->strata) {
-        for (int i = 0; stratum->parts && i < GAP_PARTS; i++)
-            share_out(stratum->parts, i,
-                      stratum->parts[i].covered_ns + stratum->even_ns / GAP_PARTS);
+        for (int i = 0; stratum->parts && i <= UNCUT_GAPS; i++) {
+            if (stratum->parts[i].covered_ns > 0)
+                share_out(stratum->parts, i);
+        }
     }
     FOR_EACH (tally, strata->tallies)
         owners_ns[tally->owner] +=

@@ -9,7 +9,9 @@
 
 #include "analyzer/base/interner.h"
 
-enum { GAP_PARTS = 32 };
+/* A tick makes its gap longer by the tens of microseconds that it takes, so its place in a short
+ * one says little. Those are not cut up, and together are one more part. */
+enum { GAP_PARTS = 32, UNCUT_GAPS = GAP_PARTS, SHORTEST_CUT_GAP_NS = 2000000 };
 
 /* Starts zeroed. */
 struct strata {
@@ -18,7 +20,7 @@ struct strata {
     ARRAY(struct tally) tallies;
 };
 
-/* The time that samples cover in one part of a gap, or evenly in all if `part` is GAP_PARTS. */
+/* The time that samples cover in one part of a gap. */
 void strata_add_time(struct strata *strata, uint32_t stratum, uint32_t part, int64_t ns);
 
 /* `owner` is a number of the caller's. */

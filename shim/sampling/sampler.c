@@ -36,6 +36,7 @@ static _Atomic int64_t on_since_ns; /* 0 while it is off */
  * rhythm and however the rate changes, and a look stands for its slot. */
 static struct {
     int64_t end_ns, length_ns, wanted_ns, usual_cost_ns, cores;
+    int64_t spent_ns;   /* of the thread's CPU time, what is not the next round's cost */
     double spare_share; /* of recent rounds, in which a core was free */
 } slots;
 
@@ -44,6 +45,7 @@ static void begin_slots(void)
     slots.length_ns = slots.wanted_ns = SHORTEST_SLOT_NS;
     slots.end_ns = now_ns();
     slots.spare_share = 1;
+    slots.spent_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
 }
 
 /* Slots are short while threads start and stop, if that is cheap enough. */
@@ -63,11 +65,15 @@ static int64_t next_length_ns(struct bustle bustle, int64_t cost_ns)
 /* Returns the time until the next. */
 static int64_t take_round(void)
 {
+    int64_t before_ticks_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
     watch_take_ticks();
-    int64_t start_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID), late_ns = now_ns() - slots.end_ns;
+    slots.spent_ns += clock_ns(CLOCK_THREAD_CPUTIME_ID) - before_ticks_ns;
+    int64_t late_ns = now_ns() - slots.end_ns;
     late_ns = late_ns > 0 ? late_ns : 0;
     struct bustle bustle = watch_look((struct slot){slots.length_ns, late_ns});
-    slots.length_ns = next_length_ns(bustle, clock_ns(CLOCK_THREAD_CPUTIME_ID) - start_ns);
+    int64_t cost_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID) - slots.spent_ns; /* of waking, too */
+    slots.spent_ns += cost_ns;
+    slots.length_ns = next_length_ns(bustle, cost_ns);
     slots.end_ns += late_ns + slots.length_ns;
     int64_t time_ns = now_ns();
     return slots.end_ns - (int64_t)(map_mix(0, (uint64_t)time_ns) % (uint64_t)slots.length_ns) -

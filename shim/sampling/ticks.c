@@ -17,6 +17,7 @@ enum {
     MAX_STRIDE = 1 << 20,
     /* Copying a deep stack of Python's may cost more than this part of the time between ticks. */
     COST_ONE_IN = 160,
+    FIRST_COSTED_TICKS = 8,
     COSTED_TICKS = 32,
     SYSTEM_CALL_BYTES = 2,
     RESUME_FLAG = 1 << 16, /* the processor sets it for an instruction that is run again */
@@ -129,12 +130,11 @@ static void fill(struct tick *tick, const struct tick_source *source, struct pla
  * the weight of a cheap stretch to the costly one after it. */
 static void note_cost(struct tick_source *source, const struct tick *tick)
 {
-    source->costed_since_ns = source->costed_count ? source->costed_since_ns : tick->time_ns;
     source->cost_ns += read_clock_ns(CLOCK_THREAD_CPUTIME_ID) - tick->cpu_ns;
-    if (++source->costed_count < COSTED_TICKS)
+    if (++source->costed_count < (source->affordable_stride ? COSTED_TICKS : FIRST_COSTED_TICKS))
         return;
-    int64_t passed_ns = tick->time_ns - source->costed_since_ns + 1;
-    source->affordable_stride = 1 + source->stride * source->cost_ns * COST_ONE_IN / passed_ns;
+    source->affordable_stride =
+        1 + source->cost_ns / source->costed_count * COST_ONE_IN / tick_clock.interval_ns;
     source->cost_ns = source->costed_count = 0;
 }
 
@@ -146,7 +146,8 @@ static int64_t stride_for(const struct tick_source *source)
 
 void tick_source_restart(struct tick_source *source)
 {
-    source->stride = source->affordable_stride = 1;
+    source->stride = 1;
+    source->affordable_stride = 0;
 }
 
 static void keep(struct tick_source *source, int64_t intervals, struct place_in_code place,

@@ -20,10 +20,10 @@ struct tick_source {
     uintptr_t stack_top;
     _Atomic int64_t stride; /* the intervals from one signal to the next */
     int64_t interval_count, lost_intervals;
-    _Atomic int64_t affordable_stride;
-    int64_t cost_ns, costed_count, costed_since_ns; /* of the ticks since that was set */
-    int64_t ticked_ns, kernel_ns; /* its time at the last tick, and the kernel's part */
-    int64_t calls_ns;             /* ended calls' part of that */
+    _Atomic int64_t affordable_stride; /* 0 until it is known */
+    int64_t cost_ns, costed_count;     /* of the ticks since that was set */
+    int64_t ticked_ns, kernel_ns;      /* its time at the last tick, and the kernel's part */
+    int64_t calls_ns;                  /* ended calls' part of that */
     struct snapshot_room *room;
 };
 

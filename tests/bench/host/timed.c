@@ -1,9 +1,12 @@
 /* timed_program SCENE STEPS prints how long each of its functions kept the GPU waiting, by its own
  * clock: "NAME NANOSECONDS". */
+#include <fcntl.h>
 #include <math.h>
 #include <pthread.h>
 #include <semaphore.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <sys/random.h>
 #include <time.h>
 #include <unistd.h>
 #include <zlib.h>
@@ -75,6 +78,26 @@ APART void hidden(int us)
         sink += 1;
 }
 
+APART void touch_pages(int bytes)
+{
+    char *memory = mmap(NULL, (size_t)bytes, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    for (int at = 0; at < bytes; at += 4096)
+        memory[at] = 1;
+    EXPECT(munmap(memory, (size_t)bytes) == 0);
+}
+
+APART void check_files(int count)
+{
+    while (count--)
+        EXPECT(close(open("/usr/bin/env", O_RDONLY)) == 0);
+}
+
+APART void draw_bytes(int bytes)
+{
+    while ((bytes -= (int)sizeof values) > 0)
+        EXPECT(getrandom(values, sizeof values, 0) == sizeof values);
+}
+
 static void run_kernel(int ms)
 {
     launch_spin(ms, NULL);
@@ -101,6 +124,19 @@ static void long_steps(int steps)
         TIMED(2, pause_for, 1500);
         run_kernel(3);
         TIMED(3, format, 2000);
+    }
+}
+
+/* No tick comes while a thread is in the kernel, and none of these calls is wrapped. */
+static void system_calls(int steps)
+{
+    while (steps--) {
+        TIMED(0, touch_pages, 4 << 20);
+        TIMED(1, generate, 100000);
+        TIMED(2, check_files, 1500);
+        TIMED(3, integrate, 100000);
+        TIMED(4, draw_bytes, 2 << 20);
+        run_kernel(3);
     }
 }
 
@@ -148,6 +184,7 @@ int main(int argc, char **argv)
         void (*run)(int steps);
     } scenes[] = {{"phases", phases},
                   {"long-steps", long_steps},
+                  {"system-calls", system_calls},
                   {"short-gaps", short_gaps},
                   {"producer", producer}};
     EXPECT(argc == 3 && cudaFree(NULL) == cudaSuccess);

@@ -2,6 +2,7 @@
 
 import ctypes
 import json
+import os
 import queue
 import random
 import re
@@ -55,6 +56,15 @@ def run_tool():
     subprocess.run(["sleep", "0.004"], check=True)
 
 
+def allocate():
+    bytearray(40 << 20)
+
+
+def check_files():
+    for _ in range(1000):
+        os.stat("/usr/bin/env")
+
+
 def run_kernel(ms):
     driver.launch_spin(ms, None)
     end = time.monotonic() + ms * 0.0007
@@ -68,6 +78,13 @@ def long_steps(steps):
         for function in (parse, tokenize, pause, run_tool):
             timed(function)
         timed(count, 30000)
+        run_kernel(3)
+
+
+def system_calls(steps):
+    for _ in range(steps // 3):
+        for function in (allocate, parse, check_files, tokenize):
+            timed(function)
         run_kernel(3)
 
 
