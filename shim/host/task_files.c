@@ -6,6 +6,7 @@
 #include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -103,6 +104,17 @@ void read_task_file(struct listing *tasks, pid_t thread_id, const char *name, ch
     if (file >= 0)
         close_quietly(file);
     text[length > 0 ? length : 0] = '\0';
+}
+
+int64_t task_fault_count(struct listing *tasks, pid_t thread_id)
+{
+    enum { WORDS_AFTER_NAME = 8 };
+    char text[160];
+    read_task_file(tasks, thread_id, "stat", text, sizeof text);
+    const char *at = strrchr(text, ')');
+    for (int i = 0; at && i < WORDS_AFTER_NAME; i++)
+        at = strchr(at + 1, ' ');
+    return at ? strtoll(at, NULL, 10) : 0;
 }
 
 /* The file holds the time on a core, the time waited for one, and the number of turns. A kernel

@@ -30,6 +30,9 @@ pid_t next_task(struct listing *tasks);
 void read_task_file(struct listing *tasks, pid_t thread_id, const char *name, char *text,
                     size_t capacity);
 
+/* Its page faults so far that needed no disk, or 0. */
+int64_t task_fault_count(struct listing *tasks, pid_t thread_id);
+
 /* For how long the thread has waited for a core so far. ABSENT if the kernel does not keep that. */
 int64_t task_queued_ns(struct listing *tasks, pid_t thread_id);
 

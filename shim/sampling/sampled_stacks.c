@@ -9,6 +9,7 @@
 #include "shim/python/python.h"
 #include "shim/queues/definitions.h"
 #include "shim/stacks/code_map.h"
+#include "shim/stacks/trails.h"
 
 /* Both by a hash of the caller's id and what lies inside it. */
 static struct map python_ids, native_ids;
@@ -62,13 +63,13 @@ static size_t drop_own_frames(void **addresses, size_t depth)
 }
 
 /* Python frames stand in for the interpreter's own, as in the stacks of calls. */
-static int64_t native_id(const struct stack_copy *native, int64_t caller_id)
+static int64_t native_id(const struct stack_copy *native, int64_t caller_id, struct trail *trail)
 {
     void *addresses[STACK_MAX_DEPTH];
     bool is_python = caller_id != ABSENT;
     size_t depth =
         stack_copy_unwind(native, interpreter.loop_start, is_python ? interpreter.loop_end : 0,
-                          addresses, STACK_MAX_DEPTH);
+                          addresses, STACK_MAX_DEPTH, is_python ? NULL : trail);
     depth = drop_own_frames(addresses, depth);
     while (is_python && depth && python_is_interpreter(addresses[depth - 1]))
         depth--;
@@ -83,15 +84,33 @@ static int64_t native_id(const struct stack_copy *native, int64_t caller_id)
     return id;
 }
 
-int64_t sampled_stack_id(const struct stack_copy *native, const struct python_snapshot *python,
-                         int64_t caller_id)
+/* Without the hold, a child could be left with the loader's lock. */
+static bool begin_unwinding(void)
 {
-    /* Without that, a child could be left with the loader's lock. */
     if (!modules_hold_forks())
-        return ABSENT;
+        return false;
     if (!is_fresh)
         refresh();
-    int64_t id = native_id(native, python_id(python, caller_id));
+    return true;
+}
+
+int64_t sampled_stack_id(const struct stack_copy *native, const struct python_snapshot *python,
+                         int64_t caller_id, struct trail *trail)
+{
+    if (!begin_unwinding())
+        return ABSENT;
+    int64_t id = native_id(native, python_id(python, caller_id), trail);
+    modules_release_forks(true);
+    return id;
+}
+
+int64_t sampled_stack_from_trail(const struct trail *trail, bool is_faulting)
+{
+    static struct stack_copy copy;
+    trail_copy_stack(trail, &copy);
+    if (!begin_unwinding())
+        return ABSENT;
+    int64_t id = trail_follow(trail, is_faulting, &copy) ? native_id(&copy, ABSENT, NULL) : ABSENT;
     modules_release_forks(true);
     return id;
 }

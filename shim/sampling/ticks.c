@@ -119,7 +119,7 @@ static void fill(struct tick *tick, const struct tick_source *source, struct pla
     tick->calls_ns = source->calls_ns;
     tick->ticked_ns = source->ticked_ns;
     tick->block_count = usage.ru_nvcsw;
-    tick->fault_count = usage.ru_minflt + usage.ru_majflt;
+    tick->fault_count = usage.ru_minflt;
     /* The interpreter only reads a thread-specific value for this. */
     snapshot_take(&tick->python, interpreter.is_readable ? interpreter.this_thread() : 0,
                   source->room);

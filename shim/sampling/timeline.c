@@ -17,7 +17,6 @@ enum {
     /* Where ticks miss the kernel, this much of its time for each of the user's is taken to be page
      * faults and short calls of the same code. */
     KERNEL_TIME_FACTOR = 4,
-    SLOWEST_FAULT_NS = 200000, /* to clear a huge page */
 };
 
 /* Over this much of a thread's time, its ticks are off by less than this part through chance. */
@@ -166,6 +165,7 @@ static void note_kernel_ticks(struct timeline *timeline, const struct reading *a
     add_sightings(&timeline->kernel_ticks,
                   ticks_until(until_ns, count * tick_clock.interval_ns, count));
     timeline->kernel_tick_ns = timeline->kernel_ticks.last_ns;
+    timeline->kernel_until_cpu_ns = at->cpu_ns + tick_clock.interval_ns;
 }
 
 /* The open wait ended before the thread ran, and was found over at that reading. */
@@ -202,22 +202,28 @@ static int64_t kernel_stack_id(const struct timeline *timeline, const struct tic
                                                                             : ABSENT;
 }
 
+static void write_core_wait(struct timeline *timeline, int64_t stack_id, int64_t ns, int64_t end_ns)
+{
+    if (ns <= JITTER_NS)
+        return;
+    write_row(timeline, at_stack(THREAD_WAITS_FOR_CORE, stack_id),
+              (struct sightings){0, end_ns, end_ns, ns}, end_ns - ns, end_ns);
+    timeline->queued_ns -= ns;
+    timeline->stalled_ns += ns;
+}
+
 /* A thread that has not blocked has either run or waited for a core, and its clock tells which.
  * Otherwise Linux's count does. The scheduler mostly takes a core away at a tick, whose signal then
  * comes when the thread has one again, so the wait is put just before the tick. */
-static void write_core_wait(struct timeline *timeline, const struct tick_sighting *tick,
-                            bool has_blocked, int64_t end_ns)
+static void settle_core_waits(struct timeline *timeline, const struct tick_sighting *tick,
+                              int64_t end_ns)
 {
     const struct reading *before = &timeline->tick.at;
-    int64_t owed_ns = has_blocked ? timeline->queued_ns
-                                  : tick->at.time_ns - before->time_ns -
-                                        (tick->at.cpu_ns - before->cpu_ns) - timeline->stalled_ns;
-    if (owed_ns > JITTER_NS) {
-        write_row(timeline, at_stack(THREAD_WAITS_FOR_CORE, tick->stack_id),
-                  (struct sightings){0, end_ns, end_ns, owed_ns}, end_ns - owed_ns, end_ns);
-        timeline->queued_ns -= owed_ns;
-    }
-    if (has_blocked)
+    int64_t off_ns = tick->at.time_ns - before->time_ns - (tick->at.cpu_ns - before->cpu_ns);
+    write_core_wait(timeline, tick->stack_id,
+                    timeline->has_run_on ? off_ns - timeline->stalled_ns : timeline->queued_ns,
+                    end_ns);
+    if (!timeline->has_run_on)
         timeline->queued_ns = greatest(timeline->queued_ns, -MAX_OWED_NS);
     timeline->stalled_ns = 0;
 }
@@ -261,18 +267,17 @@ static void note_reading(struct timeline *timeline, const struct reading *at)
 void timeline_add_tick(struct timeline *timeline, const struct tick_sighting *tick)
 {
     const struct reading *at = &tick->at;
-    bool has_blocked =
-        !timeline->tick.at.time_ns || tick->block_count != timeline->tick.block_count;
     if (tick->entry != NO_ENTRY)
         timeline->entries[tick->entry] = (struct entry){at->time_ns, tick->stack_id};
-    timeline->has_run_on = !has_blocked;
+    timeline->has_run_on =
+        timeline->tick.at.time_ns && tick->block_count == timeline->tick.block_count;
     compare_clocks(timeline, tick);
     struct sightings own = own_sightings(timeline, tick);
     note_kernel_ticks(timeline, at, own.first_ns - own.weight_ns / own.count + JITTER_NS);
     if (at->cpu_ns > timeline->wait_cpu_ns)
         end_wait_before(timeline, at, least(woken_by_ns(timeline, at), own.first_ns - 1));
     write_kernel_ticks(timeline, kernel_stack_id(timeline, tick));
-    write_core_wait(timeline, tick, has_blocked, own.first_ns - 1);
+    settle_core_waits(timeline, tick, own.first_ns - 1);
     write_running(timeline, tick->stack_id, own);
     timeline->has_run_on = false;
     timeline->exact_factor = 0;
@@ -283,8 +288,7 @@ void timeline_add_tick(struct timeline *timeline, const struct tick_sighting *ti
 
 bool timeline_lacks_stack(const struct timeline *timeline, const struct reading *at)
 {
-    return intervals_in(unnoted_ns(timeline, at)) > 0 ||
-           at->time_ns - timeline->kernel_tick_ns < tick_clock.interval_ns;
+    return intervals_in(unnoted_ns(timeline, at)) > 0 || at->cpu_ns < timeline->kernel_until_cpu_ns;
 }
 
 /* Time in the kernel that ends in a wait belongs to code that was just seen running, or else to the
@@ -348,10 +352,15 @@ static void add_running_look(struct timeline *timeline, const struct look *look,
     bool is_nearer = timeline->running_stack_id == ABSENT ||
                      at->time_ns - timeline->kernel_tick_ns <
                          timeline->kernel_tick_ns - timeline->latest.time_ns;
-    if (!has_timer)
+    if (!has_timer) {
         write_running(timeline, look->doing.stack_id, once(at->time_ns, look->weight_ns));
-    else if (look->doing.stack_id != ABSENT)
+    } else if (look->doing.stack_id != ABSENT) {
         write_kernel_ticks(timeline, is_nearer ? look->doing.stack_id : timeline->running_stack_id);
+        int64_t off_ns =
+            at->time_ns - timeline->latest.time_ns - (at->cpu_ns - timeline->latest.cpu_ns);
+        write_core_wait(timeline, look->doing.stack_id, least(timeline->queued_ns, off_ns),
+                        at->time_ns);
+    }
 }
 
 void timeline_add_look(struct timeline *timeline, const struct look *look, bool has_timer)

@@ -12,6 +12,8 @@
 #include "proto/rows.h"
 #include "shim/sampling/tick_clock.h"
 
+enum { SLOWEST_FAULT_NS = 200000 }; /* to clear a huge page */
+
 struct doing {
     int64_t activity, stack_id, awaited_thread_id;
 };
@@ -58,6 +60,7 @@ struct timeline {
 
     struct sightings kernel_ticks; /* whose stack is not known yet */
     int64_t kernel_tick_ns;        /* the last */
+    int64_t kernel_until_cpu_ns;   /* when the next is due, by its CPU clock */
     int64_t calls_ns, kernel_ns;   /* its time in the kernel that has rows: in calls, and other */
     int64_t queued_ns; /* that the thread is known to have waited for a core, and that has no row */
     int64_t stalled_ns;        /* that looks have found it without a core since the last tick */

@@ -35,6 +35,10 @@ struct watched {
     int64_t queued_ns;   /* when it was last read, or ABSENT */
     int64_t ran_ns;      /* the last look that found it had run */
     bool is_known_blocked, has_ended;
+    struct trail trail; /* of its last tick */
+    struct faults {
+        int64_t count, time_ns;
+    } faults; /* when they were last counted */
     struct timeline timeline;
 };
 
@@ -113,7 +117,10 @@ static void add_tick(const struct tick *tick)
     struct watched *thread = tick->time_ns > since_ns ? add_thread(tick->thread_id) : NULL;
     if (!thread)
         return;
-    int64_t stack_id = sampled_stack_id(&tick->stack, &tick->python, helper_last_stack(thread->id));
+    thread->trail.count = 0;
+    thread->faults = (struct faults){tick->fault_count, tick->time_ns};
+    int64_t stack_id = sampled_stack_id(&tick->stack, &tick->python, helper_last_stack(thread->id),
+                                        &thread->trail);
     struct tick_sighting seen = {{tick->time_ns, tick->cpu_ns, tick->kernel_ns},
                                  tick_weight_ns(tick),
                                  stack_id,
@@ -188,7 +195,7 @@ static struct doing describe(struct watched *thread, const struct wait *wait)
         return left_to_ticks;
     seen.stack_id = sampled_stack_id(
         &native, &python,
-        wait->activity <= THREAD_WAITS_FOR_CORE ? helper_last_stack(thread->id) : ABSENT);
+        wait->activity <= THREAD_WAITS_FOR_CORE ? helper_last_stack(thread->id) : ABSENT, NULL);
     return seen;
 }
 
@@ -207,20 +214,44 @@ static struct doing look_again(struct watched *thread)
     return thread->doing;
 }
 
-/* Of a thread that is not blocked, a look finds only Python's frames. So they are taken only for
+/* Where a thread without Python's frames runs in the kernel. */
+static struct doing describe_in_kernel(struct watched *thread)
+{
+    if (!thread->trail.count)
+        return left_to_ticks;
+    struct faults before = thread->faults;
+    thread->faults = (struct faults){task_fault_count(tasks, thread->id), thread->at.time_ns};
+    bool is_faulting = (thread->faults.count - before.count) * SLOWEST_FAULT_NS >
+                       thread->at.time_ns - before.time_ns;
+    int64_t stack_id = sampled_stack_from_trail(&thread->trail, is_faulting);
+    return (struct doing){THREAD_RUNNING,
+                          stack_id == ABSENT ? thread->timeline.tick.stack_id : stack_id, ABSENT};
+}
+
+/* One that has lost its core is still where the last look found it, if that did. */
+static struct doing describe_stall(const struct watched *thread)
+{
+    return thread->doing.stack_id == ABSENT
+               ? left_to_ticks
+               : (struct doing){THREAD_WAITS_FOR_CORE, thread->doing.stack_id, ABSENT};
+}
+
+/* Linux does not show the registers of a thread that is not blocked. So its stack is taken only for
  * time that no tick shows: in the kernel, or without a core. */
 static struct doing look_anew(struct watched *thread, bool is_unmoved)
 {
-    bool has_timer = facts_of(thread)->has_timer;
     struct wait wait = {.activity = THREAD_RUNNING};
     bool is_on_core = !is_unmoved && clock_of(thread, CLOCK_EXACT) != thread->at.cpu_ns;
     thread->has_ended = !is_on_core && !wait_read(tasks, thread->id, &wait);
-    bool is_runnable = has_timer && wait.activity == THREAD_RUNNING;
-    if (thread->has_ended ||
-        (is_runnable && !((is_unmoved || timeline_lacks_stack(&thread->timeline, &thread->at)) &&
-                          python_state_of(thread))))
+    if (thread->has_ended)
         return left_to_ticks;
-    wait.activity = is_runnable && is_unmoved ? THREAD_WAITS_FOR_CORE : wait.activity;
+    if (facts_of(thread)->has_timer && wait.activity == THREAD_RUNNING) {
+        if (!is_unmoved && !timeline_lacks_stack(&thread->timeline, &thread->at))
+            return left_to_ticks;
+        if (!python_state_of(thread))
+            return is_unmoved ? describe_stall(thread) : describe_in_kernel(thread);
+        wait.activity = is_unmoved ? THREAD_WAITS_FOR_CORE : THREAD_RUNNING;
+    }
     struct doing seen = describe(thread, &wait);
     thread->deadline_ns = wait.deadline_ns;
     /* Under gVisor a clock misses short runs. That is no loss in a thread that shows no frames. */
@@ -253,14 +284,18 @@ static void look_at(struct watched *thread, struct slot slot, struct bustle *bus
     int64_t ran_ns = before.time_ns ? thread->at.cpu_ns - before.cpu_ns : 0;
     int64_t passed_ns = before.time_ns ? thread->at.time_ns - before.time_ns : 0;
     bool is_unmoved = before.time_ns && !ran_ns;
-    bustle->has_changed |= thread->at.kernel_ns > before.kernel_ns ||
-                           (100 * ran_ns < RAN_THROUGH_PERCENT * passed_ns &&
-                            POLLING_ONE_IN * ran_ns >= thread->at.time_ns - thread->ran_ns);
+    bool has_stopped = 100 * ran_ns < RAN_THROUGH_PERCENT * passed_ns;
+    bustle->has_changed |=
+        thread->at.kernel_ns > before.kernel_ns ||
+        (has_stopped && POLLING_ONE_IN * ran_ns >= thread->at.time_ns - thread->ran_ns);
     thread->ran_ns = ran_ns ? thread->at.time_ns : thread->ran_ns;
     thread->is_known_blocked &= is_unmoved;
     thread->doing = thread->is_known_blocked ? look_again(thread) : look_anew(thread, is_unmoved);
     bool is_running = thread->doing.activity == THREAD_RUNNING;
     bustle->running_count += is_running;
+    if (is_running && thread->doing.stack_id != ABSENT && has_stopped &&
+        facts_of(thread)->has_timer)
+        note_core_waits(thread);
     int64_t most_ns = is_running ? passed_ns : passed_ns - ran_ns;
     int64_t late_ns = slot.late_ns < most_ns ? slot.late_ns : most_ns;
     struct look look = {thread->at, slot.length_ns + (late_ns > 0 ? late_ns : 0), thread->doing,

@@ -10,16 +10,9 @@ struct registers {
     uintptr_t return_address, sp, bp;
 };
 
-/* 0 outside the copy. */
-static uintptr_t word_at(const struct stack_copy *copy, uintptr_t address)
-{
-    uintptr_t index = (address - copy->sp) / WORD;
-    return address % WORD == 0 && index < copy->bytes / WORD ? copy->words[index] : 0;
-}
-
 static bool ends_frame(const struct stack_copy *copy, uintptr_t end)
 {
-    return code_facts_at(word_at(copy, end - WORD))->follows_call;
+    return code_facts_at(stack_copy_word(copy, end - WORD))->follows_call;
 }
 
 /* The first place from `end` on that has a return address below it, or 0. */
@@ -35,9 +28,9 @@ static uintptr_t search_frame_end(const struct stack_copy *copy, uintptr_t end)
 static struct registers leave_signal_frame(const struct stack_copy *copy, uintptr_t context)
 {
     uintptr_t saved = context + offsetof(ucontext_t, uc_mcontext.gregs);
-    return (struct registers){word_at(copy, saved + REG_RIP * WORD) + 1,
-                              word_at(copy, saved + REG_RSP * WORD),
-                              word_at(copy, saved + REG_RBP * WORD)};
+    return (struct registers){stack_copy_word(copy, saved + REG_RIP * WORD) + 1,
+                              stack_copy_word(copy, saved + REG_RSP * WORD),
+                              stack_copy_word(copy, saved + REG_RBP * WORD)};
 }
 
 /* Generated code and some assembly have no tables. They may still keep a frame pointer. */
@@ -45,8 +38,8 @@ static struct registers leave_unknown_frame(const struct stack_copy *copy, struc
 {
     bool has_pointer = frame.bp >= frame.sp && ends_frame(copy, frame.bp + 2 * WORD);
     uintptr_t end = has_pointer ? frame.bp + 2 * WORD : search_frame_end(copy, frame.sp + WORD);
-    return (struct registers){word_at(copy, end - WORD), end,
-                              has_pointer ? word_at(copy, frame.bp) : 0};
+    return (struct registers){stack_copy_word(copy, end - WORD), end,
+                              has_pointer ? stack_copy_word(copy, frame.bp) : 0};
 }
 
 /* The kernel does not tell a blocked thread's rbp. Until a frame has saved it, one that needs it is
@@ -63,8 +56,9 @@ static struct registers leave_frame(const struct stack_copy *copy, struct regist
         end = bp ? bp + end : search_frame_end(copy, frame.sp + (uintptr_t)facts.least_frame_bytes);
         break;
     case FRAME_REALIGNED:
-        end = word_at(copy, bp + end);
-        return (struct registers){word_at(copy, end - WORD), end, word_at(copy, bp)};
+        end = stack_copy_word(copy, bp + end);
+        return (struct registers){stack_copy_word(copy, end - WORD), end,
+                                  stack_copy_word(copy, bp)};
     case FRAME_SIGNAL:
         return leave_signal_frame(copy, frame.sp);
     case FRAME_UNKNOWN:
@@ -75,12 +69,12 @@ static struct registers leave_frame(const struct stack_copy *copy, struct regist
     /* In an epilogue, the tables still place rbp in the frame after it has been popped. */
     uintptr_t saved_bp = end + (uintptr_t)facts.rule.bp_offset;
     if (facts.rule.bp_offset && saved_bp >= frame.sp)
-        bp = word_at(copy, saved_bp);
-    return (struct registers){word_at(copy, end - WORD), end, bp};
+        bp = stack_copy_word(copy, saved_bp);
+    return (struct registers){stack_copy_word(copy, end - WORD), end, bp};
 }
 
 size_t stack_copy_unwind(const struct stack_copy *copy, uintptr_t stop_start, uintptr_t stop_end,
-                         void **addresses, size_t capacity)
+                         void **addresses, size_t capacity, struct trail *trail)
 {
     struct registers frame = {copy->pc + 1, copy->sp, copy->bp};
     size_t depth = 0;
@@ -95,6 +89,9 @@ size_t stack_copy_unwind(const struct stack_copy *copy, uintptr_t stop_start, ui
         if (caller.sp <= frame.sp || !is_code(caller.return_address - 1))
             break;
         frame = caller;
+        if (trail && trail->count < TRAIL_CALLS)
+            trail->calls[trail->count++] =
+                (struct trail_call){frame.sp - WORD, frame.return_address};
     }
     return depth;
 }

@@ -68,6 +68,13 @@ def test_time_in_the_kernel_goes_to_the_function_that_caused_it(machine, steps):
     assert any(row.names[1:3] == ["read_in_pieces", "use_kernel"] for row in run.rows)
 
 
+def test_a_long_system_call_is_found_by_the_return_addresses_on_the_stack(machine, program):
+    run = run_steps(machine, "launch 1 work 20 alternate 30", program)
+    drawing = [row for row in run.rows if "draw_bytes" in row.names]
+    assert time_ns(drawing, "getrandom") > time_ns(drawing) / 4
+    assert 0.4 < time_ns(drawing) / run.own["draw_bytes"] < 2
+
+
 def test_a_blocked_thread_is_seen_with_what_it_waits_in(machine, program):
     run = run_steps(machine, "launch 1 waits 400", program)
     waits = {

@@ -84,8 +84,8 @@ $(BUILD)/fuzz/share_fuzzer: $(patsubst %,$(BUILD)/fuzz/%,$(subst trace_fuzzer,sh
 	$(CC) $(LDFLAGS) -fsanitize=fuzzer,address,undefined $^ $(ANALYZER_LIBS) -o $@
 
 # `make fuzz-frames` does the same for the recorder's unwinder, from a small library's tables.
-FRAMES_FUZZ_OBJECTS = tests/fuzz/frames_fuzzer.o shim/base/loaded_objects.o \
-    $(patsubst %,shim/stacks/%.o,code_map copies frame_rules)
+FRAMES_FUZZ_OBJECTS = tests/fuzz/frames_fuzzer.o shim/base/kernel.o shim/base/loaded_objects.o \
+    $(patsubst %,shim/stacks/%.o,code_map copies frame_rules trails)
 
 .PHONY: fuzz-frames
 fuzz-frames:

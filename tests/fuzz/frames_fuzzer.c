@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "shim/stacks/code_map.h"
-#include "shim/stacks/copies.h"
+#include "shim/stacks/trails.h"
 
 enum { INDEX_HEADER_BYTES = 12, ROW_BYTES = 8, ROWS = 8, DEPTH = 32, NEAR_BYTES = 1 << 16 };
 
@@ -19,11 +19,22 @@ static void read_as_tables(const uint8_t *bytes, size_t size)
     }
 }
 
+static void unwind(const struct stack_copy *copy, struct trail *trail)
+{
+    void *addresses[DEPTH];
+    for (size_t depth = stack_copy_unwind(copy, 0, 0, addresses, DEPTH, trail); depth > 1;
+         depth--) {
+        if (!is_code((uintptr_t)addresses[depth - 1] - 1))
+            __builtin_trap();
+    }
+}
+
 /* Random words would seldom point anywhere. So some are moved into code, and some into the stack.
  */
 static void read_as_stack(const uint8_t *bytes, size_t size)
 {
-    static struct stack_copy copy = {.sp = (uintptr_t)1 << 40};
+    static struct stack_copy copy;
+    copy.sp = (uintptr_t)1 << 40;
     const uintptr_t bases[] = {0, copy.sp, (uintptr_t)read_as_tables, (uintptr_t)strerror};
     copy.bytes = size < sizeof copy.words ? size : sizeof copy.words;
     memcpy(copy.words, bytes, copy.bytes);
@@ -33,12 +44,15 @@ static void read_as_stack(const uint8_t *bytes, size_t size)
     }
     copy.pc = copy.words[0];
     copy.bp = copy.words[1];
-    void *addresses[DEPTH];
     code_map_refresh();
-    for (size_t depth = stack_copy_unwind(&copy, 0, 0, addresses, DEPTH); depth > 1; depth--) {
-        if (!is_code((uintptr_t)addresses[depth - 1] - 1))
-            __builtin_trap();
-    }
+    struct trail trail = {0};
+    unwind(&copy, &trail);
+    /* As if the thread had gone on to other calls since. */
+    size_t count = copy.bytes / sizeof *copy.words;
+    if (count)
+        copy.words[bytes[0] % count] = copy.words[bytes[size - 1] % count];
+    if (trail_follow(&trail, size % 2, &copy))
+        unwind(&copy, NULL);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)

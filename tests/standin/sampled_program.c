@@ -5,6 +5,7 @@
 #include <pthread.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/random.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <time.h>
@@ -109,6 +110,13 @@ APART void touch_pages(long bytes)
     for (long at = 0; at < bytes; at += 4096)
         memory[at] = 1;
     EXPECT(munmap(memory, (size_t)bytes) == 0);
+}
+
+APART void draw_bytes(long count)
+{
+    static char buffer[1 << 20];
+    while (count--)
+        EXPECT(getrandom(buffer, sizeof buffer, 0) == sizeof buffer);
 }
 
 static void launch(long count)
@@ -268,6 +276,16 @@ static void use_kernel(long count)
         TIMED(touch_pages, 16 << 20);
 }
 
+/* No tick finds it, and its calls are not wrapped. */
+static void alternate_with_kernel(long count)
+{
+    while (count--) {
+        TIMED(touch_pages, 8 << 20);
+        TIMED(draw_bytes, 4);
+        TIMED(short_work, 2000);
+    }
+}
+
 static void switch_profiler(long is_on)
 {
     EXPECT((is_on ? cudaProfilerStart() : cudaProfilerStop()) == cudaSuccess);
@@ -297,11 +315,22 @@ static const struct {
     const char *name;
     void (*run)(long number);
 } steps[] = {
-    {"launch", launch},         {"loop", loop},           {"fast-loop", fast_loop},
-    {"waits", waits},           {"idlers", start_idlers}, {"thread", run_thread},
-    {"workers", run_workers},   {"fork", go_on_in_child}, {"work", work},
-    {"other-work", other_work}, {"sleep", sleep_for},     {"profile", switch_profiler},
-    {"timers", count_timers},   {"kernel", use_kernel},   {"rival", work_beside_rival},
+    {"launch", launch},
+    {"loop", loop},
+    {"fast-loop", fast_loop},
+    {"waits", waits},
+    {"idlers", start_idlers},
+    {"thread", run_thread},
+    {"workers", run_workers},
+    {"fork", go_on_in_child},
+    {"work", work},
+    {"other-work", other_work},
+    {"sleep", sleep_for},
+    {"profile", switch_profiler},
+    {"alternate", alternate_with_kernel},
+    {"timers", count_timers},
+    {"kernel", use_kernel},
+    {"rival", work_beside_rival},
     {"load", load_libraries},
 };
 

@@ -14,7 +14,10 @@ STEPS, REPEATS = 300, 3
 STANDIN = BUILD / "tests/standin"
 ANALYZER = BUILD / "bin/gpuanalyze"
 PROGRAMS = {
-    "C": ([STANDIN / "timed_program"], ["phases", "long-steps", "system-calls", "short-gaps", "producer"]),
+    "C": (
+        [STANDIN / "timed_program"],
+        ["phases", "long-steps", "system-calls", "short-gaps", "producer"],
+    ),
     "Python": (
         [sys.executable, Path(__file__).with_name("timed.py")],
         ["long-steps", "system-calls", "short-gaps", "varied-gaps", "producer"],
