@@ -103,9 +103,9 @@ static const char *without_cython_scopes(const char *function)
 static struct short_name plain_name(const char *function)
 {
     static const char *const prefixes[] = {"__GI_", "__libc_", "__new_", "_IO_new_", "_IO_", "__"};
-    static const char *const variants[] = {"_avx",       "_evex", "_sse",  "_erms",
-                                           "_fma",       "_slow", "_tp_",  "@",
-                                           ".constprop", ".isra", ".part", ".cold"};
+    static const char *const variants[] = {
+        "_avx", "_evex",      "_sse",  "_erms", "_fma", "_slow", "_tp_", "_generic_fastcall",
+        "@",    ".constprop", ".isra", ".part", ".cold"};
     function = without_cython_scopes(function);
     for (size_t i = 0; i < COUNT_OF(prefixes); i++)
         function += starts_with(function, prefixes[i]) ? strlen(prefixes[i]) : 0;

@@ -22,7 +22,7 @@ static const struct {
     [THREAD_WAITS_FOR_GIL] = {"gil", "waits for the GIL"},
     [THREAD_WAITS_FOR_CHILD] = {"child", "waits for a child process"},
     [THREAD_SLEEPS] = {"sleep", "sleeps"},
-    [THREAD_WAITS_OTHERWISE] = {"other", "is not running"},
+    [THREAD_WAITS_OTHERWISE] = {"other", "waits for something unknown"},
 };
 
 const char *activity_text(unsigned activity)

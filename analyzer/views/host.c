@@ -125,6 +125,7 @@ static void add_lines(struct view *view, const struct run *run,
 static void add_function(struct view *view, const struct run *run,
                          const struct idle_function *function, double least_ns, row_list *rows)
 {
+    bool is_code = run->sampled.functions.items[function->function].kind == HOST_CODE;
     struct interner lines = {0};
     ARRAY(double) outside_ns = {0};
     ARRAY(int64_t) own_rows = {0};
@@ -133,7 +134,7 @@ static void add_function(struct view *view, const struct run *run,
         EXTEND(outside_ns, (size_t)index + 1);
         bool had_row = outside_ns.items[index] > least_ns;
         outside_ns.items[index] +=
-            part->within || part->activity > THREAD_WAITS_FOR_CORE ? part->ns : 0;
+            !is_code || part->within || part->activity > THREAD_WAITS_FOR_CORE ? part->ns : 0;
         if (!had_row && outside_ns.items[index] > least_ns)
             APPEND(own_rows) = part->line;
     }

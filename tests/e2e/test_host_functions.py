@@ -197,6 +197,17 @@ def test_the_part_of_a_package_that_is_imported_late_is_named(tmp_path):
     assert withins_of(program, tmp_path) == {"torch._dynamo": 1}
 
 
+def test_two_lines_that_import_from_one_package_are_two_rows(tmp_path):
+    program = script()
+    for line in (7, 35):
+        program.host(SECOND, program.python_stack((TOP[0], line, TOP[2]), *NAMES["import torch"]))
+    program.launch("scale", US)
+    screen = analyzer.prose(program.save(tmp_path / "trace.pb"), "--top", 5)
+    assert all(
+        re.search(rf"train.py:{line} import torch (1.00 s|99. ms)", screen) for line in (7, 35)
+    )
+
+
 def test_a_librarys_thread_is_named_by_its_task(tmp_path):
     program, xla = script(), SITE_PACKAGES + "jaxlib/xla.so"
     names = (
