@@ -56,8 +56,8 @@ _Static_assert(sizeof metrics / sizeof *metrics <= MOST_METRICS, "a set has room
 static void take_known_metrics(struct metric_set *set, enum depth depth)
 {
     for (size_t i = 0; i < sizeof metrics / sizeof *metrics; i++) {
-        PARAMETERS(CUpti_Profiler_Host_GetMetricProperties_Params, question,
-                   .pHostObject = set->host, .pMetricName = metrics[i].name);
+        PARAMETERS_UP_TO(CUpti_Profiler_Host_GetMetricProperties_Params, metricType, question,
+                         .pHostObject = set->host, .pMetricName = metrics[i].name);
         if (!(metrics[i].depths >> depth & 1) ||
             profiler_api.cuptiProfilerHostGetMetricProperties(&question) != CUPTI_SUCCESS)
             continue;

@@ -56,6 +56,11 @@ bool profiler_succeeded(CUptiResult result, const char *function);
 /* Declares the parameters of one call. A newer CUPTI tells by their size which fields we know. */
 #define PARAMETERS(type, name, ...) type name = {.structSize = type##_STRUCT_SIZE, __VA_ARGS__}
 
+/* For those that have grown since CUPTI 12.6, so that it need not accept a size from newer headers.
+ */
+#define PARAMETERS_UP_TO(type, last_field, name, ...)                                              \
+    type name = {.structSize = CUPTI_PROFILER_STRUCT_SIZE(type, last_field), __VA_ARGS__}
+
 /* True for success. Otherwise notes the problem. */
 #define PROFILER(function, parameters)                                                             \
     profiler_succeeded(profiler_api.function(parameters), #function)

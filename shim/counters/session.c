@@ -14,7 +14,8 @@ static struct session {
 /* Which counters this card and driver offer. The caller frees it. */
 static uint8_t *read_availability(CUcontext context)
 {
-    PARAMETERS(CUpti_Profiler_GetCounterAvailability_Params, offer, .ctx = context);
+    PARAMETERS_UP_TO(CUpti_Profiler_GetCounterAvailability_Params, pCounterAvailabilityImage, offer,
+                     .ctx = context);
     if (!PROFILER(cuptiProfilerGetCounterAvailability, &offer))
         return NULL;
     uint8_t *image = offer.pCounterAvailabilityImage =
