@@ -36,6 +36,8 @@ enum { GRIDS_WORTH = 4 };
 /* For each factor of e by which a launch is too short to hold a loop over the data. */
 #define SHORT_LOOP 3.0
 #define SECOND_TERM 3.0
+/* That of a cube: rarer shapes are tried only alone. */
+#define COMMON_RARITY 2.0
 /* A program that works in batches gives no block more to do. */
 #define LOOPS_OVER_FIXED_DATA 6.0
 #define UNLIKE_THE_COUNTS 10.0
@@ -287,11 +289,16 @@ static void offer_work(struct kernel_law *law, struct proposal proposal,
     proposal.law.terms[0] = work->term;
     for (proposal.law.count = 1; proposal.law.count <= 2; proposal.law.count++)
         rivals_offer(&law->rivals, &proposal);
-    /* Beside work that outgrows the data, there is the data to go over. */
-    proposal.law.terms[2] = expected->prior->data;
+    /* Beside its loop, a block has work that does not grow. For all blocks together, that is a pass
+     * over the data. */
+    struct term lesser = variant->saturation > 0 ? (struct term){0} : expected->prior->data;
+    if (!term_outgrows(&work->term, &lesser) || work->rarity > COMMON_RARITY)
+        return;
     proposal.surprise += SECOND_TERM;
-    if (variant->saturation == 0 && term_outgrows(&work->term, &expected->prior->data))
-        rivals_offer(&law->rivals, &proposal);
+    proposal.law = (struct law){.count = 2, .terms = {lesser, work->term}};
+    rivals_offer(&law->rivals, &proposal);
+    proposal.law = (struct law){.count = 3, .terms = {lesser, {{0}, {0}}, work->term}};
+    rivals_offer(&law->rivals, &proposal);
 }
 
 static void add_variants(struct kernel_law *law, double saturation,

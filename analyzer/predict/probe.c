@@ -49,7 +49,7 @@ point_list points_of(struct sizes sizes, struct reading probe)
     for (size_t i = 0; i < sizes.count; i++) {
         const struct level *level = &sizes.study->levels.items[i];
         struct observation point = level_point(level, probe);
-        noises[i] = point.noise = level->count > 1 ? point.noise : 0.06 * point.value;
+        noises[i] = point.noise = level->count > 1 ? point.noise : 0.04 * point.value;
         APPEND(points) = point;
     }
     double typical = median(noises, sizes.count);
