@@ -13,7 +13,8 @@
 enum { VARIANTS = 4 };
 #define MORE_FAST_BYTES 2.0
 
-static const struct trust copy_trust = {1, 0.02, 0.06, .step_surprise = 4, .certainty = 3};
+static const struct trust copy_trust = {
+    .noise = 1, .scatter = 0.02, .drift = 0.06, .step_surprise = 4, .certainty = 3};
 
 static double unrecorded_bytes(const struct usage *usage)
 {

@@ -80,7 +80,8 @@ static double held_bytes(const struct level *level)
     return level_typical(level)->peak_host_bytes + level_typical(level)->peak_device_bytes;
 }
 
-/* The less of tear-down's rise the memory to give back explains, the more surprising growth is. */
+/* Growth in tear-down is the more surprising, and a jump the less, the more its rise looks like the
+ * driver's noise, and the less of it the memory to give back explains. */
 static struct rivals fit_tear_down(const struct growth_laws *laws)
 {
     point_list points = points_of(sizes_of(laws), amount_probe(EXIT_GROUP, QUANTITY_CALL_NS));

@@ -1,6 +1,7 @@
 #include "analyzer/predict/kernel_law.h"
 
-static const struct trust kernel_trust = {1, 0.01, 0.015, .step_surprise = 7, .certainty = 2};
+static const struct trust kernel_trust = {
+    .noise = 1, .scatter = 0.01, .drift = 0.015, .step_surprise = 7, .certainty = 2};
 /* A launch strays by this share of an empty one's time, however long it is. */
 #define FLOOR_SCATTER 0.06
 /* A library's kernels for different sizes differ in how well they use the device: by this share, up
@@ -8,7 +9,8 @@ static const struct trust kernel_trust = {1, 0.01, 0.015, .step_surprise = 7, .c
 #define CHANGING_SCATTER 0.3
 #define SHORT_LAUNCH_IN_FLOORS 50.0
 /* Of one run's launches with different grids. */
-static const struct trust across_grids = {1, 0.04, 0, INFINITY, .certainty = 2};
+static const struct trust across_grids = {
+    .noise = 1, .scatter = 0.04, .step_surprise = INFINITY, .certainty = 2};
 /* However many grids a run has, their misses are alike, and count as so many. */
 enum { GRIDS_WORTH = 4 };
 
@@ -51,6 +53,10 @@ enum { GRIDS_WORTH = 4 };
 #define LOOPING_STEP 0.5
 #define LOOPING_PASSES 4.0
 #define MOST_L2_STEP 1.6
+/* Stencils have started on the step at half of L2, and ended it at little more than all. */
+#define L2_CROWDING 1.25
+/* A kernel whose multiprocessors are within this share of full speed hides part of the delay. */
+#define HIDING_SHARE 0.33
 /* L2 delivers about twice what memory does. */
 #define MOST_STREAMING_STEP 2.2
 /* The error of a step that is estimated so: a part of its logarithm, and at least. */
@@ -102,7 +108,8 @@ double l2_missed_share(double l2_bytes, double footprint_bytes)
 
 static double l2_progress(const struct kernel_law *law, double footprint_bytes)
 {
-    return l2_missed_share((double)law->study->device.l2_bytes, 1.25 * footprint_bytes);
+    return l2_missed_share((double)law->study->device.l2_bytes,
+                           L2_CROWDING * fmax(footprint_bytes - law->workspace_bytes, 0));
 }
 
 static double floor_ns(const struct study *study, const struct usage *usage)
@@ -133,20 +140,20 @@ static double l2_step_of(const struct kernel_law *law)
     double waves = ratio_or(mean_grid(law->usage),
                             law->usage->resident_blocks * multiprocessors_of(law->study), 0);
     double missing_ns = waves < 1 ? 0 : waves * MISS_CLOCKS / figures->clocks_per_ns;
-    double in_l2_ns = launch_ns - missing_ns * l2_progress(law, law->largest_footprint_bytes);
-    double bytes =
-        law->counted ? counted_each(law, COUNTED_DRAM_BYTES) : law->largest_footprint_bytes;
+    double missed = l2_progress(law, law->largest_footprint_bytes);
+    double bytes = fmin(law->counted ? counted_each(law, COUNTED_DRAM_BYTES) : INFINITY,
+                        law->largest_footprint_bytes);
     double pass_share = bytes / figures->memory_bytes_per_ns / launch_ns;
-    double waiting =
-        fmin(1 + fmax(ratio_or(missing_ns, in_l2_ns, INFINITY),
-                      law->has_fixed_grid ? LOOPING_STEP * fmin(LOOPING_PASSES * pass_share, 1)
-                                          : STREAMING_STEP * fmin(pass_share, 1)),
-             MOST_L2_STEP);
+    double streaming = law->has_fixed_grid ? LOOPING_STEP * fmin(LOOPING_PASSES * pass_share, 1)
+                                           : STREAMING_STEP * fmin(pass_share, 1);
+    double delay = ratio_or(missing_ns, launch_ns - missing_ns * missed, INFINITY);
+    double waiting = fmin(1 + fmax(delay, streaming), MOST_L2_STEP);
     if (!law->counted)
         return waiting;
     double computing = counted_each(law, COUNTED_SM_NS) / launch_ns / PEAK_BUSY_SHARE;
-    return fmax(pow(waiting, clamp(3 * (1 - computing), 0, 1)),
-                fmin(pass_share / PEAK_BUSY_SHARE, MOST_STREAMING_STEP));
+    double to_memory_rate = missed < 1 ? pow(pass_share / PEAK_BUSY_SHARE, 1 / (1 - missed)) : 1;
+    return fmax(pow(waiting, clamp((1 - computing) / HIDING_SHARE, 0, 1)),
+                fmin(to_memory_rate, MOST_STREAMING_STEP));
 }
 
 /* `usage` gives the spread of the grids. */
@@ -250,35 +257,41 @@ struct expectation {
     const struct time_prior *prior;
     struct term blocks;
     counted_works counted;
+    bool grid_grows, data_grows;
 };
+
+/* Of all launches' work growing as `total`, where nothing but the times says so. */
+static double shape_surprise(const struct kernel_law *law, struct term total, double rarity,
+                             const struct expectation *expected)
+{
+    const struct term *data = &expected->prior->data;
+    struct term squared = term_product(total, &total);
+    struct term cubed = term_product(term_product(*data, data), data);
+    bool loops = !term_equals(&total, &expected->blocks);
+    /* A library's grids say little, and its work is often a product of square matrices. */
+    bool is_plain =
+        term_equals(&total, data) || (law->changes_kernel ? term_equals(&squared, &cubed) : !loops);
+    double surprise = is_plain ? 0 : UNEXPECTED_WORK + 2 * rarity;
+    double short_ns = SHORT_LAUNCH_IN_FLOORS * law->study->figures.least_work_ns;
+    if (loops && expected->grid_grows && !law->has_fixed_grid)
+        surprise += SHORT_LOOP * fmax(log(short_ns / working_ns(law)), 0);
+    if (loops && !expected->data_grows && term_outgrows(&total, data))
+        surprise += LOOPS_OVER_FIXED_DATA;
+    return surprise + (expected->counted.count ? UNLIKE_THE_COUNTS : 0);
+}
 
 static double work_surprise(const struct kernel_law *law, const struct kernel_variant *variant,
                             const struct candidate_term *work, const struct expectation *expected)
 {
-    struct size size = LAST(law->rivals.points).size;
     struct law shape = {1, {work->term}, .coefficients = {1}};
-    struct term total = growth_of(variant, &shape, size, expected->blocks);
-    bool loops = !term_equals(&total, &expected->blocks);
-    bool grid_grows = !term_is_constant(&expected->blocks) && !law->changes_kernel;
-    double surprise = variant->saturation > 0 ? saturation_surprise(law, variant->saturation, loops)
-                      : grid_grows            ? IGNORES_GROWING_GRID - 2 * log(latency_ratio(law))
-                                              : 0;
-    if (variant->work.count)
-        return surprise;
-    surprise += expected->counted.count ? UNLIKE_THE_COUNTS : 0;
-    if (loops && grid_grows && !law->has_fixed_grid)
-        surprise +=
-            SHORT_LOOP *
-            fmax(log(SHORT_LAUNCH_IN_FLOORS * law->study->figures.least_work_ns / working_ns(law)),
-                 0);
-    const struct term *data = &expected->prior->data;
-    struct term squared = term_product(total, &total),
-                cubed = term_product(term_product(*data, data), data);
-    bool is_matrix_product = law->changes_kernel && term_equals(&squared, &cubed);
-    if (loops && !law->data_grows && term_outgrows(&total, data))
-        surprise += LOOPS_OVER_FIXED_DATA;
-    bool is_plain = !loops || term_equals(&total, data) || is_matrix_product;
-    return surprise + (is_plain ? 0 : UNEXPECTED_WORK + 2 * work->rarity);
+    struct term total = growth_of(variant, &shape, LAST(law->rivals.points).size, expected->blocks);
+    double surprise = variant->work.count ? 0 : shape_surprise(law, total, work->rarity, expected);
+    if (variant->saturation > 0)
+        return surprise + saturation_surprise(law, variant->saturation,
+                                              !term_equals(&total, &expected->blocks));
+    /* Threads that wait for memory may as well wait for one block, or for each other. */
+    return surprise +
+           (expected->grid_grows ? IGNORES_GROWING_GRID - 2 * log(latency_ratio(law)) : 0);
 }
 
 static void offer_work(struct kernel_law *law, struct proposal proposal,
@@ -351,15 +364,17 @@ struct kernel_law kernel_law_fit(struct sizes sizes, uint32_t group, const struc
     struct kernel_law law = {.study = sizes.study,
                              .usage = usage_at(&level_typical(largest)->usage, group),
                              .counted = level_counted(largest, group),
+                             .workspace_bytes = level_typical(levels)->library_bytes,
                              .largest_footprint_bytes = data_bytes_of(largest)};
     for (const struct level *level = levels; level < largest; level++)
         law.count_varies |= level_amount(level, group, QUANTITY_COUNT) != launches_of(law.usage);
     law.changes_kernel = sizes.study->table.groups.items[group].changes_kernel;
     law.has_fixed_grid = sizes.count > 1 && mean_grid(usage_at(&level_typical(largest - 1)->usage,
                                                                group)) == mean_grid(law.usage);
-    law.data_grows = data_bytes_of(levels) < law.largest_footprint_bytes;
     law.l2_step = l2_step_of(&law);
-    struct expectation expected = {prior, blocks, counted_works_fit(sizes, group, prior)};
+    struct expectation expected = {prior, blocks, counted_works_fit(sizes, group, prior),
+                                   !term_is_constant(&blocks) && !law.changes_kernel,
+                                   data_bytes_of(levels) < law.largest_footprint_bytes};
     add_variants(&law, 0, &expected);
     for (int i = 0; !law.changes_kernel && LAST(law.variants).saturation < most_saturation(&law);
          i++)

@@ -27,9 +27,10 @@ struct kernel_law {
     const struct usage *usage;     /* at the largest size */
     const struct counted *counted; /* likewise; or NULL */
     ARRAY(struct kernel_variant) variants;
-    bool count_varies, changes_kernel, has_fixed_grid, data_grows;
+    bool count_varies, changes_kernel, has_fixed_grid;
     double l2_step, largest_footprint_bytes;
-    struct term growth; /* of the likeliest law, for all launches together */
+    double workspace_bytes; /* that libraries hold at every size, and hardly touch */
+    struct term growth;     /* of the likeliest law, for all launches together */
 };
 
 /* `blocks` is how the blocks of all launches together grow. */

@@ -200,7 +200,8 @@ void rivals_offer(struct rivals *rivals, const struct proposal *proposal)
 
 void rivals_offer_erratic(struct rivals *rivals, double surprise)
 {
-    static const struct trust erratic = {1, 0.05, 0.25, INFINITY, .certainty = 2};
+    static const struct trust erratic = {
+        .noise = 1, .scatter = 0.05, .drift = 0.25, .step_surprise = INFINITY, .certainty = 2};
     rivals_offer(rivals, &(struct proposal){
                              {.count = 1}, &erratic, .surprise = ERRATIC_SURPRISE + surprise});
 }
