@@ -159,7 +159,8 @@ static void add_kernel_cautions(struct prediction *prediction, const struct pred
                                                  NOTABLE_KERNEL_SHARE * kernel_ns)
             caution(prediction, predictor,
                     fmin(2 * (double)study->device.l2_bytes /
-                             level_typical(predictor->level)->peak_device_bytes,
+                             (level_typical(predictor->level)->peak_device_bytes -
+                              level_typical(study->levels.items)->library_bytes),
                          reach),
                     format_string("The data leaves the L2 cache beyond the measured sizes, which "
                                   "slows kernels that are bound by memory."));

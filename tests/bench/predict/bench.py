@@ -13,7 +13,7 @@ from recordings import Unusable, read_workload
 from scores import Scorer, replay_errors
 
 VALIDATION = Path(__file__).parents[3] / "traces" / "validation"
-SCORED_SETS = ["development", "held-out"]
+SCORED_SETS = ["h200", "h100"]  # both served to develop the model
 
 
 def parse_options():

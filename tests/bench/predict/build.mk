@@ -1,5 +1,5 @@
 # `make bench-predict` scores prediction on traces/validation, and needs no GPU.
-# SET=development, or any sets and workloads of its manifest, scores only those.
+# SET=h200, or any sets and workloads of its manifest, scores only those.
 PREDICT_BENCH := $(BUILD)/bench-predict
 
 # Extra-P brings Qt and scikit-learn with it, so it stays out of the tests' environment.
