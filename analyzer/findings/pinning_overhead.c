@@ -233,6 +233,8 @@ static void repair(struct repair *repair, struct step *step, unsigned role)
     if (pins_once) {
         if (goes)
             drop_call(step);
+        else if (role == NEEDED_ONCE)
+            move_out_of_loop(step);
     } else if (goes) {
         stop_pinning(repair, step);
     } else if (is_plain_transfer(repair->run, step)) {

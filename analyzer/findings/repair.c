@@ -125,6 +125,15 @@ double spare_ns(struct repair *repair, enum price price, double amount)
     return priced_ns(repair, price, amount, optimism_of(repair));
 }
 
+void move_out_of_loop(struct step *step)
+{
+    if (!step->has_team)
+        return;
+    step->wait = WAIT_NOTHING;
+    step->holds_driver = false;
+    step->held_ns = step->passed_ns = 0;
+}
+
 void drop_call(struct step *step)
 {
     step->work = NULL;
@@ -132,8 +141,8 @@ void drop_call(struct step *step)
     step->wait = WAIT_NOTHING;
     step->signal = SIGNAL_NOTHING;
     step->pageable = step->fresh_pages = step->holds_driver = false;
-    step->bytes = step->held_ns = step->cost_ns = step->tail_ns = step->duration_ns =
-        step->hold_ns = 0;
+    step->bytes = step->held_ns = step->passed_ns = step->cost_ns = step->tail_ns =
+        step->duration_ns = step->hold_ns = 0;
 }
 
 void spare_framework_time(struct repair *repair, struct step *step)

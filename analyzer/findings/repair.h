@@ -57,6 +57,10 @@ double spare_ns(struct repair *repair, enum price price, double amount);
 /* Takes the call out, and leaves the host code before it. */
 void drop_call(struct step *step);
 
+/* For the allocation or free that stays. It keeps its place among the steps, but no longer meets
+ * the calls and work of other threads' loops. */
+void move_out_of_loop(struct step *step);
+
 /* For a script's transfer that a fix takes out, and that mark_transfer() has marked. The first
  * takes out the host time that the framework spends on it, and the second the wait that PyTorch and
  * CuPy make after it, unless the program relies on that. */

@@ -17,7 +17,10 @@ struct engine_use *engine_uses_of(const struct run *run)
     struct engine_use *uses = allocate(run->shapes.count, sizeof *uses);
     for (size_t i = 0; i < run->shapes.count; i++) {
         const struct shape *shape = &run->shapes.items[i];
-        uses[i] = (struct engine_use){(uint32_t)shape->device * ENGINE_COUNT + engine_of(shape),
+        bool is_inline = engine_of(shape) == ENGINE_UPLOADS && shape->memory == MEMORY_PAGEABLE &&
+                         shape->bytes <= INLINE_UPLOAD_BYTES;
+        enum engine engine = is_inline ? ENGINE_NONE : engine_of(shape);
+        uses[i] = (struct engine_use){(uint32_t)shape->device * ENGINE_COUNT + engine,
                                       leaves_room(run, shape)};
     }
     return uses;

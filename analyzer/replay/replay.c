@@ -30,10 +30,23 @@ struct device_state {
     size_t queued;
 };
 
+/* Allocations and frees so far, and those of them that no fix has taken out. */
+struct lockings {
+    int64_t all, kept;
+};
+
+/* In a thread's last call. */
+struct driver_use {
+    bool holds;
+    double passed_ns; /* still to come */
+    struct lockings before;
+};
+
 struct replay {
     struct queues queues;
     double *thread_ns;
-    bool *holds_driver;            /* by thread, in its last call */
+    struct driver_use *driver_uses; /* by thread */
+    struct lockings lockings;
     struct device_state **devices; /* made on first use */
     double busy_until_ns, kernels_until_ns;
     double busy_ns, copy_ns, per_byte_copy_ns;
@@ -49,7 +62,8 @@ struct replay *replay_create(const struct run *run)
     struct replay *replay = allocate(1, sizeof *replay);
     replay->queues = queues_create(run);
     replay->thread_ns = allocate(run->thread_count + REPLAY_ADDED_THREADS, sizeof(double));
-    replay->holds_driver = allocate(run->thread_count + REPLAY_ADDED_THREADS, sizeof(bool));
+    replay->driver_uses =
+        allocate(run->thread_count + REPLAY_ADDED_THREADS, sizeof *replay->driver_uses);
     replay->devices = allocate(run->devices.count, sizeof *replay->devices);
     replay->next_edge =
         run->loop.steady_call < run->loop.end_call ? run->loop.steady_call : INT64_MAX;
@@ -132,12 +146,13 @@ INLINED double queue_work(struct replay *replay, const struct step *step, double
     double start_ns = max_ns(*now_ns + step->idle_delay_ns + max_ns(step->stall_ns, 0),
                              queues_stream_ready_ns(&replay->queues, step) + step->busy_delay_ns +
                                  step->stall_ns);
-    start_ns = book(&device->engines[step->engine], step, step->hold_ns, start_ns);
+    if (!is_inline_upload(step))
+        start_ns = book(&device->engines[step->engine], step, step->hold_ns, start_ns);
     if (step->queue_share > 0)
         start_ns = book(&device->queues[step->stream % HARDWARE_QUEUES], step,
                         step->queue_share * step->duration_ns, start_ns);
     double end_ns = start_ns + step->duration_ns;
-    if (!is_overtaken(step) || !replay->holds_driver[step->holder])
+    if (!is_overtaken(step) || !replay->driver_uses[step->holder].holds)
         queues_finish_work(&replay->queues, step, end_ns);
     account_work(replay, step, start_ns);
     if (!step->continues_call) {
@@ -206,6 +221,28 @@ static void pass_edge(struct replay *replay)
     replay->next_edge = is_end ? INT64_MAX : loop->end_call;
 }
 
+static inline void note_driver_use(struct replay *replay, const struct step *step)
+{
+    if (step->call && locks_driver(step->call)) {
+        replay->lockings.all++;
+        replay->lockings.kept += step->holds_driver;
+    }
+    replay->driver_uses[step->thread] =
+        (struct driver_use){step->holds_driver, step->passed_ns, replay->lockings};
+}
+
+/* The calls that passed the thread's last one have been replayed by the time that it is needed. */
+static inline void settle_passing(struct replay *replay, uint32_t thread)
+{
+    struct driver_use *use = &replay->driver_uses[thread];
+    if (use->passed_ns == 0)
+        return;
+    replay->thread_ns[thread] +=
+        use->passed_ns * ratio_or((double)(replay->lockings.kept - use->before.kept),
+                                  (double)(replay->lockings.all - use->before.all), 1);
+    use->passed_ns = 0;
+}
+
 INLINED struct step_times play(struct replay *replay, const struct step *step)
 {
     /* A loop may end with the last call, and then the exit is the next step. */
@@ -215,6 +252,10 @@ INLINED struct step_times play(struct replay *replay, const struct step *step)
     /* A repair may pass on steps that it held back from the excerpt before. */
     if (step->excerpt && (!replay->excerpt || step->excerpt > replay->excerpt))
         begin_excerpt(replay, step->excerpt);
+    if (!step->added && !step->continues_call) {
+        settle_passing(replay, step->after_thread);
+        settle_passing(replay, step->thread);
+    }
     double now_ns = max_ns(replay->thread_ns[step->after_thread], replay->resumed_ns);
     spend(replay, &now_ns, step->gap_ns, CLASS_HOST, 1);
     now_ns = max_ns(now_ns + step->start_up_ns, replay->thread_ns[step->thread]);
@@ -223,8 +264,8 @@ INLINED struct step_times play(struct replay *replay, const struct step *step)
         queues_await_mark(&replay->queues, step);
     now_ns = max_ns(now_ns, queues_wait_over_ns(&replay->queues, step));
     if (!step->added && !step->continues_call)
-        replay->holds_driver[step->thread] = step->holds_driver;
-    if (step->held_ns > 0 && replay->holds_driver[step->holder]) {
+        note_driver_use(replay, step);
+    if (step->held_ns > 0 && replay->driver_uses[step->holder].holds) {
         now_ns += step->held_ns;
         if (is_overtaken(step))
             now_ns = max_ns(now_ns, queues_stream_ready_ns(&replay->queues, step));
@@ -269,7 +310,7 @@ struct replay_result replay_finish(struct replay *replay)
         free(replay->devices[i]);
     free(replay->devices);
     free(replay->thread_ns);
-    free(replay->holds_driver);
+    free(replay->driver_uses);
     queues_destroy(&replay->queues);
     free(replay);
     return result;

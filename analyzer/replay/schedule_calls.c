@@ -13,8 +13,7 @@ static bool drained_device(struct schedule_walk *walk, const struct step *step)
     const struct call *call = step->call;
     int64_t idle_ns = recorded_time(walk, walk->queues.devices[step->device].all_ns);
     return idle_ns > call->start_ns + CLOCK_SLACK_NS && idle_ns <= walk->return_ns &&
-           (is_setup(call->operation) ||
-            (is_memory_management(call->operation) && !(call->flags & CALL_ASYNC)) ||
+           (is_setup(call->operation) || locks_driver(call) ||
             (call->operation == OP_COPY && !walk->work_count) ||
             spans_overlap_ns(&walk->schedule->start_up_or_recorder, call->start_ns,
                              walk->return_ns));
@@ -86,7 +85,7 @@ void walk_measure_after_wait(struct schedule_walk *walk, int64_t start_ns, int64
     else
         start_ns = max_i64(start_ns, over_ns);
     if (step->holder != NONE)
-        start_ns = walk_measure_held(walk, start_ns, end_ns, step);
+        start_ns = walk_measure_passed(walk, walk_measure_held(walk, start_ns, end_ns, step), step);
     step->cost_ns = own_time_ns(walk, start_ns, end_ns, &step->load_ns) -
                     (double)spans_overlap_ns(&walk->schedule->queue_full, start_ns, end_ns);
 }

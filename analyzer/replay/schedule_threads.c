@@ -99,6 +99,21 @@ void walk_meet_overtakers(struct schedule_walk *walk, struct step *step)
     }
 }
 
+int64_t walk_measure_passed(struct schedule_walk *walk, int64_t from_ns, struct step *step)
+{
+    enum { MOST_PASSING = 4096 };
+    const struct call *own = step->call;
+    const struct call *end = walk->segment->calls.items + walk->segment->calls.count;
+    int64_t passed_ns = from_ns;
+    for (const struct call *other = own + 1;
+         other < end && other - own < MOST_PASSING && other->start_ns < walk->return_ns; other++) {
+        if (locks_driver(other) && call_end_ns(other) <= walk->return_ns)
+            passed_ns = max_i64(passed_ns, call_end_ns(other));
+    }
+    step->passed_ns = own_time_ns(walk, from_ns, passed_ns, &step->load_ns);
+    return passed_ns;
+}
+
 int64_t walk_measure_held(struct schedule_walk *walk, int64_t from_ns, int64_t until_ns,
                           struct step *step)
 {

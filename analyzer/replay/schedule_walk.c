@@ -69,7 +69,7 @@ static void call_step(struct schedule_walk *walk, struct step *step)
     if (walk->next_work < call->work_count)
         walk_attach_work(walk, step);
     step->holds_driver = walk->threads[call->thread].holds_driver =
-        walk->blocks || (is_memory_management(call->operation) && !(call->flags & CALL_ASYNC));
+        walk->blocks || locks_driver(call);
     end_call_step(walk, step);
 }
 

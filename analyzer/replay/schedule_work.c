@@ -4,7 +4,7 @@ static void measure_blocking_copy(struct schedule_walk *walk, int64_t ready_ns, 
 {
     const struct call *call = step->call;
     int64_t start_ns = step->work->start_ns;
-    step->load_ns = step->idle_delay_ns = 0;
+    step->load_ns = step->idle_delay_ns = step->passed_ns = 0;
     if (walk->run->thread_count > 1)
         walk_meet_overtakers(walk, step);
     int64_t free_ns = max_i64(call->start_ns, ready_ns);

@@ -89,7 +89,8 @@ struct step {
     uint32_t mark, awaited_mark;
     /* Allocations, frees and blocking copies keep other threads' calls out of the driver. held_ns
      * passes only if the holder's last call still does, which a fix may change. A copy that
-     * queues with others of its kind is its own holder. */
+     * queues with others of its kind is its own holder. The driver is not fair, so allocations and
+     * frees that come later may get in first: passed_ns counts as far as the fixes keep those. */
     uint32_t holder; /* a thread, or NONE */
     bool holds_driver;
     bool has_team; /* its thread is one of several that run the same code side by side */
@@ -97,7 +98,7 @@ struct step {
     enum signal signal;
     enum engine engine;
 
-    double gap_ns, start_up_ns, held_ns, load_ns, cost_ns, hashing_ns;
+    double gap_ns, start_up_ns, held_ns, passed_ns, load_ns, cost_ns, hashing_ns;
     double tail_ns;        /* negative where a pageable upload returns once it has been staged */
     double per_byte_share; /* of cost, tail and a copy's duration: for the classes only */
 
@@ -110,6 +111,17 @@ struct step {
 };
 
 extern const struct step blank_step;
+
+static inline bool locks_driver(const struct call *call)
+{
+    return is_memory_management(call->operation) && !(call->flags & CALL_ASYNC);
+}
+
+/* It goes past the copies that other streams have queued. */
+static inline bool is_inline_upload(const struct step *step)
+{
+    return step->pageable && step->engine == ENGINE_UPLOADS && step->bytes <= INLINE_UPLOAD_BYTES;
+}
 
 /* A blocking copy that is held joins no queue until it gets in, so later calls pass it. Those that
  * come after that are held by it in turn. */

@@ -6,7 +6,7 @@ import pytest
 
 from support import analyzer
 from support.jobs import case
-from support.simulate import DEFAULT_STREAM, US, Program
+from support.simulate import DEFAULT_STREAM, MB, MS, US, Program
 from support.tracefile import pb
 
 
@@ -41,3 +41,30 @@ def test_the_driver_may_serve_copies_in_another_order_than_they_came(thread_coun
 def test_a_real_run_of_16_threads(name):
     report = analyzer.data(case(name))
     assert report["replay"]["wall_ns"] == pytest.approx(report["wall_ns"], rel=0.03)
+
+
+def test_small_uploads_pass_the_large_ones_of_other_threads():
+    """Four threads upload the same 8 MB table for each batch. Once only is 1.26 s faster."""
+    report = analyzer.data(case("../../sets/savings-1/recordings/catalog_search-slow.pb"))
+    assert report["replay"]["wall_ns"] == pytest.approx(report["wall_ns"], rel=0.03)
+    assert report["findings"][0]["saving_ns"]["value"] == pytest.approx(1.255e9, rel=0.1)
+
+
+def test_a_call_that_later_ones_pass_is_not_slow_itself(report_of):
+    """One thread's first launch gets in only when another has ended its loop of allocations."""
+    program = Program()
+    program.start_up(US)
+    for turn in range(200):
+        program.thread = 10
+        address = program.allocate(MB, ns=MS, line=10)
+        if turn == 0:
+            starved_since_ns = program.now - MS // 2
+        program.free(address, ns=MS, line=11)
+    program.thread = 11
+    program.launch("late", US, line=20)
+    launch = program.calls[-1]
+    launch.update(start_ns=starved_since_ns, duration_ns=program.now - starved_since_ns)
+    program.synchronize(line=21)
+    report = report_of(program)
+    assert report["replay"]["wall_ns"] == pytest.approx(program.wall_ns, rel=0.01)
+    assert report["findings"][0]["saving_ns"]["value"] == pytest.approx(398 * MS, rel=0.02)
