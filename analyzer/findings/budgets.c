@@ -93,6 +93,10 @@ static bool counts(const struct check *check, const struct job_finding *finding)
         if (strcmp(*id, finding->finding->id) == 0)
             return false;
     }
+    for (size_t i = 0; i < fault_count; i++) {
+        if (strcmp(faults[i]->id, finding->finding->id) == 0)
+            return !faults[i]->is_trade;
+    }
     return true;
 }
 

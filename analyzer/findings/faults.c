@@ -6,8 +6,9 @@ const struct fault *const faults[] = {
     &alloc_in_loop_fault,   &pinning_overhead_fault,    &default_stream_fault,
     &staged_upload_fault,   &first_touch_fault,         &small_transfers_fault,
     &sync_in_loop_fault,    &device_wait_fault,         &pageable_transfer_fault,
-    &slow_link_fault,       &unused_tensor_cores_fault, &launch_bound_fault,
-    &script_launches_fault, &missed_overlap_fault,
+    &slow_link_fault,       &unused_tensor_cores_fault, &small_blocks_fault,
+    &unfused_kernels_fault, &launch_bound_fault,        &script_launches_fault,
+    &missed_overlap_fault,
 };
 
 const size_t fault_count = COUNT_OF(faults);

@@ -80,6 +80,8 @@ projected_savings findings_at_size(const struct diagnosis *diagnosis,
     least_ns = fmax(MATERIAL_SHARE * wall_ns, least_ns);
     FOR_EACH (entry, diagnosis->findings) {
         const struct finding *finding = *entry;
+        if (finding->is_of_this_size)
+            continue;
         double saving_ns = saving_at_ns(&room, finding, finding->needs, wall_ns);
         if (saving_ns >= least_ns)
             APPEND(list) = (struct projected_saving){finding->id, finding->where, saving_ns,

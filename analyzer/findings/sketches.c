@@ -11,15 +11,18 @@ extern const char *const sketch_lines[]; /* of all the files, up to a NULL */
 
 static const struct {
     const char *key, *name;
-    const char *const places[5]; /* of its files and binaries */
-} languages[] = {[IN_CUDA] = {.key = "cuda"},
-                 [IN_OPENCL] = {.key = "opencl"},
-                 [IN_PYTORCH] = {"pytorch", "PyTorch", {"*/torch/*", "libtorch*", "libc10*"}},
-                 [IN_CUPY] = {"cupy", "CuPy", {"*/cupy/*", "*/cupyx/*", "*/cupy_backends/*"}},
-                 [IN_NUMBA] = {"numba", "Numba", {"*/numba/cuda/*", "*/numba_cuda/*"}},
-                 [IN_JAX] = {"jax", "JAX", {"*/jax/*", "*/jaxlib/*", "xla_cuda_plugin*"}},
-                 [IN_OTHER_PYTHON] = {.key = "python"},
-                 [IN_SHELL] = {.key = "shell"}};
+    const char *const places[5]; /* of its files and binaries; an environment may have its name */
+} languages[] = {
+    [IN_CUDA] = {.key = "cuda"},
+    [IN_OPENCL] = {.key = "opencl"},
+    [IN_PYTORCH] = {"pytorch",
+                    "PyTorch",
+                    {"*-packages/torch/*", "torch/*", "libtorch*", "libc10*"}},
+    [IN_CUPY] = {"cupy", "CuPy", {"*-packages/cupy/*", "*/cupyx/*", "*/cupy_backends/*"}},
+    [IN_NUMBA] = {"numba", "Numba", {"*/numba/cuda/*", "*/numba_cuda/*"}},
+    [IN_JAX] = {"jax", "JAX", {"*/jax/_src/*", "*/jaxlib/*", "xla_cuda_plugin*"}},
+    [IN_OTHER_PYTHON] = {.key = "python"},
+    [IN_SHELL] = {.key = "shell"}};
 
 static bool is_of(enum language language, const struct module *module, const char *file)
 {

@@ -14,8 +14,18 @@ enum { LEAST_PRODUCT_NS = 10000 };
 /* The share of the data sheets' ratio that products reach: at worst, typically and at best. */
 static const double efficiencies[] = {0.3, 0.8, 1};
 
+/* cuBLAS takes narrower tiles for thin or small products, which do less for each byte that they
+ * load. Memory holds those back, in proportion. */
+enum { FULL_TILE_SIDE = 128 };
+
+struct product {
+    bool is_known;
+    enum float_product kind;
+    uint32_t tile_side;
+};
+
 struct state {
-    uint8_t *products; /* by origin: 1 more than its float_product, once that is known */
+    struct product *products; /* by origin */
     bool has_tf32;
 };
 
@@ -54,19 +64,18 @@ static void observe(struct search *search, const struct step *step)
         return;
     if (!state->products)
         state->products = allocate(run->origins.count, sizeof *state->products);
-    uint8_t *product = &state->products[step->origin];
-    if (!*product) {
-        const char *kernel = run_shape(run, step->work)->kernel;
-        *product = 1 + (kernel ? float_product_of(kernel) : NO_FLOAT_PRODUCT);
-    }
-    state->has_tf32 |= *product - 1 == PRODUCT_IN_TF32;
-    if (*product - 1 != PRODUCT_IN_FP32 || step->call->work_count > 1)
+    struct product *product = &state->products[step->origin];
+    const char *kernel = run_shape(run, step->work)->kernel;
+    if (!product->is_known && kernel)
+        *product = (struct product){true, float_product_of(kernel), product_tile_side(kernel)};
+    state->has_tf32 |= product->kind == PRODUCT_IN_TF32;
+    if (product->kind != PRODUCT_IN_FP32 || step->call->work_count > 1)
         return;
     /* It is one setting, whatever the line. */
     struct finding *finding =
         finding_at(search, step->origin, search->findings.count ? search->findings.items[0] : NULL);
     ((struct facts *)finding->facts)->kernel_ns += step->duration_ns;
-    mark_call(search, finding, step->call->number, 1);
+    mark_call_with(search, finding, step->call->number, 1, product->tile_side);
     charge_call(search, finding, step, step->duration_ns - LEAST_PRODUCT_NS);
 }
 
@@ -82,17 +91,20 @@ static void conclude(struct search *search)
     }
 }
 
-static double speed_up(const struct run *run, enum optimism optimism)
+static double speed_up(const struct run *run, enum optimism optimism, uint32_t tile_side)
 {
-    return fmax(efficiencies[optimism - PESSIMISTIC] * tensor_cores_of(run_main_device(run)).ratio,
+    bool is_thin = tile_side && tile_side < FULL_TILE_SIDE && optimism != OPTIMISTIC;
+    return fmax(efficiencies[optimism - PESSIMISTIC] * tensor_cores_of(run_main_device(run)).ratio *
+                    (is_thin ? (double)tile_side / FULL_TILE_SIDE : 1),
                 1);
 }
 
 static void repair(struct repair *repair, struct step *step, unsigned role)
 {
     (void)role;
-    double ns =
-        fmax(step->duration_ns / speed_up(repair->run, optimism_of(repair)), LEAST_PRODUCT_NS);
+    uint32_t tile_side = operand_of(repair->finding->search, step);
+    double ns = fmax(step->duration_ns / speed_up(repair->run, optimism_of(repair), tile_side),
+                     LEAST_PRODUCT_NS);
     step->duration_ns = fmin(step->duration_ns, ns);
     step->hold_ns = fmin(step->hold_ns, ns);
     repair->tally.prices |= NOMINAL_FIGURE;
@@ -111,15 +123,19 @@ static const char *describe(const struct search *search, struct finding *finding
         is_tf32 ? "that is accurate enough" : "that is accurate enough and no input is over 65,504";
     notes_add(&finding->arithmetic,
               "By the data sheets of such cards, tensor cores are %.1f times as fast. Products are "
-              "taken to get %.1f times faster (%.1f to %.1f), but to take at least %s.",
-              tensor_cores_of(run_main_device(search->run)).ratio, speed_up(search->run, TYPICAL),
-              speed_up(search->run, PESSIMISTIC), speed_up(search->run, OPTIMISTIC),
-              duration_text(LEAST_PRODUCT_NS).text);
+              "taken to get %.1f times faster (%.1f to %.1f), but to take at least %s. "
+              "Thin ones, whose tiles are under %d wide, gain less in proportion.",
+              tensor_cores_of(run_main_device(search->run)).ratio,
+              speed_up(search->run, TYPICAL, FULL_TILE_SIDE),
+              speed_up(search->run, PESSIMISTIC, FULL_TILE_SIDE),
+              speed_up(search->run, OPTIMISTIC, FULL_TILE_SIDE),
+              duration_text(LEAST_PRODUCT_NS).text, FULL_TILE_SIDE);
     return is_tf32 ? "allow-tf32" : "mix-precision";
 }
 
 const struct fault unused_tensor_cores_fault = {.id = "unused-tensor-cores",
                                                 .tier = TIER_BASIC,
+                                                .is_trade = true,
                                                 .variation = KERNEL_VARIATION,
                                                 .search_bytes = sizeof(struct state),
                                                 .facts_bytes = sizeof(struct facts),

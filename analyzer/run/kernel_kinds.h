@@ -1,4 +1,4 @@
-/* What the names of libraries' kernels say about them. Names are demangled. */
+/* What kernels' names and stacks say about them. Names are demangled. */
 #ifndef GPUANALYZE_KERNEL_KINDS_H
 #define GPUANALYZE_KERNEL_KINDS_H
 
@@ -23,10 +23,16 @@ enum float_product { NO_FLOAT_PRODUCT, PRODUCT_IN_FP32, PRODUCT_IN_TF32 };
 
 enum float_product float_product_of(const char *kernel);
 
+/* The shorter side of the tiles in a product's name, as in "sgemm_128x64_nn"; or 0. */
+uint32_t product_tile_side(const char *kernel);
+
 /* What a generic kernel is instantiated to do, or else its bare name. */
 struct short_name kernel_operation(const char *kernel);
 
 /* The name shortened to `width`, if that leaves what it does; otherwise its operation. */
 struct short_name kernel_label(const char *kernel, size_t width);
+
+/* Whether the stack shows that the user's code chose the kernel and its shape, and no library. */
+bool is_own_kernel(const struct run *run, const struct origin *origin);
 
 #endif

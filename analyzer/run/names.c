@@ -42,6 +42,10 @@ static bool copy_to_depth(const char *name, int depth_limit, struct short_name *
             at += strlen(anonymous) - 1;
             continue;
         }
+        if (starts_with(at, "[abi:") && strchr(at, ']')) {
+            at = strchr(at, ']');
+            continue;
+        }
         if ((*at == '(' || starts_with(at, "::{lambda")) && depth == 0 && at > name)
             break;
         if (*at == ' ' && depth == 0 && strchr(at, '(')) {

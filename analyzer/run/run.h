@@ -18,6 +18,7 @@ struct shape {
     int64_t operation;  /* OP_LAUNCH, OP_COPY or OP_MEMSET */
     int64_t device;     /* into devices */
     int64_t blocks, block_threads, registers, shared_bytes;
+    int64_t is_flat; /* its threads are numbered in one dimension */
     int64_t bytes, copy_count;
     int64_t direction; /* enum direction, or ABSENT */
     int64_t memory;    /* enum memory_kind of the host side if there is one, or ABSENT */

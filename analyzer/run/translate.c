@@ -192,6 +192,8 @@ static uint32_t find_shape(struct translator *translator, const struct work_row 
                           .device = place_of(translator, ID_DEVICE, max_i64(row->device_id, 0)),
                           .blocks = volume(row->grid_x, row->grid_y, row->grid_z),
                           .block_threads = volume(row->block_x, row->block_y, row->block_z),
+                          .is_flat = volume(row->grid_y, row->grid_z, 1) <= 1 &&
+                                     volume(row->block_y, row->block_z, 1) <= 1,
                           .registers = amount_or_zero(row->registers),
                           .shared_bytes = amount_or_zero(row->shared_bytes),
                           .bytes = amount_or_zero(row->bytes),

@@ -1,7 +1,7 @@
 #include "analyzer/summary/occupancy.h"
 
 /* The figures are those of the Toolkit's cuda_occupancy.h, which the tests compare with. */
-enum { WARP_THREADS = 32, REGISTER_GRANULE = 256, AMPERE = 8, RESERVED_SHARED_BYTES = 1024 };
+enum { REGISTER_GRANULE = 256, AMPERE = 8, RESERVED_SHARED_BYTES = 1024 };
 
 static int64_t round_up(int64_t value, int64_t unit)
 {
@@ -59,4 +59,17 @@ double launch_waves(const struct device *device, const struct shape *shape)
 {
     return ratio_or((double)shape->blocks,
                     (double)resident_blocks(device, shape) * (double)device->multiprocessors, 0);
+}
+
+double launch_threads(const struct shape *shape)
+{
+    return (double)shape->blocks * (double)max_i64(shape->block_threads, 1);
+}
+
+double memory_bytes_per_ns(const struct device *device)
+{
+    enum { H100_BYTES_PER_MULTIPROCESSOR_NS = 25 };
+    return device->memory_bytes_per_second
+               ? (double)device->memory_bytes_per_second / 1e9
+               : (double)device->multiprocessors * H100_BYTES_PER_MULTIPROCESSOR_NS;
 }

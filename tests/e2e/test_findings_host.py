@@ -2,8 +2,8 @@
 
 import pytest
 
-from e2e.test_findings_rules import DOWN, PINNED, UP, advice, explained, near, saving
 from browser import packed
+from e2e.test_findings_rules import DOWN, PINNED, UP, advice, explained, near, saving
 from support import analyzer
 from support.simulate import MB, MS, SECOND, SITE_PACKAGES, US, Program
 from support.tracefile import pb
@@ -32,7 +32,7 @@ def train(program, kernel_ns=40 * MS):
         return dict(stack=program.python_stack(TRAIN[0], ("train.py", line, "train")))
 
     program.upload(MB, **PINNED, **at(21))
-    program.launch("forward", kernel_ns, blocks=1, **at(22))
+    program.launch("forward", kernel_ns, blocks=1, threads=1, **at(22))
     program.download(4, **PINNED, **at(23))
 
 
@@ -179,7 +179,7 @@ def chunks(host_code, result_bytes=MB, steps=STEPS, **device):
     for step in range(steps):
         host_code(program)
         program.upload(MB, line=11, data=step + 1, **PINNED, **UP)
-        program.launch("work", 30 * MS, blocks=1, line=12)
+        program.launch("work", 30 * MS, blocks=1, threads=1, line=12)
         program.download(result_bytes, line=13, data=step + 1000, **PINNED, **DOWN)
     return program
 
@@ -261,7 +261,7 @@ def prepared(download=None, steps=STEPS):
     for step in range(steps):
         program.host(20 * MS, program.c_stack(("main", 10), ("prepare", 40)))
         program.upload(MB, stream=7, line=11, data=step + 1, **PINNED, **UP)
-        program.launch("work", 30 * MS, blocks=1, line=12)
+        program.launch("work", 30 * MS, blocks=1, threads=1, line=12)
         if download:
             program.download(download, stream=7, line=13, **PINNED, **DOWN)
         program.synchronize(stream=7, line=14)
@@ -295,7 +295,7 @@ def test_one_turn_with_a_download_spoils_the_proof_for_all(report_of):
     for step in range(STEPS):
         program.host(20 * MS, program.c_stack(("main", 10), ("prepare", 40)))
         program.upload(MB, stream=7, line=11, data=step + 1, **PINNED, **UP)
-        program.launch("work", 30 * MS, blocks=1, line=12)
+        program.launch("work", 30 * MS, blocks=1, threads=1, line=12)
         program.synchronize(stream=7, line=14)
         if step % 10 == 5:
             program.download(4, line=15, **DOWN)
@@ -369,7 +369,7 @@ def test_a_loaders_fresh_tensors_are_pinned_by_the_loader(report_of, frames):
         stack = program.python_stack(TRAIN[0], ("train.py", 21, "train"))
         fresh = dict(source_address=(step + 1) << 32, address=1 << 44, data=step + 1)
         program.upload(100 * MB, rate=4, stack=stack, **fresh)
-        program.launch("forward", MS, blocks=1, stack=stack)
+        program.launch("forward", MS, blocks=1, threads=1, stack=stack)
     program.synchronize()
     (found,) = [each for each in report_of(program)["findings"] if each["id"].startswith("page")]
     assert found["fix"] == "Give the DataLoader pin_memory=True"

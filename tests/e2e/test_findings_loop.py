@@ -21,7 +21,7 @@ def after_loading(
     program.host(loading_ns)
     for step in range(steps):
         program.upload(size, line=10, data=step + 1, **UP)
-        program.launch("work", kernel_ns, blocks=1, line=11)
+        program.launch("work", kernel_ns, blocks=1, threads=1, line=11)
     program.synchronize(line=12)
     return program
 
@@ -55,7 +55,7 @@ def test_a_small_part_of_a_brief_loop_is_a_trifle(report_of):
     program.host(5 * SECOND)
     for step in range(20):
         program.upload(2 * MB, line=10, data=step + 1, **UP)
-        program.launch("work", 3 * MS, blocks=1, line=11)
+        program.launch("work", 3 * MS, blocks=1, threads=1, line=11)
     program.synchronize(line=12)
     assert advice(report_of(program)) == []
 

@@ -223,7 +223,7 @@ def with_pool(used_bytes, copies=2000, flags=0):
             program.upload(10 * MB, memory=pb.PINNED, source_address=at, line=10, data=turn + 1)
         else:
             program.upload(1000, source_address=HOST, line=10, data=turn + 1)
-        program.launch("work", 200 * US, blocks=1, line=11)
+        program.launch("work", 200 * US, blocks=1, threads=1, line=11)
     program.synchronize(line=12)
     return program
 
@@ -309,7 +309,7 @@ def frames(activity, size=0):
     for frame in range(100):
         if size:
             program.upload(size, line=9, source_address=HOST, address=DEVICE, data=frame + 1)
-        program.launch("frame", 15 * MS, blocks=1, line=10)
+        program.launch("frame", 15 * MS, blocks=1, threads=1, line=10)
         program.synchronize(line=11)
         program.host(18 * MS, program.c_stack(("main", 12)), activity=activity)
     return program

@@ -153,7 +153,7 @@ def test_overlap_is_judged_by_the_copies_once_they_are_pinned(report_of):
 @pytest.mark.parametrize(("blocks", "chunks"), [(1, []), (199, []), (400, [4]), (8000, [64])])
 def test_every_chunk_has_a_block_for_each_multiprocessor(report_of, blocks, chunks):
     findings = report_of(pipeline(10, 1, blocks=blocks))["findings"]
-    assert [finding["chunks"] for finding in findings] == chunks
+    assert [each["chunks"] for each in findings if each["id"] == "missed-overlap"] == chunks
 
 
 def pipeline(rounds, kernels, uploads=True, blocks=8000):

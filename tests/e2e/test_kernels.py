@@ -40,6 +40,12 @@ def rows_under(heading, screen):
         ("cupy_multiply__float32_float32_float32", "elementwise"),
         ("void at::native::reduce_kernel<512, 1, Op>(Op)", "reduction"),
         ("ncclDevKernel_AllReduce_Sum_f32_RING_LL(Args)", "collectives"),
+        (
+            "std::enable_if<!(false), void>::type internal::gemvx::kernel<int, float>(Params)",
+            "matrix products",
+        ),
+        ("void cudnn::engines_precompiled::nchwToNhwcKernel<float>(Params)", "convolution"),
+        ("void cudnn::bn_fw_tr_1C11_kernel_NCHW<float, 512>(Params)", "reduction"),
         ("void advance<reduce_op>(gemm_config)", "other"),
     ],
 )
@@ -65,6 +71,12 @@ def test_no_two_kernels_look_alike(tmp_path):
     assert len(set(shown)) == len(shown) == len(names) + 1
     assert {"CUDAFunctor_add", "FillFunctor"} < set(shown)
     assert any(name.startswith("cutlass_80_simt_sgemm_128x256") for name in shown)
+
+
+def test_numbas_names_lose_their_tags(tmp_path):
+    name = "__main__::drift[abi:v1][abi:cw51cXTLSUwv1sDUaKthqaNgoKmjgOR3W3Cw6igA](Array<float>)"
+    screen = analyzer.text(running(name).save(tmp_path / "trace.pb"))
+    assert "__main__::drift " in screen and "abi:" not in screen
 
 
 def test_a_large_kernel_shows_the_shape_that_has_most_of_its_time(tmp_path):
@@ -116,6 +128,17 @@ def test_fp32_products_get_the_mildest_form_that_gains(report_of, device, words,
 )
 def test_no_advice_where_no_setting_would_gain(report_of, program):
     assert not tensor_cores(report_of(program()))
+
+
+def test_a_thin_product_gains_less(report_of):
+    (finding,) = tensor_cores(report_of(running(XMMA.format("tn", "128x32"), compute_major=9)))
+    assert finding["saving_ns"]["value"] == pytest.approx(100 * MS * (1 - 4 / 5.92), rel=0.01)
+
+
+def test_a_trade_of_precision_does_not_fail_a_check(tmp_path):
+    trace = running(FP32, compute_major=9).save(tmp_path / "trace.pb")
+    assert tensor_cores(analyzer.data(trace))
+    analyzer.run("check", "--max", "findings=0", trace)
 
 
 def test_a_recorded_fp32_trainer():

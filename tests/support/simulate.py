@@ -211,11 +211,12 @@ class Program:
         self.work.append(dict(correlation_id=len(self.calls), **timing) | columns)
         return start + int(ns)
 
-    def launch(self, name, ns, blocks=8000, threads=256, stream=DEFAULT_STREAM, **call):
+    def launch(self, name, ns, blocks=8000, threads=256, stream=DEFAULT_STREAM, work=None, **call):
+        """`work` has further columns of the kernel's row."""
         self.call("cudaLaunchKernel", pb.LAUNCH, **call)
         shape = dict(grid_x=blocks, grid_y=1, grid_z=1, block_x=threads, block_y=1, block_z=1)
         kernel = dict(operation=pb.LAUNCH, name_id=self.string(name), registers=32)
-        self.queue("kernels", stream, ns, **kernel, **shape)
+        self.queue("kernels", stream, ns, **kernel, **shape | (work or {}))
 
     def read_counters(self, name, ns, blocks=8000, threads=256, launches=1, **values):
         """A reading of one such launch. Values go by the schema's names, and are 0 unless given."""

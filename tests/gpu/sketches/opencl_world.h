@@ -7,7 +7,7 @@
 #include "tests/gpu/sketches/host_world.h"
 
 /* One kernel does every job, since PoCL takes a while to compile each. */
-enum { FOLD, TRANSFORM, CONSUME, PRODUCE, APPLY, EDIT, ITERATE, NEXT };
+enum { FOLD, TRANSFORM, CONSUME, PRODUCE, APPLY, EDIT, ITERATE, NEXT, SUM_ROWS, GRADE };
 static const char *kernel_source =
     "kernel void work(int job, global uint *sum, global uint *a, global uint *b, int at, int k) {"
     "  uint i = get_global_id(0);"
@@ -19,8 +19,16 @@ static const char *kernel_source =
     "  if (job == 5 && i % 122 == 0) a[i] += 3;"
     "  if (job == 6 && i == 0) b[at] = a[0] /= 2;"
     "  if (job == 7 && i < (k < 0 ? b[0] : k)) atomic_add(sum, a[i] * (i + 1));"
+    "  for (int x = job == 8 ? i % k : 256; x < 256; x += k) atomic_add(b + i / k, a[i / k * 256 + "
+    "x]);"
+    "  if (job == 9 && k & 1) b[i] = 3 * a[i];"
+    "  if (job == 9 && k & 2) b[i] += a[i];"
+    "  if (job == 9 && k & 4) b[i] = min(b[i], 2000u);"
     "}";
 
+enum { rows = count / 256 };
+
+static size_t group = 64;
 static cl_context context;
 static cl_kernel work;
 static cl_command_queue queue, queues[4];
@@ -33,7 +41,7 @@ static void launch_job(cl_command_queue on, int job, size_t ints, cl_mem a, cl_m
                        size_t at_byte, int number)
 {
     const int first = (int)(at_byte / sizeof(int));
-    const size_t group = 64, items = (ints + group - 1) / group * group;
+    const size_t items = (ints + group - 1) / group * group;
     clSetKernelArg(work, 0, sizeof job, &job);
     clSetKernelArg(work, 1, sizeof sum, &sum);
     clSetKernelArg(work, 2, sizeof a, &a);
@@ -53,6 +61,20 @@ static void launch_job(cl_command_queue on, int job, size_t ints, cl_mem a, cl_m
 #define launch_iteration(on, a, b, turn) launch_job(on, ITERATE, 1, a, b, (size_t)4 * (turn), 0)
 #define launch_next(on, a, items) launch_job(on, NEXT, items, a, a, 0, items)
 #define launch_next_up_to(on, a, items, b) launch_job(on, NEXT, items, a, b, 0, -1)
+#define launch_row_sums(on, a, b, rows, each)                                                      \
+    launch_job(on, SUM_ROWS, (size_t)(rows) * (each), a, b, 0, each)
+#define launch_scale(on, a, b) launch_job(on, GRADE, count, a, b, 0, 1)
+#define launch_shift(on, a, b) launch_job(on, GRADE, count, a, b, 0, 2)
+#define launch_clip(on, a) launch_job(on, GRADE, count, a, a, 0, 4)
+#define launch_scale_shift_clip(on, a, b) launch_job(on, GRADE, count, a, b, 0, 7)
+
+static void launch_in_groups(cl_command_queue on, cl_mem a, size_t items, size_t local_size)
+{
+    size_t usual = group;
+    group = local_size;
+    launch_job(on, FOLD, items, a, a, 0, 0);
+    group = usual;
+}
 
 static void other_work(void)
 {

@@ -98,6 +98,47 @@ static __global__ void add_floats(const float *floats)
     add(__float_as_uint(floats[thread_index()]), thread_index());
 }
 
+enum { width = 1000, height = 2048 };
+
+static __global__ void brighten(int *ints, int columns, int rows)
+{
+    int x = thread_index(), y = blockIdx.y * blockDim.y + threadIdx.y;
+    if (x < columns && y < rows)
+        ints[y * columns + x]++;
+}
+
+static __global__ void sum_rows(const int *ints, int *sums, int columns)
+{
+    for (int x = 0; x < columns; x++)
+        sums[thread_index()] += ints[thread_index() * columns + x];
+}
+
+static __global__ void sum_rows_in_blocks(const int *ints, int *sums, int columns)
+{
+    for (int x = threadIdx.x; x < columns; x += blockDim.x)
+        atomicAdd(&sums[blockIdx.x], ints[blockIdx.x * columns + x]);
+}
+
+static __global__ void scale(const int *in, int *out)
+{
+    out[thread_index()] = 3 * in[thread_index()];
+}
+
+static __global__ void shift(int *out, const int *by)
+{
+    out[thread_index()] += by[thread_index()];
+}
+
+static __global__ void clip(int *out)
+{
+    out[thread_index()] = min(out[thread_index()], 2000);
+}
+
+static __global__ void scale_shift_clip(const int *in, const int *by, int *out)
+{
+    out[thread_index()] = min(3 * in[thread_index()] + by[thread_index()], 2000);
+}
+
 static void other_work(void)
 {
     kernel<<<grid, block>>>(data);

@@ -14,6 +14,7 @@ from collections import deque
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy
+import own_kernels
 
 from support import sketches
 
@@ -129,7 +130,7 @@ def pytorch_world(used, code):
     if "optimizer" in code:
         weights = on_device(array(1)).requires_grad_()
         names["forward"] = lambda values: (values[:4] @ weights).sum()
-        names |= dict(optimizer=torch.optim.SGD([weights], 1), total=weights)
+        names |= dict(optimizer=torch.optim.SGD([weights], 1), total=weights, parameters=[weights])
     if "language_model" in code:
         import transformers
 
@@ -150,6 +151,7 @@ def cupy_world(used, code):
         return pinned
 
     names = mutable(cupy.asarray, numpy.array, pin, used)
+    names |= own_kernels.for_cupy(*SHAPE)
     return names | dict(cupy=cupy, cupyx=cupyx, stream=cupy.cuda.Stream())
 
 
@@ -167,7 +169,7 @@ def numba_kernel():
 
 def numba_world(used, code):
     cuda, kernel = numba_kernel()
-    names = common(cuda.to_device, numpy.array, used)
+    names = common(cuda.to_device, numpy.array, used) | own_kernels.for_numba(*SHAPE)
     return names | dict(cuda=cuda, kernel=kernel, grid=SHAPE[0], block=SHAPE[1], state=0)
 
 
