@@ -22,6 +22,8 @@
 /* And where excerpts were replayed: docs/reports.md has what that has cost in accuracy. */
 #define EXCERPT_VARIATION 0.05
 
+#define UPWARD_FACTOR 1.35
+
 /* They are gathered up to twice, each time with half of a finding_set's bits to hand out. */
 enum { MAX_CANDIDATES = 16 };
 
@@ -201,7 +203,7 @@ static struct finding *next_to_try(const struct diagnosis *diagnosis, struct pri
 {
     FOR_EACH (finding, diagnosis->findings) {
         struct timing whole = pricing_timing(pricing, 0, TYPICAL);
-        if (!(seen & (*finding)->self) && (*finding)->search->fault->is_tried_first &&
+        if (!(seen & (*finding)->self) && (*finding)->is_tried_first &&
             is_material(diagnosis->report, saved_by(*finding), whole, whole))
             return *finding;
     }
@@ -342,13 +344,16 @@ static double doubt_about_trace(const struct report *report)
            (report->from_excerpts ? EXCERPT_VARIATION : 0);
 }
 
-/* The prices and the recorded run err independently. */
+/* The prices and the recorded run err independently. A fix more often gains what the replay does
+ * not see, such as warmer caches, than it loses, so the range reaches further up than down. */
 static struct estimate estimate_of(double value, double worst, double best, double varying,
-                                   double most)
+                                   double doubted, double most)
 {
-    return (struct estimate){
-        value, fmax(value - hypot(fmax(value - worst, 0), varying * value), fmin(value, 0)),
-        fmin(value + hypot(fmax(best - value, 0), varying * value), fmax(most, value))};
+    double less = hypot(varying / (1 + varying), doubted) * value,
+           more = hypot(UPWARD_FACTOR * varying, doubted) * value;
+    return (struct estimate){value,
+                             fmax(value - hypot(fmax(value - worst, 0), less), fmin(value, 0)),
+                             fmin(value + hypot(fmax(best - value, 0), more), fmax(most, value))};
 }
 
 struct saving_ranges {
@@ -362,16 +367,16 @@ static struct saving_ranges ranges_of(struct pricing *pricing, finding_set befor
     struct timing worst = saved(pricing, before, fixes, PESSIMISTIC);
     struct timing best = saved(pricing, before, fixes, OPTIMISTIC);
     struct timing whole = pricing_timing(pricing, 0, TYPICAL);
-    double varying = hypot(variation + doubt_about_trace(pricing->diagnosis->report),
-                           ratio_or(doubt_ns, typical.wall_ns, 0));
+    double varying = variation + doubt_about_trace(pricing->diagnosis->report);
+    double doubted = ratio_or(doubt_ns, typical.wall_ns, 0);
     if (pricing->diagnosis->is_paced) {
         double turns = (double)pricing->diagnosis->report->turns.figures.steady_count;
         worst =
             (struct timing){worst.wall_ns - turns * fmax(worst.turn_ns, 0), fmin(worst.turn_ns, 0)};
     }
     return (struct saving_ranges){
-        estimate_of(typical.wall_ns, worst.wall_ns, best.wall_ns, varying, whole.wall_ns),
-        estimate_of(typical.turn_ns, worst.turn_ns, best.turn_ns, varying, whole.turn_ns)};
+        estimate_of(typical.wall_ns, worst.wall_ns, best.wall_ns, varying, doubted, whole.wall_ns),
+        estimate_of(typical.turn_ns, worst.turn_ns, best.turn_ns, varying, doubted, whole.turn_ns)};
 }
 
 static void price_ranges(struct diagnosis *diagnosis, struct pricing *pricing, finding_set chosen)
@@ -397,8 +402,9 @@ static void price_ranges(struct diagnosis *diagnosis, struct pricing *pricing, f
         sum_ns += advised[i]->saving_ns.value;
     }
     struct saving_ranges ranges = ranges_of(pricing, 0, chosen, ratio_or(varying_ns, sum_ns, 0), 0);
-    diagnosis->combined_ns = ranges.wall_ns;
-    diagnosis->combined_turn_ns = ranges.turn_ns;
+    bool is_alone = diagnosis->advised_count == 1;
+    diagnosis->combined_ns = is_alone ? advised[0]->saving_ns : ranges.wall_ns;
+    diagnosis->combined_turn_ns = is_alone ? advised[0]->turn_saving_ns : ranges.turn_ns;
 }
 
 static bool merge_small(struct diagnosis *diagnosis)

@@ -4,12 +4,13 @@
 #include "analyzer/findings/merging.h"
 #include "analyzer/findings/repair.h"
 #include "analyzer/findings/reuse.h"
+#include "analyzer/findings/sketches.h"
 #include "analyzer/run/stack.h"
 
 enum { NEEDLESS = 1 };
 
 /* Whose blocks they are. */
-enum { OF_PROGRAM, OF_THRUST, OF_LIBRARY };
+enum { OF_PROGRAM, OF_THRUST, OF_LIBRARY, OF_POOL };
 
 /* Fewer are phases of a program, not a loop. */
 enum { LEAST_REPEATS = 3 };
@@ -34,6 +35,7 @@ static void observe_release(struct search *search, const struct step *step)
         return;
     struct finding *finding = finding_at(search, origin, NULL);
     mark_call(search, finding, needless.number, NEEDLESS);
+    name_call(search, finding, step->origin);
     finding->bound_ns += (double)needless.duration_ns;
 }
 
@@ -59,10 +61,12 @@ static void note_kept(struct search *search, const struct shared_block *block)
 static int owner_of(const struct run *run, const struct origin *origin)
 {
     static const char *const scratch[] = {"*/thrust/*temporary_*", NULL};
-    return stack_is_in_python(run, origin)              ? OF_PROGRAM
-           : stack_passes_through(run, origin, scratch) ? OF_THRUST
-           : stack_is_in_math_library(run, origin)      ? OF_LIBRARY
-                                                        : OF_PROGRAM;
+    enum language language = language_of(run, origin);
+    return language == IN_PYTORCH || language == IN_CUPY ? OF_POOL
+           : stack_is_in_python(run, origin)             ? OF_PROGRAM
+           : stack_passes_through(run, origin, scratch)  ? OF_THRUST
+           : stack_is_in_math_library(run, origin)       ? OF_LIBRARY
+                                                         : OF_PROGRAM;
 }
 
 static void conclude(struct search *search)
@@ -75,15 +79,15 @@ static void conclude(struct search *search)
             note_kept(search, block);
     }
     reuse_destroy(search->state);
-    struct finding *of_thrust = NULL;
+    struct finding *of_allocator = NULL;
     FOR_EACH (finding, search->findings) {
         (*finding)->remedy = owner_of(search->run, &search->run->origins.items[(*finding)->origin]);
         if ((*finding)->calls < LEAST_REPEATS)
             (*finding)->bound_ns = 0;
         /* One allocator serves them all, and a free that is left would still wait for the device.
          */
-        else if ((*finding)->remedy == OF_THRUST)
-            join_findings(of_thrust = of_thrust ? of_thrust : *finding, *finding);
+        else if ((*finding)->remedy == OF_THRUST || (*finding)->remedy == OF_POOL)
+            join_findings(of_allocator = of_allocator ? of_allocator : *finding, *finding);
     }
     join_within_loops(search);
 }
@@ -92,6 +96,8 @@ static const struct {
     const char *fix, *precondition, *sketch;
 } advice[] = {[OF_PROGRAM] = {"Allocate before the loop and free after it",
                               "the largest size is known and fits", "keep-blocks"},
+              [OF_POOL] = {"Let the framework's memory pool keep its blocks",
+                           "nothing else needs that memory meanwhile", "keep-blocks"},
               [OF_THRUST] = {"Give Thrust a caching allocator for its scratch space",
                              "each stream has one of its own", "cache-scratch"},
               [OF_LIBRARY] = {"Make the library's handle, plan or workspace once, before the loop",
@@ -118,6 +124,7 @@ static void repair(struct repair *repair, struct step *step, unsigned role)
 {
     (void)role;
     struct step wait = kept_wait(repair, step);
+    spare_dispatch(repair, step);
     drop_call(step);
     emit_with_wait(repair, step, &wait);
 }

@@ -69,6 +69,7 @@ struct finding *add_finding(struct search *search, uint32_t origin)
     struct finding *finding = allocate(1, sizeof *finding);
     *finding = (struct finding){.id = search->fault->id,
                                 .origin = origin,
+                                .is_tried_first = search->fault->is_tried_first,
                                 .host_frame = NONE,
                                 .search = search,
                                 .number = (uint16_t)search->findings.count,
@@ -113,15 +114,13 @@ void mark_call_with(struct search *search, const struct finding *finding, int64_
 double mark_transfer(struct search *search, const struct finding *finding, const struct step *step,
                      unsigned role)
 {
-    if (!is_of_xla(search, step->origin)) {
+    if (caller_of(search->scripts, step->origin) == CALLER_NATIVE) {
         mark_call(search, finding, step->call->number, role);
-        return caller_of(search->scripts, step->origin) == CALLER_SCRIPT
-                   ? min_ns(step->gap_ns, CALL_DISPATCH_NS)
-                   : 0;
+        return 0;
     }
     double ns = clamp(search->scripts->transfer_ns, 0, UINT32_MAX);
     mark_call_with(search, finding, step->call->number, role, (uint32_t)ns);
-    return ns;
+    return ns + min_ns(step->gap_ns, CALL_DISPATCH_NS);
 }
 
 void charge_call(struct search *search, struct finding *finding, const struct step *step, double ns)
@@ -132,6 +131,12 @@ void charge_call(struct search *search, struct finding *finding, const struct st
     finding->bound_ns += ns;
     search->charges[step->origin].finding = finding;
     search->charges[step->origin].ns += ns;
+}
+
+void name_call(struct search *search, struct finding *finding, uint32_t origin)
+{
+    if (!search->charges[origin].finding)
+        search->charges[origin].finding = finding;
 }
 
 bool loop_is_paced(const struct report *report)

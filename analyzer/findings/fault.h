@@ -17,9 +17,9 @@ struct search;
 
 /* Values for `variation`: of large copies, of the fixed cost of calls, from which the recorder's
  * has been estimated away, of calls that change page tables, and of kernels. */
-#define COPY_VARIATION 0.15
+#define COPY_VARIATION 0.18
 #define CALL_VARIATION 0.2
-#define DRIVER_VARIATION 0.3
+#define DRIVER_VARIATION 0.28
 #define KERNEL_VARIATION 0.05
 
 struct fault {
@@ -37,10 +37,11 @@ struct fault {
     /* How far the time that the fix removes moves from one run to the next, as a share. */
     double variation;
 
-    bool skips_launches; /* its search is spared them, which are most of a run's steps */
-    bool is_tried_first; /* before fixes that would only speed up, or hide, what it removes */
-    bool is_trade;       /* its fix changes results, so `check` does not count it */
-    bool needs_link;     /* so a device that is the host's own processor cannot have it */
+    bool skips_launches;   /* its search is spared them, which are most of a run's steps */
+    bool is_tried_first;   /* before fixes that would only speed up, or hide, what it removes */
+    bool is_trade; /* its fix changes results, so `check` does not count it */
+ bool changes_all_work; /* its repair gets every operation of a marked graph or batch */
+    bool needs_link;       /* so a device that is the host's own processor cannot have it */
 
     /* Zeroed memory for the fault's own use: search->state, finding->facts and repair->state. */
     size_t search_bytes, facts_bytes, repair_bytes;
@@ -70,7 +71,8 @@ extern const struct fault round_trip_fault, repeated_upload_fault, edited_return
     small_transfers_fault, sync_in_loop_fault, pageable_transfer_fault, slow_link_fault,
     launch_bound_fault, missed_overlap_fault, input_bound_fault, host_overlap_fault,
     default_stream_fault, staged_upload_fault, device_wait_fault, script_launches_fault,
-    unused_tensor_cores_fault, unfused_kernels_fault, small_blocks_fault;
+    grouped_pageable_fault, grouped_small_fault, batch_call_fault, element_loop_fault,
+    parked_module_fault, array_trip_fault, unused_tensor_cores_fault, unfused_kernels_fault, small_blocks_fault;
 
 /* A role, from 1 to 7, tells the repair what to do with a call; 0 is unmarked. */
 struct mark {
@@ -122,8 +124,8 @@ void mark_call(struct search *search, const struct finding *finding, int64_t cal
 void mark_call_with(struct search *search, const struct finding *finding, int64_t call_number,
                     unsigned role, uint32_t operand);
 
-/* Marks an upload or download so that spare_framework_time() knows what a framework adds to it, and
- * returns that time. */
+/* Marks an upload or download so that spare_framework_time() knows what a framework adds to it.
+ * Returns the most that this and spare_dispatch() can take out. */
 double mark_transfer(struct search *search, const struct finding *finding, const struct step *step,
                      unsigned role);
 
@@ -141,6 +143,9 @@ static inline uint32_t operand_of(const struct search *search, const struct step
 void charge_call(struct search *search, struct finding *finding, const struct step *step,
                  double ns);
 
+/* Names the line of a call that the fix changes too, though its time is charged to another. */
+void name_call(struct search *search, struct finding *finding, uint32_t origin);
+
 /* For `describe`: adds to the fix if a wait has to stay. `wait` names it, as in "the free's wait".
  */
 void describe_kept_wait(struct finding *finding, const char *wait);
@@ -156,9 +161,9 @@ static inline struct mark mark_of(const struct search *search, const struct step
 /* The step's role if the finding's fix changes it; otherwise 0. */
 static inline unsigned role_in_fix(const struct finding *finding, const struct step *step)
 {
-    if (!step->call || step->continues_call)
-        return 0;
     const struct search *search = finding->search;
+    if (!step->call || (step->continues_call && !search->fault->changes_all_work))
+        return 0;
     struct mark mark = mark_of(search, step);
     return mark.role && search->findings.items[mark.finding]->whole == finding ? mark.role : 0;
 }

@@ -38,6 +38,7 @@ struct finding {
     const char *where;         /* "scan.c:88 score_batch" */
     uint32_t origin;           /* the stack to show */
     bool advised;              /* false if it saves too little at this size */
+    bool is_tried_first;       /* as a fault can be (fault.h) */
     bool is_ruled_out;         /* for lack of room or of proof, so it is not shown */
     bool is_of_this_size;      /* another size may not have the fault, so none is predicted */
     struct estimate saving_ns; /* low and high equal the value unless it is advised */

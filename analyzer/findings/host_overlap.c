@@ -1,10 +1,11 @@
 /* Host work that waits its turn behind the GPU's, though it could run beside it. A trace does not
  * show what host code reads, so there are two proofs that it can: no results have reached the host
  * since the kernels that it follows, or all that it does with them is to write them out. Work that
- * follows a download in any other way is priced, but not advised. */
+ * follows a download in any other way is priced, but not advised. A script is the exception: it can
+ * leave a result on the device, and code that does need it then waits for it or fails. */
 #include "analyzer/findings/host_claims.h"
 
-enum { WAIT_LATER = 1, WRITE_BEHIND, UNPROVEN };
+enum { WAIT_LATER = 1, WRITE_BEHIND, UNPROVEN, READ_LATER };
 
 struct facts {
     struct rhythm rhythm;    /* of the writing */
@@ -32,6 +33,17 @@ static int remedy_for(const struct run *run, const struct gap_look *look, struct
                : 0;
 }
 
+/* It is on an earlier line of the loop that downloads, so it belongs to the next iteration. */
+static bool opens_next_iteration(const struct search *search, const struct gap_look *look,
+                                 struct host_role role)
+{
+    uint32_t download = look->gap->wait.download;
+    const struct position *line = &site_of(search->run, download)->position;
+    return caller_of(search->scripts, download) == CALLER_SCRIPT && look->gap->upload_bytes > 0 &&
+           role.caller.function == line->function && role.caller.file == line->file &&
+           role.caller.line < line->line;
+}
+
 /* The fix is an edit, which must be right each time that the line runs. */
 static bool *find_doubtful_sites(const struct search *search)
 {
@@ -50,11 +62,13 @@ static void sort_looks(const struct search *search, struct claims *claims)
     FOR_EACH (look, search->gaps->looks) {
         struct host_role role = host_role_of(roles, look->own->frame);
         int remedy = remedy_for(search->run, look, role);
+        if (remedy == UNPROVEN && opens_next_iteration(search, look, role))
+            remedy = READ_LATER;
         if (remedy == WRITE_BEHIND)
             claims_add(claims,
                        (struct claim_key){role.caller.function, role.caller.file, 0, remedy}, look);
         else if (remedy &&
-                 (remedy == UNPROVEN || !is_doubtful[run_site_of(search->run, look->gap->origin)]))
+                 (remedy >= UNPROVEN || !is_doubtful[run_site_of(search->run, look->gap->origin)]))
             claims_add(claims,
                        (struct claim_key){site_of(search->run, look->gap->wait.origin)->where, NULL,
                                           0, remedy},
@@ -85,7 +99,37 @@ static void move_before_waits(const struct search *search, const struct claim *c
     }
 }
 
-static void judge(struct search *search, const struct claim *claim)
+/* Code after the download's line may well be using it, and then the next batch may follow from
+ * that.
+ */
+static bool results_are_only_kept(const struct claims *claims, const struct claim *claim)
+{
+    const double using_share = 0.25;
+    FOR_EACH (other, claims->all) {
+        if (other->key.remedy == UNPROVEN && other->key.function == claim->key.function &&
+            other->ns > using_share * claim->ns)
+            return false;
+    }
+    return true;
+}
+
+/* The line to edit is the download's. */
+static void name_download(struct search *search, struct finding *finding)
+{
+    const struct facts *facts = finding->facts;
+    FOR_EACH (move, finding->moves) {
+        if (move->gap) {
+            search->charges[move->gap->origin] = (struct charge){0};
+            finding->device_bytes += move->gap->weight * move->gap->result_bytes;
+        }
+    }
+    free((char *)finding->host_site.where);
+    finding->host_site = (struct site){0};
+    finding->origin = facts->wait.download;
+    search->charges[finding->origin] = (struct charge){finding, finding->bound_ns};
+}
+
+static void judge(struct search *search, const struct claims *claims, const struct claim *claim)
 {
     struct finding *finding = claim_finding(search, claim, false);
     struct facts *facts = finding->facts;
@@ -96,9 +140,11 @@ static void judge(struct search *search, const struct claim *claim)
     } else {
         move_before_waits(search, claim, finding);
     }
+    if (finding->remedy >= UNPROVEN && facts->times < LEAST_BATCHES)
+        return;
+    if (finding->remedy == READ_LATER && !results_are_only_kept(claims, claim))
+        finding->remedy = UNPROVEN;
     if (finding->remedy == UNPROVEN) {
-        if (facts->times < LEAST_BATCHES)
-            return;
         finding->lacks_proof =
             format_string("the host code may use what the download at %s brings, which a trace "
                           "cannot show. Double buffering is safe for any part that does not feed "
@@ -106,6 +152,8 @@ static void judge(struct search *search, const struct claim *claim)
                           site_of(search->run, facts->wait.download)->where);
     }
     mark_moves(search, finding);
+    if (finding->remedy == READ_LATER)
+        name_download(search, finding);
 }
 
 static void conclude(struct search *search)
@@ -116,7 +164,7 @@ static void conclude(struct search *search)
     sort_looks(search, &claims);
     claims_settle(&claims);
     FOR_EACH (claim, claims.all)
-        judge(search, claim);
+        judge(search, &claims, claim);
 }
 
 /* Writing behind the loop takes as long as reading ahead of it, with the last batch for the first.
@@ -148,11 +196,30 @@ static const char *describe_writing(struct finding *finding)
     return "write-behind";
 }
 
+static const char *describe_reading(struct finding *finding)
+{
+    const struct facts *facts = finding->facts;
+    finding->evidence =
+        format_string("The download waits for the GPU, which then waits %s for the next batch",
+                      duration_text(facts->ns / facts->times).text);
+    finding->fix = format_string(
+        "Leave the results on the device (%s in all), and download them after the loop",
+        bytes_text(finding->device_bytes).text);
+    finding->precondition =
+        "the next batch does not depend on them, and each is an array of its own";
+    notes_add(&finding->arithmetic,
+              "%s times, the host prepares the next batch while the kernels run.",
+              count_text(facts->times).text);
+    return "download-later";
+}
+
 static const char *describe(const struct search *search, struct finding *finding)
 {
     const struct facts *facts = finding->facts;
     if (finding->remedy == WRITE_BEHIND)
         return describe_writing(finding);
+    if (finding->remedy == READ_LATER)
+        return describe_reading(finding);
     const char *wait = site_of(search->run, facts->wait.origin)->where;
     bool needs_buffer = facts->needs_buffer;
     finding->evidence = format_string("%s of host work waits for kernels that it does not need",

@@ -101,7 +101,7 @@ static void observe(struct search *search, const struct step *step)
         join_findings(finding, chain->finding);
         if (chain->length == 1) {
             mark_call(search, finding, chain->last, OPENS_GRAPH);
-            search->charges[chain->origin].finding = chain->finding;
+            name_call(search, chain->finding, chain->origin);
         }
         mark_call(search, finding, step->call->number, IN_GRAPH);
         charge_call(search, finding, step, step->cost_ns + step->gap_ns);

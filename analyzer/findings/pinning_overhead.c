@@ -72,6 +72,7 @@ static void observe_unpinning(struct search *search, const struct step *step)
     mark_call(search, finding, step->call->number, NEEDED_ONCE);
     if (needless.is_set)
         mark_call(search, finding, needless.number, REPEATED);
+    name_call(search, finding, step->origin);
     finding->bound_ns += (double)step->call->duration_ns;
     ((struct facts *)finding->facts)->pinning_ns += step->cost_ns;
     ((struct facts *)finding->facts)->releases++;

@@ -15,13 +15,14 @@ struct successor {
 struct reader {
     struct successor successors[MOST_SUCCESSORS], *latest;
     size_t successor_count;
-    int64_t groups, new_values, hash;
+    int64_t groups, new_values, appended, hash;
 };
 
 struct thread {
     struct reader *reader;       /* of its latest group */
     struct successor *successor; /* of that */
     int64_t launches;            /* since then */
+    int64_t next_address;        /* on the host, after that group's first read */
     bool has_uploaded;           /* likewise; so a new size may be that of new input */
 };
 
@@ -62,7 +63,9 @@ void read_watch_read(struct read_watch *watch, const struct step *step)
     int64_t hash = step->call->detail->content_hash;
     (*reader)->new_values += (*reader)->groups++ && hash != (*reader)->hash;
     (*reader)->hash = hash;
-    *thread = (struct thread){.reader = *reader};
+    int64_t address = step->call->detail->address;
+    (*reader)->appended += address != ABSENT && address == thread->next_address;
+    *thread = (struct thread){.reader = *reader, .next_address = address + round_i64(step->bytes)};
 }
 
 void read_watch_upload(struct read_watch *watch, const struct step *step)
@@ -148,6 +151,7 @@ void read_watch_add(const struct read_watch *watch, uint32_t origin, struct read
     pattern->even_loops += is_even ? loops : 0;
     pattern->resizings += (double)own.resizings;
     pattern->new_inputs += (double)own.new_inputs;
+    pattern->appended += (double)reader->appended;
     pattern->new_values += (double)reader->new_values;
     pattern->turn_gpu_ns += own.gpu_ns;
 }

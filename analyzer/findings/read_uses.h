@@ -13,6 +13,7 @@ struct read_pattern {
     double even_loops;  /* those of them that were one of several with the same number of turns */
     double resizings;   /* after which the next kernel's grid was not that of the time before */
     double new_inputs;  /* after which the loop went on with an upload */
+    double appended;    /* that landed just after the read before */
     double new_values;  /* known to differ from the read before */
     double turn_gpu_ns; /* of the kernels from a group to the next, while the loop went on */
 };

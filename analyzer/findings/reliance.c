@@ -399,7 +399,8 @@ void reliance_interrupt(struct reliance *reliance, const struct seam *seam)
                       seam->next_call, FOR_DATA);
 }
 
-/* Kernels can use any pinned memory, mapped or not. That is what it is for if it serves no copy. */
+/* Kernels can use any pinned memory, mapped or not. That is what it is for if it serves no copy. A
+ * part of a run may not show the copies, but a script's framework pins for them in any case. */
 static bool kernels_use_host_memory(const struct reliance *reliance)
 {
     const struct run *run = reliance->run;
@@ -409,7 +410,8 @@ static bool kernels_use_host_memory(const struct reliance *reliance)
             return true;
     }
     return footprint->uses_managed || footprint->uses_mapped ||
-           (run->narrowing.applied && footprint->peak_pinned_bytes && !reliance->has_pinned_copy);
+           (run->narrowing.applied && footprint->peak_pinned_bytes && !reliance->has_pinned_copy &&
+            !run_is_interpreted(run));
 }
 
 /* A fix is an edit of a line, which can have several sites. */

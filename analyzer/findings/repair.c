@@ -152,6 +152,12 @@ void spare_framework_time(struct repair *repair, struct step *step)
     if (caller == CALLER_XLA)
         repair->spared_host_ns += operand_of(search, step);
     else if (caller == CALLER_SCRIPT)
+        step->gap_ns -= min_ns(step->gap_ns, operand_of(search, step));
+}
+
+void spare_dispatch(struct repair *repair, struct step *step)
+{
+    if (caller_of(repair->finding->search->scripts, step->origin) == CALLER_SCRIPT)
         step->gap_ns -= min_ns(step->gap_ns, CALL_DISPATCH_NS);
 }
 

@@ -61,9 +61,10 @@ void drop_call(struct step *step);
  * the calls and work of other threads' loops. */
 void move_out_of_loop(struct step *step);
 
-/* For a script's transfer that a fix takes out, and that mark_transfer() has marked. The first
- * takes out the host time that the framework spends on it, and the second the wait that PyTorch and
- * CuPy make after it, unless the program relies on that. */
+/* For a script's call that a fix takes out. These take out Python's time to make the call; the time
+ * in which a framework stages or awaits a transfer that mark_transfer() has marked; and the wait
+ * that PyTorch and CuPy make after a copy, unless the program relies on that. */
+void spare_dispatch(struct repair *repair, struct step *step);
 void spare_framework_time(struct repair *repair, struct step *step);
 void drop_own_wait(struct repair *repair, const struct step *step);
 

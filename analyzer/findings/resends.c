@@ -363,8 +363,7 @@ void repair_resend(struct repair *repair, struct step *step, unsigned role)
         emit_edits(repair, step);
     if (is_spared && !facts->sends_edits) {
         drop_own_wait(repair, step);
-        if (is_immutable)
-            spare_framework_time(repair, step);
+        spare_framework_time(repair, step);
     }
     if (is_spared && route == STAYS)
         drop_call(step);

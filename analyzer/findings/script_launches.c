@@ -39,8 +39,9 @@ struct chain {
 
 struct state {
     struct chain chain;
-    bool has_graphs;    /* of torch.compile's, which go into one graph with the eager launches */
-    uint8_t *launchers; /* by origin */
+    bool is_in_jax_call; /* XLA has launched, and not yet asked to be told of the end */
+    bool has_graphs;     /* of torch.compile's, which go into one graph with the eager launches */
+    uint8_t *launchers;  /* by origin */
     struct finding *findings[2][LAUNCHER_COUNT]; /* by whether the main loop has such calls */
 };
 
@@ -116,7 +117,7 @@ static void join_chain(struct search *search, struct chain *chain, const struct 
     struct facts *facts = finding->facts;
     if (chain->length++ == 1) {
         mark_call(search, finding, chain->first_call, OPENS_GRAPH);
-        search->charges[chain->first_origin].finding = finding;
+        name_call(search, finding, chain->first_origin);
         facts->graphs++;
     }
     mark_call(search, finding, step->call->number, IN_GRAPH);
@@ -135,10 +136,24 @@ static bool starts_anew(const struct chain *chain, const struct finding *finding
            (finding->remedy == JAX_OPERATION && chain->first_origin == step->origin);
 }
 
+/* The launches within one call of a jitted function are XLA's own, and no fix of the script's
+ * removes them. */
+static bool continues_jax_call(struct search *search, const struct step *step)
+{
+    struct state *state = search->state;
+    bool was_in_call = state->is_in_jax_call;
+    if (!is_of_xla(search, step->origin))
+        return false;
+    bool is_launch = step->engine == ENGINE_KERNELS || step->engine == ENGINE_OTHER;
+    state->is_in_jax_call = is_launch || (was_in_call && step->signal != SIGNAL_RECORD_EVENT);
+    return is_launch && was_in_call;
+}
+
 static void observe(struct search *search, const struct step *step)
 {
     struct chain *chain = &((struct state *)search->state)->chain;
-    if (caller_of(search->scripts, step->origin) == CALLER_NATIVE)
+    if (caller_of(search->scripts, step->origin) == CALLER_NATIVE ||
+        continues_jax_call(search, step))
         return;
     if (ends_chain(step))
         chain->length = 0;

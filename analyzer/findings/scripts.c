@@ -4,12 +4,11 @@
 
 #include "analyzer/run/stack.h"
 
-enum {
-    /* From one thread giving another its work, or being called back, until that one acts. */
-    HANDOVER_NS = 150000,
-    /* XLA copies an array to pinned memory at no less than this many nanoseconds a byte. */
-    SLOWEST_STAGING_NS = 1,
-};
+/* From one thread giving another its work, or being called back, until that one acts. */
+enum { HANDOVER_NS = 150000 };
+
+/* A framework's copy to pinned memory has taken 0.1 to 0.25 ns a byte. More is other code. */
+#define SLOWEST_STAGING_NS 0.3
 
 struct scripts *scripts_create(const struct run *run)
 {
@@ -31,6 +30,7 @@ void scripts_destroy(struct scripts *scripts)
         return;
     free(scripts->callers);
     free(scripts->consumers);
+    free(scripts->pools.items);
     free(scripts);
 }
 
@@ -53,7 +53,7 @@ static void follow_launch(struct scripts *scripts, const struct step *step)
     scripts->upload_origin = NONE;
     scripts->script_thread = step->thread;
     scripts->kernels_end_ns = work_end_ns(step->call->work[step->call->work_count - 1]);
-    scripts->handing_ns = scripts->waiting_ns = 0;
+    scripts->handing_ns = scripts->waiting_ns = scripts->beyond_ns = 0;
 }
 
 /* A gap that ends soon after the kernels do was a wait for them. Of any other, all but the handover
@@ -61,17 +61,51 @@ static void follow_launch(struct scripts *scripts, const struct step *step)
 static void follow_helper(struct scripts *scripts, const struct step *step)
 {
     double late_ns = (double)(step->call->start_ns - scripts->kernels_end_ns);
-    double staging_ns = step->engine == ENGINE_UPLOADS ? SLOWEST_STAGING_NS * step->bytes : 0;
-    double ns = min_ns(step->gap_ns, HANDOVER_NS + staging_ns);
+    double ns = min_ns(step->gap_ns, HANDOVER_NS);
     scripts->handing_ns += ns + (step->engine == ENGINE_NONE ? step->cost_ns : 0);
+    scripts->beyond_ns += step->gap_ns - ns;
     if (late_ns >= 0 && late_ns < 3 * HANDOVER_NS)
         scripts->waiting_ns += step->gap_ns - ns;
     if (step->engine == ENGINE_NONE)
         return;
+    /* A few bytes take no staging: the time before them is that of the arrays that go up with them.
+     */
+    if (step->engine == ENGINE_UPLOADS && SLOWEST_STAGING_NS * step->bytes < HANDOVER_NS / 10.0)
+        return;
+    scripts->span_ns = scripts->handing_ns + scripts->beyond_ns;
     scripts->transfer_ns =
-        scripts->handing_ns +
-        (step->engine == ENGINE_DOWNLOADS ? scripts->waiting_ns + HANDOVER_NS : 0);
-    scripts->handing_ns = scripts->waiting_ns = 0;
+        scripts->handing_ns + (step->engine == ENGINE_DOWNLOADS
+                                   ? scripts->waiting_ns + HANDOVER_NS
+                                   : min_ns(scripts->beyond_ns, SLOWEST_STAGING_NS * step->bytes));
+    scripts->waiting_ns = scripts->beyond_ns = 0;
+    scripts->handing_ns = step->engine == ENGINE_DOWNLOADS ? -HANDOVER_NS : 0;
+}
+
+/* CuPy's pool serves every asarray(), and only that fills its blocks. */
+static bool is_staged(const struct scripts *scripts, const struct step *upload)
+{
+    const struct range *block = ranges_find(&scripts->pools, upload->call->detail->source_address);
+    if (!block || upload->pageable)
+        return false;
+    return !block->value || share_a_line(scripts->run,
+                                         (uint32_t)((const struct origin *)block->value -
+                                                    scripts->run->origins.items),
+                                         upload->origin);
+}
+
+static void follow_script(struct scripts *scripts, const struct step *step)
+{
+    static const char *const asarray[] = {"*/cupy/_creation/from_data.py", NULL};
+    int64_t address = step->call->detail->address;
+    if (step->call->operation == OP_ALLOCATE_PINNED) {
+        struct origin *origin = &scripts->run->origins.items[step->origin];
+        ranges_add(
+            &scripts->pools,
+            (struct range){address, address + round_i64(step->bytes),
+                           stack_passes_through(scripts->run, origin, asarray) ? NULL : origin});
+    } else if (step->engine == ENGINE_UPLOADS && is_staged(scripts, step)) {
+        scripts->transfer_ns = min_ns(step->gap_ns, SLOWEST_STAGING_NS * step->bytes);
+    }
 }
 
 void scripts_follow(struct scripts *scripts, const struct step *step)
@@ -79,9 +113,11 @@ void scripts_follow(struct scripts *scripts, const struct step *step)
     uint8_t *caller = &scripts->callers[step->origin];
     if (!*caller)
         *caller = find_caller(scripts, &scripts->run->origins.items[step->origin]);
+    scripts->transfer_ns = 0;
+    if (*caller == CALLER_SCRIPT)
+        follow_script(scripts, step);
     if (*caller != CALLER_XLA)
         return;
-    scripts->transfer_ns = 0;
     if (step->engine == ENGINE_KERNELS || (step->work && step->call->operation == OP_GRAPH_LAUNCH))
         follow_launch(scripts, step);
     else if (step->thread != scripts->script_thread || step->engine == ENGINE_UPLOADS ||

@@ -2,10 +2,12 @@
  *
  * PyTorch and CuPy make their calls on the script's thread, after some dispatch. JAX hands each
  * transfer to a thread of XLA's, which waits, stages the data and calls back, all without a CUDA
- * wait. So its transfers look cheap, and their cost lies in the host time around them. */
+ * wait. So its transfers look cheap, and their cost lies in the host time around them. The
+ * same goes for an upload that CuPy's asarray() or a .pin_memory() on its line has staged. */
 #ifndef GPUANALYZE_SCRIPTS_H
 #define GPUANALYZE_SCRIPTS_H
 
+#include "analyzer/findings/ranges.h"
 #include "analyzer/replay/step.h"
 
 enum caller { CALLER_NATIVE = 1, CALLER_SCRIPT, CALLER_XLA };
@@ -20,7 +22,12 @@ struct scripts {
     uint32_t script_thread, upload_origin;
     int64_t kernels_end_ns;
     double handing_ns, waiting_ns;
-    double transfer_ns; /* of the host's time, for the latest step if that is a transfer of XLA's */
+    double beyond_ns; /* the rest of its threads' gaps */
+
+    range_set pools; /* pinned blocks of scripts; the value is the origin that allocated each */
+    /* Of the host's time, for the latest step if that is a transfer of XLA's or a staged upload. */
+    double transfer_ns;
+    double span_ns; /* all since the transfer or launch before, for one of XLA's */
 };
 
 struct scripts *scripts_create(const struct run *run);

@@ -56,8 +56,12 @@ static struct thread *thread_of(const struct search *search, const struct step *
 
 static bool is_small(struct search *search, const struct step *step)
 {
-    /* JAX's pinned buffers say nothing of where the pieces lie. */
-    if (!is_plain_transfer(search->run, step) || is_of_xla(search, step->origin))
+    /* JAX's pinned buffers say nothing of where the pieces lie. A script's reads of single values
+     * are sync-in-loop's. */
+    enum caller caller = caller_of(search->scripts, step->origin);
+    if (!is_plain_transfer(search->run, step) || caller == CALLER_XLA ||
+        (caller == CALLER_SCRIPT && step->engine == ENGINE_DOWNLOADS &&
+         step->bytes <= SCALAR_BYTES))
         return false;
     enum price price = price_of_copy(step, step->pageable);
     double *bytes = &((struct state *)search->state)->break_even_bytes[price];
@@ -120,6 +124,7 @@ static void join(struct search *search, const struct batch *batch, const struct 
     facts->batches += !batch->finding;
     facts->scattered += batch->next_address != host_address(step);
     facts->across_kernels += !joined->back_to_back;
+    name_call(search, finding, batch->origin);
     mark_call(search, finding, batch->last, MERGED);
     mark_call(search, finding, step->call->number, ENDS_BATCH);
     charge_call(
@@ -170,6 +175,8 @@ static void conclude(struct search *search)
     FOR_EACH (finding, search->findings) {
         const struct facts *facts = (*finding)->facts;
         (*finding)->remedy = facts->across_kernels > (*finding)->calls / 2 ? ACROSS_KERNELS : 0;
+        (*finding)->is_tried_first =
+            site_of(search->run, (*finding)->origin)->direction == DIRECTION_UPLOAD;
         if ((*finding)->calls < LEAST_COPIES)
             (*finding)->bound_ns = 0;
     }
@@ -198,11 +205,8 @@ static void repair(struct repair *repair, struct step *step, unsigned role)
         gathered->bytes += step->bytes;
         if (role == MERGED) {
             wait = kept_wait(repair, step);
-            /* A script's reads of single values are for sync-in-loop's table to take. */
-            if (step->engine == ENGINE_UPLOADS || step->bytes > SCALAR_BYTES) {
-                spare_framework_time(repair, step);
-                drop_own_wait(repair, step);
-            }
+            spare_dispatch(repair, step);
+            drop_own_wait(repair, step);
             drop_call(step);
         } else {
             double all_ns = pay_ns(repair, price_of_copy(step, step->pageable), gathered->bytes);
@@ -256,6 +260,7 @@ static const char *describe(const struct search *search, struct finding *finding
 
 const struct fault small_transfers_fault = {.id = "small-transfers",
                                             .tier = TIER_INTERMEDIATE,
+
                                             .at_any_size = {MERGE, MERGE "; keep their waits"},
                                             .variation = CALL_VARIATION,
                                             .search_bytes = sizeof(struct state),

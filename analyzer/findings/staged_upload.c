@@ -1,14 +1,16 @@
-/* NumPy arrays that JAX copies to pinned memory and uploads while the call that needs them waits.
- * To the driver that is a pinned copy. The fix has other threads put the next batches there. */
+/* Arrays that a framework copies to pinned memory and uploads, while the script waits. To the
+ * driver that is a pinned copy. In JAX the fix has other threads put the next batches on the
+ * device. In the others it keeps the array itself in pinned memory. */
 #include "analyzer/findings/repair.h"
 
 enum { STAGED = 1 };
+enum { PUTS_AHEAD, PINS_ARRAY };
 
 enum {
     SMALLEST_BYTES = 256 << 10, /* for less, handing it to a thread takes as long as staging */
     LEAST_UPLOADS = 8,
     THREADS = 2,
-    SUBMIT_NS = 100000, /* to give a batch to a thread, and to take it back */
+    SUBMIT_NS = 200000, /* to give a batch to a thread, and to take it back */
 };
 
 struct state {
@@ -22,18 +24,21 @@ struct facts {
 static void observe(struct search *search, const struct step *step)
 {
     struct state *state = search->state;
-    if (!is_of_xla(search, step->origin))
+    if (caller_of(search->scripts, step->origin) == CALLER_NATIVE)
         return;
     if (step->engine == ENGINE_KERNELS || step->engine == ENGINE_DOWNLOADS)
         state->has_results =
             step->engine == ENGINE_DOWNLOADS && (state->has_results || step->bytes > SCALAR_BYTES);
     if (step->engine != ENGINE_UPLOADS || step->bytes < SMALLEST_BYTES ||
-        !is_plain_transfer(search->run, step))
+        search->scripts->transfer_ns == 0 || !is_plain_transfer(search->run, step))
         return;
     struct finding *finding = finding_at(search, step->origin, NULL);
     struct facts *facts = finding->facts;
     double ns = mark_transfer(search, finding, step, STAGED);
-    facts->staging_ns += ns;
+    finding->remedy = is_of_xla(search, step->origin) ? PUTS_AHEAD : PINS_ARRAY;
+    finding->pinned_bytes =
+        finding->remedy == PINS_ARRAY ? fmax(finding->pinned_bytes, step->bytes) : 0;
+    facts->staging_ns += search->scripts->transfer_ns;
     facts->after_results += state->has_results;
     charge_call(search, finding, step, ns);
 }
@@ -43,7 +48,8 @@ static void conclude(struct search *search)
 {
     FOR_EACH (finding, search->findings) {
         const struct facts *facts = (*finding)->facts;
-        if ((*finding)->calls < LEAST_UPLOADS || facts->after_results > (*finding)->calls / 2)
+        if ((*finding)->calls < LEAST_UPLOADS ||
+            ((*finding)->remedy == PUTS_AHEAD && facts->after_results > (*finding)->calls / 2))
             (*finding)->bound_ns = 0;
     }
 }
@@ -53,11 +59,23 @@ static void merge(void *whole_facts, const void *other_facts)
     ((struct facts *)whole_facts)->staging_ns += ((const struct facts *)other_facts)->staging_ns;
 }
 
+/* The array is filled again, so the script has to wait for each upload. */
+static void pin_array(struct repair *repair, struct step *step)
+{
+    bool *is_pinned = repair->state;
+    spare_framework_time(repair, step);
+    step->cost_ns += *is_pinned ? 0 : pay_ns(repair, PRICE_ALLOCATE_PINNED, step->bytes);
+    step->wait = optimism_of(repair) == OPTIMISTIC ? step->wait : WAIT_OWN_WORK;
+    *is_pinned = true;
+}
+
 /* The threads keep up only as fast as they can stage, which the upload's engine stands for. */
 static void repair(struct repair *repair, struct step *step, unsigned role)
 {
     (void)role;
-    if (step->engine == ENGINE_UPLOADS) {
+    if (step->engine == ENGINE_UPLOADS && repair->finding->remedy == PINS_ARRAY) {
+        pin_array(repair, step);
+    } else if (step->engine == ENGINE_UPLOADS) {
         double staging_ns = operand_of(repair->finding->search, step);
         spare_framework_time(repair, step);
         step->cost_ns += SUBMIT_NS * pow(2, -optimism_of(repair));
@@ -71,9 +89,14 @@ static const char *describe(const struct search *search, struct finding *finding
 {
     (void)search;
     double each_ns = ((const struct facts *)finding->facts)->staging_ns / finding->calls;
-    finding->evidence = format_string("The call waits %s while JAX stages each NumPy array of %s",
-                                      duration_text(each_ns).text,
-                                      bytes_text(finding->bytes / finding->calls).text);
+    finding->evidence = format_string(
+        "The script waits %s while each array of %s is copied to pinned memory",
+        duration_text(each_ns).text, bytes_text(finding->bytes / finding->calls).text);
+    if (finding->remedy == PINS_ARRAY) {
+        finding->fix = format_string("Keep the array itself in pinned memory");
+        finding->precondition = "the data can be made in that one array, or in a few";
+        return "allocate-pinned";
+    }
     finding->fix =
         format_string("Put the next batches on the device from %d other threads", THREADS);
     finding->precondition = "a batch does not depend on the results of the steps just before it";
@@ -88,6 +111,7 @@ const struct fault staged_upload_fault = {.id = "pageable-transfer",
                                           .variation = CALL_VARIATION,
                                           .search_bytes = sizeof(struct state),
                                           .facts_bytes = sizeof(struct facts),
+                                          .repair_bytes = sizeof(bool),
                                           .observe = observe,
                                           .conclude = conclude,
                                           .merge = merge,

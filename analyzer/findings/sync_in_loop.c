@@ -36,6 +36,7 @@ struct thread {
 struct state {
     struct thread *threads;
     struct read_watch *reads;
+ bool *is_of_read; /* by origin: it is a read, or the wait for one */
     struct site_read {
         int64_t call, address, host_address;
         uint32_t thread;
@@ -53,6 +54,12 @@ struct progress {
     int64_t reads;
     bool kept_latest;
 };
+
+/* The values fill an array on the host, so they are kept for later. */
+static bool is_appended(const struct facts *facts)
+{
+    return facts->pattern.appended > facts->pattern.groups / 2;
+}
 
 static double loop_turns(const struct facts *facts)
 {
@@ -88,7 +95,8 @@ static void note_drain(struct search *search, struct thread *thread, const struc
         return;
     struct finding *finding = thread->latest = finding_of_drain(search, thread, step);
     struct facts *facts = finding->facts;
-    facts->upload_waits += role == WAIT_FOR_UPLOAD;
+    ((struct state *)search->state)->is_of_read[step->origin] |= role != WAIT && role != WAIT_FOR_UPLOAD;
+ facts->upload_waits += role == WAIT_FOR_UPLOAD;
     facts->upload = role == WAIT_FOR_UPLOAD ? thread->upload - 1 : facts->upload;
     facts->turns += thread->launched;
     facts->reads += role == READ || role == FURTHER_READ;
@@ -105,7 +113,7 @@ static struct thread *thread_at(struct search *search, uint32_t thread)
     const struct run *run = search->run;
     if (!state->threads)
         *state = (struct state){allocate(run->thread_count, sizeof *state->threads),
-                                read_watch_create(run),
+                                read_watch_create(run), allocate(run->origins.count, sizeof *state->is_of_read),
                                 allocate(run->sites.count, sizeof *state->site_reads)};
     return &state->threads[thread];
 }
@@ -227,8 +235,8 @@ static bool choose_remedy(const struct run *run, struct finding *finding, bool i
     /* A loop that tests for convergence works on the same data throughout. */
     bool takes_batches = pattern->loops > 0 && pattern->new_inputs > pattern->groups / 2;
     bool sizes_kernel = pattern->resizings > RESIZING_SHARE * pattern->groups;
-    if (!sizes_kernel &&
-        (is_training || takes_batches || pattern->even_loops > pattern->loops / 2)) {
+    if (!sizes_kernel && (is_training || takes_batches || is_appended(facts) ||
+                          pattern->even_loops > pattern->loops / 2)) {
         finding->remedy = facts->array_reads > 0 ? READS_LATE : LOGS;
         return true;
     }
@@ -239,6 +247,17 @@ static bool choose_remedy(const struct run *run, struct finding *finding, bool i
     }
     finding->remedy = facts->array_reads > 0 ? READS_LATE : TESTS;
     return loop_turns(facts) >= LEAST_TESTED_TURNS;
+}
+
+/* A table's fix changes only the lines that read it, whatever else waits beside them. */
+static void leave_out_kept_waits(struct search *search)
+{
+    const struct state *state = search->state;
+    for (uint32_t origin = 0; origin < search->run->origins.count; origin++) {
+        struct charge *charge = &search->charges[origin];
+        if (charge->finding && charge->finding->remedy == READS_TABLE && !state->is_of_read[origin])
+            *charge = (struct charge){0};
+    }
 }
 
 static void conclude(struct search *search)
@@ -266,10 +285,12 @@ static void conclude(struct search *search)
         if (!choose_remedy(run, *finding, is_training) || is_paced || upload_ends_copies)
             (*finding)->bound_ns = 0;
     }
+    leave_out_kept_waits(search);
     join_within_loops(search);
     read_watch_destroy(state->reads);
     free(state->threads);
-    free(state->site_reads);
+    free(state->is_of_read);
+ free(state->site_reads);
 }
 
 static void merge(void *whole_facts, const void *other_facts)
@@ -294,8 +315,8 @@ static bool keeps_read(struct repair *repair, struct step *step, unsigned role)
     int64_t interval = turns_between_tests(facts);
     switch (repair->finding->remedy) {
     case READS_TABLE:
-        if (role == FURTHER_READ && !is_of_xla(repair->finding->search, step->origin))
-            spare_framework_time(repair, step);
+        if (role == FURTHER_READ)
+            spare_dispatch(repair, step);
         return role == READ;
     case TESTS:
         /* Each loop runs on for half an interval, on average. */
@@ -351,8 +372,14 @@ static void repair(struct repair *repair, struct step *step, unsigned role)
         read_late(repair, step);
     else if (!stays)
         drop_call(step);
-    /* A small kernel does what the host did with the value. */
-    if (!stays && is_read && (use == LOGS || use == FEEDS_LAUNCH))
+    /* A small kernel does what the host did with the value. A script, or an array on the device,
+     * can keep it as it is. */
+    bool is_native = caller_of(repair->finding->search->scripts, step->origin) == CALLER_NATIVE;
+    if (!stays && !is_native && (use == LOGS || use == TESTS || use == FEEDS_LAUNCH) &&
+        role != WAIT && role != WAIT_FOR_UPLOAD)
+        spare_dispatch(repair, step);
+    if (!stays && is_read && is_native &&
+        ((use == LOGS && !is_appended(facts)) || use == FEEDS_LAUNCH))
         step->cost_ns = pay_ns(repair, PRICE_ASYNC_CALL, 1);
     emit(repair, step);
 }

@@ -26,64 +26,68 @@ struct engine_use *engine_uses_of(const struct run *run)
     return uses;
 }
 
+/* Work that leaves room on its engine takes turns in its stream's hardware queue instead. */
+enum resource { OF_ENGINE, OF_QUEUE };
+
+static inline bool share(const struct engine_use *uses, const struct work *one,
+                         const struct work *other, enum resource resource)
+{
+    return uses[one->shape].engine == uses[other->shape].engine &&
+           (resource == OF_ENGINE ||
+            one->stream % HARDWARE_QUEUES == other->stream % HARDWARE_QUEUES);
+}
+
+static inline int64_t hold_ns(const struct segment *segment, const struct engine_use *uses,
+                              const struct work *work, enum resource resource)
+{
+    if (uses[work->shape].leaves_room != (resource == OF_QUEUE))
+        return 0;
+    const struct work *end = segment->work.items + segment->work.count;
+    ptrdiff_t reach = resource == OF_QUEUE ? QUEUE_NEIGHBOURHOOD : NEIGHBOURHOOD;
+    for (const struct work *next = work + 1;
+         next < end && next - work <= reach && next->start_ns < work_end_ns(work); next++) {
+        if (share(uses, work, next, resource))
+            return next->start_ns - work->start_ns;
+    }
+    return work->duration_ns;
+}
+
+static inline int64_t free_ns(const struct segment *segment, const struct engine_use *uses,
+                              const struct work *work, enum resource resource)
+{
+    ptrdiff_t reach = resource == OF_QUEUE ? QUEUE_NEIGHBOURHOOD : NEIGHBOURHOOD;
+    for (ptrdiff_t back = 1; back <= reach && back <= work - segment->work.items; back++) {
+        const struct work *previous = work - back;
+        if (work_is_timed(previous) && share(uses, work, previous, resource))
+            return resource == OF_ENGINE && uses[previous->shape].leaves_room
+                       ? 0
+                       : min_i64(work_end_ns(previous), work->start_ns);
+    }
+    return 0;
+}
+
 int64_t engine_hold_ns(const struct segment *segment, const struct engine_use *uses,
                        const struct work *work)
 {
-    if (uses[work->shape].leaves_room)
-        return 0;
-    const struct work *end = segment->work.items + segment->work.count;
-    for (const struct work *next = work + 1;
-         next < end && next - work <= NEIGHBOURHOOD && next->start_ns < work_end_ns(work); next++) {
-        if (uses[next->shape].engine == uses[work->shape].engine)
-            return next->start_ns - work->start_ns;
-    }
-    return work->duration_ns;
-}
-
-static bool share_queue(const struct engine_use *uses, const struct work *one,
-                        const struct work *other)
-{
-    return uses[one->shape].engine == uses[other->shape].engine &&
-           one->stream % HARDWARE_QUEUES == other->stream % HARDWARE_QUEUES;
-}
-
-int64_t queue_hold_ns(const struct segment *segment, const struct engine_use *uses,
-                      const struct work *work)
-{
-    if (!uses[work->shape].leaves_room)
-        return 0;
-    const struct work *end = segment->work.items + segment->work.count;
-    for (const struct work *next = work + 1;
-         next < end && next - work <= QUEUE_NEIGHBOURHOOD && next->start_ns < work_end_ns(work);
-         next++) {
-        if (share_queue(uses, work, next))
-            return next->start_ns - work->start_ns;
-    }
-    return work->duration_ns;
-}
-
-int64_t queue_free_ns(const struct segment *segment, const struct engine_use *uses,
-                      const struct work *work)
-{
-    for (ptrdiff_t back = 1; back <= QUEUE_NEIGHBOURHOOD && back <= work - segment->work.items;
-         back++) {
-        if (work_is_timed(work - back) && share_queue(uses, work, work - back))
-            return min_i64(work_end_ns(work - back), work->start_ns);
-    }
-    return 0;
+    return hold_ns(segment, uses, work, OF_ENGINE);
 }
 
 int64_t engine_free_ns(const struct segment *segment, const struct engine_use *uses,
                        const struct work *work)
 {
-    for (ptrdiff_t back = 1; back <= NEIGHBOURHOOD && back <= work - segment->work.items; back++) {
-        const struct work *previous = work - back;
-        if (work_is_timed(previous) && uses[previous->shape].engine == uses[work->shape].engine)
-            return uses[previous->shape].leaves_room
-                       ? 0
-                       : min_i64(work_end_ns(previous), work->start_ns);
-    }
-    return 0;
+    return free_ns(segment, uses, work, OF_ENGINE);
+}
+
+int64_t queue_hold_ns(const struct segment *segment, const struct engine_use *uses,
+                      const struct work *work)
+{
+    return hold_ns(segment, uses, work, OF_QUEUE);
+}
+
+int64_t queue_free_ns(const struct segment *segment, const struct engine_use *uses,
+                      const struct work *work)
+{
+    return free_ns(segment, uses, work, OF_QUEUE);
 }
 
 bool ran_alone(const struct segment *segment, const struct work *work)

@@ -77,13 +77,22 @@ static void measure_delays(struct schedule_walk *walk, int64_t ready_ns, struct 
     if (walk->learning && step->queue_share > 0)
         ready_ns =
             max_i64(ready_ns, queue_free_ns(walk->segment, walk->schedule->engine_uses, work));
-    int64_t pause_ns =
-        work->start_ns - (walk->blocks ? ready_ns : max_i64(ready_ns, walk->return_ns));
-    if (may_pause && (walk->blocks || pause_ns > LONGEST_DELAY_NS)) {
+    bool is_early = may_pause && !walk->blocks && work->start_ns < walk->return_ns;
+    int64_t free_ns = walk->blocks || (is_early && step->continues_call)
+                          ? ready_ns
+                          : max_i64(ready_ns, walk->return_ns);
+    int64_t pause_ns = work->start_ns - free_ns;
+    bool pauses = may_pause && (walk->blocks || pause_ns > LONGEST_DELAY_NS);
+    if (pauses)
         step->stall_ns = (double)pause_ns;
+    else
+        delays_apply(walk->schedule->delays, step);
+    /* The launch of a large graph, or of one that stages data, goes on beside its first work. */
+    if (is_early)
+        step->idle_delay_ns =
+            (double)((step->continues_call ? ready_ns : work->start_ns) - walk->return_ns);
+    if (pauses)
         return;
-    }
-    delays_apply(walk->schedule->delays, step);
     if (walk->blocks)
         measure_blocking_copy(walk, ready_ns, step);
     else if (walk->learning)

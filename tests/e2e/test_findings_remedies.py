@@ -322,3 +322,24 @@ def test_a_loop_that_sleeps_may_gain_nothing(report_of):
     step = only_finding(report, "pageable-transfer")["step_saving_ns"]
     assert step["low"] <= 0 < step["value"]
     assert any("keep a pace" in caveat for caveat in report["caveats"])
+
+
+def test_values_that_fill_an_array_are_a_log(report_of):
+    program = Program()
+    for number in range(400):
+        turn(program)
+        program.download(4, line=11, source_address=DEVICE, address=HOST + 4 * number)
+    assert "after the loop" in only_finding(report_of(program), "sync-in-loop")["fix"]
+
+
+def test_a_free_and_a_batchs_first_copy_are_named(report_of):
+    program = Program()
+    for _ in range(100):
+        block = program.allocate(MB, line=10)
+        for line in (11, 12, 12, 12, 12, 12, 12, 12, 12):
+            program.upload(100, line=line, source_address=HOST * line, address=block)
+        program.launch("work", 20 * US, line=13)
+        program.free(block, line=14)
+    report = report_of(program)
+    assert lines(only_finding(report, "alloc-in-loop")) == [10, 14]
+    assert lines(only_finding(report, "small-transfers")) == [11, 12]

@@ -79,8 +79,8 @@ def test_a_numpy_argument_is_named_at_the_call_that_gets_it(report_of, same_data
 
 def test_the_case_of_jax():
     found = advice(analyzer.data(case("jax.pb")))
-    assert saved(found["sync-in-loop", 28]) == pytest.approx(1330 * MS, rel=0.25)
-    assert ("pageable-transfer", 27) in found
+    assert set(found) == {("sync-in-loop", 28), ("pageable-transfer", 27)}
+    assert 2000 * MS < sum(map(saved, found.values())) < 3250 * MS  # with all data on the device
 
 
 @pytest.mark.parametrize(
@@ -100,6 +100,7 @@ def test_each_framework_has_its_way_to_fewer_launches(tmp_path, files, native, w
         for name in "abcd":
             program.host(40 * US)
             program.launch(name, 2 * US, **at(program, 10, *files, native=native))
+            program.record_event(1, 7, **at(program, 10, *files, native=native))
     finding = analyzer.data("explain", program.save(tmp_path / "trace.pb"), 1)
     assert finding["id"] == "launch-bound" and words in finding["sketch"]["after"]
 
@@ -142,3 +143,88 @@ def test_stacked_uploads_lose_their_dispatch_and_their_waits(report_of):
         program.launch("work", 20 * US, **at(program, 10, "torch/nn/modules/module.py"))
     finding = advice(report_of(program))["small-transfers", 9]
     assert saved(finding) > 0.8 * program.wall_ns
+
+
+def test_the_launches_within_one_jitted_call_are_not_the_scripts(report_of):
+    program = script()
+    for _ in range(20):
+        program.host(2 * MS)
+        for _ in range(100):
+            program.host(40 * US)
+            program.launch("fusion", 2 * US, **at(program, 10, native=XLA))
+        program.record_event(1, 7, **at(program, 10, native=XLA))
+    assert report_of(program)["findings"] == []
+
+
+@pytest.mark.parametrize(("upload_bytes", "expected"), [(4 * MB, True), (3 * MB, False)])
+def test_an_array_that_passes_through_numpy_can_stay_a_jax_array(report_of, upload_bytes, expected):
+    program = script()
+    for _ in range(TURNS):
+        program.thread = 1
+        program.launch("fusion", 100 * US, stream=2, **at(program, 10, native=XLA))
+        program.thread = 2
+        program.host(MS)
+        program.download(4 * MB, memory=pb.PINNED, stream=4, **at(program, 11, native=XLA))
+        program.host(2 * MS)
+        stack = program.python_stack(native=XLA)
+        program.upload(upload_bytes, memory=pb.PINNED, stream=3, stack=stack)
+    found = advice(report_of(program))
+    assert list(found) == [("round-trip", 11)] * expected
+    assert not expected or saved(found["round-trip", 11]) > 0.9 * TURNS * 3 * MS
+
+
+def test_a_parked_model_loses_its_downloads_too(report_of):
+    program = script()
+    apply = (SITE_PACKAGES + "torch/nn/modules/module.py", 900, "Module._apply")
+    for _ in range(10):
+        for line, copy in ((10, program.upload), (12, program.download)):
+            for _ in range(20):
+                program.host(100 * US)
+                copy(4 * MB, stack=program.python_stack((SCRIPT, line, "main"), apply))
+            program.launch("layer", 10 * US, **at(program, 11))
+    (finding,) = report_of(program)["findings"]
+    assert finding["fix"] == "Leave the model on the GPU" and saved(finding) > 0.9 * program.wall_ns
+
+
+@pytest.mark.parametrize(("file", "expected"), [("_creation/from_data.py", True), ("x.py", False)])
+def test_only_cupys_own_pinned_blocks_stage_an_upload(report_of, file, expected):
+    program = script()
+    block = program.allocate(16 * MB, pb.ALLOCATE_PINNED, **at(program, 5, "cupy/" + file))
+    for number in range(TURNS):
+        program.host(3 * MS)
+        ends = dict(source_address=block, address=DEVICE, data=number)
+        program.upload(
+            16 * MB, memory=pb.PINNED, stream=7, **ends, **at(program, 9, "cupy/" + file)
+        )
+        program.launch("work", 100 * US, **at(program, 10, "cupy/x.py"))
+    assert (("pageable-transfer", 9) in advice(report_of(program))) == expected
+
+
+@pytest.mark.parametrize(("blocks", "expected"), [(1, True), (500, False)])
+def test_a_loop_over_elements_loses_its_kernels_too(report_of, blocks, expected):
+    program = script()
+    for _ in range(10):
+        program.launch("layer", 100 * US, **at(program, 9, "torch/x.py"))
+        for _ in range(50):
+            program.host(10 * US)
+            program.launch("equal", 2 * US, blocks=blocks, **at(program, 10, "torch/x.py"))
+            program.download(1, source_address=DEVICE, **at(program, 10, "torch/x.py"))
+    first = report_of(program)["findings"][0]
+    assert first["fix"].startswith("Work on the whole array") == expected
+    assert not expected or saved(first) > 0.85 * program.wall_ns
+
+
+@pytest.mark.parametrize(("line", "expected"), [(8, True), (12, False)])
+def test_a_download_is_put_off_only_if_no_code_follows_it(report_of, line, expected):
+    program = script()
+    for number in range(40):
+        program.host(20 * MS, program.python_stack((SCRIPT, line, "main"), (SCRIPT, 50, "prepare")))
+        blocking_upload(program, 100 * KB, 9, source_address=HOST, address=DEVICE, data=number)
+        program.launch("layer", 20 * MS, **at(program, 10, "torch/x.py"))
+        program.download(100 * KB, **at(program, 11, "torch/x.py"))
+    assert (("host-overlap", 11) in advice(report_of(program))) == expected
+
+
+def test_the_case_of_a_table_names_its_three_lines():
+    first = analyzer.data(case("item_table.pb"))["findings"][0]
+    assert sorted(site["line"] for site in [first, *first["other_sites"]]) == [14, 17, 19]

@@ -119,6 +119,7 @@ def pytorch_world(used, code):
     def on_device(values):
         return torch.from_numpy(values).cuda()
 
+    torch.compiler.reset()  # or one form would run what the other has compiled
     torch.manual_seed(0)
     torch.set_float32_matmul_precision("highest")
     names = mutable(on_device, torch.from_numpy, lambda a: torch.from_numpy(a).pin_memory(), used)
@@ -127,6 +128,8 @@ def pytorch_world(used, code):
     torch.cuda.synchronize()
     names["dataset"] = torch.cat(names["batches"])
     names["model"] = lambda values: 2 * values + 1
+    if "module" in code:
+        names["module"] = torch.nn.PReLU(init=2)
     if "optimizer" in code:
         weights = on_device(array(1)).requires_grad_()
         names["forward"] = lambda values: (values[:4] @ weights).sum()
