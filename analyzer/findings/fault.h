@@ -39,8 +39,8 @@ struct fault {
 
     bool skips_launches;   /* its search is spared them, which are most of a run's steps */
     bool is_tried_first;   /* before fixes that would only speed up, or hide, what it removes */
-    bool is_trade; /* its fix changes results, so `check` does not count it */
- bool changes_all_work; /* its repair gets every operation of a marked graph or batch */
+    bool is_trade;         /* its fix changes results, so `check` does not count it */
+    bool changes_all_work; /* its repair gets every operation of a marked graph or batch */
     bool needs_link;       /* so a device that is the host's own processor cannot have it */
 
     /* Zeroed memory for the fault's own use: search->state, finding->facts and repair->state. */
@@ -72,7 +72,8 @@ extern const struct fault round_trip_fault, repeated_upload_fault, edited_return
     launch_bound_fault, missed_overlap_fault, input_bound_fault, host_overlap_fault,
     default_stream_fault, staged_upload_fault, device_wait_fault, script_launches_fault,
     grouped_pageable_fault, grouped_small_fault, batch_call_fault, element_loop_fault,
-    parked_module_fault, array_trip_fault, unused_tensor_cores_fault, unfused_kernels_fault, small_blocks_fault;
+    parked_module_fault, array_trip_fault, unused_tensor_cores_fault, unfused_kernels_fault,
+    small_blocks_fault;
 
 /* A role, from 1 to 7, tells the repair what to do with a call; 0 is unmarked. */
 struct mark {

@@ -8,8 +8,9 @@ const struct fault *const faults[] = {
     &first_touch_fault,      &small_transfers_fault,     &batch_call_fault,
     &grouped_small_fault,    &element_loop_fault,        &sync_in_loop_fault,
     &device_wait_fault,      &pageable_transfer_fault,   &grouped_pageable_fault,
-    &slow_link_fault,        &unused_tensor_cores_fault, &small_blocks_fault, &unfused_kernels_fault, &launch_bound_fault,
-    &script_launches_fault,  &missed_overlap_fault,
+    &slow_link_fault,        &unused_tensor_cores_fault, &small_blocks_fault,
+    &unfused_kernels_fault,  &launch_bound_fault,        &script_launches_fault,
+    &missed_overlap_fault,
 };
 
 const size_t fault_count = COUNT_OF(faults);

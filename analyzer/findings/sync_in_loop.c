@@ -36,7 +36,7 @@ struct thread {
 struct state {
     struct thread *threads;
     struct read_watch *reads;
- bool *is_of_read; /* by origin: it is a read, or the wait for one */
+    bool *is_of_read; /* by origin: it is a read, or the wait for one */
     struct site_read {
         int64_t call, address, host_address;
         uint32_t thread;
@@ -95,8 +95,9 @@ static void note_drain(struct search *search, struct thread *thread, const struc
         return;
     struct finding *finding = thread->latest = finding_of_drain(search, thread, step);
     struct facts *facts = finding->facts;
-    ((struct state *)search->state)->is_of_read[step->origin] |= role != WAIT && role != WAIT_FOR_UPLOAD;
- facts->upload_waits += role == WAIT_FOR_UPLOAD;
+    ((struct state *)search->state)->is_of_read[step->origin] |=
+        role != WAIT && role != WAIT_FOR_UPLOAD;
+    facts->upload_waits += role == WAIT_FOR_UPLOAD;
     facts->upload = role == WAIT_FOR_UPLOAD ? thread->upload - 1 : facts->upload;
     facts->turns += thread->launched;
     facts->reads += role == READ || role == FURTHER_READ;
@@ -113,7 +114,8 @@ static struct thread *thread_at(struct search *search, uint32_t thread)
     const struct run *run = search->run;
     if (!state->threads)
         *state = (struct state){allocate(run->thread_count, sizeof *state->threads),
-                                read_watch_create(run), allocate(run->origins.count, sizeof *state->is_of_read),
+                                read_watch_create(run),
+                                allocate(run->origins.count, sizeof *state->is_of_read),
                                 allocate(run->sites.count, sizeof *state->site_reads)};
     return &state->threads[thread];
 }
@@ -290,7 +292,7 @@ static void conclude(struct search *search)
     read_watch_destroy(state->reads);
     free(state->threads);
     free(state->is_of_read);
- free(state->site_reads);
+    free(state->site_reads);
 }
 
 static void merge(void *whole_facts, const void *other_facts)
