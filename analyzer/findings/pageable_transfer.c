@@ -97,8 +97,11 @@ static void observe(struct search *search, const struct step *step)
     bool is_async = step->call->flags & CALL_ASYNC;
     if (step->wait != WAIT_NOTHING && !is_async)
         state->unwaited.count = 0;
+    /* A script's download is asynchronous only within its framework, which then waits for it. */
+    bool blocks_unasked = is_async && step->engine == ENGINE_DOWNLOADS &&
+                          caller_of(search->scripts, step->origin) == CALLER_NATIVE;
     if (!step->pageable || !is_plain_transfer(search->run, step) ||
-        (step->bytes < SMALLEST_BYTES && !(is_async && step->engine == ENGINE_DOWNLOADS)))
+        (step->bytes < SMALLEST_BYTES && !blocks_unasked))
         return;
     struct finding *finding = finding_of_buffer(search, step);
     struct facts *facts = finding->facts;

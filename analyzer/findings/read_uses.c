@@ -1,13 +1,13 @@
 #include "analyzer/findings/read_uses.h"
 
-enum { MOST_SUCCESSORS = 4, LEAST_EVEN_LOOPS = 3 };
+enum { MOST_SUCCESSORS = 4, MOST_VISITS = 8, LEAST_EVEN_LOOPS = 3 };
 
-/* A stack that launches first after a group. The loop's own is the one that leads to the next group
+/* A stack that launches first after a group. The loop's own is the one that leads back to its line
  * soonest: the others leave the loop, and come back through its start. */
 struct successor {
     uint32_t stack, shape;
     int64_t count, resizings, new_inputs;
-    int64_t fewest_launches; /* up to the next group; 0 until there has been one */
+    int64_t fewest_launches; /* up to its reader's next group; 0 until there has been one */
     double gpu_ns;
     int64_t streak, streaks, shortest_streak, longest_streak;
 };
@@ -18,12 +18,19 @@ struct reader {
     int64_t groups, new_values, appended, hash;
 };
 
+/* A thread's latest group of one reader. */
+struct visit {
+    struct reader *reader;
+    struct successor *successor;
+    int64_t launches_before;
+};
+
 struct thread {
-    struct reader *reader;       /* of its latest group */
-    struct successor *successor; /* of that */
-    int64_t launches;            /* since then */
-    int64_t next_address;        /* on the host, after that group's first read */
-    bool has_uploaded;           /* likewise; so a new size may be that of new input */
+    struct visit visits[MOST_VISITS], *latest;
+    size_t visit_count;
+    int64_t launches;
+    int64_t next_address; /* on the host, after the latest group's first read */
+    bool has_uploaded;    /* since that group; so a new size may be that of new input */
 };
 
 struct read_watch {
@@ -49,23 +56,38 @@ void read_watch_destroy(struct read_watch *watch)
     free(watch);
 }
 
+static struct visit *visit_of(struct thread *thread, struct reader *reader)
+{
+    for (size_t i = 0; i < MOST_VISITS; i++) {
+        if (thread->visits[i].reader == reader)
+            return &thread->visits[i];
+    }
+    struct visit *visit = &thread->visits[thread->visit_count++ % MOST_VISITS];
+    *visit = (struct visit){.reader = reader};
+    return visit;
+}
+
 void read_watch_read(struct read_watch *watch, const struct step *step)
 {
     struct thread *thread = &watch->threads[step->thread];
-    if (thread->reader && !thread->launches)
+    if (thread->latest && thread->latest->launches_before == thread->launches)
         return;
-    struct successor *last = thread->successor;
-    if (last && (!last->fewest_launches || thread->launches < last->fewest_launches))
-        last->fewest_launches = thread->launches;
-    struct reader **reader = &watch->readers[step->origin];
-    if (!*reader)
-        *reader = allocate(1, sizeof **reader);
-    int64_t hash = step->call->detail->content_hash;
-    (*reader)->new_values += (*reader)->groups++ && hash != (*reader)->hash;
-    (*reader)->hash = hash;
-    int64_t address = step->call->detail->address;
-    (*reader)->appended += address != ABSENT && address == thread->next_address;
-    *thread = (struct thread){.reader = *reader, .next_address = address + round_i64(step->bytes)};
+    if (!watch->readers[step->origin])
+        watch->readers[step->origin] = allocate(1, sizeof(struct reader));
+    struct reader *reader = watch->readers[step->origin];
+    struct visit *visit = thread->latest = visit_of(thread, reader);
+    struct successor *last = visit->successor;
+    int64_t launches = thread->launches - visit->launches_before;
+    if (last && (!last->fewest_launches || launches < last->fewest_launches))
+        last->fewest_launches = launches;
+    *visit = (struct visit){reader, .launches_before = thread->launches};
+
+    int64_t hash = step->call->detail->content_hash, address = step->call->detail->address;
+    reader->new_values += reader->groups++ && hash != reader->hash;
+    reader->hash = hash;
+    reader->appended += address != ABSENT && address == thread->next_address;
+    thread->next_address = address + round_i64(step->bytes);
+    thread->has_uploaded = false;
 }
 
 void read_watch_upload(struct read_watch *watch, const struct step *step)
@@ -98,7 +120,7 @@ static struct successor *successor_of(struct reader *reader, uint32_t stack, uin
 static struct successor *follow_group(const struct run *run, const struct thread *thread,
                                       const struct step *step)
 {
-    struct reader *reader = thread->reader;
+    struct reader *reader = thread->latest->reader;
     /* A library may pick another kernel from turn to turn, so the stack is what counts. */
     uint32_t frame = run->origins.items[step->origin].frame, shape = step->work->shape;
     uint32_t stack = frame == NONE ? ~step->origin : frame;
@@ -122,10 +144,12 @@ static struct successor *follow_group(const struct run *run, const struct thread
 void read_watch_launch(struct read_watch *watch, const struct step *step)
 {
     struct thread *thread = &watch->threads[step->thread];
-    if (!thread->launches++ && thread->reader)
-        thread->successor = follow_group(watch->run, thread, step);
-    if (thread->successor)
-        thread->successor->gpu_ns += step->duration_ns;
+    struct visit *visit = thread->latest;
+    if (visit && visit->launches_before == thread->launches)
+        visit->successor = follow_group(watch->run, thread, step);
+    if (visit && visit->successor)
+        visit->successor->gpu_ns += step->duration_ns;
+    thread->launches++;
 }
 
 void read_watch_add(const struct read_watch *watch, uint32_t origin, struct read_pattern *pattern)

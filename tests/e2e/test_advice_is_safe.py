@@ -147,7 +147,12 @@ WHEN_CHANGED = "Upload it only when the host has changed it"
         (24, RETURNS, WHEN_CHANGED + STAYS, False),
         (24, RETURNS, WHEN_CHANGED + " or sends other data" + STAYS, True),
         (32, "is uploaded again", "Upload it once" + ORIGINAL, False),
-        (32, "is uploaded again", "Upload it once" + ORIGINAL + " (but keep the upload's wait)", True),
+        (
+            32,
+            "is uploaded again",
+            "Upload it once" + ORIGINAL + " (but keep the upload's wait)",
+            True,
+        ),
     ],
 )
 def test_the_model_notices_advice_that_changes_a_result(seed, verb, fix, is_safe):

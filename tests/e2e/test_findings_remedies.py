@@ -343,3 +343,35 @@ def test_a_free_and_a_batchs_first_copy_are_named(report_of):
     report = report_of(program)
     assert lines(only_finding(report, "alloc-in-loop")) == [10, 14]
     assert lines(only_finding(report, "small-transfers")) == [11, 12]
+
+
+def test_a_short_way_to_another_read_is_not_the_loop(report_of):
+    program = Program()
+    for _ in range(400):
+        for _ in range(3):
+            turn(program)
+        program.launch("norm", 100 * US, line=10)
+        read(program)
+        program.host(100 * US)
+    program.launch("total", 20 * US, line=20)
+    read(program, line=21)
+    assert "every 20 iterations" in only_finding(report_of(program), "sync-in-loop")["fix"]
+
+
+def test_a_librarys_set_up_goes_with_its_allocation(report_of):
+    program = Program()
+
+    def library(line):
+        user = ("/home/user/app", ("main", "src/app.c", line))
+        return dict(stack=program.stack(user, ("/usr/lib/libcufft.so.12", (None, None, 0))))
+
+    for _ in range(50):
+        program.host(MS)
+        block = program.allocate(MB, **library(10))
+        program.host(2 * MS)
+        program.upload(1000, **library(10))
+        program.launch("transform", 20 * US, **library(11))
+        program.free(block, **library(12))
+    finding = only_finding(report_of(program), "alloc-in-loop")
+    assert lines(finding) == [10, 12] and "plan" in finding["fix"]
+    assert finding["saving_ns"]["value"] == pytest.approx(49 * 2.2 * MS, rel=0.05)
