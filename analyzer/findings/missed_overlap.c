@@ -37,6 +37,7 @@ struct round {
 
 struct state {
     struct round round;
+    struct call stage_calls[MOST_STAGES]; /* copies, since a round may outlast its segment */
     int64_t calls[MOST_STAGES + MOST_KERNELS]; /* of the round */
     size_t call_count;
     struct copied {
@@ -192,6 +193,9 @@ static void extend_round(struct state *state, const struct step *step)
     add_to_round(&state->round, step);
     if (state->round.is_unfit)
         return;
+    size_t stage = state->round.count - 1;
+    state->stage_calls[stage] = *step->call;
+    state->round.steps[stage].call = &state->stage_calls[stage];
     state->calls[state->call_count++] = step->call->number;
     if (step->engine != ENGINE_KERNELS) {
         struct copied copy = {step->engine, host_address(step), device_address(step),

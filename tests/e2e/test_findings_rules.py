@@ -167,6 +167,11 @@ def pipeline(rounds, kernels, uploads=True, blocks=8000):
     return program
 
 
+def test_a_round_that_is_open_at_the_end_of_a_selection_counts(tmp_path):
+    path = pipeline(10, 1).save(tmp_path / "trace.pb")
+    assert advice(analyzer.data(path, "--from", "1ms")) == [("missed-overlap", 10)]
+
+
 @pytest.mark.parametrize(("kernels", "chunks"), [(1, 64), (15, 16), (100, 8)])
 def test_consecutive_kernels_are_one_stage_of_an_overlap(report_of, kernels, chunks):
     report = report_of(pipeline(10, kernels))
