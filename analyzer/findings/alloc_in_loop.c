@@ -66,6 +66,9 @@ static struct finding *observe_release(struct search *search, const struct step 
     struct finding *finding = finding_at(search, origin, NULL);
     mark_call(search, finding, needless.number, NEEDLESS);
     name_call(search, finding, step->origin);
+    /* In a script, the line to edit is the one that empties the pool. */
+    if (caller_of(search->scripts, step->origin) == CALLER_SCRIPT)
+        search->charges[step->origin].ns += (double)needless.duration_ns;
     finding->bound_ns += (double)needless.duration_ns;
     return finding;
 }

@@ -39,13 +39,14 @@ static void find_false_alarms(struct diagnosis *diagnosis)
 
 /* The searches that get a step. */
 struct audience {
-    ARRAY(struct search *) of_launches, of_others;
+    ARRAY(struct search *) of_native_launches, of_launches, of_others;
 };
 
-static void observe(const struct audience *audience, const struct step *step)
+static void observe(const struct audience *audience, const struct step *step, enum caller caller)
 {
-    bool is_launch = step->engine == ENGINE_KERNELS;
-    FOR_EACH (search, *(is_launch ? &audience->of_launches : &audience->of_others))
+    FOR_EACH (search, *(step->engine != ENGINE_KERNELS ? &audience->of_others
+                        : caller == CALLER_NATIVE      ? &audience->of_native_launches
+                                                       : &audience->of_launches))
         (*search)->fault->observe(*search, step);
 }
 
@@ -70,6 +71,8 @@ static void survey(void *context, const struct report *report, struct schedule_w
         APPEND(audience.of_others) = &searches[i];
         if (!faults[i]->skips_launches)
             APPEND(audience.of_launches) = &searches[i];
+        if (!faults[i]->skips_launches && !faults[i]->is_of_scripts)
+            APPEND(audience.of_native_launches) = &searches[i];
     }
     double *start_up_ns = diagnosis->start_up_ns = allocate(run->sites.count, sizeof *start_up_ns);
 
@@ -88,7 +91,7 @@ static void survey(void *context, const struct report *report, struct schedule_w
                    !(step.call->flags & (CALL_FAILED | CALL_CAPTURED))) {
             reliance_follow(reliance, &step);
             scripts_follow(diagnosis->scripts, &step);
-            observe(&audience, &step);
+            observe(&audience, &step, caller_of(diagnosis->scripts, step.origin));
             writes_follow(&writes, run, &step);
             start_up_ns[run_site_of(run, step.origin)] += step.load_ns;
         }
@@ -96,6 +99,7 @@ static void survey(void *context, const struct report *report, struct schedule_w
     for (size_t i = 0; i < fault_count; i++)
         searches[i].writes = NULL;
     free(writes.reaches);
+    free(audience.of_native_launches.items);
     free(audience.of_launches.items);
     free(audience.of_others.items);
 }

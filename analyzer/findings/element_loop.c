@@ -125,6 +125,7 @@ static const char *describe(const struct search *search, struct finding *finding
 const struct fault element_loop_fault = {.id = "sync-in-loop",
                                          .tier = TIER_INTERMEDIATE,
                                          .is_tried_first = true,
+                                         .is_of_scripts = true,
                                          .variation = CALL_VARIATION,
                                          .search_bytes = sizeof(struct state),
                                          .facts_bytes = sizeof(struct facts),

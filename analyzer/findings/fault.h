@@ -38,6 +38,7 @@ struct fault {
     double variation;
 
     bool skips_launches;   /* its search is spared them, which are most of a run's steps */
+    bool is_of_scripts;    /* so it is spared those of C and C++ */
     bool is_tried_first;   /* before fixes that would only speed up, or hide, what it removes */
     bool is_trade;         /* its fix changes results, so `check` does not count it */
     bool changes_all_work; /* its repair gets every operation of a marked graph or batch */

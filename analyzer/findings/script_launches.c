@@ -291,6 +291,7 @@ static const char *describe(const struct search *search, struct finding *finding
 
 const struct fault script_launches_fault = {.id = "launch-bound",
                                             .tier = TIER_ADVANCED,
+                                            .is_of_scripts = true,
                                             .variation = CALL_VARIATION,
                                             .search_bytes = sizeof(struct state),
                                             .facts_bytes = sizeof(struct facts),

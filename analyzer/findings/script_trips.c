@@ -168,9 +168,9 @@ static const char *describe_array(const struct search *search, struct finding *f
 }
 
 #define TRIP_FAULT                                                                                 \
-    .id = "round-trip", .tier = TIER_BASIC, .is_tried_first = true, .variation = COPY_VARIATION,   \
-    .search_bytes = sizeof(struct state), .facts_bytes = sizeof(struct facts),                     \
-    .conclude = conclude
+    .id = "round-trip", .tier = TIER_BASIC, .is_of_scripts = true, .is_tried_first = true,         \
+    .variation = COPY_VARIATION, .search_bytes = sizeof(struct state),                             \
+    .facts_bytes = sizeof(struct facts), .conclude = conclude
 
 const struct fault parked_module_fault = {TRIP_FAULT, .observe = observe_module,
                                           .repair = repair_module, .describe = describe_module};

@@ -108,6 +108,7 @@ static const char *describe(const struct search *search, struct finding *finding
 
 const struct fault staged_upload_fault = {.id = "pageable-transfer",
                                           .tier = TIER_INTERMEDIATE,
+                                          .is_of_scripts = true,
                                           .variation = CALL_VARIATION,
                                           .search_bytes = sizeof(struct state),
                                           .facts_bytes = sizeof(struct facts),
