@@ -6,6 +6,7 @@ checksum does not depend on the order or the precision of the arithmetic.
 
 import functools
 import os
+import re
 import sys
 import tempfile
 import traceback
@@ -193,7 +194,7 @@ def jax_world(used, code):
 
 def checksum(world, code):
     used = []
-    names = world(used, code)
+    names = world(used, re.sub("#.*", "", code))
     exec(code, names)
     for value in (*names["results"], names["state"], names.get("total", 0)):
         names["use"](value)
