@@ -2,7 +2,7 @@
 #
 #   make            build; installs nothing
 #   make packages   install the missing Debian packages that `make` and `pip install .` need
-#   make demo       install missing packages, record seqscan (or take its bundled trace), analyse it
+#   make demo       install missing packages, record two programs (or take their traces), analyse them
 #   make test       install missing packages, build, run the tests that need no GPU
 #   make lint       check formatting and run the linters
 #   make install    into PREFIX (/usr/local), under DESTDIR; make uninstall undoes it

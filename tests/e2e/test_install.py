@@ -51,8 +51,9 @@ def test_pip_installs_a_tree_that_records(tmp_path):
 def test_the_demo_puts_each_promise_beside_its_measurement():
     shown = run(ROOT / "reference-apps/demo", analyzer.PROGRAM.parent, cwd=ROOT).stdout
     _, report, change, prediction, outcome = shown.split("\n== ")
-    price = re.search(r"Promised.* (\d+ ms \(.*\))\. Achieved: \d+ ms", change)[1]
-    assert price in report and "pageable-transfer" in report
+    promise = r"Promised.* (\d+ ms \((\d+)-(\d+) ms\))\. Achieved: (\d+) ms"
+    price, low, high, achieved = re.search(promise, change).groups()
+    assert f"Fix 1: saves {price}" in report and int(low) <= int(achieved) <= int(high)
     predicted = float(re.search(r"wall time +([\d.]+) s", prediction)[1])
     measured = float(re.search(r"Of the whole ([\d.]+) s", outcome)[1])
     assert predicted == pytest.approx(measured, rel=0.1)
