@@ -10,7 +10,7 @@ import pytest
 
 from support import pythons, samples, standin
 from support.pythons import BINARIES, FRAMEWORK, PROGRAMS, VERSIONS, launch_stacks
-from support.tracefile import pb
+from support.tracefile import ABSENT, pb
 
 pytestmark = standin.needs_recorder
 every_version = pytest.mark.parametrize("version", VERSIONS)
@@ -121,6 +121,34 @@ wait("{library}", 1); time.sleep(0.001)
 ctypes.CDLL("{library}").run_on_worker(1, None, False)
 """
     assert script_lines(run_script(tmp_path, None, script).trace) == [[3], [3], [3], [4], []]
+
+
+def test_only_jaxs_own_pinned_uploads_are_hashed_whatever_is_queued(tmp_path):
+    """A batch, like a graph or a host function, may write to any pinned memory."""
+    (tmp_path / "jaxlib").mkdir()
+    library = shutil.copy(ENGINE, tmp_path / "jaxlib/_jax.so")
+    script = f"""\
+import gpu
+from ctypes import CDLL, byref, c_size_t, c_void_p
+from jax._src.array import wait
+cuda, host, device, size = CDLL(None), c_void_p(), c_void_p(), c_size_t(65536)
+cuda.cudaMallocHost(byref(host), size), cuda.cudaMalloc(byref(device), size)
+one, zeros = c_size_t(1), bytes(64)
+cuda.cudaMemcpyBatchAsync(byref(device), byref(host), byref(one), one, zeros, zeros, one, None)
+def upload():
+    cuda.cudaMemcpyAsync(device, host, size, 1, None)
+upload()
+wait("{library}", 0, upload)
+"""
+    copies = [
+        call for call in run_script(tmp_path, None, script).trace.calls if call.bytes == 65536
+    ]
+    hashed = [
+        call.content_hash != ABSENT
+        for call in sorted(copies, key=lambda call: call.start_ns)
+        if call.operation == pb.COPY
+    ]
+    assert hashed == [False, True]
 
 
 @every_version
