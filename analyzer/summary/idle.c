@@ -10,6 +10,11 @@
  * the last to do so stands in. */
 enum { MOST_WAITING_GAPS = 1 << 16 };
 
+/* A tick holds its thread up: for about this long before its instant, and until its sample's end.
+ * That hardly moves its place in a long gap, is allowed for in a short one, and leaves it none in a
+ * gap that is shorter still. */
+enum { TICK_LEAD_NS = 10000, SHORTEST_CUT_GAP_NS = 100000, SHORTEST_LONG_GAP_NS = 2000000 };
+
 struct gap {
     int64_t start_ns, end_ns;
 };
@@ -85,26 +90,46 @@ void idle_add_gap(struct idle_watch *watch, int64_t start_ns, int64_t end_ns)
     }
 }
 
-static int64_t read_part(struct idle_watch *watch, uint32_t part, struct gap span, uint32_t thread)
+/* Cuts `span` into equal parts, of which the first begins and the last ends with the gap. Returns
+ * how much of that the samples cover. */
+static int64_t read_parts(struct idle_watch *watch, struct gap gap, struct gap span,
+                          uint32_t thread, uint32_t first_part, uint32_t count)
 {
-    watch->part = part;
-    int64_t covered_ns = host_read(&watch->reader, thread, span.start_ns, span.end_ns);
-    strata_add_time(&watch->strata, watch->charge.stratum, part, covered_ns);
+    int64_t covered_ns = 0, from_ns = gap.start_ns;
+    for (uint32_t i = 1; i <= count; i++) {
+        span.start_ns += (span.end_ns - span.start_ns) / (count - i + 1);
+        int64_t to_ns = i == count ? gap.end_ns : span.start_ns;
+        watch->part = first_part + i - 1;
+        int64_t ns = host_read(&watch->reader, thread, from_ns, to_ns);
+        strata_add_time(&watch->strata, watch->charge.stratum, watch->part, ns);
+        covered_ns += ns;
+        from_ns = to_ns;
+    }
     return covered_ns;
 }
 
-/* Returns how much of it the samples cover. Other profilers' events have exact times. */
+static void find_tick(void *context, const struct host_look *look)
+{
+    struct gap *span = context;
+    if (look->own->activity == THREAD_RUNNING && look->own->end_ns > look->own->last_ns) {
+        span->start_ns += TICK_LEAD_NS;
+        span->end_ns -= look->own->end_ns - look->own->last_ns;
+    }
+}
+
+/* Other profilers' events have exact times. */
 static int64_t read_gap(struct idle_watch *watch, struct gap gap, uint32_t thread)
 {
-    if (gap.end_ns - gap.start_ns < SHORTEST_CUT_GAP_NS || watch->run->is_foreign)
-        return read_part(watch, UNCUT_GAPS, gap, thread);
-    int64_t covered_ns = 0;
-    for (uint32_t part = 0; part < GAP_PARTS; part++) {
-        int64_t end_ns = gap.start_ns + (gap.end_ns - gap.start_ns) / (GAP_PARTS - part);
-        covered_ns += read_part(watch, part, (struct gap){gap.start_ns, end_ns}, thread);
-        gap.start_ns = end_ns;
-    }
-    return covered_ns;
+    struct gap span = gap;
+    if (watch->run->is_foreign || gap.end_ns - gap.start_ns < SHORTEST_CUT_GAP_NS)
+        return read_parts(watch, gap, gap, thread, UNCUT_GAPS, 1);
+    if (gap.end_ns - gap.start_ns >= SHORTEST_LONG_GAP_NS)
+        return read_parts(watch, gap, gap, thread, 0, LONG_GAP_PARTS);
+    struct host_reader finder = {watch->run, find_tick, &span, watch->reader.last_sample};
+    host_read(&finder, thread, gap.start_ns, gap.end_ns);
+    return span.end_ns - span.start_ns < SHORTEST_CUT_GAP_NS
+               ? read_parts(watch, gap, gap, thread, UNCUT_GAPS, 1)
+               : read_parts(watch, gap, span, thread, LONG_GAP_PARTS, SHORT_GAP_PARTS);
 }
 
 static void charge_gap(struct idle_watch *watch, struct gap gap, uint32_t site, uint32_t thread)

@@ -60,10 +60,12 @@ static struct part sum_of(const struct part *parts, int first, int last)
 static void share_out(struct part *parts, int own)
 {
     int first = own, last = own;
-    while (own != UNCUT_GAPS && last - first < GAP_PARTS - 1 &&
+    int lowest = own < LONG_GAP_PARTS ? 0 : LONG_GAP_PARTS;
+    int highest = (own < LONG_GAP_PARTS ? LONG_GAP_PARTS : UNCUT_GAPS) - 1;
+    while (own != UNCUT_GAPS && last - first < highest - lowest &&
            sum_of(parts, first, last).looks < LEAST_LOOKS) {
-        first -= first > 0;
-        last += last < GAP_PARTS - 1;
+        first -= first > lowest;
+        last += last < highest;
     }
     if (sum_of(parts, first, last).looks < LEAST_LOOKS) {
         first = 0;

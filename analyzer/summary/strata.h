@@ -9,9 +9,9 @@
 
 #include "analyzer/base/interner.h"
 
-/* A tick makes its gap longer by the tens of microseconds that it takes, so its place in a short
- * one says little. Those are not cut up, and together are one more part. */
-enum { GAP_PARTS = 32, UNCUT_GAPS = GAP_PARTS, SHORTEST_CUT_GAP_NS = 2000000 };
+/* The parts of long gaps come first, then those of short ones, and then all gaps that are not cut.
+ */
+enum { LONG_GAP_PARTS = 32, SHORT_GAP_PARTS = 4, UNCUT_GAPS = LONG_GAP_PARTS + SHORT_GAP_PARTS };
 
 /* Starts zeroed. */
 struct strata {

@@ -12,6 +12,7 @@
 #include "shim/process/settings.h"
 #include "shim/sampling/tick_clock.h"
 #include "shim/sampling/ticks.h"
+#include "shim/sampling/timeline.h"
 #include "shim/sampling/timers.h"
 #include "shim/sampling/watch.h"
 
@@ -35,7 +36,8 @@ static _Atomic int64_t on_since_ns; /* 0 while it is off */
  * fixed before it begins. So every instant is looked at with a known chance, whatever the program's
  * rhythm and however the rate changes, and a look stands for its slot. */
 static struct {
-    int64_t end_ns, length_ns, wanted_ns, usual_cost_ns, cores;
+    bool keeps_beat; /* there are looks at each of the scheduler's ticks as well */
+    int64_t round_ns, end_ns, length_ns, wanted_ns, usual_cost_ns, cores;
     int64_t spent_ns;   /* of the thread's CPU time, what is not the next round's cost */
     double spare_share; /* of recent rounds, in which a core was free */
 } slots;
@@ -43,7 +45,7 @@ static struct {
 static void begin_slots(void)
 {
     slots.length_ns = slots.wanted_ns = SHORTEST_SLOT_NS;
-    slots.end_ns = now_ns();
+    slots.round_ns = slots.end_ns = now_ns();
     slots.spare_share = 1;
     slots.spent_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
 }
@@ -62,12 +64,8 @@ static int64_t next_length_ns(struct bustle bustle, int64_t cost_ns)
                                          : length_ns;
 }
 
-/* Returns the time until the next. */
-static int64_t take_round(void)
+static void take_round(void)
 {
-    int64_t before_ticks_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
-    watch_take_ticks();
-    slots.spent_ns += clock_ns(CLOCK_THREAD_CPUTIME_ID) - before_ticks_ns;
     int64_t late_ns = now_ns() - slots.end_ns;
     late_ns = late_ns > 0 ? late_ns : 0;
     struct bustle bustle = watch_look((struct slot){slots.length_ns, late_ns});
@@ -75,9 +73,25 @@ static int64_t take_round(void)
     slots.spent_ns += cost_ns;
     slots.length_ns = next_length_ns(bustle, cost_ns);
     slots.end_ns += late_ns + slots.length_ns;
+    slots.round_ns =
+        slots.end_ns - (int64_t)(map_mix(0, (uint64_t)now_ns()) % (uint64_t)slots.length_ns);
+    /* Looks at the beat must leave room in the budget for the others. */
+    slots.keeps_beat = bustle.has_kernel_time && slots.length_ns < 2 * tick_clock.period_ns;
+}
+
+/* Returns the time until there is more to do. */
+static int64_t take_turn(void)
+{
+    int64_t before_ticks_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+    watch_take_ticks();
+    slots.spent_ns += clock_ns(CLOCK_THREAD_CPUTIME_ID) - before_ticks_ns;
+    if (now_ns() >= slots.round_ns)
+        take_round();
+    else if (slots.keeps_beat)
+        watch_look_into_kernel();
     int64_t time_ns = now_ns();
-    return slots.end_ns - (int64_t)(map_mix(0, (uint64_t)time_ns) % (uint64_t)slots.length_ns) -
-           time_ns;
+    int64_t beat_ns = slots.keeps_beat ? next_beat_ns(time_ns) : INT64_MAX;
+    return (beat_ns < slots.round_ns ? beat_ns : slots.round_ns) - time_ns;
 }
 
 /* A look that has to wait for a core would come just when a thread gives one up. From Linux 6.12
@@ -112,7 +126,7 @@ static void run_sampler(void)
             watch_begin(watched_since_ns = since_ns);
             begin_slots();
         }
-        period_ns = watched_since_ns ? take_round() : (int64_t)INT_MAX * NS_PER_MS;
+        period_ns = watched_since_ns ? take_turn() : (int64_t)INT_MAX * NS_PER_MS;
         if (since_ns != watched_since_ns || !is_running) {
             watch_end();
             watched_since_ns = period_ns = 0;

@@ -128,9 +128,10 @@ static void fill(struct tick *tick, const struct tick_source *source, struct pla
 
 /* The rate is set for many ticks at once. One that followed the code from tick to tick would give
  * the weight of a cheap stretch to the costly one after it. */
-static void note_cost(struct tick_source *source, const struct tick *tick)
+static void note_cost(struct tick_source *source, struct tick *tick)
 {
-    source->cost_ns += read_clock_ns(CLOCK_THREAD_CPUTIME_ID) - tick->cpu_ns;
+    tick->cost_ns = read_clock_ns(CLOCK_THREAD_CPUTIME_ID) - tick->cpu_ns;
+    source->cost_ns += tick->cost_ns;
     if (++source->costed_count < (source->affordable_stride ? COSTED_TICKS : FIRST_COSTED_TICKS))
         return;
     source->affordable_stride =

@@ -43,6 +43,7 @@ struct tick {
     int64_t time_ns;
     int64_t cpu_ns, kernel_ns, calls_ns, block_count, fault_count; /* its thread's, so far */
     int64_t ticked_ns; /* all its time on a core, by the scheduler's ticks */
+    int64_t cost_ns;   /* for which taking it held the thread up */
     int64_t call_ns;   /* the length of the call that took it, or 0 */
     enum kernel_entry entry;
     /* It covers the last `intervals` of its thread's `interval_count`, and is kept if a multiple of

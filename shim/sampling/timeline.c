@@ -8,6 +8,7 @@ enum {
     JITTER_NS = 400000,
     BEAT_SLACK_NS = 50000,
     BEAT_AGREEMENTS = 3,
+    COST_GRAIN_NS = 4096, /* finer digits would only make the trace larger */
     MAX_OWED_NS = 20 * NS_PER_MS,
     ENTRY_LIFE_NS = 500 * NS_PER_MS,
     /* A killed program loses its open rows. So one is closed when it is this long, and also this
@@ -22,6 +23,7 @@ enum {
 /* Over this much of a thread's time, its ticks are off by less than this part through chance. */
 #define CLOCK_MEMORY_NS 200e6
 #define TICK_NOISE 0.1
+#define OFTEN_IN_KERNEL 0.1 /* of its time */
 
 static int64_t least(int64_t first, int64_t second)
 {
@@ -74,11 +76,15 @@ static void compare_clocks(struct timeline *timeline, const struct tick_sighting
     double kept = CLOCK_MEMORY_NS / (CLOCK_MEMORY_NS + cpu_ns);
     timeline->recent_cpu_ns = kept * timeline->recent_cpu_ns + cpu_ns;
     timeline->recent_ticked_ns = kept * timeline->recent_ticked_ns + ticked_ns;
+    int64_t kernel_ns = tick->at.kernel_ns - tick->calls_ns -
+                        (timeline->tick.at.kernel_ns - timeline->tick.calls_ns);
+    timeline->recent_kernel_ns = kept * timeline->recent_kernel_ns + (double)kernel_ns;
     bool is_exact = timeline->has_run_on && !tick->call_ns && !timeline->tick.call_ns;
     timeline->exact_factor = is_exact ? cpu_factor(cpu_ns, ticked_ns) : 0;
 }
 
-static void write_running(struct timeline *timeline, int64_t stack_id, struct sightings seen)
+static void write_running(struct timeline *timeline, int64_t stack_id, struct sightings seen,
+                          int64_t cost_ns)
 {
     if (!seen.count || seen.weight_ns <= 0)
         return;
@@ -87,7 +93,8 @@ static void write_running(struct timeline *timeline, int64_t stack_id, struct si
                         ? timeline->exact_factor
                         : cpu_factor(timeline->recent_cpu_ns, timeline->recent_ticked_ns);
     seen.weight_ns = (int64_t)(factor * (double)seen.weight_ns);
-    write_row(timeline, at_stack(THREAD_RUNNING, stack_id), seen, start_ns, seen.last_ns);
+    write_row(timeline, at_stack(THREAD_RUNNING, stack_id), seen, start_ns,
+              seen.last_ns + cost_ns - cost_ns % COST_GRAIN_NS);
 }
 
 static struct sightings once(int64_t time_ns, int64_t weight_ns)
@@ -181,7 +188,7 @@ static void end_wait_before(struct timeline *timeline, const struct reading *at,
 
 static void write_kernel_ticks(struct timeline *timeline, int64_t stack_id)
 {
-    write_running(timeline, stack_id, timeline->kernel_ticks);
+    write_running(timeline, stack_id, timeline->kernel_ticks, 0);
     timeline->kernel_ns += timeline->kernel_ticks.weight_ns;
     timeline->kernel_ticks = (struct sightings){0};
 }
@@ -278,7 +285,7 @@ void timeline_add_tick(struct timeline *timeline, const struct tick_sighting *ti
         end_wait_before(timeline, at, least(woken_by_ns(timeline, at), own.first_ns - 1));
     write_kernel_ticks(timeline, kernel_stack_id(timeline, tick));
     settle_core_waits(timeline, tick, own.first_ns - 1);
-    write_running(timeline, tick->stack_id, own);
+    write_running(timeline, tick->stack_id, own, tick->call_ns ? 0 : tick->cost_ns);
     timeline->has_run_on = false;
     timeline->exact_factor = 0;
     timeline->tick = *tick;
@@ -289,6 +296,16 @@ void timeline_add_tick(struct timeline *timeline, const struct tick_sighting *ti
 bool timeline_lacks_stack(const struct timeline *timeline, const struct reading *at)
 {
     return intervals_in(unnoted_ns(timeline, at)) > 0 || at->cpu_ns < timeline->kernel_until_cpu_ns;
+}
+
+bool timeline_is_often_in_kernel(const struct timeline *timeline)
+{
+    return timeline->recent_kernel_ns > OFTEN_IN_KERNEL * timeline->recent_ticked_ns;
+}
+
+int64_t next_beat_ns(int64_t time_ns)
+{
+    return last_beat_ns(time_ns - BEAT_SLACK_NS) + tick_clock.period_ns + BEAT_SLACK_NS;
 }
 
 /* Time in the kernel that ends in a wait belongs to code that was just seen running, or else to the
@@ -353,7 +370,7 @@ static void add_running_look(struct timeline *timeline, const struct look *look,
                      at->time_ns - timeline->kernel_tick_ns <
                          timeline->kernel_tick_ns - timeline->latest.time_ns;
     if (!has_timer) {
-        write_running(timeline, look->doing.stack_id, once(at->time_ns, look->weight_ns));
+        write_running(timeline, look->doing.stack_id, once(at->time_ns, look->weight_ns), 0);
     } else if (look->doing.stack_id != ABSENT) {
         write_kernel_ticks(timeline, is_nearer ? look->doing.stack_id : timeline->running_stack_id);
         int64_t off_ns =

@@ -26,7 +26,7 @@ struct reading {
 struct tick_sighting {
     struct reading at;
     int64_t weight_ns, stack_id;
-    int64_t call_ns, calls_ns, ticked_ns, block_count, fault_count; /* as in struct tick */
+    int64_t cost_ns, call_ns, calls_ns, ticked_ns, block_count, fault_count; /* as in struct tick */
     enum kernel_entry entry;
 };
 
@@ -50,7 +50,8 @@ struct timeline {
     int64_t watched_ns;          /* the first look, or 0 */
     bool has_run_on;             /* the tick at hand shows that it has not blocked since the last */
     double recent_cpu_ns, recent_ticked_ns; /* its time by the exact clock, and by ticks */
-    double exact_factor;                    /* between those, for the tick at hand; or 0 */
+    double recent_kernel_ns; /* the kernel's part of the latter, outside wrapped calls */
+    double exact_factor;     /* between the first two, for the tick at hand; or 0 */
     struct reading latest;
     int64_t running_stack_id; /* if that was a look that found it running; or ABSENT */
 
@@ -72,9 +73,14 @@ struct timeline {
 
 void timeline_add_tick(struct timeline *timeline, const struct tick_sighting *tick);
 
-/* Whether the thread has just run in the kernel, where no tick could show it. Each such tick gets
- * the stack of the nearest look that has one. */
+/* Whether the thread has just run in the kernel, where no tick could show it. Each
+ * such tick gets the stack of the nearest look that has one. */
 bool timeline_lacks_stack(const struct timeline *timeline, const struct reading *at);
+
+/* A look a millisecond later would often find the code that follows a short stay in the kernel. So
+ * such a thread is also looked at just after each of the scheduler's ticks: at these times. */
+bool timeline_is_often_in_kernel(const struct timeline *timeline);
+int64_t next_beat_ns(int64_t time_ns);
 
 /* A look at a running thread is no sample, unless the thread has no timer. */
 void timeline_add_look(struct timeline *timeline, const struct look *look, bool has_timer);

@@ -124,6 +124,7 @@ static void add_tick(const struct tick *tick)
     struct tick_sighting seen = {{tick->time_ns, tick->cpu_ns, tick->kernel_ns},
                                  tick_weight_ns(tick),
                                  stack_id,
+                                 tick->cost_ns,
                                  tick->call_ns,
                                  tick->calls_ns,
                                  tick->ticked_ns,
@@ -293,6 +294,8 @@ static void look_at(struct watched *thread, struct slot slot, struct bustle *bus
     thread->doing = thread->is_known_blocked ? look_again(thread) : look_anew(thread, is_unmoved);
     bool is_running = thread->doing.activity == THREAD_RUNNING;
     bustle->running_count += is_running;
+    bustle->has_kernel_time |=
+        !has_rested(thread) && timeline_is_often_in_kernel(&thread->timeline);
     if (is_running && thread->doing.stack_id != ABSENT && has_stopped &&
         facts_of(thread)->has_timer)
         note_core_waits(thread);
@@ -304,6 +307,33 @@ static void look_at(struct watched *thread, struct slot slot, struct bustle *bus
                         thread->deadline_ns};
     if (!thread->has_ended)
         timeline_add_look(&thread->timeline, &look, facts_of(thread)->has_timer);
+}
+
+/* It is no sample of waits, so it leaves a thread that is not on a core as it was. */
+static void look_into_kernel(struct watched *thread)
+{
+    struct reading before = thread->at;
+    if (!read_clocks(thread) || thread->at.kernel_ns <= before.kernel_ns ||
+        clock_of(thread, CLOCK_EXACT) == thread->at.cpu_ns) {
+        thread->at = before;
+        return;
+    }
+    thread->is_known_blocked = false;
+    thread->doing = python_state_of(thread)
+                        ? describe(thread, &(struct wait){.activity = THREAD_RUNNING})
+                        : describe_in_kernel(thread);
+    timeline_add_look(&thread->timeline, &(struct look){.at = thread->at, .doing = thread->doing},
+                      true);
+}
+
+void watch_look_into_kernel(void)
+{
+    python_threads_expire();
+    for (struct watched *thread = first_thread; thread; thread = thread->next) {
+        if (thread->at.time_ns && !thread->has_ended &&
+            timeline_is_often_in_kernel(&thread->timeline))
+            look_into_kernel(thread);
+    }
 }
 
 void watch_prepare(void)

@@ -20,11 +20,15 @@ struct slot {
 
 struct bustle {
     int running_count;
-    bool has_changed; /* a thread that does more than poll has spent time that no tick shows */
+    bool has_kernel_time; /* a thread is often in the kernel */
+    bool has_changed;     /* a thread that does more than poll has spent time that no tick shows */
 };
 
 /* Looks at each thread from outside. */
 struct bustle watch_look(struct slot slot);
+
+/* Looks at the threads that are often in the kernel, if a tick has just found them there. */
+void watch_look_into_kernel(void);
 
 /* Writes the rows that are open, and forgets the threads. */
 void watch_end(void);

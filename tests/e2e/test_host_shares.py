@@ -81,6 +81,14 @@ def kernel_time_in_python(loop):
     loop.use_gpu(3)
 
 
+def kernel_time_shorter_than_a_tick(loop):
+    loop.is_python = True
+    for kernel, user in [("touch", "generate"), ("check", "integrate")]:
+        loop.do(kernel, 2.5, IN_KERNEL)
+        loop.do(user, 2.5)
+    loop.use_gpu(3)
+
+
 def producer(loop):
     loop.ask_producer(("generate", 1.5), ("pack", 3), ("pause", 2, SLEEP))
     loop.do("integrate", 2)
@@ -109,6 +117,7 @@ SCENES = [
     short_gaps_between_blocking_calls,
     reads,
     kernel_time_in_python,
+    kernel_time_shorter_than_a_tick,
     producer,
     quick_producer,
     beat_of_the_ticks,

@@ -9,7 +9,7 @@ from support.paths import BUILD
 from support.simulate import MS, US, Program
 from support.tracefile import ABSENT, pb
 
-TICK_NS = 4 * MS
+TICK_NS, WAKE_NS = 4 * MS, 100 * US
 COLUMNS = [field.name for field in pb.HostSamples.DESCRIPTOR.fields]
 # Activities of this module's own: in the kernel, and there in a call that the recorder wraps.
 IN_KERNEL, IN_READ = "kernel", "read"
@@ -32,7 +32,9 @@ class ObservedProgram(Program):
         slots = range(start, self.now - self.slot_ns, self.slot_ns)
         looks = [(at + self.chance.randrange(self.slot_ns), False) for at in slots]
         beats = range(self.beat_ns, self.now, TICK_NS)
-        instants = sorted(looks + [(at, True) for at in beats])
+        instants = looks + [(at, True) for at in beats]
+        instants += [(at + WAKE_NS, None) for at in beats]  # the looks into the kernel
+        instants.sort(key=lambda instant: instant[0])
         rows = []
         for thread in self.doings:
             seen = b"".join(
@@ -66,14 +68,14 @@ class ObservedProgram(Program):
             blocks += not runs
             while at < len(instants) and instants[at][0] <= end:
                 (time, is_beat), at = instants[at], at + 1
-                ticked += TICK_NS * (is_beat and runs)
-                kernel += TICK_NS * (is_beat and activity in (IN_KERNEL, IN_READ))
+                ticked += TICK_NS * bool(is_beat and runs)
+                kernel += TICK_NS * bool(is_beat and activity in (IN_KERNEL, IN_READ))
                 clocks = time, cpu + runs * (time - start), kernel
                 if is_beat and activity == pb.RUNNING:
                     yield True, *clocks, TICK_NS, *running, blocks, calls, 0, ticked
-                elif not is_beat:
+                elif is_beat is False or (is_beat is None and runs):
                     found = waiting if not runs else running if self.is_python else UNNAMED.values()
-                    yield False, *clocks, self.slot_ns, *found, 0, 0, 0, 0
+                    yield False, *clocks, self.slot_ns * (is_beat is False), *found, 0, 0, 0, 0
             cpu += runs * (end - start)
             if activity == IN_READ and (ns := kernel - kernel_before):
                 calls += ns

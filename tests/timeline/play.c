@@ -25,12 +25,14 @@ int main(void)
     for (int64_t cpu_ns = ABSENT; fread(&seen, sizeof seen, 1, stdin) == 1;) {
         timeline.thread_id = seen.thread_id;
         if (seen.is_tick) {
-            timeline_add_tick(&timeline,
-                              &(struct tick_sighting){seen.at, seen.weight_ns, seen.doing.stack_id,
-                                                      seen.call_ns, seen.calls_ns, seen.ticked_ns,
-                                                      seen.block_count, 0, NO_ENTRY});
+            timeline_add_tick(
+                &timeline, &(struct tick_sighting){seen.at, seen.weight_ns, seen.doing.stack_id, 0,
+                                                   seen.call_ns, seen.calls_ns, seen.ticked_ns,
+                                                   seen.block_count, 0, NO_ENTRY});
             continue;
         }
+        if (!seen.weight_ns && !timeline_is_often_in_kernel(&timeline))
+            continue;
         struct look look = {seen.at, seen.weight_ns, seen.doing, seen.at.cpu_ns == cpu_ns, 0};
         if (look.doing.activity == THREAD_RUNNING && !timeline_lacks_stack(&timeline, &look.at))
             look.doing.stack_id = ABSENT;
