@@ -2,24 +2,12 @@
  * original on the device and copies from that. */
 #include "analyzer/findings/resends.h"
 
-static const char *describe_for_jax(const struct search *search, struct finding *finding)
-{
-    finding->fix =
-        format_string("Put the arrays on the device before the loop (%s more), and again "
-                      "after any change",
-                      bytes_text(finding->device_bytes).text);
-    finding->precondition = "the program can tell when they change";
-    explain_resends(search, finding);
-    return "put-once";
-}
-
 static const char *describe(const struct search *search, struct finding *finding)
 {
     bool is_proven = ((const struct resend_facts *)finding->facts)->is_proven;
     find_resend_cases(finding);
     finding->evidence = unchanged_evidence(finding, "is uploaded again");
-    if (is_of_xla(search, finding->origin))
-        return describe_for_jax(search, finding);
+
     finding->fix = format_string(
         "Upload %s %s%s; keep the original on the device (%s more) and copy from that",
         finding->cases & SEVERAL ? "each buffer" : "it",

@@ -354,9 +354,7 @@ void repair_resend(struct repair *repair, struct step *step, unsigned role)
     /* Multiples of the golden ratio spread the changed uploads evenly among the rest. */
     double turn = (uint32_t)(*(uint32_t *)repair->state += 0x9e3779b9) / 0x1p32,
            bytes = step->bytes;
-    /* Nothing overwrites an array of JAX's, so it serves as it is. */
-    bool is_immutable = is_of_xla(repair->finding->search, step->origin);
-    enum route route = at_best || is_immutable ? STAYS : (enum route)repair->finding->remedy;
+    enum route route = at_best ? STAYS : (enum route)repair->finding->remedy;
     bool is_spared = turn < likely_share(repair, facts->same + facts->sends_edits * facts->edited);
     struct step wait = is_spared ? kept_wait(repair, step) : added_step(step);
     if (is_spared && facts->sends_edits && turn >= facts->same / repair->finding->compared)
@@ -416,9 +414,7 @@ void explain_resends(const struct search *search, struct finding *finding)
               finding->compared < finding->calls
                   ? " The rest are priced like those, but any of them may have changed."
                   : "");
-    if (is_of_xla(search, finding->origin))
-        notes_add(notes, "The saving includes the time that JAX takes to stage each array.");
-    else if (finding->remedy == KEEPS_A_COPY)
+    if (finding->remedy == KEEPS_A_COPY)
         notes_add(notes,
                   "Kernels or copies may overwrite the data on the device, so the fix keeps a copy "
                   "there. The high end of the range does without it.");

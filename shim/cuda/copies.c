@@ -10,7 +10,6 @@
 #include "shim/cuda/sources.h"
 #include "shim/hashing/content.h"
 #include "shim/process/settings.h"
-#include "shim/python/python.h"
 #include "shim/queues/threads.h"
 
 /* Counting faults takes two system calls, about 1% of an upload and 3% of a download of these
@@ -113,14 +112,14 @@ static void add_recorder_time(struct call_row *call)
 }
 
 /* The driver stages pageable memory, so even an asynchronous copy has read or filled it when its
- * call returns. JAX's threads fill their pinned buffers themselves, just before the call. */
+ * call returns. */
 static void hash_host_side(const struct copy_watch *watch, struct call_row *call,
                            const struct arguments *arguments, CUcontext context)
 {
     const void *host = (const void *)watch->host_address;
     struct host_range range = {watch->host_address, (uintptr_t)call->bytes, watch->allocation};
     if (!(call->flags & CALL_ASYNC) || !watch->allocation ||
-        (watch->is_upload && (python_thread_is_jaxs() || arrivals_are_over(range))))
+        (watch->is_upload && arrivals_are_over(range)))
         content_hash_copy(call, host, watch->is_upload);
     else if (watch->is_upload)
         content_note_upload(call, host);

@@ -40,8 +40,7 @@ static bool recognise_starter(struct helper *helper, uintptr_t address)
         start_autograd(helper, module.name);
         return true;
     }
-    helper->is_jaxs = strstr(module.name, "/jaxlib/") || strstr(module.name, "/jax_plugins/");
-    if (helper->is_jaxs)
+    if (strstr(module.name, "/jaxlib/") || strstr(module.name, "/jax_plugins/"))
         helper->waiting_folder = "/jax/_src/";
     return helper->waiting_folder != NULL;
 }

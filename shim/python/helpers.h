@@ -9,7 +9,6 @@ struct helper {
     /* The waiting thread's innermost frame is in a file under this. NULL for other threads. */
     const char *waiting_folder;
     int (*backward_pass)(void); /* PyTorch's number for the one that this thread is in, or -1 */
-    bool is_jaxs;
     int last_pass;
     int64_t last_id, last_call_ns;
 };

@@ -4,7 +4,6 @@
 
 #include "proto/packet.h"
 #include "proto/rows.h"
-#include "shim/base/thread_local.h"
 #include "shim/python/helpers.h"
 #include "shim/python/interpreter.h"
 #include "shim/queues/definitions.h"
@@ -21,7 +20,6 @@ struct python_thread {
 };
 
 static native_backtrace *_Atomic unwind;
-static THREAD_LOCAL bool is_jaxs;
 
 const char *python_unknown_version(void)
 {
@@ -45,7 +43,6 @@ int64_t python_stack(struct python_thread **state)
         if (!(*state = calloc(1, sizeof **state)))
             return ABSENT;
         helper_start(&(*state)->helper, unwind);
-        is_jaxs = (*state)->helper.is_jaxs;
     }
     struct helper *helper = &(*state)->helper;
     struct frame_reader *reader = &(*state)->reader;
@@ -53,11 +50,6 @@ int64_t python_stack(struct python_thread **state)
     uintptr_t thread = interpreter.is_finalizing() ? 0 : interpreter.this_thread();
     return frames_read(reader, OWN_THREAD, thread, MAX_FRAMES_WALKED) ? frames_define(reader, id)
                                                                       : id;
-}
-
-bool python_thread_is_jaxs(void)
-{
-    return is_jaxs;
 }
 
 void python_thread_destroy(struct python_thread *state)

@@ -23,9 +23,6 @@ struct python_thread;
 int64_t python_stack(struct python_thread **state);
 void python_thread_destroy(struct python_thread *state);
 
-/* Whether python_stack() has found the calling thread to be one of JAX's. */
-bool python_thread_is_jaxs(void);
-
 /* Python frames stand in for native ones from the interpreter's innermost loop outward. Returns how
  * many of the return addresses lead up to and include that loop; all, if it is not among them. */
 size_t python_native_depth(void *const *addresses, size_t depth);

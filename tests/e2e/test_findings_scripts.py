@@ -30,15 +30,14 @@ def saved(finding):
     return finding["saving_ns"]["value"]
 
 
-def jax_loop(staging_ns=0, reads=False, kernel_ns=500 * US, same_data=False):
+def jax_loop(staging_ns=0, reads=False, kernel_ns=500 * US):
     """XLA's threads make the transfers, and no call waits for anything."""
     program = script()
-    program.header.hashing = pb.HASHING_FULL
     for number in range(TURNS):
         if staging_ns:
             program.thread = 2
             program.host(staging_ns)
-            ends = dict(source_address=HOST, address=DEVICE, data=1 if same_data else number)
+            ends = dict(source_address=HOST, address=DEVICE, data=number)
             stack = program.python_stack(native=XLA)
             program.upload(4 * MB, memory=pb.PINNED, stream=3, stack=stack, **ends)
         program.thread = 1
@@ -66,14 +65,10 @@ def test_without_its_reads_a_jax_loop_is_no_faster_than_its_kernels(report_of):
     assert TURNS * 200 * US < saved(finding) < TURNS * 500 * US
 
 
-@pytest.mark.parametrize(
-    ("same_data", "name", "word"),
-    [(False, "pageable-transfer", "threads"), (True, "repeated-upload", "before the loop")],
-)
-def test_a_numpy_argument_is_named_at_the_call_that_gets_it(report_of, same_data, name, word):
-    program = jax_loop(staging_ns=2 * MS, kernel_ns=100 * US, same_data=same_data)
-    finding = report_of(program)["findings"][0]
-    assert (finding["id"], finding["line"]) == (name, 10) and word in finding["fix"]
+def test_a_numpy_argument_is_named_at_the_call_that_gets_it(report_of):
+    finding = report_of(jax_loop(staging_ns=2 * MS, kernel_ns=100 * US))["findings"][0]
+    assert (finding["id"], finding["line"]) == ("pageable-transfer", 10)
+    assert "threads" in finding["fix"] and "before the loop" in finding["in_python"]
     assert saved(finding) > TURNS * MS
 
 

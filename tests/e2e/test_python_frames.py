@@ -123,7 +123,7 @@ ctypes.CDLL("{library}").run_on_worker(1, None, False)
     assert script_lines(run_script(tmp_path, None, script).trace) == [[3], [3], [3], [4], []]
 
 
-def test_only_jaxs_own_pinned_uploads_are_hashed_whatever_is_queued(tmp_path):
+def test_jaxs_threads_hash_no_memory_that_queued_work_may_fill(tmp_path):
     """A batch, like a graph or a host function, may write to any pinned memory."""
     (tmp_path / "jaxlib").mkdir()
     library = shutil.copy(ENGINE, tmp_path / "jaxlib/_jax.so")
@@ -148,7 +148,7 @@ wait("{library}", 0, upload)
         for call in sorted(copies, key=lambda call: call.start_ns)
         if call.operation == pb.COPY
     ]
-    assert hashed == [False, True]
+    assert hashed == [False, False]
 
 
 @every_version
