@@ -12,7 +12,7 @@ struct tally {
     double old_bytes, old_ns; /* of the steps that it got */
     double new_ns, added_ns;  /* of all that it passed on for them, and of those that it added */
     double added_bytes;
-    double doubt_ns;       /* by how much old_ns may be off, where an earlier fix's price set it */
+    double doubt_ns;       /* by how much the saving may be off, beyond what its prices allow for */
     price_set prices;      /* that it used */
     unsigned wait_reasons; /* for waits that it has to keep on its lines: reliance.h */
     int chunks;            /* 0 unless it splits work */

@@ -269,6 +269,11 @@ static double dispatch_ns(enum maker maker, const struct step *step)
                   maker == OWN ? LONGEST_NATIVE_DISPATCH_NS : LONGEST_FRAMEWORK_DISPATCH_NS);
 }
 
+static double launch_ns(enum maker maker, const struct step *step)
+{
+    return min_ns(step->cost_ns, LONGEST_NATIVE_DISPATCH_NS) + dispatch_ns(maker, step);
+}
+
 /* JAX uploads each of a formula's constants. */
 static bool leaves_chain_open(const struct step *step)
 {
@@ -299,9 +304,8 @@ static void observe(struct search *search, const struct step *step)
     state->threads = threads;
     if (!state->terms.count || state->terms.items[state->terms.count - 1].origin != step->origin)
         APPEND(state->terms) = (struct term){step->origin, state->kernels.count, 0};
-    APPEND(state->kernels) = (struct kernel){step->call->number, step->duration_ns,
-                                             min_ns(step->cost_ns, LONGEST_NATIVE_DISPATCH_NS) +
-                                                 dispatch_ns(maker, step)};
+    APPEND(state->kernels) =
+        (struct kernel){step->call->number, step->duration_ns, launch_ns(maker, step)};
     state->terms.items[state->terms.count - 1].end = state->kernels.count;
 }
 
@@ -329,7 +333,8 @@ static void merge(void *whole_facts, const void *other_facts)
                             facts->pass_ns + other->pass_ns};
 }
 
-/* The host is taken to keep the same share of the later launches: compiled code has a cost too. */
+/* The host is taken to keep the same share of the later launches: compiled code has a cost too.
+ * The trace cannot show that cost, so all of a framework's dispatch is in doubt. */
 static void repair(struct repair *repair, struct step *step, unsigned role)
 {
     uint32_t shares = operand_of(repair->finding->search, step);
@@ -339,6 +344,8 @@ static void repair(struct repair *repair, struct step *step, unsigned role)
     double kept = pass + kept_shares[level].passes * (1 - pass - operands) +
                   operands * (maker == TORCH_OPTIMIZER ? kept_shares[level].states
                                                        : kept_shares[level].operands);
+    if (maker != OWN && maker != TORCH_OPTIMIZER)
+        repair->tally.doubt_ns += launch_ns(maker, step) * step_weight(step);
     if (role == IN_CHAIN) {
         step->cost_ns *= kept;
         step->gap_ns -= (1 - kept) * dispatch_ns(maker, step);

@@ -216,7 +216,11 @@ def test_both_count_towards_a_check(tmp_path, launches):
     analyzer.run("check", looping(*launches).save(tmp_path / "trace.pb"), status=1)
 
 
-RECORDED = {(loop.trace.stem, loop.range): loop for loop in loops(TRACES / "kernels/development")}
+RECORDED = {
+    (loop.trace.stem, loop.range): loop
+    for folder in ("development", "unseen")
+    for loop in loops(TRACES / "kernels" / folder)
+}
 
 
 @pytest.mark.parametrize(
@@ -229,6 +233,7 @@ RECORDED = {(loop.trace.stem, loop.range): loop for loop in loops(TRACES / "kern
         ("cupy", "vegetation", "unfused-kernels", "@cupy.fuse"),
         ("numba", "transpose", "small-blocks", "(16, 16)]"),
         ("torch2", "blend", "unfused-kernels", "@torch.compile"),
+        ("torch4", "energy", "small-blocks", "sum_rows_in_blocks"),
         ("torch4", "optimizer", "unfused-kernels", "fused=True"),
         ("torch4", "batches", "unused-tensor-cores", "matmul_precision"),
     ],
@@ -239,6 +244,12 @@ def test_a_recorded_loop_is_promised_what_its_fix_saved(program, name, finding_i
     assert first["id"] == finding_id and code in first["sketch"]["after"]
     assert first["saving_ns"]["value"] == pytest.approx(slow.saved_ns, rel=0.2)
     assert not RECORDED[program, f"{name}-fixed"].findings(analyzer.PROGRAM)
+
+
+def test_the_range_allows_for_compiled_code_that_the_host_holds_back():
+    slow = RECORDED["torch2", "focal-slow"]
+    saving = slow.findings(analyzer.PROGRAM)[0]["saving_ns"]
+    assert saving["low"] < slow.saved_ns < 0.7 * saving["value"]
 
 
 def test_recorded_jax_gets_jit_only_where_it_has_none():
