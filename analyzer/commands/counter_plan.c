@@ -234,7 +234,7 @@ static void restore_mangled_names(struct run *run, counter_plan *plan)
     }
 }
 
-/* Each group's middle launch first, and then the others. */
+/* Each group's earliest launch first, so that no budget goes on a second reading before that. */
 static counter_plan list_launches(struct planner *planner)
 {
     counter_plan plan = {0};
@@ -245,7 +245,7 @@ static counter_plan list_launches(struct planner *planner)
             int64_t count = left_out == ABSENT ? group->pick_count : 1;
             if (!group->weight_ns || round >= count || plan.count == MOST_READINGS)
                 continue;
-            struct pick pick = group->picks[(count / 2 + round) % count];
+            struct pick pick = group->picks[round];
             APPEND(plan) = (struct planned_launch){format_string("%s", group->key.kernel),
                                                    group->key.blocks,
                                                    group->key.block_threads,

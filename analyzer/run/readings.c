@@ -93,3 +93,22 @@ struct mean_launch readings_mean(const struct run *run, const struct shape *shap
         mean.counts.values[counter] = ratio_or(mean.counts.values[counter], weights[counter], NAN);
     return mean;
 }
+
+bool counts_fit_l2(const struct run *run, const struct counts *counts)
+{
+    return counts->values[COUNTER_DRAM_BYTES] <= (double)run_main_device(run)->l2_bytes;
+}
+
+struct counts counts_as_traced(const struct run *run, const struct mean_launch *mean)
+{
+    struct counts counts = mean->counts;
+    double slowdown = ratio_or(counts.values[COUNTER_REPLAY_NS], mean->traced_ns, 1);
+    if (!(slowdown > 1) || !counts_fit_l2(run, &counts))
+        return counts;
+    /* DRAM stays as it is: the faster run had less of that traffic. */
+    for (enum counter counter = COUNTER_BUSY_L2; counter < COUNTER_COUNT; counter++) {
+        if (!isnan(counts.values[counter]))
+            counts.values[counter] = fmin(counts.values[counter] * slowdown, 1);
+    }
+    return counts;
+}

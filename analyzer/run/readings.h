@@ -39,4 +39,11 @@ struct mean_launch {
  */
 struct mean_launch readings_mean(const struct run *run, const struct shape *shape);
 
+/* Whether the launch's data may have been in L2 in this run, whatever the reading found there. */
+bool counts_fit_l2(const struct run *run, const struct counts *counts);
+
+/* A replay disturbs L2, and so slows a launch that otherwise finds its data there. Here the same
+ * work of each unit is a share of the time that such a launch took in this run. */
+struct counts counts_as_traced(const struct run *run, const struct mean_launch *mean);
+
 #endif

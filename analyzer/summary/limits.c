@@ -58,15 +58,15 @@ static bool leaves_gpu_empty(const struct run *run, const struct counter_reading
 }
 
 /* Every instruction is issued, so issue is named only where no one unit accounts for it. And all
- * that comes from DRAM passes L2. */
+ * that comes from DRAM passes L2, so L2 is named only for traffic that it mostly serves itself. */
 static enum limit limit_of(const struct run *run, const struct counter_reading *reading)
 {
     const struct counts *counts = &reading->counts;
     enum limit unit = busiest(counts, LIMIT_DRAM, LIMIT_SPECIAL);
-    if (unit == LIMIT_L2 && share_of(counts, LIMIT_DRAM) >= BUSY_SHARE)
-        return LIMIT_DRAM;
+    bool is_streaming = !counts_fit_l2(run, counts) &&
+                        counts->values[COUNTER_DRAM_BYTES] >= counts->values[COUNTER_L2_BYTES] / 2;
     if (share_of(counts, unit) >= BUSY_SHARE)
-        return unit;
+        return unit == LIMIT_L2 && is_streaming ? LIMIT_DRAM : unit;
     if (share_of(counts, LIMIT_ISSUE) >= BUSY_SHARE)
         return LIMIT_ISSUE;
     return leaves_gpu_empty(run, reading) ? LIMIT_PARALLELISM
@@ -93,7 +93,7 @@ static struct counter_reading merged(const struct run *run, const struct counter
     if (mean.reading_count) {
         *count = all.left_out == ABSENT ? mean.reading_count : 0;
         all.left_out = ABSENT;
-        all.counts = mean.counts;
+        all.counts = counts_as_traced(run, &mean);
         all.traced_ns = round_i64(mean.traced_ns);
     }
     return all;

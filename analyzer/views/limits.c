@@ -27,10 +27,10 @@ static const char *const advice[LIMIT_COUNT] = {
     [LIMIT_TENSOR] = "use a narrower type, which changes results",
     [LIMIT_SPECIAL] = "take fewer roots, logarithms, sines and conversions",
     [LIMIT_ISSUE] = "run fewer instructions, with wider loads and unrolled loops",
-    [LIMIT_LATENCY] = "its threads mostly wait, so keep more of them, or more loads, in flight",
+    [LIMIT_LATENCY] = "threads mostly wait, so keep more of them, or more loads, in flight",
     [LIMIT_PARALLELISM] = "launch more blocks, or batch the work",
     [LIMIT_UNKNOWN] =
-        "it is too long to repeat, so not every unit was read: record a smaller size"};
+        "the kernel is too long to repeat, so not every unit was read. Record a smaller size"};
 
 static struct cell kernel_cell(struct view *view, const struct run *run,
                                const struct kernel_limit *row)
@@ -88,7 +88,7 @@ static void add_conclusion(struct view *section, const struct report *report,
             "Busy: how near its peak the kernel's busiest unit runs. At their peaks, the "
             "kernels that were read would gain %s, or %s. To gain more, they must do less work.",
             duration_text(most_gain_ns(limits)).text, gain_share_text(section, report));
-    add_text(section, VIEW_REMARK, "For %s: %s.", kernel_label(leader->kernel, TIP_WIDTH).text,
+    add_text(section, VIEW_REMARK, "Where the bound is %s: %s.", limit_terms[leader->limit].name,
              advice[leader->limit]);
 }
 

@@ -22,7 +22,8 @@ static int64_t *launches_to_go;
 static size_t pending_count;
 
 static int64_t spent_ns;
-static int64_t pass_ns; /* beyond the kernel's own time, in the latest reading: 28 ms on an H100 */
+/* Beyond the kernel's own time: 28 ms or more. The least so far, since the first is the slowest. */
+static int64_t pass_ns;
 
 static Gpuprof__Counters *read_plan(const char *folder)
 {
@@ -130,7 +131,8 @@ void plan_charge(int64_t ns)
 void plan_charge_reading(const Gpuprof__Reading *entry, size_t passes, int64_t ns)
 {
     int64_t beyond_ns = ns / (int64_t)passes - entry->traced_ns;
-    pass_ns = beyond_ns > 0 ? beyond_ns : 0;
+    if (beyond_ns > 0 && (!pass_ns || beyond_ns < pass_ns))
+        pass_ns = beyond_ns;
     spent_ns += ns > entry->traced_ns ? ns - entry->traced_ns : 0;
 }
 

@@ -8,6 +8,7 @@ import pytest
 from e2e.test_offload import offload, ratings_of, started
 from e2e.test_predict_target import predict, profile, slowdown
 from support import analyzer
+from support.paths import TRACES
 from support.simulate import COUNTERS, GB, MB, MS, Program
 from support.tracefile import pb
 
@@ -28,8 +29,8 @@ def rows(trace, *options):
 @pytest.mark.parametrize(
     "values, bound",
     [
-        (dict(BUSY_DRAM=0.7, BUSY_L2=0.8), "dram"),
-        (dict(BUSY_DRAM=0.3, BUSY_L2=0.8), "l2"),
+        (dict(BUSY_DRAM=0.5, BUSY_L2=0.8, DRAM_BYTES=2 * GB, L2_BYTES=3 * GB), "dram"),
+        (dict(BUSY_DRAM=0.3, BUSY_L2=0.8, DRAM_BYTES=GB, L2_BYTES=3 * GB), "l2"),
         (dict(BUSY_ISSUE=0.8, BUSY_FP32=0.7), "fp32"),
         (dict(BUSY_ISSUE=0.8, BUSY_FP32=0.4, BUSY_INTEGER=0.5), "issue"),
         (dict(BUSY_DRAM=0.4), "latency"),
@@ -42,6 +43,13 @@ def test_the_bound_and_the_most_to_gain(tmp_path, values, bound):
     busiest = max(share for key, share in values.items() if key.startswith("BUSY"))
     assert (row["bound"], row["busy_share"]) == (bound, pytest.approx(busiest))
     assert row["most_gain_ns"] == pytest.approx(100 * MS * (1 - busiest))
+
+
+@pytest.mark.parametrize("dram_bytes, bound, busy", [(MB, "l2", 0.75), (GB, "latency", 0.5)])
+def test_a_replay_slowed_by_a_cold_cache_promises_no_gain(tmp_path, dram_bytes, bound, busy):
+    values = dict(REPLAY_NS=150 * MS, BUSY_L2=0.5, BUSY_DRAM=0.4, DRAM_BYTES=dram_bytes)
+    (row,) = rows(counted(tmp_path, **values))
+    assert (row["bound"], row["busy_share"], row["busy"]["dram"]) == (bound, busy, 0.4)
 
 
 def test_one_pass_that_finds_no_limit_promises_nothing(tmp_path):
@@ -157,3 +165,57 @@ def test_too_many_readings_are_refused(tmp_path):
     for _ in range(4097):
         program.read_counters("work", MS)
     assert "limit of 4,096 counter readings" in analyzer.refusal(program.save(tmp_path / "t.pb"))
+
+
+def recorded(name):
+    return {row["name"].split("(")[0]: row for row in rows(TRACES / "counters" / name)}
+
+
+def test_real_kernels_meet_the_limits_that_they_were_written_for():
+    found = recorded("limits.pb")
+    assert {name: row["bound"] for name, row in found.items() if row["readings"]} == {
+        "stream_dram": "dram",
+        "gather_dram": "dram",
+        "reread_l2": "l2",
+        "multiply_fp32": "fp32",
+        "multiply_fp64": "fp64",
+        "multiply_integers": "integer",
+        "mix_bits": "integer",
+        "take_sines": "special",
+        "multiply_tiles": "tensor",
+        "chase_pointers": "latency",
+        "few_blocks": "parallelism",
+    }
+    assert found["stream_dram"]["mean_launch"]["dram_bytes"] == pytest.approx(2 << 28, rel=0.02)
+    products = 2112 * 8 * 4096 * 4  # blocks, warps, turns, and products in each
+    assert found["multiply_fp32"]["mean_launch"]["fp32_instructions"] == pytest.approx(
+        products, rel=0.01
+    )
+
+
+def test_real_kernels_that_may_hang_were_left_out():
+    reasons = {name: row["left_out"] for name, row in recorded("left-out.pb").items()}
+    assert reasons["await_flag"] == reasons["void count<3>"] == "may-wait"
+    assert (reasons["count_together"], reasons["void count<2>"]) == ("cooperative", "in-graph")
+
+
+def test_a_real_stencil_that_fits_l2_is_bound_by_it():
+    assert recorded("heat-2048.pb")["diffuse"]["bound"] == "l2"
+
+
+def test_pytorchs_kernels_and_their_roofline(tmp_path):
+    found = rows(TRACES / "counters/jobs.pb", "--html", tmp_path / "page.html")
+    assert {row["bound"] for row in found if "gemm" in row["name"] and row["readings"]} == {"fp32"}
+    assert [row["bound"] for row in found if "native_sdpa" in row["name"]] == ["tensor"]
+    roofline = (tmp_path / "page.html").read_text().split("Roofline")[1].split("</svg></div>")[0]
+    assert roofline.count("<circle") == sum(row["bound"] is not None for row in found) > 15
+
+
+@pytest.mark.parametrize("job", ["transformer", "pooling", "transpose", "moments"])
+def test_an_h200s_counters_predict_an_h100(job):
+    (truth,) = (TRACES / "cards/h100" / job / "1x").glob("*.pb")
+    truth_ns = analyzer.data(truth)["totals"]["kernel_ns"]
+    options = "--target", "h100-sxm-measured", "--range", job, TRACES / "counters/jobs.pb"
+    predicted = analyzer.data("predict", *options)["predictions"][0]["kernel_ns"]
+    assert predicted["value"] == pytest.approx(truth_ns, rel=0.12)
+    assert predicted["low"] <= truth_ns <= predicted["high"]

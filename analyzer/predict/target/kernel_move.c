@@ -239,6 +239,10 @@ static void settle_range(struct moved_kernel *kernel, const struct target *targe
             ? UNKNOWN_DOUBT
         : same_architecture(from, &target->to.card) ? LIKE_DOUBT
                                                     : UNLIKE_DOUBT;
+    /* Profiles time only L2's hits, and not how it copes with other patterns or a full cache. */
+    if (kernel->is_counted &&
+        counts->values[COUNTER_BUSY_L2] >= fmax(arithmetic_share(counts), memory_share(counts)))
+        doubt = fmax(doubt, UNLIKE_DOUBT);
     kernel->ns = (struct estimate){floor_ns + clamp(kernel->ns.value, low, high),
                                    floor_ns / fmax(doubt, FLOOR_DOUBT) + low / doubt,
                                    floor_ns * fmax(doubt, FLOOR_DOUBT) + high * doubt};

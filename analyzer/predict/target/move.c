@@ -93,7 +93,7 @@ static struct target_kernel kernel_at(const struct report *report, const struct 
     struct mean_launch mean = shape ? readings_mean(report->run, shape) : (struct mean_launch){0};
     return (struct target_kernel){origin->kernel,
                                   .is_counted = mean.reading_count && counts_are_full(&mean.counts),
-                                  .counts = mean.counts};
+                                  .counts = counts_as_traced(report->run, &mean)};
 }
 
 struct target *target_create(struct predictor *predictor, const struct hardware *from,
