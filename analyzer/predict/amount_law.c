@@ -11,7 +11,8 @@ static const struct trust exact = {
 static const struct trust loose_trusts[] = {
     [AMOUNT_OF_CALLS] = {.scatter = 0.005, .drift = 0.02, .step_surprise = 6},
     [AMOUNT_OF_MEMORY] = {.scatter = 0.007, .step_surprise = INFINITY, .negative_surprise = 30},
-    [AMOUNT_OF_HARDWARE] = {.scatter = 0.005, .drift = 0.005, .step_surprise = 6}};
+    [AMOUNT_OF_WORK] = {.scatter = 0.01, .drift = 0.005, .step_surprise = 12},
+    [AMOUNT_OF_LIBRARY_WORK] = {.scatter = 0.06, .drift = 0.02, .step_surprise = 12}};
 
 #define UNLIKE_THE_DATA 2.0
 /* The size of an array is a product of its sides. */
@@ -51,7 +52,8 @@ static double surprise_of(const struct search *search, const struct candidate_te
         is_product &= candidate->term.logs[i] == 0 && fmod(candidate->term.powers[i], 1) == 0;
     return UNLIKE_THE_DATA + 2 * candidate->rarity +
            (prior->kind == AMOUNT_OF_MEMORY && !is_product ? UNLIKE_AN_ARRAY : 0) +
-           (is_loose && term_outgrows(&candidate->term, &prior->data)
+           (is_loose && prior->kind < AMOUNT_OF_WORK &&
+                    term_outgrows(&candidate->term, &prior->data)
                 ? ROUGHLY_OUTGROWS * candidate->rarity
                 : 0);
 }

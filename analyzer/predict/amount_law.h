@@ -6,9 +6,11 @@
 #include "analyzer/predict/scorer.h"
 
 enum amount_kind {
-    AMOUNT_OF_CALLS,   /* their count, bytes or blocks */
-    AMOUNT_OF_MEMORY,  /* which a caching allocator holds more of than it needs */
-    AMOUNT_OF_HARDWARE /* instructions and the like, from a few launches */
+    AMOUNT_OF_CALLS,       /* their count, bytes or blocks */
+    AMOUNT_OF_MEMORY,      /* which a caching allocator holds more of than it needs */
+    AMOUNT_OF_WORK,        /* instructions and the like, from a few launches */
+    AMOUNT_OF_LIBRARY_WORK /* the same, of kernels that pad and tile it in another way at each size
+                            */
 };
 
 struct amount_prior {

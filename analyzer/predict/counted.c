@@ -28,12 +28,15 @@ void counted_add_launch(struct counted *counted, read_shapes *shapes, const stru
     double sm_ns =
         fmax(values[COUNTER_BUSY_SM], values[COUNTER_BUSY_L1]) * values[COUNTER_REPLAY_NS];
     double l2_ns = values[COUNTER_BUSY_L2] / L2_REACH * values[COUNTER_REPLAY_NS];
+    double arithmetic = fmax(fmax(values[COUNTER_BUSY_FP32], values[COUNTER_BUSY_FP64]),
+                             values[COUNTER_BUSY_TENSOR]);
     const double each[COUNTED_LIMIT] = {[COUNTED_INSTRUCTIONS] = values[COUNTER_WARP_INSTRUCTIONS],
                                         [COUNTED_L2_BYTES] = values[COUNTER_L2_BYTES],
                                         [COUNTED_SM_NS] = sm_ns,
                                         [COUNTED_L2_NS] = l2_ns,
                                         [COUNTED_BUSIEST_NS] = fmax(sm_ns, l2_ns),
-                                        [COUNTED_DRAM_BYTES] = values[COUNTER_DRAM_BYTES]};
+                                        [COUNTED_ARITHMETIC_NS] =
+                                            arithmetic * values[COUNTER_REPLAY_NS]};
     for (enum counted_kind kind = 0; kind < COUNTED_LIMIT; kind++)
         counted->amounts[kind] +=
             known(each[kind]) * (double)max_i64(shape->blocks, 1) / (double)mean->blocks;

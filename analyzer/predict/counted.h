@@ -9,10 +9,10 @@
 enum counted_kind {
     COUNTED_INSTRUCTIONS,
     COUNTED_L2_BYTES,
-    COUNTED_SM_NS, /* the multiprocessors, with their own caches */
+    COUNTED_ARITHMETIC_NS, /* the busiest of the fp32, fp64 and tensor units */
+    COUNTED_SM_NS,         /* the multiprocessors, with their own caches */
     COUNTED_L2_NS,
     COUNTED_BUSIEST_NS, /* of those two */
-    COUNTED_DRAM_BYTES, /* from cold caches */
     COUNTED_LIMIT
 };
 

@@ -4,10 +4,10 @@
 
 /* Of a count whose unit is idle, beside that of the busiest. */
 #define IDLE_UNIT_SURPRISE 6.0
-/* Of instructions, where each size has a kernel that does its work in another way. */
-#define OTHER_CODE_SURPRISE 4.0
+/* Where each size has another kernel, only their arithmetic is the same work. */
+#define OTHER_CODE_SURPRISE 6.0
 #define LEAST_READ_SHARE 0.5
-enum { LEAST_SIZES = 2 };
+enum { LEAST_SIZES = 2, MOST_SHAPES = 2 };
 
 const struct counted *level_counted(const struct level *level, uint32_t group)
 {
@@ -32,9 +32,42 @@ static struct law growing_part(const struct law *law)
     return part;
 }
 
+/* The likeliest law with each leading term, since a few rough counts may leave that open. */
+static void add_shapes(counted_works *works, const struct rivals *rivals, double surprise)
+{
+    size_t first = works->count;
+    struct size size = LAST(rivals->points).size;
+    FOR_EACH (rival, rivals->laws) {
+        struct term leading = law_leading_term(&rival->law, size);
+        bool is_new = works->count < first + MOST_SHAPES;
+        for (size_t i = first; i < works->count; i++) {
+            struct term known = law_leading_term(&works->items[i].law, size);
+            is_new &= !term_equals(&known, &leading);
+        }
+        if (is_new)
+            APPEND(*works) = (struct counted_work){
+                growing_part(&rival->law), surprise + rival->score - rivals->laws.items[0].score};
+    }
+}
+
+static double surprise_of(const struct counted *counted, enum counted_kind kind,
+                          bool changes_kernel)
+{
+    enum counted_kind unit = kind == COUNTED_L2_BYTES       ? COUNTED_L2_NS
+                             : kind == COUNTED_INSTRUCTIONS ? COUNTED_SM_NS
+                                                            : kind;
+    double share = ratio_or(counted->amounts[unit], counted->amounts[COUNTED_BUSIEST_NS], 0);
+    return IDLE_UNIT_SURPRISE * (1 - share) +
+           (changes_kernel && kind != COUNTED_ARITHMETIC_NS ? OTHER_CODE_SURPRISE : 0);
+}
+
 counted_works counted_works_fit(struct sizes sizes, uint32_t group, const struct time_prior *prior)
 {
     const struct level *levels = sizes.study->levels.items;
+    bool changes_kernel = sizes.study->table.groups.items[group].changes_kernel;
+    struct amount_prior amount = {prior->candidates, prior->data, prior->data,
+                                  sizes.study->axes.count == 1,
+                                  changes_kernel ? AMOUNT_OF_LIBRARY_WORK : AMOUNT_OF_WORK};
     counted_works works = {0};
     for (enum counted_kind kind = 0; kind <= COUNTED_SM_NS; kind++) {
         point_list points = {0};
@@ -50,15 +83,8 @@ counted_works counted_works_fit(struct sizes sizes, uint32_t group, const struct
             free(points.items);
             continue;
         }
-        struct amount_prior amount = {prior->candidates, prior->data, prior->data,
-                                      sizes.study->axes.count == 1, AMOUNT_OF_HARDWARE};
         AUTO(rivals_destroy) struct rivals rivals = amount_law_fit(points, &amount);
-        double busy_ns = largest->amounts[kind == COUNTED_L2_BYTES ? COUNTED_L2_NS : COUNTED_SM_NS];
-        double surprise =
-            IDLE_UNIT_SURPRISE * (1 - ratio_or(busy_ns, largest->amounts[COUNTED_BUSIEST_NS], 0));
-        if (kind == COUNTED_INSTRUCTIONS && sizes.study->table.groups.items[group].changes_kernel)
-            surprise += OTHER_CODE_SURPRISE;
-        APPEND(works) = (struct counted_work){growing_part(rivals_best(&rivals)), surprise};
+        add_shapes(&works, &rivals, surprise_of(largest, kind, changes_kernel));
     }
     return works;
 }

@@ -4,8 +4,12 @@
 #define LEAST_LOOKS 10.0
 
 /* The cost of an item changes as the data leaves the host's caches: gradually, or in one step. */
-static const struct trust host_trust = {
-    .noise = 1, .scatter = 0.003, .drift = 0.035, .step_surprise = 5, .certainty = 3};
+static const struct trust host_trust = {.noise = 1,
+                                        .scatter = 0.003,
+                                        .drift = 0.035,
+                                        .step_surprise = 5,
+                                        .may_be_disturbed = true,
+                                        .certainty = 3};
 
 /* Host code mostly goes over the data once, or does the same for each call. */
 #define GROWS 2.0

@@ -57,6 +57,10 @@ enum { GRIDS_WORTH = 4 };
 #define L2_CROWDING 1.25
 /* A kernel whose multiprocessors are within this share of full speed hides part of the delay. */
 #define HIDING_SHARE 0.33
+/* On an H100, reading a launch's counters adds about so many bytes at L2. And a byte that a kernel
+ * streams has been counted there 1.5 to 1.9 times, as it crosses between L2's halves. */
+#define READING_L2_BYTES 1.4e6
+#define L2_TRIPS 1.7
 /* L2 delivers about twice what memory does. */
 #define MOST_STREAMING_STEP 2.2
 /* The error of a step that is estimated so: a part of its logarithm, and at least. */
@@ -141,8 +145,10 @@ static double l2_step_of(const struct kernel_law *law)
                             law->usage->resident_blocks * multiprocessors_of(law->study), 0);
     double missing_ns = waves < 1 ? 0 : waves * MISS_CLOCKS / figures->clocks_per_ns;
     double missed = l2_progress(law, law->largest_footprint_bytes);
-    double bytes = fmin(law->counted ? counted_each(law, COUNTED_DRAM_BYTES) : INFINITY,
-                        law->largest_footprint_bytes);
+    double bytes = fmin(
+        law->counted ? fmax(counted_each(law, COUNTED_L2_BYTES) - READING_L2_BYTES, 0) / L2_TRIPS
+                     : INFINITY,
+        law->largest_footprint_bytes);
     double pass_share = bytes / figures->memory_bytes_per_ns / launch_ns;
     double streaming = law->has_fixed_grid ? LOOPING_STEP * fmin(LOOPING_PASSES * pass_share, 1)
                                            : STREAMING_STEP * fmin(pass_share, 1);

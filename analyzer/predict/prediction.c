@@ -222,7 +222,7 @@ struct prediction prediction_at(const struct predictor *predictor, const struct 
     add_cautions(&prediction, predictor, &forecast);
     if (fabs(test->wall_error) > LARGE_MISS && prediction.reach > 1)
         caution(&prediction, predictor, 2,
-                format_string("The back-test missed by %s: growth changes at the largest size, so "
+                format_string("The check missed by %s: growth changes at the largest size, so "
                               "the range is wider.",
                               percent_text(fabs(test->wall_error)).text));
     free(forecast.groups);

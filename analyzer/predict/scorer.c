@@ -8,7 +8,7 @@
 #define LEAST_SPAN_IN_ERRORS 8.0
 /* A step changes the cost of the growing part by about this share. */
 #define STEP_SPREAD 0.5
-/* For a law that grows, of something that is no larger at the last size than at the first. */
+/* For a law that grows, of something that is least at the last size. */
 #define UNSEEN_GROWTH 20.0
 #define ERRATIC_SURPRISE 6.0
 /* A law with under a three-hundredth of the likeliest's odds cannot move an answer. */
@@ -86,6 +86,7 @@ static void fill_rows(struct trial *trial, const struct rivals *rivals)
 {
     const struct proposal *proposal = trial->proposal;
     const struct law *law = &proposal->law;
+    double least = INFINITY;
     for (size_t i = 0; i < trial->count; i++) {
         size_t index = rivals->points.count - proposal->skips_last - 1 - i;
         const struct observation *point = &rivals->points.items[index];
@@ -96,6 +97,9 @@ static void fill_rows(struct trial *trial, const struct rivals *rivals)
         row->columns[law->count] = point->value - load.known;
         row->variance = pow(point->noise, 2) + pow(proposal->trust->noise, 2) +
                         pow(load.scatter, 2) + pow(proposal->trust->scatter * point->value, 2);
+        least = fmin(least, point->value + CLEAR_IN_NOISES * sqrt(2 * row->variance));
+        if (proposal->trust->may_be_disturbed && point->size.axes[1] == 1)
+            row->variance += pow(fmax(point->value - least, 0), 2);
         if (i)
             row->drift_variance =
                 pow(proposal->trust->drift, 2) * doublings_between(point->size, point[1].size) +
@@ -186,7 +190,7 @@ void rivals_offer(struct rivals *rivals, const struct proposal *proposal)
     AUTO_FREE double *matrix = allocate(count, sizeof rows->columns);
     struct trial trial = {proposal, rows, count, matrix, rivals->points.items[0].size};
     fill_rows(&trial, rivals);
-    bool has_risen = rivals->loads || LAST(rivals->points).value > rivals->points.items[0].value;
+    bool has_risen = rivals->loads || LAST(rivals->points).value > range_of(&rivals->points).least;
     double surprise = proposal->surprise +
                       (has_risen || term_is_constant(proposal->law.terms) ? 0 : UNSEEN_GROWTH);
     for (size_t step = 0; step < count && step <= STEPS_TRIED; step++) {

@@ -18,6 +18,8 @@ struct trust {
     /* Of lesser terms that take away as much as the whole value, as in n (n - 1). With 0, no term
      * may be negative. */
     double negative_surprise;
+    /* A size that took longer than a larger one met a cold cache or a busy host. */
+    bool may_be_disturbed;
     double unit; /* if above 1, each term comes in whole multiples of it */
 };
 

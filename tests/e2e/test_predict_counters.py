@@ -6,6 +6,7 @@ import pytest
 
 from bench.predict import fresh
 from support import analyzer
+from support.paths import TRACES
 from support.simulate import MB, US, Program
 from support.tracefile import packet, pb
 
@@ -15,20 +16,19 @@ SIZES = [2048, 4096, 8192, 16384]
 
 
 def save(path, n, kernel, has_counters):
-    """`kernel` gives a launch's blocks, time, instructions, busy share and bytes from memory."""
-    blocks, ns, instructions, busy, dram_bytes = kernel(n)
+    """`kernel` gives a launch's blocks, time, instructions, busy share and bytes of data."""
+    blocks, ns, instructions, busy, size = kernel(n)
     program = Program(params=f"n={n}")
     program.start_up()
-    program.allocate(dram_bytes, line=1)
-    program.upload(dram_bytes, memory=pb.PINNED, line=2)
+    program.allocate(size, line=1)
+    program.upload(size, memory=pb.PINNED, line=2)
     for _ in range(LAUNCHES):
         program.launch("work", round(ns), blocks, line=3)
     program.synchronize(line=4)
     counts = {
         pb.REPLAY_NS: ns,
         pb.WARP_INSTRUCTIONS: round(instructions),
-        pb.DRAM_BYTES: dram_bytes,
-        pb.L2_BYTES: dram_bytes,
+        pb.L2_BYTES: 1.7 * size + 1.4 * MB,
         pb.BUSY_SM: busy,
     }
     values = [counts.get(counter, 0) for counter in range(pb.BUSY_SM + 1)]
@@ -97,6 +97,16 @@ def test_bytes_that_l2_served_come_from_memory_beyond_it(tmp_path):
         return n // 8, US + size / rate, 100 * n, 0.3, size
 
     assert abs(kernel_error(sweep(tmp_path / "sweep", kernel), kernel)) < 0.1
+
+
+def test_a_librarys_matrix_product_grows_as_its_arithmetic():
+    """cuBLAS has another kernel at each size, and both its times and instructions look square."""
+    folder = TRACES / "growth/markov"
+    truth_ns = analyzer.data(folder / "target/n-6476.1.pb")["totals"]["kernel_ns"]
+    kernels = analyzer.data("predict", "--at=n=6476", folder / "train")["predictions"][0][
+        "kernel_ns"
+    ]
+    assert kernels["value"] == pytest.approx(truth_ns, rel=0.1)
 
 
 def test_a_fresh_set_is_scored_with_counters_and_without(tmp_path, monkeypatch, capsys):

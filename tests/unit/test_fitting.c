@@ -203,6 +203,12 @@ TEST(growth_faster_than_the_data_needs_more_than_one_jump)
     assert_near(answer(160000).value, 320e6, 0.03);
 }
 
+TEST(a_cold_first_run_does_not_hide_growth)
+{
+    fit_time(DOUBLING(500e6, 20e6, 40e6, 80e6, 160e6), linear);
+    assert_near(answer(160000).value, 1600e6, 0.03);
+}
+
 TEST(noisy_points_without_growth_give_a_constant)
 {
     fit_time(DOUBLING(0, 0, 0), linear);
@@ -322,6 +328,7 @@ int main(void)
         cmocka_unit_test(exact_points_without_growth_give_a_constant),
         cmocka_unit_test(noisy_points_give_the_law_within_its_range),
         cmocka_unit_test(growth_faster_than_the_data_needs_more_than_one_jump),
+        cmocka_unit_test(a_cold_first_run_does_not_hide_growth),
         cmocka_unit_test(noisy_points_without_growth_give_a_constant),
         cmocka_unit_test(no_answer_falls_where_the_measurements_did_not),
         cmocka_unit_test(leaving_out_a_smaller_size_hardly_moves_a_noisy_law),
