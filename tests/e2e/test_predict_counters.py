@@ -99,14 +99,13 @@ def test_bytes_that_l2_served_come_from_memory_beyond_it(tmp_path):
     assert abs(kernel_error(sweep(tmp_path / "sweep", kernel), kernel)) < 0.1
 
 
-def test_a_librarys_matrix_product_grows_as_its_arithmetic():
-    """cuBLAS has another kernel at each size, and both its times and instructions look square."""
-    folder = TRACES / "growth/markov"
-    truth_ns = analyzer.data(folder / "target/n-6476.1.pb")["totals"]["kernel_ns"]
-    kernels = analyzer.data("predict", "--at=n=6476", folder / "train")["predictions"][0][
-        "kernel_ns"
-    ]
-    assert kernels["value"] == pytest.approx(truth_ns, rel=0.1)
+@pytest.mark.parametrize(("name", "n"), [("markov", 6476), ("nbody", 163840), ("heat", 6476)])
+def test_real_sweeps(name, n):
+    """In markov, cuBLAS has another kernel at each size, and only their arithmetic shows a cube."""
+    folder = TRACES / "growth" / name
+    truth_ns = analyzer.data(folder / f"target/n-{n}.1.pb")["totals"]["kernel_ns"]
+    (answer,) = analyzer.data("predict", f"--at=n={n}", folder / "train")["predictions"]
+    assert answer["kernel_ns"]["value"] == pytest.approx(truth_ns, rel=0.05)
 
 
 def test_a_fresh_set_is_scored_with_counters_and_without(tmp_path, monkeypatch, capsys):
