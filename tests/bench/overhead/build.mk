@@ -1,4 +1,4 @@
-.PHONY: bench-gpu gpu-bench-programs
+.PHONY: bench-gpu bench-loops gpu-bench-programs
 ifneq ($(NVCC),)
 OVERHEAD := $(BUILD)/tests/bench/overhead
 CUPTI_FOLDERS := $(wildcard $(CUDA_HOME)/extras/CUPTI/lib64 $(CUDA_HOME)/lib64)
@@ -19,11 +19,13 @@ $(OVERHEAD)/libbare_client.so: $(BUILD)/pic/tests/bench/overhead/bare_client.o
 gpu-bench-programs: $(SHIM) $(OVERHEAD)/workload $(OVERHEAD)/libbare_client.so \
                     $(BUILD)/generated/trace.desc $(BUILD)/bin/gpuanalyze $(BUILD)/bin/seqscan
 
-bench-gpu:
+bench-gpu: SCRIPT := bench.py
+bench-loops: SCRIPT := loops.py
+bench-gpu bench-loops:
 	@$(INSTALL_PACKAGES) $(BUILD_PACKAGES) $(TEST_PACKAGES)
 	@$(MAKE) --no-print-directory $(JOBS) gpu-bench-programs $(VENV)/installed
-	GPUPROF_BUILD=$(BUILD) PYTHONPATH=tests $(PYTHON) tests/bench/overhead/bench.py $(BENCH_FLAGS)
+	GPUPROF_BUILD=$(BUILD) PYTHONPATH=tests $(PYTHON) tests/bench/overhead/$(SCRIPT) $(BENCH_FLAGS)
 else
-bench-gpu:
-	@echo "make bench-gpu needs the CUDA Toolkit (set CUDA_HOME) and a GPU." >&2; exit 2
+bench-gpu bench-loops:
+	@echo "make $@ needs the CUDA Toolkit (set CUDA_HOME) and a GPU." >&2; exit 2
 endif

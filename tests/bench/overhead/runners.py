@@ -2,7 +2,8 @@
 alive, and the tools take turns.
 
 Such a program gets the paths of two pipes. It writes its pid to the second. For each loop's name
-on the first, it replies with the turns that it timed, their nanoseconds, and when they began.
+on the first, it replies with the turns that it timed, their nanoseconds, and when they began. It
+puts an NVTX range of that name around them. With UNDER_TORCH_PROFILER set, it starts that first.
 """
 
 import os
@@ -23,16 +24,17 @@ from support.recording import SHIM
 PROGRAMS = BUILD / "tests/bench/overhead"
 VARIABLES = {
     "bare": {"CUDA_INJECTION64_PATH": str(PROGRAMS / "libbare_client.so")},
-    "gpuprof": {"LD_PRELOAD": str(SHIM), "GPUPROF_OUTPUT": "trace.pb"},
-    "unsampled": {"LD_PRELOAD": str(SHIM), "GPUPROF_OUTPUT": "trace.pb", "GPUPROF_SAMPLE": "off"},
+    "gpuprof": {"LD_PRELOAD": str(SHIM)},
+    "unsampled": {"LD_PRELOAD": str(SHIM), "GPUPROF_SAMPLE": "off"},
     "armed": {"LD_PRELOAD": str(SHIM), "GPUPROF_WINDOW": "manual"},
     "torch": {"UNDER_TORCH_PROFILER": "1"},
 }
+WRITING_TOOLS = {"nsys", "armed"}  # which put files in the current folder
 NSIGHT_OPTIONS = ["profile", "-t", "cuda", "-s", "none", "--cpuctxsw=none", "-o", "report"]
 
 
 class Run:
-    """One process under one tool, in a folder of its own."""
+    """One process under one tool, with a folder of its own."""
 
     def __init__(self, tool, command, nsys=None, serves=False):
         self.tool = tool
@@ -46,12 +48,13 @@ class Run:
             # Opened both ways, which does not wait for a program that may never start.
             self.requests, self.replies = (os.open(path, os.O_RDWR) for path in pipes)
             command = [*command, *pipes]
+        variables = {} if tool in WRITING_TOOLS else {"GPUPROF_OUTPUT": str(self.trace_path)}
         with open(self.folder / "output", "w") as output:
             self.start_ns = time.monotonic_ns()
             self.process = subprocess.Popen(
                 [*([nsys, *NSIGHT_OPTIONS] if tool == "nsys" else []), *command],
-                cwd=self.folder,
-                env=os.environ | VARIABLES.get(tool, {}),
+                cwd=self.folder if tool in WRITING_TOOLS else None,
+                env=os.environ | VARIABLES.get(tool, {}) | variables,
                 stdin=subprocess.DEVNULL,
                 stdout=output,
                 stderr=output,

@@ -34,7 +34,8 @@ with open(sys.argv[1]) as requests, open(sys.argv[2], "w", buffering=1) as repli
     for _ in requests:
         train(1)
         start_ns = time.monotonic_ns()
-        train(STEPS)
+        with torch.cuda.nvtx.range("step"):
+            train(STEPS)
         print(STEPS, time.monotonic_ns() - start_ns, start_ns, file=replies)
 if "UNDER_TORCH_PROFILER" in os.environ:
     os._exit(0)  # stopping would spend seconds on events that nobody reads

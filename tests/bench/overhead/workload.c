@@ -3,6 +3,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#include <nvtx3/nvToolsExt.h>
+
 #include "shim/base/clock.h"
 #include "tests/gpu/claim.h"
 #include "tests/gpu/kernels.h"
@@ -41,6 +43,22 @@ static void launch_and_read(int turn)
     EXPECT(cudaMemcpy(&turn, device, sizeof turn, cudaMemcpyDeviceToHost) == cudaSuccess);
 }
 
+static void launch_graph_and_wait(int turn)
+{
+    enum { KERNELS = 100 };
+    static cudaGraphExec_t runnable;
+    (void)turn;
+    if (!runnable) {
+        cudaGraph_t graph;
+        EXPECT(!cudaStreamBeginCapture(cudaStreamPerThread, cudaStreamCaptureModeGlobal));
+        for (int i = 0; i < KERNELS; i++)
+            launch_increment(device, 1, cudaStreamPerThread);
+        EXPECT(!cudaStreamEndCapture(cudaStreamPerThread, &graph) &&
+               !cudaGraphInstantiate(&runnable, graph, 0));
+    }
+    EXPECT(!cudaGraphLaunch(runnable, NULL) && !cudaStreamSynchronize(NULL));
+}
+
 /* Uploads and downloads in turn, walking through a buffer larger than the CPU's caches. */
 static void copy(char **host, size_t bytes, int turn)
 {
@@ -66,6 +84,7 @@ static const struct loop {
     {"storm", 1000, launch, NULL, 0},
     {"sites", 2000, launch_from_100_sites, NULL, 0},
     {"read", 200, launch_and_read, NULL, 0},
+    {"graph", 40, launch_graph_and_wait, NULL, 0},
     {"pageable-64K", 2000, NULL, &pageable, 64 << 10},
     {"pageable-1M", 400, NULL, &pageable, 1 << 20},
     {"pageable-16M", 20, NULL, &pageable, 16 << 20},
@@ -92,10 +111,12 @@ static void time_loop(const char *name, FILE *replies)
         loop++;
     EXPECT(loop < end);
     run_turns(loop, loop->turns / WARM_UP_SHARE);
+    nvtxRangePushA(name);
     int64_t start_ns = now_ns();
     run_turns(loop, loop->turns);
-    fprintf(replies, "%d %lld %lld\n", loop->turns, (long long)(now_ns() - start_ns),
-            (long long)start_ns);
+    int64_t spent_ns = now_ns() - start_ns;
+    nvtxRangePop();
+    fprintf(replies, "%d %lld %lld\n", loop->turns, (long long)spent_ns, (long long)start_ns);
 }
 
 int main(int argc, char **argv)
