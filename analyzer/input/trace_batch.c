@@ -5,8 +5,10 @@
 enum {
     TILE_ROWS = 64, /* few enough to stay in the L1 cache */
     GROUP = 8,      /* of rows, and of bytes in a word */
-    MOST_COLUMNS = sizeof(struct work_row) / sizeof(int64_t),
+    MOST_COLUMNS = sizeof(struct call_row) / sizeof(int64_t),
 };
+
+_Static_assert(sizeof(struct call_row) >= sizeof(struct work_row), "Calls is the widest table");
 
 /* Batch's field numbers, in the order in which definitions come before their uses. */
 enum field { STRINGS = 1, MODULES, FRAMES, CALLS, WORK, PHASES, SYMBOLS, SAMPLES, HOST_SAMPLES };

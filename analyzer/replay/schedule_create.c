@@ -30,6 +30,7 @@ struct schedule *schedule_create(const struct run *run)
                           .shares_queues = run->streams.count > HARDWARE_QUEUES ||
                                            run->thread_count > HARDWARE_QUEUES,
                           .excerpts = excerpts_of(run)};
+    schedule->recorder_costs = recorder_costs_create(run, &schedule->start_up_or_recorder);
     schedule->first_excerpts = index_excerpts(&schedule->excerpts, run->census.calls);
     schedule->segment = schedule->excerpts.count ? NULL : run_held_segment(run);
     return schedule;
@@ -112,6 +113,7 @@ void schedule_destroy(struct schedule *schedule)
     free(schedule->recorder.items);
     free(schedule->start_up_or_recorder.items);
     free(schedule->queue_full.items);
+    recorder_costs_destroy(schedule->recorder_costs);
     delays_destroy(schedule->delays);
     free(schedule->engine_uses);
     free(schedule->excerpts.items);

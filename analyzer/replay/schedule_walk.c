@@ -2,13 +2,6 @@
 
 #include "analyzer/base/progress.h"
 
-enum {
-    /* What recording added to a call in one run of `make bench-gpu`. It varies with the host. */
-    RECORDER_PER_QUEUED_WORK_NS = 1100,
-    RECORDER_PER_BLOCKING_COPY_NS = 2600,
-    RECORDER_PER_CALL_NS = 200,
-};
-
 static inline __attribute__((always_inline)) void
 begin_step(struct schedule_walk *walk, uint32_t thread, int64_t start_ns, struct step *step)
 {
@@ -23,15 +16,6 @@ begin_step(struct schedule_walk *walk, uint32_t thread, int64_t start_ns, struct
     step->gap_ns = own_time_ns(walk, since_ns, start_ns, &step->start_up_ns);
 }
 
-static void remove_recorder_cost(struct step *step)
-{
-    double per_call_ns = step->engine == ENGINE_NONE   ? RECORDER_PER_CALL_NS
-                         : step->wait == WAIT_OWN_WORK ? RECORDER_PER_BLOCKING_COPY_NS
-                                                       : RECORDER_PER_QUEUED_WORK_NS;
-    step->hashing_ns = 0;
-    step->cost_ns -= clamp(per_call_ns, 0, max_ns(step->cost_ns, 0) / 2);
-}
-
 static void follow_excerpts(struct schedule_walk *walk, const struct call *call)
 {
     enum { EVERY_CALLS = 1 << 14 };
@@ -44,8 +28,6 @@ static void follow_excerpts(struct schedule_walk *walk, const struct call *call)
 
 static void end_call_step(struct schedule_walk *walk, struct step *step)
 {
-    if (walk->recorder_cost == WITHOUT_RECORDER)
-        remove_recorder_cost(step);
     walk->first_of_call = (__typeof__(walk->first_of_call)){step->call, step->thread, step->device,
                                                             step->stream, true};
 }
@@ -210,6 +192,9 @@ bool schedule_next(struct schedule_walk *walk, struct step *step)
         return false;
     }
     make_step(walk, step);
+    if (walk->recorder_cost == WITHOUT_RECORDER && !walk->exited)
+        recorder_costs_remove(walk->schedule->recorder_costs, step,
+                              &walk->threads[step->thread].owed_ns);
     if (step->bytes > 0)
         step->per_byte_share = per_byte_share(&run->origins.items[step->origin], step->bytes);
     return true;

@@ -7,6 +7,7 @@
 #include "analyzer/replay/delays.h"
 #include "analyzer/replay/engines.h"
 #include "analyzer/replay/excerpts.h"
+#include "analyzer/replay/recorder_cost.h"
 #include "analyzer/replay/schedule.h"
 #include "analyzer/replay/unnamed_waits.h"
 #include "analyzer/replay/waits.h"
@@ -18,6 +19,7 @@ struct schedule {
     const struct run *run;
     span_list recorder, start_up_or_recorder, queue_full;
     struct delays *delays;
+    struct recorder_costs *recorder_costs;
     struct engine_use *engine_uses;
     bool has_unnamed_waits;
     bool shares_queues;       /* its streams or threads outnumber the hardware queues */
@@ -33,6 +35,7 @@ struct thread_state {
     int64_t last_end_ns;
     uint32_t device, stream, event; /* those that it used last */
     bool polling;
+    double owed_ns; /* recorder_cost.h */
 
     uint32_t team; /* shared by threads that run the same code side by side; or NONE */
     /* Of its latest call. */

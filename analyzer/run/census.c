@@ -109,6 +109,30 @@ static void note_outcome(struct census_taker *taker, const struct call *call)
         census->first_after_reset = INT64_MAX;
 }
 
+static void count_recording(struct recording_census *recording, struct origin_count *origin,
+                            const struct call *call)
+{
+    enum {
+        LONGEST_NOTING_NS = 200000, /* beyond it, the thread had lost its core */
+        LONGEST_NODE_NS = 5000,     /* beyond it, the launch was waiting */
+        LONG_SETUP_NS = 100000,
+    };
+    const struct call_detail *detail = call->detail;
+    recording->hashing_ns += (double)max_i64(detail->recorder_ns, 0);
+    if (call->operation == OP_GRAPH_LAUNCH)
+        recording->node_tracing_ns +=
+            (double)min_i64(call->duration_ns, LONGEST_NODE_NS * (int64_t)call->work_count);
+    if (is_setup(call->operation) && call->duration_ns > LONG_SETUP_NS)
+        spans_add(&recording->setup, call->start_ns, call_end_ns(call));
+    if (detail->noting_ns == ABSENT || detail->noting_ns > LONGEST_NOTING_NS)
+        return;
+    struct measured_calls measured = {1, detail->noting_ns, fmax(detail->callback_count, 0)};
+    measured_calls_add(&origin->measured, measured);
+    measured_calls_add(&recording->measured, measured);
+    recording->callback_ns += fmax(detail->callback_ns, 0);
+    recording->timed_callbacks += detail->callback_ns != ABSENT;
+}
+
 static void count_call(struct census_taker *taker, const struct call *call)
 {
     struct census *census = taker->census;
@@ -120,6 +144,7 @@ static void count_call(struct census_taker *taker, const struct call *call)
     }
     extend_chunk(taker, call, !origin->calls++);
     note_outcome(taker, call);
+    count_recording(&census->recording, origin, call);
     if (can_beat(call))
         tape_add(&census->tape, call, run_call_device(taker->run, call));
     if (call->work_count) {

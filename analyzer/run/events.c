@@ -2,8 +2,9 @@
 
 #include "analyzer/base/merge_sort.h"
 
-const struct call_detail absent_detail = {NONE,   NONE,   NONE,   NONE,   ABSENT, ABSENT, ABSENT,
-                                          ABSENT, ABSENT, ABSENT, ABSENT, ABSENT, ABSENT, ABSENT};
+const struct call_detail absent_detail = {NONE,   NONE,   NONE,   NONE,   ABSENT, ABSENT,
+                                          ABSENT, ABSENT, ABSENT, ABSENT, ABSENT, ABSENT,
+                                          ABSENT, ABSENT, ABSENT, ABSENT, ABSENT};
 
 void segment_clear(struct segment *segment)
 {

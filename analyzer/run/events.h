@@ -18,6 +18,8 @@ struct call_detail {
     int32_t error;
     int64_t source_address, address, bytes, content_hash, page_faults, recorder_ns;
     int64_t full_hash, changed_bytes, edited_bytes;
+    int32_t noting_ns;
+    int16_t callback_count, callback_ns;
 };
 
 extern const struct call_detail absent_detail;

@@ -18,6 +18,7 @@ void census_destroy(struct census *census)
 {
     free(census->origins.items);
     free(census->holdings.items);
+    free(census->recording.setup.items);
     free(census->chunks.items);
     tape_destroy(&census->tape);
 }

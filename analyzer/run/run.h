@@ -6,6 +6,7 @@
 #define GPUANALYZE_RUN_H
 
 #include "analyzer/base/interner.h"
+#include "analyzer/base/span_list.h"
 #include "analyzer/base/text.h"
 #include "analyzer/run/host.h"
 #include "analyzer/run/loop.h"
@@ -190,7 +191,27 @@ struct narrowing {
 /* What one pass over the events has counted (census.h). Calls are given by their numbers. */
 enum { LARGE_COPY_BYTES = 1 << 20 };
 
+/* Sums over the calls whose recording was measured. */
+struct measured_calls {
+    double count, noting_ns, callbacks;
+};
+
+static inline void measured_calls_add(struct measured_calls *sums, struct measured_calls more)
+{
+    *sums = (struct measured_calls){sums->count + more.count, sums->noting_ns + more.noting_ns,
+                                    sums->callbacks + more.callbacks};
+}
+
+/* What tells the recorder's cost. */
+struct recording_census {
+    struct measured_calls measured;
+    double callback_ns, timed_callbacks; /* a sum, and of how many */
+    double hashing_ns, node_tracing_ns;  /* the latter in launches of graphs */
+    span_list setup;                     /* the long calls that start or load something */
+};
+
 struct origin_count {
+    struct measured_calls measured;
     int64_t calls, work, untimed_work, last_call;
     bool has_had_work; /* one of its calls */
     bool shares_memory;
@@ -224,6 +245,7 @@ struct census {
         double count, bytes, ns;
     } large_copies[2][2];
 
+    struct recording_census recording;
     ARRAY(struct holding) holdings; /* each distinct one */
     bool has_more_holdings;
     ARRAY(struct chunk) chunks;

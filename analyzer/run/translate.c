@@ -91,7 +91,7 @@ static uint32_t place_or_none(struct translator *translator, enum id_kind kind, 
 static uint32_t add_detail(struct translator *translator, const struct call_row *row)
 {
     if ((row->stream_id & row->event_id & row->source_address & row->address & row->bytes &
-         row->error & row->device_id & row->recorder_ns) == ABSENT)
+         row->error & row->device_id & row->recorder_ns & row->noting_ns) == ABSENT)
         return NONE;
     int64_t bytes = amount_or_absent(row->bytes);
     bool hashes_all = translator->ids->run->hashing == GPUPROF__HASHING__HASHING_FULL;
@@ -109,7 +109,10 @@ static uint32_t add_detail(struct translator *translator, const struct call_row 
         .recorder_ns = min_i64(amount_or_absent(row->recorder_ns), row->duration_ns),
         .full_hash = hashes_all ? row->content_hash : row->full_hash,
         .changed_bytes = min_i64(amount_or_absent(row->changed_bytes), bytes),
-        .edited_bytes = min_i64(amount_or_absent(row->edited_bytes), bytes)};
+        .edited_bytes = min_i64(amount_or_absent(row->edited_bytes), bytes),
+        .noting_ns = (int32_t)min_i64(amount_or_absent(row->noting_ns), INT32_MAX),
+        .callback_count = (int16_t)min_i64(amount_or_absent(row->callback_count), INT16_MAX),
+        .callback_ns = (int16_t)min_i64(amount_or_absent(row->callback_ns), INT16_MAX)};
     return (uint32_t)translator->batch->details.count - 1;
 }
 

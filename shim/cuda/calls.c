@@ -6,6 +6,7 @@
 #include "shim/cuda/activity.h"
 #include "shim/cuda/contexts.h"
 #include "shim/cuda/copies.h"
+#include "shim/cuda/cost.h"
 #include "shim/cuda/graph_capture.h"
 #include "shim/cuda/libraries.h"
 #include "shim/cuda/streams.h"
@@ -121,9 +122,12 @@ static void enter_call(struct function *function, const CUpti_CallbackData *data
         call->device_id = contexts_device(data->context);
     if (may_unpin(api))
         copies_forget_pinned_blocks();
+    int64_t entered_ns = cost_is_measured(call) ? now_ns() : 0;
     if (may_wait(api))
         call->stack_id = stack_capture();
     call->start_ns = now_ns();
+    if (entered_ns)
+        call->noting_ns = call->start_ns - entered_ns;
     if (api->operation == OP_COPY) {
         arguments_read(api, data->functionParams, false, &open_call.copy_arguments);
         copy_begin(&open_call.copy, call, &open_call.copy_arguments);
@@ -246,6 +250,7 @@ static void exit_call(struct function *function, const CUpti_CallbackData *data)
         copies_follow(api, data->functionParams, call, data->context);
     if (queues_work(api->operation) && !(call->flags & (CALL_FAILED | CALL_CAPTURED)))
         activity_expect(call);
+    cost_note(call);
     record_call(call);
     if (is_exiting)
         recorder_note_late_call();
@@ -292,6 +297,7 @@ static void on_watched_call(struct function *function, const CUpti_CallbackData 
 void cuda_calls_on_api(struct function *function, const CUpti_CallbackData *data)
 {
     const struct api *api = &function->api;
+    cost_callback_count++;
     if (api->traits & API_ONLY_IF_FAILED) {
         on_watched_call(function, data);
     } else if (data->callbackSite == CUPTI_API_ENTER) {

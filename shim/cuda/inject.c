@@ -9,6 +9,7 @@
 #include "shim/cuda/callbacks.h"
 #include "shim/cuda/calls.h"
 #include "shim/cuda/contexts.h"
+#include "shim/cuda/cost.h"
 #include "shim/cuda/guests.h"
 #include "shim/cuda/libraries.h"
 #include "shim/cuda/link.h"
@@ -60,6 +61,8 @@ __attribute__((destructor)) static void explain_other_tool(void)
 static void poll_cuda(void)
 {
     activity_poll();
+    if (!is_paused && !is_exiting)
+        cost_time_callbacks();
     link_sample();
 }
 

@@ -10,6 +10,7 @@
 
 struct losses losses;
 THREAD_LOCAL struct thread *current_thread;
+THREAD_LOCAL int64_t recorder_spans_ns;
 
 /* 24 MiB hold a second of calls at the driver's top launch rate. */
 static struct queue_budget budgets[TABLE_COUNT] = {
@@ -82,6 +83,7 @@ void record_phase(const struct phase_row *phase)
 
 void record_span(enum phase_kind kind, int64_t start_ns, int64_t end_ns)
 {
+    recorder_spans_ns += kind == PHASE_RECORDER ? end_ns - start_ns : 0;
     record_phase(&(struct phase_row){kind, start_ns, end_ns - start_ns, gettid(), ABSENT, ABSENT});
 }
 

@@ -49,6 +49,9 @@ static inline void record_call(struct call_row *call)
         losses.calls++;
 }
 
+/* The calling thread's time in RECORDER phases, since it last set this to 0. */
+extern THREAD_LOCAL int64_t recorder_spans_ns;
+
 /* Records a span that was spent on the calling thread. */
 void record_span(enum phase_kind kind, int64_t start_ns, int64_t end_ns);
 void record_phase(const struct phase_row *phase);

@@ -14,7 +14,10 @@
 CUresult cuDriverGetVersion(int *version)
 {
     *version = standin_has("cupti-12") || standin_has("old-driver") ? 12000 : 13000;
-    return CUDA_SUCCESS;
+    if (!device_has_context())
+        return CUDA_SUCCESS;
+    TRACE(CUPTI_CB_DOMAIN_DRIVER_API, CUPTI_DRIVER_TRACE_CBID_cuDriverGetVersion, &version,
+          false, );
 }
 
 CUresult cuGetExportTable(const void **table, const CUuuid *id)

@@ -1,0 +1,218 @@
+#include "analyzer/replay/recorder_cost.h"
+
+#include "analyzer/base/text.h"
+#include "analyzer/run/store.h"
+
+/* For traces that hold no measurements: what recording added to a call in one run on an H200. */
+enum { FIXED_QUEUED_WORK_NS = 1100, FIXED_BLOCKING_COPY_NS = 2600, FIXED_CALL_NS = 200 };
+
+/* From the loops of `make bench-loops` on an H100. CUPTI's work on the host is counted in
+ * callbacks, so that it follows the speed of the machine. */
+enum {
+    USUAL_CALLBACK_NS = 190, /* where the run ended before one was timed */
+    KERNEL_CALLBACKS = 7,
+    COPY_CALLBACKS = 4,
+    /* The device's time stamps. */
+    KERNEL_STAMPS_NS = 200,
+    NODE_STAMPS_NS = 150,
+    DOWNLOAD_STAMPS_NS = 1000,
+    /* A graph's launch without the recorder, and from its return to the first node. */
+    GRAPH_CALLBACKS = 10,
+    GRAPH_NODE_NS = 20,
+    GRAPH_DELAY_NS = 2000,
+};
+
+/* How far the estimate from callbacks may be off, and how long a host sample stands for. */
+#define ESTIMATES_SPREAD 0.5
+#define SAMPLE_NS 4e6
+
+/* No call or gap was all the recorder's. */
+#define MOST_SHARE 0.75
+
+struct origin_cost {
+    double noting_ns, callbacks;
+};
+
+struct recorder_costs {
+    struct origin_cost *origins; /* NULL if the trace has no measurements */
+    double callback_ns;
+};
+
+static double tracing_callbacks(int64_t operation)
+{
+    return operation == OP_LAUNCH || operation == OP_GRAPH_LAUNCH ? KERNEL_CALLBACKS
+           : is_device_work(operation)                            ? COPY_CALLBACKS
+                                                                  : 0;
+}
+
+/* As if one more call had been measured, at the cost of `wider`. */
+static struct origin_cost mean_cost(const struct measured_calls *measured, struct origin_cost wider)
+{
+    return (struct origin_cost){(measured->noting_ns + wider.noting_ns) / (measured->count + 1),
+                                (measured->callbacks + wider.callbacks) / (measured->count + 1)};
+}
+
+static struct origin_cost *origin_costs_of(const struct run *run)
+{
+    const struct measured_calls *all = &run->census.recording.measured;
+    struct origin_cost usual = {all->noting_ns / all->count, all->callbacks / all->count};
+    struct measured_calls operations[OP_COUNT] = {0};
+    struct origin_cost *costs = allocate(run->origins.count, sizeof *costs);
+    for (size_t i = 0; i < run->census.origins.count; i++)
+        measured_calls_add(&operations[run->origins.items[i].operation],
+                           run->census.origins.items[i].measured);
+    for (size_t i = 0; i < run->census.origins.count; i++)
+        costs[i] = mean_cost(&run->census.origins.items[i].measured,
+                             mean_cost(&operations[run->origins.items[i].operation], usual));
+    return costs;
+}
+
+/* The recorder is called by CUPTI, so this covers both. */
+static bool is_in_cupti(const struct run *run, uint32_t frame)
+{
+    for (; frame != NONE; frame = run->frames.items[frame].caller) {
+        uint32_t module = run->frames.items[frame].module;
+        if (module != NONE && starts_with(run->modules.items[module].name, "libcupti"))
+            return true;
+    }
+    return false;
+}
+
+static bool holds_instant(const span_list *spans, int64_t time_ns)
+{
+    return spans_overlap_ns(spans, time_ns - 1, time_ns) > 0;
+}
+
+/* For how long the threads that make calls were seen running in CUPTI. NAN without native stacks.
+ */
+static double sampled_ns(const struct run *run, const span_list *elsewhere)
+{
+    const struct filter *filter = run->store->filter;
+    double ns = 0;
+    bool has_native_stacks = false;
+    FOR_EACH (sample, run->sampled.samples) {
+        if (sample->activity != THREAD_RUNNING || sample->thread >= run->thread_count ||
+            sample->frame == NONE || (filter && !holds_instant(&filter->kept, sample->last_ns)))
+            continue;
+        int64_t time_ns = filter ? filter_time_ns(filter, sample->last_ns) : sample->last_ns;
+        has_native_stacks |= run->frames.items[sample->frame].module != NONE;
+        if (time_ns > run->census.first_call_ns && !holds_instant(elsewhere, time_ns) &&
+            !holds_instant(&run->census.recording.setup, time_ns) &&
+            is_in_cupti(run, sample->frame))
+            ns += (double)sample->weight_ns;
+    }
+    return has_native_stacks ? ns : NAN;
+}
+
+/* A callback is timed with warm caches. Between a framework's calls they go cold, and CUPTI takes
+ * several times as long, which the host samples show. They and the estimate are each weighed by
+ * their precision, so a short run goes by the estimate and a long one by the samples. */
+static double slowness(const struct recorder_costs *costs, const struct run *run,
+                       const span_list *elsewhere)
+{
+    const struct recording_census *recording = &run->census.recording;
+    double known_ns = recording->hashing_ns + recording->node_tracing_ns, estimated_ns = 0;
+    for (size_t i = 0; i < run->census.origins.count; i++) {
+        double calls = (double)run->census.origins.items[i].calls;
+        known_ns += calls * costs->origins[i].noting_ns;
+        estimated_ns +=
+            calls * costs->callback_ns *
+            (costs->origins[i].callbacks + tracing_callbacks(run->origins.items[i].operation));
+    }
+    double seen_ns = sampled_ns(run, elsewhere) - known_ns;
+    if (isnan(seen_ns) || estimated_ns == 0)
+        return 1;
+    double doubt = pow(ESTIMATES_SPREAD * estimated_ns, 2);
+    double weight = doubt / (doubt + SAMPLE_NS * (known_ns + estimated_ns));
+    return 1 + weight * (max_ns(seen_ns, 0) / estimated_ns - 1);
+}
+
+struct recorder_costs *recorder_costs_create(const struct run *run, const span_list *elsewhere)
+{
+    const struct recording_census *recording = &run->census.recording;
+    struct recorder_costs *costs = allocate(1, sizeof *costs);
+    if (recording->measured.count == 0)
+        return costs;
+    costs->origins = origin_costs_of(run);
+    costs->callback_ns =
+        ratio_or(recording->callback_ns, recording->timed_callbacks, USUAL_CALLBACK_NS);
+    costs->callback_ns *= slowness(costs, run, elsewhere);
+    return costs;
+}
+
+void recorder_costs_destroy(struct recorder_costs *costs)
+{
+    free(costs->origins);
+    free(costs);
+}
+
+/* Returns what is left to take. */
+static double take(double *from_ns, double ns, double most_share)
+{
+    double taken_ns = clamp(ns, 0, max_ns(*from_ns, 0) * most_share);
+    *from_ns -= taken_ns;
+    return ns - taken_ns;
+}
+
+static void remove_fixed_cost(struct step *step)
+{
+    take(&step->cost_ns,
+         step->engine == ENGINE_NONE   ? FIXED_CALL_NS
+         : step->wait == WAIT_OWN_WORK ? FIXED_BLOCKING_COPY_NS
+                                       : FIXED_QUEUED_WORK_NS,
+         0.5);
+}
+
+/* CUPTI prepares each node as it is launched, and a node that ran meanwhile had to wait for that.
+ */
+static void remove_node_cost(const struct recorder_costs *costs, struct step *step)
+{
+    const struct call *call = step->call;
+    step->cost_ns = min_ns(step->cost_ns, GRAPH_CALLBACKS * costs->callback_ns +
+                                              GRAPH_NODE_NS * (double)call->work_count);
+    step->idle_delay_ns = step->continues_call ? 0 : GRAPH_DELAY_NS;
+    if (step->continues_call && step->work->start_ns < driver_return_ns(call))
+        step->busy_delay_ns = step->stall_ns = 0;
+    step->busy_delay_ns -= NODE_STAMPS_NS;
+}
+
+static void remove_device_cost(const struct recorder_costs *costs, struct step *step)
+{
+    if (step->call->operation == OP_GRAPH_LAUNCH)
+        remove_node_cost(costs, step);
+    else if (step->call->operation == OP_LAUNCH)
+        take(&step->busy_delay_ns, KERNEL_STAMPS_NS, 1);
+    else if (step->engine == ENGINE_DOWNLOADS && !step->continues_call)
+        take(step->wait == WAIT_OWN_WORK ? &step->tail_ns : &step->idle_delay_ns,
+             DOWNLOAD_STAMPS_NS, MOST_SHARE);
+}
+
+/* Most callbacks lie outside the call as it was timed. The recorder notes a call that may wait
+ * before it, and any other after it. */
+static void remove_host_cost(const struct recorder_costs *costs, struct step *step, double *owed_ns)
+{
+    const struct call *call = step->call;
+    const struct origin_cost *cost = &costs->origins[call->origin];
+    bool may_wait =
+        is_wait(call->operation) || (call->operation == OP_COPY && !(call->flags & CALL_ASYNC));
+    double before_ns = *owed_ns + (may_wait ? cost->noting_ns : 0) +
+                       max_ns(cost->callbacks - 1, 0) * costs->callback_ns;
+    *owed_ns = (may_wait ? 0 : cost->noting_ns) + costs->callback_ns;
+    double within_ns = step->work ? tracing_callbacks(call->operation) * costs->callback_ns : 0;
+    take(&step->cost_ns, within_ns + take(&step->gap_ns, before_ns, 1), MOST_SHARE);
+}
+
+void recorder_costs_remove(const struct recorder_costs *costs, struct step *step, double *owed_ns)
+{
+    step->hashing_ns = 0;
+    if (!costs->origins) {
+        remove_fixed_cost(step);
+        return;
+    }
+    if (!step->call)
+        return;
+    if (!step->continues_call)
+        remove_host_cost(costs, step, owed_ns);
+    if (step->work)
+        remove_device_cost(costs, step);
+}
