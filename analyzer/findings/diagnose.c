@@ -14,12 +14,6 @@
 
 #define TOLERATED_REPLAY_ERROR 0.02
 
-static int longer_first(const void *left, const void *right)
-{
-    return COMPARE(((const struct false_alarm *)right)->call_ns,
-                   ((const struct false_alarm *)left)->call_ns);
-}
-
 static void find_false_alarms(struct diagnosis *diagnosis)
 {
     const double *start_up_ns = diagnosis->start_up_ns;
@@ -34,7 +28,7 @@ static void find_false_alarms(struct diagnosis *diagnosis)
             alarm.cause_ns >= OTHER_CAUSE_SHARE * alarm.call_ns)
             APPEND(diagnosis->false_alarms) = alarm;
     }
-    SORT(diagnosis->false_alarms, longer_first);
+    SORT_BY(diagnosis->false_alarms, call_ns, FALLING);
 }
 
 /* The searches that get a step. */

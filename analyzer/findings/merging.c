@@ -223,13 +223,6 @@ static void add_to_line(line_list *lines, struct interner *numbers, const struct
     line->ns += ns;
 }
 
-static int larger_line_first(const void *left_line, const void *right_line)
-{
-    const struct line *left = left_line, *right = right_line;
-    int order = COMPARE(right->ns, left->ns);
-    return order ? order : COMPARE(left->origin, right->origin);
-}
-
 void name_places(struct finding *finding)
 {
     const struct search *search = finding->search;
@@ -245,7 +238,7 @@ void name_places(struct finding *finding)
         if (!is_charged_to(finding, part->origin) && (part->bound_ns > 0 || !lines.count))
             add_to_line(&lines, &numbers, search, part->origin, part->bound_ns);
     }
-    SORT(lines, larger_line_first);
+    SORT_BY_TWO(lines, ns, FALLING, origin, RISING);
     FOR_EACH (line, lines) {
         if (line == lines.items)
             finding->origin = line->origin;

@@ -56,7 +56,7 @@ struct state {
     double threads; /* of its latest kernel */
     ARRAY(struct term) terms;
     ARRAY(struct kernel) kernels;
-    ARRAY(double) parts_ns; /* scratch */
+    ARRAY(int64_t) parts_ns; /* scratch */
 };
 
 struct facts {
@@ -167,11 +167,6 @@ static struct finding *finding_for(struct search *search, const struct term *ter
     return finding;
 }
 
-static int shorter_first(const void *left, const void *right)
-{
-    return COMPARE(*(const double *)left, *(const double *)right);
-}
-
 struct chain_times {
     double all_ns, launch_ns, pass_ns, operands_ns;
 };
@@ -187,15 +182,16 @@ static struct chain_times times_of(struct state *state, const struct term *terms
             const struct kernel *kernel = &state->kernels.items[i];
             if (i == term->first || state->maker != TORCH_OPTIMIZER)
                 APPEND(state->parts_ns) = 0;
-            state->parts_ns.items[state->parts_ns.count - 1] += kernel->ns;
+            state->parts_ns.items[state->parts_ns.count - 1] += (int64_t)kernel->ns;
             times.all_ns += kernel->ns;
             times.launch_ns += kernel->launch_ns;
         }
     }
-    SORT(state->parts_ns, shorter_first);
-    times.pass_ns = state->parts_ns.items[(state->parts_ns.count - 1) / 4];
+    SORT(state->parts_ns, ascending_i64);
+    size_t quartile = (state->parts_ns.count - 1) / 4;
+    times.pass_ns = (double)state->parts_ns.items[quartile];
     FOR_EACH (ns, state->parts_ns)
-        times.operands_ns += max_ns(*ns - times.pass_ns, 0);
+        times.operands_ns += max_ns((double)*ns - times.pass_ns, 0);
     return times;
 }
 

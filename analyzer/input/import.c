@@ -145,15 +145,9 @@ static void emit_overheads(struct import *import)
     interner_destroy(&threads);
 }
 
-static int calls_by_correlation(const void *left_call, const void *right_call)
-{
-    const struct import_call *left = left_call, *right = right_call;
-    return COMPARE(left->correlation_id, right->correlation_id);
-}
-
 bool import_has_clashing_calls(struct import *import)
 {
-    SORT(import->calls, calls_by_correlation);
+    SORT_BY(import->calls, correlation_id, RISING);
     for (size_t i = 1; i < import->calls.count; i++) {
         const struct import_call *call = &import->calls.items[i];
         if (call->correlation_id > 0 && call->correlation_id == call[-1].correlation_id)

@@ -298,11 +298,6 @@ static void read_ranges(struct reader *reader)
     }
 }
 
-static int ascending(const void *left, const void *right)
-{
-    return COMPARE(*(const int64_t *)left, *(const int64_t *)right);
-}
-
 /* The processes that did GPU work or, if none did, those that made calls. */
 static process_list list_processes(struct nsight_file *file)
 {
@@ -318,7 +313,7 @@ static process_list list_processes(struct nsight_file *file)
         }
     }
     interner_destroy(&known);
-    SORT(processes, ascending);
+    SORT(processes, ascending_i64);
     return processes;
 }
 
