@@ -213,8 +213,9 @@ static void write_core_wait(struct timeline *timeline, int64_t stack_id, int64_t
 {
     if (ns <= JITTER_NS)
         return;
+    bool fits = end_ns - ns >= greatest(timeline->end_ns, timeline->first_ns);
     write_row(timeline, at_stack(THREAD_WAITS_FOR_CORE, stack_id),
-              (struct sightings){0, end_ns, end_ns, ns}, end_ns - ns, end_ns);
+              (struct sightings){0, end_ns, end_ns, fits ? ABSENT : ns}, end_ns - ns, end_ns);
     timeline->queued_ns -= ns;
     timeline->stalled_ns += ns;
 }

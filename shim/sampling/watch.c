@@ -35,6 +35,7 @@ struct watched {
     int64_t queued_ns;   /* when it was last read, or ABSENT */
     int64_t ran_ns;      /* the last look that found it had run */
     bool is_known_blocked, has_ended;
+    int64_t blocked_ns; /* when a tick or a look last showed that it had blocked */
     struct trail trail; /* of its last tick */
     struct faults {
         int64_t count, time_ns;
@@ -131,8 +132,10 @@ static void add_tick(const struct tick *tick)
                                  tick->block_count,
                                  tick->fault_count,
                                  tick->entry};
-    if (tick->block_count != thread->timeline.tick.block_count)
+    if (tick->block_count != thread->timeline.tick.block_count) {
         note_core_waits(thread);
+        thread->blocked_ns = tick->time_ns;
+    }
     timeline_add_tick(&thread->timeline, &seen);
 }
 
@@ -286,12 +289,15 @@ static void look_at(struct watched *thread, struct slot slot, struct bustle *bus
     int64_t passed_ns = before.time_ns ? thread->at.time_ns - before.time_ns : 0;
     bool is_unmoved = before.time_ns && !ran_ns;
     bool has_stopped = 100 * ran_ns < RAN_THROUGH_PERCENT * passed_ns;
-    bustle->has_changed |=
-        thread->at.kernel_ns > before.kernel_ns ||
-        (has_stopped && POLLING_ONE_IN * ran_ns >= thread->at.time_ns - thread->ran_ns);
+    bustle->has_changed |= thread->at.kernel_ns > before.kernel_ns ||
+                           (has_stopped && thread->at.time_ns - thread->blocked_ns < RECENT_NS &&
+                            POLLING_ONE_IN * ran_ns >= thread->at.time_ns - thread->ran_ns);
     thread->ran_ns = ran_ns ? thread->at.time_ns : thread->ran_ns;
     thread->is_known_blocked &= is_unmoved;
     thread->doing = thread->is_known_blocked ? look_again(thread) : look_anew(thread, is_unmoved);
+    thread->blocked_ns = thread->is_known_blocked || !facts_of(thread)->has_timer
+                             ? thread->at.time_ns
+                             : thread->blocked_ns;
     bool is_running = thread->doing.activity == THREAD_RUNNING;
     bustle->running_count += is_running;
     bustle->has_kernel_time |=

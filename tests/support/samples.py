@@ -69,7 +69,7 @@ def read(trace):
 def time_ns(rows, name=None, **fields):
     """In the rows that have this function on their stack, and these values."""
     return sum(
-        row.weight_ns
+        row.duration_ns if row.weight_ns == ABSENT else row.weight_ns
         for row in rows
         if (name is None or name in row.names) and fields.items() <= vars(row).items()
     )
