@@ -95,7 +95,8 @@ static int64_t take_turn(void)
 }
 
 /* A look that has to wait for a core would come just when a thread gives one up. From Linux 6.12
- * on, a thread that asks for a short slice gets one as it wakes. It gets no more time for that. */
+ * on, a thread that asks for a short slice gets one as it wakes. It gets no more time for that.
+ * A sandbox may kill a program that asks, as systemd's filter for resources does. */
 static void ask_to_wake_on_time(void)
 {
     struct {
@@ -106,6 +107,8 @@ static void ask_to_wake_on_time(void)
         uint64_t slice_ns, deadline_ns, period_ns;
     } schedule = {0};
     kernel_call(SYS_prctl, PR_SET_TIMERSLACK, 1, 0, 0, 0);
+    if (kernel_call(SYS_prctl, PR_GET_SECCOMP, 0, 0, 0, 0) != 0)
+        return;
     kernel_call(SYS_sched_getattr, 0, (long)&schedule, sizeof schedule, 0, 0);
     schedule.slice_ns = SHORTEST_SLICE_NS;
     if (schedule.size && schedule.policy == SCHED_OTHER)
