@@ -70,7 +70,7 @@ static void draw_step(struct drawing *drawing, const struct played_step *step)
     }
     if (step->engine != ENGINE_NONE && step->work_origin != NONE) {
         const struct site *site = site_of(run, step->work_origin);
-        struct short_name recorded = site_action(site, NAME_WIDTH);
+        struct short_name recorded = site_label(site, NAME_WIDTH);
         draw(drawing, LANE_WORK, step, times->work_start_ns, times->work_end_ns,
              (struct slice_label){work_name(step, site, recorded.text), site->where,
                                   step->engine == ENGINE_KERNELS ? INK_COMPUTATION : INK_LINEAR,

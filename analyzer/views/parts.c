@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "analyzer/run/names.h"
+#include "analyzer/run/kernel_kinds.h"
 #include "analyzer/run/narrow.h"
 
 enum { MOST_COMMAND_BYTES = 200 };
@@ -98,6 +98,11 @@ struct cell site_cell(struct view *view, const struct site *site)
 {
     return site->kernel ? (struct cell){site->kernel, .is_symbol = true}
                         : CELL(say(view, "%s", site_action(site, SIZE_MAX).text));
+}
+
+struct short_name site_label(const struct site *site, size_t width)
+{
+    return site->kernel ? kernel_label(site->kernel, width) : site_action(site, width);
 }
 
 struct label saving_text(struct estimate ns)

@@ -3,6 +3,7 @@
 #ifndef GPUANALYZE_PARTS_H
 #define GPUANALYZE_PARTS_H
 
+#include "analyzer/run/names.h"
 #include "analyzer/views/chart.h"
 #include "analyzer/views/results.h"
 
@@ -30,6 +31,9 @@ void add_bar(struct view *bars, enum cost_class class, double ns, double wall_ns
 
 /* What happens there: its kernel, "pageable upload", or the API's name. */
 struct cell site_cell(struct view *view, const struct site *site);
+
+/* The same outside a table. A framework's generic kernel is named after its operation here too. */
+struct short_name site_label(const struct site *site, size_t width);
 
 struct label saving_text(struct estimate ns);                     /* "172 ms (150-190 ms)" */
 const char *estimate_text(struct view *view, struct estimate ns); /* "2 ms (1 ms to 3 ms)" */

@@ -87,7 +87,7 @@ static uint32_t origin_label(struct filling *filling, uint32_t index, bool is_wo
         return *known - 1;
     const struct origin *origin = &filling->run->origins.items[index];
     const struct site *site = &filling->run->sites.items[origin->site];
-    struct short_name action = site_action(site, NAME_WIDTH);
+    struct short_name action = site_label(site, NAME_WIDTH);
     struct slice_label label = {origin->api ? origin->api : operation_name(origin->operation),
                                 site->where, call_ink(origin->operation), AMOUNT_BYTES,
                                 findings_at(filling->diagnosis, index)};

@@ -86,7 +86,7 @@ static const char *difference_text(struct view *view, const struct report *repor
     if (slowdown->rare_site != NONE) {
         const struct site *site = &report->run->sites.items[slowdown->rare_site];
         return say(view, " Unusual in %s: %s at %s.", slowdown->count > 1 ? "them" : "it",
-                   site_action(site, ACTION_WIDTH).text, site->where);
+                   site_label(site, ACTION_WIDTH).text, site->where);
     }
     return slowdown->load == LOAD_COUNT
                ? ""

@@ -212,6 +212,13 @@ def test_before_and_after_differ_by_the_findings_saving(tmp_path, name, heading,
     assert any(label["findings"] for label in before["labels"])
 
 
+def test_a_generic_kernel_has_the_name_that_the_tables_give_it(tmp_path):
+    page = tmp_path / "page.html"
+    analyzer.run(TRACES / "applications/torchrun", "--html", page)
+    ((run,),) = packed.explorers(page, "run")
+    assert "CUDAFunctorOnSelf_add" in {bar["name"] for bar in run["bars"][STREAM]}
+
+
 def test_the_flame_graph_splits_the_gpus_idle_time_by_stack(browser, tmp_path):
     program = Program()
     for _ in range(50):
