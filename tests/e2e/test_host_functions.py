@@ -1,5 +1,6 @@
 """Which functions the GPU's idle time is charged to, in simulated programs with known answers."""
 
+import random
 import re
 
 import pytest
@@ -515,6 +516,19 @@ def test_rows_that_make_no_sense_are_dropped(tmp_path):
     rows[21] |= dict(stack_id=12345)
     program.host_samples = lambda: rows
     assert shares_of(program, tmp_path) == pytest.approx(dict(load=1), abs=0.01)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_no_weight_or_instant_makes_functions_exceed_the_idle_time(tmp_path, seed):
+    program, chance = waiting_program(worker), random.Random(seed)
+    rows = program.host_samples()
+    values = [-(2**63), -1, 0, 1, 2, 3 * MS, SECOND, 2**50, 2**63 - 1]
+    for row in chance.sample(rows, len(rows) // 3):
+        columns = "look_count weight_ns before_looks_ns after_looks_ns is_watched awaited_thread_id"
+        row |= {column: chance.choice(values) for column in columns.split()}
+    program.host_samples = lambda: rows
+    functions = functions_of(program, tmp_path)
+    assert functions and all(function["idle_ns"] >= 0 for function in functions.values())
 
 
 @standin.needs_recorder
