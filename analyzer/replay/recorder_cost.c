@@ -6,21 +6,25 @@
 /* For traces that hold no measurements: what recording added to a call in one run on an H200. */
 enum { FIXED_QUEUED_WORK_NS = 1100, FIXED_BLOCKING_COPY_NS = 2600, FIXED_CALL_NS = 200 };
 
-/* From the loops of `make bench-loops` on an H100. CUPTI's work on the host is counted in
+/* From loops of single calls on an H100 and an H200. CUPTI's work on the host is counted in
  * callbacks, so that it follows the speed of the machine. */
 enum {
-    USUAL_CALLBACK_NS = 190, /* where the run ended before one was timed */
+    USUAL_BARE_CALLBACK_NS = 85, /* where the run ended before one was timed */
     KERNEL_CALLBACKS = 7,
     COPY_CALLBACKS = 4,
     /* The device's time stamps. */
     KERNEL_STAMPS_NS = 200,
     NODE_STAMPS_NS = 150,
-    DOWNLOAD_STAMPS_NS = 1000,
+    COPY_STAMPS_NS = 1300, /* or a memset's */
+    DOWNLOAD_STAMPS_NS = 1500,
     /* A graph's launch without the recorder, and from its return to the first node. */
     GRAPH_CALLBACKS = 10,
     GRAPH_NODE_NS = 20,
     GRAPH_DELAY_NS = 2000,
 };
+
+/* The callbacks that the recorder times have no arguments, and it returns from them at once. */
+#define OVER_BARE_CALLBACK 2.3
 
 /* How far the estimate from callbacks may be off, and how long a host sample stands for. */
 #define ESTIMATES_SPREAD 0.5
@@ -134,8 +138,7 @@ struct recorder_costs *recorder_costs_create(const struct run *run, const span_l
     if (recording->measured.count == 0)
         return costs;
     costs->origins = origin_costs_of(run);
-    costs->callback_ns =
-        ratio_or(recording->callback_ns, recording->timed_callbacks, USUAL_CALLBACK_NS);
+    costs->callback_ns = OVER_BARE_CALLBACK * ratio_or(recording->callback_ns, recording->timed_callbacks, USUAL_BARE_CALLBACK_NS);
     costs->callback_ns *= slowness(costs, run, elsewhere);
     return costs;
 }
@@ -178,13 +181,15 @@ static void remove_node_cost(const struct recorder_costs *costs, struct step *st
 
 static void remove_device_cost(const struct recorder_costs *costs, struct step *step)
 {
-    if (step->call->operation == OP_GRAPH_LAUNCH)
+    int64_t operation = step->call->operation;
+    if (operation == OP_GRAPH_LAUNCH) {
         remove_node_cost(costs, step);
-    else if (step->call->operation == OP_LAUNCH)
-        take(&step->busy_delay_ns, KERNEL_STAMPS_NS, 1);
-    else if (step->engine == ENGINE_DOWNLOADS && !step->continues_call)
-        take(step->wait == WAIT_OWN_WORK ? &step->tail_ns : &step->idle_delay_ns,
-             DOWNLOAD_STAMPS_NS, MOST_SHARE);
+        return;
+    }
+    take(&step->busy_delay_ns, operation == OP_LAUNCH ? KERNEL_STAMPS_NS : COPY_STAMPS_NS, 1);
+    if (step->engine == ENGINE_DOWNLOADS && !step->continues_call)
+        take(step->wait == WAIT_OWN_WORK ? &step->cost_ns : &step->idle_delay_ns,
+             take(&step->tail_ns, DOWNLOAD_STAMPS_NS, MOST_SHARE), MOST_SHARE);
 }
 
 /* Most callbacks lie outside the call as it was timed. The recorder notes a call that may wait

@@ -35,7 +35,7 @@ def test_a_trace_without_measurements_has_the_fixed_cost(report_of):
 
 @pytest.mark.parametrize(
     "measured, added_ns",
-    [(dict(noting_ns=3500), 3000), (dict(callback_count=24), 20 * CALLBACK_NS)],
+    [(dict(noting_ns=3500), 3000), (dict(callback_count=24), 20 * 2.3 * CALLBACK_NS)],
 )
 def test_what_was_measured_is_taken_out(measured, added_ns, report_of):
     more_ns = removed_ns(launches(**measured), report_of) - removed_ns(launches(), report_of)
@@ -43,7 +43,7 @@ def test_what_was_measured_is_taken_out(measured, added_ns, report_of):
 
 
 def test_cuptis_part_follows_the_speed_of_the_machine(report_of):
-    quick, slow = (launches(noting_ns=0, callback_ns=ns) for ns in (100, 300))
+    quick, slow = (launches(noting_ns=0, callback_ns=ns) for ns in (50, 150))
     assert removed_ns(slow, report_of) == pytest.approx(3 * removed_ns(quick, report_of), rel=0.01)
 
 
@@ -62,7 +62,7 @@ def test_a_long_run_goes_by_its_host_samples(report_of):
         program.host(HOST_NS - cupti_ns, stack=program.stack(app))
         program.host(cupti_ns, stack=program.stack(app, ("/usr/lib/libcupti.so.13",)))
 
-    program = launches(count, between, callback_ns=300)
+    program = launches(count, between, callback_ns=130)
     assert removed_ns(program, report_of) == pytest.approx(count * cupti_ns, rel=0.2)
 
 
