@@ -138,7 +138,9 @@ struct recorder_costs *recorder_costs_create(const struct run *run, const span_l
     if (recording->measured.count == 0)
         return costs;
     costs->origins = origin_costs_of(run);
-    costs->callback_ns = OVER_BARE_CALLBACK * ratio_or(recording->callback_ns, recording->timed_callbacks, USUAL_BARE_CALLBACK_NS);
+    costs->callback_ns =
+        OVER_BARE_CALLBACK *
+        ratio_or(recording->callback_ns, recording->timed_callbacks, USUAL_BARE_CALLBACK_NS);
     costs->callback_ns *= slowness(costs, run, elsewhere);
     return costs;
 }

@@ -61,7 +61,7 @@ static int64_t order_first_work(struct schedule_walk *walk, struct step *step)
     return stream_ready_ns(walk, step);
 }
 
-/* `ready_ns` is when the work before it on its stream ended. A long pause in a graph is the graph's
+/* `ready_ns` is when the work before it on its stream ended. A pause in a graph is the graph's
  * own: it has nodes that leave no record. */
 static void measure_delays(struct schedule_walk *walk, int64_t ready_ns, struct step *step)
 {
@@ -82,7 +82,8 @@ static void measure_delays(struct schedule_walk *walk, int64_t ready_ns, struct 
                           ? ready_ns
                           : max_i64(ready_ns, walk->return_ns);
     int64_t pause_ns = work->start_ns - free_ns;
-    bool pauses = may_pause && (walk->blocks || pause_ns > LONGEST_DELAY_NS);
+    bool is_later_node = step->continues_call && step->call->operation == OP_GRAPH_LAUNCH;
+    bool pauses = is_later_node || (may_pause && (walk->blocks || pause_ns > LONGEST_DELAY_NS));
     if (pauses)
         step->stall_ns = (double)pause_ns;
     else
