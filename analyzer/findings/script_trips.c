@@ -134,7 +134,10 @@ static void observe_array(struct search *search, const struct step *step)
         state->download_ns = array_ns(search, step);
     } else if (step->bytes == state->download.bytes) {
         struct finding *finding = finding_at(search, state->download.origin, NULL);
-        ((struct facts *)finding->facts)->returns++;
+        if (!((struct facts *)finding->facts)->returns++)
+            finding->lacks_proof = format_string(
+                "only their sizes suggest that each upload is made from the download before it. If "
+                "it is, keep the data a jax.Array, and change it with jax.numpy");
         mark_call_with(search, finding, state->download_call, MOVES, (uint32_t)state->download_ns);
         charge_call(search, finding, &state->download, state->download_ns + array_ns(search, step));
         mark_call_with(search, finding, step->call->number, MOVES, array_ns(search, step));
@@ -153,20 +156,6 @@ static void repair_array(struct repair *repair, struct step *step, unsigned role
     emit(repair, step);
 }
 
-static const char *describe_array(const struct search *search, struct finding *finding)
-{
-    (void)search;
-    finding->evidence = format_string(
-        "An array of %s is downloaded, and then one of that size is uploaded, %s times",
-        bytes_text(finding->bytes / finding->calls).text,
-        count_text(((const struct facts *)finding->facts)->returns).text);
-    finding->fix = format_string("Keep it a jax.Array: pass on what the step returns, and make any "
-                                 "change to it with jax.numpy");
-    finding->precondition = "the upload is made from the download";
-    notes_add(&finding->arithmetic, "Both copies go, and so does the host's time to stage them.");
-    return "stay-an-array";
-}
-
 #define TRIP_FAULT                                                                                 \
     .id = "round-trip", .tier = TIER_BASIC, .is_of_scripts = true, .is_tried_first = true,         \
     .variation = COPY_VARIATION, .search_bytes = sizeof(struct state),                             \
@@ -175,5 +164,6 @@ static const char *describe_array(const struct search *search, struct finding *f
 const struct fault parked_module_fault = {TRIP_FAULT, .observe = observe_module,
                                           .repair = repair_module, .describe = describe_module};
 
-const struct fault array_trip_fault = {TRIP_FAULT, .observe = observe_array, .repair = repair_array,
-                                       .describe = describe_array};
+/* It lacks proof, so it is priced for a note and never described. */
+const struct fault array_trip_fault = {TRIP_FAULT, .observe = observe_array,
+                                       .repair = repair_array};

@@ -42,7 +42,7 @@ static void add_advice(struct view *view, const struct diagnosis *diagnosis)
         add_card(cards, diagnosis, i)->media = i < SCREEN_FINDINGS ? ON_SCREEN | ON_PAGE : ON_PAGE;
         prices |= diagnosis->findings.items[i]->tally.prices;
     }
-    const char *basis = say(view, "Savings are estimated from %s, with 90%% ranges.",
+    const char *basis = say(view, "Savings are estimated from %s.",
                             source_name(costs_source(diagnosis->costs, prices)));
     if (diagnosis->free_transfers_ns >= 1)
         basis = say(view, "%s Faster %s could save at most %s.", basis, transfers_word(diagnosis),

@@ -229,18 +229,18 @@ def counted_names(folder):
 
 
 def test_a_sweep_reads_counters_once_at_each_size(tmp_path):
-    assert sweep(tmp_path).stderr.count("to read the counters of 3 launches") == 2
+    assert sweep(tmp_path, "--counters").stderr.count("to read the counters of 3 launches") == 2
     assert counted_names(tmp_path) == ["n-16.1.pb", "n-8.1.pb"] and run_count(tmp_path) == 6
     answer = analyzer.data("predict", "--target=l4", "--at=n=16", tmp_path / "sweep")
     assert answer["predictions"][0]["kernels"][0]["from_counters"]
 
 
 def test_a_sweep_goes_on_where_they_are_forbidden(tmp_path):
-    done = sweep(tmp_path, STANDIN_QUIRKS="forbidden-counters")
+    done = sweep(tmp_path, "--counters", STANDIN_QUIRKS="forbidden-counters")
     assert done.stderr.count("NVreg_RestrictProfilingToAdminUsers") == 1
     assert "4 recorded" in done.stderr and run_count(tmp_path) == 4
 
 
-def test_a_sweep_can_do_without(tmp_path):
-    assert "counters" not in sweep(tmp_path, "--no-counters").stderr
+def test_a_sweep_reads_none_unasked(tmp_path):
+    assert "counters" not in sweep(tmp_path).stderr
     assert not counted_names(tmp_path) and run_count(tmp_path) == 4

@@ -1,5 +1,7 @@
 """A Python line's advice allows for what its framework does around the calls."""
 
+import json
+
 import pytest
 
 from support import analyzer
@@ -152,7 +154,7 @@ def test_the_launches_within_one_jitted_call_are_not_the_scripts(report_of):
 
 
 @pytest.mark.parametrize(("upload_bytes", "expected"), [(4 * MB, True), (3 * MB, False)])
-def test_an_array_that_passes_through_numpy_can_stay_a_jax_array(report_of, upload_bytes, expected):
+def test_a_jax_array_that_may_pass_through_numpy_is_only_noted(report_of, upload_bytes, expected):
     program = script()
     for _ in range(TURNS):
         program.thread = 1
@@ -163,9 +165,9 @@ def test_an_array_that_passes_through_numpy_can_stay_a_jax_array(report_of, uplo
         program.host(2 * MS)
         stack = program.python_stack(native=XLA)
         program.upload(upload_bytes, memory=pb.PINNED, stream=3, stack=stack)
-    found = advice(report_of(program))
-    assert list(found) == [("round-trip", 11)] * expected
-    assert not expected or saved(found["round-trip", 11]) > 0.9 * TURNS * 3 * MS
+    report = report_of(program)
+    assert not advice(report)  # a frame that goes out and the next that comes in look the same
+    assert ("keep the data a jax.Array" in json.dumps(report)) == expected
 
 
 def test_a_parked_model_loses_its_downloads_too(report_of):
