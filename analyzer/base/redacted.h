@@ -11,6 +11,10 @@ char *redacted_word(struct redaction *redaction, const char *word);
 /* The text of GPUPROF_PARAMS. The caller frees it. */
 char *redacted_params(const char *params);
 
+/* A line of source code, without the quoted secrets that a command would lose. The caller frees it.
+ */
+char *redacted_source_line(const char *line);
+
 /* A command that ends with NULL, as a shell would need it typed. The caller frees it. */
 char *redacted_command(char *const *words);
 

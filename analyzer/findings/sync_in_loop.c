@@ -398,6 +398,20 @@ static const char *describe_table(struct finding *finding)
     return "read-table";
 }
 
+/* The waits that a program may rely on with no sign of it in the trace. */
+static const char *condition_for_waits(const struct search *search)
+{
+    if (is_opencl(search))
+        return "the queue runs in order, and the host takes no timings or shared memory from the "
+               "kernels in between";
+    if (search->run->thread_count > 1)
+        return "the host needs no results or timings in between, no kernel uses pinned memory, and "
+               "no other thread's work relies on the wait";
+    return search->report->footprint.peak_pinned_bytes
+               ? "the host needs no results or timings in between, and no kernel uses pinned memory"
+               : "the host needs no results or timings in between";
+}
+
 static const char *describe(const struct search *search, struct finding *finding)
 {
     const struct facts *facts = finding->facts;
@@ -411,13 +425,7 @@ static const char *describe(const struct search *search, struct finding *finding
                           site_of(search->run, finding->origin)->operation == OP_WAIT_EVENT
                               ? ", and only then read the times of each iteration's own events"
                               : "");
-        finding->precondition = is_opencl(search)
-                                    ? "the queue runs in order, and the host takes no timings or "
-                                      "shared memory from the kernels in between"
-                                : search->report->footprint.peak_pinned_bytes
-                                    ? "the host needs no results or timings in between, and no "
-                                      "kernel uses pinned memory"
-                                    : "the host needs no results or timings in between";
+        finding->precondition = condition_for_waits(search);
         break;
     case UPLOADS_WAIT:
         finding->fix = format_string("Make the upload with non_blocking=True");

@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "analyzer/base/redacted.h"
 #include "analyzer/run/names.h"
 
 enum { LINES_AROUND = 2, MOST_LINE_BYTES = 160, MOST_FILE_BYTES = 4 << 20 };
@@ -47,10 +48,11 @@ static char *numbered(char *source, int64_t wanted)
     char *text = NULL;
     int64_t number = 0;
     while (source && *source && number - LINES_AROUND < wanted) {
-        char *line = strsep(&source, "\n");
+        char *whole = strsep(&source, "\n");
         if (++number + LINES_AROUND < wanted)
             continue;
-        line[strcspn(line, "\r")] = 0;
+        whole[strcspn(whole, "\r")] = 0;
+        AUTO_FREE char *line = redacted_source_line(whole);
         append_text(&text, "%s%c%5lld  ", text ? "\n" : "", number == wanted ? '>' : ' ',
                     (long long)number);
         for (size_t i = 0; line[i] && (i < MOST_LINE_BYTES || (line[i] & 0xc0) == 0x80); i++)

@@ -304,6 +304,20 @@ def test_a_finding_shows_the_lines_around_its_own(tmp_path, source):
     assert listing(tmp_path, "src/app.cu", line=20)[0] == ["18", "19", "20"]
 
 
+def test_source_lines_lose_their_secrets(tmp_path, source):
+    path = source("project/app.py")
+    lines = [
+        "def main(): login(api_key='hunter2', name='kept')",
+        'settings = {"password": "hunter3", "max_tokens": 512}',
+        'fetch("https://me:hunter4@example.com/data")',
+        "token = 'hunter5",
+    ]
+    path.write_text("\n" * 7 + "\n".join(lines))
+    shown, page = listing(tmp_path, path)
+    assert shown == ["8", "9", "10", "11"] and "hunter" not in page
+    assert all(text in page for text in ("kept", "512", "example.com/data"))
+
+
 def test_a_trace_cannot_bring_other_files_into_the_page(tmp_path, source):
     project = tmp_path / "project"
     (project / "link.c").symlink_to(source("outside.c"))
