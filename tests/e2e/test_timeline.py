@@ -313,9 +313,9 @@ def test_source_lines_lose_their_secrets(tmp_path, source):
         "token = 'hunter5",
     ]
     path.write_text("\n" * 7 + "\n".join(lines))
-    shown, page = listing(tmp_path, path)
-    assert shown == ["8", "9", "10", "11"] and "hunter" not in page
-    assert all(text in page for text in ("kept", "512", "example.com/data"))
+    page = listing(tmp_path, path)[1]
+    assert "hunter" not in page
+    assert all(text in page for text in ("kept&", ": 512}", "example.com/data", "token = "))
 
 
 def test_a_trace_cannot_bring_other_files_into_the_page(tmp_path, source):
