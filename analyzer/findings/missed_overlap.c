@@ -37,7 +37,7 @@ struct round {
 
 struct state {
     struct round round;
-    struct call stage_calls[MOST_STAGES]; /* copies, since a round may outlast its segment */
+    struct call stage_calls[MOST_STAGES];      /* copies, since a round may outlast its segment */
     int64_t calls[MOST_STAGES + MOST_KERNELS]; /* of the round */
     size_t call_count;
     struct copied {
