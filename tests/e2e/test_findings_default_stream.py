@@ -155,12 +155,16 @@ def test_no_more_than_eight_streams_run_side_by_side(report_of):
 
 
 @pytest.mark.parametrize(
-    ("name", "expected", "line", "measured_ms"),
-    [("track_threads", "default-stream", 47, 410), ("thrust_temps", "alloc-in-loop", 37, 314)],
+    ("name", "expected", "lines", "measured_ms"),
+    [
+        ("track_threads", "default-stream", {47}, 410),
+        ("thrust_temps", "alloc-in-loop", {33, 37, 39}, 314),
+    ],
 )
-def test_recorded_threads(name, expected, line, measured_ms):
+def test_recorded_threads(name, expected, lines, measured_ms):
     first = analyzer.data(case(f"{name}.pb"))["findings"][0]
-    assert (first["id"], first["line"]) == (expected, line)
+    assert first["id"] == expected
+    assert {site["line"] for site in (first, *first["other_sites"])} == lines
     assert first["saving_ns"]["value"] == pytest.approx(measured_ms * MS, rel=0.15)
 
 
