@@ -1,4 +1,4 @@
-"""`sweep --for` chooses its sizes. Simulated runs that are already in the folder stand for a GPU."""
+"""`sweep --for` chooses its sizes. Simulated runs already in the folder stand for a GPU."""
 
 import re
 

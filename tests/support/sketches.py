@@ -1,4 +1,4 @@
-"""Reads the sketches that `explain` prints (analyzer/findings/sketches/), and makes programs of them.
+"""Reads the sketches that `explain` prints (analyzer/findings/sketches/) into programs.
 
 A program prints `LABEL before|after CHECKSUM` for each form of each sketch, from a fresh start.
 """

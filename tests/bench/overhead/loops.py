@@ -16,9 +16,9 @@ from pathlib import Path
 from statistics import median
 from types import SimpleNamespace
 
-from bench import TORCH_STEP, WORKLOAD, count, has_torch, spread, turn_ns
 from runners import take_turns, whole_processes
 
+from bench import TORCH_STEP, WORKLOAD, count, has_torch, spread, turn_ns
 from support.paths import BUILD
 
 MAX_MEDIAN_ERROR = 0.03
