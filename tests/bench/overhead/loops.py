@@ -1,4 +1,4 @@
-"""Measures what recording adds to any program's loop, and how well the analyzer takes that out again
+"""Measures what recording adds to a program's loop, and how well the analyzer takes that out again
 (docs/performance.md). Exits 1 if a target is missed.
 
     loops.py                                        the launch, graph and PyTorch loops from here
