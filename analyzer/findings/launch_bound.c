@@ -1,15 +1,11 @@
 /* Kernels that end sooner than the host can launch the next. The fix launches each chain of them as
  * one graph. At best they are one kernel, which the trace cannot tell. A script's launches
  * are script_launches.c's. */
-#include "analyzer/findings/repair.h"
-
+#include "analyzer/findings/graphs.h"
 #include "analyzer/findings/merging.h"
 #include "analyzer/summary/occupancy.h"
 
-enum { OPENS_GRAPH = 1, IN_GRAPH };
-
 enum {
-    LEAST_LAUNCHES = 32,
     LARGEST_GRAPH = 256,
     SLOWEST_LAUNCH_NS = 50000, /* a slower one has done something else too */
     /* Host code between two launches is the loop itself up to the first, which a graph replaces.
@@ -35,15 +31,6 @@ struct state {
     struct thread *threads;
     int64_t first_call; /* after the latest seam, which ends the chains of all threads */
     double *idle_ns;    /* by site: how much longer the host has taken than the kernels, so far */
-};
-
-struct facts {
-    double graphs, kernel_ns, launch_ns;
-    int longest;
-};
-
-struct progress {
-    int instantiated;
 };
 
 /* Host code counts only as far as it is of a launch's size: more is not the launches' fault. */
@@ -96,7 +83,7 @@ static void observe(struct search *search, const struct step *step)
         step->call->operation != OP_LAUNCH || !step->work || !starves_device(search, step))
         return;
     struct finding *finding = finding_at(search, step->origin, chain->finding);
-    struct facts *facts = finding->facts;
+    struct graph_facts *facts = finding->facts;
     if (chain->length) {
         join_findings(finding, chain->finding);
         if (chain->length == 1) {
@@ -125,16 +112,6 @@ static void conclude(struct search *search)
     free(state->idle_ns);
 }
 
-static void merge(void *whole_facts, const void *other_facts)
-{
-    struct facts *facts = whole_facts;
-    const struct facts *other = other_facts;
-    facts->graphs += other->graphs;
-    facts->kernel_ns += other->kernel_ns;
-    facts->launch_ns += other->launch_ns;
-    facts->longest = (int)max_i64(facts->longest, other->longest);
-}
-
 /* The part of the device that a kernel fills. */
 static double device_share(const struct run *run, const struct step *step)
 {
@@ -145,20 +122,15 @@ static double device_share(const struct run *run, const struct step *step)
 
 static void repair(struct repair *repair, struct step *step, unsigned role)
 {
-    const struct facts *facts = repair->finding->facts;
-    struct progress *progress = repair->state;
     bool merged = optimism_of(repair) == OPTIMISTIC;
     if (role == IN_GRAPH) {
         step->cost_ns = 0;
         step->gap_ns -= fmin(step->gap_ns, merged ? DISPATCH_NS : LOOP_NS);
     }
-    if (progress->instantiated < facts->longest) {
-        progress->instantiated++;
-        step->cost_ns += pay_ns(repair, PRICE_INSTANTIATE_NODE, 1);
-    }
     double work_ns = fmax(step->duration_ns - EMPTY_KERNEL_NS, 0);
-    step->duration_ns = merged && role == IN_GRAPH ? work_ns * device_share(repair->run, step)
-                                                   : work_ns + pay_ns(repair, PRICE_GRAPH_NODE, 1);
+    make_node(repair, step);
+    if (merged && role == IN_GRAPH)
+        step->duration_ns = work_ns * device_share(repair->run, step);
     step->hold_ns = fmin(step->hold_ns, step->duration_ns);
     step->busy_delay_ns = role == IN_GRAPH ? 0 : step->busy_delay_ns;
     emit(repair, step);
@@ -166,7 +138,7 @@ static void repair(struct repair *repair, struct step *step, unsigned role)
 
 static const char *describe(const struct search *search, struct finding *finding)
 {
-    const struct facts *facts = finding->facts;
+    const struct graph_facts *facts = finding->facts;
     double launches = finding->calls + facts->graphs;
     finding->evidence = format_string("%s kernels run for %s each, but take %s each to launch",
                                       count_text(launches).text,
@@ -187,11 +159,11 @@ const struct fault launch_bound_fault = {.id = "launch-bound",
                                          .tier = TIER_ADVANCED,
                                          .variation = CALL_VARIATION,
                                          .search_bytes = sizeof(struct state),
-                                         .facts_bytes = sizeof(struct facts),
-                                         .repair_bytes = sizeof(struct progress),
+                                         .facts_bytes = sizeof(struct graph_facts),
+                                         .repair_bytes = sizeof(int),
                                          .observe = observe,
                                          .interrupt = interrupt,
                                          .conclude = conclude,
-                                         .merge = merge,
+                                         .merge = merge_graphs,
                                          .repair = repair,
                                          .describe = describe};

@@ -1,10 +1,10 @@
 /* A script's loop in which Python and the framework take longer to queue the work than the GPU
  * takes to do it. A graph replaces that dispatch as well as the launches. Which way to a graph is
  * open depends on the code around them, but one serves the whole loop, so that is one finding. */
+#include "analyzer/findings/graphs.h"
 #include "analyzer/findings/merging.h"
-#include "analyzer/findings/repair.h"
 
-enum { OPENS_GRAPH = 1, IN_GRAPH, BETWEEN_LAUNCHES };
+enum { BETWEEN_LAUNCHES = IN_GRAPH + 1 };
 
 /* What made a launch, and so the remedy. */
 enum launcher {
@@ -20,7 +20,6 @@ enum launcher {
 };
 
 enum {
-    LEAST_LAUNCHES = 32,
     LARGEST_GRAPH = 1024,
     /* The time between two launches is dispatch up to the first, and as a rule up to the second. */
     DISPATCH_NS = 100000,
@@ -43,11 +42,6 @@ struct state {
     bool has_graphs;     /* of torch.compile's, which go into one graph with the eager launches */
     uint8_t *launchers;  /* by origin */
     struct finding *findings[2][LAUNCHER_COUNT]; /* by whether the main loop has such calls */
-};
-
-struct facts {
-    double graphs, kernel_ns, launch_ns;
-    int longest;
 };
 
 static bool passes(const struct run *run, const struct origin *origin, const char *pattern,
@@ -114,7 +108,7 @@ static bool ends_chain(const struct step *step)
 static void join_chain(struct search *search, struct chain *chain, const struct step *step)
 {
     struct finding *finding = chain->finding;
-    struct facts *facts = finding->facts;
+    struct graph_facts *facts = finding->facts;
     if (chain->length++ == 1) {
         mark_call(search, finding, chain->first_call, OPENS_GRAPH);
         name_call(search, finding, chain->first_origin);
@@ -218,34 +212,15 @@ static void conclude(struct search *search)
     }
 }
 
-static void merge(void *whole_facts, const void *other_facts)
-{
-    struct facts *facts = whole_facts;
-    const struct facts *other = other_facts;
-    facts->graphs += other->graphs;
-    facts->kernel_ns += other->kernel_ns;
-    facts->launch_ns += other->launch_ns;
-    facts->longest = (int)max_i64(facts->longest, other->longest);
-}
-
 static void repair(struct repair *repair, struct step *step, unsigned role)
 {
-    const struct facts *facts = repair->finding->facts;
-    int *instantiated = repair->state;
     if (role != OPENS_GRAPH) {
         double replaced_ns = optimism_of(repair) == PESSIMISTIC ? DISPATCH_NS : LONGEST_DISPATCH_NS;
         step->gap_ns -= fmin(step->gap_ns, replaced_ns);
         step->cost_ns = step->busy_delay_ns = 0;
     }
-    if (role != BETWEEN_LAUNCHES) {
-        if (*instantiated < facts->longest) {
-            ++*instantiated;
-            step->cost_ns += pay_ns(repair, PRICE_INSTANTIATE_NODE, 1);
-        }
-        step->duration_ns =
-            fmax(step->duration_ns - EMPTY_KERNEL_NS, 0) + pay_ns(repair, PRICE_GRAPH_NODE, 1);
-        step->hold_ns = fmin(step->hold_ns, step->duration_ns);
-    }
+    if (role != BETWEEN_LAUNCHES)
+        make_node(repair, step);
     emit(repair, step);
 }
 
@@ -270,7 +245,7 @@ static const struct {
 static const char *describe(const struct search *search, struct finding *finding)
 {
     (void)search;
-    const struct facts *facts = finding->facts;
+    const struct graph_facts *facts = finding->facts;
     double launches = finding->calls + facts->graphs;
     finding->evidence = format_string(
         facts->kernel_ns < facts->launch_ns
@@ -294,11 +269,11 @@ const struct fault script_launches_fault = {.id = "launch-bound",
                                             .is_of_scripts = true,
                                             .variation = CALL_VARIATION,
                                             .search_bytes = sizeof(struct state),
-                                            .facts_bytes = sizeof(struct facts),
+                                            .facts_bytes = sizeof(struct graph_facts),
                                             .repair_bytes = sizeof(int),
                                             .observe = observe,
                                             .interrupt = interrupt,
                                             .conclude = conclude,
-                                            .merge = merge,
+                                            .merge = merge_graphs,
                                             .repair = repair,
                                             .describe = describe};

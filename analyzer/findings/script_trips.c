@@ -1,7 +1,7 @@
 /* Data that a script sends to the host and back in each step, where the framework's own terms say
  * what it is: a PyTorch module that is parked on the CPU, and an array that JAX downloads just
- * before it uploads one of that size. Both fixes keep it on the device, and need no comparison of
- * the data, since whatever the script does to it can be done there. */
+ * before it uploads one of that size. The module's fix keeps it on the device, and needs no
+ * comparison of the data. The array's is only a note: nothing shows that the two are one. */
 #include "analyzer/findings/merging.h"
 #include "analyzer/findings/repair.h"
 #include "analyzer/run/names.h"

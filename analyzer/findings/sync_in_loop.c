@@ -156,8 +156,7 @@ static void observe_read(struct search *search, struct thread *thread, const str
  * guards nothing. */
 static bool is_scripts_small_upload(const struct search *search, const struct step *step)
 {
-    return step->engine == ENGINE_UPLOADS && step->pageable && step->bytes <= INLINE_UPLOAD_BYTES &&
-           caller_of(search->scripts, step->origin) == CALLER_SCRIPT;
+    return is_inline_upload(step) && caller_of(search->scripts, step->origin) == CALLER_SCRIPT;
 }
 
 static unsigned role_of_wait(const struct run *run, const struct thread *thread,

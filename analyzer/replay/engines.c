@@ -17,8 +17,8 @@ struct engine_use *engine_uses_of(const struct run *run)
     struct engine_use *uses = allocate(run->shapes.count, sizeof *uses);
     for (size_t i = 0; i < run->shapes.count; i++) {
         const struct shape *shape = &run->shapes.items[i];
-        bool is_inline = engine_of(shape) == ENGINE_UPLOADS && shape->memory == MEMORY_PAGEABLE &&
-                         shape->bytes <= INLINE_UPLOAD_BYTES;
+        bool is_inline = travels_inline(engine_of(shape), shape->memory == MEMORY_PAGEABLE,
+                                        (double)shape->bytes);
         enum engine engine = is_inline ? ENGINE_NONE : engine_of(shape);
         uses[i] = (struct engine_use){(uint32_t)shape->device * ENGINE_COUNT + engine,
                                       leaves_room(run, shape)};

@@ -117,10 +117,15 @@ static inline bool locks_driver(const struct call *call)
     return is_memory_management(call->operation) && !(call->flags & CALL_ASYNC);
 }
 
-/* It goes past the copies that other streams have queued. */
+/* Such an upload goes past the copies that other streams have queued. */
+static inline bool travels_inline(enum engine engine, bool pageable, double bytes)
+{
+    return pageable && engine == ENGINE_UPLOADS && bytes <= INLINE_UPLOAD_BYTES;
+}
+
 static inline bool is_inline_upload(const struct step *step)
 {
-    return step->pageable && step->engine == ENGINE_UPLOADS && step->bytes <= INLINE_UPLOAD_BYTES;
+    return travels_inline(step->engine, step->pageable, step->bytes);
 }
 
 /* A blocking copy that is held joins no queue until it gets in, so later calls pass it. Those that
