@@ -9,7 +9,6 @@
 #include "shim/python/interpreter.h"
 
 enum {
-    CODE_MAX_BYTES = UINT8_MAX,
     CONTENT_MAX_BYTES = 16 << 20, /* a longer line table is taken for nonsense */
     INSTRUCTION_BYTES = 2,
     STATE_IS_COMPACT = 1 << 5,
@@ -67,7 +66,7 @@ static void release(struct content content)
         free(content.copy);
 }
 
-static const uint8_t *view_code(enum whose whose, uintptr_t code, uint8_t spare[CODE_MAX_BYTES])
+const uint8_t *code_view(enum whose whose, uintptr_t code, uint8_t spare[CODE_MAX_BYTES])
 {
     const uint8_t *object = view(whose, code, interpreter.layout.code_bytes, spare);
     return object && word_at(object, OBJECT_TYPE) == interpreter.code_type ? object : NULL;
@@ -113,7 +112,7 @@ static uint64_t hash_code(enum whose whose, const uint8_t *object)
 static uint64_t stamp(enum whose whose, uintptr_t code)
 {
     uint8_t spare[CODE_MAX_BYTES];
-    const uint8_t *object = view_code(whose, code, spare);
+    const uint8_t *object = code_view(whose, code, spare);
     if (!object)
         return 0;
     /* From 3.12 on, code objects are numbered, until the numbers run out. */
@@ -158,13 +157,11 @@ static bool copy_string(enum whose whose, uintptr_t object, char *text, size_t c
     return at > text;
 }
 
-bool code_names(enum whose whose, uintptr_t code, struct code_names *names, struct code_room *room)
+bool code_names(enum whose whose, const uint8_t *object, struct code_names *names,
+                struct code_room *room)
 {
     const struct layout *layout = &interpreter.layout;
-    uint8_t spare[CODE_MAX_BYTES];
-    const uint8_t *object = view_code(whose, code, spare);
-    return object &&
-           copy_string(whose, word_at(object, layout->code_file), names->file, sizeof names->file,
+    return copy_string(whose, word_at(object, layout->code_file), names->file, sizeof names->file,
                        room) &&
            copy_string(whose, word_at(object, layout->code_name), names->function,
                        sizeof names->function, room);
@@ -213,13 +210,9 @@ static int64_t lines_in_entries(const uint8_t *at, const uint8_t *end, int64_t o
     return lines;
 }
 
-int code_line(enum whose whose, uintptr_t code, int64_t offset, struct code_room *room)
+int code_line(enum whose whose, const uint8_t *object, int64_t offset, struct code_room *room)
 {
     const struct layout *layout = &interpreter.layout;
-    uint8_t spare[CODE_MAX_BYTES];
-    const uint8_t *object = view_code(whose, code, spare);
-    if (!object)
-        return 0;
     struct content table = read_bytes(whose, word_at(object, layout->code_line_table), room);
     int64_t line = 0;
     if (table.data)

@@ -92,8 +92,10 @@ __attribute__((noinline)) static int64_t define_each(const struct frame_reader *
     struct code_names names;
     for (size_t i = reader->count; i--;) {
         const struct python_frame *frame = &reader->frames[i];
-        int line = code_line(reader->whose, frame->code, frame->offset, NULL);
-        if (line && code_names(reader->whose, frame->code, &names, NULL))
+        uint8_t spare[CODE_MAX_BYTES];
+        const uint8_t *object = code_view(reader->whose, frame->code, spare);
+        int line = object ? code_line(reader->whose, object, frame->offset, NULL) : 0;
+        if (line && code_names(reader->whose, object, &names, NULL))
             id = define_interpreted_frame(id, names.file, names.function, line);
     }
     return id;

@@ -60,7 +60,9 @@ void helper_start(struct helper *helper, size_t (*backtrace)(void **, size_t))
 static bool is_in_folder(const struct python_frame *frame, const char *folder)
 {
     struct code_names names;
-    return code_names(OTHER_THREAD, frame->code, &names, NULL) && strstr(names.file, folder);
+    uint8_t spare[CODE_MAX_BYTES];
+    const uint8_t *object = code_view(OTHER_THREAD, frame->code, spare);
+    return object && code_names(OTHER_THREAD, object, &names, NULL) && strstr(names.file, folder);
 }
 
 /* Leaves the thread's frames in the reader if it is. A stack that also begins in the framework is

@@ -23,10 +23,11 @@ static struct entry {
     _Atomic uint64_t value, check;
 } known_places[REMEMBERED], known_names[REMEMBERED];
 
-static bool recall(const struct entry *table, uint64_t key, uint64_t *value)
+static bool recall(struct entry *table, uint64_t key, uint64_t *value)
 {
-    const struct entry *entry = &table[key % REMEMBERED];
-    *value = entry->value;
+    struct entry *entry = &table[key % REMEMBERED];
+    /* A new page that is read first and then written faults twice. */
+    *value = atomic_fetch_add(&entry->value, 0);
     return entry->check == (key ^ *value);
 }
 
@@ -56,14 +57,29 @@ const char *snapshot_name(uint64_t offset)
     return (const char *)names + offset * NAME_UNIT_BYTES;
 }
 
-static union python_place read_place(const struct python_frame *frame, struct snapshot_room *room)
+/* A place without its line. */
+static union python_place find_function(uint64_t key, const uint8_t *object,
+                                        struct snapshot_room *room)
 {
-    int line = code_line(OTHER_THREAD, frame->code, frame->offset, &room->code);
-    if (!line || line > MAX_LINE ||
-        !code_names(OTHER_THREAD, frame->code, &room->names, &room->code))
+    union python_place place;
+    if (recall(known_places, key, &place.bits))
+        return place;
+    place.bits = 0;
+    if (code_names(OTHER_THREAD, object, &room->names, &room->code))
+        place = (union python_place){
+            {store_name(room->names.file), store_name(room->names.function), 0}};
+    remember(known_places, key, place.bits);
+    return place;
+}
+
+static union python_place read_place(uint64_t code_key, const uint8_t *object, int64_t offset,
+                                     struct snapshot_room *room)
+{
+    int line = code_line(OTHER_THREAD, object, offset, &room->code);
+    if (!line || line > MAX_LINE)
         return (union python_place){.bits = 0};
-    union python_place place = {
-        {store_name(room->names.file), store_name(room->names.function), (uint64_t)line}};
+    union python_place place = find_function(code_key, object, room);
+    place.line = (uint64_t)line;
     return place.file && place.function ? place : (union python_place){.bits = 0};
 }
 
@@ -74,11 +90,13 @@ static union python_place find_place(const struct python_frame *frame, const uin
                                      struct snapshot_room *room)
 {
     size_t end = interpreter.layout.code_line_table + sizeof(uintptr_t);
-    uint64_t key = XXH3_64bits_withSeed(object + OBJECT_LENGTH, end - OBJECT_LENGTH,
-                                        map_mix(frame->code, (uint64_t)frame->offset));
+    uint64_t code_key =
+        XXH3_64bits_withSeed(object + OBJECT_LENGTH, end - OBJECT_LENGTH, frame->code);
+    uint64_t key = map_mix(code_key, (uint64_t)frame->offset);
     union python_place place;
     if (!recall(known_places, key, &place.bits))
-        place.bits = remember(known_places, key, read_place(frame, room).bits);
+        place.bits =
+            remember(known_places, key, read_place(code_key, object, frame->offset, room).bits);
     return place;
 }
 

@@ -24,7 +24,7 @@ struct snapshot_room {
     struct frame_reader reader;
     struct iovec pieces[PYTHON_MAX_FRAMES];
     struct code_names names;
-    uint8_t objects[PYTHON_MAX_FRAMES * UINT8_MAX];
+    uint8_t objects[PYTHON_MAX_FRAMES * CODE_MAX_BYTES];
     struct code_room code;
 };
 

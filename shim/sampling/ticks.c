@@ -16,7 +16,7 @@ enum {
     EARLY_PYTHON_TICK_BYTES = PAGE_BYTES,
     MAX_STRIDE = 1 << 20,
     /* Copying a deep stack of Python's may cost more than this part of the time between ticks. */
-    COST_ONE_IN = 160,
+    COST_ONE_IN = 250,
     FIRST_COSTED_TICKS = 8,
     COSTED_TICKS = 32,
     SYSTEM_CALL_BYTES = 2,

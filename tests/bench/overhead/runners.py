@@ -30,6 +30,9 @@ VARIABLES = {
     "torch": {"UNDER_TORCH_PROFILER": "1"},
 }
 WRITING_TOOLS = {"nsys", "armed"}  # which put files in the current folder
+AT_ONCE = (
+    None  # in place of a count of slices: the scheduler alternates the tools on their one core
+)
 NSIGHT_OPTIONS = ["profile", "-t", "cuda", "-s", "none", "--cpuctxsw=none", "-o", "report"]
 
 
@@ -74,10 +77,16 @@ class Run:
                 self.fail()
         return map(int, os.read(self.replies, 256).split())
 
-    def time_loop(self, name):
-        os.write(self.requests, f"{name}\n".encode())
+    def request(self, loop):
+        os.write(self.requests, f"{loop}\n".encode())
+
+    def timing(self):
         turns, ns, start_ns = self.reply()
         return SimpleNamespace(run=self, turns=turns, ns=ns, start_ns=start_ns)
+
+    def time_loop(self, loop):
+        self.request(loop)
+        return self.timing()
 
     def capture(self, loop):
         """Captures an armed program while it runs the loop, and returns the trace's path."""
@@ -126,6 +135,10 @@ def whole_processes(tools, command, rounds):
 
 def time_round(team, loop, slices, number):
     """A shared machine changes speed many times a second, so the tools alternate faster."""
+    if slices is AT_ONCE:
+        for tool in in_rotation(list(team), number):
+            team[tool].request(loop)
+        return {tool: run.timing() for tool, run in team.items()}
     timings = {}
     for index in range(slices):
         for tool in in_rotation(list(team), number + index):

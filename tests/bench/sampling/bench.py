@@ -6,10 +6,10 @@ import sys
 from pathlib import Path
 from statistics import median, quantiles
 
-from bench.overhead.runners import take_turns
+from bench.overhead.runners import AT_ONCE, take_turns
 from support import pythons, standin
 
-ROUNDS, COPIES, SLICES = 96, 12, 1
+ROUNDS, COPIES = 96, 12
 MAX_RATIO, MAX_BYTES_A_SECOND = 1.01, 20_000
 PROGRAMS = {
     "C": [standin.FOLDER / "busy_program"],
@@ -24,7 +24,7 @@ def trace_bytes(timings):
 def measure(name, command):
     """Prints a row, and returns whether it meets the targets."""
     tools = ["unsampled", "gpuprof"]
-    timings = take_turns(tools, command, ["work"], ROUNDS, COPIES, SLICES)
+    timings = take_turns(tools, command, ["work"], ROUNDS, COPIES, AT_ONCE)
     without, sampled = (timings[tool, "work"] for tool in tools)
     ratios = [ours.ns / theirs.ns for ours, theirs in zip(sampled, without, strict=True)]
     low, _, high = quantiles(ratios)
