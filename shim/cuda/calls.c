@@ -297,7 +297,7 @@ static void on_watched_call(struct function *function, const CUpti_CallbackData 
 void cuda_calls_on_api(struct function *function, const CUpti_CallbackData *data)
 {
     const struct api *api = &function->api;
-    cost_callback_count++;
+    recorder_callbacks++;
     if (api->traits & API_ONLY_IF_FAILED) {
         on_watched_call(function, data);
     } else if (data->callbackSite == CUPTI_API_ENTER) {

@@ -7,10 +7,6 @@
 
 #include "proto/rows.h"
 #include "shim/base/map.h"
-#include "shim/base/thread_local.h"
-
-/* Since the thread's last recorded call. */
-extern THREAD_LOCAL int64_t cost_callback_count;
 
 /* Reading the clock for every call would add to the cost. The hash keeps step with no loop. A
  * graph costs so much that a run of a few launches must have some measured. */

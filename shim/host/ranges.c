@@ -144,6 +144,7 @@ static uint32_t open_slot(uintptr_t domain, struct range_name name)
         slot = ++last_used_slot;
     else
         return 0;
+    recorder_callbacks += state == ON;
     if (!self.id)
         self.id = gettid();
     const char *text = name.handle ? registered_text(name.handle) : name.text;
@@ -155,6 +156,7 @@ static uint32_t open_slot(uintptr_t domain, struct range_name name)
 
 static void close_slot(uint32_t slot)
 {
+    recorder_callbacks += state == ON;
     record_range(&slots[slot], now_ns());
     free(slots[slot].name);
     slots[slot].handle = 0;

@@ -1,7 +1,5 @@
 #include "shim/python/code.h"
 
-#include <stdlib.h>
-
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
@@ -19,56 +17,54 @@ enum {
 struct content {
     const uint8_t *data; /* NULL if it cannot be read */
     size_t count, unit_bytes;
-    void *copy; /* to be freed */
 };
 
-/* With `room`, the copy goes there, cut to fit, and nothing is allocated. */
-static struct content read_content(enum whose whose, uintptr_t address, size_t count,
-                                   size_t unit_bytes, struct code_room *room)
+static enum whose owner(const struct code_room *room)
 {
-    struct content content = {NULL, count, unit_bytes, NULL};
+    return room ? OTHER_THREAD : OWN_THREAD;
+}
+
+/* A copy is cut to fit its room. */
+static struct content read_content(uintptr_t address, size_t count, size_t unit_bytes,
+                                   struct code_room *room)
+{
+    struct content content = {NULL, count, unit_bytes};
     if (count > CONTENT_MAX_BYTES)
         return content;
     if (room && count > sizeof room->bytes / unit_bytes)
         content.count = sizeof room->bytes / unit_bytes;
-    if (whose == OWN_THREAD || room || (content.copy = malloc(count * unit_bytes + 1)))
-        content.data =
-            view(whose, address, content.count * unit_bytes, room ? room->bytes : content.copy);
+    content.data =
+        view(owner(room), address, content.count * unit_bytes, room ? room->bytes : NULL);
     return content;
 }
 
-static struct content read_bytes(enum whose whose, uintptr_t object, struct code_room *room)
+static struct content read_bytes(uintptr_t object, struct code_room *room)
 {
-    return read_content(whose, object ? object + BYTES_CONTENT : 0,
-                        follow(whose, object, OBJECT_LENGTH), 1, room);
+    return read_content(object ? object + BYTES_CONTENT : 0,
+                        follow(owner(room), object, OBJECT_LENGTH), 1, room);
 }
 
-static struct content read_string(enum whose whose, uintptr_t object, struct code_room *room)
+static struct content read_string(uintptr_t object, struct code_room *room)
 {
     const struct layout *layout = &interpreter.layout;
     uint8_t spare[STRING_STATE + 1];
-    const uint8_t *header = view(whose, object, sizeof spare, spare);
+    const uint8_t *header = view(owner(room), object, sizeof spare, spare);
     if (!header)
         return (struct content){0};
     uint8_t state = header[STRING_STATE];
     size_t unit_bytes = state >> 2 & 7;
     if (unit_bytes != 1 && unit_bytes != 2 && unit_bytes != 4)
         return (struct content){0};
-    uintptr_t address = !(state & STATE_IS_COMPACT) ? follow(whose, object, layout->compact_bytes)
-                        : state & STATE_IS_ASCII    ? object + layout->ascii_bytes
-                                                    : object + layout->compact_bytes;
-    return read_content(whose, address, word_at(header, OBJECT_LENGTH), unit_bytes, room);
+    uintptr_t address = !(state & STATE_IS_COMPACT)
+                            ? follow(owner(room), object, layout->compact_bytes)
+                        : state & STATE_IS_ASCII ? object + layout->ascii_bytes
+                                                 : object + layout->compact_bytes;
+    return read_content(address, word_at(header, OBJECT_LENGTH), unit_bytes, room);
 }
 
-static void release(struct content content)
+const uint8_t *code_object(uintptr_t code)
 {
-    if (content.copy) /* not even free(NULL) may be called in a signal handler */
-        free(content.copy);
-}
-
-const uint8_t *code_view(enum whose whose, uintptr_t code, uint8_t spare[CODE_MAX_BYTES])
-{
-    const uint8_t *object = view(whose, code, interpreter.layout.code_bytes, spare);
+    const uint8_t *object = (const uint8_t *)code;
     return object && word_at(object, OBJECT_TYPE) == interpreter.code_type ? object : NULL;
 }
 
@@ -91,40 +87,32 @@ static uint64_t checksum(const uint8_t *data, size_t bytes)
            map_mix(map_mix(1, sum_of_sums[0]), sum_of_sums[1]);
 }
 
-static uint64_t hash_and_free(struct content content, uint64_t hash)
+static uint64_t add_to_hash(struct content content, uint64_t hash)
 {
-    if (content.data)
-        hash = hash * 31 + checksum(content.data, content.count * content.unit_bytes);
-    release(content);
-    return hash;
+    return content.data ? hash * 31 + checksum(content.data, content.count * content.unit_bytes)
+                        : hash;
 }
 
 /* The addresses of the names and the line table would not do: they are reused along with it. */
-static uint64_t hash_code(enum whose whose, const uint8_t *object)
+static uint64_t hash_code(const uint8_t *object)
 {
     const struct layout *layout = &interpreter.layout;
     uint64_t hash = (uint32_t)int_at(object, layout->code_first_line);
-    hash = hash_and_free(read_string(whose, word_at(object, layout->code_file), NULL), hash);
-    hash = hash_and_free(read_string(whose, word_at(object, layout->code_name), NULL), hash);
-    return hash_and_free(read_bytes(whose, word_at(object, layout->code_line_table), NULL), hash);
+    hash = add_to_hash(read_string(word_at(object, layout->code_file), NULL), hash);
+    hash = add_to_hash(read_string(word_at(object, layout->code_name), NULL), hash);
+    return add_to_hash(read_bytes(word_at(object, layout->code_line_table), NULL), hash);
 }
 
-static uint64_t stamp(enum whose whose, uintptr_t code)
+/* Flattened, so that it is left with plain loads. */
+__attribute__((flatten)) uint64_t code_stamp(uintptr_t code)
 {
-    uint8_t spare[CODE_MAX_BYTES];
-    const uint8_t *object = code_view(whose, code, spare);
+    const uint8_t *object = code_object(code);
     if (!object)
         return 0;
     /* From 3.12 on, code objects are numbered, until the numbers run out. */
     size_t version_offset = interpreter.layout.code_version;
     uint32_t version = version_offset ? (uint32_t)int_at(object, version_offset) : 0;
-    return version ? version : hash_code(whose, object);
-}
-
-/* Compiled twice, so that the usual case is left with plain loads. */
-__attribute__((flatten)) uint64_t code_stamp(enum whose whose, uintptr_t code)
-{
-    return whose == OWN_THREAD ? stamp(OWN_THREAD, code) : stamp(OTHER_THREAD, code);
+    return version ? version : hash_code(object);
 }
 
 /* Python holds each byte of a file name that is not UTF-8 as a lone surrogate. */
@@ -141,11 +129,10 @@ static char *put_character(char *at, uint32_t character)
     return at;
 }
 
-static bool copy_string(enum whose whose, uintptr_t object, char *text, size_t capacity,
-                        struct code_room *room)
+static bool copy_string(uintptr_t object, char *text, size_t capacity, struct code_room *room)
 {
     enum { CHARACTER_MAX_BYTES = 4 };
-    struct content content = read_string(whose, object, room);
+    struct content content = read_string(object, room);
     char *at = text, *end = text + capacity - CHARACTER_MAX_BYTES;
     for (size_t i = 0; content.data && i < content.count && at < end; i++) {
         uint32_t character = 0;
@@ -153,18 +140,15 @@ static bool copy_string(enum whose whose, uintptr_t object, char *text, size_t c
         at = put_character(at, character);
     }
     *at = '\0';
-    release(content);
     return at > text;
 }
 
-bool code_names(enum whose whose, const uint8_t *object, struct code_names *names,
-                struct code_room *room)
+bool code_names(const uint8_t *object, struct code_names *names, struct code_room *room)
 {
     const struct layout *layout = &interpreter.layout;
-    return copy_string(whose, word_at(object, layout->code_file), names->file, sizeof names->file,
-                       room) &&
-           copy_string(whose, word_at(object, layout->code_name), names->function,
-                       sizeof names->function, room);
+    return copy_string(word_at(object, layout->code_file), names->file, sizeof names->file, room) &&
+           copy_string(word_at(object, layout->code_name), names->function, sizeof names->function,
+                       room);
 }
 
 /* 3.10: pairs of a range's bytes and its signed change of line. Here and below, an instruction
@@ -210,15 +194,14 @@ static int64_t lines_in_entries(const uint8_t *at, const uint8_t *end, int64_t o
     return lines;
 }
 
-int code_line(enum whose whose, const uint8_t *object, int64_t offset, struct code_room *room)
+int code_line(const uint8_t *object, int64_t offset, struct code_room *room)
 {
     const struct layout *layout = &interpreter.layout;
-    struct content table = read_bytes(whose, word_at(object, layout->code_line_table), room);
+    struct content table = read_bytes(word_at(object, layout->code_line_table), room);
     int64_t line = 0;
     if (table.data)
         line = int_at(object, layout->code_first_line) +
                (layout->frame_owner ? lines_in_entries
                                     : lines_in_pairs)(table.data, table.data + table.count, offset);
-    release(table);
     return line > 0 && line <= INT32_MAX ? (int)line : 0;
 }

@@ -81,7 +81,6 @@ bool frames_read(struct frame_reader *reader, enum whose whose, uintptr_t thread
     }
     if (seen > PYTHON_MAX_FRAMES)
         straighten_outer_frames(reader, seen);
-    reader->whose = whose;
     reader->count = seen < PYTHON_MAX_FRAMES ? seen : PYTHON_MAX_FRAMES;
     return seen > 0;
 }
@@ -92,10 +91,9 @@ __attribute__((noinline)) static int64_t define_each(const struct frame_reader *
     struct code_names names;
     for (size_t i = reader->count; i--;) {
         const struct python_frame *frame = &reader->frames[i];
-        uint8_t spare[CODE_MAX_BYTES];
-        const uint8_t *object = code_view(reader->whose, frame->code, spare);
-        int line = object ? code_line(reader->whose, object, frame->offset, NULL) : 0;
-        if (line && code_names(reader->whose, object, &names, NULL))
+        const uint8_t *object = code_object(frame->code);
+        int line = object ? code_line(object, frame->offset, NULL) : 0;
+        if (line && code_names(object, &names, NULL))
             id = define_interpreted_frame(id, names.file, names.function, line);
     }
     return id;
@@ -107,7 +105,7 @@ int64_t frames_define(struct frame_reader *reader, int64_t caller_id)
     for (size_t i = 0; i < reader->count; i++) {
         const struct python_frame *frame = &reader->frames[i];
         uint64_t place = map_mix(0, frame->code + ((uint64_t)frame->offset << 44));
-        key = map_mix(key, place + code_stamp(reader->whose, frame->code));
+        key = map_mix(key, place + code_stamp(frame->code));
     }
     const int64_t *known = map_find(&reader->ids, key);
     if (known)

@@ -25,7 +25,6 @@ struct frame_window {
 
 /* Starts zeroed. */
 struct frame_reader {
-    enum whose whose;
     size_t count;
     struct python_frame frames[PYTHON_MAX_FRAMES]; /* innermost first */
     struct map ids;                                /* a hash of frames and their caller -> id */
@@ -37,7 +36,8 @@ struct frame_reader {
  * handler. */
 bool frames_read(struct frame_reader *reader, enum whose whose, uintptr_t thread, size_t limit);
 
-/* The id of the innermost frame read, with `caller_id` (may be ABSENT) outside the outermost. */
+/* For the thread's own frames: the id of the innermost, with `caller_id` (may be ABSENT) outside
+ * the outermost. */
 int64_t frames_define(struct frame_reader *reader, int64_t caller_id);
 
 #endif

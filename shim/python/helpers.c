@@ -7,7 +7,6 @@
 #include "proto/rows.h"
 #include "shim/base/clock.h"
 #include "shim/process/modules.h"
-#include "shim/python/code.h"
 #include "shim/python/interpreter.h"
 #include "shim/queues/definitions.h"
 
@@ -57,32 +56,31 @@ void helper_start(struct helper *helper, size_t (*backtrace)(void **, size_t))
     free(addresses);
 }
 
-static bool is_in_folder(const struct python_frame *frame, const char *folder)
+static bool is_in_folder(union python_place place, const char *folder)
 {
-    struct code_names names;
-    uint8_t spare[CODE_MAX_BYTES];
-    const uint8_t *object = code_view(OTHER_THREAD, frame->code, spare);
-    return object && code_names(OTHER_THREAD, object, &names, NULL) && strstr(names.file, folder);
+    return strstr(snapshot_name(place.file), folder);
 }
 
-/* Leaves the thread's frames in the reader if it is. A stack that also begins in the framework is
- * that of another helper, which the framework has called back into Python. */
-static bool is_waiting(struct frame_reader *reader, uintptr_t thread, const char *folder)
+/* A stack that also begins in the framework is that of another helper, which the framework has
+ * called back into Python. */
+static bool is_waiting(const struct python_snapshot *stack, const char *folder)
 {
-    return frames_read(reader, OTHER_THREAD, thread, 1) && is_in_folder(reader->frames, folder) &&
-           frames_read(reader, OTHER_THREAD, thread, MAX_FRAMES) &&
-           is_in_folder(reader->frames, folder) &&
-           !is_in_folder(&reader->frames[reader->count - 1], folder);
+    return stack->count && is_in_folder(stack->places[0], folder) &&
+           !is_in_folder(stack->places[stack->count - 1], folder);
 }
 
-static int64_t find_waiting_stack(struct frame_reader *reader, const char *folder)
+static int64_t find_waiting_stack(struct helper *helper)
 {
+    if (!helper->room && !(helper->room = calloc(1, sizeof *helper->room)))
+        return ABSENT;
     uintptr_t main_interpreter = interpreter.main_interpreter(), self = interpreter.this_thread();
     uintptr_t thread = main_interpreter ? interpreter.first_thread(main_interpreter) : 0;
     int64_t found = ABSENT;
     for (int i = 0; thread && i < MAX_THREADS; i++) {
-        if (thread != self && is_waiting(reader, thread, folder)) {
-            int64_t id = frames_define(reader, ABSENT);
+        struct python_snapshot stack;
+        snapshot_take(&stack, thread == self ? 0 : thread, helper->room);
+        if (is_waiting(&stack, helper->waiting_folder)) {
+            int64_t id = snapshot_define(&stack, ABSENT, &helper->ids);
             if (found != ABSENT && id != found)
                 return ABSENT;
             found = id;
@@ -90,6 +88,12 @@ static int64_t find_waiting_stack(struct frame_reader *reader, const char *folde
         thread = follow(OTHER_THREAD, thread, THREAD_NEXT);
     }
     return found;
+}
+
+void helper_stop(struct helper *helper)
+{
+    map_destroy(&helper->ids);
+    free(helper->room);
 }
 
 /* PyTorch has a thread for each GPU. */
@@ -122,7 +126,7 @@ int64_t helper_last_stack(pid_t thread_id)
     return ABSENT;
 }
 
-static int64_t stack_for_pass(struct helper *helper, struct frame_reader *reader)
+static int64_t stack_for_pass(struct helper *helper)
 {
     int pass = helper->backward_pass();
     if (pass == NO_PASS)
@@ -132,23 +136,23 @@ static int64_t stack_for_pass(struct helper *helper, struct frame_reader *reader
         helper->last_id = ABSENT;
         /* A thread that ends during the search hides those after it in the list. */
         for (int i = 0; i < SEARCHES_PER_PASS && helper->last_id == ABSENT; i++)
-            helper->last_id = find_waiting_stack(reader, helper->waiting_folder);
+            helper->last_id = find_waiting_stack(helper);
         note_stack(helper->last_id);
     }
     return helper->last_id;
 }
 
-static int64_t stack_for_burst(struct helper *helper, struct frame_reader *reader)
+static int64_t stack_for_burst(struct helper *helper)
 {
     if (now_ns() - helper->last_call_ns > BURST_GAP_NS)
-        helper->last_id = find_waiting_stack(reader, helper->waiting_folder);
+        helper->last_id = find_waiting_stack(helper);
     helper->last_call_ns = now_ns();
     return helper->last_id;
 }
 
-/* A search takes dozens of system calls, so its answer serves a whole backward pass or, where the
- * framework does not number its work, a whole burst of calls. */
-int64_t helper_waiting_stack(struct helper *helper, struct frame_reader *reader)
+/* A search takes several system calls for each thread, so its answer serves a whole backward pass
+ * or, where the framework does not number its work, a whole burst of calls. */
+int64_t helper_waiting_stack(struct helper *helper)
 {
-    return helper->backward_pass ? stack_for_pass(helper, reader) : stack_for_burst(helper, reader);
+    return helper->backward_pass ? stack_for_pass(helper) : stack_for_burst(helper);
 }

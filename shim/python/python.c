@@ -46,7 +46,7 @@ int64_t python_stack(struct python_thread **state)
     }
     struct helper *helper = &(*state)->helper;
     struct frame_reader *reader = &(*state)->reader;
-    int64_t id = helper->waiting_folder ? helper_waiting_stack(helper, reader) : ABSENT;
+    int64_t id = helper->waiting_folder ? helper_waiting_stack(helper) : ABSENT;
     uintptr_t thread = interpreter.is_finalizing() ? 0 : interpreter.this_thread();
     return frames_read(reader, OWN_THREAD, thread, MAX_FRAMES_WALKED) ? frames_define(reader, id)
                                                                       : id;
@@ -54,8 +54,10 @@ int64_t python_stack(struct python_thread **state)
 
 void python_thread_destroy(struct python_thread *state)
 {
-    if (state)
-        map_destroy(&state->reader.ids);
+    if (!state)
+        return;
+    helper_stop(&state->helper);
+    map_destroy(&state->reader.ids);
     free(state);
 }
 

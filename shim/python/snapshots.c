@@ -4,6 +4,7 @@
 #include <xxhash.h>
 
 #include "shim/python/interpreter.h"
+#include "shim/queues/definitions.h"
 
 enum {
     MAX_FRAMES_WALKED = 1024, /* a list that is read while it changes need not end */
@@ -65,7 +66,7 @@ static union python_place find_function(uint64_t key, const uint8_t *object,
     if (recall(known_places, key, &place.bits))
         return place;
     place.bits = 0;
-    if (code_names(OTHER_THREAD, object, &room->names, &room->code))
+    if (code_names(object, &room->names, &room->code))
         place = (union python_place){
             {store_name(room->names.file), store_name(room->names.function), 0}};
     remember(known_places, key, place.bits);
@@ -75,7 +76,7 @@ static union python_place find_function(uint64_t key, const uint8_t *object,
 static union python_place read_place(uint64_t code_key, const uint8_t *object, int64_t offset,
                                      struct snapshot_room *room)
 {
-    int line = code_line(OTHER_THREAD, object, offset, &room->code);
+    int line = code_line(object, offset, &room->code);
     if (!line || line > MAX_LINE)
         return (union python_place){.bits = 0};
     union python_place place = find_function(code_key, object, room);
@@ -141,4 +142,20 @@ void snapshot_take(struct python_snapshot *snapshot, uintptr_t thread, struct sn
             (snapshot->places[snapshot->count] = find_place(&frames[i], object, room)).bits)
             snapshot->count++;
     }
+}
+
+int64_t snapshot_define(const struct python_snapshot *snapshot, int64_t caller_id, struct map *ids)
+{
+    int64_t id = caller_id;
+    for (size_t i = snapshot->count; i--;) {
+        union python_place place = snapshot->places[i];
+        uint64_t key = map_mix(map_mix(0, (uint64_t)id), place.bits);
+        const int64_t *known = map_find(ids, key);
+        id = known ? *known
+                   : define_interpreted_frame(id, snapshot_name(place.file),
+                                              snapshot_name(place.function), (int)place.line);
+        if (!known)
+            map_remember(ids, key, id);
+    }
+    return id;
 }

@@ -24,7 +24,7 @@ struct snapshot_room {
     struct frame_reader reader;
     struct iovec pieces[PYTHON_MAX_FRAMES];
     struct code_names names;
-    uint8_t objects[PYTHON_MAX_FRAMES * CODE_MAX_BYTES];
+    uint8_t objects[PYTHON_MAX_FRAMES * UINT8_MAX];
     struct code_room code;
 };
 
@@ -33,5 +33,8 @@ struct snapshot_room {
 void snapshot_take(struct python_snapshot *snapshot, uintptr_t thread, struct snapshot_room *room);
 
 const char *snapshot_name(uint64_t offset);
+
+/* As frames_define. `ids` is the calling thread's, and remembers frames for one trace. */
+int64_t snapshot_define(const struct python_snapshot *snapshot, int64_t caller_id, struct map *ids);
 
 #endif

@@ -10,7 +10,7 @@
 
 struct losses losses;
 THREAD_LOCAL struct thread *current_thread;
-THREAD_LOCAL int64_t recorder_spans_ns;
+THREAD_LOCAL int64_t recorder_spans_ns, recorder_callbacks;
 
 /* 24 MiB hold a second of calls at the driver's top launch rate. */
 static struct queue_budget budgets[TABLE_COUNT] = {

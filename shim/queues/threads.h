@@ -49,8 +49,9 @@ static inline void record_call(struct call_row *call)
         losses.calls++;
 }
 
-/* The calling thread's time in RECORDER phases, since it last set this to 0. */
-extern THREAD_LOCAL int64_t recorder_spans_ns;
+/* The calling thread's time in RECORDER phases, and how often CUPTI or NVTX has called the recorder
+ * on it, since it last set these to 0. */
+extern THREAD_LOCAL int64_t recorder_spans_ns, recorder_callbacks;
 
 /* Records a span that was spent on the calling thread. */
 void record_span(enum phase_kind kind, int64_t start_ns, int64_t end_ns);

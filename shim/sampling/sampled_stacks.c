@@ -32,21 +32,6 @@ static void refresh(void)
     is_fresh = true;
 }
 
-static int64_t python_id(const struct python_snapshot *python, int64_t id)
-{
-    for (size_t i = python->count; i--;) {
-        union python_place place = python->places[i];
-        uint64_t key = map_mix(map_mix(0, (uint64_t)id), place.bits);
-        const int64_t *known = map_find(&python_ids, key);
-        id = known ? *known
-                   : define_interpreted_frame(id, snapshot_name(place.file),
-                                              snapshot_name(place.function), (int)place.line);
-        if (!known)
-            map_remember(&python_ids, key, id);
-    }
-    return id;
-}
-
 /* The program's stack shows nothing of the recorder's wrappers. */
 static size_t drop_own_frames(void **addresses, size_t depth)
 {
@@ -99,7 +84,7 @@ int64_t sampled_stack_id(const struct stack_copy *native, const struct python_sn
 {
     if (!begin_unwinding())
         return ABSENT;
-    int64_t id = native_id(native, python_id(python, caller_id), trail);
+    int64_t id = native_id(native, snapshot_define(python, caller_id, &python_ids), trail);
     modules_release_forks(true);
     return id;
 }
