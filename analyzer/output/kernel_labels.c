@@ -47,17 +47,27 @@ static int64_t agreement(const struct kernel *a, const struct kernel *b)
     return same;
 }
 
-/* The start of a label, and the word of the name that lies at `offset`. The caller frees it. */
+static bool is_in_word(char byte)
+{
+    return isalnum((unsigned char)byte) || byte == '_' || byte & 0x80;
+}
+
+/* The start of a label, and the word of the name that lies at `offset`, or else the next or the
+ * last one. The caller frees it. */
 static char *telling_label(const struct kernel *kernel, size_t offset, int head_width)
 {
     enum { LONGEST_LEAD = 8, LONGEST_TAIL = 24 };
     const char *name = kernel->name;
+    while (name[offset] && !is_in_word(name[offset]))
+        offset++;
+    while (offset && !is_in_word(name[offset]))
+        offset--;
     size_t start = offset, end = offset;
-    while (start && ((offset - start < LONGEST_LEAD && isalnum((unsigned char)name[start - 1])) ||
+    while (start && ((offset - start < LONGEST_LEAD && is_in_word(name[start - 1]) &&
+                      name[start - 1] != '_') ||
                      (name[start] & 0xc0) == 0x80))
         start--;
-    while (name[end] && (end == offset || (name[end] & 0xc0) == 0x80 ||
-                         (end - offset < LONGEST_TAIL && !strchr("(>", name[end]))))
+    while ((name[end] & 0xc0) == 0x80 || (end - offset < LONGEST_TAIL && is_in_word(name[end])))
         end++;
     int length = (int)min_i64((int64_t)strcspn(kernel->label, "<."), head_width);
     while (length && (kernel->label[length] & 0xc0) == 0x80)
@@ -88,8 +98,10 @@ struct kernel_labels kernel_labels_of(const struct view *view, enum medium mediu
     AUTO_FREE ARRAY(struct kernel) kernels = {0};
     for (uint32_t i = 0; i < result.names.entries.count; i++) {
         const char *name = interner_key(&result.names, i);
-        APPEND(kernels) =
-            (struct kernel){name, cut_text(kernel_label(name, (size_t)width).text, most_width), i};
+        struct short_name label = kernel_label(name, (size_t)width);
+        if (text_width(label.text) > most_width)
+            label.text[strcspn(label.text, "<")] = '\0';
+        APPEND(kernels) = (struct kernel){name, cut_text(label.text, most_width), i};
     }
     SORT(kernels, by_label_then_name);
     EXTEND(result.labels, kernels.count);

@@ -73,6 +73,14 @@ def test_no_two_kernels_look_alike(tmp_path):
     assert any(name.startswith("cutlass_80_simt_sgemm_128x256") for name in shown)
 
 
+def test_no_name_ends_inside_its_template(tmp_path):
+    wide = "void elementwise_kernel<128, {}, with_an_argument_that_is_much_too_long_to_show>(int)"
+    names = [wide.format("2"), wide.format("4"), "void " + "long_" * 7 + "<float, 2>(int)"]
+    screen = analyzer.text(running(*names).save(tmp_path / "trace.pb"))
+    assert "...2 " in screen and "...4 " in screen
+    assert all(line.count("<") == line.count(">") for line in screen.replace("<1%", "").split("\n"))
+
+
 def test_numbas_names_lose_their_tags(tmp_path):
     name = "__main__::drift[abi:v1][abi:cw51cXTLSUwv1sDUaKthqaNgoKmjgOR3W3Cw6igA](Array<float>)"
     screen = analyzer.text(running(name).save(tmp_path / "trace.pb"))
