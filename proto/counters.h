@@ -12,6 +12,9 @@
 #define COUNTER_PLAN_NAME "plan"
 #define COUNTER_READINGS_NAME "readings"
 
+/* Of a reading. Each takes a launch of its own. */
+enum { MOST_PASSES = 4 };
+
 /* What the library's gpuprof_check_counters answers. */
 enum counter_access {
     COUNTERS_ALLOWED,

@@ -40,7 +40,7 @@ struct arguments {
     word_list operands;
     char *const *program; /* that record and sweep run; ends with NULL, and may be empty */
 
-    bool help, version, recorder_path, json, cpu_only, keep, counters;
+    bool help, version, recorder_path, json, cpu_only, keep, counters, no_counters;
     size_t top, repeats;
     char *output, *html_path, *job_id, *from, *to;
     struct selection selection;

@@ -1,5 +1,6 @@
 #include "analyzer/commands/counter_access.h"
 
+#include <linux/capability.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -23,6 +24,27 @@ static void keep_last_line(struct counter_check *check, char *output)
             line += starts_with(line, prefixes[i]) ? strlen(prefixes[i]) : 0;
         snprintf(check->text, sizeof check->text, "%s", line);
     }
+}
+
+static bool read_number(const char *path, const char *key, unsigned long long *number)
+{
+    FILE *file = fopen(path, "re");
+    bool is_found = false;
+    for (char line[256]; file && !is_found && fgets(line, sizeof line, file);) {
+        if ((is_found = starts_with(line, key)))
+            *number = strtoull(line + strlen(key), NULL, 16);
+    }
+    if (file)
+        fclose(file);
+    return is_found;
+}
+
+bool counters_seem_allowed(void)
+{
+    unsigned long long is_restricted = 0, capabilities = 0;
+    return read_number("/proc/driver/nvidia/params", "RmProfilingAdminOnly:", &is_restricted) &&
+           (!is_restricted || (read_number("/proc/self/status", "CapEff:", &capabilities) &&
+                               capabilities >> CAP_SYS_ADMIN & 1));
 }
 
 const struct counter_check *counters_check(int *interrupt)

@@ -2,6 +2,8 @@
 #ifndef GPUANALYZE_COUNTER_ACCESS_H
 #define GPUANALYZE_COUNTER_ACCESS_H
 
+#include <stdbool.h>
+
 #include "proto/counters.h"
 
 #define COUNTERS_REMEDY                                                                            \
@@ -17,6 +19,9 @@ struct counter_check {
 
 /* It lies beside the recorder. The caller frees the path. */
 char *counters_library(void);
+
+/* By the driver's setting and our privileges. This takes no time, and the check takes a second. */
+bool counters_seem_allowed(void);
 
 /* Asks once, in a probe (doctor/probe.h). Sets `interrupt` if that was asked to stop. */
 const struct counter_check *counters_check(int *interrupt);

@@ -9,6 +9,8 @@
 
 /* A kernel matters from this share of all kernels' time on, so there are at most 100. */
 #define LEAST_SHARE 0.01
+/* Launches of one shape are taken to do the same work if their times are within this factor. */
+#define LIKE_FACTOR 1.2
 
 enum { MOST_SHAPES = 4, MOST_LAUNCHES = 3, MOST_RUNNING = 256 };
 
@@ -25,6 +27,7 @@ struct group {
     int64_t seen_count, seen_safe_ns, pick_count;
     struct pick {
         int64_t ordinal, traced_ns;
+        struct like_launches like;
     } picks[MOST_LAUNCHES];
 };
 
@@ -189,7 +192,17 @@ static void choose_groups(struct planner *planner)
     }
 }
 
-/* Likewise the launch in the middle of each third of a group's time. */
+static struct pick *like_pick(struct group *group, int64_t ns)
+{
+    for (struct pick *pick = group->picks; pick < group->picks + group->pick_count; pick++) {
+        if (fabs(log((double)ns / (double)pick->traced_ns)) <= log(LIKE_FACTOR))
+            return pick;
+    }
+    return NULL;
+}
+
+/* Likewise the launch in the middle of each third of a group's time, unless an earlier pick is like
+ * it. */
 static void pick_launches(struct planner *planner)
 {
     FOR_EACH_CALL (call, planner->run) {
@@ -205,9 +218,12 @@ static void pick_launches(struct planner *planner)
         double part_ns = (double)group->safe_ns / MOST_LAUNCHES;
         double before = floor((double)group->seen_safe_ns / part_ns + 0.5);
         group->seen_safe_ns += ns;
-        if (floor((double)group->seen_safe_ns / part_ns + 0.5) > before &&
+        struct pick *like = like_pick(group, ns);
+        if (like && like->like.count < COUNT_OF(like->like.ordinals))
+            like->like.ordinals[like->like.count++] = ordinal;
+        if (!like && floor((double)group->seen_safe_ns / part_ns + 0.5) > before &&
             group->pick_count < MOST_LAUNCHES)
-            group->picks[group->pick_count++] = (struct pick){ordinal, ns};
+            group->picks[group->pick_count++] = (struct pick){ordinal, .traced_ns = ns};
     }
 }
 
@@ -252,7 +268,8 @@ static counter_plan list_launches(struct planner *planner)
                                                    pick.ordinal,
                                                    pick.traced_ns,
                                                    group->weight_ns,
-                                                   left_out};
+                                                   left_out,
+                                                   pick.like};
         }
     }
     restore_mangled_names(planner->run, &plan);

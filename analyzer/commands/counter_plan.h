@@ -9,6 +9,10 @@ struct planned_launch {
     char *kernel; /* mangled */
     int64_t blocks, block_threads, ordinal, traced_ns, stands_for_ns;
     int64_t left_out; /* enum left_out, or ABSENT if it is to be read */
+    struct like_launches {
+        int64_t ordinals[MOST_PASSES - 1];
+        size_t count;
+    } like; /* later ones that took about as long, for the further passes */
 };
 
 /* What matters most comes first. */

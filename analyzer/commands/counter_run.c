@@ -14,7 +14,7 @@
 #include "proto/packet.h"
 
 /* Readings may take as long as the plain run, and this much more in each process. */
-#define SPARE_BUDGET_NS INT64_C(1600000000)
+#define SPARE_BUDGET_NS INT64_C(1500000000)
 /* A run that keeps to that budget is well within this limit, which is for one that hangs. */
 #define SPARE_LIMIT_NS INT64_C(10000000000)
 enum { LIMIT_IN_PLAIN_RUNS = 3 };
@@ -84,7 +84,8 @@ static void plan_trace(struct session *session, const char *path)
         SET_FIELD(&reading, traced_ns, launch->traced_ns);
         SET_FIELD(&reading, stands_for_ns, launch->stands_for_ns);
         SET_FIELD(&reading, rank, run->rank);
-        SET_FIELD(&reading, priority, (int64_t)trace.readings.count);
+        reading.like_ordinals = launch->like.ordinals;
+        reading.n_like_ordinals = launch->like.count;
         if (launch->left_out != ABSENT)
             SET_FIELD(&reading, left_out, (Gpuprof__LeftOut)launch->left_out);
         session->outcome.planned_count += launch->left_out == ABSENT;
@@ -223,7 +224,8 @@ static bool did_other_work(const Gpuprof__Reading *result)
 
 static void fill_in(struct session *session, Gpuprof__Reading *reading)
 {
-    for (size_t i = 0; session->results && i < session->results->n_readings; i++) {
+    /* Each pass reports all that is known by then. */
+    for (size_t i = session->results ? session->results->n_readings : 0; i-- > 0;) {
         const Gpuprof__Reading *result = session->results->readings[i];
         if (reading->has_left_out || reading->n_values || !is_same_launch(reading, result) ||
             did_other_work(result))
@@ -235,7 +237,8 @@ static void fill_in(struct session *session, Gpuprof__Reading *reading)
         session->outcome.read_count += result->n_values > 0;
         session->outcome.planned_count -= result->has_left_out;
     }
-    reading->has_rank = reading->has_earlier_processes = reading->has_priority = false;
+    reading->has_rank = reading->has_earlier_processes = false;
+    reading->n_like_ordinals = 0;
 }
 
 static void store(struct session *session, struct counted_trace *trace)
@@ -285,7 +288,8 @@ struct counter_outcome counter_run(const struct counter_request *request)
     FOR_EACH (path, *request->traces)
         plan_trace(&session, *path);
     number_processes(&session);
-    bool may_go_on = !session.outcome.planned_count || is_allowed(&session);
+    bool may_go_on =
+        !session.outcome.planned_count || counters_seem_allowed() || is_allowed(&session);
     if (may_go_on && session.outcome.planned_count)
         take_readings(&session);
     FOR_EACH (trace, session.traces) {

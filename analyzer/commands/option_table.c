@@ -120,8 +120,8 @@ const struct option_row option_table[] = {
     {COMMAND_SWEEP, "repeats", "N", read_repeats, INTO(repeats), "runs of each size; default 3"},
     {COMMAND_SWEEP, "cpu", NULL, read_flag, INTO(cpu_only),
      "only time the command, without the recorder"},
-    {COMMAND_SWEEP, "counters", NULL, read_flag, INTO(counters),
-     "run each size once more, to read the GPU's hardware counters"},
+    {COMMAND_SWEEP, "no-counters", NULL, read_flag, INTO(no_counters),
+     "do not run each size once more to read the GPU's hardware counters"},
     {COMMAND_SWEEP, "keep", NULL, read_flag, INTO(keep),
      "keep earlier runs, even if what they used has changed or is unknown"},
 

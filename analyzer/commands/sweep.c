@@ -242,7 +242,7 @@ int sweep_main(const struct arguments *arguments)
     struct sweep sweep = {.folder = arguments->output ? arguments->output : "sweep",
                           .repeats = arguments->repeats ? arguments->repeats : 3,
                           .cpu_only = arguments->cpu_only,
-                          .reads_counters = arguments->counters,
+                          .reads_counters = !arguments->no_counters && !arguments->cpu_only,
                           .keeps = arguments->keep};
     int status = EXIT_BAD_INPUT;
     if (read_plan(arguments, &sweep) && prepare(&sweep)) {

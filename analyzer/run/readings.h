@@ -19,10 +19,12 @@ static inline bool is_reading_of(const struct counter_reading *reading, const st
            reading->block_threads == shape->block_threads;
 }
 
-/* A long kernel is read in one pass, which leaves the floating-point units out. */
+/* A kernel with few launches may lack the last passes. This asks for all kinds of arithmetic. */
 static inline bool counts_are_full(const struct counts *counts)
 {
-    return !isnan(counts->values[COUNTER_BUSY_FP64]);
+    const double *busy = counts->values;
+    return !isnan(busy[COUNTER_BUSY_INTEGER] + busy[COUNTER_BUSY_FP32] + busy[COUNTER_BUSY_FP64] +
+                  busy[COUNTER_BUSY_TENSOR]);
 }
 
 /* The mean launch among the readings of one kernel and shape. Shares are weighed by time. */
@@ -42,7 +44,7 @@ struct mean_launch readings_mean(const struct run *run, const struct shape *shap
 /* Whether the launch's data may have been in L2 in this run, whatever the reading found there. */
 bool counts_fit_l2(const struct run *run, const struct counts *counts);
 
-/* A replay disturbs L2, and so slows a launch that otherwise finds its data there. Here the same
+/* A reading disturbs L2, and so slows a launch that otherwise finds its data there. Here the same
  * work of each unit is a share of the time that such a launch took in this run. */
 struct counts counts_as_traced(const struct run *run, const struct mean_launch *mean);
 

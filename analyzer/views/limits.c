@@ -30,7 +30,7 @@ static const char *const advice[LIMIT_COUNT] = {
     [LIMIT_LATENCY] = "threads mostly wait, so keep more of them, or more loads, in flight",
     [LIMIT_PARALLELISM] = "launch more blocks, or batch the work",
     [LIMIT_UNKNOWN] =
-        "the kernel is too long to repeat, so not every unit was read. Record a smaller size"};
+        "the kernel had too few launches for every unit to be read. Launch it four times"};
 
 static struct cell kernel_cell(struct view *view, const struct run *run,
                                const struct kernel_limit *row)

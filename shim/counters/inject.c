@@ -38,8 +38,8 @@ static const struct {
 
 static uint8_t roles[MOST_CALLBACK_IDS];
 
-/* CUPTI restores the GPU's memory between passes, which would undo what another thread did to it
- * meanwhile. So a reading is the writer, and every other call that touches the GPU is a reader. */
+/* Counters see all that the GPU does, whichever thread asked for it. So a pass is the writer, and
+ * every other call that touches the GPU is a reader. */
 static pthread_rwlock_t gpu_lock = PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP;
 static atomic_int open_captures;
 static atomic_bool is_over;
@@ -47,9 +47,8 @@ static atomic_bool is_over;
 /* The calling thread's outermost call. */
 static _Thread_local struct {
     int depth;
-    bool holds_lock, is_last;
-    Gpuprof__Reading *entry; /* NULL unless it is being read */
-    enum depth metrics;
+    bool holds_lock, is_read;
+    struct entry *entry; /* NULL unless the plan wants this launch */
     int64_t start_ns;
 } call;
 
@@ -87,67 +86,62 @@ static void finish(void)
         plan_report(NULL);
 }
 
-static bool begin_reading(Gpuprof__Reading *entry, CUcontext context)
+static bool begin_pass(const struct entry *entry, CUcontext context)
 {
     /* The wait for earlier work is the program's own time, and no part of the budget. */
     if (profiler_api.cuCtxSynchronize() != CUDA_SUCCESS)
         return false;
     int64_t opening_ns = now_ns();
-    if (!session_open(context))
-        return false;
-    size_t passes[DEPTH_COUNT] = {session_passes(DEPTH_FULL), session_passes(DEPTH_BRIEF)};
-    call.metrics = plan_choose_depth(entry, passes);
-    bool has_started = call.metrics != DEPTH_COUNT && session_start(call.metrics);
+    bool is_open = session_open(context);
     call.start_ns = now_ns();
     plan_charge(call.start_ns - opening_ns);
-    return has_started;
+    return is_open && entry->tally.passes < session_passes() && plan_can_afford(entry) &&
+           session_start(entry->tally.passes);
 }
 
-static void end_reading(bool has_launched)
+/* Returns whether the reading lacks further passes. */
+static bool end_pass(struct entry *entry, bool has_launched)
 {
+    bool has_run = has_launched && profiler_api.cuCtxSynchronize() == CUDA_SUCCESS;
+    if (!session_stop(has_run ? &entry->tally : NULL))
+        return false;
     double values[COUNTER_COUNT];
-    Gpuprof__Reading reading = *call.entry;
+    metrics_conclude(&entry->tally, values);
+    Gpuprof__Reading reading = *entry->reading;
     reading.values = values;
     reading.n_values = COUNTER_COUNT;
-    bool has_run = has_launched && profiler_api.cuCtxSynchronize() == CUDA_SUCCESS;
-    if (session_stop(has_run ? values : NULL))
-        plan_report(&reading);
-    plan_charge_reading(&reading, session_passes(call.metrics), now_ns() - call.start_ns);
+    plan_report(&reading);
+    plan_charge_pass(entry, now_ns() - call.start_ns);
+    return entry->tally.passes < session_passes();
 }
 
 /* A launch into a graph runs nothing, and waiting for the GPU would break the capture. */
 static void enter(enum role role, const CUpti_CallbackData *data)
 {
-    Gpuprof__Reading *entry = NULL;
     struct launch_sizes sizes = {0};
-    call.is_last = false;
     if (role <= COOPERATES && data->symbolName && !open_captures) {
         sizes = sizes_of(role, data->functionParams);
-        entry =
-            plan_count_launch(data->symbolName, sizes.blocks, sizes.block_threads, &call.is_last);
+        call.entry = plan_count_launch(data->symbolName, sizes.blocks, sizes.block_threads);
     }
-    call.is_last &= entry != NULL;
     call.holds_lock =
-        (entry ? pthread_rwlock_wrlock(&gpu_lock) : pthread_rwlock_rdlock(&gpu_lock)) == 0;
-    if (!entry || is_over || open_captures)
+        (call.entry ? pthread_rwlock_wrlock(&gpu_lock) : pthread_rwlock_rdlock(&gpu_lock)) == 0;
+    if (!call.entry || is_over || open_captures)
         return;
     if (sizes.is_cooperative) {
-        SET_FIELD(entry, left_out, GPUPROF__LEFT_OUT__COOPERATIVE);
-        plan_report(entry);
-    } else if (begin_reading(entry, data->context)) {
-        call.entry = entry;
+        SET_FIELD(call.entry->reading, left_out, GPUPROF__LEFT_OUT__COOPERATIVE);
+        plan_report(call.entry->reading);
+    } else {
+        call.is_read = begin_pass(call.entry, data->context);
     }
-    call.is_last |= *problem.text != '\0';
 }
 
 static void leave(enum role role, bool has_succeeded)
 {
-    if (call.entry) {
-        end_reading(has_succeeded);
-        call.is_last |= *problem.text != '\0';
+    if (call.entry && !is_over) {
+        bool wants_more = call.is_read && end_pass(call.entry, has_succeeded);
+        if (!plan_settle(call.entry, wants_more) || *problem.text)
+            finish();
     }
-    if (call.is_last && !is_over)
-        finish();
     /* A capture that has gone wrong also ends, with an error. */
     if (role == BEGINS_CAPTURE && has_succeeded)
         open_captures++;
@@ -156,7 +150,7 @@ static void leave(enum role role, bool has_succeeded)
     if (call.holds_lock)
         pthread_rwlock_unlock(&gpu_lock);
     call.entry = NULL;
-    call.holds_lock = call.is_last = false;
+    call.holds_lock = call.is_read = false;
 }
 
 static void forget_context(CUcontext context)
@@ -239,9 +233,9 @@ enum counter_access gpuprof_check_counters(void *context)
 {
     if (!libraries_load())
         return COUNTERS_UNKNOWN;
-    bool is_ready = profiler_api_load() && session_open(context) && session_start(DEPTH_FULL);
+    bool is_ready = profiler_api_load() && session_open(context) && session_start(0);
     if (is_ready) {
-        say("can be read, in %zu passes of a kernel", session_passes(DEPTH_FULL));
+        say("can be read, in full from %zu launches of a kernel", session_passes());
         session_stop(NULL);
     } else {
         say("%s", problem.text);

@@ -1,118 +1,182 @@
 #include "shim/counters/metrics.h"
 
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #define OF_PEAK ".avg.pct_of_peak_sustained_elapsed"
 
-enum { FULL = 1 << DEPTH_FULL, BRIEF = 1 << DEPTH_BRIEF, BOTH = FULL | BRIEF };
+enum { UNUSED = -1 };
 
-/* Read only to tell integer multiplications from floating-point ones. */
-enum { LITE_INSTRUCTIONS = COUNTER_COUNT, HEAVY_SHARE, VALUE_COUNT };
-
-/* Amounts of one counter add up, and of its shares the largest counts. None of these patches the
- * kernel's code, as the "sass" metrics do, which makes a pass many times slower. */
+/* In order of need. Amounts of one counter add up, and of its shares the largest counts. None of
+ * these patches the kernel's code, as the "sass" metrics do. */
 static const struct metric {
-    int counter;
-    unsigned depths;
     const char *name;
+    int amount, share;
+    bool has_twin; /* on some chips, in counters of their own, which leaves room in the pass */
 } metrics[] = {
-    {COUNTER_REPLAY_NS, BOTH, "gpu__time_duration.sum"},
-    {COUNTER_WARP_INSTRUCTIONS, BOTH, "sm__inst_executed.sum"},
-    {COUNTER_THREAD_INSTRUCTIONS, BOTH, "smsp__thread_inst_executed.sum"},
-    {COUNTER_INTEGER_INSTRUCTIONS, BOTH, "sm__inst_executed_pipe_alu.sum"},
-    {COUNTER_FP32_INSTRUCTIONS, FULL, "sm__inst_executed_pipe_fma.sum"},
-    {COUNTER_FP32_INSTRUCTIONS, FULL, "sm__inst_executed_pipe_fp16.sum"},
-    {COUNTER_FP64_INSTRUCTIONS, FULL, "sm__inst_executed_pipe_fp64.sum"},
-    {COUNTER_TENSOR_INSTRUCTIONS, FULL, "sm__inst_executed_pipe_tensor.sum"},
-    {COUNTER_DRAM_BYTES, BOTH, "dram__bytes.sum"},
-    {COUNTER_L2_BYTES, BOTH, "lts__t_bytes.sum"},
-    {COUNTER_BUSY_DRAM, BOTH, "gpu__dram_throughput" OF_PEAK},
-    {COUNTER_BUSY_L2, FULL, "lts__throughput" OF_PEAK},
-    {COUNTER_BUSY_L2, BRIEF, "lts__t_sectors" OF_PEAK},
-    {COUNTER_BUSY_L2, BRIEF, "lts__t_tag_requests" OF_PEAK},
-    {COUNTER_BUSY_L2, BRIEF, "lts__d_sectors" OF_PEAK},
-    {COUNTER_BUSY_L1, FULL, "l1tex__throughput" OF_PEAK},
-    {COUNTER_BUSY_L1, BRIEF, "l1tex__data_pipe_lsu_wavefronts" OF_PEAK},
-    /* sm__throughput would double the passes. It is the busiest of this, the six below, and some
-     * parts that seldom lead. */
-    {COUNTER_BUSY_SM, FULL, "sm__inst_executed_pipe_lsu" OF_PEAK},
-    {COUNTER_BUSY_ISSUE, BOTH, "sm__issue_active" OF_PEAK},
-    {COUNTER_BUSY_INTEGER, BOTH, "sm__pipe_alu_cycles_active" OF_PEAK},
-    {COUNTER_BUSY_FP32, FULL, "sm__pipe_fma_cycles_active" OF_PEAK},
-    {COUNTER_BUSY_FP64, FULL, "sm__pipe_fp64_cycles_active" OF_PEAK},
-    {COUNTER_BUSY_TENSOR, FULL, "sm__pipe_tensor_cycles_active" OF_PEAK},
-    {COUNTER_BUSY_SPECIAL, FULL, "sm__inst_executed_pipe_xu" OF_PEAK},
-    {COUNTER_ACTIVE_SHARE, BOTH, "sm__cycles_active" OF_PEAK},
-    {COUNTER_RESIDENT_SHARE, BOTH, "sm__warps_active" OF_PEAK},
-    {LITE_INSTRUCTIONS, FULL, "sm__inst_executed_pipe_fmalite.sum"},
-    {HEAVY_SHARE, FULL, "sm__pipe_fmaheavy_cycles_active" OF_PEAK},
+    {"sm__inst_executed", COUNTER_WARP_INSTRUCTIONS, COUNTER_BUSY_ISSUE, false},
+    {"dram__bytes", COUNTER_DRAM_BYTES, COUNTER_BUSY_DRAM, false},
+    {"gpu__dram_throughput", UNUSED, COUNTER_BUSY_DRAM, false},
+    {"lts__t_bytes", COUNTER_L2_BYTES, UNUSED, false},
+    {"lts__t_sectors", UNUSED, COUNTER_BUSY_L2, false},
+    {"l1tex__data_pipe_lsu_wavefronts", UNUSED, COUNTER_BUSY_L1, false},
+    {"sm__cycles_active", UNUSED, COUNTER_ACTIVE_SHARE, false},
+    {"sm__warps_active", UNUSED, COUNTER_RESIDENT_SHARE, false},
+    {"sm__inst_executed_pipe_fp64", COUNTER_FP64_INSTRUCTIONS, COUNTER_BUSY_FP64, false},
+    {"sm__pipe_tensor_cycles_active", UNUSED, COUNTER_BUSY_TENSOR, true},
+    {"sm__inst_executed_pipe_fma", COUNTER_FP32_INSTRUCTIONS, COUNTER_BUSY_FP32, true},
+    {"sm__inst_executed_pipe_alu", COUNTER_INTEGER_INSTRUCTIONS, COUNTER_BUSY_INTEGER, true},
+    {"sm__inst_executed_pipe_fmalite", LITE_INSTRUCTIONS, UNUSED, true},
+    {"sm__inst_executed_pipe_fmaheavy", UNUSED, HEAVY_SHARE, true},
+    {"sm__inst_executed_pipe_xu", UNUSED, COUNTER_BUSY_SPECIAL, true},
+    {"smsp__thread_inst_executed", COUNTER_THREAD_INSTRUCTIONS, UNUSED, false},
+    {"sm__inst_executed_pipe_lsu", UNUSED, COUNTER_BUSY_SM, false},
+    {"sm__inst_executed_pipe_fp16", COUNTER_FP32_INSTRUCTIONS, COUNTER_BUSY_FP32, false},
+    {"sm__inst_executed_pipe_tensor", COUNTER_TENSOR_INSTRUCTIONS, UNUSED, false},
+    /* The parts of lts__throughput and l1tex__throughput that lead. Those take four passes. */
+    {"lts__lts2xbar_cycles_active", UNUSED, COUNTER_BUSY_L2, true},
+    {"lts__ltcfabric2ltc_cycles_active", UNUSED, COUNTER_BUSY_L2, false},
+    {"lts__d_sectors", UNUSED, COUNTER_BUSY_L2, false},
+    {"lts__xbar2lts_cycles_active", UNUSED, COUNTER_BUSY_L2, false},
+    {"lts__t_tag_requests", UNUSED, COUNTER_BUSY_L2, false},
+    {"lts__d_atomic_input_cycles_active", UNUSED, COUNTER_BUSY_L2, false},
+    {"l1tex__m_l1tex2xbar_req_cycles_active", UNUSED, COUNTER_BUSY_L1, false},
+    {"l1tex__data_pipe_tex_wavefronts", UNUSED, COUNTER_BUSY_L1, false},
 };
 
-_Static_assert(sizeof metrics / sizeof *metrics <= MOST_METRICS, "a set has room for all");
+enum { METRIC_COUNT = sizeof metrics / sizeof *metrics };
+
+struct chip {
+    const char *name;
+    const uint8_t *availability;
+};
+
+static void add_name(struct pass *pass, const char *const parts[3], const char *unit, int value)
+{
+    if (value == UNUSED)
+        return;
+    snprintf(pass->names[pass->count], sizeof *pass->names, "%s%s%s%s", parts[0], parts[1],
+             parts[2], unit);
+    pass->name_list[pass->count] = pass->names[pass->count];
+    pass->values[pass->count++] = value;
+}
+
+static void clear_config(struct pass *pass)
+{
+    PARAMETERS(CUpti_Profiler_Host_Deinitialize_Params, host, .pHostObject = pass->host);
+    if (pass->host)
+        profiler_api.cuptiProfilerHostDeinitialize(&host);
+    free(pass->config);
+    pass->host = NULL;
+    pass->config = NULL;
+}
 
 /* Adding an unknown name would spoil the host object, so that its next use crashes. */
-static void take_known_metrics(struct metric_set *set, enum depth depth)
+static bool are_known(const struct pass *pass, size_t first)
 {
-    for (size_t i = 0; i < sizeof metrics / sizeof *metrics; i++) {
+    for (size_t i = first; i < pass->count; i++) {
         PARAMETERS_UP_TO(CUpti_Profiler_Host_GetMetricProperties_Params, metricType, question,
-                         .pHostObject = set->host, .pMetricName = metrics[i].name);
-        if (!(metrics[i].depths >> depth & 1) ||
-            profiler_api.cuptiProfilerHostGetMetricProperties(&question) != CUPTI_SUCCESS)
-            continue;
-        set->names[set->count] = metrics[i].name;
-        set->counters[set->count++] = metrics[i].counter;
+                         .pHostObject = pass->host, .pMetricName = pass->names[i]);
+        if (profiler_api.cuptiProfilerHostGetMetricProperties(&question) != CUPTI_SUCCESS)
+            return false;
     }
+    return true;
 }
 
-static bool make_config(struct metric_set *set)
+/* Whether the chip counts all of them at once. Those before `first_new` are known to exist. */
+static bool make_config(struct pass *pass, const struct chip *chip, size_t first_new)
 {
-    PARAMETERS(CUpti_Profiler_Host_ConfigAddMetrics_Params, wanted, .pHostObject = set->host,
-               .ppMetricNames = set->names, .numMetrics = set->count);
-    PARAMETERS(CUpti_Profiler_Host_GetConfigImageSize_Params, size, .pHostObject = set->host);
-    if (!PROFILER(cuptiProfilerHostConfigAddMetrics, &wanted) ||
-        !PROFILER(cuptiProfilerHostGetConfigImageSize, &size))
-        return false;
-    set->config_bytes = size.configImageSize;
-    if (!(set->config = calloc(set->config_bytes, 1)))
-        return note_problem("out of memory");
-    PARAMETERS(CUpti_Profiler_Host_GetConfigImage_Params, config, .pHostObject = set->host,
-               .configImageSize = set->config_bytes, .pConfigImage = set->config);
-    PARAMETERS(CUpti_Profiler_Host_GetNumOfPasses_Params, passes,
-               .configImageSize = set->config_bytes, .pConfigImage = set->config);
-    bool is_made = PROFILER(cuptiProfilerHostGetConfigImage, &config) &&
-                   PROFILER(cuptiProfilerHostGetNumOfPasses, &passes);
-    set->passes = passes.numOfPasses;
-    return is_made;
-}
-
-bool metrics_schedule(struct metric_set *set, enum depth depth, const char *chip,
-                      const uint8_t *availability)
-{
+    clear_config(pass);
     PARAMETERS(CUpti_Profiler_Host_Initialize_Params, host,
-               .profilerType = CUPTI_PROFILER_TYPE_RANGE_PROFILER, .pChipName = chip,
-               .pCounterAvailabilityImage = availability);
+               .profilerType = CUPTI_PROFILER_TYPE_RANGE_PROFILER, .pChipName = chip->name,
+               .pCounterAvailabilityImage = chip->availability);
     if (!PROFILER(cuptiProfilerHostInitialize, &host))
         return false;
-    set->host = host.pHostObject;
-    take_known_metrics(set, depth);
-    return make_config(set);
+    pass->host = host.pHostObject;
+    PARAMETERS(CUpti_Profiler_Host_ConfigAddMetrics_Params, wanted, .pHostObject = pass->host,
+               .ppMetricNames = pass->name_list, .numMetrics = pass->count);
+    PARAMETERS(CUpti_Profiler_Host_GetConfigImageSize_Params, size, .pHostObject = pass->host);
+    if (!are_known(pass, first_new) ||
+        profiler_api.cuptiProfilerHostConfigAddMetrics(&wanted) != CUPTI_SUCCESS ||
+        !PROFILER(cuptiProfilerHostGetConfigImageSize, &size))
+        return false;
+    pass->config_bytes = size.configImageSize;
+    if (!(pass->config = calloc(pass->config_bytes, 1)))
+        return note_problem("out of memory");
+    PARAMETERS(CUpti_Profiler_Host_GetConfigImage_Params, config, .pHostObject = pass->host,
+               .configImageSize = pass->config_bytes, .pConfigImage = pass->config);
+    PARAMETERS(CUpti_Profiler_Host_GetNumOfPasses_Params, passes,
+               .configImageSize = pass->config_bytes, .pConfigImage = pass->config);
+    return PROFILER(cuptiProfilerHostGetConfigImage, &config) &&
+           PROFILER(cuptiProfilerHostGetNumOfPasses, &passes) && passes.numOfPasses == 1;
 }
 
-void metrics_destroy(struct metric_set *set)
+static bool add_if_room(struct pass *pass, const struct chip *chip, const struct metric *metric)
 {
-    PARAMETERS(CUpti_Profiler_Host_Deinitialize_Params, host, .pHostObject = set->host);
-    if (set->host)
-        profiler_api.cuptiProfilerHostDeinitialize(&host);
-    free(set->config);
-    *set = (struct metric_set){0};
+    const char *const forms[][3] = {{"TPC.TriageCompute.", metric->name, "_realtime"},
+                                    {"", metric->name, "_realtime"},
+                                    {"", metric->name, ""}};
+    size_t before = pass->count;
+    for (size_t form = metric->has_twin ? 0 : 2; form < 3 && before + 2 <= MOST_METRICS; form++) {
+        add_name(pass, forms[form], ".sum", metric->amount);
+        add_name(pass, forms[form], OF_PEAK, metric->share);
+        if (make_config(pass, chip, before))
+            return true;
+        pass->count = before;
+    }
+    return false;
+}
+
+bool metrics_schedule(struct schedule *schedule, const char *chip_name, const uint8_t *availability)
+{
+    const struct chip chip = {chip_name, availability};
+    bool is_placed[METRIC_COUNT] = {0};
+    for (; schedule->count < MOST_PASSES; schedule->count++) {
+        struct pass *pass = &schedule->passes[schedule->count];
+        add_name(pass, (const char *[]){"", "gpu__time_duration", ""}, ".sum", COUNTER_REPLAY_NS);
+        for (size_t i = 0; i < METRIC_COUNT && !*problem.text; i++)
+            is_placed[i] = is_placed[i] || add_if_room(pass, &chip, &metrics[i]);
+        if (pass->count == 1 || !make_config(pass, &chip, pass->count))
+            break;
+    }
+    return !*problem.text &&
+           (schedule->count || note_problem("CUPTI has none of the metrics for a %s", chip_name));
+}
+
+void metrics_destroy(struct schedule *schedule)
+{
+    for (size_t i = 0; i < MOST_PASSES; i++)
+        clear_config(&schedule->passes[i]);
+    memset(schedule, 0, sizeof *schedule);
 }
 
 /* As fmax, which would bring libm into the program. */
 static double larger(double left, double right)
 {
     return isnan(left) || right > left ? right : left;
+}
+
+bool metrics_add(struct tally *tally, struct pass *pass, const uint8_t *image, size_t image_bytes)
+{
+    double read[MOST_METRICS];
+    PARAMETERS(CUpti_Profiler_Host_EvaluateToGpuValues_Params, evaluation,
+               .pHostObject = pass->host, .pCounterDataImage = image,
+               .counterDataImageSize = image_bytes, .ppMetricNames = pass->name_list,
+               .numMetrics = pass->count, .pMetricValues = read);
+    if (!PROFILER(cuptiProfilerHostEvaluateToGpuValues, &evaluation))
+        return false;
+    for (int value = 0; !tally->passes && value < VALUE_COUNT; value++)
+        tally->values[value] = NAN;
+    /* Every pass begins with the duration, and the first one's stands for all. */
+    for (size_t i = tally->passes > 0; i < pass->count; i++) {
+        double *value = &tally->values[pass->values[i]];
+        *value = strstr(pass->names[i], OF_PEAK) ? larger(*value, read[i] / 100)
+                                                 : larger(*value, 0) + read[i];
+    }
+    tally->passes++;
+    return true;
 }
 
 /* Where a chip's multiply-add unit has two halves, integers can use only the heavy one, and floats
@@ -131,27 +195,16 @@ static void move_integer_products(double values[VALUE_COUNT])
         larger(values[COUNTER_BUSY_INTEGER], values[HEAVY_SHARE] * integers / (both - lite));
 }
 
-bool metrics_evaluate(struct metric_set *set, const uint8_t *image, size_t image_bytes,
-                      double values[COUNTER_COUNT])
+void metrics_conclude(const struct tally *tally, double values[COUNTER_COUNT])
 {
-    double read[MOST_METRICS];
-    PARAMETERS(CUpti_Profiler_Host_EvaluateToGpuValues_Params, evaluation, .pHostObject = set->host,
-               .pCounterDataImage = image, .counterDataImageSize = image_bytes,
-               .ppMetricNames = set->names, .numMetrics = set->count, .pMetricValues = read);
-    if (!PROFILER(cuptiProfilerHostEvaluateToGpuValues, &evaluation))
-        return false;
     double all[VALUE_COUNT];
-    for (int counter = 0; counter < VALUE_COUNT; counter++)
-        all[counter] = NAN;
-    for (size_t i = 0; i < set->count; i++) {
-        double *value = &all[set->counters[i]];
-        *value = strstr(set->names[i], OF_PEAK) ? larger(*value, read[i] / 100)
-                                                : larger(*value, 0) + read[i];
-    }
+    memcpy(all, tally->values, sizeof all);
+    /* sm__throughput is the busiest of these, and of some parts that seldom lead. */
     for (enum counter part = COUNTER_BUSY_ISSUE; part <= COUNTER_BUSY_SPECIAL; part++)
         all[COUNTER_BUSY_SM] = larger(all[COUNTER_BUSY_SM], all[part]);
     all[COUNTER_BUSY_SM] = larger(all[COUNTER_BUSY_SM], all[HEAVY_SHARE]);
+    if (all[COUNTER_BUSY_TENSOR] == 0)
+        all[COUNTER_TENSOR_INSTRUCTIONS] = 0;
     move_integer_products(all);
     memcpy(values, all, COUNTER_COUNT * sizeof *values);
-    return true;
 }

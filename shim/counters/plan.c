@@ -16,13 +16,12 @@
 static char readings_path[PATH_MAX];
 static Gpuprof__Counters *plan; /* by priority */
 
-/* An entry's ordinal counts down, and it is due at 0. */
 static pthread_mutex_t count_lock = PTHREAD_MUTEX_INITIALIZER;
-static int64_t *launches_to_go;
-static size_t pending_count;
+static struct entry *entries; /* this process's, in the same order */
+static size_t entry_count;
 
 static int64_t spent_ns;
-/* Beyond the kernel's own time: 28 ms or more. The least so far, since the first is the slowest. */
+/* Beyond the kernel's own time. The least so far, since the first is the slowest. */
 static int64_t pass_ns;
 
 static Gpuprof__Counters *read_plan(const char *folder)
@@ -59,68 +58,65 @@ bool plan_load(void)
 {
     const char *folder = setting(COUNTER_FOLDER_VARIABLE);
     if (!folder || !(plan = read_plan(folder)) ||
-        !(launches_to_go = calloc(plan->n_readings + 1, sizeof *launches_to_go)))
+        !(entries = calloc(plan->n_readings + 1, sizeof *entries)))
         return false;
     snprintf(readings_path, sizeof readings_path, "%s/" COUNTER_READINGS_NAME, folder);
     int64_t rank = launch_read(process.run_id).rank,
             earlier = count_earlier_processes(folder, rank);
     for (size_t i = 0; i < plan->n_readings; i++) {
-        bool is_ours =
-            plan->readings[i]->rank == rank && plan->readings[i]->earlier_processes == earlier;
-        launches_to_go[i] = is_ours ? plan->readings[i]->ordinal : -1;
-        pending_count += is_ours;
+        if (plan->readings[i]->rank == rank && plan->readings[i]->earlier_processes == earlier)
+            entries[entry_count++] = (struct entry){plan->readings[i], .is_pending = true};
     }
-    return pending_count > 0;
+    return entry_count > 0;
 }
 
-Gpuprof__Reading *plan_count_launch(const char *kernel, int64_t blocks, int64_t block_threads,
-                                    bool *is_last)
+static bool is_due(const struct entry *entry, int64_t ordinal)
 {
-    Gpuprof__Reading *due = NULL;
+    const Gpuprof__Reading *reading = entry->reading;
+    size_t turn = entry->offered_count;
+    return turn <= reading->n_like_ordinals &&
+           ordinal == (turn ? reading->like_ordinals[turn - 1] : reading->ordinal);
+}
+
+struct entry *plan_count_launch(const char *kernel, int64_t blocks, int64_t block_threads)
+{
+    struct entry *due = NULL;
     pthread_mutex_lock(&count_lock);
-    for (size_t i = 0; i < plan->n_readings; i++) {
-        Gpuprof__Reading *entry = plan->readings[i];
-        if (launches_to_go[i] < 0 || entry->blocks != blocks ||
-            entry->block_threads != block_threads || strlen(kernel) != entry->kernel.len ||
-            memcmp(kernel, entry->kernel.data, entry->kernel.len) != 0)
-            continue;
-        if (launches_to_go[i]-- == 0) {
-            due = due ? due : entry;
-            pending_count--;
+    for (struct entry *entry = entries; entry < entries + entry_count; entry++) {
+        const Gpuprof__Reading *reading = entry->reading;
+        if (entry->is_pending && reading->blocks == blocks &&
+            reading->block_threads == block_threads && strlen(kernel) == reading->kernel.len &&
+            memcmp(kernel, reading->kernel.data, reading->kernel.len) == 0 &&
+            is_due(entry, entry->seen_count++)) {
+            entry->offered_count++;
+            due = entry;
         }
     }
-    *is_last = pending_count == 0;
     pthread_mutex_unlock(&count_lock);
     return due;
 }
 
-/* Takes the cost of the deepest reading that `left_ns` can pay for. Changing to the brief set and
- * back costs about the overhead of two full readings, so it serves only long kernels. The first
- * entry is read at any cost, or the run could be for nothing. */
-static enum depth pay_for(const Gpuprof__Reading *entry, const size_t passes[DEPTH_COUNT],
-                          int64_t *left_ns)
+bool plan_settle(struct entry *entry, bool wants_more)
 {
-    for (enum depth depth = 0; depth < DEPTH_COUNT; depth++) {
-        int64_t cost_ns = (depth == DEPTH_FULL ? 1 : 2) * (int64_t)passes[DEPTH_FULL] * pass_ns +
-                          ((int64_t)passes[depth] - 1) * entry->traced_ns;
-        if (cost_ns <= *left_ns) {
-            *left_ns -= cost_ns;
-            return depth;
-        }
-    }
-    return entry->priority == 0 ? DEPTH_BRIEF : DEPTH_COUNT;
+    bool is_any_pending = false;
+    pthread_mutex_lock(&count_lock);
+    entry->is_pending &= wants_more && entry->tally.passes <= entry->reading->n_like_ordinals;
+    for (size_t i = 0; i < entry_count; i++)
+        is_any_pending |= entries[i].is_pending;
+    pthread_mutex_unlock(&count_lock);
+    return is_any_pending;
 }
 
-enum depth plan_choose_depth(const Gpuprof__Reading *entry, const size_t passes[DEPTH_COUNT])
+/* The first entry is read at any cost, or the run could be for nothing. */
+bool plan_can_afford(const struct entry *entry)
 {
-    int64_t left_ns = plan->budget_ns - spent_ns;
+    int64_t passes = 1;
     pthread_mutex_lock(&count_lock);
-    for (size_t i = 0; plan->readings[i] != entry; i++) {
-        if (launches_to_go[i] >= 0)
-            pay_for(plan->readings[i], passes, &left_ns);
-    }
+    for (const struct entry *other = entries; other < entries + entry_count; other++)
+        passes +=
+            other->is_pending && !other->tally.passes && (other < entry || entry->tally.passes);
     pthread_mutex_unlock(&count_lock);
-    return pay_for(entry, passes, &left_ns);
+    return entry == entries || spent_ns + passes * pass_ns <= plan->budget_ns;
 }
 
 void plan_charge(int64_t ns)
@@ -128,20 +124,21 @@ void plan_charge(int64_t ns)
     spent_ns += ns;
 }
 
-void plan_charge_reading(const Gpuprof__Reading *entry, size_t passes, int64_t ns)
+void plan_charge_pass(const struct entry *entry, int64_t ns)
 {
-    int64_t beyond_ns = ns / (int64_t)passes - entry->traced_ns;
-    if (beyond_ns > 0 && (!pass_ns || beyond_ns < pass_ns))
-        pass_ns = beyond_ns;
-    spent_ns += ns > entry->traced_ns ? ns - entry->traced_ns : 0;
+    int64_t beyond_ns = ns - entry->reading->traced_ns;
+    if (beyond_ns <= 0)
+        return;
+    pass_ns = pass_ns && pass_ns < beyond_ns ? pass_ns : beyond_ns;
+    spent_ns += beyond_ns;
 }
 
 /* Messages that follow each other read as one, so processes need only append whole ones. */
-void plan_report(Gpuprof__Reading *entry)
+void plan_report(Gpuprof__Reading *reading)
 {
     Gpuprof__Counters report = GPUPROF__COUNTERS__INIT;
-    report.readings = &entry;
-    report.n_readings = entry != NULL;
+    report.readings = &reading;
+    report.n_readings = reading != NULL;
     if (*problem.text) {
         SET_FIELD(&report, problem, text_bytes(problem.text));
         SET_FIELD(&report, forbidden, problem.is_forbidden);

@@ -6,7 +6,8 @@
 static struct session {
     CUcontext context;
     CUpti_RangeProfiler_Object *profiler;
-    struct metric_set sets[DEPTH_COUNT], *enabled;
+    struct schedule schedule;
+    struct pass *pass; /* the last to be started */
     uint8_t *image;
     size_t image_bytes;
 } session;
@@ -27,7 +28,7 @@ static uint8_t *read_availability(CUcontext context)
     return NULL;
 }
 
-static bool schedule_sets(CUcontext context)
+static bool make_schedule(CUcontext context)
 {
     CUdevice device = 0;
     if (profiler_api.cuCtxGetDevice(&device) != CUDA_SUCCESS)
@@ -35,9 +36,8 @@ static bool schedule_sets(CUcontext context)
     PARAMETERS(CUpti_Device_GetChipName_Params, chip, .deviceIndex = (size_t)device);
     uint8_t *availability =
         PROFILER(cuptiDeviceGetChipName, &chip) ? read_availability(context) : NULL;
-    bool is_ready = availability != NULL;
-    for (enum depth depth = 0; is_ready && depth < DEPTH_COUNT; depth++)
-        is_ready = metrics_schedule(&session.sets[depth], depth, chip.pChipName, availability);
+    bool is_ready =
+        availability && metrics_schedule(&session.schedule, chip.pChipName, availability);
     free(availability);
     return is_ready;
 }
@@ -48,75 +48,59 @@ bool session_open(CUcontext context)
         return true;
     session_close(NULL);
     PARAMETERS(CUpti_Profiler_Initialize_Params, initial, .pPriv = NULL);
-    if (!PROFILER(cuptiProfilerInitialize, &initial) || !schedule_sets(context))
+    PARAMETERS(CUpti_RangeProfiler_Enable_Params, enabling, .ctx = context);
+    if (!PROFILER(cuptiProfilerInitialize, &initial) || !make_schedule(context) ||
+        !PROFILER(cuptiRangeProfilerEnable, &enabling))
         return false;
+    session.profiler = enabling.pRangeProfilerObject;
     session.context = context;
     return true;
-}
-
-static void disable(void)
-{
-    PARAMETERS(CUpti_RangeProfiler_Disable_Params, disabling,
-               .pRangeProfilerObject = session.profiler);
-    if (session.profiler)
-        profiler_api.cuptiRangeProfilerDisable(&disabling);
-    free(session.image);
-    session.profiler = NULL;
-    session.image = NULL;
-    session.enabled = NULL;
 }
 
 void session_close(CUcontext context)
 {
     if (context && context != session.context)
         return;
-    disable();
-    for (enum depth depth = 0; depth < DEPTH_COUNT; depth++)
-        metrics_destroy(&session.sets[depth]);
-    session.context = NULL;
+    PARAMETERS(CUpti_RangeProfiler_Disable_Params, disabling,
+               .pRangeProfilerObject = session.profiler);
+    if (session.profiler)
+        profiler_api.cuptiRangeProfilerDisable(&disabling);
+    metrics_destroy(&session.schedule);
+    free(session.image);
+    memset(&session, 0, sizeof session);
 }
 
-size_t session_passes(enum depth depth)
+size_t session_passes(void)
 {
-    return session.sets[depth].passes;
+    return session.schedule.count;
 }
 
-/* A profiler keeps the passes of its first set of metrics. Given a set of one pass after that,
- * CUPTI 13.0 still repeats the kernel, but no longer restores memory: the program's results change.
- * So each set gets a profiler of its own. */
-static bool enable(struct metric_set *set)
+static bool make_image(struct pass *pass)
 {
-    disable();
-    PARAMETERS(CUpti_RangeProfiler_Enable_Params, enabling, .ctx = session.context);
-    if (!PROFILER(cuptiRangeProfilerEnable, &enabling))
-        return false;
-    session.profiler = enabling.pRangeProfilerObject;
     PARAMETERS(CUpti_RangeProfiler_GetCounterDataSize_Params, size,
-               .pRangeProfilerObject = session.profiler, .pMetricNames = set->names,
-               .numMetrics = set->count, .maxNumOfRanges = 1, .maxNumRangeTreeNodes = 1);
+               .pRangeProfilerObject = session.profiler, .pMetricNames = pass->name_list,
+               .numMetrics = pass->count, .maxNumOfRanges = 1, .maxNumRangeTreeNodes = 1);
     if (!PROFILER(cuptiRangeProfilerGetCounterDataSize, &size))
         return false;
+    free(session.image);
     session.image_bytes = size.counterDataSize;
-    if (!(session.image = malloc(session.image_bytes)))
-        return note_problem("out of memory");
-    session.enabled = set;
-    return true;
+    return (session.image = calloc(session.image_bytes, 1)) || note_problem("out of memory");
 }
 
-bool session_start(enum depth depth)
+/* CUPTI_UserReplay leaves any repeating to us, so CUPTI neither saves nor restores memory. */
+bool session_start(size_t pass_number)
 {
-    struct metric_set *set = &session.sets[depth];
-    if (session.enabled != set && !enable(set))
+    struct pass *pass = session.pass = &session.schedule.passes[pass_number];
+    if (!make_image(pass))
         return false;
-    memset(session.image, 0, session.image_bytes);
     PARAMETERS(CUpti_RangeProfiler_CounterDataImage_Initialize_Params, image,
                .pRangeProfilerObject = session.profiler, .counterDataSize = session.image_bytes,
                .pCounterData = session.image);
     PARAMETERS(CUpti_RangeProfiler_SetConfig_Params, config,
-               .pRangeProfilerObject = session.profiler, .configSize = set->config_bytes,
-               .pConfig = set->config, .counterDataImageSize = session.image_bytes,
+               .pRangeProfilerObject = session.profiler, .configSize = pass->config_bytes,
+               .pConfig = pass->config, .counterDataImageSize = session.image_bytes,
                .pCounterDataImage = session.image, .range = CUPTI_AutoRange,
-               .replayMode = CUPTI_KernelReplay, .maxRangesPerPass = 1, .numNestingLevels = 1,
+               .replayMode = CUPTI_UserReplay, .maxRangesPerPass = 1, .numNestingLevels = 1,
                .minNestingLevel = 1, .targetNestingLevel = 1);
     PARAMETERS(CUpti_RangeProfiler_Start_Params, start, .pRangeProfilerObject = session.profiler);
     return PROFILER(cuptiRangeProfilerCounterDataImageInitialize, &image) &&
@@ -124,19 +108,19 @@ bool session_start(enum depth depth)
            PROFILER(cuptiRangeProfilerStart, &start);
 }
 
-bool session_stop(double *values)
+bool session_stop(struct tally *tally)
 {
     PARAMETERS(CUpti_RangeProfiler_Stop_Params, stop, .pRangeProfilerObject = session.profiler);
     PARAMETERS(CUpti_RangeProfiler_DecodeData_Params, decoding,
                .pRangeProfilerObject = session.profiler);
     PARAMETERS(CUpti_RangeProfiler_GetCounterDataInfo_Params, content,
                .pCounterDataImage = session.image, .counterDataImageSize = session.image_bytes);
-    if (!PROFILER(cuptiRangeProfilerStop, &stop) || !values ||
+    if (!PROFILER(cuptiRangeProfilerStop, &stop) || !tally ||
         !PROFILER(cuptiRangeProfilerDecodeData, &decoding) ||
         !PROFILER(cuptiRangeProfilerGetCounterDataInfo, &content))
         return false;
     if (content.numTotalRanges != 1 || decoding.numOfRangeDropped)
         return note_problem("CUPTI read %zu kernels for one launch",
                             content.numTotalRanges + decoding.numOfRangeDropped);
-    return metrics_evaluate(session.enabled, session.image, session.image_bytes, values);
+    return metrics_add(tally, session.pass, session.image, session.image_bytes);
 }

@@ -11,13 +11,12 @@ bool session_open(CUcontext context);
 /* `context` may be NULL, for whichever it is open on. */
 void session_close(CUcontext context);
 
-size_t session_passes(enum depth depth);
+size_t session_passes(void);
 
-/* The next launch is read: CUPTI saves the GPU's memory, and restores it before each further pass.
- */
-bool session_start(enum depth depth);
+/* The next launch is read. It runs once, as it would have anyway. */
+bool session_start(size_t pass);
 
-/* `values` is NULL if the launch failed. False also if there was not exactly one kernel. */
-bool session_stop(double *values);
+/* `tally` is NULL if the launch failed. False also if there was not exactly one kernel. */
+bool session_stop(struct tally *tally);
 
 #endif

@@ -57,12 +57,12 @@ def test_a_few_launches_of_each_large_kernel_are_read(tmp_path):
     done = record(tmp_path, PROGRAM, "plain:tiny:1:1:2", LOOP, "plain:once:7:5000:1")
     assert done.stdout == "done\n"
     assert "will run twice" in done.stderr.splitlines()[0]
-    assert "read the counters of 4 of 4 chosen launches" in done.stderr
+    assert "read the counters of 2 of 2 chosen launches" in done.stderr
     read = launches_read(tmp_path)
-    assert read["_Z5scalePf"] == pytest.approx([7.5, 17.5, 27.5], abs=0.5)
+    assert read["_Z5scalePf"] == pytest.approx([7.5], abs=0.5)
     assert read["once"] == [33] and "tiny" not in read
     scale = kernels(tmp_path)["scale(float*)"]
-    assert (scale["bound"], scale["busy_share"], scale["readings"]) == ("dram", 0.8, 3)
+    assert (scale["bound"], scale["busy_share"], scale["readings"]) == ("dram", 0.8, 1)
     assert scale["most_gain_ns"] == pytest.approx(0.2 * 30e6, rel=0.01)
 
 
@@ -103,15 +103,20 @@ def test_a_graphs_kernel_is_read_where_it_is_also_launched_alone(tmp_path):
 
 def test_other_threads_launch_nothing_during_a_reading(tmp_path):
     done = record(tmp_path, PROGRAM, "threads:shared:4:200:50")
-    assert "3 of 3" in done.stderr and "missing" not in done.stderr
+    assert "1 of 1" in done.stderr and "missing" not in done.stderr
 
 
-def test_a_kernel_too_long_to_repeat_is_read_in_one_pass(tmp_path):
-    short = "plain:short:1000:20000:1"
-    record(tmp_path, PROGRAM, short, "plain:long:1000:900000:1", short)
-    long, *others = tracefile.read(tmp_path / "t.pb").counters.readings
-    assert long.values[pb.BUSY_DRAM] == 0.8 and math.isnan(long.values[pb.BUSY_FP64])
-    assert [reading.values[pb.BUSY_FP64] for reading in others] == [0.1, 0.1]
+def test_launches_of_one_shape_that_differ_in_time_are_read_apart(tmp_path):
+    record(tmp_path, PROGRAM, "plain:solve:4:1000:12", "plain:solve:4:3000:8")
+    assert launches_read(tmp_path) == {"solve": pytest.approx([6.5, 14.5], abs=0.5)}
+
+
+def test_what_one_launch_has_no_room_for_is_read_from_the_next_like_it(tmp_path):
+    times = [20000, 100, 22000]
+    record(tmp_path, PROGRAM, *(f"plain:twice:4:{us}:1" for us in times), "plain:once:4:9000:1")
+    twice, once = tracefile.read(tmp_path / "t.pb").counters.readings
+    assert (twice.values[pb.WARP_INSTRUCTIONS], twice.values[pb.FP64_INSTRUCTIONS]) == (1, 3)
+    assert once.values[pb.BUSY_DRAM] == 0.8 and math.isnan(once.values[pb.BUSY_FP64])
 
 
 def test_forbidden_counters_cost_one_line_and_no_second_run(tmp_path):
@@ -123,7 +128,7 @@ def test_forbidden_counters_cost_one_line_and_no_second_run(tmp_path):
 
 
 def test_doctor_says_how_to_allow_them(tmp_path):
-    assert "can be read, in 5 passes" in run(tmp_path, "doctor").stdout
+    assert "can be read, in full from 2 launches" in run(tmp_path, "doctor").stdout
     screen = run(tmp_path, "doctor", STANDIN_QUIRKS="forbidden-counters").stdout
     assert "can record CUDA" in screen and "NVreg_RestrictProfilingToAdminUsers=0" in screen
 
@@ -131,7 +136,7 @@ def test_doctor_says_how_to_allow_them(tmp_path):
 def test_a_run_that_hangs_is_stopped_with_all_its_processes(tmp_path):
     command = f"{shlex.quote(str(PROGRAM))} {LOOP} & echo $! >pid; wait"
     done = record(
-        tmp_path, "sh", "-c", command, STANDIN_QUIRKS="hanging-replay", TMPDIR=str(tmp_path)
+        tmp_path, "sh", "-c", command, STANDIN_QUIRKS="hanging-reading", TMPDIR=str(tmp_path)
     )
     assert "stopped at its limit" in done.stderr
     state = tmp_path / "/proc" / (tmp_path / "pid").read_text().strip() / "stat"
@@ -160,13 +165,13 @@ def test_the_trace_survives_a_program_that_clears_its_folder(tmp_path, removal):
     command = script("! {second} || " + removal, LOOP)
     run(tmp_path, "record", "--counters", "-o", "out/t.pb", "--", *command)
     (trace,) = tmp_path.rglob("*.pb")
-    assert analyzer.data(trace)["counters"]["kernels"][0]["readings"] == 3
+    assert analyzer.data(trace)["counters"]["kernels"][0]["readings"] == 1
 
 
 def test_a_script_that_loads_the_recorder_itself_spares_the_trace(tmp_path):
     record(tmp_path, *script(f"export LD_PRELOAD={shlex.quote(str(recording.SHIM))}", LOOP))
     assert [path.name for path in tmp_path.rglob("*.pb*")] == ["t.pb"]
-    assert len(launches_read(tmp_path)["_Z5scalePf"]) == 3
+    assert len(launches_read(tmp_path)["_Z5scalePf"]) == 1
 
 
 def test_input_from_a_file_is_read_twice(tmp_path):
@@ -175,7 +180,7 @@ def test_input_from_a_file_is_read_twice(tmp_path):
     with open(tmp_path / "input") as file:
         arguments = ["record", "--counters", "-o", "t.pb", "--", "xargs", PROGRAM]
         analyzer.run(*arguments, cwd=tmp_path, env=variables, stdin=file)
-    assert len(launches_read(tmp_path)["_Z5scalePf"]) == 3
+    assert len(launches_read(tmp_path)["_Z5scalePf"]) == 1
 
 
 def test_each_rank_gets_its_own_readings(tmp_path):
@@ -229,18 +234,18 @@ def counted_names(folder):
 
 
 def test_a_sweep_reads_counters_once_at_each_size(tmp_path):
-    assert sweep(tmp_path, "--counters").stderr.count("to read the counters of 3 launches") == 2
+    assert sweep(tmp_path).stderr.count("to read the counters of 1 launch") == 2
     assert counted_names(tmp_path) == ["n-16.1.pb", "n-8.1.pb"] and run_count(tmp_path) == 6
     answer = analyzer.data("predict", "--target=l4", "--at=n=16", tmp_path / "sweep")
     assert answer["predictions"][0]["kernels"][0]["from_counters"]
 
 
 def test_a_sweep_goes_on_where_they_are_forbidden(tmp_path):
-    done = sweep(tmp_path, "--counters", STANDIN_QUIRKS="forbidden-counters")
+    done = sweep(tmp_path, STANDIN_QUIRKS="forbidden-counters")
     assert done.stderr.count("NVreg_RestrictProfilingToAdminUsers") == 1
     assert "4 recorded" in done.stderr and run_count(tmp_path) == 4
 
 
-def test_a_sweep_reads_none_unasked(tmp_path):
-    assert "counters" not in sweep(tmp_path).stderr
+def test_a_sweep_can_do_without_them(tmp_path):
+    assert "counters" not in sweep(tmp_path, "--no-counters").stderr
     assert not counted_names(tmp_path) and run_count(tmp_path) == 4

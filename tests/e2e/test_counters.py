@@ -55,7 +55,7 @@ def test_a_replay_slowed_by_a_cold_cache_promises_no_gain(tmp_path, dram_bytes, 
 def test_one_pass_that_finds_no_limit_promises_nothing(tmp_path):
     trace = counted(tmp_path, BUSY_ISSUE=0.3, BUSY_FP64=math.nan)
     assert (rows(trace)[0]["bound"], rows(trace)[0]["most_gain_ns"]) == (None, None)
-    assert "too long to repeat" in analyzer.prose(trace)
+    assert "too few launches" in analyzer.prose(trace)
 
 
 def test_a_kernels_shapes_get_a_row_for_each_limit(tmp_path):

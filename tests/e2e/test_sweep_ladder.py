@@ -47,7 +47,7 @@ def climb(folder, model, target, *options):
     """The sizes chosen, and what was said. A size that is missing fails, and is then supplied."""
     sizes = []
     while True:
-        arguments = ["sweep", f"--for=n={target}", "--repeats=1", "--keep"]
+        arguments = ["sweep", f"--for=n={target}", "--repeats=1", "--keep", "--no-counters"]
         said = run_record(folder, *arguments, *options, "--", "false", "{n}", status=(0, 2)).stderr
         wanted = re.search(r"n-(\d+)\.1\.log", said)
         if not wanted:
@@ -87,7 +87,7 @@ def test_the_budget_ends_it_before_a_size_that_would_not_fit(tmp_path):
 
 
 def test_real_runs_are_repeated_and_then_kept(tmp_path):
-    command = ["sweep", "--for", "n=8", "--repeats=2", "--", PROCESS_PROGRAM]
+    command = ["sweep", "--for", "n=8", "--repeats=2", "--no-counters", "--", PROCESS_PROGRAM]
     assert "6 recorded" in run_record(tmp_path, *command, "launch", "{n}").stderr
     names = sorted(path.name for path in tmp_path.glob("sweep/*.pb"))
     assert names == [f"n-{n}.{repeat}.pb" for n in (1, 2, 4) for repeat in (1, 2)]

@@ -1,6 +1,7 @@
 /* Kernels that a counter run must leave out or leave unharmed. Each argument names a case, and
  * prints a figure that a careless replay would change. */
 #include <atomic>
+#include <chrono>
 #include <cstdio>
 #include <cstring>
 #include <thread>
@@ -80,20 +81,24 @@ static void long_one()
 /* Another thread fills pinned memory meanwhile, as a data loader does. */
 static void pinned()
 {
-    volatile unsigned *written;
-    cudaMallocHost((void **)&written, sizeof *written);
+    enum { SLOTS = 1 << 20 };
+    volatile char *slots;
+    cudaMallocHost((void **)&slots, SLOTS);
+    memset((void *)slots, 0, SLOTS);
     std::atomic<bool> is_over{false};
-    unsigned lost = *written = 0;
+    int filled = 0, lost = 0;
     std::thread writer([&] {
-        for (unsigned value = 0; !is_over; *written = ++value)
-            lost += *written != value;
+        for (; !is_over && filled < SLOTS; slots[filled++] = 1)
+            std::this_thread::sleep_for(std::chrono::microseconds(20));
     });
     for (int i = 0; i < 20; i++)
         count<6><<<8, 32>>>(total, 2000000);
     cudaDeviceSynchronize();
     is_over = true;
     writer.join();
-    printf("%u writes lost\n", lost);
+    for (int i = 0; i < filled; i++)
+        lost += !slots[i];
+    printf("%d writes lost\n", lost);
 }
 
 int main(int argc, char **argv)

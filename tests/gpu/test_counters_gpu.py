@@ -36,9 +36,9 @@ def test_what_may_hang_is_left_out(tmp_path):
     }
 
 
-def test_a_long_kernel_between_short_ones_runs_once(tmp_path):
+def test_a_kernel_that_is_launched_once_is_read(tmp_path):
     command = [PROGRAMS / "replayed", "pinned", "long", "graph"]
     assert record_with_counters(tmp_path / "t.pb", command)["results_are_equal"]
     rows = kernels(tmp_path / "t.pb")
-    assert rows["void count<5>"]["busy"]["fp64"] is None
+    assert rows["void count<5>"]["mean_launch"]["warp_instructions"] > 1e6
     assert rows["void count<6>"]["busy"]["fp64"] == 0

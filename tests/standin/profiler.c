@@ -1,5 +1,5 @@
 /* The range profiler. A kernel's instructions are its number among all launches, from 1, so that a
- * test can tell which launch was read. */
+ * test can tell which launch was read. So are its fp64 instructions, which take a second pass. */
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
@@ -11,8 +11,6 @@
 #include <cupti_profiler_host.h>
 #include <cupti_range_profiler.h>
 #include <cupti_target.h>
-
-enum { FULL_PASSES = 5 };
 
 struct CUpti_Profiler_Host_Object {
     uint8_t passes;
@@ -27,7 +25,6 @@ struct image {
 static bool is_initialised, is_enabled;
 static atomic_bool is_started;
 static struct image *image, collected;
-static uint8_t passes;
 
 void profiler_see_launch(const struct launch *launch, bool is_captured)
 {
@@ -36,15 +33,14 @@ void profiler_see_launch(const struct launch *launch, bool is_captured)
     if (!is_started)
         return;
     standin_require(!is_captured, "a launch into a graph was profiled");
-    while (standin_has("hanging-replay"))
+    while (standin_has("hanging-reading"))
         pause();
-    usleep((passes - 1) * launch->duration_ns / 1000);
     collected = (struct image){true, collected.ranges + 1, 1000.0 + launch->duration_ns, number};
 }
 
 static bool is_known(const char *metric)
 {
-    return !strstr(metric, "fp16");
+    return !strstr(metric, "fp16") && !strstr(metric, "realtime");
 }
 
 CUptiResult cuptiProfilerInitialize(CUpti_Profiler_Initialize_Params *parameters)
@@ -86,12 +82,13 @@ CUptiResult cuptiProfilerHostGetMetricProperties(CUpti_Profiler_Host_GetMetricPr
 
 CUptiResult cuptiProfilerHostConfigAddMetrics(CUpti_Profiler_Host_ConfigAddMetrics_Params *wanted)
 {
-    wanted->pHostObject->passes = 1;
+    bool has_all_instructions = false, has_fp64 = false;
     for (size_t i = 0; i < wanted->numMetrics; i++) {
         standin_require(is_known(wanted->ppMetricNames[i]), "CUPTI would crash on this metric");
-        if (strstr(wanted->ppMetricNames[i], "fp64"))
-            wanted->pHostObject->passes = FULL_PASSES;
+        has_all_instructions |= strstr(wanted->ppMetricNames[i], "sm__inst_executed.") != NULL;
+        has_fp64 |= strstr(wanted->ppMetricNames[i], "fp64") != NULL;
     }
+    wanted->pHostObject->passes = has_all_instructions && has_fp64 ? 2 : 1;
     return CUPTI_SUCCESS;
 }
 
@@ -120,10 +117,11 @@ cuptiProfilerHostEvaluateToGpuValues(CUpti_Profiler_Host_EvaluateToGpuValues_Par
     standin_require(evaluation->rangeIndex < read->ranges, "no such range");
     for (size_t i = 0; i < evaluation->numMetrics; i++) {
         const char *name = evaluation->ppMetricNames[i];
-        evaluation->pMetricValues[i] = strstr(name, "time_duration")       ? read->duration_ns
-                                       : strstr(name, "inst_executed.sum") ? read->number
-                                       : strstr(name, "dram_throughput")   ? 80
-                                                                           : 10;
+        evaluation->pMetricValues[i] =
+            strstr(name, "time_duration")                                       ? read->duration_ns
+            : strstr(name, "sm__inst_executed.sum") || strstr(name, "fp64.sum") ? read->number
+            : strstr(name, "dram_throughput")                                   ? 80
+                                                                                : 10;
     }
     return CUPTI_SUCCESS;
 }
@@ -140,7 +138,6 @@ CUptiResult cuptiRangeProfilerDisable(CUpti_RangeProfiler_Disable_Params *parame
 {
     standin_require(is_enabled && !is_started && parameters->pRangeProfilerObject, "bad disabling");
     is_enabled = false;
-    passes = 0;
     return CUPTI_SUCCESS;
 }
 
@@ -162,8 +159,8 @@ CUptiResult cuptiRangeProfilerSetConfig(CUpti_RangeProfiler_SetConfig_Params *co
 {
     image = (struct image *)config->pCounterDataImage;
     standin_require(is_enabled && !is_started && image->is_initialised, "bad configuration");
-    standin_require(!passes || passes == *config->pConfig, "CUPTI would replay and not restore");
-    passes = *config->pConfig;
+    standin_require(*config->pConfig == 1 && config->replayMode == CUPTI_UserReplay,
+                    "CUPTI would repeat the kernel, and roll back the program's memory");
     collected = *image;
     return CUPTI_SUCCESS;
 }

@@ -167,7 +167,8 @@ static struct instructions instructions_of(const struct report *report)
     AUTO_FREE limit_list limits = kernel_limits(report->run, &report->accounting);
     FOR_EACH (row, limits) {
         const double *each = row->counts.values;
-        if (row->left_out != ABSENT || !counts_are_full(&row->counts))
+        if (row->left_out != ABSENT || !counts_are_full(&row->counts) ||
+            isnan(each[COUNTER_THREAD_INSTRUCTIONS] + each[COUNTER_TENSOR_INSTRUCTIONS]))
             continue;
         double launches = ratio_or(row->ns, row->launch_ns, 0);
         sums.warps += launches * each[COUNTER_WARP_INSTRUCTIONS];

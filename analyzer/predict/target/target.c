@@ -128,9 +128,8 @@ static void add_arithmetic_notes(struct target *target)
     bool has_tensor_cores = false, has_open_precision = false;
     for (size_t group = 0; group < target->predictor->study->table.groups.count; group++) {
         const struct target_kernel *kernel = &target->kernels[group];
-        has_tensor_cores |= kernel->is_counted
-                                ? kernel->counts.values[COUNTER_TENSOR_INSTRUCTIONS] > 0
-                                : kernel->name && names_tensor_cores(kernel->name);
+        has_tensor_cores |= kernel->is_counted ? kernel->counts.values[COUNTER_BUSY_TENSOR] > 0
+                                               : kernel->name && names_tensor_cores(kernel->name);
         has_open_precision |= kernel->name && !kernel->bounds && !kernel->is_counted &&
                               !names_double_precision(kernel->name);
     }

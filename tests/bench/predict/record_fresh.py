@@ -58,10 +58,10 @@ def record(entry, programs, folder, options, gpu):
     timed(command, entry["sweep"][0])
     runs = {1: [timed(command, entry["sweep"][-1])], SCALE: []}
     for repeat in range(1, repeats + 1):
-        sweep(command, entry["sweep"], repeat, folder / "train", "--counters")
+        sweep(command, entry["sweep"], repeat, folder / "train")
         for _ in range(repeat - 1, timed_runs, repeats):
             runs[SCALE].append(timed(command, entry["test"]))
-    sweep(command, [entry["test"]], 1, folder / "target")
+    sweep(command, [entry["test"]], 1, folder / "target", "--no-counters")
     sizes = {1: entry["sweep"][-1], SCALE: entry["test"]}
     unprofiled = [
         {
