@@ -45,7 +45,7 @@ static double surprise_of(const struct search *search, const struct candidate_te
                           bool is_loose)
 {
     const struct amount_prior *prior = search->prior;
-    if (term_equals(&candidate->term, &prior->data))
+    if (term_equals(&candidate->term, &prior->data) || term_equals(&candidate->term, &prior->passes))
         return 0;
     bool is_product = true;
     for (size_t i = 0; i < MAX_AXES; i++)

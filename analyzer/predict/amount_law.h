@@ -19,6 +19,7 @@ struct amount_prior {
     struct term lonely; /* what to assume of an amount that only the largest size has */
     bool has_one_axis;
     enum amount_kind kind;
+    struct term passes; /* as likely as the data: that of each call going over all of it */
 };
 
 /* Takes the points, which are smallest first. */

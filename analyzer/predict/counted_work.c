@@ -61,13 +61,13 @@ static double surprise_of(const struct counted *counted, enum counted_kind kind,
            (changes_kernel && kind != COUNTED_ARITHMETIC_NS ? OTHER_CODE_SURPRISE : 0);
 }
 
-counted_works counted_works_fit(struct sizes sizes, uint32_t group, const struct time_prior *prior)
+counted_works counted_works_fit(struct sizes sizes, uint32_t group, const struct time_prior *prior, struct term blocks)
 {
     const struct level *levels = sizes.study->levels.items;
     bool changes_kernel = sizes.study->table.groups.items[group].changes_kernel;
     struct amount_prior amount = {prior->candidates, prior->data, prior->data,
                                   sizes.study->axes.count == 1,
-                                  changes_kernel ? AMOUNT_OF_LIBRARY_WORK : AMOUNT_OF_WORK};
+                                  changes_kernel ? AMOUNT_OF_LIBRARY_WORK : AMOUNT_OF_WORK, changes_kernel ? prior->data : blocks};
     counted_works works = {0};
     for (enum counted_kind kind = 0; kind <= COUNTED_SM_NS; kind++) {
         point_list points = {0};

@@ -17,7 +17,7 @@ struct counted_work {
 typedef ARRAY(struct counted_work) counted_works;
 
 /* From each count that enough sizes have. free(works.items) releases them. */
-counted_works counted_works_fit(struct sizes sizes, uint32_t group, const struct time_prior *prior);
+counted_works counted_works_fit(struct sizes sizes, uint32_t group, const struct time_prior *prior, struct term blocks);
 
 /* The part of `work` that falls to one block, less what would shrink as `blocks` grow. */
 struct law work_of_a_block(const struct law *work, const struct term *blocks);

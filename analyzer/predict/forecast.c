@@ -20,14 +20,20 @@ static const struct level *largest_level(const struct growth_laws *laws)
     return &laws->study->levels.items[laws->level_count - 1];
 }
 
-static struct rivals fit_amount(const struct growth_laws *laws, struct reading probe)
+/* `calls` is how the number of calls grows, that the amount is the sum over. */
+static struct rivals fit_sum(const struct growth_laws *laws, struct reading probe, struct term calls)
 {
     struct amount_prior prior = {
         &laws->candidates, laws->data, laws->data, laws->study->axes.count == 1,
-        probe.figure == FIGURE_AMOUNT ? AMOUNT_OF_CALLS : AMOUNT_OF_MEMORY};
+        probe.figure == FIGURE_AMOUNT ? AMOUNT_OF_CALLS : AMOUNT_OF_MEMORY, term_product(calls, &laws->data)};
     if (probe.figure == FIGURE_AMOUNT && probe.quantity == QUANTITY_COUNT)
         prior.lonely = (struct term){0};
     return amount_law_fit(points_of(sizes_of(laws), probe), &prior);
+}
+
+static struct rivals fit_amount(const struct growth_laws *laws, struct reading probe)
+{
+    return fit_sum(laws, probe, (struct term){0});
 }
 
 static struct growth growth_of(const struct growth_laws *laws, const struct rivals *rivals)
@@ -104,8 +110,10 @@ static bool is_kernel(const struct growth_laws *laws, uint32_t group)
 /* Returns the device's time at the largest size. */
 static double fit_device(const struct growth_laws *laws, uint32_t group, struct group_laws *fitted)
 {
-    for (enum quantity quantity = QUANTITY_COUNT; quantity <= QUANTITY_BLOCKS; quantity++)
-        fitted->amounts[quantity] = fit_amount(laws, amount_probe(group, quantity));
+    fitted->amounts[QUANTITY_COUNT] = fit_amount(laws, amount_probe(group, QUANTITY_COUNT));
+    struct term calls = growth_of(laws, &fitted->amounts[QUANTITY_COUNT]).term;
+    for (enum quantity quantity = QUANTITY_BYTES; quantity <= QUANTITY_BLOCKS; quantity++)
+        fitted->amounts[quantity] = fit_sum(laws, amount_probe(group, quantity), calls);
     double device_ns = level_amount(largest_level(laws), group, QUANTITY_DEVICE_NS);
     struct time_prior prior = time_prior_of(laws);
     if (device_ns > 0 && is_kernel(laws, group))

@@ -378,7 +378,7 @@ struct kernel_law kernel_law_fit(struct sizes sizes, uint32_t group, const struc
     law.has_fixed_grid = sizes.count > 1 && mean_grid(usage_at(&level_typical(largest - 1)->usage,
                                                                group)) == mean_grid(law.usage);
     law.l2_step = l2_step_of(&law);
-    struct expectation expected = {prior, blocks, counted_works_fit(sizes, group, prior),
+    struct expectation expected = {prior, blocks, counted_works_fit(sizes, group, prior, blocks),
                                    !term_is_constant(&blocks) && !law.changes_kernel,
                                    data_bytes_of(levels) < law.largest_footprint_bytes};
     add_variants(&law, 0, &expected);
