@@ -106,13 +106,13 @@ static bool end_pass(struct entry *entry, bool has_launched)
     if (!session_stop(has_run ? &entry->tally : NULL))
         return false;
     double values[COUNTER_COUNT];
-    metrics_conclude(&entry->tally, values);
+    bool is_whole = metrics_conclude(&entry->tally, values);
     Gpuprof__Reading reading = *entry->reading;
     reading.values = values;
     reading.n_values = COUNTER_COUNT;
     plan_report(&reading);
     plan_charge_pass(entry, now_ns() - call.start_ns);
-    return entry->tally.passes < session_passes();
+    return !is_whole && entry->tally.passes < session_passes();
 }
 
 /* A launch into a graph runs nothing, and waiting for the GPU would break the capture. */

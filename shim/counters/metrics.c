@@ -7,6 +7,9 @@
 
 #define OF_PEAK ".avg.pct_of_peak_sustained_elapsed"
 
+/* The compiler loads some constants through the tensor cores. That is not worth another pass. */
+#define STRAY_TENSOR_SHARE 0.01
+
 enum { UNUSED = -1 };
 
 /* In order of need. Amounts of one counter add up, and of its shares the largest counts. None of
@@ -22,6 +25,7 @@ static const struct metric {
     {"lts__t_bytes", COUNTER_L2_BYTES, UNUSED, false},
     {"lts__t_sectors", UNUSED, COUNTER_BUSY_L2, false},
     {"l1tex__data_pipe_lsu_wavefronts", UNUSED, COUNTER_BUSY_L1, false},
+    {"l1tex__m_l1tex2xbar_req_cycles_active", UNUSED, COUNTER_BUSY_L1, false},
     {"sm__cycles_active", UNUSED, COUNTER_ACTIVE_SHARE, false},
     {"sm__warps_active", UNUSED, COUNTER_RESIDENT_SHARE, false},
     {"sm__inst_executed_pipe_fp64", COUNTER_FP64_INSTRUCTIONS, COUNTER_BUSY_FP64, false},
@@ -42,7 +46,6 @@ static const struct metric {
     {"lts__xbar2lts_cycles_active", UNUSED, COUNTER_BUSY_L2, false},
     {"lts__t_tag_requests", UNUSED, COUNTER_BUSY_L2, false},
     {"lts__d_atomic_input_cycles_active", UNUSED, COUNTER_BUSY_L2, false},
-    {"l1tex__m_l1tex2xbar_req_cycles_active", UNUSED, COUNTER_BUSY_L1, false},
     {"l1tex__data_pipe_tex_wavefronts", UNUSED, COUNTER_BUSY_L1, false},
 };
 
@@ -195,7 +198,7 @@ static void move_integer_products(double values[VALUE_COUNT])
         larger(values[COUNTER_BUSY_INTEGER], values[HEAVY_SHARE] * integers / (both - lite));
 }
 
-void metrics_conclude(const struct tally *tally, double values[COUNTER_COUNT])
+bool metrics_conclude(const struct tally *tally, double values[COUNTER_COUNT])
 {
     double all[VALUE_COUNT];
     memcpy(all, tally->values, sizeof all);
@@ -203,8 +206,12 @@ void metrics_conclude(const struct tally *tally, double values[COUNTER_COUNT])
     for (enum counter part = COUNTER_BUSY_ISSUE; part <= COUNTER_BUSY_SPECIAL; part++)
         all[COUNTER_BUSY_SM] = larger(all[COUNTER_BUSY_SM], all[part]);
     all[COUNTER_BUSY_SM] = larger(all[COUNTER_BUSY_SM], all[HEAVY_SHARE]);
-    if (all[COUNTER_BUSY_TENSOR] == 0)
-        all[COUNTER_TENSOR_INSTRUCTIONS] = 0;
+    if (all[COUNTER_BUSY_TENSOR] < STRAY_TENSOR_SHARE)
+        all[COUNTER_TENSOR_INSTRUCTIONS] = larger(all[COUNTER_TENSOR_INSTRUCTIONS], 0);
     move_integer_products(all);
     memcpy(values, all, COUNTER_COUNT * sizeof *values);
+    bool is_whole = true;
+    for (enum counter counter = 0; counter < COUNTER_COUNT; counter++)
+        is_whole &= !isnan(values[counter]);
+    return is_whole;
 }

@@ -44,7 +44,7 @@ void metrics_destroy(struct schedule *schedule);
 /* From the first range of a decoded image. */
 bool metrics_add(struct tally *tally, struct pass *pass, const uint8_t *image, size_t image_bytes);
 
-/* NAN for the counters that no pass has had. */
-void metrics_conclude(const struct tally *tally, double values[COUNTER_COUNT]);
+/* NAN for the counters that no pass has had. Returns whether there is none. */
+bool metrics_conclude(const struct tally *tally, double values[COUNTER_COUNT]);
 
 #endif

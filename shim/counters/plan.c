@@ -13,6 +13,9 @@
 #include "proto/packet.h"
 #include "shim/process/process.h"
 
+/* Changing to other metrics and back takes about as long as so many passes. */
+enum { CHANGE_IN_PASSES = 6 };
+
 static char readings_path[PATH_MAX];
 static Gpuprof__Counters *plan; /* by priority */
 
@@ -110,7 +113,7 @@ bool plan_settle(struct entry *entry, bool wants_more)
 /* The first entry is read at any cost, or the run could be for nothing. */
 bool plan_can_afford(const struct entry *entry)
 {
-    int64_t passes = 1;
+    int64_t passes = entry->tally.passes ? CHANGE_IN_PASSES : 1;
     pthread_mutex_lock(&count_lock);
     for (const struct entry *other = entries; other < entries + entry_count; other++)
         passes +=

@@ -7,7 +7,7 @@ static struct session {
     CUcontext context;
     CUpti_RangeProfiler_Object *profiler;
     struct schedule schedule;
-    struct pass *pass; /* the last to be started */
+    struct pass *pass; /* that the profiler was enabled for */
     uint8_t *image;
     size_t image_bytes;
 } session;
@@ -48,26 +48,31 @@ bool session_open(CUcontext context)
         return true;
     session_close(NULL);
     PARAMETERS(CUpti_Profiler_Initialize_Params, initial, .pPriv = NULL);
-    PARAMETERS(CUpti_RangeProfiler_Enable_Params, enabling, .ctx = context);
-    if (!PROFILER(cuptiProfilerInitialize, &initial) || !make_schedule(context) ||
-        !PROFILER(cuptiRangeProfilerEnable, &enabling))
+    if (!PROFILER(cuptiProfilerInitialize, &initial) || !make_schedule(context))
         return false;
-    session.profiler = enabling.pRangeProfilerObject;
     session.context = context;
     return true;
+}
+
+static void disable(void)
+{
+    PARAMETERS(CUpti_RangeProfiler_Disable_Params, disabling,
+               .pRangeProfilerObject = session.profiler);
+    if (session.profiler)
+        profiler_api.cuptiRangeProfilerDisable(&disabling);
+    free(session.image);
+    session.profiler = NULL;
+    session.image = NULL;
+    session.pass = NULL;
 }
 
 void session_close(CUcontext context)
 {
     if (context && context != session.context)
         return;
-    PARAMETERS(CUpti_RangeProfiler_Disable_Params, disabling,
-               .pRangeProfilerObject = session.profiler);
-    if (session.profiler)
-        profiler_api.cuptiRangeProfilerDisable(&disabling);
+    disable();
     metrics_destroy(&session.schedule);
-    free(session.image);
-    memset(&session, 0, sizeof session);
+    session.context = NULL;
 }
 
 size_t session_passes(void)
@@ -75,24 +80,34 @@ size_t session_passes(void)
     return session.schedule.count;
 }
 
-static bool make_image(struct pass *pass)
+/* A profiler keeps counting its first set of metrics, whatever it is given later (CUPTI 13.0). So
+ * each pass gets one of its own. */
+static bool enable(struct pass *pass)
 {
+    disable();
+    PARAMETERS(CUpti_RangeProfiler_Enable_Params, enabling, .ctx = session.context);
+    if (!PROFILER(cuptiRangeProfilerEnable, &enabling))
+        return false;
+    session.profiler = enabling.pRangeProfilerObject;
     PARAMETERS(CUpti_RangeProfiler_GetCounterDataSize_Params, size,
                .pRangeProfilerObject = session.profiler, .pMetricNames = pass->name_list,
                .numMetrics = pass->count, .maxNumOfRanges = 1, .maxNumRangeTreeNodes = 1);
     if (!PROFILER(cuptiRangeProfilerGetCounterDataSize, &size))
         return false;
-    free(session.image);
     session.image_bytes = size.counterDataSize;
-    return (session.image = calloc(session.image_bytes, 1)) || note_problem("out of memory");
+    if (!(session.image = malloc(session.image_bytes)))
+        return note_problem("out of memory");
+    session.pass = pass;
+    return true;
 }
 
 /* CUPTI_UserReplay leaves any repeating to us, so CUPTI neither saves nor restores memory. */
 bool session_start(size_t pass_number)
 {
-    struct pass *pass = session.pass = &session.schedule.passes[pass_number];
-    if (!make_image(pass))
+    struct pass *pass = &session.schedule.passes[pass_number];
+    if (session.pass != pass && !enable(pass))
         return false;
+    memset(session.image, 0, session.image_bytes);
     PARAMETERS(CUpti_RangeProfiler_CounterDataImage_Initialize_Params, image,
                .pRangeProfilerObject = session.profiler, .counterDataSize = session.image_bytes,
                .pCounterData = session.image);

@@ -13,7 +13,7 @@
 #include <cupti_target.h>
 
 struct CUpti_Profiler_Host_Object {
-    uint8_t passes;
+    uint8_t passes, has_fp64;
 };
 
 struct image {
@@ -25,6 +25,7 @@ struct image {
 static bool is_initialised, is_enabled;
 static atomic_bool is_started;
 static struct image *image, collected;
+static uint8_t counted_set;
 
 void profiler_see_launch(const struct launch *launch, bool is_captured)
 {
@@ -89,18 +90,20 @@ CUptiResult cuptiProfilerHostConfigAddMetrics(CUpti_Profiler_Host_ConfigAddMetri
         has_fp64 |= strstr(wanted->ppMetricNames[i], "fp64") != NULL;
     }
     wanted->pHostObject->passes = has_all_instructions && has_fp64 ? 2 : 1;
+    wanted->pHostObject->has_fp64 = has_fp64;
     return CUPTI_SUCCESS;
 }
 
 CUptiResult cuptiProfilerHostGetConfigImageSize(CUpti_Profiler_Host_GetConfigImageSize_Params *size)
 {
-    size->configImageSize = 1;
+    size->configImageSize = 2;
     return CUPTI_SUCCESS;
 }
 
 CUptiResult cuptiProfilerHostGetConfigImage(CUpti_Profiler_Host_GetConfigImage_Params *config)
 {
-    *config->pConfigImage = config->pHostObject->passes;
+    config->pConfigImage[0] = config->pHostObject->passes;
+    config->pConfigImage[1] = 1 + config->pHostObject->has_fp64;
     return CUPTI_SUCCESS;
 }
 
@@ -138,6 +141,7 @@ CUptiResult cuptiRangeProfilerDisable(CUpti_RangeProfiler_Disable_Params *parame
 {
     standin_require(is_enabled && !is_started && parameters->pRangeProfilerObject, "bad disabling");
     is_enabled = false;
+    counted_set = 0;
     return CUPTI_SUCCESS;
 }
 
@@ -161,6 +165,9 @@ CUptiResult cuptiRangeProfilerSetConfig(CUpti_RangeProfiler_SetConfig_Params *co
     standin_require(is_enabled && !is_started && image->is_initialised, "bad configuration");
     standin_require(*config->pConfig == 1 && config->replayMode == CUPTI_UserReplay,
                     "CUPTI would repeat the kernel, and roll back the program's memory");
+    standin_require(!counted_set || counted_set == config->pConfig[1],
+                    "CUPTI would go on counting the metrics that it had");
+    counted_set = config->pConfig[1];
     collected = *image;
     return CUPTI_SUCCESS;
 }

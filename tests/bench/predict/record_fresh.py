@@ -56,11 +56,13 @@ def record(entry, programs, folder, options, gpu):
     folder.mkdir(parents=True)
     # The first run also fills the file cache and the caches of compiled kernels.
     timed(command, entry["sweep"][0])
-    runs = {1: [timed(command, entry["sweep"][-1])], SCALE: []}
+    runs = {1: [], SCALE: []}
     for repeat in range(1, repeats + 1):
         sweep(command, entry["sweep"], repeat, folder / "train")
         for _ in range(repeat - 1, timed_runs, repeats):
             runs[SCALE].append(timed(command, entry["test"]))
+    # After the sweep, since a library may compile another kernel for each size.
+    runs[1].append(timed(command, entry["sweep"][-1]))
     sweep(command, [entry["test"]], 1, folder / "target", "--no-counters")
     sizes = {1: entry["sweep"][-1], SCALE: entry["test"]}
     unprofiled = [
