@@ -193,11 +193,12 @@ static void repair(struct repair *repair, struct step *step, unsigned role)
 {
     (void)role;
     step->stream = operand_of(repair->finding->search, step);
-    if (is_overtaken(step) && is_plain_transfer(repair->run, step))
+    if (step->held_ns > 0 && step->wait == WAIT_OWN_WORK && is_plain_transfer(repair->run, step))
         retime_copy(
             repair, step,
             fmin(own_ns(step), pay_ns(repair, price_of_copy(step, step->pageable), step->bytes)));
     step->holds_driver = false;
+    step->held_ns = step->is_overtaken ? 0 : step->held_ns;
     emit(repair, step);
 }
 

@@ -152,8 +152,7 @@ INLINED double queue_work(struct replay *replay, const struct step *step, double
         start_ns = book(&device->queues[step->stream % HARDWARE_QUEUES], step,
                         step->queue_share * step->duration_ns, start_ns);
     double end_ns = start_ns + step->duration_ns;
-    if (!is_overtaken(step) || !replay->driver_uses[step->holder].holds)
-        queues_finish_work(&replay->queues, step, end_ns);
+    queues_finish_work(&replay->queues, step, end_ns);
     account_work(replay, step, start_ns);
     if (!step->continues_call) {
         *slot_ns = end_ns;
@@ -265,11 +264,10 @@ INLINED struct step_times play(struct replay *replay, const struct step *step)
     now_ns = max_ns(now_ns, queues_wait_over_ns(&replay->queues, step));
     if (!step->added && !step->continues_call)
         note_driver_use(replay, step);
-    if (step->held_ns > 0 && replay->driver_uses[step->holder].holds) {
+    if (step->held_ns > 0 && step->is_overtaken)
+        now_ns = max_ns(now_ns, replay->thread_ns[step->holder]);
+    else if (step->held_ns > 0 && replay->driver_uses[step->holder].holds)
         now_ns += step->held_ns;
-        if (is_overtaken(step))
-            now_ns = max_ns(now_ns, queues_stream_ready_ns(&replay->queues, step));
-    }
     now_ns += step->load_ns;
     spend(replay, &now_ns, step->cost_ns, CLASS_LINEAR, step->per_byte_share);
     if (step->signal != SIGNAL_NOTHING)

@@ -1,6 +1,7 @@
 /* Turns a run into steps (step.h). What a call spent waiting for the device is taken out of its
  * cost and becomes a dependency. Queued work starts after its dependencies and the delay that is
- * typical of its origin, not at its recorded time. Steps are made as they are read.
+ * typical of its origin, not at its recorded time. Steps are made as they are read, in the order
+ * in which the driver took their calls (call_order.h).
  *
  * Joins and mutexes are invisible. A thread that made no call while another did is assumed to have
  * waited for that thread's last call, unless the two run side by side (schedule_threads.c). */

@@ -99,6 +99,7 @@ void schedule_settle(struct schedule *schedule)
     }
     if (schedule->has_unnamed_waits)
         schedule->endings = work_endings_of(schedule->segment);
+    schedule->order = call_order_of(schedule->run, schedule->segment);
     struct schedule_walk *walk = schedule_walk(schedule, AS_RECORDED);
     walk->learning = schedule->delays;
     for (struct step step; schedule_next(walk, &step);)
@@ -120,6 +121,7 @@ void schedule_destroy(struct schedule *schedule)
     free(schedule->first_excerpts);
     segment_destroy(&schedule->kept);
     free(schedule->endings.items);
+    free(schedule->order);
     free(schedule);
 }
 

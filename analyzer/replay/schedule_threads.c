@@ -63,40 +63,17 @@ void walk_meet_threads(struct schedule_walk *walk, struct step *step)
         step->holder = other->start_ns < first_start_ns ? thread : step->holder;
         first_start_ns = min_i64(first_start_ns, other->start_ns);
     }
+    if (walk->overtaker) {
+        step->is_overtaken = true;
+        step->holder = walk->overtaker->thread;
+        if (driver_return_ns(walk->overtaker) <= walk->return_ns)
+            walk->released_ns = max_i64(walk->released_ns, driver_return_ns(walk->overtaker));
+    }
     step->has_team = own->team != NONE;
     own->origin = call->origin;
     own->start_ns = call->start_ns;
     own->return_ns = walk->return_ns;
     walk->in_call_until_ns = max_i64(walk->in_call_until_ns, walk->return_ns);
-}
-
-static bool take_turns(const struct run *run, const struct work *one, const struct work *other)
-{
-    const struct stream *left = &run->streams.items[one->stream],
-                        *right = &run->streams.items[other->stream];
-    return left->device == right->device &&
-           (left == right || (left->is_default && right->is_blocking) ||
-            (left->is_blocking && right->is_default));
-}
-
-/* The driver does not serve threads in the order in which they came. Had the copy got in at once,
- * work that takes turns with it, and was called later, would have run after it. */
-void walk_meet_overtakers(struct schedule_walk *walk, struct step *step)
-{
-    enum { NEIGHBOURHOOD = 16 };
-    const struct work *own = step->work;
-    int64_t passed_until_ns = 0;
-    for (ptrdiff_t back = 1; back <= NEIGHBOURHOOD && back <= own - walk->segment->work.items;
-         back++) {
-        const struct work *other = own - back;
-        if (other->call && other->call->number > step->call->number && work_is_timed(other) &&
-            work_end_ns(other) <= own->start_ns && take_turns(walk->run, own, other))
-            passed_until_ns = max_i64(passed_until_ns, work_end_ns(other));
-    }
-    if (passed_until_ns > walk->released_ns) {
-        walk->released_ns = passed_until_ns;
-        step->holder = step->thread;
-    }
 }
 
 int64_t walk_measure_passed(struct schedule_walk *walk, int64_t from_ns, struct step *step)

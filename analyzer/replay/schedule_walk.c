@@ -34,7 +34,10 @@ static void end_call_step(struct schedule_walk *walk, struct step *step)
 
 static void call_step(struct schedule_walk *walk, struct step *step)
 {
-    const struct call *call = &walk->segment->calls.items[walk->next_call];
+    struct served_call served = walk->order ? walk->order[walk->next_call]
+                                            : (struct served_call){(uint32_t)walk->next_call, NONE};
+    const struct call *calls = walk->segment->calls.items, *call = &calls[served.call];
+    walk->overtaker = served.overtaker == NONE ? NULL : &calls[served.overtaker];
     follow_excerpts(walk, call);
     walk->next_call++;
     prefetch_ahead(call);
@@ -128,6 +131,7 @@ struct schedule_walk *schedule_walk(const struct schedule *schedule, enum record
     walk->excerpt = schedule->excerpts.items;
     walk->segment = schedule->segment;
     walk->endings = schedule->endings;
+    walk->order = schedule->order;
     walk->backlog = backlog_of(walk->run, walk->segment);
     return walk;
 }
@@ -136,6 +140,8 @@ static void turn_segment(struct schedule_walk *walk)
 {
     walk->segment = cursor_next_segment(walk->cursor);
     walk->next_call = walk->next_seam = 0;
+    free(walk->order);
+    walk->order = call_order_of(walk->run, walk->segment);
     if (walk->schedule->has_unnamed_waits) {
         free(walk->endings.items);
         walk->endings = work_endings_of(walk->segment);
@@ -157,6 +163,7 @@ static void walk_destroy(struct schedule_walk *walk)
     if (walk->cursor) {
         cursor_close(walk->cursor);
         free(walk->endings.items);
+        free(walk->order);
     }
     queues_destroy(&walk->queues);
     free((void *)walk->backlog.items);

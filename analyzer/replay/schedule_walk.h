@@ -4,6 +4,7 @@
 #ifndef GPUANALYZE_SCHEDULE_WALK_H
 #define GPUANALYZE_SCHEDULE_WALK_H
 
+#include "analyzer/replay/call_order.h"
 #include "analyzer/replay/delays.h"
 #include "analyzer/replay/engines.h"
 #include "analyzer/replay/excerpts.h"
@@ -29,6 +30,7 @@ struct schedule {
     const struct segment *segment; /* what is replayed: the run's own, or `kept` */
     struct segment kept;
     work_endings endings;
+    struct served_call *order;
 };
 
 struct thread_state {
@@ -55,7 +57,9 @@ struct schedule_walk {
     const struct excerpt *excerpt;
     struct cursor *cursor; /* NULL unless it is a survey */
     const struct segment *segment;
-    work_endings endings; /* of that segment */
+    work_endings endings;         /* of that segment */
+    struct served_call *order;    /* likewise */
+    const struct call *overtaker; /* of the current call; or NULL */
     work_list backlog;
     size_t next_backlog, next_call, next_seam;
     struct {
@@ -101,9 +105,6 @@ uint32_t walk_thread_waited_for(const struct schedule_walk *walk, uint32_t own, 
 
 /* Looks at the calls that other threads are in as the step's begins. */
 void walk_meet_threads(struct schedule_walk *walk, struct step *step);
-
-/* For a blocking copy: looks for the work of later calls that the driver let in first. */
-void walk_meet_overtakers(struct schedule_walk *walk, struct step *step);
 
 /* Takes what the call waited for those off the start of a stretch, and returns where the rest
  * begins. */

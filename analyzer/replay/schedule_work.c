@@ -5,8 +5,6 @@ static void measure_blocking_copy(struct schedule_walk *walk, int64_t ready_ns, 
     const struct call *call = step->call;
     int64_t start_ns = step->work->start_ns;
     step->load_ns = step->idle_delay_ns = step->passed_ns = 0;
-    if (walk->run->thread_count > 1)
-        walk_meet_overtakers(walk, step);
     int64_t free_ns = max_i64(call->start_ns, ready_ns);
     if (step->holder != NONE && walk->released_ns > call->start_ns)
         free_ns = max_i64(walk_measure_held(walk, call->start_ns, start_ns, step),
@@ -121,8 +119,7 @@ static void describe_work(const struct schedule_walk *walk, const struct work *w
 
 static void finish_work(struct schedule_walk *walk, int64_t end_ns, struct step *step)
 {
-    if (!is_overtaken(step))
-        queues_finish_work(&walk->queues, step, (double)(end_ns - walk->run->start_ns));
+    queues_finish_work(&walk->queues, step, (double)(end_ns - walk->run->start_ns));
     if (walk->schedule->has_unnamed_waits) {
         step->mark = (uint32_t)(step->work - walk->segment->work.items);
         queues_set_mark(&walk->queues, step);

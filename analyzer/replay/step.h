@@ -88,11 +88,12 @@ struct step {
      * stream or its wait also waits for. */
     uint32_t mark, awaited_mark;
     /* Allocations, frees and blocking copies keep other threads' calls out of the driver. held_ns
-     * passes only if the holder's last call still does, which a fix may change. A copy that
-     * queues with others of its kind is its own holder. The driver is not fair, so allocations and
-     * frees that come later may get in first: passed_ns counts as far as the fixes keep those. */
+     * passes only if the holder's last call still does, which a fix may change. The driver is not
+     * fair. A call that is overtaken (call_order.h) waits for its holder's last call, however long
+     * that takes. Allocations and frees that come later may get in first too: passed_ns counts as
+     * far as the fixes keep those. */
     uint32_t holder; /* a thread, or NONE */
-    bool holds_driver;
+    bool holds_driver, is_overtaken;
     bool has_team; /* its thread is one of several that run the same code side by side */
     enum wait wait;
     enum signal signal;
@@ -126,13 +127,6 @@ static inline bool travels_inline(enum engine engine, bool pageable, double byte
 static inline bool is_inline_upload(const struct step *step)
 {
     return travels_inline(step->engine, step->pageable, step->bytes);
-}
-
-/* A blocking copy that is held joins no queue until it gets in, so later calls pass it. Those that
- * come after that are held by it in turn. */
-static inline bool is_overtaken(const struct step *step)
-{
-    return step->held_ns > 0 && step->wait == WAIT_OWN_WORK;
 }
 
 /* The place of the step's call among those that are replayed. */

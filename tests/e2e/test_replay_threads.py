@@ -6,6 +6,7 @@ import pytest
 
 from support import analyzer
 from support.jobs import case
+from support.paths import TRACES
 from support.simulate import DEFAULT_STREAM, MB, MS, US, Program
 from support.tracefile import pb
 
@@ -43,11 +44,24 @@ def test_a_real_run_of_16_threads(name):
     assert report["replay"]["wall_ns"] == pytest.approx(report["wall_ns"], rel=0.03)
 
 
-def test_small_uploads_pass_the_large_ones_of_other_threads():
-    """Four threads upload the same 8 MB table for each batch. Once only is 1.26 s faster."""
-    report = analyzer.data(case("../../sets/savings-1/recordings/catalog_search-slow.pb"))
-    assert report["replay"]["wall_ns"] == pytest.approx(report["wall_ns"], rel=0.03)
-    assert report["findings"][0]["saving_ns"]["value"] == pytest.approx(1.255e9, rel=0.1)
+def test_launches_and_small_uploads_are_overtaken_too():
+    """Eight threads share the default stream, and a launch may wait for a dozen later calls."""
+    report = analyzer.data(TRACES / "savings/development/slate_rerank-slow.pb")
+    assert report["replay"]["wall_ns"] == pytest.approx(report["wall_ns"], rel=0.01)
+
+
+def test_small_uploads_pass_the_large_ones_of_other_threads(report_of):
+    program = Program()
+    program.start_up(US)
+    for _ in range(20):
+        program.thread = 10
+        program.upload(500 * MB, memory=pb.PINNED, stream=7, line=10)
+        program.thread = 11
+        program.done["copies", pb.UPLOAD] = 0
+        program.upload(1000, stream=8, line=20)
+        program.launch("work", 9 * MS, stream=8, line=21)
+        program.synchronize(line=22)
+    assert report_of(program)["replay"]["wall_ns"] == pytest.approx(program.wall_ns, rel=0.01)
 
 
 def test_a_call_that_later_ones_pass_is_not_slow_itself(report_of):

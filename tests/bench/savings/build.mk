@@ -7,3 +7,18 @@ bench-savings: $(BUILD)/bin/gpuanalyze
 .PHONY: bench-savings-set
 bench-savings-set: $(BUILD)/bin/gpuanalyze
 	PYTHONPATH=tests GPUPROF_BUILD=$(BUILD) python3 -m bench.savings.score_set $(RECORDINGS)
+
+# The sets in sets/, built for record_set.py.
+SETS_SOURCE := tests/bench/savings/sets
+SETS_BUILD := $(BUILD)/savings-sets
+SET_FOLDERS := $(patsubst $(SETS_SOURCE)/%,$(SETS_BUILD)/%,$(wildcard $(SETS_SOURCE)/*))
+
+$(SETS_BUILD)/%/manifest.json: $(SETS_SOURCE)/%/manifest.json $(wildcard $(SETS_SOURCE)/*/*)
+	@mkdir -p $(@D)/bin
+	set -e; for file in $(<D)/*.cu; do \
+	    $(NVCC) -O2 -g -std=c++17 $(CUDA_ARCH) --extended-lambda $$file -lcublas -lcufft \
+	        -o $(@D)/bin/$$(basename $$file .cu); done
+	cp $(<D)/*.py $< $(@D)
+
+.PHONY: savings-sets
+savings-sets: $(SET_FOLDERS:%=%/manifest.json)
