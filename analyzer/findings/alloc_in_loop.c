@@ -7,62 +7,35 @@
 #include "analyzer/findings/sketches.h"
 #include "analyzer/run/stack.h"
 
-/* A library that makes a plan or a handle does more than allocate, all on the same line. */
-enum { NEEDLESS = 1, SETS_UP };
+enum { NEEDLESS = 1 };
 
 /* Whose blocks they are. */
 enum { OF_PROGRAM, OF_THRUST, OF_LIBRARY, OF_POOL };
 
-/* Fewer are phases of a program, not a loop. */
-enum { LEAST_REPEATS = 3 };
-
 struct state {
     struct reuse reuse;
-    struct setting_up {
-        struct finding *finding; /* NULL unless the thread's latest call was a part of that */
-        uint32_t origin;
-    } * threads;
     uint8_t *sets_up; /* by origin: 1 more than whether it does, once that is known */
 };
 
-/* A line that launches kernels is one that computes, and allocates only its workspace. */
-static bool sets_library_up(struct search *search, uint32_t origin)
-{
-    struct state *state = search->state;
-    const struct run *run = search->run;
-    if (!state->sets_up)
-        state->sets_up = allocate(run->origins.count, sizeof *state->sets_up);
-    if (!state->sets_up[origin]) {
-        bool sets_up = caller_of(search->scripts, origin) == CALLER_NATIVE &&
-                       stack_is_in_math_library(run, &run->origins.items[origin]);
-        for (size_t i = 0; sets_up && i < run->sites.count; i++)
-            sets_up = !run->sites.items[i].kernel ||
-                      !share_a_line(run, origin, run->sites.items[i].origin);
-        state->sets_up[origin] = 1 + sets_up;
-    }
-    return state->sets_up[origin] > 1;
-}
-
-static struct finding *observe_allocation(struct search *search, const struct step *step)
+static void observe_allocation(struct search *search, const struct step *step)
 {
     struct noted_call needless =
         reuse_allocate(&((struct state *)search->state)->reuse, search->run, step);
     if (!needless.is_set)
-        return NULL;
+        return;
     struct finding *finding = finding_at(search, step->origin, NULL);
     mark_call(search, finding, needless.number, NEEDLESS);
     charge_call(search, finding, step,
                 needless.number == step->call->number ? step->cost_ns
                                                       : (double)needless.duration_ns);
-    return finding;
 }
 
-static struct finding *observe_release(struct search *search, const struct step *step)
+static void observe_release(struct search *search, const struct step *step)
 {
     struct noted_call needless;
     uint32_t origin = reuse_release(&((struct state *)search->state)->reuse, step, &needless);
     if (!needless.is_set)
-        return NULL;
+        return;
     struct finding *finding = finding_at(search, origin, NULL);
     mark_call(search, finding, needless.number, NEEDLESS);
     name_call(search, finding, step->origin);
@@ -70,28 +43,21 @@ static struct finding *observe_release(struct search *search, const struct step 
     if (caller_of(search->scripts, step->origin) == CALLER_SCRIPT)
         search->charges[step->origin].ns += (double)needless.duration_ns;
     finding->bound_ns += (double)needless.duration_ns;
-    return finding;
 }
 
 static void observe(struct search *search, const struct step *step)
 {
     struct state *state = search->state;
-    if (!state->threads)
-        state->threads = allocate(search->run->thread_count, sizeof *state->threads);
-    struct setting_up *thread = &state->threads[step->thread];
-    struct finding *finding =
-        step->call->operation == OP_ALLOCATE_DEVICE ? observe_allocation(search, step)
-        : step->call->operation == OP_FREE_DEVICE   ? observe_release(search, step)
-                                                    : NULL;
-    /* Its first call on that line again is that of the next plan. */
-    if (thread->finding && step->origin != thread->origin &&
-        share_a_line(search->run, thread->origin, step->origin)) {
-        mark_call(search, finding ? finding : thread->finding, step->call->number, SETS_UP);
-        thread->finding->bound_ns += step->gap_ns + (finding ? 0 : own_ns(step));
-    } else {
-        *thread = (struct setting_up){
-            finding && sets_library_up(search, step->origin) ? finding : NULL, step->origin};
-    }
+    if (step->call->operation == OP_FREE_DEVICE)
+        observe_release(search, step);
+    if (step->call->operation != OP_ALLOCATE_DEVICE)
+        return;
+    if (!state->sets_up)
+        state->sets_up = allocate(search->run->origins.count, sizeof *state->sets_up);
+    uint8_t *sets_up = &state->sets_up[step->origin];
+    *sets_up = *sets_up ? *sets_up : 1 + sets_library_up(search, step->origin);
+    if (*sets_up == 1)
+        observe_allocation(search, step);
 }
 
 static void note_kept(struct search *search, const struct shared_block *block)
@@ -127,7 +93,6 @@ static void conclude(struct search *search)
             note_kept(search, block);
     }
     reuse_destroy(&state->reuse);
-    free(state->threads);
     free(state->sets_up);
     struct finding *of_allocator = NULL;
     FOR_EACH (finding, search->findings) {
@@ -172,8 +137,7 @@ static const char *describe(const struct search *search, struct finding *finding
 
 static void repair(struct repair *repair, struct step *step, unsigned role)
 {
-    if (role == SETS_UP)
-        step->gap_ns = step->load_ns = 0;
+    (void)role;
     struct step wait = kept_wait(repair, step);
     spare_dispatch(repair, step);
     drop_call(step);

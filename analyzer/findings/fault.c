@@ -144,10 +144,25 @@ bool loop_is_paced(const struct report *report)
     static const double least_share = 0.1;
     double ns = 0;
     FOR_EACH (charge, report->accounting.idle.charges) {
-        if (charge->scope == IDLE_IN_LOOP && charge->own_activity == THREAD_SLEEPS)
+        bool polls =
+            charge->site != NONE && report->run->sites.items[charge->site].operation == OP_QUERY;
+        if (charge->scope == IDLE_IN_LOOP && charge->own_activity == THREAD_SLEEPS && !polls)
             ns += charge->ns;
     }
     return ns > least_share * (double)report->turns.figures.steady_ns;
+}
+
+bool sets_library_up(const struct search *search, uint32_t origin)
+{
+    const struct run *run = search->run;
+    if (caller_of(search->scripts, origin) != CALLER_NATIVE ||
+        !stack_is_in_math_library(run, &run->origins.items[origin]))
+        return false;
+    FOR_EACH (site, run->sites) {
+        if (site->kernel && share_a_line(run, origin, site->origin))
+            return false;
+    }
+    return true;
 }
 
 void extend_fix(struct finding *finding, const char *clause)

@@ -74,7 +74,8 @@ extern const struct fault round_trip_fault, repeated_upload_fault, edited_return
     default_stream_fault, staged_upload_fault, device_wait_fault, script_launches_fault,
     grouped_pageable_fault, grouped_small_fault, batch_call_fault, element_loop_fault,
     parked_module_fault, array_trip_fault, unused_tensor_cores_fault, unfused_kernels_fault,
-    small_blocks_fault;
+    small_blocks_fault, set_up_in_loop_fault, held_lock_fault, host_arrays_fault,
+    remade_array_fault, sleepy_poll_fault, recompilation_fault;
 
 /* A role, from 1 to 7, tells the repair what to do with a call; 0 is unmarked. */
 struct mark {
@@ -183,6 +184,9 @@ static inline const struct site *site_of(const struct run *run, uint32_t origin)
 {
     return &run->sites.items[run_site_of(run, origin)];
 }
+
+/* Whether it is on a line where a numerical library launches no kernel, as when it makes a plan. */
+bool sets_library_up(const struct search *search, uint32_t origin);
 
 /* The line to name for an origin's calls. */
 static inline const struct site *named_site(const struct search *search, uint32_t origin)

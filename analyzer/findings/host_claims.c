@@ -66,10 +66,11 @@ static uint32_t busiest_frame(const struct host *host, const struct claim *claim
     return best;
 }
 
-/* Without a level of the user's, the finding stays at the call that the gap leads to. */
-static void name_after_frame(const struct run *run, struct finding *finding, uint32_t frame)
+void name_after_frame(const struct run *run, struct finding *finding, uint32_t frame)
 {
     finding->host_frame = frame;
+    free((char *)finding->host_site.where);
+    finding->host_site = (struct site){0};
     for (struct stack_walk walk = stack_walk_from(run, frame); stack_next(&walk);) {
         if (walk.is_users && (!finding->host_site.where || walk.position.file)) {
             free((char *)finding->host_site.where);
@@ -193,15 +194,13 @@ void mark_moves(struct search *search, struct finding *finding)
 
 const struct move *make_moves(struct repair *repair, struct step *step)
 {
-    size_t *next = repair->state;
     const struct finding *finding = repair->finding;
-    for (; *next < finding->moves.count && finding->moves.items[*next].call <= step->call->number;
-         ++*next) {
-        const struct move *move = &finding->moves.items[*next];
-        step->gap_ns -= move->call == step->call->number ? move->ns : 0;
-    }
+    size_t end = COUNT_UP_TO(finding->moves, call, step->call->number);
+    for (size_t i = end; i && finding->moves.items[i - 1].call == step->call->number; i--)
+        step->gap_ns -= finding->moves.items[i - 1].ns;
     step->gap_ns = fmax(step->gap_ns, 0);
-    return &finding->moves.items[*next - 1];
+    bool has_move = end && finding->moves.items[end - 1].call == step->call->number;
+    return has_move ? &finding->moves.items[end - 1] : NULL;
 }
 
 /* `thread` runs host code for `ns`, once `after_thread` has got as far as it has. */

@@ -57,10 +57,15 @@ struct rhythm {
 /* A finding with its moves, which is named after the frame that `causes` or the looks' own samples
  * were most in. It changes nothing until it is marked. */
 struct finding *claim_finding(struct search *search, const struct claim *claim, bool causes);
+
+/* Without a level of the user's, the finding stays at the call that the gap leads to. */
+void name_after_frame(const struct run *run, struct finding *finding, uint32_t frame);
+
 struct rhythm find_rhythm(const struct search *search, struct finding *finding);
 void mark_moves(struct search *search, struct finding *finding);
 
-/* Takes the finding's part out of a marked step's gap. Returns the last move of its call. */
+/* Takes the finding's part out of a marked step's gap. Returns the last move of its call, of
+ * which mark_moves() marks none without one; otherwise NULL. */
 const struct move *make_moves(struct repair *repair, struct step *step);
 
 /* Emits a step whose move completes a batch, which another thread has made in `ns` beside the turn

@@ -13,6 +13,7 @@ struct gathering {
     uint32_t round, stretch, wait_thread;
     const struct excerpt *excerpt;
     double upload_bytes, result_bytes; /* so far in the round */
+    struct main_transfer result_so_far;
     struct kernel_wait wait;
     bool has_kernels;      /* that no call has waited for */
     bool has_late_results; /* something goes on writing host memory after its call */
@@ -37,7 +38,8 @@ static void add_gap(struct gathering *gathering, const struct step *step)
                                                        gathering->stretch,
                                                        -gathering->upload_bytes,
                                                        gathering->result_bytes,
-                                                       gathering->wait};
+                                                       gathering->wait,
+                                                       .result = gathering->result_so_far};
     if (step->thread != gathering->wait_thread || step->after_thread != step->thread)
         LAST(gathering->result.gaps).wait.call = ABSENT;
 }
@@ -52,6 +54,7 @@ static void end_round(struct gathering *gathering, uint32_t launcher)
     }
     gathering->round++;
     gathering->upload_bytes = gathering->result_bytes = 0;
+    gathering->result_so_far = (struct main_transfer){0};
     gathering->wait = no_wait;
 }
 
@@ -67,20 +70,40 @@ static void follow_wait(struct gathering *gathering, const struct step *step)
     gathering->wait.reasons |= reliance_on_call(gathering->reliance, step);
 }
 
+static bool takes_lead(struct main_transfer *largest, const struct step *step)
+{
+    if (step->bytes <= largest->bytes)
+        return false;
+    *largest = (struct main_transfer){step->call->number, step->call->detail->changed_bytes,
+                                      step->bytes, step->origin};
+    return true;
+}
+
+/* An earlier gap has all the uploads of a later one, so none has a smaller largest. */
+static void follow_upload(struct gathering *gathering, const struct step *step)
+{
+    size_t end = gathering->result.gaps.count;
+    while (end > gathering->round_start &&
+           takes_lead(&gathering->result.gaps.items[end - 1].upload, step))
+        end--;
+    gathering->upload_bytes += step->bytes;
+    gathering->wait.call = ABSENT;
+}
+
 static void follow(struct gathering *gathering, const struct step *step)
 {
     if (step->engine == ENGINE_KERNELS) {
         end_round(gathering, step->thread);
         gathering->has_kernels = gathering->result.launches[step->thread] = true;
     } else if (step->engine == ENGINE_UPLOADS) {
-        gathering->upload_bytes += step->bytes;
-        gathering->wait.call = ABSENT;
+        follow_upload(gathering, step);
     } else if (step->wait != WAIT_NOTHING && !step->continues_call) {
         follow_wait(gathering, step);
     }
     if (step->engine == ENGINE_DOWNLOADS) {
         gathering->result_bytes += step->bytes;
         gathering->wait.download = step->origin;
+        takes_lead(&gathering->result_so_far, step);
     }
     gathering->has_late_results |= step->engine == ENGINE_DOWNLOADS
                                        ? step->wait != WAIT_OWN_WORK

@@ -16,16 +16,24 @@ struct kernel_wait {
     bool is_blind;     /* none of their results can have reached the host */
 };
 
+/* The largest of some transfers. It starts zeroed. */
+struct main_transfer {
+    int64_t call, changed_bytes; /* as in the call's detail */
+    double bytes;
+    uint32_t origin;
+};
+
 struct host_gap {
-    int64_t call, start_ns, end_ns; /* the call ends it */
-    double ns, weight;              /* the program's own part of it, and how often it counts */
-    uint32_t origin;                /* of that call */
-    uint32_t thread;                /* that launches next */
-    uint32_t round;                 /* gaps with no launch between them share it */
-    uint32_t stretch;               /* likewise those with no calls left out between them */
-    double upload_bytes;            /* after it, in its round */
-    double result_bytes;            /* downloaded before it, in its round */
-    struct kernel_wait wait;        /* of its thread, with no work queued since */
+    int64_t call, start_ns, end_ns;      /* the call ends it */
+    double ns, weight;                   /* the program's own part of it, and how often it counts */
+    uint32_t origin;                     /* of that call */
+    uint32_t thread;                     /* that launches next */
+    uint32_t round;                      /* gaps with no launch between them share it */
+    uint32_t stretch;                    /* likewise those with no calls left out between them */
+    double upload_bytes;                 /* after it, in its round */
+    double result_bytes;                 /* downloaded before it, in its round */
+    struct kernel_wait wait;             /* of its thread, with no work queued since */
+    struct main_transfer result, upload; /* of those that it counts the bytes of */
 };
 
 struct gap_look {

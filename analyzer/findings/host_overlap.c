@@ -242,7 +242,6 @@ const struct fault host_overlap_fault = {.id = "host-overlap",
                                          .tier = TIER_INTERMEDIATE,
                                          .variation = HOST_VARIATION,
                                          .facts_bytes = sizeof(struct facts),
-                                         .repair_bytes = sizeof(size_t),
                                          .conclude = conclude,
                                          .repair = repair,
                                          .describe = describe};

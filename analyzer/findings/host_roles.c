@@ -131,10 +131,26 @@ void host_roles_destroy(struct host_roles *roles)
     free(roles);
 }
 
+/* The interpreter's own levels, and the C library's, lie between a script and anything. */
+static enum host_callee_kind find_callee(const struct run *run, uint32_t frame)
+{
+    enum host_callee_kind kind = CALLS_NOTHING;
+    for (struct stack_walk walk = stack_walk_from(run, frame);
+         stack_next(&walk) && !(walk.is_users && !walk.module);) {
+        const char *place = walk.module ? walk.module->path : walk.position.file;
+        if (place && !(walk.module && module_is_interpreter(walk.module)) &&
+            !fits("*/libc[.-]*", place))
+            kind = fits("*/numpy/random/*", place)             ? CALLS_RANDOM
+                   : fits("*/@(numpy|scipy)?(.libs)/*", place) ? CALLS_ARRAYS
+                                                               : CALLS_OTHER_CODE;
+    }
+    return kind;
+}
+
 /* Levels outside the caller's are those of the whole loop, and say nothing of this sample. */
 static struct host_role find_role(struct host_roles *roles, uint32_t frame)
 {
-    struct host_role role = {0};
+    struct host_role role = {.callee = find_callee(roles->run, frame)};
     bool has_index = false;
     for (struct stack_walk walk = stack_walk_from(roles->run, frame); stack_next(&walk);) {
         enum host_job job = job_at(roles, walk.module, &walk.position);

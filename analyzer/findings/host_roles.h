@@ -15,7 +15,11 @@ enum host_job {
     JOB_COMMUNICATES,   /* with other ranks, who may be sent device memory */
 };
 
+/* What the user's innermost level calls. */
+enum host_callee_kind { CALLS_NOTHING, CALLS_OTHER_CODE, CALLS_ARRAYS, CALLS_RANDOM };
+
 struct host_role {
+    enum host_callee_kind callee;
     bool is_indexed; /* the dataset is asked for items by their index */
     enum host_job job;
     /* The innermost of the user's levels whose function also leads to GPU calls; zeroed if none. */

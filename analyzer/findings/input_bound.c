@@ -254,7 +254,6 @@ const struct fault input_bound_fault = {
                         "Make the batches beside the loop, with enough workers to keep up with it"},
     .variation = HOST_VARIATION,
     .facts_bytes = sizeof(struct facts),
-    .repair_bytes = sizeof(size_t),
     .conclude = conclude,
     .repair = repair,
     .describe = describe};

@@ -38,4 +38,7 @@ uint32_t reuse_release(struct reuse *reuse, const struct step *step, struct note
 
 void reuse_destroy(struct reuse *reuse);
 
+/* Fewer are phases of a program, not a loop. */
+enum { LEAST_REPEATS = 3 };
+
 #endif

@@ -97,12 +97,19 @@ static struct finding *finding_of(struct search *search, const struct step *step
     return *finding;
 }
 
-/* The time before an upload is that of getting the input. */
-static bool ends_chain(const struct step *step)
+/* JAX uploads each of Python's numbers that an operation uses. Under jax.jit they are constants. */
+static bool uploads_constant(const struct search *search, const struct step *step)
+{
+    return is_of_xla(search, step->origin) && step->engine == ENGINE_UPLOADS &&
+           step->bytes <= sizeof(double);
+}
+
+/* The time before any other upload is that of getting the input. */
+static bool ends_chain(const struct search *search, const struct step *step)
 {
     return step->gap_ns > LONGEST_DISPATCH_NS || step->wait != WAIT_NOTHING ||
-           step->engine == ENGINE_UPLOADS || step->engine == ENGINE_DOWNLOADS ||
-           is_memory_management(step->call->operation);
+           (step->engine == ENGINE_UPLOADS && !uploads_constant(search, step)) ||
+           step->engine == ENGINE_DOWNLOADS || is_memory_management(step->call->operation);
 }
 
 static void join_chain(struct search *search, struct chain *chain, const struct step *step)
@@ -149,9 +156,11 @@ static void observe(struct search *search, const struct step *step)
     if (caller_of(search->scripts, step->origin) == CALLER_NATIVE ||
         continues_jax_call(search, step))
         return;
-    if (ends_chain(step))
+    if (ends_chain(search, step))
         chain->length = 0;
-    if (step->engine == ENGINE_NONE && chain->length && step->signal != SIGNAL_NOTHING)
+    bool is_dispatch = step->signal != SIGNAL_NOTHING || uploads_constant(search, step) ||
+                       (is_of_xla(search, step->origin) && step->call->operation == OP_OTHER);
+    if (chain->length && is_dispatch)
         mark_call(search, chain->finding, step->call->number, BETWEEN_LAUNCHES);
     if (step->wait != WAIT_NOTHING ||
         (step->engine != ENGINE_KERNELS && step->engine != ENGINE_OTHER) ||

@@ -100,6 +100,16 @@ static void follow_signal(struct schedule_walk *walk, const struct step *step)
     queues_signal(&walk->queues, step);
 }
 
+/* A loop of queries is one wait, however often it goes round. The last one's cost includes how late
+ * it came. */
+static void join_queries(struct schedule_walk *walk, struct step *step)
+{
+    double late_ns = (double)(step->call->start_ns - wait_over_ns(walk, step));
+    step->cost_ns =
+        step->call->flags & CALL_FAILED ? 0 : step->cost_ns + clamp(late_ns, 0, step->gap_ns);
+    step->gap_ns = 0;
+}
+
 void walk_describe_call(struct schedule_walk *walk, const struct call *call, struct step *step)
 {
     const struct run *run = walk->run;
@@ -131,10 +141,8 @@ void walk_describe_call(struct schedule_walk *walk, const struct call *call, str
         step->load_ns += step->cost_ns;
         step->cost_ns = 0;
     }
-    /* A loop of queries that ends when the work is done is one wait, however often it goes round.
-     */
-    if (thread->polling && call->operation == OP_QUERY && call->flags & CALL_FAILED)
-        step->gap_ns = step->cost_ns = 0;
+    if (thread->polling && call->operation == OP_QUERY)
+        join_queries(walk, step);
     thread->polling = call->operation == OP_QUERY && call->flags & CALL_FAILED;
     thread->last_end_ns = call_end_ns(call);
     if (step->signal != SIGNAL_NOTHING)

@@ -223,8 +223,9 @@ const char *once_text(struct view *view, const struct report *report, double onc
         return NULL;
     APPEND(parts) = (struct host_row){"imports", 0, ""};
     APPEND(parts) = (struct host_row){"compilation", 0, ""};
-    APPEND(parts) = (struct host_row){part_words(PART_START_UP),
-                                      (double)report->accounting.parts[PART_START_UP], ""};
+    APPEND(parts) = (struct host_row){part_words(PART_START_UP), 0, ""};
+    for (int period = 0; period < ONCE_COUNT; period++)
+        LAST(parts).ns += (double)report->turns.once_parts[period][PART_START_UP];
     FOR_EACH (idle, ranking->functions) {
         enum host_kind kind = report->run->sampled.functions.items[idle->function].kind;
         if (kind == HOST_IMPORT || kind == HOST_COMPILATION)

@@ -9,6 +9,7 @@ import os
 import re
 import sys
 import tempfile
+import time
 import traceback
 import zlib
 from collections import deque
@@ -43,6 +44,7 @@ def common(on_device, on_host, used):
 
     return dict(
         os=os,
+        time=time,
         numpy=numpy,
         deque=deque,
         ThreadPoolExecutor=ThreadPoolExecutor,

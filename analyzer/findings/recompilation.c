@@ -1,0 +1,98 @@
+/* A script's loop keeps compiling: it makes its function anew, or gives it ever new shapes. The fix
+ * compiles once. */
+#include "analyzer/findings/host_claims.h"
+
+enum { COMPILES_ONCE = 1 };
+
+/* A first validation compiles in one turn, and a last, shorter batch in another. */
+enum { LEAST_TURNS = 8 };
+
+static bool is_steady(const struct loop *loop, const struct host_gap *gap)
+{
+    return gap->call >= loop->steady_call && gap->call < loop->end_call;
+}
+
+/* The turns are taken to have equally many calls. */
+static void judge(struct search *search, const struct claim *claim)
+{
+    const struct loop *loop = &search->run->loop;
+    struct finding *finding = claim_finding(search, claim, false);
+    double *turns = finding->facts, last_turn = -1;
+    FOR_EACH (move, finding->moves) {
+        double turn = floor((double)search->report->turns.figures.steady_count *
+                            (double)(move->call - loop->steady_call) /
+                            (double)(loop->end_call - loop->steady_call));
+        move->ns = is_steady(loop, move->gap) ? move->ns : 0;
+        if (move->ns > 0 && turn != last_turn) {
+            *turns += move->gap->weight;
+            last_turn = turn;
+        }
+    }
+    if (*turns >= LEAST_TURNS)
+        mark_moves(search, finding);
+}
+
+struct reading {
+    const struct host *host;
+    const struct host_gap *gap;
+    struct claims claims;
+};
+
+static void claim_look(void *context, const struct host_look *look)
+{
+    struct reading *reading = context;
+    if (host_function_of(reading->host, look->own->frame)->kind == HOST_COMPILATION)
+        claims_add(&reading->claims, (struct claim_key){.remedy = COMPILES_ONCE},
+                   &(struct gap_look){reading->gap, look->ns, look->own, look->cause});
+}
+
+/* XLA compiles, and tries kernels out, on threads of its own. The script waits for them. */
+static void conclude(struct search *search)
+{
+    const struct run *run = search->run;
+    struct reading reading = {.host = &run->sampled};
+    struct host_reader reader = {run, claim_look, .context = &reading};
+    FOR_EACH (gap, search->gaps->gaps) {
+        enum caller caller = caller_of(search->scripts, gap->origin);
+        bool is_helpers = caller == CALLER_XLA && run->sampled.main_thread != NONE;
+        reading.gap = gap;
+        if (caller != CALLER_NATIVE && is_steady(&run->loop, gap))
+            host_read(&reader, is_helpers ? run->sampled.main_thread : gap->thread, gap->start_ns,
+                      gap->end_ns);
+    }
+    FOR_EACH (claim, reading.claims.all)
+        judge(search, claim);
+    claims_destroy(&reading.claims);
+}
+
+/* What was compiled is not loaded again either. */
+static void repair(struct repair *repair, struct step *step, unsigned role)
+{
+    (void)role;
+    if (make_moves(repair, step)->ns > 0)
+        step->load_ns = step->start_up_ns = 0;
+    emit(repair, step);
+}
+
+static const char *describe(const struct search *search, struct finding *finding)
+{
+    finding->evidence =
+        format_string("About %s steps after warm-up wait for %s",
+                      count_text(*(const double *)finding->facts).text,
+                      host_function_of(&search->run->sampled, finding->host_frame)->name);
+    finding->fix = format_string("Make the function once, and give it arguments of one shape");
+    finding->precondition = "what varies can be an argument, or be padded and masked";
+    notes_add(&finding->arithmetic,
+              "All compiling after warm-up goes, with the loading of its code. "
+              "The work on any padding is not priced.");
+    return "compile-once";
+}
+
+const struct fault recompilation_fault = {.id = "recompilation",
+                                          .tier = TIER_INTERMEDIATE,
+                                          .is_tried_first = true,
+                                          .variation = HOST_VARIATION,
+                                          .facts_bytes = sizeof(double),
+                                          .conclude = conclude,
+                                          .repair = repair,
+                                          .describe = describe};

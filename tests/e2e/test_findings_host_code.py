@@ -1,0 +1,157 @@
+"""Set-up, locks, NumPy, polling and compiling in a loop: on recordings, and on made-up traces."""
+
+import pytest
+
+from bench.savings import score_set
+from e2e.test_findings_rules import DOWN, PINNED, UP, advice, near, saving
+from e2e.test_findings_scripts import SCRIPT, XLA, at, script
+from support import analyzer
+from support.paths import TRACES
+from support.simulate import MB, MS, SITE_PACKAGES, US, Program
+from support.tracefile import pb
+
+RECORDED = TRACES / "savings/development"
+NUMPY = SITE_PACKAGES + "numpy/_core/_multiarray_umath.so"
+RANDOM = SITE_PACKAGES + "numpy/random/_generator.so"
+TURNS = 40
+
+
+def test_recorded_programs_get_the_fix_that_was_measured():
+    cases, missing = score_set.evaluate([RECORDED], lambda trace, _: analyzer.data(trace))
+    assert not missing
+    assert {case.name: (case.finding, case.rank) for case in cases} == {
+        "ct_recon": ("alloc-in-loop", 1),
+        "slate_rerank": ("default-stream", 1),
+        "arena_bots": ("host-overlap", 1),
+        "gravity_anomaly": ("host-arrays", 1),
+        "asian_quotes": ("repeated-upload", 1),
+    }
+    assert all(abs(case.error) < 0.1 and case.in_range for case in cases)
+
+
+def test_code_that_is_loaded_in_each_step_is_not_said_to_be_loaded_once():
+    assert "happens only once: GPU start-up 261 ms" in analyzer.text(RECORDED / "ct_recon-slow.pb")
+
+
+@pytest.mark.parametrize("destroys", [True, False])
+def test_a_stream_is_kept_only_if_it_was_destroyed(report_of, destroys):
+    program = Program()
+    for stream in range(10, 10 + TURNS):
+        program.call("cudaStreamCreate", pb.STREAM_CREATE, MS, line=10, stream_id=stream)
+        program.launch("work", MS, stream=stream, line=11)
+        program.download(MB, stream=stream, line=12, **PINNED, **DOWN)
+        program.synchronize(stream=stream, line=13)
+        if destroys:
+            program.call("cudaStreamDestroy", pb.STREAM_DESTROY, MS, line=14)
+    report = report_of(program)
+    assert advice(report) == [("alloc-in-loop", 10)] * destroys
+    assert not destroys or saving(report) == near(2 * (TURNS - 1) * MS)
+
+
+def test_a_librarys_copy_is_no_set_up(report_of):
+    program = Program()
+    user = ("/home/user/app", ("main", "src/app.c", 10))
+    stack = program.stack(user, ("/usr/lib/libcublas.so.13", (None, None, 0)))
+    for turn in range(TURNS):
+        program.upload(50 * MB, stack=stack, data=turn + 1, **UP)
+        program.launch("work", 10 * US, line=11)
+    assert advice(report_of(program)) == [("pageable-transfer", 10)]
+
+
+@pytest.mark.parametrize(
+    ("waiter", "cores", "threads"),
+    [("serve", 16, 4), ("serve", 2, 2), ("serve", 1, 0), ("main", 16, 0)],
+)
+def test_code_under_a_lock_runs_side_by_side_without_it(report_of, waiter, cores, threads):
+    program = Program()
+    program.header.cores = cores
+    for turn in range(TURNS):
+        program.thread = 10 + turn // 10
+        program.launch("work", 10 * US, stack=program.c_stack(("serve", 11)))
+        program.download(MB, stack=program.c_stack(("serve", 12)), **PINNED, **DOWN)
+        program.host(20 * MS, program.c_stack(("serve", 13), ("search", 50)))
+        for other in {10, 11, 12, 13} - {program.thread}:
+            waiting = dict(activity=pb.WAITS_FOR_LOCK, awaited=program.thread)
+            program.beside(other, 20 * MS, program.c_stack((waiter, 10)), **waiting)
+    report = report_of(program)
+    assert advice(report) == [("host-overlap", 10)] * bool(threads)
+    assert not threads or saving(report) == near((TURNS - 1) * 20 * MS * (1 - 1 / threads), 0.05)
+
+
+def prepared_by(module, size=4 * MB, same=False):
+    program = script()
+    for turn in range(TURNS):
+        program.host(20 * MS, **at(program, 10, native=[(module, "loop")]))
+        compared = dict(data=1, changed_bytes=0) if same else dict(data=turn + 1)
+        program.upload(size, **at(program, 11), **compared, **PINNED, **UP)
+        program.launch("work", 10 * US, **at(program, 12))
+    return program
+
+
+@pytest.mark.parametrize(("module", "change"), [(NUMPY, "last digits"), (RANDOM, "random numbers")])
+def test_numpys_work_moves_to_the_gpu_as_a_trade(tmp_path, module, change):
+    path = prepared_by(module).save(tmp_path / "trace.pb")
+    report = analyzer.data(path)
+    assert advice(report) == [("host-arrays", 10)] and change in report["findings"][0]["fix"]
+    assert saving(report) == near(TURNS * 19.3 * MS)
+    assert analyzer.run("check", "--max", "findings=0", path).returncode == 0
+
+
+def test_an_array_that_comes_out_the_same_is_made_once(report_of):
+    report = report_of(prepared_by(RANDOM, same=True))
+    assert advice(report) == [("repeated-upload", 10)]
+    assert saving(report) == near((TURNS - 1) * 20.08 * MS)
+
+
+@pytest.mark.parametrize(
+    "options", [dict(module=SITE_PACKAGES + "lxml/etree.so"), dict(module=NUMPY, size=100_000)]
+)
+def test_other_code_and_work_on_small_pieces_stay_on_the_host(report_of, options):
+    assert advice(report_of(prepared_by(**options))) == []
+
+
+@pytest.mark.parametrize("activity", [pb.SLEEPS, pb.RUNNING])
+def test_polling_is_replayed_with_its_delay_which_goes_if_it_is_sleep(report_of, activity):
+    program = Program()
+    for _ in range(TURNS):
+        program.launch("work", 12 * MS, stream=7, line=10)
+        while program.now < program.done[7]:
+            program.call("cudaStreamQuery", pb.QUERY, line=11, stream_id=7, flags=pb.FAILED)
+            program.host(10 * MS, program.c_stack(("main", 12)), activity=activity)
+        program.call("cudaStreamQuery", pb.QUERY, line=11, stream_id=7)
+    report = report_of(program)
+    assert report["replay"]["wall_ns"] == near(program.wall_ns, 0.01)
+    assert advice(report) == [("sync-in-loop", 11)] * (activity == pb.SLEEPS)
+    for finding in report["findings"]:
+        assert finding["saving_ns"]["value"] == near(TURNS * 8 * MS)
+        assert finding["saving_ns"]["low"] > TURNS * 6 * MS
+
+
+@pytest.mark.parametrize(("compiles", "found"), [(range(TURNS), True), ((0, 20, 39), False)])
+def test_compiling_is_a_finding_if_it_goes_on(report_of, compiles, found):
+    program = script()
+    compiler = program.python_stack(
+        (SCRIPT, 10, "main"), (SITE_PACKAGES + "jax/_src/compiler.py", 1, "backend_compile")
+    )
+    for turn in range(TURNS):
+        program.host(100 * MS if turn in compiles else US, compiler)
+        program.launch("fusion", 20 * MS, **at(program, 10, native=XLA))
+        program.synchronize(**at(program, 10, native=XLA))
+    report = report_of(program)
+    assert advice(report) == [("recompilation", 10)] * found
+    assert not found or report["findings"][0]["step_saving_ns"]["value"] == near(100 * MS)
+
+
+def test_the_numbers_of_eager_jax_operations_go_with_their_launches(report_of):
+    program = script()
+    for _ in range(100):
+        for line in range(10, 20):
+            operation = at(program, line, "jax/_src/numpy/ufuncs.py", native=XLA)
+            program.host(100 * US)
+            program.upload(4, stream=3, **operation, **PINNED, **UP)
+            program.host(100 * US)
+            program.launch(f"add{line}", 2 * US, stream=2, **operation)
+            program.record_event(1, 2, **operation)
+    (finding,) = report_of(program)["findings"]
+    assert "jax.jit" in finding["fix"]
+    assert finding["saving_ns"]["value"] == near(100 * (10 * 208 - 104) * US)
