@@ -27,4 +27,26 @@ bench-steadiness: $(BUILD)/bin/gpuanalyze
 # Scores the RECORDINGS that record_fresh.py made on a GPU. Needs none itself.
 .PHONY: bench-fresh
 bench-fresh: $(BUILD)/bin/gpuanalyze $(BUILD)/venv/installed $(BUILD)/generated/trace.desc
-	@PYTHONPATH=tests GPUPROF_BUILD=$(BUILD) $(BUILD)/venv/bin/python -m bench.predict.fresh $(RECORDINGS)
+	@PYTHONPATH=tests GPUPROF_BUILD=$(BUILD) $(BUILD)/venv/bin/python -m bench.predict.fresh \
+	    $(or $(RECORDINGS),traces/growth/first)
+
+# The programs of traces/growth: each folder of sources here becomes one in $(BUILD)/growth/.
+GROWTH_SOURCES := tests/bench/predict
+GROWTH_PROGRAMS := $(foreach source,$(wildcard $(GROWTH_SOURCES)/*/*.cu),\
+    $(dir $(source:$(GROWTH_SOURCES)/%=$(BUILD)/growth/%))bin/$(basename $(notdir $(source))))
+GROWTH_FILES := $(patsubst $(GROWTH_SOURCES)/%,$(BUILD)/growth/%,\
+    $(wildcard $(GROWTH_SOURCES)/*/manifest.json $(GROWTH_SOURCES)/*/*.py))
+
+.PHONY: growth-programs
+growth-programs: $(GROWTH_PROGRAMS) $(GROWTH_FILES)
+
+$(GROWTH_FILES): $(BUILD)/growth/%: $(GROWTH_SOURCES)/%
+	install -D -m 644 $< $@
+
+define growth_set
+$(BUILD)/growth/$(1)/bin/%: $(GROWTH_SOURCES)/$(1)/%.cu
+	@mkdir -p $$(@D)
+	$$(NVCC) -O2 -g -std=c++17 $$(CUDA_ARCH) --extended-lambda $$< -o $$@ \
+	    $$$$(sed -nE 's/^#include <(cublas|cufft|curand|cusolver|cusparse)(_v2|Dn)?\.h>/-l\1/p' $$<)
+endef
+$(foreach set,first second patterns,$(eval $(call growth_set,$(set))))

@@ -14,6 +14,7 @@ LIMIT = 0.15
 
 def bundled_sweeps():
     folders = [*TRACES.glob("validation/*/train"), *TRACES.glob("offload/*/*/g*")]
+    folders += TRACES.glob("growth/*/*/train")
     return sorted(folder for folder in folders if folder.is_dir())
 
 
