@@ -45,7 +45,8 @@ static double surprise_of(const struct search *search, const struct candidate_te
                           bool is_loose)
 {
     const struct amount_prior *prior = search->prior;
-    if (term_equals(&candidate->term, &prior->data) || term_equals(&candidate->term, &prior->passes))
+    if (term_equals(&candidate->term, &prior->data) ||
+        term_equals(&candidate->term, &prior->passes))
         return 0;
     bool is_product = true;
     for (size_t i = 0; i < MAX_AXES; i++)
@@ -213,14 +214,18 @@ static void offer_all(struct search *search)
 {
     const struct amount_prior *prior = search->prior;
     const point_list *points = &search->rivals.points;
-    offer_sums(search, (struct proposal){.trust = &exact}, true);
-    if (search->block > 1)
-        offer_round_sums(search);
     struct trust loose = loose_trusts[prior->kind];
     loose.noise = ROUNDING_NOISE;
     loose.certainty = 1;
-    offer_sums(search, (struct proposal){.trust = &loose}, prior->kind != AMOUNT_OF_CALLS);
+    offer_sums(search, (struct proposal){.trust = &loose},
+               prior->kind == AMOUNT_OF_MEMORY ||
+                   (prior->kind != AMOUNT_OF_CALLS && !prior->is_measured));
     rivals_offer_erratic(&search->rivals, UNLIKE_THE_DATA);
+    if (prior->is_measured)
+        return;
+    offer_sums(search, (struct proposal){.trust = &exact}, true);
+    if (search->block > 1)
+        offer_round_sums(search);
     FOR_EACH (candidate, *prior->candidates) {
         offer_batches(search, candidate, false);
         offer_batches(search, candidate, true);

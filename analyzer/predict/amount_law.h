@@ -20,6 +20,7 @@ struct amount_prior {
     bool has_one_axis;
     enum amount_kind kind;
     struct term passes; /* as likely as the data: that of each call going over all of it */
+    bool is_measured;   /* it differs a little in each run, so an exact fit is chance */
 };
 
 /* Takes the points, which are smallest first. */

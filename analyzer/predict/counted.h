@@ -13,6 +13,7 @@ enum counted_kind {
     COUNTED_SM_NS,         /* the multiprocessors, with their own caches */
     COUNTED_L2_NS,
     COUNTED_BUSIEST_NS, /* of those two */
+    COUNTED_DRAM_BYTES,
     COUNTED_LIMIT
 };
 

@@ -3,7 +3,7 @@
 #include "analyzer/predict/amount_law.h"
 
 /* Of a count whose unit is idle, beside that of the busiest. */
-#define IDLE_UNIT_SURPRISE 6.0
+#define IDLE_UNIT_SURPRISE 4.0
 /* Where each size has another kernel, only their arithmetic is the same work. */
 #define OTHER_CODE_SURPRISE 6.0
 #define LEAST_READ_SHARE 0.5
@@ -61,13 +61,17 @@ static double surprise_of(const struct counted *counted, enum counted_kind kind,
            (changes_kernel && kind != COUNTED_ARITHMETIC_NS ? OTHER_CODE_SURPRISE : 0);
 }
 
-counted_works counted_works_fit(struct sizes sizes, uint32_t group, const struct time_prior *prior, struct term blocks)
+counted_works counted_works_fit(struct sizes sizes, uint32_t group, const struct time_prior *prior,
+                                struct term blocks)
 {
     const struct level *levels = sizes.study->levels.items;
     bool changes_kernel = sizes.study->table.groups.items[group].changes_kernel;
-    struct amount_prior amount = {prior->candidates, prior->data, prior->data,
+    struct amount_prior amount = {prior->candidates,
+                                  prior->data,
+                                  prior->data,
                                   sizes.study->axes.count == 1,
-                                  changes_kernel ? AMOUNT_OF_LIBRARY_WORK : AMOUNT_OF_WORK, changes_kernel ? prior->data : blocks};
+                                  changes_kernel ? AMOUNT_OF_LIBRARY_WORK : AMOUNT_OF_WORK,
+                                  .passes = changes_kernel ? prior->data : blocks};
     counted_works works = {0};
     for (enum counted_kind kind = 0; kind <= COUNTED_SM_NS; kind++) {
         point_list points = {0};
@@ -83,7 +87,10 @@ counted_works counted_works_fit(struct sizes sizes, uint32_t group, const struct
             free(points.items);
             continue;
         }
+        amount.is_measured = kind != COUNTED_INSTRUCTIONS || changes_kernel;
         AUTO(rivals_destroy) struct rivals rivals = amount_law_fit(points, &amount);
+        if (kind == COUNTED_INSTRUCTIONS && !changes_kernel)
+            amount.passes = law_leading_term(rivals_best(&rivals), LAST(points).size);
         add_shapes(&works, &rivals, surprise_of(largest, kind, changes_kernel));
     }
     return works;

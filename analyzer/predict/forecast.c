@@ -21,11 +21,15 @@ static const struct level *largest_level(const struct growth_laws *laws)
 }
 
 /* `calls` is how the number of calls grows, that the amount is the sum over. */
-static struct rivals fit_sum(const struct growth_laws *laws, struct reading probe, struct term calls)
+static struct rivals fit_sum(const struct growth_laws *laws, struct reading probe,
+                             struct term calls)
 {
-    struct amount_prior prior = {
-        &laws->candidates, laws->data, laws->data, laws->study->axes.count == 1,
-        probe.figure == FIGURE_AMOUNT ? AMOUNT_OF_CALLS : AMOUNT_OF_MEMORY, term_product(calls, &laws->data)};
+    struct amount_prior prior = {&laws->candidates,
+                                 laws->data,
+                                 laws->data,
+                                 laws->study->axes.count == 1,
+                                 probe.figure == FIGURE_AMOUNT ? AMOUNT_OF_CALLS : AMOUNT_OF_MEMORY,
+                                 .passes = term_product(calls, &laws->data)};
     if (probe.figure == FIGURE_AMOUNT && probe.quantity == QUANTITY_COUNT)
         prior.lonely = (struct term){0};
     return amount_law_fit(points_of(sizes_of(laws), probe), &prior);

@@ -1,7 +1,7 @@
 #include "analyzer/predict/kernel_law.h"
 
 static const struct trust kernel_trust = {
-    .noise = 1, .scatter = 0.01, .drift = 0.015, .step_surprise = 7, .certainty = 2};
+    .noise = 1, .scatter = 0.01, .drift = 0.015, .step_surprise = 10, .certainty = 2};
 /* A launch strays by this share of an empty one's time, however long it is. */
 #define FLOOR_SCATTER 0.06
 /* A library's kernels for different sizes differ in how well they use the device: by this share, up
@@ -18,7 +18,7 @@ enum { GRIDS_WORTH = 4 };
  * strays from that, in doublings. */
 #define SATURATING_THREADS 384.0
 #define SATURATION_SPREAD 1.2
-#define COUNTED_SATURATION_SPREAD 0.4
+#define COUNTED_SATURATION_SPREAD 0.25
 /* In blocks. Below 1, a single block runs at full speed. */
 #define LEAST_SATURATION 0.5
 #define SATURATION_RATIO M_SQRT2
@@ -29,8 +29,15 @@ enum { GRIDS_WORTH = 4 };
 /* Reading from beyond the multiprocessor takes up to this many times as long as from its own
  * memory, and it takes as many more threads to hide that. */
 #define MOST_LATENCY_RATIO 8.0
-/* Of the bend at saturation. */
+/* Of the bend at saturation. It is gentle. Without counters, doubt about its place makes it so. */
 #define SHARPNESS 4.0
+#define COUNTED_SHARPNESS 2.0
+/* A multiprocessor has four schedulers, so up to a warp for each do not slow each other at all. */
+#define INDEPENDENT_THREADS 128.0
+/* That of a library's kernel that the counts bound. */
+#define LIBRARY_BUSY_SHARE 0.8
+/* For each factor of e by which such a kernel is less busy, that its time follows the counts. */
+#define IDLE_YET_BOUND 4.0
 
 /* A block's work is constant, or else all the work grows as the data does. */
 #define UNEXPECTED_WORK 4.0
@@ -38,34 +45,15 @@ enum { GRIDS_WORTH = 4 };
 /* For each factor of e by which a launch is too short to hold a loop over the data. */
 #define SHORT_LOOP 3.0
 #define SECOND_TERM 3.0
+/* Of time in a launch that does not grow. Filling and draining the GPU take some. But in a long
+ * launch that does not fill it, that only mimics a later saturation. */
+#define FIXED_PART (-2.0)
+#define FIXED_PART_UNFILLED 3.0
 /* That of a cube: rarer shapes are tried only alone. */
 #define COMMON_RARITY 2.0
 /* A program that works in batches gives no block more to do. */
 #define LOOPS_OVER_FIXED_DATA 6.0
-#define UNLIKE_THE_COUNTS 10.0
-
-/* A read from memory takes this much longer than one from L2. A wave of blocks waits for one. */
-#define MISS_CLOCKS 650.0
-/* What leaving L2 adds to a kernel that goes over the run's data as fast as memory can deliver it.
- */
-#define STREAMING_STEP 0.3
-/* On a fixed grid, threads wait for each item in turn, and so take longer than such a pass. */
-#define LOOPING_STEP 0.5
-#define LOOPING_PASSES 4.0
-#define MOST_L2_STEP 1.6
-/* Stencils have started on the step at half of L2, and ended it at little more than all. */
-#define L2_CROWDING 1.25
-/* A kernel whose multiprocessors are within this share of full speed hides part of the delay. */
-#define HIDING_SHARE 0.33
-/* On an H100, reading a launch's counters adds about so many bytes at L2. And a byte that a kernel
- * streams has been counted there 1.5 to 1.9 times, as it crosses between L2's halves. */
-#define READING_L2_BYTES 1.4e6
-#define L2_TRIPS 1.7
-/* L2 delivers about twice what memory does. */
-#define MOST_STREAMING_STEP 2.2
-/* The error of a step that is estimated so: a part of its logarithm, and at least. */
-#define L2_STEP_DOUBT 0.4
-#define LEAST_L2_DOUBT 0.04
+#define UNLIKE_THE_COUNTS 16.0
 
 static double launches_of(const struct usage *usage)
 {
@@ -82,14 +70,21 @@ static double multiprocessors_of(const struct study *study)
     return (double)max_i64(study->device.multiprocessors, 1);
 }
 
+/* Of two limits that hold at once. */
+static double soft_max(double one, double other, double sharpness)
+{
+    double larger = fmax(one, other);
+    return larger * pow(1 + pow(fmin(one, other) / larger, sharpness), 1 / sharpness);
+}
+
 /* Blocks are whole. But where they are shared out among a varying number of launches, only their
  * mean rounding is known. */
 static double load_of(const struct kernel_law *law, double saturation, double blocks)
 {
     double share = blocks / multiprocessors_of(law->study);
     share = law->count_varies ? fmax(share + 0.5, 1) : ceil(share - 1e-9);
-    double larger = fmax(share, saturation), smaller = fmin(share, saturation);
-    return larger * pow(1 + pow(smaller / larger, SHARPNESS), 1 / SHARPNESS);
+    return soft_max(fmax(share, law->least_blocks), saturation,
+                    law->counted ? COUNTED_SHARPNESS : SHARPNESS);
 }
 
 /* The mean load of the launches, had each of them `grid_factor` times the blocks. */
@@ -102,18 +97,6 @@ static double mean_load(const struct kernel_law *law, double saturation, const s
         count += bin->count;
     }
     return ratio_or(sum, count, 1);
-}
-
-double l2_missed_share(double l2_bytes, double footprint_bytes)
-{
-    double filled = ratio_or(footprint_bytes, l2_bytes, 0);
-    return filled > 0 ? clamp(log(filled / 0.6) / log(1.6 / 0.6), 0, 1) : 1;
-}
-
-static double l2_progress(const struct kernel_law *law, double footprint_bytes)
-{
-    return l2_missed_share((double)law->study->device.l2_bytes,
-                           L2_CROWDING * fmax(footprint_bytes - law->workspace_bytes, 0));
 }
 
 static double floor_ns(const struct study *study, const struct usage *usage)
@@ -134,39 +117,46 @@ static double counted_each(const struct kernel_law *law, enum counted_kind kind)
     return counted_total(law->counted, kind) / launches_of(law->usage);
 }
 
-/* How much slower the kernel is once its data has left L2. Short blocks feel one read's delay,
- * unless they have enough to compute meanwhile. And no launch is faster than memory delivers its
- * bytes, which without counters may be all of the run's. */
-static double l2_step_of(const struct kernel_law *law)
+static struct l2_step fit_l2_step(const struct kernel_law *law)
 {
-    const struct machine_figures *figures = &law->study->figures;
-    double launch_ns = working_ns(law);
-    double waves = ratio_or(mean_grid(law->usage),
-                            law->usage->resident_blocks * multiprocessors_of(law->study), 0);
-    double missing_ns = waves < 1 ? 0 : waves * MISS_CLOCKS / figures->clocks_per_ns;
-    double missed = l2_progress(law, law->largest_footprint_bytes);
-    double bytes = fmin(
-        law->counted ? fmax(counted_each(law, COUNTED_L2_BYTES) - READING_L2_BYTES, 0) / L2_TRIPS
-                     : INFINITY,
-        law->largest_footprint_bytes);
-    double pass_share = bytes / figures->memory_bytes_per_ns / launch_ns;
-    double streaming = law->has_fixed_grid ? LOOPING_STEP * fmin(LOOPING_PASSES * pass_share, 1)
-                                           : STREAMING_STEP * fmin(pass_share, 1);
-    double delay = ratio_or(missing_ns, launch_ns - missing_ns * missed, INFINITY);
-    double waiting = fmin(1 + fmax(delay, streaming), MOST_L2_STEP);
-    if (!law->counted)
-        return waiting;
-    double computing = counted_each(law, COUNTED_SM_NS) / launch_ns / PEAK_BUSY_SHARE;
-    double to_memory_rate = missed < 1 ? pow(pass_share / PEAK_BUSY_SHARE, 1 / (1 - missed)) : 1;
-    return fmax(pow(waiting, clamp((1 - computing) / HIDING_SHARE, 0, 1)),
-                fmin(to_memory_rate, MOST_STREAMING_STEP));
+    struct l2_evidence evidence = {
+        working_ns(law),
+        ratio_or(mean_grid(law->usage),
+                 law->usage->resident_blocks * multiprocessors_of(law->study), 0),
+        law->largest_footprint_bytes - law->workspace_bytes, law->has_fixed_grid,
+        .is_counted = law->counted != NULL};
+    if (law->counted) {
+        evidence.l2_bytes = counted_each(law, COUNTED_L2_BYTES);
+        evidence.dram_bytes = counted_each(law, COUNTED_DRAM_BYTES);
+        evidence.instructions = counted_each(law, COUNTED_INSTRUCTIONS);
+        evidence.busy_ns = counted_each(law, COUNTED_BUSIEST_NS);
+    }
+    return l2_step_of(law->study, &evidence);
+}
+
+static struct l2_slowdown slowdown_at(const struct kernel_law *law, double footprint_bytes)
+{
+    return l2_slowdown(&law->l2_step, footprint_bytes - law->workspace_bytes);
+}
+
+static double work_at(const struct kernel_law *law, const struct kernel_variant *variant,
+                      struct size size)
+{
+    double work = variant->work.count ? law_at(&variant->work, size) : 1;
+    if (!variant->busy_share)
+        return work;
+    double waiting_share = pow(1 - pow(variant->busy_share, SHARPNESS), 1 / SHARPNESS);
+    return soft_max(variant->busy_share * work / law_at(&variant->work, law->largest_size),
+                    waiting_share * term_at(&variant->waiting, size) /
+                        term_at(&variant->waiting, law->largest_size),
+                    SHARPNESS);
 }
 
 /* `usage` gives the spread of the grids. */
 static void fill_loads(const struct kernel_law *law, const struct usage *usage, struct size size,
                        struct kernel_amounts launches, struct workload *loads)
 {
-    double missed = l2_progress(law, launches.footprint_bytes);
+    struct l2_slowdown slowdown = slowdown_at(law, launches.footprint_bytes);
     double grid_factor =
         ratio_or(ratio_or(launches.blocks, launches.count, 0), mean_grid(usage), 1);
     double load = launches.count > 0, saturation = 0;
@@ -174,11 +164,10 @@ static void fill_loads(const struct kernel_law *law, const struct usage *usage, 
         if (variant->saturation != saturation)
             load = launches.count *
                    mean_load(law, saturation = variant->saturation, usage, grid_factor);
-        double work = variant->work.count ? law_at(&variant->work, size) : 1;
-        *loads++ = (struct workload){work * load * pow(law->l2_step, missed), launches.count,
+        double work = work_at(law, variant, size);
+        *loads++ = (struct workload){work * load * slowdown.factor, launches.count,
                                      launches.count * floor_ns(law->study, law->usage),
-                                     .doubt = missed *
-                                              (LEAST_L2_DOUBT + L2_STEP_DOUBT * log(law->l2_step))};
+                                     .doubt = slowdown.doubt};
     }
 }
 
@@ -276,7 +265,8 @@ static double shape_surprise(const struct kernel_law *law, struct term total, do
     bool loops = !term_equals(&total, &expected->blocks);
     /* A library's grids say little, and its work is often a product of square matrices. */
     bool is_plain =
-        term_equals(&total, data) || (law->changes_kernel ? term_equals(&squared, &cubed) : !loops);
+        term_equals(&total, data) ||
+        (law->changes_kernel ? term_equals(&squared, &cubed) && rarity <= COMMON_RARITY : !loops);
     double surprise = is_plain ? 0 : UNEXPECTED_WORK + 2 * rarity;
     double short_ns = SHORT_LAUNCH_IN_FLOORS * law->study->figures.least_work_ns;
     if (loops && expected->grid_grows && !law->has_fixed_grid)
@@ -300,14 +290,24 @@ static double work_surprise(const struct kernel_law *law, const struct kernel_va
            (expected->grid_grows ? IGNORES_GROWING_GRID - 2 * log(latency_ratio(law)) : 0);
 }
 
+static bool is_short(const struct kernel_law *law)
+{
+    return working_ns(law) < SHORT_LAUNCH_IN_FLOORS * law->study->figures.least_work_ns;
+}
+
 static void offer_work(struct kernel_law *law, struct proposal proposal,
                        const struct candidate_term *work, const struct expectation *expected)
 {
     const struct kernel_variant *variant = &law->variants.items[proposal.variant];
     proposal.surprise = variant->surprise + work_surprise(law, variant, work, expected);
     proposal.law.terms[0] = work->term;
-    for (proposal.law.count = 1; proposal.law.count <= 2; proposal.law.count++)
-        rivals_offer(&law->rivals, &proposal);
+    proposal.law.count = 1;
+    rivals_offer(&law->rivals, &proposal);
+    proposal.law.count = 2;
+    bool is_unfilled = variant->saturation > 0 && !law->has_fixed_grid &&
+                       kernel_fill(&law->study->device, law->usage) < 1 && !is_short(law);
+    proposal.surprise += is_unfilled ? FIXED_PART_UNFILLED : FIXED_PART;
+    rivals_offer(&law->rivals, &proposal);
     /* Beside its loop, a block has work that does not grow. For all blocks together, that is a pass
      * over the data. */
     struct term lesser = variant->saturation > 0 ? (struct term){0} : expected->prior->data;
@@ -328,7 +328,26 @@ static void add_variants(struct kernel_law *law, double saturation,
     FOR_EACH (work, expected->counted)
         APPEND(law->variants) = (struct kernel_variant){
             saturation, saturation > 0 ? work_of_a_block(&work->law, &expected->blocks) : work->law,
-            surprise + work->surprise};
+            .surprise = surprise + work->surprise};
+}
+
+/* A library's kernel may leave most of the GPU idle whatever its grid, as a factorisation does
+ * along its diagonal. Its counted work then takes over only when it keeps a unit busy. */
+static void add_waiting_variants(struct kernel_law *law)
+{
+    double busy_share =
+        counted_each(law, COUNTED_BUSIEST_NS) / working_ns(law) / LIBRARY_BUSY_SHARE;
+    if (!(busy_share > 0 && busy_share < 1))
+        return;
+    size_t count = law->variants.count;
+    for (size_t i = 1; i < count; i++) {
+        struct kernel_variant plain = law->variants.items[i];
+        struct term work = law_leading_term(&plain.work, law->largest_size);
+        law->variants.items[i].surprise -= IDLE_YET_BOUND * log(busy_share);
+        for (struct term waiting = {0}; term_outgrows(&work, &waiting); waiting.powers[0]++)
+            APPEND(law->variants) =
+                (struct kernel_variant){0, plain.work, plain.surprise, busy_share, waiting};
+    }
 }
 
 static double data_bytes_of(const struct level *level)
@@ -371,17 +390,21 @@ struct kernel_law kernel_law_fit(struct sizes sizes, uint32_t group, const struc
                              .usage = usage_at(&level_typical(largest)->usage, group),
                              .counted = level_counted(largest, group),
                              .workspace_bytes = level_typical(levels)->library_bytes,
+                             .largest_size = largest->size,
                              .largest_footprint_bytes = data_bytes_of(largest)};
     for (const struct level *level = levels; level < largest; level++)
         law.count_varies |= level_amount(level, group, QUANTITY_COUNT) != launches_of(law.usage);
+    law.least_blocks = ratio_or(INDEPENDENT_THREADS, law.usage->block_threads, 0);
     law.changes_kernel = sizes.study->table.groups.items[group].changes_kernel;
     law.has_fixed_grid = sizes.count > 1 && mean_grid(usage_at(&level_typical(largest - 1)->usage,
                                                                group)) == mean_grid(law.usage);
-    law.l2_step = l2_step_of(&law);
+    law.l2_step = fit_l2_step(&law);
     struct expectation expected = {prior, blocks, counted_works_fit(sizes, group, prior, blocks),
                                    !term_is_constant(&blocks) && !law.changes_kernel,
                                    data_bytes_of(levels) < law.largest_footprint_bytes};
     add_variants(&law, 0, &expected);
+    if (law.changes_kernel && law.counted)
+        add_waiting_variants(&law);
     for (int i = 0; !law.changes_kernel && LAST(law.variants).saturation < most_saturation(&law);
          i++)
         add_variants(&law, fmin(LEAST_SATURATION * pow(SATURATION_RATIO, i), most_saturation(&law)),
@@ -418,8 +441,8 @@ struct estimate kernel_law_at(const struct kernel_law *law, struct size size,
 bool kernel_leaves_l2(const struct kernel_law *law, double footprint_bytes)
 {
     const double notable_step = 1.05;
-    return pow(law->l2_step, l2_progress(law, footprint_bytes) -
-                                 l2_progress(law, law->largest_footprint_bytes)) > notable_step;
+    return slowdown_at(law, footprint_bytes).factor >
+           notable_step * slowdown_at(law, law->largest_footprint_bytes).factor;
 }
 
 double kernel_scaled_ns(const struct study *study, const struct usage *usage, double grid_factor)

@@ -3,11 +3,12 @@
  *     floor + work(size) x load(blocks) x slowdown(data)
  *
  * where the load is the blocks that the busiest multiprocessor gets, but no less than the number
- * that it needs to run at full speed, and the slowdown is the step out of L2. */
+ * that it needs to run at full speed, and the slowdown is the step out of L2 (l2_step.h). */
 #ifndef GPUANALYZE_KERNEL_LAW_H
 #define GPUANALYZE_KERNEL_LAW_H
 
 #include "analyzer/predict/counted_work.h"
+#include "analyzer/predict/l2_step.h"
 
 /* The launches of a kernel at one size. */
 struct kernel_amounts {
@@ -19,6 +20,10 @@ struct kernel_variant {
     double saturation; /* in blocks on a multiprocessor; 0 ignores the grid */
     struct law work;   /* from counts; or empty, which leaves its shape to the times */
     double surprise;
+    /* Where no grid tells how empty the GPU is: the share of the largest size's time that the
+     * counted work would take by itself, or 0; and how the waiting beside it grows. */
+    double busy_share;
+    struct term waiting;
 };
 
 struct kernel_law {
@@ -28,7 +33,10 @@ struct kernel_law {
     const struct counted *counted; /* likewise; or NULL */
     ARRAY(struct kernel_variant) variants;
     bool count_varies, changes_kernel, has_fixed_grid;
-    double l2_step, largest_footprint_bytes;
+    struct size largest_size;
+    double least_blocks; /* fewer on a multiprocessor are no faster */
+    struct l2_step l2_step;
+    double largest_footprint_bytes;
     double workspace_bytes; /* that libraries hold at every size, and hardly touch */
     struct term growth;     /* of the likeliest law, for all launches together */
 };
@@ -49,10 +57,6 @@ double kernel_scaled_ns(const struct study *study, const struct usage *usage, do
 
 /* The blocks that a multiprocessor typically needs to run the kernel at full speed. */
 double typical_saturation(const struct usage *usage);
-
-/* The part of the step out of L2 that lies behind a run. The step is gradual, and starts before
- * the cache is full. */
-double l2_missed_share(double l2_bytes, double footprint_bytes);
 
 /* The share of a full device that the largest launch takes; 1 where the trace does not say. */
 double kernel_fill(const struct device *device, const struct usage *usage);

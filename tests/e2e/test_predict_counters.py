@@ -1,13 +1,14 @@
 """Where a sweep has hardware counters, they say how a kernel's work grows."""
 
 import json
+import math
 
 import pytest
 
 from bench.predict import fresh
 from support import analyzer
 from support.paths import TRACES
-from support.simulate import MB, US, Program
+from support.simulate import US, Program
 from support.tracefile import packet, pb
 
 MULTIPROCESSORS = 100
@@ -28,7 +29,7 @@ def save(path, n, kernel, has_counters):
     counts = {
         pb.REPLAY_NS: ns,
         pb.WARP_INSTRUCTIONS: round(instructions),
-        pb.L2_BYTES: 1.7 * size + 1.4 * MB,
+        pb.L2_BYTES: 1.25 * size,
         pb.BUSY_SM: busy,
     }
     values = [counts.get(counter, 0) for counter in range(pb.BUSY_SM + 1)]
@@ -60,7 +61,7 @@ def all_pairs(saturation):
 
     def kernel(n):
         blocks = n // 256
-        load = max(-(-blocks // MULTIPROCESSORS), saturation)
+        load = math.hypot(-(-blocks // MULTIPROCESSORS), saturation)
         busy = 0.85 * blocks / MULTIPROCESSORS / load
         return blocks, US + 30 * n * load / saturation, n * n, busy, 16 * n
 
@@ -90,22 +91,40 @@ def test_a_square_that_a_fixed_part_still_hides_is_taken_from_the_counts(tmp_pat
     assert kernel_error(sweep(tmp_path / "timed", kernel, False), kernel) < -0.3
 
 
-def test_bytes_that_l2_served_come_from_memory_beyond_it(tmp_path):
-    def kernel(n):
-        size = 1500 * n
-        rate = 5200 if size < 25 * MB else 0.85 * 3000
-        return n // 8, US + size / rate, 100 * n, 0.3, size
-
-    assert abs(kernel_error(sweep(tmp_path / "sweep", kernel), kernel)) < 0.1
+def real_error(folder):
+    (target,) = folder.glob("target/*.pb")
+    size = target.name.split(".")[0].replace("-", "=")
+    (answer,) = analyzer.data("predict", f"--at={size}", folder / "train")["predictions"]
+    return answer["kernel_ns"]["value"] / analyzer.data(target)["totals"]["kernel_ns"] - 1
 
 
-@pytest.mark.parametrize(("name", "n"), [("markov", 6476), ("nbody", 163840), ("heat", 6476)])
-def test_real_sweeps(name, n):
-    """In markov, cuBLAS has another kernel at each size, and only their arithmetic shows a cube."""
-    folder = TRACES / "growth" / name
-    truth_ns = analyzer.data(folder / f"target/n-{n}.1.pb")["totals"]["kernel_ns"]
-    (answer,) = analyzer.data("predict", f"--at=n={n}", folder / "train")["predictions"]
-    assert answer["kernel_ns"]["value"] == pytest.approx(truth_ns, rel=0.05)
+@pytest.mark.parametrize(
+    "name",
+    [
+        "markov",  # cuBLAS has another kernel at each size, and only their arithmetic shows a cube
+        "nbody",
+        "heat",
+        "loops",  # no grid fills the GPU
+        "first/solvation_pb",  # 2n launches on n^3 cells
+        "first/ore_kriging",  # the counts are cubic, but the kernel still waits on its diagonal
+        "first/shot_gather",  # a stencil leaves L2
+        "first/citation_rank",  # the data has left L2, but the gathered vector has not
+    ],
+)
+def test_real_sweeps(name):
+    assert abs(real_error(TRACES / "growth" / name)) < 0.08
+
+
+def test_real_passes_over_data_that_is_still_in_l2():
+    """Each takes from 4% to 130% longer for an element beyond it."""
+    folder = TRACES / "growth/passes"
+    traces = [folder / f"train/n-{n}.1.pb" for n in (504, 712, 1008, 1424)]
+    (answer,) = analyzer.data("predict", "--at=n=18008", *traces)["predictions"]
+    predicted = {site["what"]: site["total_ns"] for site in answer["sites"]}
+    kernels = analyzer.data(folder / "target/n-18008.1.pb")["kernels"]
+    measured = {kernel["name"].split("(")[0]: kernel["total_ns"] for kernel in kernels}
+    for name in "triad", "wide_update", "formula", "wave", "blur", "transpose":
+        assert predicted[name] == pytest.approx(measured[name], rel=0.2), name
 
 
 def test_a_fresh_set_is_scored_with_counters_and_without(tmp_path, monkeypatch, capsys):

@@ -1,7 +1,5 @@
 #include "analyzer/predict/target/hardware.h"
 
-#include "analyzer/predict/kernel_law.h"
-
 /* Where L2 was not measured: what it is taken to deliver to each multiprocessor, and the clock that
  * stands in for an unknown one. */
 #define L2_BYTES_PER_CLOCK 24.0
@@ -43,7 +41,9 @@ static double traffic_rate(const struct card *card, const struct card *other,
                     ? card->l2_rate
                     : L2_BYTES_PER_CLOCK * card->multiprocessors * 1e3 *
                           (clock_khz > 0 ? clock_khz : TYPICAL_CLOCK_KHZ);
-    double missed = l2_missed_share(card->l2_bytes, footprint_bytes);
+    /* The step out of L2 is gradual, and starts before the cache is full. */
+    double filled = ratio_or(footprint_bytes, card->l2_bytes, 0);
+    double missed = filled > 0 ? clamp(log(filled / 0.6) / log(1.6 / 0.6), 0, 1) : 1;
     return memory > 0 ? 1e-9 / (missed / memory + (1 - missed) / fmax(l2, memory)) : 0;
 }
 
