@@ -22,11 +22,13 @@ static struct windows windows_of(const struct report *report, const struct findi
     struct windows windows = {.changed = {INT64_MAX, 0}, .gap = INT64_MAX};
     struct turn_walk turns = turn_walk(report->run);
     int64_t unbroken_from = 0, next_call = 0; /* numbers */
+    int64_t end = 0;
     struct schedule_walk *walk = schedule_walk(report->schedule, WITHOUT_RECORDER);
     for (struct step step; schedule_next(walk, &step);) {
         if (!step.call || step.continues_call)
             continue;
-        int64_t end = step_place(&step) + 1;
+        /* Turns and windows go by the order of the calls, which is not always that of steps. */
+        step.call += end++ - step_place(&step);
         /* An excerpt that counts for nothing only fills the queues. */
         if (step.call->number != next_call || step_weight(&step) <= 0)
             unbroken_from = step.call->number + 1;

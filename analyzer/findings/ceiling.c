@@ -63,12 +63,10 @@ static void count_look(void *context, const struct host_look *look)
 static uint32_t feeding_thread(struct removal *removal, const struct step *step)
 {
     const struct host_gaps *gaps = removal->gaps;
-    for (; step->call && removal->next_gap < gaps->gaps.count; removal->next_gap++) {
-        const struct host_gap *gap = &gaps->gaps.items[removal->next_gap];
-        if (gap->call >= step->call->number)
-            return gap->call == step->call->number ? gap->thread : step->thread;
-    }
-    return step->thread;
+    return step->call && removal->next_gap < gaps->gaps.count &&
+                   gaps->gaps.items[removal->next_gap].call == step->call->number
+               ? gaps->gaps.items[removal->next_gap++].thread
+               : step->thread;
 }
 
 /* A look may stand for more than its gap, and then for the next ones before the same site. */

@@ -38,7 +38,7 @@ static void call_step(struct schedule_walk *walk, struct step *step)
                                             : (struct served_call){(uint32_t)walk->next_call, NONE};
     const struct call *calls = walk->segment->calls.items, *call = &calls[served.call];
     walk->overtaker = served.overtaker == NONE ? NULL : &calls[served.overtaker];
-    follow_excerpts(walk, call);
+    follow_excerpts(walk, &calls[walk->next_call]);
     walk->next_call++;
     prefetch_ahead(call);
     if (call->work_count)

@@ -79,10 +79,35 @@ def sampled():
     yield b"".join(program.packets())
 
 
+def threaded():
+    """Three threads take turns at a lock, make streams, poll, and overtake each other."""
+    program = Program()
+    program.look_ns = 700 * US
+    for turn in range(9):
+        program.thread = 10 + turn % 3
+        program.call("cudaStreamCreate", pb.STREAM_CREATE, 100 * US, line=2, stream_id=20 + turn)
+        program.launch("_Z1kPf", 50 * US, line=3)
+        program.thread = 10 + (turn + 1) % 3
+        program.launch("_Z1kPf", 50 * US, line=3)
+        program.calls[-1]["start_ns"] -= 6 * US
+        program.calls[-1]["duration_ns"] += 6 * US
+        program.call("cudaStreamQuery", pb.QUERY, line=4, stream_id=7, flags=pb.FAILED)
+        program.host(MS, program.c_stack(("main", 5)), activity=pb.SLEEPS)
+        program.call("cudaStreamQuery", pb.QUERY, line=4, stream_id=7)
+        program.call("cudaStreamDestroy", pb.STREAM_DESTROY, 100 * US, line=6)
+        program.host(2 * MS, program.c_stack(("main", 7), ("search", 50)))
+        for other in {10, 11, 12} - {program.thread}:
+            wait = dict(activity=pb.WAITS_FOR_LOCK, awaited=program.thread)
+            program.beside(other, 2 * MS, program.c_stack(("main", 1)), **wait)
+    yield b"".join(program.packets())
+
+
 def main(folder):
     folder.mkdir(parents=True, exist_ok=True)
     recorded = [path.read_bytes() for path in sorted((TRACES / "savings").glob("*-slow.pb"))]
-    seeds = [(trace, options) for trace in (*made_up(), *sampled()) for options in OPTIONS]
+    seeds = [
+        (trace, options) for trace in (*made_up(), *sampled(), *threaded()) for options in OPTIONS
+    ]
     for number, (trace, options) in enumerate(seeds + [(trace, 0) for trace in recorded]):
         records = list(unarmoured(trace))
         if sum(len(payload) for _, payload in records) < LARGEST_BYTES:
