@@ -34,6 +34,19 @@ static struct queue queue_behind(const struct host *host, const struct host_samp
     return queue;
 }
 
+/* A lock that is there for the host code itself, as around a shared table, is free during the GPU
+ * calls. Then the latest of those is of a thread that has let go of it. */
+static bool is_held_since_call(const struct claim *claim)
+{
+    double lead_ns = 0;
+    FOR_EACH (look, claim->looks) {
+        const struct latest_call *latest = &look->gap->latest;
+        if (look->cause->last_ns > latest->start_ns)
+            lead_ns += look->cause->thread == latest->thread ? look->ns : -look->ns;
+    }
+    return lead_ns > 0;
+}
+
 static void judge(struct search *search, const struct claim *claim)
 {
     struct finding *finding = claim_finding(search, claim, true);
@@ -78,8 +91,10 @@ static void conclude(struct search *search)
     }
     host_roles_destroy(roles);
     claims_settle(&claims);
-    FOR_EACH (claim, claims.all)
-        judge(search, claim);
+    FOR_EACH (claim, claims.all) {
+        if (is_held_since_call(claim))
+            judge(search, claim);
+    }
 }
 
 static double side_by_side(const struct finding *finding)

@@ -22,7 +22,7 @@ static const double device_shares[] = {0.15, 0.03, 0.01}; /* by optimism */
 
 struct facts {
     double ns, times, bytes;
-    double same, changed;        /* of the uploads that follow it, and were compared in full */
+    double same;                 /* of the uploads that follow it, and were compared in full */
     const struct site *transfer; /* that goes; or NULL */
     bool draws;
 };
@@ -94,11 +94,49 @@ static void gather_facts(struct sorting *sorting, const struct claim *claim,
         facts->ns += gap->weight * move->ns;
         facts->times += gap->weight;
         facts->bytes += gap->weight * moved_bytes(gap);
-        if (gap->upload.bytes > fmax(gap->result_bytes, SMALL_ARRAY_BYTES)) {
-            facts->same += gap->upload.changed_bytes == 0;
-            facts->changed += gap->upload.changed_bytes > 0;
-        }
     }
+}
+
+/* Other transfers around it must be too small for the work to be theirs. */
+static bool is_only_for_upload(const struct move *move)
+{
+    const struct host_gap *gap = move->gap;
+    double other_bytes = fmax(gap->result_bytes, gap->upload_bytes - gap->upload.bytes);
+    return gap->upload.bytes > fmax(other_bytes, SMALL_ARRAY_BYTES) &&
+           (other_bytes <= SMALL_ARRAY_BYTES || move->ns > SLOWEST_NS_A_BYTE * other_bytes);
+}
+
+/* If the work mostly gives what its line uploaded the time before, keeps only those moves. The
+ * recorder compares with any earlier upload, such as the same batch of the last epoch. */
+static bool keep_repeats(const struct run *run, struct finding *finding)
+{
+    AUTO_FREE struct latest {
+        const struct main_transfer *upload;
+        bool repeats;
+    } *latest = allocate(run->sites.count, sizeof *latest);
+    AUTO_FREE bool *repeats = allocate(finding->moves.count, sizeof *repeats);
+    double times = 0, same = 0;
+    FOR_EACH (move, finding->moves) {
+        const struct main_transfer *upload = &move->gap->upload;
+        if (!is_only_for_upload(move))
+            continue;
+        struct latest *own = &latest[run_site_of(run, upload->origin)];
+        if (own->upload && own->upload->call != upload->call)
+            own->repeats = upload->hash != ABSENT && upload->hash == own->upload->hash;
+        own->upload = upload;
+        if (own->repeats && upload->changed_bytes > 0)
+            return false;
+        repeats[move - finding->moves.items] = own->repeats;
+        times += own->repeats ? move->gap->weight : 0;
+        same += own->repeats && upload->changed_bytes == 0;
+    }
+    struct facts *facts = finding->facts;
+    if (same == 0 || times <= facts->times / 2)
+        return false;
+    facts->same = same;
+    FOR_EACH (move, finding->moves)
+        move->ns = repeats[move - finding->moves.items] ? move->ns : 0;
+    return true;
 }
 
 static void mark_transfers(struct search *search, struct finding *finding)
@@ -106,7 +144,7 @@ static void mark_transfers(struct search *search, struct finding *finding)
     bool makes_once = finding->remedy == MAKES_ONCE;
     FOR_EACH (move, finding->moves) {
         const struct main_transfer *transfer = makes_once ? &move->gap->upload : &move->gap->result;
-        if (makes_once ? move->ns == 0 || transfer->bytes == 0 : !reduces_result(move))
+        if (makes_once ? move->ns == 0 : !reduces_result(move))
             continue;
         mark_call(search, finding, transfer->call, NEEDLESS_TRANSFER);
         ((struct facts *)finding->facts)->transfer = site_of(search->run, transfer->origin);
@@ -119,12 +157,10 @@ static void judge(struct sorting *sorting, struct search *search, const struct c
     struct finding *finding = claim_finding(search, claim, false);
     const struct facts *facts = finding->facts;
     gather_facts(sorting, claim, finding);
-    finding->remedy = facts->same > 0 && facts->changed == 0 ? MAKES_ONCE : ON_DEVICE;
+    finding->remedy = keep_repeats(search->run, finding) ? MAKES_ONCE : ON_DEVICE;
     if (facts->times < LEAST_BATCHES || facts->ns > SLOWEST_NS_A_BYTE * facts->bytes ||
         (finding->remedy == MAKES_ONCE) != (search->fault == &remade_array_fault))
         return;
-    if (finding->remedy == MAKES_ONCE)
-        finding->moves.items[0].ns = 0;
     mark_moves(search, finding);
     mark_transfers(search, finding);
 }
@@ -218,6 +254,9 @@ static const char *describe_on_device(const struct search *search, struct findin
     return "arrays-on-device";
 }
 
+#define MAKE_ONCE                                                                                  \
+    "Make and upload the array only when its inputs have changed; keep the original on the device"
+
 static const char *describe_once(const struct search *search, struct finding *finding)
 {
     (void)search;
@@ -228,10 +267,7 @@ static const char *describe_once(const struct search *search, struct finding *fi
         "NumPy takes %s before each of %s uploads of the same data (checked in full on %s of them)",
         duration_text(facts->ns / facts->times).text, count_text(facts->times).text,
         count_text(facts->same).text);
-    finding->fix =
-        format_string("Make and upload the array only when its inputs have changed; keep "
-                      "the original on the device (%s more)",
-                      bytes_text(finding->device_bytes).text);
+    finding->fix = format_string(MAKE_ONCE " (%s more)", bytes_text(finding->device_bytes).text);
     finding->precondition = "this function's NumPy work is for that array";
     notes_add(
         &finding->arithmetic,
@@ -250,11 +286,13 @@ const struct fault host_arrays_fault = {.id = "host-arrays",
                                         .repair = repair_on_device,
                                         .describe = describe_on_device};
 
-const struct fault remade_array_fault = {.id = "repeated-upload",
-                                         .tier = TIER_BASIC,
-                                         .is_tried_first = true,
-                                         .variation = HOST_VARIATION,
-                                         .facts_bytes = sizeof(struct facts),
-                                         .conclude = conclude,
-                                         .repair = repair_once,
-                                         .describe = describe_once};
+const struct fault remade_array_fault = {
+    .id = "repeated-upload",
+    .tier = TIER_BASIC,
+    .at_any_size = {MAKE_ONCE, MAKE_ONCE "; keep the upload's wait"},
+    .is_tried_first = true,
+    .variation = HOST_VARIATION,
+    .facts_bytes = sizeof(struct facts),
+    .conclude = conclude,
+    .repair = repair_once,
+    .describe = describe_once};

@@ -14,6 +14,7 @@ struct gathering {
     const struct excerpt *excerpt;
     double upload_bytes, result_bytes; /* so far in the round */
     struct main_transfer result_so_far;
+    struct latest_call latest;
     struct kernel_wait wait;
     bool has_kernels;      /* that no call has waited for */
     bool has_late_results; /* something goes on writing host memory after its call */
@@ -39,7 +40,8 @@ static void add_gap(struct gathering *gathering, const struct step *step)
                                                        -gathering->upload_bytes,
                                                        gathering->result_bytes,
                                                        gathering->wait,
-                                                       .result = gathering->result_so_far};
+                                                       .result = gathering->result_so_far,
+                                                       .latest = gathering->latest};
     if (step->thread != gathering->wait_thread || step->after_thread != step->thread)
         LAST(gathering->result.gaps).wait.call = ABSENT;
 }
@@ -47,11 +49,14 @@ static void add_gap(struct gathering *gathering, const struct step *step)
 /* `launcher` may be NONE. */
 static void end_round(struct gathering *gathering, uint32_t launcher)
 {
-    for (; gathering->round_start < gathering->result.gaps.count; gathering->round_start++) {
-        struct host_gap *gap = &gathering->result.gaps.items[gathering->round_start];
+    struct main_transfer largest = {0};
+    for (size_t i = gathering->result.gaps.count; i-- > gathering->round_start;) {
+        struct host_gap *gap = &gathering->result.gaps.items[i];
+        gap->upload = largest = gap->upload.bytes >= largest.bytes ? gap->upload : largest;
         gap->upload_bytes += gathering->upload_bytes;
         gap->thread = launcher == NONE ? gap->thread : launcher;
     }
+    gathering->round_start = gathering->result.gaps.count;
     gathering->round++;
     gathering->upload_bytes = gathering->result_bytes = 0;
     gathering->result_so_far = (struct main_transfer){0};
@@ -70,22 +75,21 @@ static void follow_wait(struct gathering *gathering, const struct step *step)
     gathering->wait.reasons |= reliance_on_call(gathering->reliance, step);
 }
 
-static bool takes_lead(struct main_transfer *largest, const struct step *step)
+static void keep_largest(struct main_transfer *largest, const struct step *step)
 {
     if (step->bytes <= largest->bytes)
-        return false;
-    *largest = (struct main_transfer){step->call->number, step->call->detail->changed_bytes,
-                                      step->bytes, step->origin};
-    return true;
+        return;
+    const struct call_detail *detail = step->call->detail;
+    int64_t hash = detail->content_hash == ABSENT ? detail->full_hash : detail->content_hash;
+    *largest = (struct main_transfer){step->call->number, hash, detail->changed_bytes, step->bytes,
+                                      step->origin};
 }
 
-/* An earlier gap has all the uploads of a later one, so none has a smaller largest. */
+/* Earlier gaps get theirs when the round ends. */
 static void follow_upload(struct gathering *gathering, const struct step *step)
 {
-    size_t end = gathering->result.gaps.count;
-    while (end > gathering->round_start &&
-           takes_lead(&gathering->result.gaps.items[end - 1].upload, step))
-        end--;
+    if (gathering->result.gaps.count > gathering->round_start)
+        keep_largest(&LAST(gathering->result.gaps).upload, step);
     gathering->upload_bytes += step->bytes;
     gathering->wait.call = ABSENT;
 }
@@ -103,7 +107,7 @@ static void follow(struct gathering *gathering, const struct step *step)
     if (step->engine == ENGINE_DOWNLOADS) {
         gathering->result_bytes += step->bytes;
         gathering->wait.download = step->origin;
-        takes_lead(&gathering->result_so_far, step);
+        keep_largest(&gathering->result_so_far, step);
     }
     gathering->has_late_results |= step->engine == ENGINE_DOWNLOADS
                                        ? step->wait != WAIT_OWN_WORK
@@ -156,6 +160,7 @@ struct host_gaps host_gaps_of(const struct report *report, const struct reliance
         if (step.gap_ns >= SHORTEST_GAP_NS)
             add_gap(&gathering, &step);
         follow(&gathering, &step);
+        gathering.latest = (struct latest_call){step.call->start_ns, step.thread};
     }
     find_blind_waits(&gathering);
     read_looks(run, &gathering.result);

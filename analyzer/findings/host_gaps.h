@@ -18,9 +18,14 @@ struct kernel_wait {
 
 /* The largest of some transfers. It starts zeroed. */
 struct main_transfer {
-    int64_t call, changed_bytes; /* as in the call's detail */
+    int64_t call, hash, changed_bytes; /* as in the call's detail; the hash is of samples, if any */
     double bytes;
     uint32_t origin;
+};
+
+struct latest_call {
+    int64_t start_ns;
+    uint32_t thread;
 };
 
 struct host_gap {
@@ -34,6 +39,7 @@ struct host_gap {
     double result_bytes;                 /* downloaded before it, in its round */
     struct kernel_wait wait;             /* of its thread, with no work queued since */
     struct main_transfer result, upload; /* of those that it counts the bytes of */
+    struct latest_call latest;           /* of any thread, before the one that ends it */
 };
 
 struct gap_look {
@@ -42,7 +48,7 @@ struct gap_look {
     const struct host_sample *own, *cause; /* as in a host_look */
 };
 
-/* Both are in order of time, and empty if the run has no host samples. */
+/* Both are in the order of the steps, and empty if the run has no host samples. */
 struct host_gaps {
     ARRAY(struct host_gap) gaps;
     ARRAY(struct gap_look) looks;

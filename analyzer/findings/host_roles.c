@@ -141,6 +141,7 @@ static enum host_callee_kind find_callee(const struct run *run, uint32_t frame)
         if (place && !(walk.module && module_is_interpreter(walk.module)) &&
             !fits("*/libc[.-]*", place))
             kind = fits("*/numpy/random/*", place)             ? CALLS_RANDOM
+                   : fits("*/scipy/io/*", place)               ? CALLS_OTHER_CODE
                    : fits("*/@(numpy|scipy)?(.libs)/*", place) ? CALLS_ARRAYS
                                                                : CALLS_OTHER_CODE;
     }

@@ -12,24 +12,34 @@ static bool is_steady(const struct loop *loop, const struct host_gap *gap)
     return gap->call >= loop->steady_call && gap->call < loop->end_call;
 }
 
-/* The turns are taken to have equally many calls. */
-static void judge(struct search *search, const struct claim *claim)
+/* The turns are taken to have equally many calls. Moves are spread over gaps that did not compile,
+ * so only the looks tell. */
+static double count_turns(const struct search *search, const struct claim *claim)
 {
     const struct loop *loop = &search->run->loop;
-    struct finding *finding = claim_finding(search, claim, false);
-    double *turns = finding->facts, last_turn = -1;
-    FOR_EACH (move, finding->moves) {
+    double turns = 0, last_turn = -1;
+    FOR_EACH (look, claim->looks) {
         double turn = floor((double)search->report->turns.figures.steady_count *
-                            (double)(move->call - loop->steady_call) /
+                            (double)(look->gap->call - loop->steady_call) /
                             (double)(loop->end_call - loop->steady_call));
-        move->ns = is_steady(loop, move->gap) ? move->ns : 0;
-        if (move->ns > 0 && turn != last_turn) {
-            *turns += move->gap->weight;
+        if (look->ns > 0 && turn > last_turn) {
+            turns += look->gap->weight;
             last_turn = turn;
         }
     }
-    if (*turns >= LEAST_TURNS)
-        mark_moves(search, finding);
+    return turns;
+}
+
+static void judge(struct search *search, const struct claim *claim)
+{
+    double turns = count_turns(search, claim);
+    if (turns < LEAST_TURNS)
+        return;
+    struct finding *finding = claim_finding(search, claim, false);
+    *(double *)finding->facts = turns;
+    FOR_EACH (move, finding->moves)
+        move->ns = is_steady(&search->run->loop, move->gap) ? move->ns : 0;
+    mark_moves(search, finding);
 }
 
 struct reading {

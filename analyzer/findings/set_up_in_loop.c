@@ -15,15 +15,20 @@ enum { LIBRARY_LEAD_NS = 50000 };
 
 struct state {
     struct line {
-        bool is_known, makes, destroys;
+        bool is_known, makes;
         int thing;
-    } * lines; /* by origin */
+        const struct site *site; /* its first */
+    } * lines;                   /* by origin */
+    struct history {
+        bool is_in_loop;
+        int64_t others; /* 1 more than how often the opposite had been done when it last ran */
+    } * histories;      /* by a line's site */
     struct thread {
         uint32_t first; /* 1 more than the origin that began its line; 0 if it is on none */
         bool is_needless;
     } * threads;
     struct finding *findings[THING_COUNT];
-    int64_t spare[THING_COUNT]; /* destroyed, and not yet made again */
+    int64_t destroyed[THING_COUNT];
 };
 
 struct facts {
@@ -41,18 +46,23 @@ static bool destroys(int64_t operation)
     return is_release(operation) || operation == OP_STREAM_DESTROY || operation == OP_EVENT_DESTROY;
 }
 
-/* A library's line that both allocates and frees is taken to make something. */
+/* A library's line does what most of its calls do: cublasCreate() frees too. */
 static struct line find_line(const struct search *search, uint32_t origin)
 {
     const struct run *run = search->run;
     int64_t operation = run->origins.items[origin].operation;
-    struct line line = {true, makes(operation), destroys(operation), 0};
+    struct line line = {true, makes(operation), .site = site_of(run, origin)};
     if (sets_library_up(search, origin)) {
+        int64_t making = 0, destroying = 0;
         FOR_EACH (site, run->sites) {
-            line.makes |= makes(site->operation) && share_a_line(run, origin, site->origin);
-            line.destroys |= destroys(site->operation) && share_a_line(run, origin, site->origin);
+            if (site != line.site && !share_a_line(run, origin, site->origin))
+                continue;
+            line.site = site < line.site ? site : line.site;
+            making += makes(site->operation) ? site->calls : 0;
+            destroying += destroys(site->operation) ? site->calls : 0;
         }
-        line.thing = line.makes || line.destroys ? OF_LIBRARY : 0;
+        line.makes = making >= destroying;
+        line.thing = making || destroying ? OF_LIBRARY : 0;
     } else if (caller_of(search->scripts, origin) == CALLER_NATIVE && !is_opencl(search) &&
                !stack_is_in_math_library(run, &run->origins.items[origin])) {
         line.thing = operation == OP_STREAM_CREATE || operation == OP_STREAM_DESTROY ? OF_STREAM
@@ -63,14 +73,22 @@ static struct line find_line(const struct search *search, uint32_t origin)
 }
 
 /* What is made in the place of something destroyed need not be, and nor need that have gone. The
- * first one stays for the last. */
-static bool is_needless(struct state *state, struct line line)
+ * first one stays for the last. A line is in such a loop once it runs both before and after the
+ * opposite, which the lines of a program's phases, and of its end, do not. */
+static bool is_needless(struct state *state, const struct line *line, struct history *history)
 {
-    struct facts *facts = state->findings[line.thing]->facts;
-    bool is_remade = line.makes && state->spare[line.thing] > 0;
+    struct facts *facts = state->findings[line->thing]->facts;
+    int64_t *destroyed = &state->destroyed[line->thing];
+    int64_t others = 1 + (line->makes ? *destroyed : (int64_t)facts->remade);
+    history->is_in_loop |= history->others && history->others != others;
+    history->others = others;
+    if (!line->makes) {
+        ++*destroyed;
+        return history->is_in_loop;
+    }
+    bool is_remade = history->is_in_loop && (double)*destroyed > facts->remade;
     facts->remade += is_remade;
-    state->spare[line.thing] += line.destroys - is_remade;
-    return line.makes ? is_remade : facts->remade > 0;
+    return is_remade;
 }
 
 static void observe(struct search *search, const struct step *step)
@@ -79,6 +97,7 @@ static void observe(struct search *search, const struct step *step)
     const struct run *run = search->run;
     if (!state->lines) {
         state->lines = allocate(run->origins.count, sizeof *state->lines);
+        state->histories = allocate(run->sites.count, sizeof *state->histories);
         state->threads = allocate(run->thread_count, sizeof *state->threads);
     }
     struct thread *thread = &state->threads[step->thread];
@@ -96,7 +115,9 @@ static void observe(struct search *search, const struct step *step)
     bool continues = thread->first && thread->first - 1 != step->origin &&
                      share_a_line(run, thread->first - 1, step->origin);
     if (!continues)
-        *thread = (struct thread){step->origin + 1, is_needless(state, *line)};
+        *thread = (struct thread){
+            step->origin + 1,
+            is_needless(state, line, &state->histories[line->site - run->sites.items])};
     if (!thread->is_needless) {
         finding->block_bytes += step->call->operation == OP_ALLOCATE_DEVICE ? step->bytes : 0;
         return;
@@ -111,6 +132,7 @@ static void conclude(struct search *search)
 {
     struct state *state = search->state;
     free(state->lines);
+    free(state->histories);
     free(state->threads);
     FOR_EACH (finding, search->findings) {
         if (((const struct facts *)(*finding)->facts)->remade < LEAST_REPEATS)

@@ -48,12 +48,43 @@ def test_a_stream_is_kept_only_if_it_was_destroyed(report_of, destroys):
     assert not destroys or saving(report) == near(2 * (TURNS - 1) * MS)
 
 
+def in_cublas(program, line):
+    user = ("/home/user/app", ("main", "src/app.c", line))
+    return dict(stack=program.stack(user, ("/usr/lib/libcublas.so.13", (None, None, 0))))
+
+
+@pytest.mark.parametrize("destroys", [True, False])
+def test_handles_that_are_all_kept_are_not_made_again(report_of, destroys):
+    """cublasCreate() begins with cudaFree(0)."""
+    program = Program()
+    for _ in range(TURNS):
+        program.free(0, **in_cublas(program, 10))
+        blocks = [program.allocate(MB, ns=MS, **in_cublas(program, 10)) for _ in range(2)]
+        program.launch("work", 10 * US, line=11)
+        for block in blocks * destroys:
+            program.free(block, **in_cublas(program, 12))
+        program.launch("more", 10 * US, line=13)
+    assert advice(report_of(program)) == [("alloc-in-loop", 10)] * destroys
+
+
+def test_phases_with_streams_of_their_own_are_no_loop(report_of):
+    program = Program()
+    for line in (10, 20, 30):
+        streams = range(line, line + 8)
+        for stream in streams:
+            program.call("cudaStreamCreate", pb.STREAM_CREATE, MS, line=line, stream_id=stream)
+        for stream in streams:
+            program.launch("work", MS, stream=stream, line=line + 1)
+        program.synchronize(line=line + 2)
+        for _ in streams:
+            program.call("cudaStreamDestroy", pb.STREAM_DESTROY, MS, line=line + 3)
+    assert advice(report_of(program)) == []
+
+
 def test_a_librarys_copy_is_no_set_up(report_of):
     program = Program()
-    user = ("/home/user/app", ("main", "src/app.c", 10))
-    stack = program.stack(user, ("/usr/lib/libcublas.so.13", (None, None, 0)))
     for turn in range(TURNS):
-        program.upload(50 * MB, stack=stack, data=turn + 1, **UP)
+        program.upload(50 * MB, **in_cublas(program, 10), data=turn + 1, **UP)
         program.launch("work", 10 * US, line=11)
     assert advice(report_of(program)) == [("pageable-transfer", 10)]
 
@@ -78,12 +109,28 @@ def test_code_under_a_lock_runs_side_by_side_without_it(report_of, waiter, cores
     assert not threads or saving(report) == near((TURNS - 1) * 20 * MS * (1 - 1 / threads), 0.05)
 
 
-def prepared_by(module, size=4 * MB, same=False):
+def test_a_lock_around_host_code_alone_stays(report_of):
+    """Each thread adds its result to a shared table, and calls the GPU once it has let go."""
+    program = Program()
+    for turn in range(TURNS):
+        program.thread = 10 + turn % 4
+        program.host(20 * MS, program.c_stack(("serve", 13), ("add_to_table", 50)))
+        for other in {10, 11, 12, 13} - {program.thread}:
+            waiting = dict(activity=pb.WAITS_FOR_LOCK, awaited=program.thread)
+            program.beside(other, 20 * MS, program.c_stack(("serve", 12)), **waiting)
+        program.launch("work", 10 * US, stack=program.c_stack(("serve", 10)))
+        program.download(MB, stack=program.c_stack(("serve", 11)), **PINNED, **DOWN)
+    assert advice(report_of(program)) == []
+
+
+def prepared_by(module, size=4 * MB, batches=TURNS, table=0):
     program = script()
     for turn in range(TURNS):
         program.host(20 * MS, **at(program, 10, native=[(module, "loop")]))
-        compared = dict(data=1, changed_bytes=0) if same else dict(data=turn + 1)
-        program.upload(size, **at(program, 11), **compared, **PINNED, **UP)
+        compared = dict(changed_bytes=0) if turn >= batches else {}
+        program.upload(size, **at(program, 11), data=1 + turn % batches, **compared, **PINNED, **UP)
+        if table:
+            program.upload(table, **at(program, 13), data=99, changed_bytes=0, **PINNED, **UP)
         program.launch("work", 10 * US, **at(program, 12))
     return program
 
@@ -98,13 +145,24 @@ def test_numpys_work_moves_to_the_gpu_as_a_trade(tmp_path, module, change):
 
 
 def test_an_array_that_comes_out_the_same_is_made_once(report_of):
-    report = report_of(prepared_by(RANDOM, same=True))
+    report = report_of(prepared_by(RANDOM, batches=1))
     assert advice(report) == [("repeated-upload", 10)]
     assert saving(report) == near((TURNS - 1) * 20.08 * MS)
 
 
+@pytest.mark.parametrize("options", [dict(batches=TURNS - 1), dict(batches=4), dict(table=8 * MB)])
+def test_batches_that_differ_are_not_made_once(report_of, options):
+    found = advice(report_of(prepared_by(NUMPY, **options)))
+    assert found[0] == ("host-arrays", 10) and ("repeated-upload", 10) not in found
+
+
 @pytest.mark.parametrize(
-    "options", [dict(module=SITE_PACKAGES + "lxml/etree.so"), dict(module=NUMPY, size=100_000)]
+    "options",
+    [
+        dict(module=SITE_PACKAGES + "lxml/etree.so"),
+        dict(module=SITE_PACKAGES + "scipy/io/matlab/_mio5_utils.so"),
+        dict(module=NUMPY, size=100_000),
+    ],
 )
 def test_other_code_and_work_on_small_pieces_stay_on_the_host(report_of, options):
     assert advice(report_of(prepared_by(**options))) == []
@@ -127,19 +185,41 @@ def test_polling_is_replayed_with_its_delay_which_goes_if_it_is_sleep(report_of,
         assert finding["saving_ns"]["low"] > TURNS * 6 * MS
 
 
+@pytest.mark.parametrize("ns", [100 * MS, 30 * MS])
 @pytest.mark.parametrize(("compiles", "found"), [(range(TURNS), True), ((0, 20, 39), False)])
-def test_compiling_is_a_finding_if_it_goes_on(report_of, compiles, found):
+def test_compiling_is_a_finding_if_it_goes_on(report_of, compiles, found, ns):
     program = script()
     compiler = program.python_stack(
         (SCRIPT, 10, "main"), (SITE_PACKAGES + "jax/_src/compiler.py", 1, "backend_compile")
     )
     for turn in range(TURNS):
-        program.host(100 * MS if turn in compiles else US, compiler)
+        program.host(ns * (turn in compiles), compiler)
+        program.host(300 * US)
         program.launch("fusion", 20 * MS, **at(program, 10, native=XLA))
         program.synchronize(**at(program, 10, native=XLA))
     report = report_of(program)
     assert advice(report) == [("recompilation", 10)] * found
-    assert not found or report["findings"][0]["step_saving_ns"]["value"] == near(100 * MS)
+    assert not found or report["findings"][0]["step_saving_ns"]["value"] == near(ns)
+
+
+def test_a_step_with_an_overtaken_call_is_shown_whole(tmp_path):
+    program = Program()
+    for turn in range(TURNS):
+        program.thread = 10
+        program.upload(50 * MB, line=10, data=turn + 1)
+        program.thread = 11
+        program.record_event(1, 7, line=19)
+        program.host(US)
+        program.thread = 10
+        program.launch("first", 100 * US, line=11)
+        program.thread = 11
+        program.launch("second", 100 * US, line=20)
+        start_ns = program.calls[-2]["start_ns"] - US // 2
+        program.calls[-1].update(start_ns=start_ns, duration_ns=program.now - start_ns)
+        program.thread = 10
+        program.synchronize(line=12)
+    analyzer.run("--html", tmp_path / "page.html", program.save(tmp_path / "trace.pb"))
+    assert "A typical step, before and after" in (tmp_path / "page.html").read_text()
 
 
 def test_the_numbers_of_eager_jax_operations_go_with_their_launches(report_of):
