@@ -23,7 +23,7 @@ struct call_row {
     int64_t stream_id, event_id, source_address, address, bytes;
     int64_t content_hash, page_faults, recorder_ns;
     int64_t error, device_id, full_hash, changed_bytes, edited_bytes;
-    int64_t noting_ns, callback_count, callback_ns;
+    int64_t noting_ns, callback_count, callback_ns, handover_ns;
 };
 
 struct work_row {

@@ -10,6 +10,8 @@ enum { FIXED_QUEUED_WORK_NS = 1100, FIXED_BLOCKING_COPY_NS = 2600, FIXED_CALL_NS
  * callbacks, so that it follows the speed of the machine. */
 enum {
     USUAL_BARE_CALLBACK_NS = 85, /* where the run ended before one was timed */
+    FEWEST_HANDOVERS = 8,        /* a program's first launches are not like the rest */
+    SHORTEST_TICK_NS = 4000000,
     KERNEL_CALLBACKS = 7,
     COPY_CALLBACKS = 4,
     /* The device's time stamps. */
@@ -26,9 +28,18 @@ enum {
 /* The callbacks that the recorder times have no arguments, and it returns from them at once. */
 #define OVER_BARE_CALLBACK 2.3
 
-/* How far the estimate from callbacks may be off, and how long a host sample stands for. */
-#define ESTIMATES_SPREAD 0.5
-#define SAMPLE_NS 4e6
+/* From launch-bound loops in C, CuPy and PyTorch on an H200. A handover holds some of the runtime's
+ * own work, and samples miss the driver's part of a callback. */
+#define CALLBACK_IN_HANDOVER 0.8
+#define SAMPLED_SHARE 0.9
+/* Beyond this many times a warm callback, threads waited for each other in the runtime. */
+#define MOST_COLDNESS 3
+/* How much slower the program's code runs while it fetches again what CUPTI has displaced. */
+#define MOST_SLOWING 0.08
+
+/* How far a callback's time may be off, if it was timed in place, or only with warm caches. */
+#define SPREAD_IN_PLACE 0.2
+#define SPREAD_WHEN_WARM 0.5
 
 /* No call or gap was all the recorder's. */
 #define MOST_SHARE 0.75
@@ -39,7 +50,7 @@ struct origin_cost {
 
 struct recorder_costs {
     struct origin_cost *origins; /* NULL if the trace has no measurements */
-    double callback_ns;
+    double callback_ns, warm_callback_ns;
 };
 
 static double tracing_callbacks(int64_t operation)
@@ -87,12 +98,15 @@ static bool holds_instant(const span_list *spans, int64_t time_ns)
     return spans_overlap_ns(spans, time_ns - 1, time_ns) > 0;
 }
 
-/* For how long the threads that make calls were seen running in CUPTI. NAN without native stacks.
- */
-static double sampled_ns(const struct run *run, const span_list *elsewhere)
+struct sighting {
+    double ns;      /* for which the threads that make calls were seen running in CUPTI */
+    double look_ns; /* what a look at them usually stands for; 0 without native stacks */
+};
+
+static struct sighting sighting_of(const struct run *run, const span_list *elsewhere)
 {
     const struct filter *filter = run->store->filter;
-    double ns = 0;
+    double in_cupti_ns = 0, running_ns = 0, squares = 0;
     bool has_native_stacks = false;
     FOR_EACH (sample, run->sampled.samples) {
         if (sample->activity != THREAD_RUNNING || sample->thread >= run->thread_count ||
@@ -100,19 +114,22 @@ static double sampled_ns(const struct run *run, const span_list *elsewhere)
             continue;
         int64_t time_ns = filter ? filter_time_ns(filter, sample->last_ns) : sample->last_ns;
         has_native_stacks |= run->frames.items[sample->frame].module != NONE;
-        if (time_ns > run->census.first_call_ns && !holds_instant(elsewhere, time_ns) &&
-            !holds_instant(&run->census.recording.setup, time_ns) &&
-            is_in_cupti(run, sample->frame))
-            ns += (double)sample->weight_ns;
+        if (time_ns <= run->census.first_call_ns || holds_instant(elsewhere, time_ns) ||
+            holds_instant(&run->census.recording.setup, time_ns))
+            continue;
+        double ns = (double)sample->weight_ns;
+        running_ns += ns;
+        squares += sample->look_count ? ns * ns / sample->look_count : 0;
+        in_cupti_ns += is_in_cupti(run, sample->frame) ? ns : 0;
     }
-    return has_native_stacks ? ns : NAN;
+    double look_ns = max_ns(ratio_or(squares, running_ns, 0), SHORTEST_TICK_NS);
+    return (struct sighting){in_cupti_ns, has_native_stacks ? look_ns : 0};
 }
 
-/* A callback is timed with warm caches. Between a framework's calls they go cold, and CUPTI takes
- * several times as long, which the host samples show. They and the estimate are each weighed by
- * their precision, so a short run goes by the estimate and a long one by the samples. */
+/* Host samples show CUPTI's time too. They and the estimate are each weighed by their precision, so
+ * a short run goes by the estimate and a long one by the samples. */
 static double slowness(const struct recorder_costs *costs, const struct run *run,
-                       const span_list *elsewhere)
+                       const span_list *elsewhere, double spread)
 {
     const struct recording_census *recording = &run->census.recording;
     double known_ns = recording->hashing_ns + recording->node_tracing_ns, estimated_ns = 0;
@@ -123,12 +140,21 @@ static double slowness(const struct recorder_costs *costs, const struct run *run
             calls * costs->callback_ns *
             (costs->origins[i].callbacks + tracing_callbacks(run->origins.items[i].operation));
     }
-    double seen_ns = sampled_ns(run, elsewhere) - known_ns;
-    if (isnan(seen_ns) || estimated_ns == 0)
+    struct sighting seen = sighting_of(run, elsewhere);
+    if (seen.look_ns == 0 || estimated_ns == 0)
         return 1;
-    double doubt = pow(ESTIMATES_SPREAD * estimated_ns, 2);
-    double weight = doubt / (doubt + SAMPLE_NS * (known_ns + estimated_ns));
-    return 1 + weight * (max_ns(seen_ns, 0) / estimated_ns - 1);
+    double doubt = pow(spread * estimated_ns, 2);
+    double weight = doubt / (doubt + seen.look_ns * (known_ns + estimated_ns));
+    return 1 + weight * (max_ns(seen.ns / SAMPLED_SHARE - known_ns, 0) / estimated_ns - 1);
+}
+
+/* Between a framework's calls the caches go cold, and CUPTI takes several times as long. Launches
+ * that go straight to the driver have no handover, but their noting shows how cold they are beside
+ * the others. */
+static double usual_handover_ns(const struct recording_census *recording)
+{
+    return exp(recording->handover_logs / recording->handovers +
+               recording->noting_logs / recording->launches);
 }
 
 struct recorder_costs *recorder_costs_create(const struct run *run, const span_list *elsewhere)
@@ -138,10 +164,15 @@ struct recorder_costs *recorder_costs_create(const struct run *run, const span_l
     if (recording->measured.count == 0)
         return costs;
     costs->origins = origin_costs_of(run);
-    costs->callback_ns =
+    costs->callback_ns = costs->warm_callback_ns =
         OVER_BARE_CALLBACK *
         ratio_or(recording->callback_ns, recording->timed_callbacks, USUAL_BARE_CALLBACK_NS);
-    costs->callback_ns *= slowness(costs, run, elsewhere);
+    bool is_timed_in_place = recording->handovers >= FEWEST_HANDOVERS;
+    if (is_timed_in_place)
+        costs->callback_ns = min_ns(CALLBACK_IN_HANDOVER * usual_handover_ns(recording),
+                                    MOST_COLDNESS * costs->warm_callback_ns);
+    costs->callback_ns *=
+        slowness(costs, run, elsewhere, is_timed_in_place ? SPREAD_IN_PLACE : SPREAD_WHEN_WARM);
     return costs;
 }
 
@@ -195,7 +226,8 @@ static void remove_device_cost(const struct recorder_costs *costs, struct step *
 }
 
 /* Most callbacks lie outside the call as it was timed. The recorder notes a call that may wait
- * before it, and any other after it. */
+ * before it, and any other after it. What made CUPTI slow had to be fetched, and displaced as much
+ * of the program's from the caches. */
 static void remove_host_cost(const struct recorder_costs *costs, struct step *step, double *owed_ns)
 {
     const struct call *call = step->call;
@@ -205,8 +237,11 @@ static void remove_host_cost(const struct recorder_costs *costs, struct step *st
     double before_ns = *owed_ns + (may_wait ? cost->noting_ns : 0) +
                        max_ns(cost->callbacks - 1, 0) * costs->callback_ns;
     *owed_ns = (may_wait ? 0 : cost->noting_ns) + costs->callback_ns;
-    double within_ns = step->work ? tracing_callbacks(call->operation) * costs->callback_ns : 0;
-    take(&step->cost_ns, within_ns + take(&step->gap_ns, before_ns, 1), MOST_SHARE);
+    double within = step->work ? tracing_callbacks(call->operation) : 0;
+    take(&step->cost_ns, within * costs->callback_ns + take(&step->gap_ns, before_ns, 1),
+         MOST_SHARE);
+    take(&step->gap_ns, (cost->callbacks + within) * (costs->callback_ns - costs->warm_callback_ns),
+         MOST_SLOWING);
 }
 
 void recorder_costs_remove(const struct recorder_costs *costs, struct step *step, double *owed_ns)

@@ -115,6 +115,7 @@ static void count_recording(struct recording_census *recording, struct origin_co
     enum {
         LONGEST_NOTING_NS = 200000, /* beyond it, the thread had lost its core */
         LONGEST_NODE_NS = 5000,     /* beyond it, the launch was waiting */
+        LONGEST_HANDOVER_NS = 3000, /* beyond it, the runtime had work of its own */
         LONG_SETUP_NS = 100000,
     };
     const struct call_detail *detail = call->detail;
@@ -131,6 +132,14 @@ static void count_recording(struct recording_census *recording, struct origin_co
     measured_calls_add(&recording->measured, measured);
     recording->callback_ns += fmax(detail->callback_ns, 0);
     recording->timed_callbacks += detail->callback_ns != ABSENT;
+    if (call->operation != OP_LAUNCH || detail->noting_ns == 0)
+        return;
+    recording->noting_logs += log(detail->noting_ns);
+    recording->launches++;
+    if (detail->handover_ns > 0 && detail->handover_ns < LONGEST_HANDOVER_NS) {
+        recording->handover_logs += log((double)detail->handover_ns / detail->noting_ns);
+        recording->handovers++;
+    }
 }
 
 static void count_call(struct census_taker *taker, const struct call *call)

@@ -4,7 +4,7 @@
 
 const struct call_detail absent_detail = {NONE,   NONE,   NONE,   NONE,   ABSENT, ABSENT,
                                           ABSENT, ABSENT, ABSENT, ABSENT, ABSENT, ABSENT,
-                                          ABSENT, ABSENT, ABSENT, ABSENT, ABSENT};
+                                          ABSENT, ABSENT, ABSENT, ABSENT, ABSENT, ABSENT};
 
 void segment_clear(struct segment *segment)
 {

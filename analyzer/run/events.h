@@ -15,7 +15,7 @@ struct call_detail {
     uint32_t stream, event; /* numbered from 0 */
     uint32_t device;        /* into devices */
     uint32_t allocator;     /* the origin that allocated the block, or the call's own */
-    int32_t error;
+    int32_t error, handover_ns;
     int64_t source_address, address, bytes, content_hash, page_faults, recorder_ns;
     int64_t full_hash, changed_bytes, edited_bytes;
     int32_t noting_ns;

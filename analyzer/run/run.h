@@ -206,8 +206,10 @@ static inline void measured_calls_add(struct measured_calls *sums, struct measur
 struct recording_census {
     struct measured_calls measured;
     double callback_ns, timed_callbacks; /* a sum, and of how many */
-    double hashing_ns, node_tracing_ns;  /* the latter in launches of graphs */
-    span_list setup;                     /* the long calls that start or load something */
+    /* Likewise, of logarithms: launches' noting, and handovers over their own launch's noting. */
+    double noting_logs, launches, handover_logs, handovers;
+    double hashing_ns, node_tracing_ns; /* the latter in launches of graphs */
+    span_list setup;                    /* the long calls that start or load something */
 };
 
 struct origin_count {

@@ -101,6 +101,7 @@ static uint32_t add_detail(struct translator *translator, const struct call_row 
         .device = place_or_none(translator, ID_DEVICE, row->device_id),
         .allocator = NONE,
         .error = (int32_t)enum_or_absent(row->error, INT32_MAX),
+        .handover_ns = (int32_t)min_i64(amount_or_absent(row->handover_ns), INT32_MAX),
         .source_address = row->source_address,
         .address = row->address,
         .bytes = bytes,

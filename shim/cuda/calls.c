@@ -36,7 +36,13 @@ static THREAD_LOCAL struct {
 static THREAD_LOCAL struct {
     const struct function *function;
     uint32_t correlation_id;
+    int64_t launched_ns; /* 0 unless it is a launch whose cost is measured */
 } watched_call;
+
+static bool is_in_watched_call(const CUpti_CallbackData *data)
+{
+    return watched_call.function && watched_call.correlation_id == data->correlationId;
+}
 
 static void end_driver_start(void)
 {
@@ -122,7 +128,9 @@ static void enter_call(struct function *function, const CUpti_CallbackData *data
         call->device_id = contexts_device(data->context);
     if (may_unpin(api))
         copies_forget_pinned_blocks();
-    int64_t entered_ns = cost_is_measured(call) ? now_ns() : 0;
+    int64_t entered_ns = cost_is_measured(api->operation, data->correlationId) ? now_ns() : 0;
+    if (entered_ns && watched_call.launched_ns && is_in_watched_call(data))
+        call->handover_ns = entered_ns - watched_call.launched_ns;
     if (may_wait(api))
         call->stack_id = stack_capture();
     call->start_ns = now_ns();
@@ -208,7 +216,7 @@ static bool is_left_out(const struct api *api, const CUpti_CallbackData *data)
     }
     /* A launch speaks for the runtime's call around it. Any other failure in there is the runtime's
      * own affair. */
-    if (has_failed && watched_call.function && watched_call.correlation_id == data->correlationId) {
+    if (has_failed && is_in_watched_call(data)) {
         if (!queues_work(api->operation))
             return true;
         watched_call.function = NULL;
@@ -282,10 +290,13 @@ static void on_watched_call(struct function *function, const CUpti_CallbackData 
 {
     if (is_in_call() || contexts_is_probing)
         return;
-    bool is_inside = watched_call.function && watched_call.correlation_id == data->correlationId;
+    bool is_inside = is_in_watched_call(data);
     if (data->callbackSite == CUPTI_API_ENTER && !is_inside) {
         watched_call.function = function;
         watched_call.correlation_id = data->correlationId;
+        bool is_timed = function->api.operation == OP_LAUNCH &&
+                        cost_is_measured(OP_LAUNCH, data->correlationId);
+        watched_call.launched_ns = is_timed ? now_ns() : 0;
     } else if (data->callbackSite == CUPTI_API_EXIT && is_inside &&
                watched_call.function == function) {
         watched_call.function = NULL;

@@ -10,11 +10,10 @@
 
 /* Reading the clock for every call would add to the cost. The hash keeps step with no loop. A
  * graph costs so much that a run of a few launches must have some measured. */
-static inline bool cost_is_measured(const struct call_row *call)
+static inline bool cost_is_measured(int64_t operation, uint32_t correlation_id)
 {
     enum { MEASURED_ONE_IN = 16 };
-    return call->operation == OP_GRAPH_LAUNCH ||
-           map_mix(0, (uint64_t)call->correlation_id) % MEASURED_ONE_IN == 0;
+    return operation == OP_GRAPH_LAUNCH || map_mix(0, correlation_id) % MEASURED_ONE_IN == 0;
 }
 
 /* For each call, just before it is recorded. A measured one has the time before its start in

@@ -47,6 +47,22 @@ def test_cuptis_part_follows_the_speed_of_the_machine(report_of):
     assert removed_ns(slow, report_of) == pytest.approx(3 * removed_ns(quick, report_of), rel=0.01)
 
 
+def test_cold_callbacks_cost_more_and_slow_the_program_too(report_of):
+    warm_ns = 2.3 * CALLBACK_NS
+    usual_ns = removed_ns(launches(), report_of)
+    warm, cold = (launches(handover_ns=round(ns / 0.8)) for ns in (warm_ns, warm_ns + 100))
+    assert removed_ns(warm, report_of) == pytest.approx(usual_ns, rel=0.01)
+    assert removed_ns(cold, report_of) - usual_ns == pytest.approx(LAUNCHES * 2 * 1100, rel=0.02)
+
+
+def test_a_few_cold_launches_do_not_speak_for_the_warm_ones(report_of):
+    program = launches(count=4 * LAUNCHES)
+    usual_ns = removed_ns(program, report_of)
+    for call in [call for call in program.calls if call.get("noting_ns", ABSENT) > 0][::50]:
+        call.update(noting_ns=4 * 500, handover_ns=round(4 * 2.3 * CALLBACK_NS / 0.8))
+    assert removed_ns(program, report_of) == pytest.approx(usual_ns, rel=0.08)
+
+
 def test_a_call_whose_thread_lost_its_core_is_no_measure(report_of):
     program = launches()
     usual_ns = removed_ns(program, report_of)
@@ -63,7 +79,8 @@ def test_a_long_run_goes_by_its_host_samples(report_of):
         program.host(cupti_ns, stack=program.stack(app, ("/usr/lib/libcupti.so.13",)))
 
     program = launches(count, between, callback_ns=130)
-    assert removed_ns(program, report_of) == pytest.approx(count * cupti_ns, rel=0.2)
+    slowed_ns = 0.08 * (HOST_NS - cupti_ns)
+    assert removed_ns(program, report_of) == pytest.approx(count * (cupti_ns + slowed_ns), rel=0.2)
 
 
 @pytest.mark.parametrize("runs_meanwhile", [False, True])
@@ -92,3 +109,15 @@ def test_the_recorder_measures_some_calls(machine):
     assert 150 < len(measured) < 250
     assert {call.callback_count for call in measured if call.operation == pb.LAUNCH} == {4}
     assert all(call.callback_ns > 0 for call in measured)
+    assert all(call.handover_ns > 0 for call in measured if call.operation == pb.LAUNCH)
+    assert all(call.handover_ns == ABSENT for call in calls if call.noting_ns == ABSENT)
+
+
+@standin.needs_recorder
+def test_the_ends_of_a_range_count_as_callbacks(machine):
+    turns = "launch 1 " * 200 + "push step pop 1 launch 1 " * 200
+    calls = [call for call in machine.run(turns).trace.calls if call.operation == pb.LAUNCH]
+    (plain,), (with_range,) = (
+        {call.callback_count for call in part} - {ABSENT} for part in (calls[1:200], calls[200:])
+    )
+    assert with_range == plain + 2
