@@ -34,12 +34,13 @@ static void observe(struct search *search, const struct step *step)
     charge_call(search, finding, step, step->cost_ns);
 }
 
-/* A thread that works between its queries has a reason not to block. */
+/* A thread that is awake between its queries, for longer than waking up takes, has other work. */
 static void conclude(struct search *search)
 {
     FOR_EACH (finding, search->findings) {
         const struct facts *facts = (*finding)->facts;
-        if ((*finding)->calls < LEAST_WAITS || facts->asleep_ns <= facts->awake_ns)
+        if ((*finding)->calls < LEAST_WAITS || facts->asleep_ns <= facts->awake_ns ||
+            facts->awake_ns > BLOCKING_NS * (*finding)->calls)
             (*finding)->bound_ns = 0;
     }
 }

@@ -168,18 +168,19 @@ def test_other_code_and_work_on_small_pieces_stay_on_the_host(report_of, options
     assert advice(report_of(prepared_by(**options))) == []
 
 
-@pytest.mark.parametrize("activity", [pb.SLEEPS, pb.RUNNING])
-def test_polling_is_replayed_with_its_delay_which_goes_if_it_is_sleep(report_of, activity):
+@pytest.mark.parametrize("work_ns", [0, 3 * MS, 10 * MS])
+def test_polling_is_replayed_with_its_delay_which_goes_if_it_is_sleep(report_of, work_ns):
     program = Program()
     for _ in range(TURNS):
         program.launch("work", 12 * MS, stream=7, line=10)
         while program.now < program.done[7]:
             program.call("cudaStreamQuery", pb.QUERY, line=11, stream_id=7, flags=pb.FAILED)
-            program.host(10 * MS, program.c_stack(("main", 12)), activity=activity)
+            program.host(10 * MS - work_ns, program.c_stack(("main", 12)), activity=pb.SLEEPS)
+            program.host(work_ns, program.c_stack(("main", 13)))
         program.call("cudaStreamQuery", pb.QUERY, line=11, stream_id=7)
     report = report_of(program)
     assert report["replay"]["wall_ns"] == near(program.wall_ns, 0.01)
-    assert advice(report) == [("sync-in-loop", 11)] * (activity == pb.SLEEPS)
+    assert advice(report) == [("sync-in-loop", 11)] * (work_ns == 0)
     for finding in report["findings"]:
         assert finding["saving_ns"]["value"] == near(TURNS * 8 * MS)
         assert finding["saving_ns"]["low"] > TURNS * 6 * MS
