@@ -10,7 +10,7 @@ from bench.savings import record_set, score_set
 
 PROGRAM = """import sys
 print("checksum", 7)
-print("loop_s", {"slow": 0.5, "fixed": 0.4}[sys.argv[1]])
+print("loop_s", {"slow": 0.5, "fixed": 0.4, "pinned": 0.45}[sys.argv[1]])
 """
 
 
@@ -23,6 +23,7 @@ def recorded(tmp_path_factory):
     (folder / "recorder").chmod(0o755)
     names = ("broken", "good")
     entries = [dict(name=name, file=f"{name}.py", language="python", lines=[2]) for name in names]
+    entries[1]["advised"] = {"pageable-transfer": "pinned"}
     (folder / "manifest.json").write_text(json.dumps(entries))
     command = [sys.executable, record_set.__file__, folder / "recorder", folder, folder / "out"]
     done = subprocess.run([*command, "--rounds", "2"], capture_output=True, text=True, timeout=60)
@@ -30,9 +31,9 @@ def recorded(tmp_path_factory):
     return folder / "out"
 
 
-def missed(recorded, value, low, high, line=2):
+def missed(recorded, value, low, high, line=2, finding="launch-bound"):
     saving = {"value": value * 1e6, "low": low * 1e6, "high": high * 1e6}
-    elsewhere = dict(id="launch-bound", file="/app/good.py", line=9, saving_ns=saving)
+    elsewhere = dict(id=finding, file="/app/good.py", line=9, saving_ns=saving)
     report = {"findings": [elsewhere | {"other_sites": [{"file": "/app/good.py", "line": line}]}]}
     cases, missing = score_set.evaluate([recorded] * 16, lambda trace, profile: report)
     assert set(missing) == {"broken"}
@@ -44,6 +45,11 @@ def test_each_figure_can_miss(recorded):
     assert missed(recorded, 107, 80, 120) == ["+7.0%"]
     assert missed(recorded, 120, 110, 130) == ["20.0%", "+20.0%", "0 of 16"]
     assert missed(recorded, 100, 50, 120) == ["2.40"]
+
+
+def test_a_promise_is_compared_with_the_form_that_follows_its_advice(recorded):
+    assert missed(recorded, 50, 40, 60, finding="pageable-transfer") == []
+    assert missed(recorded, 50, 40, 60) == ["50.0%", "-50.0%", "0 of 16"]
 
 
 def test_a_gain_that_is_not_found_is_a_miss(recorded):

@@ -79,6 +79,7 @@ def record(program, analyzer, output, rounds):
     backwards, so that no form always runs first."""
     name = program.entry["name"]
     forms = {"slow": {"runs": [], "trace": f"{name}-slow.pb"}, "fixed": {"runs": []}}
+    forms |= {form: {"runs": []} for form in program.entry.get("advised", {}).values()}
     for number in range(rounds):
         if number == rounds // 2:
             command = [analyzer, "record", "-o", output / forms["slow"]["trace"], "--"]

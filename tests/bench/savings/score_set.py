@@ -38,11 +38,14 @@ def names_a_line(finding, entry):
     )
 
 
-def reason_to_leave_out(entry, gain):
-    slow, fixed = (entry["forms"][form]["runs"] for form in ("slow", "fixed"))
+def reason_to_leave_out(entry, form):
+    """Advice that gains nothing is a miss. It is the author's fix that shows a gain to be real."""
+    slow, fixed = (entry["forms"][each]["runs"] for each in ("slow", form))
     if len({run["result"] for run in slow + fixed}) > 1:
         return "its checksums differ"
-    if gain.ns < REAL_SHARE * median(run["work_ns"] for run in slow):
+    if difference(entry, "slow", "fixed", "work_ns").ns < REAL_SHARE * median(
+        run["work_ns"] for run in slow
+    ):
         return "its fix gains nothing"
     return None
 
@@ -50,12 +53,12 @@ def reason_to_leave_out(entry, gain):
 def score_case(entry, report):
     """The promise is that of the first finding on the fix's lines, with any more of its kind there.
     A gain that is not found, or whose figure is withheld, is promised nothing."""
-    gain = difference(entry, "slow", "fixed", "work_ns")
     found = [(i, f) for i, f in enumerate(report["findings"], 1) if names_a_line(f, entry)]
     rank, finding = found[0] if found else (0, {"id": None})
     alike = [each["saving_ns"] for _, each in found if each["id"] == finding["id"]]
     promise = {key: sum(saving[key] for saving in alike) for key in NO_SAVING}
-    left_out = reason_to_leave_out(entry, gain)
+    form = entry.get("advised", {}).get(finding["id"], "fixed")
+    gain, left_out = difference(entry, "slow", form, "work_ns"), reason_to_leave_out(entry, form)
     return Case(promise, gain, entry["name"], finding["id"], rank, left_out)
 
 
