@@ -91,6 +91,12 @@ struct mean_launch readings_mean(const struct run *run, const struct shape *shap
     mean.traced_ns /= (double)mean.reading_count;
     for (enum counter counter = 0; counter < COUNTER_COUNT; counter++)
         mean.counts.values[counter] = ratio_or(mean.counts.values[counter], weights[counter], NAN);
+    /* A T4 cannot count DRAM's cycles in the same pass as its bytes. */
+    double *values = mean.counts.values;
+    double peak_bytes =
+        (double)run_main_device(run)->memory_bytes_per_second / 1e9 * values[COUNTER_REPLAY_NS];
+    if (isnan(values[COUNTER_BUSY_DRAM]) && peak_bytes > 0 && !isnan(values[COUNTER_DRAM_BYTES]))
+        values[COUNTER_BUSY_DRAM] = fmin(values[COUNTER_DRAM_BYTES] / peak_bytes, 1);
     return mean;
 }
 

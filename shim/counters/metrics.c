@@ -20,7 +20,7 @@ static const struct metric {
     bool has_twin; /* on some chips, in counters of their own, which leaves room in the pass */
 } metrics[] = {
     {"sm__inst_executed", COUNTER_WARP_INSTRUCTIONS, COUNTER_BUSY_ISSUE, false},
-    {"dram__bytes", COUNTER_DRAM_BYTES, COUNTER_BUSY_DRAM, false},
+    {"dram__bytes", COUNTER_DRAM_BYTES, UNUSED, false},
     {"gpu__dram_throughput", UNUSED, COUNTER_BUSY_DRAM, false},
     {"lts__t_bytes", COUNTER_L2_BYTES, UNUSED, false},
     {"lts__t_sectors", UNUSED, COUNTER_BUSY_L2, false},

@@ -58,6 +58,14 @@ def test_one_pass_that_finds_no_limit_promises_nothing(tmp_path):
     assert "too few launches" in analyzer.prose(trace)
 
 
+def test_a_card_without_drams_share_gets_it_from_the_bytes(tmp_path):
+    shares = [
+        rows(counted(tmp_path, BUSY_DRAM=math.nan, DRAM_BYTES=size))[0]["busy"]["dram"]
+        for size in (1e8, 2e8)
+    ]
+    assert 0 < shares[0] == pytest.approx(shares[1] / 2)
+
+
 def test_a_kernels_shapes_get_a_row_for_each_limit(tmp_path):
     program = Program()
     shapes = [(80_000, 6, 0.9), (40_000, 2, 0.7), (4, 2, 0.1)]
