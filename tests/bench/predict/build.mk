@@ -31,6 +31,7 @@ bench-fresh: $(BUILD)/bin/gpuanalyze $(BUILD)/venv/installed $(BUILD)/generated/
 	    $(or $(RECORDINGS),traces/growth/first)
 
 # The programs of traces/growth: each folder of sources here becomes one in $(BUILD)/growth/.
+# They were written for an H100.
 GROWTH_SOURCES := tests/bench/predict
 GROWTH_PROGRAMS := $(foreach source,$(wildcard $(GROWTH_SOURCES)/*/*.cu),\
     $(dir $(source:$(GROWTH_SOURCES)/%=$(BUILD)/growth/%))bin/$(basename $(notdir $(source))))
@@ -46,7 +47,7 @@ $(GROWTH_FILES): $(BUILD)/growth/%: $(GROWTH_SOURCES)/%
 define growth_set
 $(BUILD)/growth/$(1)/bin/%: $(GROWTH_SOURCES)/$(1)/%.cu
 	@mkdir -p $$(@D)
-	$$(NVCC) -O2 -g -std=c++17 $$(CUDA_ARCH) --extended-lambda $$< -o $$@ \
+	$$(NVCC) -O2 -g -std=c++17 -arch=sm_90 --extended-lambda $$< -o $$@ \
 	    $$$$(sed -nE 's/^#include <(cublas|cufft|curand|cusolver|cusparse)(_v2|Dn)?\.h>/-l\1/p' $$<)
 endef
 $(foreach set,first second patterns,$(eval $(call growth_set,$(set))))

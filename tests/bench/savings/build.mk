@@ -8,7 +8,7 @@ bench-savings: $(BUILD)/bin/gpuanalyze
 bench-savings-set: $(BUILD)/bin/gpuanalyze
 	PYTHONPATH=tests GPUPROF_BUILD=$(BUILD) python3 -m bench.savings.score_set $(RECORDINGS)
 
-# The sets in sets/, built for record_set.py.
+# The sets in sets/, built for record_set.py. They were written for an H100.
 SETS_SOURCE := tests/bench/savings/sets
 SETS_BUILD := $(BUILD)/savings-sets
 SET_FOLDERS := $(patsubst $(SETS_SOURCE)/%,$(SETS_BUILD)/%,$(wildcard $(SETS_SOURCE)/*))
@@ -16,7 +16,7 @@ SET_FOLDERS := $(patsubst $(SETS_SOURCE)/%,$(SETS_BUILD)/%,$(wildcard $(SETS_SOU
 $(SETS_BUILD)/%/manifest.json: $(SETS_SOURCE)/%/manifest.json $(wildcard $(SETS_SOURCE)/*/*)
 	@mkdir -p $(@D)/bin
 	set -e; for file in $(<D)/*.cu; do \
-	    $(NVCC) -O2 -g -std=c++17 $(CUDA_ARCH) --extended-lambda $$file -lcublas -lcufft \
+	    $(NVCC) -O2 -g -std=c++17 -arch=sm_90 --extended-lambda $$file -lcublas -lcufft \
 	        -o $(@D)/bin/$$(basename $$file .cu); done
 	cp $(<D)/*.py $< $(@D)
 

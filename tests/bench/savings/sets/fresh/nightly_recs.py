@@ -70,7 +70,7 @@ def run(job, mode):
         resident = catalogue.to(device)
     for seen in histories(job, rng):
         seen = seen.to(device)
-        if mode == "slow":
+        if mode == "slow":  # noqa: SIM108 (the manifest tells the two forms apart by line)
             table = catalogue.to(device)
         else:
             table = resident
