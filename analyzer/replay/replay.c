@@ -26,7 +26,11 @@ struct bookings {
 
 struct device_state {
     struct bookings engines[ENGINE_COUNT], queues[HARDWARE_QUEUES];
-    double queued_end_ns[REPLAY_QUEUE_DEPTH];
+};
+
+/* When a stream's latest work ends, as a ring that grows to REPLAY_QUEUE_DEPTH. */
+struct launch_queue {
+    queue_times end_ns;
     size_t queued;
 };
 
@@ -47,7 +51,8 @@ struct replay {
     double *thread_ns;
     struct driver_use *driver_uses; /* by thread */
     struct lockings lockings;
-    struct device_state **devices; /* made on first use */
+    struct device_state **devices;            /* made on first use */
+    ARRAY(struct launch_queue) launch_queues; /* by stream */
     double busy_until_ns, kernels_until_ns;
     double busy_ns, copy_ns, per_byte_copy_ns;
     struct replay_result result;
@@ -139,15 +144,17 @@ INLINED double queue_work(struct replay *replay, const struct step *step, double
     if (!replay->devices[step->device])
         replay->devices[step->device] = allocate(1, sizeof(struct device_state));
     struct device_state *device = replay->devices[step->device];
-    double *slot_ns = &device->queued_end_ns[device->queued % REPLAY_QUEUE_DEPTH];
+    EXTEND(replay->launch_queues, (size_t)step->stream + 1);
+    struct launch_queue *queue = &replay->launch_queues.items[step->stream];
+    double *slot_ns = queue_time(&queue->end_ns, queue->queued % REPLAY_QUEUE_DEPTH);
     if (!step->continues_call)
         *now_ns = max_ns(*now_ns, *slot_ns);
 
     double start_ns = max_ns(*now_ns + step->idle_delay_ns + max_ns(step->stall_ns, 0),
                              queues_stream_ready_ns(&replay->queues, step) + step->busy_delay_ns +
                                  step->stall_ns);
-    if (!is_inline_upload(step))
-        start_ns = book(&device->engines[step->engine], step, step->hold_ns, start_ns);
+    enum engine engine = is_inline_upload(step) ? ENGINE_NONE : step->engine;
+    start_ns = book(&device->engines[engine], step, step->hold_ns, start_ns);
     if (step->queue_share > 0)
         start_ns = book(&device->queues[step->stream % HARDWARE_QUEUES], step,
                         step->queue_share * step->duration_ns, start_ns);
@@ -156,7 +163,7 @@ INLINED double queue_work(struct replay *replay, const struct step *step, double
     account_work(replay, step, start_ns);
     if (!step->continues_call) {
         *slot_ns = end_ns;
-        device->queued++;
+        queue->queued++;
     }
     return end_ns;
 }
@@ -267,7 +274,9 @@ INLINED struct step_times play(struct replay *replay, const struct step *step)
     if (step->held_ns > 0 && step->is_overtaken)
         now_ns = max_ns(now_ns, replay->thread_ns[step->holder]);
     else if (step->held_ns > 0 && replay->driver_uses[step->holder].holds)
-        now_ns += step->held_ns;
+        now_ns = step->held_ns + max_ns(now_ns, step->wait == WAIT_OWN_WORK
+                                                    ? queues_stream_ready_ns(&replay->queues, step)
+                                                    : 0);
     now_ns += step->load_ns;
     spend(replay, &now_ns, step->cost_ns, CLASS_LINEAR, step->per_byte_share);
     if (step->signal != SIGNAL_NOTHING)
@@ -307,6 +316,9 @@ struct replay_result replay_finish(struct replay *replay)
     for (size_t i = 0; i < replay->queues.run->devices.count; i++)
         free(replay->devices[i]);
     free(replay->devices);
+    FOR_EACH (queue, replay->launch_queues)
+        free(queue->end_ns.items);
+    free(replay->launch_queues.items);
     free(replay->thread_ns);
     free(replay->driver_uses);
     queues_destroy(&replay->queues);

@@ -6,7 +6,7 @@
 #include "analyzer/replay/step.h"
 #include "analyzer/summary/classes.h"
 
-/* Operations that CUDA queues for a device before a launch has to wait for room. */
+/* Operations that CUDA queues for a stream before a launch has to wait for room. */
 enum { REPLAY_QUEUE_DEPTH = 1024 };
 
 /* Threads that fixes may add, numbered on from the run's own. */

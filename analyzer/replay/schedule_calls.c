@@ -6,6 +6,12 @@ enum {
     LONGEST_WAKE_UP_NS = 2000000,
 };
 
+static bool meets_start_up(const struct schedule *schedule, int64_t start_ns, int64_t end_ns)
+{
+    return spans_overlap_ns(&schedule->start_up_or_recorder, start_ns, end_ns) >
+           spans_overlap_ns(&schedule->recorder, start_ns, end_ns);
+}
+
 /* Loading code drains the device on some drivers and not on others, and a copy within the host's
  * memory may leave no record of its stream, so go by what happened. */
 static bool drained_device(struct schedule_walk *walk, const struct step *step)
@@ -15,8 +21,7 @@ static bool drained_device(struct schedule_walk *walk, const struct step *step)
     return idle_ns > call->start_ns + CLOCK_SLACK_NS && idle_ns <= walk->return_ns &&
            (is_setup(call->operation) || locks_driver(call) ||
             (call->operation == OP_COPY && !walk->work_count) ||
-            spans_overlap_ns(&walk->schedule->start_up_or_recorder, call->start_ns,
-                             walk->return_ns));
+            meets_start_up(walk->schedule, call->start_ns, walk->return_ns));
 }
 
 static int64_t wait_over_ns(struct schedule_walk *walk, const struct step *step)

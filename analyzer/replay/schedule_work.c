@@ -1,14 +1,22 @@
 #include "analyzer/replay/schedule_walk.h"
 
+static int64_t stream_ready_ns(struct schedule_walk *walk, const struct step *step)
+{
+    return recorded_time(walk, queues_stream_ready_ns(&walk->queues, step));
+}
+
+/* While a copy has to wait for its stream anyway, no other thread can be said to hold it up. */
 static void measure_blocking_copy(struct schedule_walk *walk, int64_t ready_ns, struct step *step)
 {
     const struct call *call = step->call;
     int64_t start_ns = step->work->start_ns;
     step->load_ns = step->idle_delay_ns = step->passed_ns = 0;
     int64_t free_ns = max_i64(call->start_ns, ready_ns);
-    if (step->holder != NONE && walk->released_ns > call->start_ns)
-        free_ns = max_i64(walk_measure_held(walk, call->start_ns, start_ns, step),
-                          min_i64(ready_ns, start_ns));
+    int64_t turn_ns = max_i64(call->start_ns, stream_ready_ns(walk, step));
+    step->held_ns = 0;
+    if (step->holder != NONE && walk->released_ns > turn_ns)
+        free_ns =
+            max_i64(walk_measure_held(walk, turn_ns, start_ns, step), min_i64(ready_ns, start_ns));
     double lead_ns = own_time_ns(walk, free_ns, start_ns, &step->load_ns);
     if (ready_ns > call->start_ns && step->held_ns == 0) {
         step->cost_ns = fmin((double)(start_ns - call->start_ns), TYPICAL_SUBMIT_NS);
@@ -28,11 +36,6 @@ static bool has_fresh_pages(const struct step *step)
     return step->engine == ENGINE_DOWNLOADS && faults > 0 &&
            (faults * PAGE_BYTES >= step->bytes / 4 ||
             (step->bytes >= 4 * HUGE_PAGE_BYTES && (faults + 1) * HUGE_PAGE_BYTES >= step->bytes));
-}
-
-static int64_t stream_ready_ns(struct schedule_walk *walk, const struct step *step)
-{
-    return recorded_time(walk, queues_stream_ready_ns(&walk->queues, step));
 }
 
 /* Returns when the call's first work was free to start. */

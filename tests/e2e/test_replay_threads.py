@@ -1,14 +1,24 @@
 """The replay of threads that hold each other up."""
 
+import json
 import random
 
 import pytest
 
+from bench.savings.score_set import score_case
 from support import analyzer
 from support.jobs import case
 from support.paths import TRACES
 from support.simulate import DEFAULT_STREAM, MB, MS, US, Program
 from support.tracefile import pb
+
+
+def check_promise(name, finding):
+    folder = TRACES / "savings/fresh"
+    entry = json.loads((folder / f"{name}.json").read_text())
+    scored = score_case(entry, analyzer.data(folder / f"{name}-slow.pb"))
+    assert (scored.finding, scored.rank) == (finding, 1)
+    assert abs(scored.error) < 0.15 and scored.in_range
 
 
 def copies_served_in_any_order(thread_count):
@@ -82,3 +92,30 @@ def test_a_call_that_later_ones_pass_is_not_slow_itself(report_of):
     report = report_of(program)
     assert report["replay"]["wall_ns"] == pytest.approx(program.wall_ns, rel=0.01)
     assert report["findings"][0]["saving_ns"]["value"] == pytest.approx(398 * MS, rel=0.02)
+
+
+def test_a_copy_that_waits_for_its_own_stream_is_not_held_up_by_other_threads():
+    """Eight threads wait in downloads, each behind an upload that the fix takes out."""
+    check_promise("shard_search", "repeated-upload")
+
+
+def test_small_uploads_of_several_threads_take_turns():
+    check_promise("amplicon_typing", "small-transfers")
+
+
+def test_a_starved_launch_does_not_wait_for_the_device():
+    """It lasts for so long that the recorder works on some other thread meanwhile."""
+    check_promise("battery_dispatch", "default-stream")
+
+
+def test_a_full_launch_queue_holds_up_only_its_own_stream(report_of):
+    program = Program()
+    program.start_up(US)
+    for _ in range(1000):
+        program.launch("long", MS, blocks=4, stream=7, line=10)
+    program.done["kernels"] = 0
+    for _ in range(1000):
+        program.launch("other", MS, blocks=4, stream=8, line=11)
+    program.host(900 * MS)
+    program.synchronize()
+    assert report_of(program)["replay"]["wall_ns"] == pytest.approx(program.wall_ns, rel=0.01)
