@@ -13,7 +13,7 @@ enum { RETRY_NS = 100000 };
 enum { MOST_WITNESSES = 512 };
 
 /* In order of their claim to have ended a wait. */
-enum tier { USERS_STOPPED, LIBRARY_STOPPED, USERS_GOES_ON, TIER_COUNT };
+enum tier { USERS_STOPPED, LIBRARY_STOPPED, USERS_GOES_ON, USERS_SEEN_SOON, TIER_COUNT };
 
 /* The end of a sample in which a thread did something of its own. */
 struct sighting {
@@ -67,6 +67,7 @@ static uint32_t awaited_by(const struct host *host, const sighting_list *sightin
         COUNT_UP_TO(*sightings, end_ns, max_i64(wait->end_ns - SLACK_NS, wait->start_ns));
     size_t end = COUNT_UP_TO(*sightings, end_ns, wait->end_ns + LONGEST_SAMPLE_NS);
     struct suspects tiers[TIER_COUNT] = {0};
+    bool is_librarys = !host_function_of(host, wait->frame)->is_users;
     for (size_t i = first; i < end && i - first < MOST_WITNESSES; i++) {
         const struct host_sample *sample = sightings->items[i].sample;
         bool is_users = host_function_of(host, sample->frame)->is_users;
@@ -79,9 +80,12 @@ static uint32_t awaited_by(const struct host *host, const sighting_list *sightin
             add_suspect(host, &tiers[is_users ? USERS_STOPPED : LIBRARY_STOPPED], sample);
         else if (is_users && sample->start_ns < wait->end_ns)
             add_suspect(host, &tiers[USERS_GOES_ON], sample);
+        else if (is_users && is_librarys)
+            add_suspect(host, &tiers[USERS_SEEN_SOON], sample);
     }
-    /* A library's worker that has nothing to do waits for the program to give it something. */
-    if (!host_function_of(host, wait->frame)->is_users && tiers[USERS_GOES_ON].last)
+    /* A library's worker that has nothing to do waits for the program to give it something. That
+     * may take less time than there is between two ticks. */
+    if (is_librarys && (tiers[USERS_GOES_ON].last || tiers[USERS_SEEN_SOON].last))
         tiers[LIBRARY_STOPPED].last = NULL;
     const struct suspects *tier = tiers;
     while (!tier->last && tier < &tiers[TIER_COUNT - 1])

@@ -6,6 +6,7 @@ import re
 import pytest
 
 from support import analyzer, standin
+from support.paths import TRACES
 from support.simulate import MB, MS, SECOND, SITE_PACKAGES, US, Program
 from support.tracefile import pb
 
@@ -357,6 +358,13 @@ def test_a_librarys_worker_that_has_nothing_to_do_waits_for_the_program(tmp_path
         program.launch("scale", 40 * MS)
         program.synchronize()
     assert shares_of(program, tmp_path) == within_5_points(**{"<module>": 1})
+
+
+def test_a_worker_waits_for_a_program_that_few_ticks_meet():
+    """JAX's threads make the copies, while the script spends a step of 12 ms in np.asarray."""
+    report = analyzer.data(TRACES / "savings/fresh/food_chain-slow.pb")
+    top = report["free_host_function"]
+    assert (top["function"], top["line"]) == ("simulate", 68)
 
 
 def test_the_holder_of_the_gil_is_named(tmp_path):
