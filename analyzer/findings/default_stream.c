@@ -35,6 +35,10 @@ struct thread_work {
     struct stint before, after;
     ARRAY(struct joining_call) group;
     int64_t joined_ns;
+    /* Its blocking downloads on the default stream, each to pinned memory of its own. */
+    ARRAY(uint32_t) result_origins;
+    range_set result_places;
+    bool ends_in_result;
 };
 
 struct writer {
@@ -48,7 +52,7 @@ struct state {
 };
 
 struct facts {
-    double strays;
+    double strays, downloads, gathered_downloads;
     uint32_t first_stream;
     bool joins_streams, needs_join;
 };
@@ -90,6 +94,7 @@ static void move_call(struct search *search, const struct joining_call *call, ui
     facts->first_stream = finding->calls ? facts->first_stream : stream;
     facts->joins_streams |= stream != facts->first_stream;
     facts->needs_join |= call->is_opaque || is_shared(search->state, call->written_address, stream);
+    facts->downloads += call->engine == ENGINE_DOWNLOADS;
     mark_call_with(search, finding, call->number, finding->remedy, stream);
     charge_call(search, finding, &(struct step){.origin = call->origin, .bytes = call->bytes},
                 call->turn_ns);
@@ -114,16 +119,43 @@ static void follow_stint(struct stint *stint, uint32_t stream, bool is_blocking)
     stint->last = stream;
 }
 
+/* Right after such a download the device is idle. A program that waits for it all the same means to
+ * gather its results there, unless one has overwritten another. */
+static void follow_results(struct search *search, struct thread_work *thread,
+                           const struct step *step)
+{
+    bool is_wait = step->call->operation == OP_WAIT_DEVICE;
+    if (!is_wait && step->engine == ENGINE_NONE)
+        return;
+    for (size_t i = 0; is_wait && thread->ends_in_result && i < thread->result_origins.count; i++)
+        ((struct facts *)finding_at(search, thread->result_origins.items[i], NULL)->facts)
+            ->gathered_downloads++;
+    thread->ends_in_result = step->engine == ENGINE_DOWNLOADS && step->wait == WAIT_OWN_WORK &&
+                             !step->pageable && host_address(step) != ABSENT &&
+                             search->run->streams.items[step->stream].is_default;
+    bool overwrites = false;
+    if (thread->ends_in_result) {
+        struct range place = {host_address(step), host_address(step) + round_i64(step->bytes),
+                              NULL};
+        overwrites = ranges_add(&thread->result_places, place) < place.end - place.start;
+        APPEND(thread->result_origins) = step->origin;
+    }
+    if (is_wait || overwrites || thread->result_places.count == MAX_RANGES)
+        thread->result_origins.count = thread->result_places.count = 0;
+}
+
 static void observe(struct search *search, const struct step *step)
 {
     const struct run *run = search->run;
     struct state *state = search->state;
-    if (step->stream >= run->streams.count ||
-        (run->streams.count < MANY_STREAMS && !step->has_team))
+    if (!step->call || (run->streams.count < MANY_STREAMS && !step->has_team))
         return;
     if (!state->threads)
         state->threads = allocate(run->thread_count, sizeof *state->threads);
     struct thread_work *thread = &state->threads[step->thread];
+    follow_results(search, thread, step);
+    if (step->stream >= run->streams.count)
+        return;
     struct stint *after = &thread->after;
     const struct stream *stream = &run->streams.items[step->stream];
     if (!stream->is_default) {
@@ -161,6 +193,22 @@ static bool is_movable(const struct finding *finding)
             facts->strays * CALLS_PER_STRAY <= finding->calls);
 }
 
+/* The downloads need no waits of their own only if all of them are gathered. */
+static void note_gathering(struct search *search)
+{
+    bool has_downloads = false, gathers = true;
+    FOR_EACH (finding, search->findings) {
+        const struct facts *facts = (*finding)->facts;
+        has_downloads |= (*finding)->remedy == TO_ITS_STREAM && facts->downloads > 0;
+        gathers &=
+            (*finding)->remedy != TO_ITS_STREAM || facts->gathered_downloads >= facts->downloads;
+    }
+    FOR_EACH (finding, search->findings) {
+        if ((*finding)->remedy == TO_ITS_STREAM && has_downloads && gathers)
+            (*finding)->cases |= DOWNLOADS;
+    }
+}
+
 /* Any line that stays still joins the streams, so the lines are one finding. A thread's own stream
  * takes all of its lines or none. */
 static void conclude(struct search *search)
@@ -169,6 +217,8 @@ static void conclude(struct search *search)
     for (size_t i = 0; state->threads && i < search->run->thread_count; i++) {
         settle_group(search, &state->threads[i]);
         free(state->threads[i].group.items);
+        free(state->threads[i].result_origins.items);
+        free(state->threads[i].result_places.items);
     }
     free(state->threads);
     free(state->writers);
@@ -186,6 +236,7 @@ static void conclude(struct search *search)
         else
             *first = finding;
     }
+    note_gathering(search);
 }
 
 /* The time of a copy that was held up in the driver says little about the copy. */
@@ -197,6 +248,10 @@ static void repair(struct repair *repair, struct step *step, unsigned role)
         retime_copy(
             repair, step,
             fmin(own_ns(step), pay_ns(repair, price_of_copy(step, step->pageable), step->bytes)));
+    if (repair->finding->cases & DOWNLOADS && step->engine == ENGINE_DOWNLOADS) {
+        step->wait = WAIT_NOTHING;
+        step->cost_ns = pay_ns(repair, PRICE_ASYNC_CALL, 1);
+    }
     step->holds_driver = false;
     step->held_ns = step->is_overtaken ? 0 : step->held_ns;
     emit(repair, step);
@@ -219,6 +274,13 @@ static const char *describe(const struct search *search, struct finding *finding
     }
     finding->evidence =
         format_string("The default stream holds up all other streams %s times", calls.text);
+    if (finding->cases & DOWNLOADS) {
+        finding->fix =
+            format_string("Download with cudaMemcpyAsync, on the stream of the work around it");
+        finding->precondition = "the streams share no memory, and the host reads the results only "
+                                "after its cudaDeviceSynchronize";
+        return "gather-streams";
+    }
     finding->fix = format_string("Put this call on the stream of the work around it");
     finding->precondition = "it shares no memory with the work of the other streams";
     return "to-its-stream";

@@ -115,6 +115,28 @@ def test_what_follows_the_work_of_all_streams_needs_the_join(report_of, gathers)
     assert not found(report_of(program))
 
 
+def gathering(fixed=False, buffers=4, waits=True, memory=pb.PINNED):
+    program = Streams()
+    for _ in range(10):
+        for turn, stream in enumerate(STREAMS):
+            program.small(stream, line=10)
+            places = dict(source_address=DEVICE + turn * MB, address=HOST + turn % buffers * MB)
+            program.download(MB, memory=memory, stream=stream if fixed else None, line=11, **places)
+        if waits:
+            program.synchronize(line=12)
+    return program
+
+
+def test_downloads_that_a_later_wait_gathers_need_not_block(report_of):
+    finding = check_saving(report_of, gathering(), gathering(fixed=True), [11])
+    assert finding["fix"].startswith("Download with cudaMemcpyAsync")
+
+
+@pytest.mark.parametrize("doubt", [dict(buffers=1), dict(waits=False), dict(memory=pb.PAGEABLE)])
+def test_downloads_that_the_host_may_read_at_once_keep_their_waits(report_of, doubt):
+    assert not found(report_of(gathering(**doubt)))
+
+
 def workers(fixed=False):
     program = Streams()
 
