@@ -33,7 +33,8 @@ static struct law growing_part(const struct law *law)
 }
 
 /* The likeliest law with each leading term, since a few rough counts may leave that open. */
-static void add_shapes(counted_works *works, const struct rivals *rivals, double surprise)
+static void add_shapes(counted_works *works, const struct rivals *rivals, enum counted_kind kind,
+                       double surprise)
 {
     size_t first = works->count;
     struct size size = LAST(rivals->points).size;
@@ -45,8 +46,9 @@ static void add_shapes(counted_works *works, const struct rivals *rivals, double
             is_new &= !term_equals(&known, &leading);
         }
         if (is_new)
-            APPEND(*works) = (struct counted_work){
-                growing_part(&rival->law), surprise + rival->score - rivals->laws.items[0].score};
+            APPEND(*works) =
+                (struct counted_work){growing_part(&rival->law),
+                                      surprise + rival->score - rivals->laws.items[0].score, kind};
     }
 }
 
@@ -91,7 +93,7 @@ counted_works counted_works_fit(struct sizes sizes, uint32_t group, const struct
         AUTO(rivals_destroy) struct rivals rivals = amount_law_fit(points, &amount);
         if (kind == COUNTED_INSTRUCTIONS && !changes_kernel)
             amount.passes = law_leading_term(rivals_best(&rivals), LAST(points).size);
-        add_shapes(&works, &rivals, surprise_of(largest, kind, changes_kernel));
+        add_shapes(&works, &rivals, kind, surprise_of(largest, kind, changes_kernel));
     }
     return works;
 }

@@ -402,6 +402,9 @@ struct kernel_law kernel_law_fit(struct sizes sizes, uint32_t group, const struc
     struct expectation expected = {prior, blocks, counted_works_fit(sizes, group, prior, blocks),
                                    !term_is_constant(&blocks) && !law.changes_kernel,
                                    data_bytes_of(levels) < law.largest_footprint_bytes};
+    if (law.counted && !law.changes_kernel && expected.counted.count &&
+        expected.counted.items->kind == COUNTED_INSTRUCTIONS)
+        law.instructions = expected.counted.items->law;
     add_variants(&law, 0, &expected);
     if (law.changes_kernel && law.counted)
         add_waiting_variants(&law);
@@ -430,12 +433,32 @@ void kernel_law_destroy(struct kernel_law *law)
     free(law->variants.items);
 }
 
+/* Times that stay level while a grid fills the GPU fit laws in which the multiprocessors would
+ * later run beyond their peak. */
+static struct estimate within_peak(const struct kernel_law *law, struct size size,
+                                   struct estimate ns)
+{
+    if (!law->instructions.count)
+        return ns;
+    double busy_ns = counted_total(law->counted, COUNTED_SM_NS);
+    double busy_share = busy_ns / law->usage->amounts[QUANTITY_DEVICE_NS];
+    double least_ns = busy_ns / fmax(busy_share, 1) *
+                      ratio_or(law_at(&law->instructions, size),
+                               law_at(&law->instructions, law->largest_size), 0);
+    double factor =
+        fmax(ratio_or(least_ns / clamp(busy_share, PEAK_BUSY_SHARE, 1), ns.value, 1), 1);
+    ns.value *= factor;
+    ns.high *= factor;
+    ns.low = fmax(ns.low, least_ns);
+    return ns;
+}
+
 struct estimate kernel_law_at(const struct kernel_law *law, struct size size,
                               struct kernel_amounts launches)
 {
     AUTO_FREE struct workload *loads = allocate(law->variants.count, sizeof *loads);
     fill_loads(law, law->usage, size, launches, loads);
-    return rivals_at(&law->rivals, size, loads);
+    return within_peak(law, size, rivals_at(&law->rivals, size, loads));
 }
 
 bool kernel_leaves_l2(const struct kernel_law *law, double footprint_bytes)

@@ -34,7 +34,8 @@ struct kernel_law {
     ARRAY(struct kernel_variant) variants;
     bool count_varies, changes_kernel, has_fixed_grid;
     struct size largest_size;
-    double least_blocks; /* fewer on a multiprocessor are no faster */
+    double least_blocks;     /* fewer on a multiprocessor are no faster */
+    struct law instructions; /* of all launches; empty without counts, or if the kernel changes */
     struct l2_step l2_step;
     double largest_footprint_bytes;
     double workspace_bytes; /* that libraries hold at every size, and hardly touch */

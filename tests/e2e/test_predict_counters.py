@@ -109,6 +109,7 @@ def real_error(folder):
         "first/ore_kriging",  # the counts are cubic, but the kernel still waits on its diagonal
         "first/shot_gather",  # a stencil leaves L2
         "first/citation_rank",  # the data has left L2, but the gathered vector has not
+        "second/quake_fragility",  # level times, while its fp64 units fill up
     ],
 )
 def test_real_sweeps(name):
