@@ -181,10 +181,11 @@ def recorded(name):
 
 def test_real_kernels_meet_the_limits_that_they_were_written_for():
     found = recorded("limits.pb")
-    assert {name: row["bound"] for name, row in found.items() if row["readings"]} == {
+    assert {name: row["bound"] for name, row in found.items()} == {
         "stream_dram": "dram",
         "gather_dram": "dram",
         "reread_l2": "l2",
+        "shared_conflicts": "l1",
         "multiply_fp32": "fp32",
         "multiply_fp64": "fp64",
         "multiply_integers": "integer",
