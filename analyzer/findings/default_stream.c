@@ -31,14 +31,19 @@ struct joining_call {
     bool is_opaque; /* it has several operations, or writes to an unknown place */
 };
 
+/* A thread's blocking downloads to pinned memory on the default stream, since its last wait. */
+struct results {
+    ARRAY(uint32_t) origins;
+    range_set places;  /* on the host and on the device */
+    double reading_ns; /* the host code that follows them */
+    bool is_latest_work;
+};
+
 struct thread_work {
     struct stint before, after;
     ARRAY(struct joining_call) group;
     int64_t joined_ns;
-    /* Its blocking downloads on the default stream, each to pinned memory of its own. */
-    ARRAY(uint32_t) result_origins;
-    range_set result_places;
-    bool ends_in_result;
+    struct results results;
 };
 
 struct writer {
@@ -119,29 +124,42 @@ static void follow_stint(struct stint *stint, uint32_t stream, bool is_blocking)
     stint->last = stream;
 }
 
-/* Right after such a download the device is idle. A program that waits for it all the same means to
- * gather its results there, unless one has overwritten another. */
-static void follow_results(struct search *search, struct thread_work *thread,
-                           const struct step *step)
+/* False if the copy shares memory with an earlier one of the set. */
+static bool claim(range_set *places, int64_t address, const struct step *step)
 {
+    int64_t bytes = round_i64(step->bytes);
+    return places->count < MAX_RANGES &&
+           ranges_add(places, (struct range){address, address + bytes, NULL}) == bytes;
+}
+
+/* Right after such a download the device is idle. A program that waits for it all the same means to
+ * gather its results there, unless it has overwritten one, sent one on, or taken time over them. */
+static void follow_results(struct search *search, struct results *results, const struct step *step)
+{
+    results->reading_ns += results->is_latest_work ? step->gap_ns : 0;
     bool is_wait = step->call->operation == OP_WAIT_DEVICE;
     if (!is_wait && step->engine == ENGINE_NONE)
         return;
-    for (size_t i = 0; is_wait && thread->ends_in_result && i < thread->result_origins.count; i++)
-        ((struct facts *)finding_at(search, thread->result_origins.items[i], NULL)->facts)
+    bool gathers =
+        is_wait && results->is_latest_work &&
+        results->reading_ns < LONGEST_NATIVE_DISPATCH_NS * (double)results->origins.count;
+    for (size_t i = 0; gathers && i < results->origins.count; i++)
+        ((struct facts *)finding_at(search, results->origins.items[i], NULL)->facts)
             ->gathered_downloads++;
-    thread->ends_in_result = step->engine == ENGINE_DOWNLOADS && step->wait == WAIT_OWN_WORK &&
-                             !step->pageable && host_address(step) != ABSENT &&
-                             search->run->streams.items[step->stream].is_default;
-    bool overwrites = false;
-    if (thread->ends_in_result) {
-        struct range place = {host_address(step), host_address(step) + round_i64(step->bytes),
-                              NULL};
-        overwrites = ranges_add(&thread->result_places, place) < place.end - place.start;
-        APPEND(thread->result_origins) = step->origin;
+    results->is_latest_work = step->engine == ENGINE_DOWNLOADS && step->wait == WAIT_OWN_WORK &&
+                              !step->pageable && host_address(step) != ABSENT &&
+                              search->run->streams.items[step->stream].is_default;
+    bool are_in_use =
+        step->engine == ENGINE_UPLOADS && ranges_find(&results->places, host_address(step));
+    if (results->is_latest_work) {
+        are_in_use = !claim(&results->places, host_address(step), step) ||
+                     !claim(&results->places, device_address(step), step);
+        APPEND(results->origins) = step->origin;
     }
-    if (is_wait || overwrites || thread->result_places.count == MAX_RANGES)
-        thread->result_origins.count = thread->result_places.count = 0;
+    if (is_wait || are_in_use) {
+        results->origins.count = results->places.count = 0;
+        results->reading_ns = 0;
+    }
 }
 
 static void observe(struct search *search, const struct step *step)
@@ -153,7 +171,7 @@ static void observe(struct search *search, const struct step *step)
     if (!state->threads)
         state->threads = allocate(run->thread_count, sizeof *state->threads);
     struct thread_work *thread = &state->threads[step->thread];
-    follow_results(search, thread, step);
+    follow_results(search, &thread->results, step);
     if (step->stream >= run->streams.count)
         return;
     struct stint *after = &thread->after;
@@ -217,8 +235,8 @@ static void conclude(struct search *search)
     for (size_t i = 0; state->threads && i < search->run->thread_count; i++) {
         settle_group(search, &state->threads[i]);
         free(state->threads[i].group.items);
-        free(state->threads[i].result_origins.items);
-        free(state->threads[i].result_places.items);
+        free(state->threads[i].results.origins.items);
+        free(state->threads[i].results.places.items);
     }
     free(state->threads);
     free(state->writers);

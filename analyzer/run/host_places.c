@@ -39,8 +39,13 @@ static const struct compiler {
 };
 
 /* What passes a call from Python on to native code. */
-static const char *const glue[] = {"__Pyx_*",   "*pybind11::*",    "*nanobind::*",
-                                   "ffi_call*", "PyCFuncPtr_call", "_ctypes_callproc",
+static const char *const glue[] = {"__Pyx_*",
+                                   "*pybind11::*",
+                                   "*nanobind::*",
+                                   "ffi_call*",
+                                   "PyCFuncPtr_call",
+                                   "_ctypes_callproc",
+                                   "*TypeError_to_NotImplemented_*",
                                    NULL};
 
 static const char *const thread_starters[] = {"libc.so*", "libpthread*", "libstdc++*", NULL};
@@ -135,8 +140,10 @@ static const char *label_of(struct run *run, const struct level *level, const ch
         return function && package ? run_say(run, "%s (%s)", function, package) : function;
     if (!module->is_library && function)
         return run_say(run, "%s", plain_name(function).text);
-    struct short_name owner = python_is_installed(module->path) ? python_package_of(module->path)
-                                                                : python_package_of(module->name);
+    /* All of NVIDIA's wheels put their libraries in one folder. */
+    bool has_package =
+        python_is_installed(module->path) && !strstr(module->path, "-packages/nvidia/");
+    struct short_name owner = python_package_of(has_package ? module->path : module->name);
     return function ? run_say(run, "%s (%s)", plain_name(function).text, owner.text)
                     : run_say(run, "%s", owner.text);
 }

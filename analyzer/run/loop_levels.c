@@ -241,8 +241,12 @@ static void measure_level(struct meter *meter, struct level *level)
     if (alphabet->symbols.items[level->closer].has_threads)
         apart = measure_turns(meter, level->ends, true);
     struct measure measure = measure_turns(meter, level->ends, false);
-    level->is_parallel = 2 * apart.overlaps > apart.pairs &&
-                         apart.beats * measure.pairs >= 0.9 * measure.beats * apart.pairs;
+    /* The order of the calls hides turns that overlap if each is one call, or if the driver serves
+     * a thread many times in a row. */
+    const struct recurrence *closer = &alphabet->symbols.items[level->closer].all;
+    level->is_parallel =
+        (2 * apart.overlaps > apart.pairs || 2 * closer->meetings > closer->beats) &&
+        apart.beats * measure.pairs >= 0.9 * measure.beats * apart.pairs;
     level->ns = (double)level->turns * ratio_or(measure.ns, measure.pairs, 0);
     if (level->is_parallel)
         measure = measure_turns(meter, level->ends, true);

@@ -206,6 +206,7 @@ static void join(const struct run *run, struct symbol *symbol, const struct symb
     symbol->all.last_call = max_i64(symbol->all.last_call, other->all.last_call);
     symbol->recurs |= other->recurs;
     symbol->all.stream_changes += other->all.stream_changes;
+    symbol->all.meetings += other->all.meetings;
 }
 
 struct entry {

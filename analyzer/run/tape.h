@@ -26,9 +26,12 @@ struct recurrence {
     int64_t first_call, last_call;
     int64_t busy_ns;        /* of their work */
     int64_t stream_changes; /* from one to the next */
-    uint32_t stream;        /* of the latest's work */
-    uint32_t device;        /* NONE if it only waits */
-    uint32_t graph_size;    /* its pieces of work, if it launches a graph; otherwise 0 */
+    int64_t meetings;       /* beats that began while another thread was in such a call */
+    int64_t called_until_ns;
+    uint32_t caller;     /* the thread whose call ended then */
+    uint32_t stream;     /* of the latest's work */
+    uint32_t device;     /* NONE if it only waits */
+    uint32_t graph_size; /* its pieces of work, if it launches a graph; otherwise 0 */
 };
 
 /* Starts zeroed. */
@@ -66,6 +69,11 @@ static inline void tape_add(struct tape *tape, const struct call *call, uint32_t
     uint32_t stream = call->work_count ? call->work[0]->stream : NONE;
     origin->stream_changes += origin->beats++ && stream != origin->stream;
     origin->stream = stream;
+    origin->meetings += call->start_ns < origin->called_until_ns && call->thread != origin->caller;
+    if (call_end_ns(call) > origin->called_until_ns) {
+        origin->called_until_ns = call_end_ns(call);
+        origin->caller = call->thread;
+    }
     int64_t done_ns = call_done_ns(call);
     if (call_has_timed_work(call) && work_is_timed(call->work[0]))
         origin->busy_ns += work_end_ns(call->work[call->work_count - 1]) - call->work[0]->start_ns;

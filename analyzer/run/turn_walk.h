@@ -18,6 +18,7 @@ struct turn {
     uint32_t thread; /* of its closing call */
     int64_t start_ns, end_ns;
     int64_t first_call, end_call;
+    int64_t done_ns; /* of its closing call: before end_ns, if another thread's earlier one lags */
 };
 
 struct turn_walk {
@@ -54,7 +55,8 @@ static inline const struct turn *turn_walk_add(struct turn_walk *walk, const str
                                walk->turn.end_ns,
                                clamp_i64(call_done_ns(call), walk->turn.end_ns, loop->end_ns),
                                walk->turn.end_call,
-                               call->number + 1};
+                               call->number + 1,
+                               call_done_ns(call)};
     return &walk->turn;
 }
 

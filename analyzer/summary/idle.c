@@ -3,7 +3,9 @@
 #include <string.h>
 
 #include "analyzer/run/host_samples.h"
+#include "analyzer/run/turn_walk.h"
 #include "analyzer/summary/callees.h"
+#include "analyzer/summary/spans.h"
 #include "analyzer/summary/strata.h"
 
 /* A program that only polls has no next thread to feed the GPU. Beyond this many gaps without one,
@@ -30,6 +32,8 @@ struct idle_watch {
     struct idle *result;
     struct host_reader reader;
     struct gap loop;
+    struct turn_walk walk;
+    span_list openings; /* the first turns of later rounds, with what lies between rounds */
     ARRAY(struct gap) gaps;
     ARRAY(struct next_call) calls;
     uint32_t last_feeder;
@@ -69,6 +73,7 @@ struct idle_watch *idle_begin(const struct run *run, struct idle *result)
                             result,
                             .reader = {.run = run, .visit = add_look, .context = watch},
                             .loop = {run->loop.steady_ns, run->loop.end_ns},
+                            .walk = turn_walk(run),
                             .last_feeder = NONE,
                             .first_call_ns = INT64_MAX,
                             .site_lines = allocate(run->sites.count, sizeof *watch->site_lines)};
@@ -136,7 +141,8 @@ static void charge_gap(struct idle_watch *watch, struct gap gap, uint32_t site, 
 {
     struct idle_charge *charge = &watch->charge;
     charge->site = site;
-    charge->scope = gap.start_ns >= watch->loop.start_ns && gap.start_ns < watch->loop.end_ns;
+    charge->scope = gap.start_ns >= watch->loop.start_ns && gap.start_ns < watch->loop.end_ns &&
+                    !spans_overlap_ns(&watch->openings, gap.end_ns - 1, gap.end_ns);
     charge->stratum =
         IDLE_SCOPE_COUNT * (site == NONE ? 0 : watch->site_lines[site]) + charge->scope;
     watch->result->scopes[charge->scope].idle_ns += gap.end_ns - gap.start_ns;
@@ -149,6 +155,10 @@ static void charge_gap(struct idle_watch *watch, struct gap gap, uint32_t site, 
 static void add_calls(struct idle_watch *watch, const struct segment *segment)
 {
     FOR_EACH (call, segment->calls) {
+        const struct turn *turn =
+            watch->run->loop.has_rounds ? turn_walk_add(&watch->walk, call) : NULL;
+        if (turn && turn->kind == TURN_OPENING)
+            spans_add(&watch->openings, turn->start_ns, turn->end_ns);
         APPEND(watch->calls) =
             (struct next_call){call->start_ns, run_site_of(watch->run, call->origin), NONE};
         for (size_t i = watch->calls.count;
@@ -162,6 +172,14 @@ static void add_calls(struct idle_watch *watch, const struct segment *segment)
                                                      (array).count * sizeof *(array).items)        \
                                            : NULL)
 
+/* Only a turn's end shows whether it opens a round. */
+static bool is_in_open_turn(const struct idle_watch *watch, int64_t time_ns)
+{
+    const struct turn *closed = &watch->walk.turn;
+    return watch->run->loop.has_rounds && time_ns > closed->end_ns &&
+           closed->end_call < watch->run->loop.end_call;
+}
+
 static void charge_gaps(struct idle_watch *watch, int64_t swept_ns, bool must_settle)
 {
     size_t gaps = 0, calls = 0;
@@ -173,7 +191,7 @@ static void charge_gaps(struct idle_watch *watch, int64_t swept_ns, bool must_se
                 watch->last_feeder = watch->calls.items[calls].feeder;
         struct next_call next = calls < watch->calls.count ? watch->calls.items[calls]
                                                            : (struct next_call){0, NONE, NONE};
-        if (!has_gap || (next.feeder == NONE && !must_settle))
+        if (!has_gap || (!must_settle && (next.feeder == NONE || is_in_open_turn(watch, until_ns))))
             break;
         charge_gap(watch, watch->gaps.items[gaps], next.site,
                    next.feeder == NONE ? watch->last_feeder : next.feeder);
@@ -275,6 +293,7 @@ void idle_end(struct idle_watch *watch)
     interner_destroy(&watch->known);
     free(watch->gaps.items);
     free(watch->calls.items);
+    free(watch->openings.items);
     free(watch->site_lines);
     free(watch);
 }

@@ -9,7 +9,7 @@
 
 #include "analyzer/run/run.h"
 
-/* The loop after its warm-up, and all the rest. */
+/* The steady turns of the loop, and all the rest. */
 enum idle_scope { IDLE_ONCE, IDLE_IN_LOOP, IDLE_SCOPE_COUNT };
 
 /* Idle time with the same stacks, before the calls of one site. */

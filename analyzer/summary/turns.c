@@ -179,7 +179,8 @@ static void add_steady(struct turn_tally *tally, const struct counted_turn *coun
     add_difference(&tally->result->steady, tally->whole, &tally->passed);
     /* Where threads run side by side, a turn lasts from the end of the same thread's last. */
     int64_t own_start_ns = tally->run->loop.is_parallel ? tally->ended_ns[turn->thread] : 0;
-    int64_t ns = turn->end_ns - (own_start_ns ? own_start_ns : turn->start_ns);
+    int64_t ns =
+        own_start_ns ? max_i64(turn->done_ns - own_start_ns, 0) : turn->end_ns - turn->start_ns;
     sample_duration(tally, ns);
     rank_turn(tally, counted, ns);
 }
@@ -257,7 +258,7 @@ static void pass_turn(struct turn_tally *tally, const struct counted_turn *count
         tally->result->opening_origin = counted->rare_origin;
     }
     add_to_stretches(tally, turn);
-    tally->ended_ns[turn->thread] = turn->end_ns;
+    tally->ended_ns[turn->thread] = turn->done_ns;
     mark(tally, turn->end_call);
 }
 

@@ -178,8 +178,8 @@ void add_host_functions(struct view *view, const struct report *report, enum idl
 {
     const struct run *run = report->run;
     const struct idle_ranking *ranking = &report->accounting.idle.scopes[scope];
-    double turns = (double)max_i64(run->loop.turns - run->loop.warm_up_turns, 1);
-    int64_t loop_ns = run->loop.end_ns - run->loop.steady_ns;
+    double turns = (double)max_i64(report->turns.figures.steady_count, 1);
+    int64_t loop_ns = report->turns.figures.steady_ns;
     bool in_loop = scope == IDLE_IN_LOOP;
     const char *when = in_loop ? " in a step" : run->loop.turns ? " outside the steps" : "";
     struct view *section = add_section(view, say(view, "What the GPU waits for%s", when));

@@ -115,13 +115,20 @@ def test_what_follows_the_work_of_all_streams_needs_the_join(report_of, gathers)
     assert not found(report_of(program))
 
 
-def gathering(fixed=False, buffers=4, waits=True, memory=pb.PINNED):
+def gathering(fixed=False, buffers=4, sources=4, waits=True, memory=pb.PINNED, then=None):
     program = Streams()
     for _ in range(10):
         for turn, stream in enumerate(STREAMS):
+            if then == "sends on" and turn:
+                places = dict(source_address=HOST + (turn - 1) * MB, address=2 * DEVICE + turn * MB)
+                program.upload(MB, memory=pb.PINNED, stream=stream, line=9, **places)
             program.small(stream, line=10)
-            places = dict(source_address=DEVICE + turn * MB, address=HOST + turn % buffers * MB)
+            places = dict(
+                source_address=DEVICE + turn % sources * MB, address=HOST + turn % buffers * MB
+            )
             program.download(MB, memory=memory, stream=stream if fixed else None, line=11, **places)
+            if then == "reads":
+                program.host(500 * US)
         if waits:
             program.synchronize(line=12)
     return program
@@ -132,7 +139,17 @@ def test_downloads_that_a_later_wait_gathers_need_not_block(report_of):
     assert finding["fix"].startswith("Download with cudaMemcpyAsync")
 
 
-@pytest.mark.parametrize("doubt", [dict(buffers=1), dict(waits=False), dict(memory=pb.PAGEABLE)])
+@pytest.mark.parametrize(
+    "doubt",
+    [
+        dict(buffers=1),
+        dict(sources=1),
+        dict(waits=False),
+        dict(memory=pb.PAGEABLE),
+        dict(then="sends on"),
+        dict(then="reads"),
+    ],
+)
 def test_downloads_that_the_host_may_read_at_once_keep_their_waits(report_of, doubt):
     assert not found(report_of(gathering(**doubt)))
 
