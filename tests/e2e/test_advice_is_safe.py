@@ -168,6 +168,7 @@ def test_no_advice_changes_a_result(tmp_path, kind):
         folder.mkdir()
         text = " ".join(f"{step} {argument}" for step, argument in steps if step != "read")
         variables = dict(GPUPROF_HASH="full") if seed < 4 * len(TURNS) else {}
+        variables["STANDIN_QUIRKS"] = "slow-copies"
         report = analyzer.data(record_steps(standin.machine(folder), text, **variables))
         for finding in report["findings"] + report["minor_findings"]:
             if finding["id"] in RESENDS:

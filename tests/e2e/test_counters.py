@@ -195,7 +195,8 @@ def test_real_kernels_meet_the_limits_that_they_were_written_for():
         "chase_pointers": "latency",
         "few_blocks": "parallelism",
     }
-    assert found["stream_dram"]["mean_launch"]["dram_bytes"] == pytest.approx(2 << 28, rel=0.02)
+    # The last bytes that it writes are still in L2, of 50 MiB, when it ends.
+    assert 0 <= (2 << 28) - found["stream_dram"]["mean_launch"]["dram_bytes"] < 50 << 20
     products = 2112 * 8 * 4096 * 4  # blocks, warps, turns, and products in each
     assert found["multiply_fp32"]["mean_launch"]["fp32_instructions"] == pytest.approx(
         products, rel=0.01

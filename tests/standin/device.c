@@ -272,7 +272,10 @@ int device_copy(void *destination, const void *source, size_t bytes, uint64_t co
     struct block to = find_block(destination), from = find_block(source);
     if (!source || (to.bytes && bytes > to.bytes))
         return CUDA_ERROR_INVALID_VALUE;
+    uint64_t end_ns = standin_has("slow-copies") ? standin_now_ns() + bytes / 10 : 0;
     memmove(memory_backing(destination), memory_backing((void *)source), bytes);
+    while (end_ns && standin_now_ns() < end_ns)
+        continue;
     int kind = to.kind != CUPTI_ACTIVITY_MEMORY_KIND_DEVICE     ? CUPTI_ACTIVITY_MEMCPY_KIND_DTOH
                : from.kind != CUPTI_ACTIVITY_MEMORY_KIND_DEVICE ? CUPTI_ACTIVITY_MEMCPY_KIND_HTOD
                                                                 : CUPTI_ACTIVITY_MEMCPY_KIND_DTOD;

@@ -24,6 +24,7 @@
  *   untimed        kernels get no times
  *   reversed       kernels end before they start
  *   no-reserving   the file system has no fallocate
+ *   slow-copies    copies go at 10 GB/s at most, however fast this machine's memory is
  *   forbidden-counters  only administrators may read counters
  *   hanging-replay      a kernel whose counters are read never ends
  *   wrapping-ids   the 40th call gets the correlation id 0, after 2^32 - 1 */
