@@ -9,6 +9,7 @@ from statistics import median, quantiles
 from bench.overhead.runners import AT_ONCE, take_turns
 from support import pythons, standin
 
+TOOLS = ["unsampled", "gpuprof"]
 ROUNDS, COPIES = 96, 12
 MAX_RATIO, MAX_BYTES_A_SECOND = 1.01, 20_000
 PROGRAMS = {
@@ -17,19 +18,20 @@ PROGRAMS = {
 }
 
 
-def trace_bytes(timings):
-    return sum(run.trace_path.stat().st_size for run in {timing.run for timing in timings})
+def bytes_a_second(command):
+    """From one pair, which is busy throughout. Each of many copies would mostly wait its turn."""
+    timings = take_turns(TOOLS, command, ["work"], ROUNDS, 1, AT_ONCE)
+    without, sampled = (timings[tool, "work"][0].run.trace_path.stat().st_size for tool in TOOLS)
+    return (sampled - without) / sum(timing.ns for timing in timings["gpuprof", "work"]) * 1e9
 
 
 def measure(name, command):
     """Prints a row, and returns whether it meets the targets."""
-    tools = ["unsampled", "gpuprof"]
-    timings = take_turns(tools, command, ["work"], ROUNDS, COPIES, AT_ONCE)
-    without, sampled = (timings[tool, "work"] for tool in tools)
+    timings = take_turns(TOOLS, command, ["work"], ROUNDS, COPIES, AT_ONCE)
+    without, sampled = (timings[tool, "work"] for tool in TOOLS)
     ratios = [ours.ns / theirs.ns for ours, theirs in zip(sampled, without, strict=True)]
     low, _, high = quantiles(ratios)
-    busy_ns = sum(timing.ns for timing in sampled)
-    rate = (trace_bytes(sampled) - trace_bytes(without)) / busy_ns * 1e9
+    rate = bytes_a_second(command)
     print(f"| {name} | {median(ratios):.4f} ({low:.3f} to {high:.3f}) | {rate / 1e3:.1f} |")
     return median(ratios) <= MAX_RATIO and rate <= MAX_BYTES_A_SECOND
 
