@@ -33,4 +33,10 @@ static inline int64_t spans_overlap_ns(const span_list *spans, int64_t start_ns,
     return spans_before_ns(spans, end_ns) - spans_before_ns(spans, start_ns);
 }
 
+/* A span holds the instant at which it ends, and not that at which it starts. */
+static inline bool spans_hold(const span_list *spans, int64_t time_ns)
+{
+    return spans_overlap_ns(spans, time_ns - 1, time_ns) > 0;
+}
+
 #endif

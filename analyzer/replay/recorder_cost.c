@@ -93,11 +93,6 @@ static bool is_in_cupti(const struct run *run, uint32_t frame)
     return false;
 }
 
-static bool holds_instant(const span_list *spans, int64_t time_ns)
-{
-    return spans_overlap_ns(spans, time_ns - 1, time_ns) > 0;
-}
-
 struct sighting {
     double ns;      /* for which the threads that make calls were seen running in CUPTI */
     double look_ns; /* what a look at them usually stands for; 0 without native stacks */
@@ -110,12 +105,12 @@ static struct sighting sighting_of(const struct run *run, const span_list *elsew
     bool has_native_stacks = false;
     FOR_EACH (sample, run->sampled.samples) {
         if (sample->activity != THREAD_RUNNING || sample->thread >= run->thread_count ||
-            sample->frame == NONE || (filter && !holds_instant(&filter->kept, sample->last_ns)))
+            sample->frame == NONE || (filter && !spans_hold(&filter->kept, sample->last_ns)))
             continue;
         int64_t time_ns = filter ? filter_time_ns(filter, sample->last_ns) : sample->last_ns;
         has_native_stacks |= run->frames.items[sample->frame].module != NONE;
-        if (time_ns <= run->census.first_call_ns || holds_instant(elsewhere, time_ns) ||
-            holds_instant(&run->census.recording.setup, time_ns))
+        if (time_ns <= run->census.first_call_ns || spans_hold(elsewhere, time_ns) ||
+            spans_hold(&run->census.recording.setup, time_ns))
             continue;
         double ns = (double)sample->weight_ns;
         running_ns += ns;

@@ -142,7 +142,7 @@ static void charge_gap(struct idle_watch *watch, struct gap gap, uint32_t site, 
     struct idle_charge *charge = &watch->charge;
     charge->site = site;
     charge->scope = gap.start_ns >= watch->loop.start_ns && gap.start_ns < watch->loop.end_ns &&
-                    !spans_overlap_ns(&watch->openings, gap.end_ns - 1, gap.end_ns);
+                    !spans_hold(&watch->openings, gap.end_ns);
     charge->stratum =
         IDLE_SCOPE_COUNT * (site == NONE ? 0 : watch->site_lines[site]) + charge->scope;
     watch->result->scopes[charge->scope].idle_ns += gap.end_ns - gap.start_ns;
