@@ -14,11 +14,16 @@ enum {
     DISPATCH_NS = 100000,
 };
 
+/* The device takes as long to pass from a copy to a kernel in a graph as outside one. */
+enum { AFTER_COPY = IN_GRAPH + 1 };
+
 struct chain {
     int64_t last; /* a call */
     struct finding *finding;
     uint32_t origin; /* of that call */
-    int length;      /* 0 if none is open */
+    uint32_t stream;
+    int length;     /* 0 if none is open */
+    double copy_ns; /* of the transfers that its stream has been given since the last launch */
 };
 
 /* Each thread would launch graphs of its own, whatever the others do meanwhile. */
@@ -34,7 +39,7 @@ struct state {
 };
 
 /* Host code counts only as far as it is of a launch's size: more is not the launches' fault. */
-static bool starves_device(struct search *search, const struct step *step)
+static bool starves_device(struct search *search, const struct step *step, double copy_ns)
 {
     struct state *state = search->state;
     uint32_t site = run_site_of(search->run, step->origin);
@@ -43,7 +48,8 @@ static bool starves_device(struct search *search, const struct step *step)
     if (!state->idle_ns)
         state->idle_ns = allocate(search->run->sites.count, sizeof *state->idle_ns);
     double launch_ns = min_ns(step->cost_ns, SLOWEST_LAUNCH_NS);
-    state->idle_ns[site] += launch_ns + min_ns(step->gap_ns, launch_ns) - step->duration_ns;
+    state->idle_ns[site] +=
+        launch_ns + min_ns(step->gap_ns, launch_ns) - step->duration_ns - copy_ns;
     return state->idle_ns[site] > 0;
 }
 
@@ -79,8 +85,16 @@ static struct chain *follow_thread(struct search *search, const struct step *ste
 static void observe(struct search *search, const struct step *step)
 {
     struct chain *chain = follow_thread(search, step);
-    if (caller_of(search->scripts, step->origin) != CALLER_NATIVE ||
-        step->call->operation != OP_LAUNCH || !step->work || !starves_device(search, step))
+    if (caller_of(search->scripts, step->origin) != CALLER_NATIVE || !step->work)
+        return;
+    if (chain->length && step->stream == chain->stream &&
+        (step->engine == ENGINE_UPLOADS || step->engine == ENGINE_DOWNLOADS))
+        chain->copy_ns += step->duration_ns;
+    if (step->call->operation != OP_LAUNCH)
+        return;
+    double copy_ns = chain->copy_ns;
+    chain->copy_ns = 0;
+    if (!starves_device(search, step, copy_ns))
         return;
     struct finding *finding = finding_at(search, step->origin, chain->finding);
     struct graph_facts *facts = finding->facts;
@@ -90,14 +104,15 @@ static void observe(struct search *search, const struct step *step)
             mark_call(search, finding, chain->last, OPENS_GRAPH);
             name_call(search, chain->finding, chain->origin);
         }
-        mark_call(search, finding, step->call->number, IN_GRAPH);
+        mark_call(search, finding, step->call->number, copy_ns > 0 ? AFTER_COPY : IN_GRAPH);
         charge_call(search, finding, step, step->cost_ns + step->gap_ns);
         facts->graphs += chain->length == 1;
         facts->kernel_ns += step->duration_ns;
         facts->launch_ns += step->cost_ns;
         facts->longest = (int)max_i64(facts->longest, chain->length + 1);
     }
-    *chain = (struct chain){step->call->number, finding, step->origin, chain->length + 1};
+    *chain = (struct chain){step->call->number, finding,           step->origin,
+                            step->stream,       chain->length + 1, 0};
 }
 
 static void interrupt(struct search *search, const struct seam *seam)
@@ -123,7 +138,7 @@ static double device_share(const struct run *run, const struct step *step)
 static void repair(struct repair *repair, struct step *step, unsigned role)
 {
     bool merged = optimism_of(repair) == OPTIMISTIC;
-    if (role == IN_GRAPH) {
+    if (role != OPENS_GRAPH) {
         step->cost_ns = 0;
         step->gap_ns -= fmin(step->gap_ns, merged ? DISPATCH_NS : LOOP_NS);
     }

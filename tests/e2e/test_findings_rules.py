@@ -261,6 +261,19 @@ def test_launches_are_a_fault_only_if_they_starve_the_device(report_of, kernel_n
     assert advice(report_of(program)) == [("launch-bound", 10)] * expected
 
 
+def test_a_graph_spares_nothing_between_a_copy_and_the_kernel_that_waits_for_it(report_of):
+    """The device is never short of work. All that a graph can save is the second kernel's pause of
+    1 us, and less than its own 1 us."""
+    program = Program()
+    for turn in range(1000):
+        program.upload(MB, stream=1, line=9, data=turn, **PINNED)
+        program.launch("first", US, stream=1, line=10)
+        program.launch("second", US, stream=1, line=11)
+    program.synchronize()
+    (finding,) = (each for each in report_of(program)["findings"] if each["id"] == "launch-bound")
+    assert 1000 * US < finding["saving_ns"]["value"] < 2000 * US
+
+
 def test_a_narrow_link(report_of):
     program = Program(link_generation_loaded=5, link_width_loaded=4)
     report = report_of(uploads(program, rate=13.2, **PINNED))
