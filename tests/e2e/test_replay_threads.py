@@ -14,7 +14,7 @@ from support.tracefile import pb
 
 
 def check_promise(name, finding):
-    folder = TRACES / "savings/fresh"
+    folder = TRACES / "savings/first"
     entry = json.loads((folder / f"{name}.json").read_text())
     scored = score_case(entry, analyzer.data(folder / f"{name}-slow.pb"))
     assert (scored.finding, scored.rank) == (finding, 1)
