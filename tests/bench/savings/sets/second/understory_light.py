@@ -124,10 +124,10 @@ def main(argv):
     toc = time.perf_counter()
 
     regen_ha = table[:, REGEN_CLASS:].sum(axis=1) * CELL_HA
-    print("regeneration area %.1f ha, most in compartment %d" % (regen_ha.sum(), regen_ha.argmax()))
+    print(f"regeneration area {regen_ha.sum():.1f} ha, most in compartment {regen_ha.argmax()}")
     weights = np.arange(1, table.size + 1, dtype=np.int64).reshape(table.shape)
-    print("checksum %d" % int((table * weights**2).sum()))
-    print("loop_s %.4f" % (toc - tic))
+    print(f"checksum {int((table * weights**2).sum())}")
+    print(f"loop_s {toc - tic:.4f}")
     return 0
 
 
