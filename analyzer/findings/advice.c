@@ -170,6 +170,7 @@ static bool is_worth_adding(struct pricing *pricing, finding_set chosen, struct 
 {
     struct timing added = saved(pricing, chosen, finding->self, TYPICAL);
     if (added.wall_ns < OVERTAKEN_SHARE * finding->saving_ns.value) {
+        finding->alone_ns.value = finding->needs ? 0 : finding->saving_ns.value;
         finding->needs = chosen;
         price_typically(pricing, finding);
     }
@@ -389,6 +390,8 @@ static void price_ranges(struct diagnosis *diagnosis, struct pricing *pricing, f
         for (size_t i = 0; i < diagnosis->advised_count; i++) {
             pricing_request(pricing, advised[i]->needs, optimism);
             pricing_request(pricing, advised[i]->needs | advised[i]->self, optimism);
+            pricing_request(pricing, advised[i]->alone_ns.value > 0 ? advised[i]->self : 0,
+                            optimism);
         }
     }
     double varying_ns = 0, sum_ns = 0;
@@ -398,6 +401,10 @@ static void price_ranges(struct diagnosis *diagnosis, struct pricing *pricing, f
                                                 variation, advised[i]->tally.doubt_ns);
         advised[i]->saving_ns = ranges.wall_ns;
         advised[i]->turn_saving_ns = ranges.turn_ns;
+        if (advised[i]->alone_ns.value > 0)
+            advised[i]->alone_ns =
+                ranges_of(pricing, 0, advised[i]->self, variation, advised[i]->tally.doubt_ns)
+                    .wall_ns;
         varying_ns += variation * advised[i]->saving_ns.value;
         sum_ns += advised[i]->saving_ns.value;
     }

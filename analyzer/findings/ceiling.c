@@ -1,5 +1,7 @@
 #include "analyzer/findings/ceiling.h"
 
+#include "analyzer/findings/scripts.h"
+
 /* Host code is large if the GPU waits for it for this share of the loop, or of the run. */
 #define LARGE_SHARE 0.1
 
@@ -10,8 +12,23 @@ static struct step with_free_transfer(struct step step)
         step.cost_ns = step.call->operation == OP_COPY ? 0 : step.cost_ns;
         step.duration_ns = step.hold_ns = step.tail_ns = 0;
         step.idle_delay_ns = step.busy_delay_ns = 0;
+        step.holds_driver = false;
     }
     return step;
+}
+
+/* What a framework does on the host for a transfer goes with it. That shows only at the transfer,
+ * so it comes off the host code that follows. */
+static void spare_framework(struct scripts *scripts, const struct step *step, double *owed_ns,
+                            struct step *freed)
+{
+    if (step->call && !step->continues_call && !(step->call->flags & CALL_FAILED)) {
+        scripts_follow(scripts, step);
+        *owed_ns += max_ns(scripts->transfer_ns, 0) + scripts->collecting_ns;
+    }
+    double ns = min_ns(*owed_ns, freed->gap_ns);
+    freed->gap_ns -= ns;
+    *owed_ns -= ns;
 }
 
 /* Imports and compilation are listed as what happens once, and are no function of the user's. */
@@ -101,8 +118,11 @@ struct ceilings ceilings_of(const struct report *report, const struct host_gaps 
     struct stopwatch *unchanged = stopwatch_create(report),
                      *no_transfers = stopwatch_create(report), *no_top = stopwatch_create(report);
     struct schedule_walk *walk = schedule_walk(report->schedule, WITHOUT_RECORDER);
+    struct scripts *scripts = scripts_create(run);
+    double owed_ns = 0;
     for (struct step step; schedule_next(walk, &step);) {
         struct step freed = with_free_transfer(step);
+        spare_framework(scripts, &step, &owed_ns, &freed);
         stopwatch_step(no_transfers, &freed);
         stopwatch_step(unchanged, &step);
         if (has_top) {
@@ -111,6 +131,7 @@ struct ceilings ceilings_of(const struct report *report, const struct host_gaps 
         }
     }
     free(removal.sites_ns);
+    scripts_destroy(scripts);
     ceilings.unchanged = stopwatch_finish(unchanged);
     ceilings.free_transfers = timing_saved(ceilings.unchanged, stopwatch_finish(no_transfers));
     struct timing without_top = stopwatch_finish(no_top);

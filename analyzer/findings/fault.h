@@ -75,7 +75,7 @@ extern const struct fault round_trip_fault, repeated_upload_fault, edited_return
     grouped_pageable_fault, grouped_small_fault, batch_call_fault, element_loop_fault,
     parked_module_fault, array_trip_fault, unused_tensor_cores_fault, unfused_kernels_fault,
     small_blocks_fault, set_up_in_loop_fault, held_lock_fault, host_arrays_fault,
-    remade_array_fault, sleepy_poll_fault, recompilation_fault;
+    remade_array_fault, sleepy_poll_fault, recompilation_fault, unread_download_fault;
 
 /* A role, from 1 to 7, tells the repair what to do with a call; 0 is unmarked. */
 struct mark {

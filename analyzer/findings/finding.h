@@ -42,6 +42,7 @@ struct finding {
     bool is_ruled_out;         /* for lack of room or of proof, so it is not shown */
     bool is_of_this_size;      /* another size may not have the fault, so none is predicted */
     struct estimate saving_ns; /* low and high equal the value unless it is advised */
+    struct estimate alone_ns;  /* where other fixes take much of that, its saving without them */
     /* Likewise in a steady turn of the loop, and what that takes before the fix; 0 without one. */
     struct estimate turn_saving_ns;
     double old_turn_ns;

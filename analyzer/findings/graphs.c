@@ -5,6 +5,7 @@ void merge_graphs(void *whole_facts, const void *other_facts)
     struct graph_facts *facts = whole_facts;
     const struct graph_facts *other = other_facts;
     facts->graphs += other->graphs;
+    facts->repeats += other->repeats;
     facts->kernel_ns += other->kernel_ns;
     facts->launch_ns += other->launch_ns;
     facts->longest = (int)max_i64(facts->longest, other->longest);

@@ -12,6 +12,7 @@ enum { LEAST_LAUNCHES = 32 };
 /* A finding's `calls` are the launches that join a graph, which leaves out each one's first. */
 struct graph_facts {
     double graphs, kernel_ns, launch_ns;
+    double repeats; /* of the launch before, with a grid that leaves the GPU almost empty */
     int longest;
 };
 

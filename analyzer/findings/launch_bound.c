@@ -1,6 +1,7 @@
 /* Kernels that end sooner than the host can launch the next. The fix launches each chain of them as
- * one graph. At best they are one kernel, which the trace cannot tell. A script's launches
- * are script_launches.c's. */
+ * one graph. At best they are one kernel, which the trace cannot tell. A tiny grid that is launched
+ * again and again from one line is most often a launch for each item, so there the fix is one grid.
+ * A script's launches are script_launches.c's. */
 #include "analyzer/findings/graphs.h"
 #include "analyzer/findings/merging.h"
 #include "analyzer/summary/occupancy.h"
@@ -16,6 +17,10 @@ enum {
 
 /* The device takes as long to pass from a copy to a kernel in a graph as outside one. */
 enum { AFTER_COPY = IN_GRAPH + 1 };
+
+/* A launch that repeats the one before, if so many of its grids would not fill the multiprocessors.
+ */
+enum { REPEATS = AFTER_COPY + 1, LEAST_GRIDS = 8 };
 
 struct chain {
     int64_t last; /* a call */
@@ -82,6 +87,19 @@ static struct chain *follow_thread(struct search *search, const struct step *ste
     return chain;
 }
 
+static unsigned role_of(const struct run *run, const struct chain *chain, const struct step *step,
+                        double copy_ns)
+{
+    const struct shape *shape = run_shape(run, step->work);
+    const struct device *device = &run->devices.items[shape->device];
+    if (copy_ns > 0)
+        return AFTER_COPY;
+    return step->origin == chain->origin && !device->is_opencl && shape->blocks > 0 &&
+                   LEAST_GRIDS * shape->blocks <= device->multiprocessors
+               ? REPEATS
+               : IN_GRAPH;
+}
+
 static void observe(struct search *search, const struct step *step)
 {
     struct chain *chain = follow_thread(search, step);
@@ -104,7 +122,9 @@ static void observe(struct search *search, const struct step *step)
             mark_call(search, finding, chain->last, OPENS_GRAPH);
             name_call(search, chain->finding, chain->origin);
         }
-        mark_call(search, finding, step->call->number, copy_ns > 0 ? AFTER_COPY : IN_GRAPH);
+        unsigned role = role_of(search->run, chain, step, copy_ns);
+        mark_call(search, finding, step->call->number, role);
+        facts->repeats += role == REPEATS;
         charge_call(search, finding, step, step->cost_ns + step->gap_ns);
         facts->graphs += chain->length == 1;
         facts->kernel_ns += step->duration_ns;
@@ -135,9 +155,16 @@ static double device_share(const struct run *run, const struct step *step)
     return waves > 0 ? fmin(waves, 1) : 1;
 }
 
+static bool is_one_grid(const struct finding *finding)
+{
+    return ((const struct graph_facts *)finding->facts)->repeats > finding->calls / 2;
+}
+
 static void repair(struct repair *repair, struct step *step, unsigned role)
 {
-    bool merged = optimism_of(repair) == OPTIMISTIC;
+    bool merged = optimism_of(repair) >=
+                  (role == REPEATS && is_one_grid(repair->finding) ? TYPICAL : OPTIMISTIC);
+    role = role == REPEATS ? IN_GRAPH : role;
     if (role != OPENS_GRAPH) {
         step->cost_ns = 0;
         step->gap_ns -= fmin(step->gap_ns, merged ? DISPATCH_NS : LOOP_NS);
@@ -159,6 +186,14 @@ static const char *describe(const struct search *search, struct finding *finding
                                       count_text(launches).text,
                                       duration_text(facts->kernel_ns / finding->calls).text,
                                       duration_text(facts->launch_ns / finding->calls).text);
+    if (is_one_grid(finding)) {
+        finding->fix = format_string("Launch one grid for all the items");
+        finding->precondition =
+            "they do not depend on each other; if they do, a CUDA graph still gains the low end";
+        notes_add(&finding->arithmetic, "%s launches become %s, each of up to %d times the blocks.",
+                  count_text(launches).text, count_text(facts->graphs).text, facts->longest);
+        return "one-grid";
+    }
     finding->fix = format_string("Merge them into one kernel, or launch them as a %s",
                                  is_opencl(search) ? "command buffer" : "CUDA graph");
     finding->precondition = "the sequence repeats with the same arguments";

@@ -11,6 +11,13 @@ static struct shared_block *block_at(struct reuse *reuse, int64_t address)
     return &reuse->in_use.items[index];
 }
 
+/* An allocation that waits for the driver may get an address whose free, on another thread, began
+ * later. Until that comes, the address has two blocks. */
+static struct shared_block *displaced_at(struct reuse *reuse, int64_t address)
+{
+    return block_at(reuse, ~address);
+}
+
 static struct shared_block take_freed(block_list *freed, const struct call *call, int64_t address)
 {
     for (size_t back = 1; back <= freed->count && back <= SEARCHED_RELEASES; back++) {
@@ -43,6 +50,9 @@ struct noted_call reuse_allocate(struct reuse *reuse, const struct run *run,
         reuse->freed = allocate(reuse->origin_count, sizeof *reuse->freed);
     }
     int64_t address = step->call->detail->address;
+    struct shared_block earlier = *block_at(reuse, address);
+    if (earlier.origin != NONE && run->thread_count > 1)
+        *displaced_at(reuse, address) = earlier;
     struct shared_block *block = block_at(reuse, address);
     *block = take_freed(&reuse->freed[step->origin], step->call, address);
     block->origin = step->origin;
@@ -54,7 +64,9 @@ struct noted_call reuse_allocate(struct reuse *reuse, const struct run *run,
 
 uint32_t reuse_release(struct reuse *reuse, const struct step *step, struct noted_call *needless)
 {
-    struct shared_block *in_use = block_at(reuse, step->call->detail->address);
+    struct shared_block *in_use = displaced_at(reuse, step->call->detail->address);
+    if (in_use->origin == NONE)
+        in_use = block_at(reuse, step->call->detail->address);
     struct shared_block block = *in_use;
     *needless = (struct noted_call){0};
     if (block.origin == NONE)

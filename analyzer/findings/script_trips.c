@@ -14,10 +14,6 @@ enum {
     LONGEST_MODULE_GAP_NS = 5000000, /* to make or free a tensor on the host */
 };
 
-/* Allocating, touching and copying an array on the host has taken up to this, in ns a byte, on its
- * way down and again on its way up. More is the script's own work. */
-#define SLOWEST_ARRAY_NS 0.75
-
 struct state {
     uint8_t *moves_module; /* by origin: 1 more than whether it does, once that is known */
     enum engine engine;    /* of a module's latest copy, until the next launch */
@@ -126,6 +122,7 @@ static void observe_array(struct search *search, const struct step *step)
         return;
     if (step->engine == ENGINE_KERNELS)
         state->download.bytes = 0;
+    state->download_ns += search->scripts->collecting_ns;
     if (step->bytes < SMALLEST_ARRAY_BYTES || !is_plain_transfer(search->run, step))
         return;
     if (step->engine == ENGINE_DOWNLOADS) {

@@ -53,7 +53,7 @@ static void follow_launch(struct scripts *scripts, const struct step *step)
     scripts->upload_origin = NONE;
     scripts->script_thread = step->thread;
     scripts->kernels_end_ns = work_end_ns(step->call->work[step->call->work_count - 1]);
-    scripts->handing_ns = scripts->waiting_ns = scripts->beyond_ns = 0;
+    scripts->handing_ns = scripts->waiting_ns = scripts->beyond_ns = scripts->uncollected_ns = 0;
 }
 
 /* A gap that ends soon after the kernels do was a wait for them. Of any other, all but the handover
@@ -73,10 +73,14 @@ static void follow_helper(struct scripts *scripts, const struct step *step)
     if (step->engine == ENGINE_UPLOADS && SLOWEST_STAGING_NS * step->bytes < HANDOVER_NS / 10.0)
         return;
     scripts->span_ns = scripts->handing_ns + scripts->beyond_ns;
+    /* A download's array is made before it, and filled from the pinned buffer after it. */
+    double array_ns = SLOWEST_ARRAY_NS * step->bytes;
     scripts->transfer_ns =
-        scripts->handing_ns + (step->engine == ENGINE_DOWNLOADS
-                                   ? scripts->waiting_ns + HANDOVER_NS
-                                   : min_ns(scripts->beyond_ns, SLOWEST_STAGING_NS * step->bytes));
+        scripts->handing_ns +
+        (step->engine == ENGINE_DOWNLOADS
+             ? min_ns(scripts->beyond_ns, scripts->waiting_ns + array_ns) + HANDOVER_NS
+             : min_ns(scripts->beyond_ns, SLOWEST_STAGING_NS * step->bytes));
+    scripts->uncollected_ns = step->engine == ENGINE_DOWNLOADS ? array_ns : 0;
     scripts->waiting_ns = scripts->beyond_ns = 0;
     scripts->handing_ns = step->engine == ENGINE_DOWNLOADS ? -HANDOVER_NS : 0;
 }
@@ -114,6 +118,8 @@ void scripts_follow(struct scripts *scripts, const struct step *step)
     if (!*caller)
         *caller = find_caller(scripts, &scripts->run->origins.items[step->origin]);
     scripts->transfer_ns = 0;
+    scripts->collecting_ns = min_ns(step->gap_ns, scripts->uncollected_ns);
+    scripts->uncollected_ns -= scripts->collecting_ns;
     if (*caller == CALLER_SCRIPT)
         follow_script(scripts, step);
     if (*caller != CALLER_XLA)

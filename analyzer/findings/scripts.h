@@ -10,6 +10,10 @@
 #include "analyzer/findings/ranges.h"
 #include "analyzer/replay/step.h"
 
+/* Allocating, touching or copying an array on the host has taken up to this, in ns a byte. More is
+ * the script's own work. */
+#define SLOWEST_ARRAY_NS 0.75
+
 enum caller { CALLER_NATIVE = 1, CALLER_SCRIPT, CALLER_XLA };
 
 struct scripts {
@@ -28,6 +32,9 @@ struct scripts {
     /* Of the host's time, for the latest step if that is a transfer of XLA's or a staged upload. */
     double transfer_ns;
     double span_ns; /* all since the transfer or launch before, for one of XLA's */
+    /* Of the host code before the latest step, what went to filling the array of a download of
+     * XLA's; and how much more may. */
+    double collecting_ns, uncollected_ns;
 };
 
 struct scripts *scripts_create(const struct run *run);

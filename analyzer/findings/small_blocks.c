@@ -213,7 +213,10 @@ static const char *describe(const struct search *search, struct finding *finding
             format_string("Split its work over at least %s %ss of %d %ss",
                           count_text((double)device->multiprocessors * ADVISED_BLOCKS).text, block,
                           ADVISED_THREADS, thread);
-        finding->precondition = "it has that many independent parts";
+        finding->precondition =
+            finding->calls > 1 ? "it has that many independent parts; if only its launches are "
+                                 "independent, run those side by side, for part of the gain"
+                               : "it has that many independent parts";
     }
     double ns[3];
     for (enum optimism optimism = PESSIMISTIC; optimism <= OPTIMISTIC; optimism++)

@@ -22,12 +22,13 @@ static json_t *json_finding(const struct diagnosis *diagnosis, const struct find
 {
     return JSON_JOIN(
         json_pack("{ss}", "id", finding->id), json_position(finding_site(finding)),
-        json_pack("{so so so ss ss ss ss?}", "other_sites",
+        json_pack("{so so so so ss ss ss ss?}", "other_sites",
                   JSON_FOR_EACH(site, finding->other_lines, json_position(*site)), "saving_ns",
-                  json_estimate(finding->saving_ns), "step_saving_ns",
-                  json_in_turn(diagnosis, finding->turn_saving_ns), "evidence", finding->evidence,
-                  "fix", finding->fix, "precondition", finding->precondition, "in_python",
-                  finding->in_python),
+                  json_estimate(finding->saving_ns), "saving_alone_ns",
+                  finding->alone_ns.value > 0 ? json_estimate(finding->alone_ns) : json_null(),
+                  "step_saving_ns", json_in_turn(diagnosis, finding->turn_saving_ns), "evidence",
+                  finding->evidence, "fix", finding->fix, "precondition", finding->precondition,
+                  "in_python", finding->in_python),
         json_pack("{so so ss so so so* so* so*}", "calls", json_rounded(finding->calls), "bytes",
                   json_rounded(finding->bytes), "cost_source",
                   source_key(costs_source(diagnosis->costs, finding->tally.prices)), "device_bytes",

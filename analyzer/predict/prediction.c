@@ -154,16 +154,18 @@ static void add_kernel_cautions(struct prediction *prediction, const struct pred
             prediction, predictor, fmin(4, reach),
             format_string("The kernel launched at %s changes with the size, so the range is wider.",
                           groups[doubts.worst_changing].where));
+    /* Once the data as a whole has left L2, only a part of unknown size can still do so. */
+    double to_leave = 2 * (double)study->device.l2_bytes /
+                      (level_typical(predictor->level)->peak_device_bytes -
+                       level_typical(study->levels.items)->library_bytes);
     for (size_t i = 0; i < forecast->count; i++) {
         if (forecast->groups[i].leaves_l2 && forecast->groups[i].amounts[QUANTITY_DEVICE_NS].value >
                                                  NOTABLE_KERNEL_SHARE * kernel_ns)
-            caution(prediction, predictor,
-                    fmin(2 * (double)study->device.l2_bytes /
-                             (level_typical(predictor->level)->peak_device_bytes -
-                              level_typical(study->levels.items)->library_bytes),
-                         reach),
-                    format_string("The data leaves the L2 cache beyond the measured sizes, which "
-                                  "slows kernels that are bound by memory."));
+            caution(prediction, predictor, to_leave > 1 ? fmin(to_leave, reach) : reach,
+                    format_string("%s the L2 cache beyond the measured sizes, which slows kernels "
+                                  "that are bound by memory.",
+                                  to_leave > 1 ? "The data leaves"
+                                               : "Data that is read again and again may leave"));
     }
 }
 

@@ -102,8 +102,14 @@ void schedule_settle(struct schedule *schedule)
     schedule->order = call_order_of(schedule->run, schedule->segment);
     struct schedule_walk *walk = schedule_walk(schedule, AS_RECORDED);
     walk->learning = schedule->delays;
+    const struct run *run = schedule->run;
+    struct looks_before *looks = walk->learned_looks =
+        run->thread_count > 1 && run->sampled.samples.count
+            ? allocate(run->origins.count, sizeof *looks)
+            : NULL;
     for (struct step step; schedule_next(walk, &step);)
         continue;
+    schedule->looks = looks;
     delays_settle(schedule->delays);
 }
 
@@ -122,6 +128,7 @@ void schedule_destroy(struct schedule *schedule)
     segment_destroy(&schedule->kept);
     free(schedule->endings.items);
     free(schedule->order);
+    free(schedule->looks);
     free(schedule);
 }
 

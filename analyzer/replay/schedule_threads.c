@@ -1,6 +1,9 @@
 /* What a run's threads wait for in each other: in the program, and in the driver. */
 #include "analyzer/replay/schedule_walk.h"
 
+#include "analyzer/run/host_samples.h"
+#include "analyzer/run/stack.h"
+
 /* Of very many threads, only those of the latest calls are looked at. */
 enum { MOST_SEARCHED = 256 };
 
@@ -18,6 +21,37 @@ static uint32_t searched_thread(const struct schedule_walk *walk, size_t index)
                : (uint32_t)index;
 }
 
+struct counting {
+    uint32_t thread;
+    struct looks_before *looks;
+};
+
+/* Where a thread has no samples, the reader gives the main thread's. */
+static void count_look(void *context, const struct host_look *look)
+{
+    const struct counting *counting = context;
+    bool works =
+        look->own->activity == THREAD_RUNNING || look->own->activity == THREAD_WAITS_FOR_CORE;
+    if (look->own->thread == counting->thread)
+        *(works ? &counting->looks->working : &counting->looks->blocked) += look->count;
+}
+
+void walk_learn_looks(struct schedule_walk *walk, const struct call *call)
+{
+    struct counting counting = {call->thread, &walk->learned_looks[call->origin]};
+    struct host_reader reader = {walk->run, count_look, .context = &counting};
+    if (walk->threads[call->thread].start_ns != 0)
+        host_read(&reader, call->thread, walk_last_end_ns(walk, call->thread), call->start_ns);
+}
+
+bool walk_works_until(const struct schedule_walk *walk, const struct call *call)
+{
+    enum { LEAST_LOOKS = 3 };
+    const struct looks_before *looks = walk->schedule->looks;
+    return looks && walk->threads[call->thread].start_ns != 0 &&
+           looks[call->origin].working >= LEAST_LOOKS && looks[call->origin].blocked == 0;
+}
+
 uint32_t walk_thread_waited_for(const struct schedule_walk *walk, uint32_t own, int64_t start_ns)
 {
     uint32_t latest = own, team = walk->threads[own].team;
@@ -29,6 +63,16 @@ uint32_t walk_thread_waited_for(const struct schedule_walk *walk, uint32_t own, 
             latest = thread;
     }
     return latest;
+}
+
+/* All of XLA's calls but its launches come from a pool, whose threads act for the script's. */
+static bool is_threads_own(const struct run *run, const struct call *call)
+{
+    static const char *const xla[] = {"*xla_cuda_plugin*", NULL};
+    const struct origin *origin = &run->origins.items[call->origin];
+    return origin->frame != NONE &&
+           (call->operation == OP_LAUNCH || call->operation == OP_GRAPH_LAUNCH ||
+            !stack_passes_through(run, origin, xla));
 }
 
 /* Two threads in one line at once do not take turns, so neither hands its work to the other. */
@@ -55,7 +99,8 @@ void walk_meet_threads(struct schedule_walk *walk, struct step *step)
         struct thread_state *other = &walk->threads[thread];
         if (other == own || other->return_ns <= call->start_ns)
             continue;
-        if (other->origin == call->origin && walk->run->origins.items[call->origin].frame != NONE)
+        if (other->origin == call->origin && (own->team == NONE || own->team != other->team) &&
+            is_threads_own(walk->run, call))
             join_team(walk, own, other);
         if (!other->holds_driver || other->return_ns > walk->return_ns)
             continue;

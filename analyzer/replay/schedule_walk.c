@@ -2,11 +2,15 @@
 
 #include "analyzer/base/progress.h"
 
-static inline __attribute__((always_inline)) void
-begin_step(struct schedule_walk *walk, uint32_t thread, int64_t start_ns, struct step *step)
+static inline __attribute__((always_inline)) void begin_step(struct schedule_walk *walk,
+                                                             uint32_t thread, int64_t start_ns,
+                                                             const struct call *call,
+                                                             struct step *step)
 {
     bool same_thread = walk->first_of_call.thread == thread && walk->first_of_call.is_set;
-    uint32_t after = same_thread ? thread : walk_thread_waited_for(walk, thread, start_ns);
+    uint32_t after = same_thread || (call && walk_works_until(walk, call))
+                         ? thread
+                         : walk_thread_waited_for(walk, thread, start_ns);
     *step = blank_step;
     step->excerpt = walk->excerpt;
     step->thread = thread;
@@ -43,7 +47,9 @@ static void call_step(struct schedule_walk *walk, struct step *step)
     prefetch_ahead(call);
     if (call->work_count)
         prefetch_ahead(call->work[0]);
-    begin_step(walk, call->thread, call->start_ns, step);
+    if (walk->learned_looks)
+        walk_learn_looks(walk, call);
+    begin_step(walk, call->thread, call->start_ns, call, step);
     walk->work_count = call->work_count;
     walk_describe_call(walk, call, step);
     walk->next_work = 0;
@@ -70,7 +76,7 @@ static bool seam_is_due(const struct schedule_walk *walk)
 static void seam_step(struct schedule_walk *walk, struct step *step)
 {
     const struct seam *seam = &walk->segment->seams.items[walk->next_seam++];
-    begin_step(walk, seam->thread, seam->start_ns, step);
+    begin_step(walk, seam->thread, seam->start_ns, NULL, step);
     walk_describe_seam(walk, seam, step);
     end_call_step(walk, step);
 }
@@ -102,7 +108,7 @@ static void exit_step(struct schedule_walk *walk, struct step *step)
     const struct run *run = walk->run;
     uint32_t thread = walk->first_of_call.thread;
     walk->first_of_call.is_set = false;
-    begin_step(walk, thread, run->exiting_ns, step);
+    begin_step(walk, thread, run->exiting_ns, NULL, step);
     step->wait = WAIT_DEVICE;
     walk_measure_after_wait(walk, max_i64(run->exiting_ns, walk->threads[thread].last_end_ns),
                             run->end_ns, step);

@@ -16,6 +16,11 @@
 
 typedef ARRAY(const struct work *) work_list;
 
+/* What the host samples saw a thread do between its calls, before those of one origin. */
+struct looks_before {
+    double working, blocked;
+};
+
 struct schedule {
     const struct run *run;
     span_list recorder, start_up_or_recorder, queue_full;
@@ -31,6 +36,7 @@ struct schedule {
     struct segment kept;
     work_endings endings;
     struct served_call *order;
+    struct looks_before *looks; /* by origin; NULL unless several threads were sampled */
 };
 
 struct thread_state {
@@ -50,8 +56,9 @@ struct schedule_walk {
     const struct schedule *schedule;
     const struct run *run;
     enum recorder_cost recorder_cost;
-    struct delays *learning; /* set in the first walk, which measures the delays */
-    struct queues queues;    /* on recorded times */
+    struct delays *learning;            /* set in the first walk, which measures the delays */
+    struct looks_before *learned_looks; /* likewise, or NULL */
+    struct queues queues;               /* on recorded times */
     struct thread_state *threads;
     int64_t resumed_ns; /* after the latest gap between excerpts */
     const struct excerpt *excerpt;
@@ -99,6 +106,11 @@ static inline int64_t walk_last_end_ns(const struct schedule_walk *walk, uint32_
 {
     return max_i64(walk->threads[thread].last_end_ns, walk->resumed_ns);
 }
+
+void walk_learn_looks(struct schedule_walk *walk, const struct call *call);
+
+/* Whether threads that come to this call are always seen at work, and so wait for no other. */
+bool walk_works_until(const struct schedule_walk *walk, const struct call *call);
 
 /* The thread from whose last call the host code before `start_ns` counts. */
 uint32_t walk_thread_waited_for(const struct schedule_walk *walk, uint32_t own, int64_t start_ns);

@@ -136,6 +136,8 @@ struct view *explain_view(const struct job *job, const struct job_finding *place
         add_labelled(head, "       ", "%s of a step's %s.",
                      saving_text(finding->turn_saving_ns).text,
                      duration_text(finding->old_turn_ns).text);
+    if (finding->alone_ns.value > 0)
+        add_labelled(head, "       ", "%s by itself.", saving_text(finding->alone_ns).text);
     add_finding_details(view, diagnosis, finding);
     add_notes(view, "Notes", &diagnosis->caveats);
     return view;

@@ -12,10 +12,14 @@ enum { SCREEN_FINDINGS = 3 };
 static struct view *add_card(struct view *cards, const struct diagnosis *diagnosis, size_t index)
 {
     const struct finding *finding = diagnosis->findings.items[index];
-    struct view *card = add_text(cards, VIEW_CARD, "%s%s, if %s.%s%s%s", finding->fix,
-                                 after_text(cards, diagnosis, finding), finding->precondition,
-                                 turn_saving_text(cards, finding), finding->in_python ? " " : "",
-                                 finding->in_python ? finding->in_python : "");
+    struct view *card =
+        add_text(cards, VIEW_CARD, "%s%s, if %s.%s%s%s%s", finding->fix,
+                 after_text(cards, diagnosis, finding), finding->precondition,
+                 turn_saving_text(cards, finding),
+                 finding->alone_ns.value > 0 ? say(cards, " By itself it saves %s.",
+                                                   duration_text(finding->alone_ns.value).text)
+                                             : "",
+                 finding->in_python ? " " : "", finding->in_python ? finding->in_python : "");
     card->card = (struct card_text){.number = index + 1,
                                     .id = finding->id,
                                     .saving = say(card, "%s", saving_text(finding->saving_ns).text),

@@ -145,3 +145,9 @@ def test_a_fresh_set_is_scored_with_counters_and_without(tmp_path, monkeypatch, 
     assert counted.count("0 of 1 over 15%") == uncounted.count("1 of 1 over 15%") == 3
     (tmp_path / "failed").mkdir()
     assert fresh.main() == 1
+
+
+def test_the_run_that_would_settle_a_second_step_out_of_l2_is_not_one_that_was_made():
+    """The sweep's data is up to eight times L2, and its kernels gather from a part of that."""
+    text = analyzer.prose("predict", "--at=n=20000000", TRACES / "growth/third/rumour_reach/train")
+    assert "bound by memory. A run at n=20000000 would settle it." in text

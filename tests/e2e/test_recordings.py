@@ -65,7 +65,9 @@ def test_the_fault_is_found_and_the_fixed_form_gets_no_advice(name):
     )
     assert found["id"] == fault["id"]
     assert found["line"] in fault["lines"]
-    assert report["combined_saving_ns"]["value"] == pytest.approx(measured_ns, rel=0.3)
+    # Circuit's launches depend on each other, so it takes the graph that the low end stands for.
+    end = "low" if name == "circuit" else "value"
+    assert report["combined_saving_ns"][end] == pytest.approx(measured_ns, rel=0.3)
     assert analyzer.data(TRACES / "savings" / fixed["trace"])["findings"] == []
 
 

@@ -14,9 +14,8 @@ from support.tracefile import pb
 
 
 def check_promise(name, finding):
-    folder = TRACES / "savings/first"
-    entry = json.loads((folder / f"{name}.json").read_text())
-    scored = score_case(entry, analyzer.data(folder / f"{name}-slow.pb"))
+    entry = json.loads((TRACES / f"savings/{name}.json").read_text())
+    scored = score_case(entry, analyzer.data(TRACES / f"savings/{name}-slow.pb"))
     assert (scored.finding, scored.rank) == (finding, 1)
     assert abs(scored.error) < 0.15 and scored.in_range
 
@@ -96,16 +95,16 @@ def test_a_call_that_later_ones_pass_is_not_slow_itself(report_of):
 
 def test_a_copy_that_waits_for_its_own_stream_is_not_held_up_by_other_threads():
     """Eight threads wait in downloads, each behind an upload that the fix takes out."""
-    check_promise("shard_search", "repeated-upload")
+    check_promise("first/shard_search", "repeated-upload")
 
 
 def test_small_uploads_of_several_threads_take_turns():
-    check_promise("amplicon_typing", "small-transfers")
+    check_promise("first/amplicon_typing", "small-transfers")
 
 
 def test_a_starved_launch_does_not_wait_for_the_device():
     """It lasts for so long that the recorder works on some other thread meanwhile."""
-    check_promise("battery_dispatch", "default-stream")
+    check_promise("first/battery_dispatch", "default-stream")
 
 
 def test_a_full_launch_queue_holds_up_only_its_own_stream(report_of):
@@ -119,3 +118,20 @@ def test_a_full_launch_queue_holds_up_only_its_own_stream(report_of):
     program.host(900 * MS)
     program.synchronize()
     assert report_of(program)["replay"]["wall_ns"] == pytest.approx(program.wall_ns, rel=0.01)
+
+
+def test_a_thread_that_is_seen_at_work_has_not_waited_for_another():
+    """A third thread's last call ends while the two that the fix speeds up are computing."""
+    check_promise("second/dig_survey", "sync-in-loop")
+
+
+def test_an_allocation_may_get_the_address_of_a_free_that_began_later():
+    """Six threads each allocate three blocks for each of their 60 scans."""
+    (finding,) = analyzer.data(TRACES / "savings/second/jaw_density-slow.pb")["findings"]
+    assert (finding["id"], finding["calls"]) == ("alloc-in-loop", 6 * 3 * 59)
+
+
+def test_free_transfers_hold_up_no_other_thread():
+    report = analyzer.data(TRACES / "savings/second/pitch_occupancy-slow.pb")
+    assert report["findings"][0]["id"] == "pageable-transfer"
+    assert report["free_transfers_saving_ns"] > report["findings"][0]["saving_ns"]["value"]

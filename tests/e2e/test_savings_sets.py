@@ -7,6 +7,9 @@ import sys
 import pytest
 
 from bench.savings import record_set, score_set
+from e2e.test_replay_threads import check_promise
+from support import analyzer
+from support.paths import TRACES
 
 PROGRAM = """import sys
 print("checksum", 7)
@@ -33,7 +36,9 @@ def recorded(tmp_path_factory):
 
 def missed(recorded, value, low, high, line=2, finding="launch-bound"):
     saving = {"value": value * 1e6, "low": low * 1e6, "high": high * 1e6}
-    elsewhere = dict(id=finding, file="/app/good.py", line=9, saving_ns=saving)
+    elsewhere = dict(
+        id=finding, file="/app/good.py", line=9, saving_ns=saving, saving_alone_ns=None
+    )
     report = {"findings": [elsewhere | {"other_sites": [{"file": "/app/good.py", "line": line}]}]}
     cases, missing = score_set.evaluate([recorded] * 16, lambda trace, profile: report)
     assert set(missing) == {"broken"}
@@ -54,3 +59,31 @@ def test_a_promise_is_compared_with_the_form_that_follows_its_advice(recorded):
 
 def test_a_gain_that_is_not_found_is_a_miss(recorded):
     assert missed(recorded, 100, 80, 120, line=3) == ["100.0%", "-100.0%", "0 of 16", "inf"]
+
+
+@pytest.mark.parametrize(
+    "name", ["first/replenish", "first/ofdm_uplink", "second/signal_corridors"]
+)
+def test_a_launch_for_each_item_becomes_one_grid(name):
+    check_promise(name, "launch-bound")
+    finding = analyzer.data(TRACES / f"savings/{name}-slow.pb")["findings"][0]
+    assert finding["fix"] == "Launch one grid for all the items"
+
+
+def test_a_fix_that_others_overtake_says_what_it_saves_by_itself():
+    path = TRACES / "savings/second/piano_transcribe-slow.pb"
+    first, _, wait = analyzer.data(path)["findings"]
+    assert first["saving_alone_ns"] is None and wait["after"]
+    measured_ns = 213e6
+    assert wait["saving_ns"]["high"] < wait["saving_alone_ns"]["low"] < measured_ns
+    assert measured_ns < wait["saving_alone_ns"]["high"]
+    assert "By itself it saves 173 ms" in analyzer.prose(path)
+
+
+@pytest.mark.parametrize(
+    ("name", "gain_ns"), [("first/food_chain", 1714e6), ("second/mastery_year", 950e6)]
+)
+def test_the_arrays_that_jax_fills_count_as_part_of_its_transfers(name, gain_ns):
+    """The gains are from doing without nearly all of their transfers."""
+    report = analyzer.data(TRACES / f"savings/{name}-slow.pb")
+    assert gain_ns < report["free_transfers_saving_ns"] < 1.25 * gain_ns

@@ -50,4 +50,4 @@ $(BUILD)/growth/$(1)/bin/%: $(GROWTH_SOURCES)/$(1)/%.cu
 	$$(NVCC) -O2 -g -std=c++17 -arch=sm_90 --extended-lambda $$< -o $$@ \
 	    $$$$(sed -nE 's/^#include <(cublas|cufft|curand|cusolver|cusparse)(_v2|Dn)?\.h>/-l\1/p' $$<)
 endef
-$(foreach set,first second third patterns,$(eval $(call growth_set,$(set))))
+$(foreach set,first second third fourth patterns,$(eval $(call growth_set,$(set))))

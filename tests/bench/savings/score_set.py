@@ -51,11 +51,16 @@ def reason_to_leave_out(entry, form):
 
 
 def score_case(entry, report):
-    """The promise is that of the first finding on the fix's lines, with any more of its kind there.
-    A gain that is not found, or whose figure is withheld, is promised nothing."""
+    """The promise is that of the first finding on the fix's lines, with any more of its kind there,
+    and without other fixes, which the program does not get. A gain that is not found, or whose
+    figure is withheld, is promised nothing."""
     found = [(i, f) for i, f in enumerate(report["findings"], 1) if names_a_line(f, entry)]
     rank, finding = found[0] if found else (0, {"id": None})
-    alike = [each["saving_ns"] for _, each in found if each["id"] == finding["id"]]
+    alike = [
+        each["saving_alone_ns"] or each["saving_ns"]
+        for _, each in found
+        if each["id"] == finding["id"]
+    ]
     promise = {key: sum(saving[key] for saving in alike) for key in NO_SAVING}
     form = entry.get("advised", {}).get(finding["id"], "fixed")
     gain, left_out = difference(entry, "slow", form, "work_ns"), reason_to_leave_out(entry, form)

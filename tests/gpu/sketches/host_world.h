@@ -62,6 +62,13 @@ static void use(const void *data)
     add_to_sum(sum_of(data, count));
 }
 
+enum { offset = 1000, used = 500 };
+
+static void use_part(const int *data, size_t ints)
+{
+    add_to_sum(sum_of(data, ints));
+}
+
 /* Whether the iteration has ended. Looking at it again after that changes nothing. */
 static bool look_at(const int *values)
 {

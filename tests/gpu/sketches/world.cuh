@@ -45,6 +45,11 @@ static __global__ void kernel(int *ints)
     ints[thread_index()] = 3 * ints[thread_index()] + 1;
 }
 
+static __global__ void work_on_item(int *ints, int first_item)
+{
+    ints[first_item * blockDim.x + thread_index()] += first_item + blockIdx.x + 1;
+}
+
 static __global__ void transform(const int *in, int *out)
 {
     out[thread_index()] = 5 * in[thread_index()] + 2;

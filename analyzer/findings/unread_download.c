@@ -1,0 +1,164 @@
+/* Downloads that the next one overwrites before the host has had time to read them. The fix
+ * downloads only what is used. It takes host samples to know that no other thread reads them. */
+#include "analyzer/findings/repair.h"
+
+enum { UNREAD = 1 };
+enum { SMALLEST_BYTES = 256 << 10, LEAST_DOWNLOADS = 3, MOST_BUFFERS = 64 };
+
+/* In bytes a nanosecond. One core reads memory at the usual rate, and its cache at the fastest. */
+enum { USUAL_READING = 10, FASTEST_READING = 50 };
+
+/* Four times as many cores could have read all of more than this. */
+#define MOST_READ_SHARE 0.25
+
+struct buffer {
+    int64_t address, call, start_ns;
+    uint32_t origin;
+    double bytes, ns;
+    double host_ns; /* the state's, when it was filled */
+};
+
+struct state {
+    ARRAY(struct buffer) buffers; /* that the GPU has not been given back */
+    double host_ns;               /* of all threads' code between their calls, so far */
+};
+
+struct facts {
+    double host_ns;
+    int64_t start_ns, end_ns;
+};
+
+static void mark_if_unread(struct search *search, const struct buffer *buffer,
+                           const struct step *next)
+{
+    double host_ns = ((struct state *)search->state)->host_ns - buffer->host_ns;
+    if (FASTEST_READING * host_ns > MOST_READ_SHARE * buffer->bytes)
+        return;
+    struct finding *finding = finding_at(search, buffer->origin, NULL);
+    struct facts *facts = finding->facts;
+    *facts =
+        (struct facts){facts->host_ns + host_ns,
+                       finding->calls ? facts->start_ns : buffer->start_ns, next->call->start_ns};
+    mark_call_with(search, finding, buffer->call, UNREAD, (uint32_t)fmin(host_ns, UINT32_MAX));
+    charge_call(search, finding, &(struct step){.origin = buffer->origin, .bytes = buffer->bytes},
+                buffer->ns);
+}
+
+/* A graph or a batched call does not say what it copies. */
+static bool may_copy_from(const struct run *run, const struct step *step,
+                          const struct buffer *buffer)
+{
+    int64_t source = step->call->detail->source_address;
+    if (step->call->operation == OP_COPY && step->call->work_count <= 1 && source != ABSENT)
+        return (double)(source - buffer->address) < buffer->bytes &&
+               (double)(buffer->address - source) < step->bytes;
+    for (size_t i = 0; i < step->call->work_count; i++) {
+        if (run_shape(run, step->call->work[i])->direction == DIRECTION_UPLOAD)
+            return true;
+    }
+    return false;
+}
+
+static void observe(struct search *search, const struct step *step)
+{
+    const struct run *run = search->run;
+    struct state *state = search->state;
+    state->host_ns += step->gap_ns;
+    if (step->call->operation == OP_LAUNCH || !run->sampled.samples.count)
+        return;
+    bool fills = step->engine == ENGINE_DOWNLOADS && step->bytes >= SMALLEST_BYTES &&
+                 is_plain_transfer(run, step) && host_address(step) != ABSENT &&
+                 caller_of(search->scripts, step->origin) == CALLER_NATIVE;
+    size_t kept = 0;
+    FOR_EACH (buffer, state->buffers) {
+        if (fills && buffer->address == host_address(step) && buffer->bytes <= step->bytes)
+            mark_if_unread(search, buffer, step);
+        else if (!may_copy_from(run, step, buffer))
+            state->buffers.items[kept++] = *buffer;
+    }
+    state->buffers.count = fills && kept == MOST_BUFFERS ? 0 : kept;
+    if (fills)
+        APPEND(state->buffers) = (struct buffer){
+            host_address(step), step->call->number, step->call->start_ns, step->origin,
+            step->bytes,        own_ns(step),       state->host_ns};
+}
+
+static void interrupt(struct search *search, const struct seam *seam)
+{
+    (void)seam;
+    ((struct state *)search->state)->buffers.count = 0;
+}
+
+/* Of the threads that make no GPU calls. One that writes a file is a reader too. */
+static double others_ns(const struct run *run, int64_t start_ns, int64_t end_ns)
+{
+    double ns = 0;
+    FOR_EACH (sample, run->sampled.samples) {
+        if (sample->thread >= run->thread_count && sample->end_ns > start_ns &&
+            sample->start_ns < end_ns &&
+            (sample->activity == THREAD_RUNNING || sample->activity == THREAD_WAITS_FOR_FILE))
+            ns += (double)sample->weight_ns;
+    }
+    return ns;
+}
+
+static void conclude(struct search *search)
+{
+    free(((struct state *)search->state)->buffers.items);
+    FOR_EACH (each, search->findings) {
+        struct finding *finding = *each;
+        const struct facts *facts = finding->facts;
+        double ns = facts->host_ns + others_ns(search->run, facts->start_ns, facts->end_ns);
+        if (finding->calls < LEAST_DOWNLOADS ||
+            FASTEST_READING * ns > MOST_READ_SHARE * finding->bytes)
+            finding->bound_ns = 0;
+    }
+}
+
+static void merge(void *facts, const void *other_facts)
+{
+    ((struct facts *)facts)->host_ns += ((const struct facts *)other_facts)->host_ns;
+}
+
+static void repair(struct repair *repair, struct step *step, unsigned role)
+{
+    (void)role;
+    if (step->engine == ENGINE_DOWNLOADS) {
+        double rate = optimism_of(repair) == PESSIMISTIC ? FASTEST_READING : USUAL_READING;
+        step->bytes = fmax(rate * operand_of(repair->finding->search, step), 1);
+        step->fresh_pages = false;
+        retime_copy(
+            repair, step,
+            fmin(own_ns(step), pay_ns(repair, price_of_copy(step, step->pageable), step->bytes)));
+    }
+    emit(repair, step);
+}
+
+static const char *describe(const struct search *search, struct finding *finding)
+{
+    (void)search;
+    double host_ns = ((const struct facts *)finding->facts)->host_ns / finding->calls;
+    finding->evidence = format_string(
+        "%s downloads of %s are overwritten after only %s of host code",
+        count_text(finding->calls).text, bytes_text(finding->bytes / finding->calls).text,
+        duration_text(host_ns).text);
+    finding->fix = format_string("Download only the part that the host uses, when it uses it");
+    finding->precondition = "no kernel, device or other process reads the buffer";
+    notes_add(&finding->arithmetic,
+              "In that time a core reads about %s, and at most %s. The downloads shrink to that.",
+              bytes_text(USUAL_READING * host_ns).text, bytes_text(FASTEST_READING * host_ns).text);
+    return "download-part";
+}
+
+const struct fault unread_download_fault = {.id = "unread-download",
+                                            .tier = TIER_BASIC,
+                                            .is_tried_first = true,
+                                            .variation = COPY_VARIATION,
+                                            .search_bytes = sizeof(struct state),
+                                            .facts_bytes = sizeof(struct facts),
+                                            .observe = observe,
+                                            .interrupt = interrupt,
+                                            .conclude = conclude,
+                                            .merge = merge,
+                                            .repair = repair,
+                                            .describe = describe};
