@@ -22,13 +22,17 @@ enum { AFTER_COPY = IN_GRAPH + 1 };
  */
 enum { REPEATS = AFTER_COPY + 1, LEAST_GRIDS = 8 };
 
+/* With this share of such launches, the others are not worth a word. */
+#define MOSTLY 0.9
+
 struct chain {
     int64_t last; /* a call */
     struct finding *finding;
     uint32_t origin; /* of that call */
     uint32_t stream;
-    int length;     /* 0 if none is open */
-    double copy_ns; /* of the transfers that its stream has been given since the last launch */
+    int length;          /* 0 if none is open */
+    double copy_ns;      /* of the transfers that its stream has been given since the last launch */
+    bool has_other_work; /* since then, of any kind */
 };
 
 /* Each thread would launch graphs of its own, whatever the others do meanwhile. */
@@ -87,15 +91,14 @@ static struct chain *follow_thread(struct search *search, const struct step *ste
     return chain;
 }
 
-static unsigned role_of(const struct run *run, const struct chain *chain, const struct step *step,
-                        double copy_ns)
+static unsigned role_of(const struct run *run, const struct chain *chain, const struct step *step)
 {
     const struct shape *shape = run_shape(run, step->work);
     const struct device *device = &run->devices.items[shape->device];
-    if (copy_ns > 0)
+    if (chain->copy_ns > 0)
         return AFTER_COPY;
-    return step->origin == chain->origin && !device->is_opencl && shape->blocks > 0 &&
-                   LEAST_GRIDS * shape->blocks <= device->multiprocessors
+    return step->origin == chain->origin && !chain->has_other_work && !device->is_opencl &&
+                   shape->blocks > 0 && LEAST_GRIDS * shape->blocks <= device->multiprocessors
                ? REPEATS
                : IN_GRAPH;
 }
@@ -108,12 +111,12 @@ static void observe(struct search *search, const struct step *step)
     if (chain->length && step->stream == chain->stream &&
         (step->engine == ENGINE_UPLOADS || step->engine == ENGINE_DOWNLOADS))
         chain->copy_ns += step->duration_ns;
-    if (step->call->operation != OP_LAUNCH)
+    bool is_launch = step->call->operation == OP_LAUNCH;
+    if (!is_launch || !starves_device(search, step, chain->copy_ns)) {
+        chain->has_other_work = true;
+        chain->copy_ns = is_launch ? 0 : chain->copy_ns;
         return;
-    double copy_ns = chain->copy_ns;
-    chain->copy_ns = 0;
-    if (!starves_device(search, step, copy_ns))
-        return;
+    }
     struct finding *finding = finding_at(search, step->origin, chain->finding);
     struct graph_facts *facts = finding->facts;
     if (chain->length) {
@@ -122,7 +125,7 @@ static void observe(struct search *search, const struct step *step)
             mark_call(search, finding, chain->last, OPENS_GRAPH);
             name_call(search, chain->finding, chain->origin);
         }
-        unsigned role = role_of(search->run, chain, step, copy_ns);
+        unsigned role = role_of(search->run, chain, step);
         mark_call(search, finding, step->call->number, role);
         facts->repeats += role == REPEATS;
         charge_call(search, finding, step, step->cost_ns + step->gap_ns);
@@ -131,8 +134,8 @@ static void observe(struct search *search, const struct step *step)
         facts->launch_ns += step->cost_ns;
         facts->longest = (int)max_i64(facts->longest, chain->length + 1);
     }
-    *chain = (struct chain){step->call->number, finding,           step->origin,
-                            step->stream,       chain->length + 1, 0};
+    *chain = (struct chain){step->call->number, finding, step->origin, step->stream,
+                            .length = chain->length + 1};
 }
 
 static void interrupt(struct search *search, const struct seam *seam)
@@ -166,8 +169,10 @@ static void repair(struct repair *repair, struct step *step, unsigned role)
                   (role == REPEATS && is_one_grid(repair->finding) ? TYPICAL : OPTIMISTIC);
     role = role == REPEATS ? IN_GRAPH : role;
     if (role != OPENS_GRAPH) {
+        step->gap_ns -= fmin(step->gap_ns, optimism_of(repair) == OPTIMISTIC
+                                               ? DISPATCH_NS
+                                               : LOOP_NS + (merged ? step->cost_ns : 0));
         step->cost_ns = 0;
-        step->gap_ns -= fmin(step->gap_ns, merged ? DISPATCH_NS : LOOP_NS);
     }
     double work_ns = fmax(step->duration_ns - EMPTY_KERNEL_NS, 0);
     make_node(repair, step);
@@ -187,12 +192,17 @@ static const char *describe(const struct search *search, struct finding *finding
                                       duration_text(facts->kernel_ns / finding->calls).text,
                                       duration_text(facts->launch_ns / finding->calls).text);
     if (is_one_grid(finding)) {
-        finding->fix = format_string("Launch one grid for all the items");
-        finding->precondition =
-            "they do not depend on each other; if they do, a CUDA graph still gains the low end";
+        bool is_library =
+            stack_is_in_math_library(search->run, &search->run->origins.items[finding->origin]);
+        bool has_others = facts->repeats < MOSTLY * finding->calls;
+        finding->fix = format_string(
+            "%s for all the items%s", is_library ? "Make one batched call" : "Launch one grid",
+            has_others ? ", and launch the other kernels as a CUDA graph" : "");
+        finding->precondition = "they do not depend on each other; if they do, a CUDA graph of a "
+                                "sequence that repeats gains the low end";
         notes_add(&finding->arithmetic, "%s launches become %s, each of up to %d times the blocks.",
                   count_text(launches).text, count_text(facts->graphs).text, facts->longest);
-        return "one-grid";
+        return is_library ? "one-batch" : "one-grid";
     }
     finding->fix = format_string("Merge them into one kernel, or launch them as a %s",
                                  is_opencl(search) ? "command buffer" : "CUDA graph");

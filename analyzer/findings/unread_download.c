@@ -1,6 +1,7 @@
 /* Downloads that the next one overwrites before the host has had time to read them. The fix
  * downloads only what is used. It takes host samples to know that no other thread reads them. */
 #include "analyzer/findings/repair.h"
+#include "analyzer/run/host_samples.h"
 
 enum { UNREAD = 1 };
 enum { SMALLEST_BYTES = 256 << 10, LEAST_DOWNLOADS = 3, MOST_BUFFERS = 64 };
@@ -13,32 +14,35 @@ enum { USUAL_READING = 10, FASTEST_READING = 50 };
 
 struct buffer {
     int64_t address, call, start_ns;
-    uint32_t origin;
+    uint32_t origin, thread;
     double bytes, ns;
-    double host_ns; /* the state's, when it was filled */
+    int64_t in_calls_ns; /* its thread's, before the download */
 };
 
 struct state {
     ARRAY(struct buffer) buffers; /* that the GPU has not been given back */
-    double host_ns;               /* of all threads' code between their calls, so far */
+    int64_t *in_calls_ns;         /* by thread, so far */
 };
 
 struct facts {
     double host_ns;
     int64_t start_ns, end_ns;
+    uint32_t thread;
 };
 
 static void mark_if_unread(struct search *search, const struct buffer *buffer,
                            const struct step *next)
 {
-    double host_ns = ((struct state *)search->state)->host_ns - buffer->host_ns;
+    int64_t in_calls_ns = ((struct state *)search->state)->in_calls_ns[buffer->thread];
+    double host_ns = (double)max_i64(
+        next->call->start_ns - buffer->start_ns - (in_calls_ns - buffer->in_calls_ns), 0);
     if (FASTEST_READING * host_ns > MOST_READ_SHARE * buffer->bytes)
         return;
     struct finding *finding = finding_at(search, buffer->origin, NULL);
     struct facts *facts = finding->facts;
-    *facts =
-        (struct facts){facts->host_ns + host_ns,
-                       finding->calls ? facts->start_ns : buffer->start_ns, next->call->start_ns};
+    *facts = (struct facts){facts->host_ns + host_ns,
+                            finding->calls ? facts->start_ns : buffer->start_ns,
+                            next->call->start_ns, buffer->thread};
     mark_call_with(search, finding, buffer->call, UNREAD, (uint32_t)fmin(host_ns, UINT32_MAX));
     charge_call(search, finding, &(struct step){.origin = buffer->origin, .bytes = buffer->bytes},
                 buffer->ns);
@@ -59,13 +63,10 @@ static bool may_copy_from(const struct run *run, const struct step *step,
     return false;
 }
 
-static void observe(struct search *search, const struct step *step)
+static void follow_copies(struct search *search, const struct step *step)
 {
     const struct run *run = search->run;
     struct state *state = search->state;
-    state->host_ns += step->gap_ns;
-    if (step->call->operation == OP_LAUNCH || !run->sampled.samples.count)
-        return;
     bool fills = step->engine == ENGINE_DOWNLOADS && step->bytes >= SMALLEST_BYTES &&
                  is_plain_transfer(run, step) && host_address(step) != ABSENT &&
                  caller_of(search->scripts, step->origin) == CALLER_NATIVE;
@@ -78,9 +79,23 @@ static void observe(struct search *search, const struct step *step)
     }
     state->buffers.count = fills && kept == MOST_BUFFERS ? 0 : kept;
     if (fills)
-        APPEND(state->buffers) = (struct buffer){
-            host_address(step), step->call->number, step->call->start_ns, step->origin,
-            step->bytes,        own_ns(step),       state->host_ns};
+        APPEND(state->buffers) =
+            (struct buffer){host_address(step),   step->call->number,
+                            step->call->start_ns, step->origin,
+                            step->thread,         step->bytes,
+                            own_ns(step),         state->in_calls_ns[step->thread]};
+}
+
+static void observe(struct search *search, const struct step *step)
+{
+    struct state *state = search->state;
+    if (!search->run->sampled.samples.count)
+        return;
+    if (!state->in_calls_ns)
+        state->in_calls_ns = allocate(search->run->thread_count, sizeof *state->in_calls_ns);
+    if (step->call->operation != OP_LAUNCH)
+        follow_copies(search, step);
+    state->in_calls_ns[step->thread] += call_end_ns(step->call) - step->call->start_ns;
 }
 
 static void interrupt(struct search *search, const struct seam *seam)
@@ -89,28 +104,43 @@ static void interrupt(struct search *search, const struct seam *seam)
     ((struct state *)search->state)->buffers.count = 0;
 }
 
-/* Of the threads that make no GPU calls. One that writes a file is a reader too. */
-static double others_ns(const struct run *run, int64_t start_ns, int64_t end_ns)
+struct counting {
+    uint32_t thread;
+    double ns;
+};
+
+/* A thread that writes a file is a reader too. */
+static void count_look(void *context, const struct host_look *look)
 {
-    double ns = 0;
-    FOR_EACH (sample, run->sampled.samples) {
-        if (sample->thread >= run->thread_count && sample->end_ns > start_ns &&
-            sample->start_ns < end_ns &&
-            (sample->activity == THREAD_RUNNING || sample->activity == THREAD_WAITS_FOR_FILE))
-            ns += (double)sample->weight_ns;
+    struct counting *counting = context;
+    if (look->own->thread == counting->thread &&
+        (look->own->activity == THREAD_RUNNING || look->own->activity == THREAD_WAITS_FOR_FILE))
+        counting->ns += look->ns;
+}
+
+/* How long all other threads were at work during the downloads. */
+static double others_ns(const struct run *run, const struct facts *facts)
+{
+    struct counting counting = {0};
+    struct host_reader reader = {run, count_look, .context = &counting};
+    for (; counting.thread + 1 < run->sampled.first_samples.count; counting.thread++) {
+        if (counting.thread != facts->thread)
+            host_read(&reader, counting.thread, facts->start_ns, facts->end_ns);
     }
-    return ns;
+    return counting.ns;
 }
 
 static void conclude(struct search *search)
 {
-    free(((struct state *)search->state)->buffers.items);
+    struct state *state = search->state;
+    free(state->buffers.items);
+    free(state->in_calls_ns);
     FOR_EACH (each, search->findings) {
         struct finding *finding = *each;
         const struct facts *facts = finding->facts;
-        double ns = facts->host_ns + others_ns(search->run, facts->start_ns, facts->end_ns);
         if (finding->calls < LEAST_DOWNLOADS ||
-            FASTEST_READING * ns > MOST_READ_SHARE * finding->bytes)
+            FASTEST_READING * (facts->host_ns + others_ns(search->run, facts)) >
+                MOST_READ_SHARE * finding->bytes)
             finding->bound_ns = 0;
     }
 }
@@ -142,10 +172,12 @@ static const char *describe(const struct search *search, struct finding *finding
         "%s downloads of %s are overwritten after only %s of host code",
         count_text(finding->calls).text, bytes_text(finding->bytes / finding->calls).text,
         duration_text(host_ns).text);
-    finding->fix = format_string("Download only the part that the host uses, when it uses it");
+    finding->fix = format_string("Download only the part that the host uses, and the whole only "
+                                 "where it needs that, as after the loop");
     finding->precondition = "no kernel, device or other process reads the buffer";
     notes_add(&finding->arithmetic,
-              "In that time a core reads about %s, and at most %s. The downloads shrink to that.",
+              "In that time a core reads about %s, and at most %s. These downloads shrink to that. "
+              "The last into each buffer, and any that the host had time to read, stay whole.",
               bytes_text(USUAL_READING * host_ns).text, bytes_text(FASTEST_READING * host_ns).text);
     return "download-part";
 }

@@ -4,30 +4,46 @@ import pytest
 
 from e2e.test_findings_rules import DOWN, UP, advice, near, saving
 from e2e.test_replay_threads import check_promise
-from support.simulate import MB, MS, US, Program
+from support import analyzer
+from support.simulate import MB, MS, SECOND, US, Program
+from support.tracefile import pb
 
 FINDING = ("unread-download", 11)
 
 
-def looking_at_a_field(reading_ns, is_sampled=True, beside_ns=0, sends_it_back=False, buffers=1):
+def looking_at_a_field(reading_ns=5 * US, is_sampled=True, reader=None, then=None, buffers=1):
+    """`reader` is a thread that works beside the loop, and `then` ends each turn."""
     program = Program()
     program.start_up(US)
     stack = program.c_stack(("main", 12)) if is_sampled else None
+    if reader == "with a call":
+        own, program.thread = program.thread, 99
+        program.call("cudaStreamCreate", pb.STREAM_CREATE, stream_id=7)
+        program.thread = own
+    program.host(2 * SECOND, stack)
     for turn in range(100):
         program.launch("advance", MS, line=10)
         address = DOWN["address"] + turn % buffers * 20 * MB
         program.download(20 * MB, line=11, **DOWN | dict(address=address))
-        if beside_ns:
-            program.beside(99, beside_ns, stack)
+        if reader:
+            program.beside(99, 3 * MS, stack)
         program.host(reading_ns, stack)
-        if sends_it_back:
-            program.upload(20 * MB, line=13, **UP)
+        if then:
+            then(program)
     return program
+
+
+def send_back(program):
+    program.upload(20 * MB, line=13, **UP)
+
+
+def ask_in_vain(program):
+    program.call("cudaStreamQuery", pb.QUERY, line=13, flags=pb.FAILED)
 
 
 @pytest.mark.parametrize("buffers", [1, 2])
 def test_all_but_the_last_download_into_a_buffer_shrink(report_of, buffers):
-    report = report_of(looking_at_a_field(5 * US, buffers=buffers))
+    report = report_of(looking_at_a_field(buffers=buffers))
     assert advice(report)[0] == FINDING
     assert saving(report) == near((100 - buffers) * 2 * MS)
 
@@ -36,10 +52,12 @@ def test_all_but_the_last_download_into_a_buffer_shrink(report_of, buffers):
     "doubt",
     [
         dict(reading_ns=200 * US),
-        dict(reading_ns=5 * US, beside_ns=3 * MS),
-        dict(reading_ns=5 * US, is_sampled=False),
-        dict(reading_ns=5 * US, sends_it_back=True),
-        dict(reading_ns=5 * US, buffers=100),
+        dict(reading_ns=200 * US, then=ask_in_vain),
+        dict(reader="without a call"),
+        dict(reader="with a call"),
+        dict(is_sampled=False),
+        dict(then=send_back),
+        dict(buffers=100),
     ],
 )
 def test_data_that_may_be_used_is_left_alone(report_of, doubt):
@@ -49,3 +67,9 @@ def test_data_that_may_be_used_is_left_alone(report_of, doubt):
 @pytest.mark.parametrize("name", ["first/soil_water", "second/shelf_tide"])
 def test_real_programs_that_read_one_row(name):
     check_promise(name, "unread-download")
+
+
+@pytest.mark.parametrize("reader", [None, "without a call"])
+def test_a_part_of_the_run_gets_the_same_answer(tmp_path, reader):
+    path = looking_at_a_field(reader=reader).save(tmp_path / "t.pb")
+    assert (FINDING in advice(analyzer.data(path, "--from", "2s"))) == (not reader)

@@ -5,7 +5,7 @@ import re
 import pytest
 
 from support import analyzer
-from support.simulate import GB, KB, MB, MS, SECOND, US, Program
+from support.simulate import DEFAULT_STREAM, GB, KB, MB, MS, SECOND, US, Program
 from support.tracefile import packet, pb
 
 HOST, DEVICE = 1 << 32, 1 << 44
@@ -272,6 +272,31 @@ def test_a_graph_spares_nothing_between_a_copy_and_the_kernel_that_waits_for_it(
     program.synchronize()
     (finding,) = (each for each in report_of(program)["findings"] if each["id"] == "launch-bound")
     assert 1000 * US < finding["saving_ns"]["value"] < 2000 * US
+
+
+def launching_for_each_item(host_ns=0, between=lambda program: None):
+    program = Program()
+    for _ in range(2000):
+        program.host(host_ns)
+        program.launch("item", 3 * US, blocks=4, line=10)
+        between(program)
+    program.synchronize()
+    return program
+
+
+def test_one_grid_leaves_the_hosts_own_work_for_each_item(report_of):
+    report = report_of(launching_for_each_item(host_ns=90 * US))
+    assert report["findings"][0]["fix"] == "Launch one grid for all the items"
+    assert 2000 * 3 * US < saving(report) < 2000 * 10 * US
+
+
+def test_launches_with_other_work_between_are_not_items(report_of):
+    def clear(program):
+        program.call("cudaMemsetAsync", pb.MEMSET, line=11, flags=pb.ASYNC, bytes=4)
+        program.queue("kernels", DEFAULT_STREAM, US, operation=pb.MEMSET, bytes=4)
+
+    (finding,) = report_of(launching_for_each_item(between=clear))["findings"]
+    assert finding["fix"].endswith("launch them as a CUDA graph")
 
 
 def test_a_narrow_link(report_of):

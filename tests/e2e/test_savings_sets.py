@@ -67,7 +67,7 @@ def test_a_gain_that_is_not_found_is_a_miss(recorded):
 def test_a_launch_for_each_item_becomes_one_grid(name):
     check_promise(name, "launch-bound")
     finding = analyzer.data(TRACES / f"savings/{name}-slow.pb")["findings"][0]
-    assert finding["fix"] == "Launch one grid for all the items"
+    assert finding["fix"].startswith("Make one batched" if "ofdm" in name else "Launch one grid")
 
 
 def test_a_fix_that_others_overtake_says_what_it_saves_by_itself():

@@ -8,7 +8,7 @@
 
 #include "tests/gpu/sketches/host_world.h"
 
-enum { block = 256, grid = count / block, length = 256, m = 256 };
+enum { block = 256, grid = count / block, length = 256, m = 256, side = 32, stride = side * side };
 
 static int *device, *data, *table, *input, *output, *kept, *original, *originals[tables];
 static int *state, *value, *values, *counter, *edits, *scratch, *source;
