@@ -34,7 +34,7 @@ struct launch_queue {
     size_t queued;
 };
 
-/* Allocations and frees so far, and those of them that no fix has taken out. */
+/* The calls of one kind of passer so far, and those of them that no fix has taken out. */
 struct lockings {
     int64_t all, kept;
 };
@@ -42,6 +42,7 @@ struct lockings {
 /* In a thread's last call. */
 struct driver_use {
     bool holds;
+    uint8_t passed_by;
     double passed_ns; /* still to come */
     struct lockings before;
 };
@@ -50,7 +51,7 @@ struct replay {
     struct queues queues;
     double *thread_ns;
     struct driver_use *driver_uses; /* by thread */
-    struct lockings lockings;
+    struct lockings lockings[PASSER_COUNT + 1];
     struct device_state **devices;            /* made on first use */
     ARRAY(struct launch_queue) launch_queues; /* by stream */
     double busy_until_ns, kernels_until_ns;
@@ -150,14 +151,15 @@ INLINED double queue_work(struct replay *replay, const struct step *step, double
     if (!step->continues_call)
         *now_ns = max_ns(*now_ns, *slot_ns);
 
+    double ready_ns = queues_stream_ready_ns(&replay->queues, step);
     double start_ns = max_ns(*now_ns + step->idle_delay_ns + max_ns(step->stall_ns, 0),
-                             queues_stream_ready_ns(&replay->queues, step) + step->busy_delay_ns +
-                                 step->stall_ns);
+                             ready_ns + step->busy_delay_ns + step->stall_ns);
     enum engine engine = is_inline_upload(step) ? ENGINE_NONE : step->engine;
     start_ns = book(&device->engines[engine], step, step->hold_ns, start_ns);
+    /* Only a kernel that has to wait for its own stream blocks the hardware queue. */
     if (step->queue_share > 0)
         start_ns = book(&device->queues[step->stream % HARDWARE_QUEUES], step,
-                        step->queue_share * step->duration_ns, start_ns);
+                        ready_ns > *now_ns ? step->queue_share * step->duration_ns : 0, start_ns);
     double end_ns = start_ns + step->duration_ns;
     queues_finish_work(&replay->queues, step, end_ns);
     account_work(replay, step, start_ns);
@@ -229,12 +231,11 @@ static void pass_edge(struct replay *replay)
 
 static inline void note_driver_use(struct replay *replay, const struct step *step)
 {
-    if (step->call && locks_driver(step->call)) {
-        replay->lockings.all++;
-        replay->lockings.kept += step->holds_driver;
-    }
-    replay->driver_uses[step->thread] =
-        (struct driver_use){step->holds_driver, step->passed_ns, replay->lockings};
+    enum passer passer = step->could_pass ? passer_of(step->call) : PASSER_COUNT;
+    replay->lockings[passer].all++;
+    replay->lockings[passer].kept += takes_driver(step);
+    replay->driver_uses[step->thread] = (struct driver_use){
+        step->holds_driver, step->passed_by, step->passed_ns, replay->lockings[step->passed_by]};
 }
 
 /* The calls that passed the thread's last one have been replayed by the time that it is needed. */
@@ -243,9 +244,9 @@ static inline void settle_passing(struct replay *replay, uint32_t thread)
     struct driver_use *use = &replay->driver_uses[thread];
     if (use->passed_ns == 0)
         return;
-    replay->thread_ns[thread] +=
-        use->passed_ns * ratio_or((double)(replay->lockings.kept - use->before.kept),
-                                  (double)(replay->lockings.all - use->before.all), 1);
+    const struct lockings *now = &replay->lockings[use->passed_by];
+    replay->thread_ns[thread] += use->passed_ns * ratio_or((double)(now->kept - use->before.kept),
+                                                           (double)(now->all - use->before.all), 1);
     use->passed_ns = 0;
 }
 

@@ -121,21 +121,6 @@ void walk_meet_threads(struct schedule_walk *walk, struct step *step)
     walk->in_call_until_ns = max_i64(walk->in_call_until_ns, walk->return_ns);
 }
 
-int64_t walk_measure_passed(struct schedule_walk *walk, int64_t from_ns, struct step *step)
-{
-    enum { MOST_PASSING = 4096 };
-    const struct call *own = step->call;
-    const struct call *end = walk->segment->calls.items + walk->segment->calls.count;
-    int64_t passed_ns = from_ns;
-    for (const struct call *other = own + 1;
-         other < end && other - own < MOST_PASSING && other->start_ns < walk->return_ns; other++) {
-        if (locks_driver(other) && call_end_ns(other) <= walk->return_ns)
-            passed_ns = max_i64(passed_ns, call_end_ns(other));
-    }
-    step->passed_ns = own_time_ns(walk, from_ns, passed_ns, &step->load_ns);
-    return passed_ns;
-}
-
 int64_t walk_measure_held(struct schedule_walk *walk, int64_t from_ns, int64_t until_ns,
                           struct step *step)
 {
@@ -145,4 +130,54 @@ int64_t walk_measure_held(struct schedule_walk *walk, int64_t from_ns, int64_t u
         return from_ns;
     step->held_ns = own_time_ns(walk, from_ns, released_ns, &step->load_ns);
     return released_ns;
+}
+
+/* The later calls that ended within one, by their kind. */
+struct passers {
+    int64_t end_ns[PASSER_COUNT + 1], busy_ns[PASSER_COUNT + 1];
+    int64_t first_ns; /* the start of the earliest that was looked at */
+};
+
+static struct passers passers_of(const struct schedule_walk *walk, const struct call *own)
+{
+    enum { MOST_PASSING = 4096 };
+    const struct call *calls = walk->segment->calls.items;
+    const struct call *end = calls + COUNT_UP_TO(walk->segment->calls, start_ns, walk->return_ns);
+    const struct call *first = end - own > MOST_PASSING ? end - MOST_PASSING : own;
+    struct passers passers = {.first_ns = first->start_ns};
+    for (const struct call *other = first + 1; other < end; other++) {
+        enum passer passer =
+            call_end_ns(other) <= walk->return_ns ? passer_of(other) : PASSER_COUNT;
+        passers.end_ns[passer] = max_i64(passers.end_ns[passer], call_end_ns(other));
+        passers.busy_ns[passer] += call_end_ns(other) - other->start_ns;
+    }
+    return passers;
+}
+
+static bool needs_driver_alone(const struct call *call)
+{
+    return locks_driver(call) || call->operation == OP_STREAM_CREATE ||
+           call->operation == OP_STREAM_DESTROY;
+}
+
+/* Copies and launches crowd out a call that needs the driver alone, if they fill most of its time.
+ * They also go on beside one that is slow by itself, so that keeps what its bytes may take. */
+int64_t walk_measure_kept_out(struct schedule_walk *walk, int64_t from_ns, int64_t until_ns,
+                              struct step *step)
+{
+    const double slowest_pinning_ns = 0.5; /* a byte */
+    struct passers passers = passers_of(walk, step->call);
+    int64_t half_ns = (walk->return_ns - passers.first_ns) / 2;
+    if (needs_driver_alone(step->call))
+        step->passed_by = passers.busy_ns[PASSER_BLOCKING_COPY] > half_ns ? PASSER_BLOCKING_COPY
+                          : passers.busy_ns[PASSER_LAUNCH] > half_ns      ? PASSER_LAUNCH
+                                                                          : PASSER_MEMORY;
+    int64_t end_ns = passers.end_ns[step->passed_by];
+    if (step->passed_by == PASSER_MEMORY)
+        from_ns = walk_measure_held(walk, from_ns, until_ns, step);
+    else
+        end_ns = min_i64(end_ns, walk->return_ns - round_i64(slowest_pinning_ns * step->bytes));
+    end_ns = max_i64(end_ns, from_ns);
+    step->passed_ns = own_time_ns(walk, from_ns, end_ns, &step->load_ns);
+    return end_ns;
 }

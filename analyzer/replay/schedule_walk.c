@@ -208,6 +208,7 @@ bool schedule_next(struct schedule_walk *walk, struct step *step)
     if (walk->recorder_cost == WITHOUT_RECORDER && !walk->exited)
         recorder_costs_remove(walk->schedule->recorder_costs, step,
                               &walk->threads[step->thread].owed_ns);
+    step->could_pass = run->thread_count > 1 && step->call && takes_driver(step);
     if (step->bytes > 0)
         step->per_byte_share = per_byte_share(&run->origins.items[step->origin], step->bytes);
     return true;

@@ -123,8 +123,9 @@ void walk_meet_threads(struct schedule_walk *walk, struct step *step);
 int64_t walk_measure_held(struct schedule_walk *walk, int64_t from_ns, int64_t until_ns,
                           struct step *step);
 
-/* Likewise for the calls that began later than this one, and got into the driver before it. */
-int64_t walk_measure_passed(struct schedule_walk *walk, int64_t from_ns, struct step *step);
+/* The same, and for the calls that began later than this one, and got into the driver before it. */
+int64_t walk_measure_kept_out(struct schedule_walk *walk, int64_t from_ns, int64_t until_ns,
+                              struct step *step);
 
 void walk_describe_call(struct schedule_walk *walk, const struct call *call, struct step *step);
 void walk_describe_seam(struct schedule_walk *walk, const struct seam *seam, struct step *step);

@@ -57,6 +57,9 @@ static inline double min_ns(double left_ns, double right_ns)
     return left_ns < right_ns ? left_ns : right_ns;
 }
 
+/* The kinds of call that get into the driver before one that waits for it. */
+enum passer { PASSER_MEMORY, PASSER_BLOCKING_COPY, PASSER_LAUNCH, PASSER_COUNT };
+
 /* Calls of a long run that count `weight` times: excerpts.h. */
 struct excerpt {
     int64_t first_call, end_call; /* numbers */
@@ -90,11 +93,13 @@ struct step {
     /* Allocations, frees and blocking copies keep other threads' calls out of the driver. held_ns
      * passes only if the holder's last call still does, which a fix may change. The driver is not
      * fair. A call that is overtaken (call_order.h) waits for its holder's last call, however long
-     * that takes. Allocations and frees that come later may get in first too: passed_ns counts as
-     * far as the fixes keep those. */
+     * that takes. Calls that come later may get in first too: passed_ns counts as
+     * far as the fixes keep those of that kind. */
     uint32_t holder; /* a thread, or NONE */
     bool holds_driver, is_overtaken;
-    bool has_team; /* its thread is one of several that run the same code side by side */
+    uint8_t passed_by; /* enum passer */
+    bool could_pass;   /* takes_driver(), before any fix */
+    bool has_team;     /* its thread is one of several that run the same code side by side */
     enum wait wait;
     enum signal signal;
     enum engine engine;
@@ -116,6 +121,20 @@ extern const struct step blank_step;
 static inline bool locks_driver(const struct call *call)
 {
     return is_memory_management(call->operation) && !(call->flags & CALL_ASYNC);
+}
+
+/* PASSER_COUNT if it is none. */
+static inline enum passer passer_of(const struct call *call)
+{
+    return call->operation == OP_LAUNCH                                ? PASSER_LAUNCH
+           : locks_driver(call)                                        ? PASSER_MEMORY
+           : call->operation == OP_COPY && !(call->flags & CALL_ASYNC) ? PASSER_BLOCKING_COPY
+                                                                       : PASSER_COUNT;
+}
+
+static inline bool takes_driver(const struct step *step)
+{
+    return step->holds_driver || (step->engine == ENGINE_KERNELS && step->cost_ns > 0);
 }
 
 /* Such an upload goes past the copies that other streams have queued. */

@@ -13,11 +13,11 @@ from support.simulate import DEFAULT_STREAM, MB, MS, US, Program
 from support.tracefile import pb
 
 
-def check_promise(name, finding):
+def check_promise(name, finding, within=0.15):
     entry = json.loads((TRACES / f"savings/{name}.json").read_text())
     scored = score_case(entry, analyzer.data(TRACES / f"savings/{name}-slow.pb"))
     assert (scored.finding, scored.rank) == (finding, 1)
-    assert abs(scored.error) < 0.15 and scored.in_range
+    assert abs(scored.error) < within and scored.in_range
 
 
 def copies_served_in_any_order(thread_count):
@@ -135,3 +135,13 @@ def test_free_transfers_hold_up_no_other_thread():
     report = analyzer.data(TRACES / "savings/second/pitch_occupancy-slow.pb")
     assert report["findings"][0]["id"] == "pageable-transfer"
     assert report["free_transfers_saving_ns"] > report["findings"][0]["saving_ns"]["value"]
+
+
+def test_an_allocation_that_blocking_copies_crowd_out_is_not_slow_itself():
+    """Threads start late, since the others' copies on the default stream keep the driver."""
+    check_promise("third/knock_on_delay", "default-stream", within=0.05)
+
+
+def test_kernels_with_none_queued_behind_them_share_a_hardware_queue():
+    """Twelve threads have one kernel each under way, and the device has eight queues."""
+    check_promise("second/berth_queue", "default-stream", within=0.05)
