@@ -12,7 +12,7 @@ static struct step with_free_transfer(struct step step)
         step.cost_ns = step.call->operation == OP_COPY ? 0 : step.cost_ns;
         step.duration_ns = step.hold_ns = step.tail_ns = 0;
         step.idle_delay_ns = step.busy_delay_ns = 0;
-        step.holds_driver = false;
+        step.holds_driver = step.could_pass = false;
     }
     return step;
 }

@@ -42,7 +42,7 @@ static void mark_if_unread(struct search *search, const struct buffer *buffer,
     struct facts *facts = finding->facts;
     *facts = (struct facts){facts->host_ns + host_ns,
                             finding->calls ? facts->start_ns : buffer->start_ns,
-                            next->call->start_ns, buffer->thread};
+                            work_end_ns(next->work), buffer->thread};
     mark_call_with(search, finding, buffer->call, UNREAD, (uint32_t)fmin(host_ns, UINT32_MAX));
     charge_call(search, finding, &(struct step){.origin = buffer->origin, .bytes = buffer->bytes},
                 buffer->ns);
@@ -104,30 +104,23 @@ static void interrupt(struct search *search, const struct seam *seam)
     ((struct state *)search->state)->buffers.count = 0;
 }
 
-struct counting {
-    uint32_t thread;
-    double ns;
-};
-
 /* A thread that writes a file is a reader too. */
-static void count_look(void *context, const struct host_look *look)
+static void count_look(void *ns, const struct host_look *look)
 {
-    struct counting *counting = context;
-    if (look->own->thread == counting->thread &&
-        (look->own->activity == THREAD_RUNNING || look->own->activity == THREAD_WAITS_FOR_FILE))
-        counting->ns += look->ns;
+    if (look->own->activity == THREAD_RUNNING || look->own->activity == THREAD_WAITS_FOR_FILE)
+        *(double *)ns += look->ns;
 }
 
-/* How long all other threads were at work during the downloads. */
+/* How long all other threads were at work until the last of the downloads had landed. */
 static double others_ns(const struct run *run, const struct facts *facts)
 {
-    struct counting counting = {0};
-    struct host_reader reader = {run, count_look, .context = &counting};
-    for (; counting.thread + 1 < run->sampled.first_samples.count; counting.thread++) {
-        if (counting.thread != facts->thread)
-            host_read(&reader, counting.thread, facts->start_ns, facts->end_ns);
+    double ns = 0;
+    struct host_reader reader = {run, count_look, &ns, .is_strict = true};
+    for (uint32_t thread = 0; thread + 1 < run->sampled.first_samples.count; thread++) {
+        if (thread != facts->thread)
+            host_read(&reader, thread, facts->start_ns, facts->end_ns);
     }
-    return counting.ns;
+    return ns;
 }
 
 static void conclude(struct search *search)

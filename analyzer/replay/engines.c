@@ -15,13 +15,16 @@ static bool leaves_room(const struct run *run, const struct shape *shape)
 struct engine_use *engine_uses_of(const struct run *run)
 {
     struct engine_use *uses = allocate(run->shapes.count, sizeof *uses);
+    double feeders = fmax((double)run->streams.count, (double)run->thread_count);
     for (size_t i = 0; i < run->shapes.count; i++) {
         const struct shape *shape = &run->shapes.items[i];
         bool is_inline = travels_inline(engine_of(shape), shape->memory == MEMORY_PAGEABLE,
                                         (double)shape->bytes);
         enum engine engine = is_inline ? ENGINE_NONE : engine_of(shape);
-        uses[i] = (struct engine_use){(uint32_t)shape->device * ENGINE_COUNT + engine,
-                                      leaves_room(run, shape)};
+        uses[i] = (struct engine_use){
+            (uint32_t)shape->device * ENGINE_COUNT + engine, leaves_room(run, shape),
+            shape->kernel &&
+                feeders * launch_waves(&run->devices.items[shape->device], shape) <= 1};
     }
     return uses;
 }

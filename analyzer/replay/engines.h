@@ -16,6 +16,7 @@ static inline enum engine engine_of(const struct shape *shape)
 struct engine_use {
     uint32_t engine; /* numbered across devices */
     bool leaves_room;
+    bool fits_with_all; /* the device has room for one such from each stream or thread */
 };
 
 /* One for each of the run's shapes. The caller frees them. */

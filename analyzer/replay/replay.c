@@ -156,10 +156,12 @@ INLINED double queue_work(struct replay *replay, const struct step *step, double
                              ready_ns + step->busy_delay_ns + step->stall_ns);
     enum engine engine = is_inline_upload(step) ? ENGINE_NONE : step->engine;
     start_ns = book(&device->engines[engine], step, step->hold_ns, start_ns);
-    /* Only a kernel that has to wait for its own stream blocks the hardware queue. */
+    /* A kernel blocks its hardware queue while it waits: for its own stream, or for room. */
     if (step->queue_share > 0)
-        start_ns = book(&device->queues[step->stream % HARDWARE_QUEUES], step,
-                        ready_ns > *now_ns ? step->queue_share * step->duration_ns : 0, start_ns);
+        start_ns = book(
+            &device->queues[step->stream % HARDWARE_QUEUES], step,
+            ready_ns > *now_ns || !step->fits_with_all ? step->queue_share * step->duration_ns : 0,
+            start_ns);
     double end_ns = start_ns + step->duration_ns;
     queues_finish_work(&replay->queues, step, end_ns);
     account_work(replay, step, start_ns);

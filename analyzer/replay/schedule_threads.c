@@ -21,25 +21,18 @@ static uint32_t searched_thread(const struct schedule_walk *walk, size_t index)
                : (uint32_t)index;
 }
 
-struct counting {
-    uint32_t thread;
-    struct looks_before *looks;
-};
-
-/* Where a thread has no samples, the reader gives the main thread's. */
 static void count_look(void *context, const struct host_look *look)
 {
-    const struct counting *counting = context;
+    struct looks_before *looks = context;
     bool works =
         look->own->activity == THREAD_RUNNING || look->own->activity == THREAD_WAITS_FOR_CORE;
-    if (look->own->thread == counting->thread)
-        *(works ? &counting->looks->working : &counting->looks->blocked) += look->count;
+    *(works ? &looks->working : &looks->blocked) += look->count;
 }
 
 void walk_learn_looks(struct schedule_walk *walk, const struct call *call)
 {
-    struct counting counting = {call->thread, &walk->learned_looks[call->origin]};
-    struct host_reader reader = {walk->run, count_look, .context = &counting};
+    struct host_reader reader = {walk->run, count_look, &walk->learned_looks[call->origin],
+                                 .is_strict = true};
     if (walk->threads[call->thread].start_ns != 0)
         host_read(&reader, call->thread, walk_last_end_ns(walk, call->thread), call->start_ns);
 }
@@ -135,7 +128,6 @@ int64_t walk_measure_held(struct schedule_walk *walk, int64_t from_ns, int64_t u
 /* The later calls that ended within one, by their kind. */
 struct passers {
     int64_t end_ns[PASSER_COUNT + 1], busy_ns[PASSER_COUNT + 1];
-    int64_t first_ns; /* the start of the earliest that was looked at */
 };
 
 static struct passers passers_of(const struct schedule_walk *walk, const struct call *own)
@@ -144,12 +136,14 @@ static struct passers passers_of(const struct schedule_walk *walk, const struct 
     const struct call *calls = walk->segment->calls.items;
     const struct call *end = calls + COUNT_UP_TO(walk->segment->calls, start_ns, walk->return_ns);
     const struct call *first = end - own > MOST_PASSING ? end - MOST_PASSING : own;
-    struct passers passers = {.first_ns = first->start_ns};
+    struct passers passers = {0};
+    int64_t weight =
+        end - own > MOST_PASSING ? (end - own) / MOST_PASSING : 1; /* the last stand for all */
     for (const struct call *other = first + 1; other < end; other++) {
         enum passer passer =
             call_end_ns(other) <= walk->return_ns ? passer_of(other) : PASSER_COUNT;
         passers.end_ns[passer] = max_i64(passers.end_ns[passer], call_end_ns(other));
-        passers.busy_ns[passer] += call_end_ns(other) - other->start_ns;
+        passers.busy_ns[passer] += weight * (call_end_ns(other) - other->start_ns);
     }
     return passers;
 }
@@ -165,9 +159,11 @@ static bool needs_driver_alone(const struct call *call)
 int64_t walk_measure_kept_out(struct schedule_walk *walk, int64_t from_ns, int64_t until_ns,
                               struct step *step)
 {
-    const double slowest_pinning_ns = 0.5; /* a byte */
+    bool is_of_device =
+        step->call->operation == OP_ALLOCATE_DEVICE || step->call->operation == OP_FREE_DEVICE;
+    double slowest_ns = (is_of_device ? 0.01 : 2) * step->bytes;
     struct passers passers = passers_of(walk, step->call);
-    int64_t half_ns = (walk->return_ns - passers.first_ns) / 2;
+    int64_t half_ns = (walk->return_ns - step->call->start_ns) / 2;
     if (needs_driver_alone(step->call))
         step->passed_by = passers.busy_ns[PASSER_BLOCKING_COPY] > half_ns ? PASSER_BLOCKING_COPY
                           : passers.busy_ns[PASSER_LAUNCH] > half_ns      ? PASSER_LAUNCH
@@ -176,7 +172,7 @@ int64_t walk_measure_kept_out(struct schedule_walk *walk, int64_t from_ns, int64
     if (step->passed_by == PASSER_MEMORY)
         from_ns = walk_measure_held(walk, from_ns, until_ns, step);
     else
-        end_ns = min_i64(end_ns, walk->return_ns - round_i64(slowest_pinning_ns * step->bytes));
+        end_ns = min_i64(end_ns, walk->return_ns - round_i64(slowest_ns));
     end_ns = max_i64(end_ns, from_ns);
     step->passed_ns = own_time_ns(walk, from_ns, end_ns, &step->load_ns);
     return end_ns;

@@ -114,6 +114,7 @@ static void describe_work(const struct schedule_walk *walk, const struct work *w
     step->pageable = is_transfer(shape->direction) && shape->memory == MEMORY_PAGEABLE;
     step->duration_ns = (double)(end_ns - work->start_ns);
     step->hold_ns = min_ns((double)hold_ns, step->duration_ns);
+    step->fits_with_all = walk->schedule->engine_uses[work->shape].fits_with_all;
     if (walk->schedule->shares_queues)
         step->queue_share =
             ratio_or((double)queue_hold_ns(walk->segment, walk->schedule->engine_uses, work),

@@ -82,6 +82,7 @@ struct step {
     bool added;       /* by a fix, beside the call's own step */
 
     bool continues_call;
+    bool fits_with_all;            /* engines.h */
     const struct excerpt *excerpt; /* NULL where the whole run is replayed */
     uint32_t thread;
     uint32_t after_thread; /* the gap counts from this thread's last call, which is often its own */

@@ -231,6 +231,8 @@ static int64_t read_stretch(struct host_reader *reader, uint32_t thread, struct 
 {
     const struct host *host = &reader->run->sampled;
     const size_t *firsts = host->first_samples.items;
+    if (reader->is_strict)
+        return read_thread(reader, thread, stretch);
     if (thread == NONE || firsts[thread] == firsts[thread + 1])
         return read_thread(reader, host->main_thread, stretch);
     int64_t from_ns = stretch.from_ns, to_ns = stretch.to_ns;

@@ -16,11 +16,12 @@ struct host_look {
     uint32_t frame; /* of whichever of the two is to be named: for host_place_of */
 };
 
-/* Set the first three, and zero the rest. One thread may use it at a time. */
+/* Set all but the last, and zero that. One thread may use it at a time. */
 struct host_reader {
     const struct run *run;
     void (*visit)(void *context, const struct host_look *look);
     void *context;
+    bool is_strict; /* no other thread stands in */
     size_t last_sample;
 };
 

@@ -130,7 +130,8 @@ static int64_t read_gap(struct idle_watch *watch, struct gap gap, uint32_t threa
         return read_parts(watch, gap, gap, thread, UNCUT_GAPS, 1);
     if (gap.end_ns - gap.start_ns >= SHORTEST_LONG_GAP_NS)
         return read_parts(watch, gap, gap, thread, 0, LONG_GAP_PARTS);
-    struct host_reader finder = {watch->run, find_tick, &span, watch->reader.last_sample};
+    struct host_reader finder = {watch->run, find_tick, &span,
+                                 .last_sample = watch->reader.last_sample};
     host_read(&finder, thread, gap.start_ns, gap.end_ns);
     return span.end_ns - span.start_ns < SHORTEST_CUT_GAP_NS
                ? read_parts(watch, gap, gap, thread, UNCUT_GAPS, 1)

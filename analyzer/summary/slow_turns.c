@@ -42,7 +42,7 @@ static uint32_t frame_behind(const struct run *run, const struct slow_turn *turn
     struct comparison comparison = {host, 1, allocate(host->functions.count, sizeof(double)),
                                     allocate(host->places.count, sizeof(double)),
                                     allocate(host->places.count, sizeof(uint32_t))};
-    struct host_reader reader = {run, weigh_look, &comparison, 0};
+    struct host_reader reader = {run, weigh_look, .context = &comparison};
     host_read(&reader, turn->thread, turn->start_ns, turn->end_ns);
     int64_t from_ns = max_i64(turn->start_ns - COMPARED_TURNS * usual_ns, run->loop.steady_ns);
     comparison.weight = -ratio_or((double)usual_ns, (double)(turn->start_ns - from_ns), 0);

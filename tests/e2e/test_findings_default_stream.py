@@ -181,6 +181,16 @@ def test_threads_that_hand_work_on_need_the_default_streams_order(report_of):
     assert not found(report_of(program))
 
 
+def test_kernels_that_do_not_all_fit_take_turns_even_on_idle_streams(report_of):
+    program = Program()
+    for turn in range(160):
+        program.done["kernels"] = program.done[20 + (turn + 8) % 16]
+        program.launch("eighth", MS, blocks=99, stream=20 + turn % 16)
+        if turn % 16 == 15:
+            program.synchronize()
+    assert report_of(program)["replay"]["wall_ns"] == pytest.approx(program.wall_ns, rel=0.05)
+
+
 def test_no_more_than_eight_streams_run_side_by_side(report_of):
     """The simulation does not know that, so here the kernels are made to take turns. The first of
     each stream waits for nothing, and so blocks no queue."""

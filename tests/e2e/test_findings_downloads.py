@@ -73,3 +73,18 @@ def test_real_programs_that_read_one_row(name):
 def test_a_part_of_the_run_gets_the_same_answer(tmp_path, reader):
     path = looking_at_a_field(reader=reader).save(tmp_path / "t.pb")
     assert (FINDING in advice(analyzer.data(path, "--from", "2s"))) == (not reader)
+
+
+@pytest.mark.parametrize("is_read", [False, True])
+def test_downloads_that_are_queued_at_once_may_be_read_as_they_land(report_of, is_read):
+    program = Program()
+    program.start_up(US)
+    stack = program.c_stack(("main", 12))
+    program.host(10 * MS, stack)
+    for _ in range(100):
+        program.launch("advance", MS, stream=7, line=10)
+        program.download(100 * MB, memory=pb.PINNED, stream=7, line=11, **DOWN)
+        if is_read:
+            program.beside(99, MS, stack, until=program.done[7] + MS)
+    program.synchronize()
+    assert (FINDING in advice(report_of(program))) != is_read

@@ -145,3 +145,18 @@ def test_an_allocation_that_blocking_copies_crowd_out_is_not_slow_itself():
 def test_kernels_with_none_queued_behind_them_share_a_hardware_queue():
     """Twelve threads have one kernel each under way, and the device has eight queues."""
     check_promise("second/berth_queue", "default-stream", within=0.05)
+
+
+def test_launches_at_the_end_of_a_slow_allocation_have_not_crowded_it_out(report_of):
+    program = Program()
+    program.start_up(US)
+    program.download(4, line=5)
+    start_ns = program.calls[-1]["start_ns"] + US
+    program.now = start_ns + 975 * MS
+    while program.now < start_ns + 999 * MS:
+        program.launch("item", 2 * US, blocks=4, line=10)
+    program.now, program.thread = start_ns, 11
+    program.allocate(MB, ns=1000 * MS, line=30)
+    program.launch("use", MS, line=31)
+    program.synchronize()
+    assert report_of(program)["combined_saving_ns"]["value"] < 25 * MS

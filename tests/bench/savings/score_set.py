@@ -4,6 +4,7 @@ is missed."""
 import argparse
 import json
 import math
+import re
 import sys
 from dataclasses import dataclass
 from pathlib import Path
@@ -32,7 +33,9 @@ class Case(Comparison):
 
 
 def names_a_line(finding, entry):
-    return any(
+    """A finding about host code names the wait that has to move in its fix."""
+    in_fix = re.findall(rf"{re.escape(entry['file'])}:(\d+)", finding["fix"])
+    return any(int(line) in entry["lines"] for line in in_fix) or any(
         Path(site["file"] or "").name == Path(entry["file"]).name and site["line"] in entry["lines"]
         for site in (finding, *finding["other_sites"])
     )
