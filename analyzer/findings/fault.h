@@ -75,7 +75,8 @@ extern const struct fault round_trip_fault, repeated_upload_fault, edited_return
     grouped_pageable_fault, grouped_small_fault, batch_call_fault, element_loop_fault,
     parked_module_fault, array_trip_fault, unused_tensor_cores_fault, unfused_kernels_fault,
     small_blocks_fault, set_up_in_loop_fault, held_lock_fault, host_arrays_fault,
-    remade_array_fault, sleepy_poll_fault, recompilation_fault, unread_download_fault;
+    remade_array_fault, sleepy_poll_fault, recompilation_fault, unread_download_fault,
+    serial_streams_fault;
 
 /* A role, from 1 to 7, tells the repair what to do with a call; 0 is unmarked. */
 struct mark {
@@ -258,6 +259,9 @@ enum { DRAIN_NS = 10000 };
 
 /* What the profiler measures for a kernel that does nothing. */
 enum { EMPTY_KERNEL_NS = 800 };
+
+/* The shape of a shorter kernel is launch-bound's to judge, and not small-blocks'. */
+enum { SHORTEST_JUDGED_KERNEL_NS = 20000 };
 
 /* Up to this, the time before a script's call is what Python and the framework take to make it. */
 enum { CALL_DISPATCH_NS = 20000 };

@@ -91,14 +91,23 @@ static struct chain *follow_thread(struct search *search, const struct step *ste
     return chain;
 }
 
-static unsigned role_of(const struct run *run, const struct chain *chain, const struct step *step)
+/* One grid for many of these gains even where the host keeps up with them. */
+static bool is_item(const struct search *search, const struct step *step)
 {
-    const struct shape *shape = run_shape(run, step->work);
-    const struct device *device = &run->devices.items[shape->device];
+    const struct shape *shape = run_shape(search->run, step->work);
+    const struct device *device = &search->run->devices.items[shape->device];
+    return !device->is_opencl && shape->blocks > 0 &&
+           LEAST_GRIDS * shape->blocks <= device->multiprocessors &&
+           step->duration_ns < SHORTEST_JUDGED_KERNEL_NS &&
+           site_of(search->run, step->origin)->calls >= LEAST_LAUNCHES;
+}
+
+static unsigned role_of(const struct search *search, const struct chain *chain,
+                        const struct step *step)
+{
     if (chain->copy_ns > 0)
         return AFTER_COPY;
-    return step->origin == chain->origin && !chain->has_other_work && !device->is_opencl &&
-                   shape->blocks > 0 && LEAST_GRIDS * shape->blocks <= device->multiprocessors
+    return step->origin == chain->origin && !chain->has_other_work && is_item(search, step)
                ? REPEATS
                : IN_GRAPH;
 }
@@ -112,7 +121,11 @@ static void observe(struct search *search, const struct step *step)
         (step->engine == ENGINE_UPLOADS || step->engine == ENGINE_DOWNLOADS))
         chain->copy_ns += step->duration_ns;
     bool is_launch = step->call->operation == OP_LAUNCH;
-    if (!is_launch || !starves_device(search, step, chain->copy_ns)) {
+    bool joins =
+        is_launch &&
+        (starves_device(search, step, chain->copy_ns) ||
+         (chain->length ? role_of(search, chain, step) == REPEATS : is_item(search, step)));
+    if (!joins) {
         chain->has_other_work = true;
         chain->copy_ns = is_launch ? 0 : chain->copy_ns;
         return;
@@ -125,10 +138,11 @@ static void observe(struct search *search, const struct step *step)
             mark_call(search, finding, chain->last, OPENS_GRAPH);
             name_call(search, chain->finding, chain->origin);
         }
-        unsigned role = role_of(search->run, chain, step);
+        unsigned role = role_of(search, chain, step);
         mark_call(search, finding, step->call->number, role);
         facts->repeats += role == REPEATS;
-        charge_call(search, finding, step, step->cost_ns + step->gap_ns);
+        charge_call(search, finding, step,
+                    step->cost_ns + step->gap_ns + (role == REPEATS ? step->duration_ns : 0));
         facts->graphs += chain->length == 1;
         facts->kernel_ns += step->duration_ns;
         facts->launch_ns += step->cost_ns;
@@ -192,6 +206,12 @@ static const char *describe(const struct search *search, struct finding *finding
                                       duration_text(facts->kernel_ns / finding->calls).text,
                                       duration_text(facts->launch_ns / finding->calls).text);
     if (is_one_grid(finding)) {
+        if (facts->kernel_ns > facts->launch_ns) {
+            free(finding->evidence);
+            finding->evidence = format_string(
+                "%s kernels of %s each run in turn, in grids that leave the GPU almost empty",
+                count_text(launches).text, duration_text(facts->kernel_ns / finding->calls).text);
+        }
         bool is_library =
             stack_is_in_math_library(search->run, &search->run->origins.items[finding->origin]);
         bool has_others = facts->repeats < MOSTLY * finding->calls;

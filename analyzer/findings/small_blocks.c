@@ -14,8 +14,8 @@ enum {
     ADVISED_BLOCKS = 4,     /* on each multiprocessor */
     TYPICAL_WARPS = 12,     /* from which on a multiprocessor gets little faster, as a rule */
     LEAST_KERNEL_NS = 5000, /* to start, load and store, in any shape */
-    SHORTEST_NS = 4 * LEAST_KERNEL_NS, /* a shorter kernel is launch-bound's to judge */
-    LEAST_THREAD_BYTES = 8,            /* a word read, and one written */
+    STREAMS = 4,            /* for launches that cannot be split, but can run side by side */
+    LEAST_THREAD_BYTES = 8, /* a word read, and one written */
 };
 
 /* With this share of the multiprocessors, or of each warp's lanes, a kernel that memory bounds
@@ -109,7 +109,7 @@ static void observe(struct search *search, const struct step *step)
 {
     struct state *state = search->state;
     const struct run *run = search->run;
-    if (step->engine != ENGINE_KERNELS || step->duration_ns < SHORTEST_NS ||
+    if (step->engine != ENGINE_KERNELS || step->duration_ns < SHORTEST_JUDGED_KERNEL_NS ||
         step->call->operation != OP_LAUNCH)
         return;
     const struct shape *shape = run_shape(run, step->work);
@@ -162,14 +162,21 @@ static void merge(void *whole_facts, const void *other_facts)
     ((struct facts *)whole_facts)->kernel_ns += ((const struct facts *)other_facts)->kernel_ns;
 }
 
+static bool may_use_streams(const struct finding *finding)
+{
+    return finding->remedy == WIDEN_GRID && finding->calls >= STREAMS;
+}
+
 static void repair(struct repair *repair, struct step *step, unsigned role)
 {
     (void)role;
     if (step->engine == ENGINE_KERNELS) {
         const struct shape *shape = run_shape(repair->run, step->work);
-        step->duration_ns = step->hold_ns =
-            fixed_ns(device_of(repair->run, shape), shape, step->duration_ns,
-                     repair->finding->remedy, optimism_of(repair));
+        double ns = fixed_ns(device_of(repair->run, shape), shape, step->duration_ns,
+                             repair->finding->remedy, optimism_of(repair));
+        if (optimism_of(repair) == PESSIMISTIC && may_use_streams(repair->finding))
+            ns = fmax(ns, step->duration_ns / STREAMS);
+        step->duration_ns = step->hold_ns = ns;
         repair->tally.prices |= NOMINAL_FIGURE;
     }
     emit(repair, step);
@@ -213,10 +220,10 @@ static const char *describe(const struct search *search, struct finding *finding
             format_string("Split its work over at least %s %ss of %d %ss",
                           count_text((double)device->multiprocessors * ADVISED_BLOCKS).text, block,
                           ADVISED_THREADS, thread);
-        finding->precondition =
-            finding->calls > 1 ? "it has that many independent parts; if only its launches are "
-                                 "independent, run those side by side, for part of the gain"
-                               : "it has that many independent parts";
+        finding->precondition = may_use_streams(finding)
+                                    ? "it has that many independent parts; if only its launches "
+                                      "are independent, four streams gain the low end"
+                                    : "it has that many independent parts";
     }
     double ns[3];
     for (enum optimism optimism = PESSIMISTIC; optimism <= OPTIMISTIC; optimism++)

@@ -152,6 +152,9 @@ static void find_start(const struct run *run, const struct taped_turns *turns,
     bool starts_steady =
         !slow && !opens_round(loop, &size) &&
         fabs(first_ns - usual_ns) + (double)max_i64(lead_ns, 0) <= FIRST_TURN_TOLERANCE * usual_ns;
+    /* Of threads side by side, one may be kept out for long while the others get on. */
+    for (size_t i = 0; loop->is_parallel && i <= slow; i++)
+        starts_steady |= end_of(turns, i)->done_ns > end_of(turns, turns->ends.count - 1)->done_ns;
     loop->warm_up_turns = starts_steady ? 0 : (int64_t)slow + 1;
     loop->steady_call = starts_steady ? loop->first_call : end_of(turns, slow)->call + 1;
     loop->steady_ns = loop->start_ns;

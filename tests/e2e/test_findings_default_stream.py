@@ -222,3 +222,33 @@ def test_recorded_threads_that_are_fixed():
     report = analyzer.data(case("track_threads-fixed.pb"))
     assert report["findings"] == []
     assert report["replay"]["wall_ns"] == pytest.approx(report["wall_ns"], rel=0.03)
+
+
+def round_the_streams(own_buffers=True, own_kernels=False, downloads=True):
+    program = Streams(flags=pb.NON_BLOCKING)
+    for _ in range(20):
+        for index, stream in enumerate(STREAMS):
+            program.small(stream, line=10 + index * own_kernels)
+            at = index * own_buffers * MB
+            if downloads:
+                places = dict(address=HOST + at, source_address=DEVICE + at)
+                program.download(4096, memory=pb.PINNED, stream=stream, line=20, **places)
+            program.synchronize(stream, line=21)
+    return program
+
+
+def put_off(report):
+    return [each for each in report["findings"] if each["fix"].startswith("Queue the work of all")]
+
+
+def test_streams_that_are_waited_for_in_turn_could_run_side_by_side(report_of):
+    (finding,) = put_off(report_of(round_the_streams()))
+    assert (finding["id"], finding["line"]) == ("sync-in-loop", 21)
+    assert finding["saving_ns"]["value"] == pytest.approx(19 * 3 * 2 * MS, rel=0.05)
+
+
+@pytest.mark.parametrize(
+    "doubt", [dict(own_buffers=False), dict(own_kernels=True), dict(downloads=False)]
+)
+def test_streams_that_may_hand_work_on_keep_their_waits(report_of, doubt):
+    assert not put_off(report_of(round_the_streams(**doubt)))

@@ -290,6 +290,17 @@ def test_one_grid_leaves_the_hosts_own_work_for_each_item(report_of):
     assert 2000 * 3 * US < saving(report) < 2000 * 10 * US
 
 
+@pytest.mark.parametrize(("blocks", "expected"), [(1, 1), (1000, 0)])
+def test_items_gain_from_one_grid_even_if_the_host_keeps_up(report_of, blocks, expected):
+    program = Program()
+    for _ in range(2000):
+        program.launch("item", 15 * US, blocks=blocks, line=10)
+    program.synchronize()
+    report = report_of(program)
+    assert advice(report) == [("launch-bound", 10)] * expected
+    assert report["combined_saving_ns"]["value"] == near(expected * 2000 * 16 * US)
+
+
 def test_launches_with_other_work_between_are_not_items(report_of):
     def clear(program):
         program.call("cudaMemsetAsync", pb.MEMSET, line=11, flags=pb.ASYNC, bytes=4)

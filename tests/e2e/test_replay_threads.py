@@ -160,3 +160,13 @@ def test_launches_at_the_end_of_a_slow_allocation_have_not_crowded_it_out(report
     program.launch("use", MS, line=31)
     program.synchronize()
     assert report_of(program)["combined_saving_ns"]["value"] < 25 * MS
+
+
+def test_a_loop_that_waits_for_each_of_its_streams():
+    check_promise("fourth/tower_fatigue", "sync-in-loop")
+
+
+def test_a_thread_that_is_kept_out_does_not_make_the_whole_loop_warm_up():
+    """One of 16 threads spends 133 ms in its first launch, while the others make 70,000."""
+    steps = analyzer.data(TRACES / "savings/fourth/folio_dedup-slow.pb")["steps"]
+    assert steps["steady_ns"] > 130 * MS > 10 * steps["warm_up_ns"]

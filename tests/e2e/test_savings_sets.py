@@ -37,7 +37,7 @@ def recorded(tmp_path_factory):
 def missed(recorded, value, low, high, line=2, finding="launch-bound"):
     saving = {"value": value * 1e6, "low": low * 1e6, "high": high * 1e6}
     elsewhere = dict(
-        id=finding, file="/app/good.py", line=9, saving_ns=saving, saving_alone_ns=None
+        id=finding, fix="", file="/app/good.py", line=9, saving_ns=saving, saving_alone_ns=None
     )
     report = {"findings": [elsewhere | {"other_sites": [{"file": "/app/good.py", "line": line}]}]}
     cases, missing = score_set.evaluate([recorded] * 16, lambda trace, profile: report)
