@@ -28,7 +28,8 @@ enum { REPEATS = AFTER_COPY + 1, LEAST_GRIDS = 8 };
 struct chain {
     int64_t last; /* a call */
     struct finding *finding;
-    uint32_t origin; /* of that call */
+    uint32_t origin;        /* of that call */
+    uint32_t latest_origin; /* of any work since, or else the same */
     uint32_t stream;
     int length;          /* 0 if none is open */
     double copy_ns;      /* of the transfers that its stream has been given since the last launch */
@@ -124,9 +125,10 @@ static void observe(struct search *search, const struct step *step)
     bool joins =
         is_launch &&
         (starves_device(search, step, chain->copy_ns) ||
-         (chain->length ? role_of(search, chain, step) == REPEATS : is_item(search, step)));
+         ((!chain->length || chain->latest_origin == step->origin) && is_item(search, step)));
     if (!joins) {
         chain->has_other_work = true;
+        chain->latest_origin = step->origin;
         chain->copy_ns = is_launch ? 0 : chain->copy_ns;
         return;
     }
@@ -148,8 +150,8 @@ static void observe(struct search *search, const struct step *step)
         facts->launch_ns += step->cost_ns;
         facts->longest = (int)max_i64(facts->longest, chain->length + 1);
     }
-    *chain = (struct chain){step->call->number, finding, step->origin, step->stream,
-                            .length = chain->length + 1};
+    *chain = (struct chain){step->call->number, finding,      step->origin,
+                            step->origin,       step->stream, .length = chain->length + 1};
 }
 
 static void interrupt(struct search *search, const struct seam *seam)
@@ -209,7 +211,8 @@ static const char *describe(const struct search *search, struct finding *finding
         if (facts->kernel_ns > facts->launch_ns) {
             free(finding->evidence);
             finding->evidence = format_string(
-                "%s kernels of %s each run in turn, in grids that leave the GPU almost empty",
+                "%s kernels of %s each are launched one by one, in grids that leave the GPU almost "
+                "empty",
                 count_text(launches).text, duration_text(facts->kernel_ns / finding->calls).text);
         }
         bool is_library =

@@ -1,71 +1,87 @@
 /* A loop that goes round several streams with the same code, but waits for each before it turns to
- * the next. The fix waits for a stream only before its next use. Each stream must bring back
- * results of its own, since that is all that a trace shows of their being independent. */
+ * the next. The fix waits once a round. Each stream must bring back results of its own, since that
+ * is all that a trace shows of their being independent. */
 #include "analyzer/findings/repair.h"
 
-enum { PUT_OFF = 1, WAITS_FIRST };
+enum { PUT_OFF = 1, ENDS_ROUND };
 enum { LEAST_WAITS = 8 };
 
+/* What a stream is given between two waits. */
+struct batch {
+    uint32_t first_origin; /* 1 more; 0 if it is empty */
+    bool has_kernel, has_results;
+    double ns;
+};
+
 struct lane {
-    struct batch {
-        uint32_t first_origin; /* 1 more; 0 if nothing was queued since the wait */
-        bool has_kernel, has_results;
-        double ns;
-    } batch;
-    struct {
-        int64_t call;
-        uint32_t origin;
-        bool is_set; /* and the same code has gone on with another stream */
-        double ns;
-    } wait;
+    struct batch batch;
+    int64_t used_call; /* 1 more than the first of its latest batch */
     bool shares_memory;
 };
 
+/* A thread's way round the streams. */
+struct rotation {
+    struct lane *waited;           /* if it has queued nothing since */
+    struct batch batch;            /* of that lane */
+    int64_t wait_call, round_call; /* the latter is the first of its round */
+    uint32_t wait_origin;
+};
+
 struct state {
-    struct lane *lanes; /* by stream */
-    struct rotation {
-        struct lane *waited; /* if that was the thread's latest call */
-        struct batch batch;  /* of that lane */
-    } * rotations;           /* by thread */
-    range_set places;        /* of copies, on the host and the device; the value is the lane */
+    struct lane *lanes;         /* by stream */
+    struct rotation *rotations; /* by thread */
+    range_set places;           /* that copies and memsets use; the value is the lane */
 };
 
 static void claim(struct state *state, struct lane *lane, int64_t address, double bytes)
 {
+    state->places.count = state->places.count < MAX_RANGES ? state->places.count : 0;
     struct range range = {address, address + round_i64(bytes), lane};
     const struct range *known = address == ABSENT ? NULL : ranges_find(&state->places, address);
     if (known && known->value != lane)
         ((struct lane *)known->value)->shares_memory = true;
-    bool is_own = known ? known->value == lane && known->end >= range.end
-                        : address != ABSENT && state->places.count < MAX_RANGES &&
-                              ranges_add(&state->places, range) == range.end - range.start;
+    bool is_own =
+        known ? known->value == lane && known->end >= range.end
+              : address != ABSENT && ranges_add(&state->places, range) == range.end - range.start;
     lane->shares_memory |= !is_own;
+}
+
+/* A round ends before a stream's second use, or where other code goes on. */
+static void settle_wait(struct search *search, struct rotation *rotation, const struct lane *next,
+                        const struct step *step)
+{
+    const struct lane *waited = rotation->waited;
+    bool goes_on = waited && next->used_call <= rotation->round_call && !waited->shares_memory &&
+                   !next->shares_memory && rotation->batch.first_origin == step->origin + 1;
+    bool has_put_off = waited && waited->used_call > rotation->round_call + 1;
+    if (goes_on || has_put_off) {
+        struct finding *finding = finding_at(search, rotation->wait_origin, NULL);
+        mark_call(search, finding, rotation->wait_call, goes_on ? PUT_OFF : ENDS_ROUND);
+        if (goes_on)
+            charge_call(search, finding, &(struct step){.origin = rotation->wait_origin},
+                        rotation->batch.ns);
+    }
+    rotation->round_call = goes_on ? rotation->round_call : step->call->number;
 }
 
 static void observe_work(struct search *search, struct lane *lane, const struct step *step)
 {
     struct state *state = search->state;
     struct rotation *rotation = &state->rotations[step->thread];
-    if (rotation->waited)
-        rotation->waited->wait.is_set =
-            rotation->waited != lane && rotation->batch.first_origin == step->origin + 1;
-    rotation->waited = NULL;
-    if (lane->wait.is_set && !lane->shares_memory) {
-        struct finding *finding = finding_at(search, lane->wait.origin, NULL);
-        mark_call(search, finding, lane->wait.call, PUT_OFF);
-        mark_call(search, finding, step->call->number, WAITS_FIRST);
-        charge_call(search, finding, &(struct step){.origin = lane->wait.origin}, lane->wait.ns);
-    }
-    lane->wait.is_set = false;
     struct batch *batch = &lane->batch;
-    batch->first_origin = batch->first_origin ? batch->first_origin : step->origin + 1;
+    if (!batch->first_origin) {
+        settle_wait(search, rotation, lane, step);
+        batch->first_origin = step->origin + 1;
+        lane->used_call = step->call->number + 1;
+    }
+    rotation->waited = NULL;
     batch->has_kernel |= step->engine == ENGINE_KERNELS;
     batch->has_results |= step->engine == ENGINE_DOWNLOADS;
     batch->ns += step->duration_ns;
-    if (step->engine == ENGINE_UPLOADS || step->engine == ENGINE_DOWNLOADS) {
-        claim(state, lane, host_address(step), step->bytes);
-        claim(state, lane, device_address(step), step->bytes);
-    }
+    if (step->engine != ENGINE_KERNELS)
+        claim(state, lane, step->call->detail->address, step->bytes);
+    if (step->engine == ENGINE_UPLOADS || step->engine == ENGINE_DOWNLOADS)
+        claim(state, lane, step->call->detail->source_address, step->bytes);
 }
 
 static void observe(struct search *search, const struct step *step)
@@ -85,9 +101,9 @@ static void observe(struct search *search, const struct step *step)
     } else if (step->call->operation == OP_WAIT_STREAM) {
         bool counts = lane->batch.has_kernel && lane->batch.has_results &&
                       !run->streams.items[step->stream].is_default;
-        state->rotations[step->thread] = (struct rotation){counts ? lane : NULL, lane->batch};
-        lane->wait =
-            (__typeof__(lane->wait)){step->call->number, step->origin, .ns = lane->batch.ns};
+        struct rotation *rotation = &state->rotations[step->thread];
+        *rotation = (struct rotation){counts ? lane : NULL, lane->batch, step->call->number,
+                                      rotation->round_call, step->origin};
         lane->batch = (struct batch){0};
     }
 }
@@ -97,7 +113,7 @@ static void interrupt(struct search *search, const struct seam *seam)
     (void)seam;
     struct state *state = search->state;
     for (size_t i = 0; state->lanes && i < search->run->streams.count; i++)
-        state->lanes[i].wait.is_set = state->lanes[i].batch.has_results = false;
+        state->lanes[i].batch.has_results = false;
     for (size_t i = 0; state->rotations && i < search->run->thread_count; i++)
         state->rotations[i].waited = NULL;
 }
@@ -114,13 +130,7 @@ static void conclude(struct search *search)
 
 static void repair(struct repair *repair, struct step *step, unsigned role)
 {
-    if (role == PUT_OFF) {
-        step->wait = WAIT_NOTHING;
-    } else {
-        struct step wait = leading_step(step);
-        wait.wait = WAIT_STREAM;
-        emit(repair, &wait);
-    }
+    step->wait = role == PUT_OFF ? WAIT_NOTHING : WAIT_DEVICE;
     emit(repair, step);
 }
 
@@ -132,10 +142,10 @@ static const char *describe(const struct search *search, struct finding *finding
                       count_text(finding->calls).text);
     finding->fix = format_string(
         "Queue the work of all the streams, and only then wait for each and use its results");
-    finding->precondition = "no stream's work needs another's results";
-    notes_add(&finding->arithmetic,
-              "The streams copy to and from memory of their own. The replay puts off each wait "
-              "until its stream is used again.");
+    finding->precondition =
+        "no stream uses what another writes, be it results, scratch space or a library's handle";
+    notes_add(&finding->arithmetic, "The streams copy to and from memory of their own. The replay "
+                                    "waits once in each round of them.");
     return "wait-after-queueing";
 }
 

@@ -167,6 +167,14 @@ static bool may_use_streams(const struct finding *finding)
     return finding->remedy == WIDEN_GRID && finding->calls >= STREAMS;
 }
 
+/* Of the launches' time, what the busiest stream has. */
+static double share_on_streams(const struct finding *finding)
+{
+    const struct facts *facts = finding->facts;
+    return fmax(facts->longest_ns / facts->kernel_ns,
+                ceil(finding->calls / STREAMS) / finding->calls);
+}
+
 static void repair(struct repair *repair, struct step *step, unsigned role)
 {
     (void)role;
@@ -175,7 +183,7 @@ static void repair(struct repair *repair, struct step *step, unsigned role)
         double ns = fixed_ns(device_of(repair->run, shape), shape, step->duration_ns,
                              repair->finding->remedy, optimism_of(repair));
         if (optimism_of(repair) == PESSIMISTIC && may_use_streams(repair->finding))
-            ns = fmax(ns, step->duration_ns / STREAMS);
+            ns = fmax(ns, step->duration_ns * share_on_streams(repair->finding));
         step->duration_ns = step->hold_ns = ns;
         repair->tally.prices |= NOMINAL_FIGURE;
     }
@@ -240,6 +248,11 @@ static const char *describe(const struct search *search, struct finding *finding
               "gpuanalyze record --counters does.",
               duration_text(facts->longest_ns).text, duration_text(ns[1]).text,
               duration_text(ns[0]).text, duration_text(ns[2]).text);
+    if (may_use_streams(finding))
+        notes_add(
+            &finding->arithmetic,
+            "Unsplit, on %d streams, the launches would take %s. The low end allows for that too.",
+            STREAMS, duration_text(share_on_streams(finding) * facts->kernel_ns).text);
     return finding->remedy == WIDEN_BLOCKS ? "widen-blocks" : "widen-grid";
 }
 

@@ -224,16 +224,21 @@ def test_recorded_threads_that_are_fixed():
     assert report["replay"]["wall_ns"] == pytest.approx(report["wall_ns"], rel=0.03)
 
 
-def round_the_streams(own_buffers=True, own_kernels=False, downloads=True):
+def round_the_streams(own_buffers=True, own_kernels=False, downloads=True, clears=False, use_ns=0):
     program = Streams(flags=pb.NON_BLOCKING)
     for _ in range(20):
         for index, stream in enumerate(STREAMS):
+            if clears:
+                scratch = dict(flags=pb.ASYNC, bytes=4096, address=DEVICE + 9 * MB)
+                program.call("cudaMemsetAsync", pb.MEMSET, line=9, **scratch)
+                program.queue("memsets", stream, US, operation=pb.MEMSET, bytes=4096)
             program.small(stream, line=10 + index * own_kernels)
             at = index * own_buffers * MB
             if downloads:
                 places = dict(address=HOST + at, source_address=DEVICE + at)
                 program.download(4096, memory=pb.PINNED, stream=stream, line=20, **places)
             program.synchronize(stream, line=21)
+            program.host(use_ns)
     return program
 
 
@@ -241,14 +246,16 @@ def put_off(report):
     return [each for each in report["findings"] if each["fix"].startswith("Queue the work of all")]
 
 
-def test_streams_that_are_waited_for_in_turn_could_run_side_by_side(report_of):
-    (finding,) = put_off(report_of(round_the_streams()))
+@pytest.mark.parametrize("use_ns", [0, 2 * MS])
+def test_streams_that_are_waited_for_in_turn_could_run_side_by_side(report_of, use_ns):
+    (finding,) = put_off(report_of(round_the_streams(use_ns=use_ns)))
     assert (finding["id"], finding["line"]) == ("sync-in-loop", 21)
-    assert finding["saving_ns"]["value"] == pytest.approx(19 * 3 * 2 * MS, rel=0.05)
+    assert finding["saving_ns"]["value"] == pytest.approx(20 * 3 * 2 * MS, rel=0.05)
 
 
 @pytest.mark.parametrize(
-    "doubt", [dict(own_buffers=False), dict(own_kernels=True), dict(downloads=False)]
+    "doubt",
+    [dict(own_buffers=False), dict(own_kernels=True), dict(downloads=False), dict(clears=True)],
 )
 def test_streams_that_may_hand_work_on_keep_their_waits(report_of, doubt):
     assert not put_off(report_of(round_the_streams(**doubt)))

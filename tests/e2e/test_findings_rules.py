@@ -293,7 +293,9 @@ def test_one_grid_leaves_the_hosts_own_work_for_each_item(report_of):
 @pytest.mark.parametrize(("blocks", "expected"), [(1, 1), (1000, 0)])
 def test_items_gain_from_one_grid_even_if_the_host_keeps_up(report_of, blocks, expected):
     program = Program()
-    for _ in range(2000):
+    for turn in range(2000):
+        if turn % 400 == 0:
+            program.launch("whole", 100 * US, line=9)
         program.launch("item", 15 * US, blocks=blocks, line=10)
     program.synchronize()
     report = report_of(program)
