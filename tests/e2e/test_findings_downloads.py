@@ -64,7 +64,7 @@ def test_data_that_may_be_used_is_left_alone(report_of, doubt):
     assert FINDING not in advice(report_of(looking_at_a_field(**doubt)))
 
 
-@pytest.mark.parametrize("name", ["first/soil_water", "second/shelf_tide"])
+@pytest.mark.parametrize("name", ["soil_water", "shelf_tide"])
 def test_real_programs_that_read_one_row(name):
     check_promise(name, "unread-download")
 

@@ -362,7 +362,7 @@ def test_a_librarys_worker_that_has_nothing_to_do_waits_for_the_program(tmp_path
 
 def test_a_worker_waits_for_a_program_that_few_ticks_meet():
     """JAX's threads make the copies, while the script spends a step of 12 ms in np.asarray."""
-    report = analyzer.data(TRACES / "savings/first/food_chain-slow.pb")
+    report = analyzer.data(TRACES / "savings/development/food_chain-slow.pb")
     top = report["free_host_function"]
     assert (top["function"], top["line"]) == ("simulate", 68)
 

@@ -105,11 +105,11 @@ def real_error(folder):
         "nbody",
         "heat",
         "loops",  # no grid fills the GPU
-        "first/solvation_pb",  # 2n launches on n^3 cells
-        "first/ore_kriging",  # the counts are cubic, but the kernel still waits on its diagonal
-        "first/shot_gather",  # a stencil leaves L2
-        "first/citation_rank",  # the data has left L2, but the gathered vector has not
-        "second/quake_fragility",  # level times, while its fp64 units fill up
+        "development/solvation_pb",  # 2n launches on n^3 cells
+        "development/ore_kriging",  # the counts are cubic, but the kernel still waits on its diagonal
+        "development/shot_gather",  # a stencil leaves L2
+        "development/citation_rank",  # the data has left L2, but the gathered vector has not
+        "development/quake_fragility",  # level times, while its fp64 units fill up
     ],
 )
 def test_real_sweeps(name):
@@ -149,5 +149,5 @@ def test_a_fresh_set_is_scored_with_counters_and_without(tmp_path, monkeypatch, 
 
 def test_the_run_that_would_settle_a_second_step_out_of_l2_is_not_one_that_was_made():
     """The sweep's data is up to eight times L2, and its kernels gather from a part of that."""
-    text = analyzer.prose("predict", "--at=n=20000000", TRACES / "growth/third/rumour_reach/train")
+    text = analyzer.prose("predict", "--at=n=20000000", TRACES / "growth/fresh/rumour_reach/train")
     assert "bound by memory. A run at n=20000000 would settle it." in text

@@ -14,8 +14,8 @@ from support.tracefile import pb
 
 
 def check_promise(name, finding, within=0.15):
-    entry = json.loads((TRACES / f"savings/{name}.json").read_text())
-    scored = score_case(entry, analyzer.data(TRACES / f"savings/{name}-slow.pb"))
+    entry = json.loads((TRACES / f"savings/development/{name}.json").read_text())
+    scored = score_case(entry, analyzer.data(TRACES / f"savings/development/{name}-slow.pb"))
     assert (scored.finding, scored.rank) == (finding, 1)
     assert abs(scored.error) < within and scored.in_range
 
@@ -95,16 +95,16 @@ def test_a_call_that_later_ones_pass_is_not_slow_itself(report_of):
 
 def test_a_copy_that_waits_for_its_own_stream_is_not_held_up_by_other_threads():
     """Eight threads wait in downloads, each behind an upload that the fix takes out."""
-    check_promise("first/shard_search", "repeated-upload")
+    check_promise("shard_search", "repeated-upload")
 
 
 def test_small_uploads_of_several_threads_take_turns():
-    check_promise("first/amplicon_typing", "small-transfers")
+    check_promise("amplicon_typing", "small-transfers")
 
 
 def test_a_starved_launch_does_not_wait_for_the_device():
     """It lasts for so long that the recorder works on some other thread meanwhile."""
-    check_promise("first/battery_dispatch", "default-stream")
+    check_promise("battery_dispatch", "default-stream")
 
 
 def test_a_full_launch_queue_holds_up_only_its_own_stream(report_of):
@@ -122,29 +122,29 @@ def test_a_full_launch_queue_holds_up_only_its_own_stream(report_of):
 
 def test_a_thread_that_is_seen_at_work_has_not_waited_for_another():
     """A third thread's last call ends while the two that the fix speeds up are computing."""
-    check_promise("second/dig_survey", "sync-in-loop")
+    check_promise("dig_survey", "sync-in-loop")
 
 
 def test_an_allocation_may_get_the_address_of_a_free_that_began_later():
     """Six threads each allocate three blocks for each of their 60 scans."""
-    (finding,) = analyzer.data(TRACES / "savings/second/jaw_density-slow.pb")["findings"]
+    (finding,) = analyzer.data(TRACES / "savings/development/jaw_density-slow.pb")["findings"]
     assert (finding["id"], finding["calls"]) == ("alloc-in-loop", 6 * 3 * 59)
 
 
 def test_free_transfers_hold_up_no_other_thread():
-    report = analyzer.data(TRACES / "savings/second/pitch_occupancy-slow.pb")
+    report = analyzer.data(TRACES / "savings/development/pitch_occupancy-slow.pb")
     assert report["findings"][0]["id"] == "pageable-transfer"
     assert report["free_transfers_saving_ns"] > report["findings"][0]["saving_ns"]["value"]
 
 
 def test_an_allocation_that_blocking_copies_crowd_out_is_not_slow_itself():
     """Threads start late, since the others' copies on the default stream keep the driver."""
-    check_promise("third/knock_on_delay", "default-stream", within=0.05)
+    check_promise("knock_on_delay", "default-stream", within=0.05)
 
 
 def test_kernels_with_none_queued_behind_them_share_a_hardware_queue():
     """Twelve threads have one kernel each under way, and the device has eight queues."""
-    check_promise("second/berth_queue", "default-stream", within=0.05)
+    check_promise("berth_queue", "default-stream", within=0.05)
 
 
 def test_launches_at_the_end_of_a_slow_allocation_have_not_crowded_it_out(report_of):
@@ -163,10 +163,23 @@ def test_launches_at_the_end_of_a_slow_allocation_have_not_crowded_it_out(report
 
 
 def test_a_loop_that_waits_for_each_of_its_streams():
-    check_promise("fourth/tower_fatigue", "sync-in-loop")
+    check_promise("tower_fatigue", "sync-in-loop")
 
 
-def test_a_thread_that_is_kept_out_does_not_make_the_whole_loop_warm_up():
-    """One of 16 threads spends 133 ms in its first launch, while the others make 70,000."""
-    steps = analyzer.data(TRACES / "savings/fourth/folio_dedup-slow.pb")["steps"]
-    assert steps["steady_ns"] > 130 * MS > 10 * steps["warm_up_ns"]
+def test_a_thread_that_is_kept_out_does_not_make_the_whole_loop_warm_up(report_of):
+    """One thread's first launch gets in only when three others have made all of theirs."""
+    program = Program()
+    program.start_up(US)
+    start_ns = program.now
+    for program.thread in (10, 11, 12, 13):
+        program.now, program.done["kernels"] = start_ns + program.thread, 0
+        if program.thread == 13:
+            program.launch("item", 4 * US, blocks=1, stream=13, line=10)
+            program.block_until(start_ns + 100 * MS)
+            program.work[-1]["start_ns"] = program.done[13] = program.now
+        for _ in range(100 if program.thread == 13 else 2000):
+            program.launch("item", 4 * US, blocks=1, stream=program.thread, line=10)
+            program.host(45 * US if program.thread < 13 else 0)
+    program.synchronize()
+    steps = report_of(program)["steps"]
+    assert steps["steady_ns"] > 99 * MS > 10 * steps["warm_up_ns"]

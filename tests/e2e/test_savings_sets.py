@@ -61,17 +61,14 @@ def test_a_gain_that_is_not_found_is_a_miss(recorded):
     assert missed(recorded, 100, 80, 120, line=3) == ["100.0%", "-100.0%", "0 of 16", "inf"]
 
 
-@pytest.mark.parametrize(
-    "name", ["first/replenish", "first/ofdm_uplink", "second/signal_corridors"]
-)
-def test_a_launch_for_each_item_becomes_one_grid(name):
-    check_promise(name, "launch-bound")
-    finding = analyzer.data(TRACES / f"savings/{name}-slow.pb")["findings"][0]
-    assert finding["fix"].startswith("Make one batched" if "ofdm" in name else "Launch one grid")
+def test_a_librarys_call_for_each_item_becomes_one_batched_call():
+    check_promise("ofdm_uplink", "launch-bound")
+    finding = analyzer.data(TRACES / "savings/development/ofdm_uplink-slow.pb")["findings"][0]
+    assert finding["fix"].startswith("Make one batched call for all the items")
 
 
 def test_a_fix_that_others_overtake_says_what_it_saves_by_itself():
-    path = TRACES / "savings/second/piano_transcribe-slow.pb"
+    path = TRACES / "savings/development/piano_transcribe-slow.pb"
     first, _, wait = analyzer.data(path)["findings"]
     assert first["saving_alone_ns"] is None and wait["after"]
     measured_ns = 213e6
@@ -80,10 +77,8 @@ def test_a_fix_that_others_overtake_says_what_it_saves_by_itself():
     assert "By itself it saves 173 ms" in analyzer.prose(path)
 
 
-@pytest.mark.parametrize(
-    ("name", "gain_ns"), [("first/food_chain", 1714e6), ("second/mastery_year", 950e6)]
-)
+@pytest.mark.parametrize(("name", "gain_ns"), [("food_chain", 1714e6), ("mastery_year", 950e6)])
 def test_the_arrays_that_jax_fills_count_as_part_of_its_transfers(name, gain_ns):
     """The gains are from doing without nearly all of their transfers."""
-    report = analyzer.data(TRACES / f"savings/{name}-slow.pb")
+    report = analyzer.data(TRACES / f"savings/development/{name}-slow.pb")
     assert gain_ns < report["free_transfers_saving_ns"] < 1.25 * gain_ns

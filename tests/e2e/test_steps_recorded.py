@@ -115,25 +115,33 @@ def test_a_compiled_programs_trifle_of_a_loop_does_not_lead():
 @pytest.mark.parametrize(
     ("name", "least_ns"),
     [
-        ("battery_dispatch", 178_000),  # its kernel's time; the driver serves a thread in bursts
-        ("replenish", 8_000),  # three threads share the driver, and a step is one launch
+        (
+            "development/battery_dispatch",
+            178_000,
+        ),  # its kernel's time; threads are served in bursts
+        (
+            "fresh/import_duty",
+            11_400,
+        ),  # likewise; 16 threads share the driver, and a step is one launch
     ],
 )
 def test_threads_that_meet_in_a_call_run_their_steps_at_once(name, least_ns):
-    path = TRACES / f"savings/first/{name}-slow.pb"
+    path = TRACES / f"savings/{name}-slow.pb"
     assert least_ns < analyzer.data(path)["steps"]["median_ns"] < 2 * least_ns
     assert "on several threads at once" in analyzer.prose(path)
 
 
 def test_what_lies_between_rounds_is_no_part_of_a_step():
     """The model is built before the warm-up's batches, and again before the others."""
-    functions = analyzer.data(TRACES / "savings/first/ctc_transcribe-slow.pb")["host_functions"]
+    functions = analyzer.data(TRACES / "savings/development/ctc_transcribe-slow.pb")[
+        "host_functions"
+    ]
     (building,) = (each for each in functions if each["function"] == "AcousticModel.__init__")
     assert building["idle_ns"] > 0 and building["in_steps_ns"] == 0
 
 
-@pytest.mark.parametrize("name", ["mppi_pendulum", "ctc_transcribe"])
+@pytest.mark.parametrize("name", ["fresh/loan_book", "development/ctc_transcribe"])
 def test_a_frameworks_glue_is_not_named(name):
-    functions = analyzer.data(TRACES / f"savings/first/{name}-slow.pb")["host_functions"]
+    functions = analyzer.data(TRACES / f"savings/{name}-slow.pb")["host_functions"]
     assert any("(torch)" in str(part) for each in functions for part in each["parts"])
     assert "TypeError" not in str(functions) and "'nvidia'" not in str(functions)

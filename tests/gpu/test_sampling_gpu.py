@@ -1,4 +1,4 @@
-"""Host samples beside the real driver and CUPTI. These have not yet been run on a GPU."""
+"""Host samples beside the real driver and CUPTI."""
 
 import pytest
 

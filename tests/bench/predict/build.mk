@@ -28,7 +28,7 @@ bench-steadiness: $(BUILD)/bin/gpuanalyze
 .PHONY: bench-fresh
 bench-fresh: $(BUILD)/bin/gpuanalyze $(BUILD)/venv/installed $(BUILD)/generated/trace.desc
 	@PYTHONPATH=tests GPUPROF_BUILD=$(BUILD) $(BUILD)/venv/bin/python -m bench.predict.fresh \
-	    $(or $(RECORDINGS),traces/growth/first)
+	    $(or $(RECORDINGS),traces/growth/fresh)
 
 # The programs of traces/growth: each folder of sources here becomes one in $(BUILD)/growth/.
 # They were written for an H100.
@@ -50,4 +50,4 @@ $(BUILD)/growth/$(1)/bin/%: $(GROWTH_SOURCES)/$(1)/%.cu
 	$$(NVCC) -O2 -g -std=c++17 -arch=sm_90 --extended-lambda $$< -o $$@ \
 	    $$$$(sed -nE 's/^#include <(cublas|cufft|curand|cusolver|cusparse)(_v2|Dn)?\.h>/-l\1/p' $$<)
 endef
-$(foreach set,first second third fourth patterns,$(eval $(call growth_set,$(set))))
+$(foreach set,fresh development patterns,$(eval $(call growth_set,$(set))))
