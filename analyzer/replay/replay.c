@@ -233,7 +233,7 @@ static void pass_edge(struct replay *replay)
 
 static inline void note_driver_use(struct replay *replay, const struct step *step)
 {
-    enum passer passer = step->could_pass ? passer_of(step->call) : PASSER_COUNT;
+    enum passer passer = step->call && step->could_pass ? passer_of(step->call) : PASSER_COUNT;
     replay->lockings[passer].all++;
     replay->lockings[passer].kept += takes_driver(step);
     replay->driver_uses[step->thread] = (struct driver_use){
