@@ -106,7 +106,7 @@ def real_error(folder):
         "heat",
         "loops",  # no grid fills the GPU
         "development/solvation_pb",  # 2n launches on n^3 cells
-        "development/ore_kriging",  # the counts are cubic, but the kernel still waits on its diagonal
+        "development/ore_kriging",  # cubic counts, but the kernel still waits on its diagonal
         "development/shot_gather",  # a stencil leaves L2
         "development/citation_rank",  # the data has left L2, but the gathered vector has not
         "development/quake_fragility",  # level times, while its fp64 units fill up
