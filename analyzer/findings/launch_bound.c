@@ -199,34 +199,38 @@ static void repair(struct repair *repair, struct step *step, unsigned role)
     emit(repair, step);
 }
 
+static const char *describe_one_grid(const struct search *search, struct finding *finding)
+{
+    const struct graph_facts *facts = finding->facts;
+    bool is_library =
+        stack_is_in_math_library(search->run, &search->run->origins.items[finding->origin]);
+    bool has_others = facts->repeats < MOSTLY * finding->calls;
+    finding->fix = format_string(
+        "%s for all the items%s", is_library ? "Make one batched call" : "Launch one grid",
+        has_others ? ", and launch the other kernels as a CUDA graph" : "");
+    finding->precondition = "they do not depend on each other; if they do, a CUDA graph of a "
+                            "sequence that repeats gains the low end";
+    notes_add(&finding->arithmetic, "%s launches become %s, each of up to %d times the blocks.",
+              count_text(finding->calls + facts->graphs).text, count_text(facts->graphs).text,
+              facts->longest);
+    return is_library ? "one-batch" : "one-grid";
+}
+
 static const char *describe(const struct search *search, struct finding *finding)
 {
     const struct graph_facts *facts = finding->facts;
     double launches = finding->calls + facts->graphs;
-    finding->evidence = format_string("%s kernels run for %s each, but take %s each to launch",
-                                      count_text(launches).text,
-                                      duration_text(facts->kernel_ns / finding->calls).text,
-                                      duration_text(facts->launch_ns / finding->calls).text);
-    if (is_one_grid(finding)) {
-        if (facts->kernel_ns > facts->launch_ns) {
-            free(finding->evidence);
-            finding->evidence = format_string(
-                "%s kernels of %s each are launched one by one, in grids that leave the GPU almost "
-                "empty",
-                count_text(launches).text, duration_text(facts->kernel_ns / finding->calls).text);
-        }
-        bool is_library =
-            stack_is_in_math_library(search->run, &search->run->origins.items[finding->origin]);
-        bool has_others = facts->repeats < MOSTLY * finding->calls;
-        finding->fix = format_string(
-            "%s for all the items%s", is_library ? "Make one batched call" : "Launch one grid",
-            has_others ? ", and launch the other kernels as a CUDA graph" : "");
-        finding->precondition = "they do not depend on each other; if they do, a CUDA graph of a "
-                                "sequence that repeats gains the low end";
-        notes_add(&finding->arithmetic, "%s launches become %s, each of up to %d times the blocks.",
-                  count_text(launches).text, count_text(facts->graphs).text, facts->longest);
-        return is_library ? "one-batch" : "one-grid";
-    }
+    struct label each = duration_text(facts->kernel_ns / finding->calls);
+    finding->evidence =
+        is_one_grid(finding) && facts->kernel_ns > facts->launch_ns
+            ? format_string("%s kernels of %s each are launched one by one, in grids that leave "
+                            "the GPU almost empty",
+                            count_text(launches).text, each.text)
+            : format_string("%s kernels run for %s each, but take %s each to launch",
+                            count_text(launches).text, each.text,
+                            duration_text(facts->launch_ns / finding->calls).text);
+    if (is_one_grid(finding))
+        return describe_one_grid(search, finding);
     finding->fix = format_string("Merge them into one kernel, or launch them as a %s",
                                  is_opencl(search) ? "command buffer" : "CUDA graph");
     finding->precondition = "the sequence repeats with the same arguments";

@@ -25,11 +25,6 @@ static int cores_of(const struct run *run)
     return run->cores > 0 ? (int)clamp_i64(run->cores / ranks, 1, MOST_CORES) : 0;
 }
 
-static bool wants_core(const struct host_sample *sample)
-{
-    return sample->activity == THREAD_RUNNING || sample->activity == THREAD_WAITS_FOR_CORE;
-}
-
 struct supply own_supply(const struct run *run, const struct claim *claim, struct rhythm rhythm)
 {
     double cpu_ns = 0;

@@ -81,9 +81,8 @@ static bool is_lone_jax_operation(const struct run *run, const struct origin *or
     static const char *const wrapped[] = {"wrapped_*[a-z]", NULL}, *const fused[] = {
                                                                        "loop_*_fusion", NULL};
     static const char *const eager[] = {"*/jax/_src/numpy/*", NULL};
-    static const char *const xla[] = {"xla_cuda_plugin*", NULL};
     return matches_any(name, wrapped)
-               ? stack_passes_through(run, origin, xla)
+               ? stack_is_in_xla(run, origin)
                : matches_any(name, fused) && stack_passes_through(run, origin, eager);
 }
 

@@ -24,9 +24,7 @@ static uint32_t searched_thread(const struct schedule_walk *walk, size_t index)
 static void count_look(void *context, const struct host_look *look)
 {
     struct looks_before *looks = context;
-    bool works =
-        look->own->activity == THREAD_RUNNING || look->own->activity == THREAD_WAITS_FOR_CORE;
-    *(works ? &looks->working : &looks->blocked) += look->count;
+    *(wants_core(look->own) ? &looks->working : &looks->blocked) += look->count;
 }
 
 void walk_learn_looks(struct schedule_walk *walk, const struct call *call)
@@ -61,11 +59,10 @@ uint32_t walk_thread_waited_for(const struct schedule_walk *walk, uint32_t own, 
 /* All of XLA's calls but its launches come from a pool, whose threads act for the script's. */
 static bool is_threads_own(const struct run *run, const struct call *call)
 {
-    static const char *const xla[] = {"*xla_cuda_plugin*", NULL};
     const struct origin *origin = &run->origins.items[call->origin];
     return origin->frame != NONE &&
            (call->operation == OP_LAUNCH || call->operation == OP_GRAPH_LAUNCH ||
-            !stack_passes_through(run, origin, xla));
+            !stack_is_in_xla(run, origin));
 }
 
 /* Two threads in one line at once do not take turns, so neither hands its work to the other. */

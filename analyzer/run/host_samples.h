@@ -34,6 +34,11 @@ int64_t host_read(struct host_reader *reader, uint32_t thread, int64_t from_ns, 
 const char *activity_text(unsigned activity);
 const char *activity_key(unsigned activity); /* "lock", "running" */
 
+static inline bool wants_core(const struct host_sample *sample)
+{
+    return sample->activity == THREAD_RUNNING || sample->activity == THREAD_WAITS_FOR_CORE;
+}
+
 static inline bool waits_for_thread(const struct host_sample *sample)
 {
     return sample->activity == THREAD_WAITS_FOR_LOCK || sample->activity == THREAD_WAITS_FOR_GIL;

@@ -281,6 +281,12 @@ bool stack_passes_through(const struct run *run, const struct origin *origin,
     return false;
 }
 
+bool stack_is_in_xla(const struct run *run, const struct origin *origin)
+{
+    static const char *const xla[] = {"xla_cuda_plugin*", NULL};
+    return stack_passes_through(run, origin, xla);
+}
+
 bool stack_is_in_python(const struct run *run, const struct origin *origin)
 {
     for (struct stack_walk walk = stack_walk(run, origin); stack_next(&walk);) {

@@ -31,6 +31,8 @@ bool stack_is_in_math_library(const struct run *run, const struct origin *origin
 bool stack_passes_through(const struct run *run, const struct origin *origin,
                           const char *const *patterns);
 
+bool stack_is_in_xla(const struct run *run, const struct origin *origin);
+
 /* Whether the user's innermost level is a line of a script. */
 bool stack_is_in_python(const struct run *run, const struct origin *origin);
 
