@@ -139,8 +139,12 @@ static void hash_upload(struct call_row *call, const void *host)
     if (!waiting && !opens)
         return;
     struct full_hash *hash = take_full_hash((waiting ? waiting : &own)->account, host, bytes);
-    if (!hash)
+    if (!hash) {
+        /* The first hash is paid for, so it waits for a later upload. */
+        if (kept_hash(&upload) && slot->upload.is_valid && slot->upload.key == key)
+            slot->upload.serial = upload.serial;
         return;
+    }
     call->full_hash = hash->whole;
     call->changed_bytes = compare(&upload, hash);
     call->edited_bytes = compare(&download, hash);

@@ -6,6 +6,8 @@ $(BUILD)/asan/tests/unit/test_occupancy.o: CPPFLAGS += $(CUDA_CPPFLAGS)
 
 $(BUILD)/tests/unit/test_cores: $(BUILD)/asan/shim/process/cores.o
 
+$(BUILD)/tests/unit/test_content: $(addprefix $(BUILD)/asan/shim/hashing/,content.o hashes.o)
+
 $(BUILD)/asan/analyzer.a: $(ANALYZER_OBJECTS:%=$(BUILD)/asan/%)
 	@rm -f $@
 	$(AR) rcsT $@ $(filter-out %/main.o,$^)
