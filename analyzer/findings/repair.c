@@ -207,6 +207,7 @@ struct step leading_step(struct step *step)
 {
     struct step leading = added_step(step);
     leading.after_thread = step->after_thread;
+    leading.after_start = step->after_start;
     leading.gap_ns = step->gap_ns;
     leading.start_up_ns = step->start_up_ns;
     step->after_thread = step->thread;

@@ -49,7 +49,7 @@ struct driver_use {
 
 struct replay {
     struct queues queues;
-    double *thread_ns;
+    double *thread_ns, *call_start_ns;
     struct driver_use *driver_uses; /* by thread */
     struct lockings lockings[PASSER_COUNT + 1];
     struct device_state **devices;            /* made on first use */
@@ -68,6 +68,7 @@ struct replay *replay_create(const struct run *run)
     struct replay *replay = allocate(1, sizeof *replay);
     replay->queues = queues_create(run);
     replay->thread_ns = allocate(run->thread_count + REPLAY_ADDED_THREADS, sizeof(double));
+    replay->call_start_ns = allocate(run->thread_count + REPLAY_ADDED_THREADS, sizeof(double));
     replay->driver_uses =
         allocate(run->thread_count + REPLAY_ADDED_THREADS, sizeof *replay->driver_uses);
     replay->devices = allocate(run->devices.count, sizeof *replay->devices);
@@ -261,19 +262,25 @@ INLINED struct step_times play(struct replay *replay, const struct step *step)
     /* A repair may pass on steps that it held back from the excerpt before. */
     if (step->excerpt && (!replay->excerpt || step->excerpt > replay->excerpt))
         begin_excerpt(replay, step->excerpt);
-    if (!step->added && !step->continues_call) {
-        settle_passing(replay, step->after_thread);
+    bool is_call = !step->added && !step->continues_call;
+    bool after_start = step->after_start && step->after_thread != step->thread;
+    if (is_call) {
+        settle_passing(replay, after_start ? step->thread : step->after_thread);
         settle_passing(replay, step->thread);
     }
-    double now_ns = max_ns(replay->thread_ns[step->after_thread], replay->resumed_ns);
+    double now_ns =
+        max_ns((after_start ? replay->call_start_ns : replay->thread_ns)[step->after_thread],
+               replay->resumed_ns);
     spend(replay, &now_ns, step->gap_ns, CLASS_HOST, 1);
     now_ns = max_ns(now_ns + step->start_up_ns, replay->thread_ns[step->thread]);
     struct step_times times = {now_ns - step->gap_ns - step->start_up_ns, .call_start_ns = now_ns};
     if (step->awaited_mark != NONE)
         queues_await_mark(&replay->queues, step);
     now_ns = max_ns(now_ns, queues_wait_over_ns(&replay->queues, step));
-    if (!step->added && !step->continues_call)
+    if (is_call) {
+        replay->call_start_ns[step->thread] = times.call_start_ns;
         note_driver_use(replay, step);
+    }
     if (step->held_ns > 0 && step->is_overtaken)
         now_ns = max_ns(now_ns, replay->thread_ns[step->holder]);
     else if (step->held_ns > 0 && replay->driver_uses[step->holder].holds)
@@ -323,6 +330,7 @@ struct replay_result replay_finish(struct replay *replay)
         free(queue->end_ns.items);
     free(replay->launch_queues.items);
     free(replay->thread_ns);
+    free(replay->call_start_ns);
     free(replay->driver_uses);
     queues_destroy(&replay->queues);
     free(replay);

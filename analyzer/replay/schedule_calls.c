@@ -89,7 +89,7 @@ void walk_measure_after_wait(struct schedule_walk *walk, int64_t start_ns, int64
         step->wait = WAIT_NOTHING;
     else
         start_ns = max_i64(start_ns, over_ns);
-    if (step->holder != NONE)
+    if (walk_is_kept_out(walk, step))
         start_ns = walk_measure_kept_out(walk, start_ns, end_ns, step);
     step->cost_ns = own_time_ns(walk, start_ns, end_ns, &step->load_ns) -
                     (double)spans_overlap_ns(&walk->schedule->queue_full, start_ns, end_ns);

@@ -89,6 +89,15 @@ void schedule_listen(void *context, const struct segment *segment)
     }
 }
 
+static void take_crowded_loads_out(struct schedule *schedule)
+{
+    schedule->crowded_loads = crowded_loads_of(schedule->run, schedule->segment);
+    span_list start_up = spans_without(&schedule->start_up_or_recorder, &schedule->crowded_loads);
+    free(schedule->start_up_or_recorder.items);
+    schedule->start_up_or_recorder = spans_union(&start_up, &schedule->recorder);
+    free(start_up.items);
+}
+
 void schedule_settle(struct schedule *schedule)
 {
     if (!schedule->segment) {
@@ -99,6 +108,7 @@ void schedule_settle(struct schedule *schedule)
     }
     if (schedule->has_unnamed_waits)
         schedule->endings = work_endings_of(schedule->segment);
+    take_crowded_loads_out(schedule);
     schedule->order = call_order_of(schedule->run, schedule->segment);
     struct schedule_walk *walk = schedule_walk(schedule, AS_RECORDED);
     walk->learning = schedule->delays;
@@ -120,6 +130,7 @@ void schedule_destroy(struct schedule *schedule)
     free(schedule->recorder.items);
     free(schedule->start_up_or_recorder.items);
     free(schedule->queue_full.items);
+    free(schedule->crowded_loads.items);
     recorder_costs_destroy(schedule->recorder_costs);
     delays_destroy(schedule->delays);
     free(schedule->engine_uses);

@@ -25,6 +25,7 @@ static void count_look(void *context, const struct host_look *look)
 {
     struct looks_before *looks = context;
     *(wants_core(look->own) ? &looks->working : &looks->blocked) += look->count;
+    looks->blocked_by_threads += waits_for_thread(look->own) ? look->count : 0;
 }
 
 void walk_learn_looks(struct schedule_walk *walk, const struct call *call)
@@ -35,25 +36,34 @@ void walk_learn_looks(struct schedule_walk *walk, const struct call *call)
         host_read(&reader, call->thread, walk_last_end_ns(walk, call->thread), call->start_ns);
 }
 
-bool walk_works_until(const struct schedule_walk *walk, const struct call *call)
+/* A thread that is always seen at work before this call waits for no other. One that is seen to
+ * wait for another may have been woken between two calls of a thread that is now in the second. */
+int64_t walk_find_waker(const struct schedule_walk *walk, const struct call *call, int64_t start_ns,
+                        struct step *step)
 {
     enum { LEAST_LOOKS = 3 };
-    const struct looks_before *looks = walk->schedule->looks;
-    return looks && walk->threads[call->thread].start_ns != 0 &&
-           looks[call->origin].working >= LEAST_LOOKS && looks[call->origin].blocked == 0;
-}
-
-uint32_t walk_thread_waited_for(const struct schedule_walk *walk, uint32_t own, int64_t start_ns)
-{
-    uint32_t latest = own, team = walk->threads[own].team;
+    const struct thread_state *own = &walk->threads[step->thread];
+    int64_t since_ns = walk_last_end_ns(walk, step->thread);
+    struct looks_before looks = call && walk->schedule->looks && own->start_ns != 0
+                                    ? walk->schedule->looks[call->origin]
+                                    : (struct looks_before){0};
+    if (looks.working >= LEAST_LOOKS && looks.blocked == 0)
+        return since_ns;
+    bool is_woken = looks.blocked_by_threads >= max_ns(LEAST_LOOKS, looks.working);
     for (size_t i = 0, count = searched_count(walk); i < count; i++) {
         uint32_t thread = searched_thread(walk, i);
+        const struct thread_state *other = &walk->threads[thread];
         int64_t end_ns = walk_last_end_ns(walk, thread);
-        if (end_ns <= start_ns && end_ns > walk_last_end_ns(walk, latest) &&
-            (team == NONE || team != walk->threads[thread].team))
-            latest = thread;
+        bool after_start = is_woken && end_ns > start_ns;
+        int64_t woken_ns = after_start ? other->start_ns : end_ns;
+        if (woken_ns <= start_ns && woken_ns > since_ns &&
+            (own->team == NONE || own->team != other->team)) {
+            since_ns = woken_ns;
+            step->after_thread = thread;
+            step->after_start = after_start;
+        }
     }
-    return latest;
+    return since_ns;
 }
 
 /* All of XLA's calls but its launches come from a pool, whose threads act for the script's. */
@@ -145,10 +155,51 @@ static struct passers passers_of(const struct schedule_walk *walk, const struct 
     return passers;
 }
 
-static bool needs_driver_alone(const struct call *call)
+span_list crowded_loads_of(const struct run *run, const struct segment *segment)
+{
+    span_list spans = {0};
+    FOR_EACH (phase, run->phases) {
+        if (phase->kind != PHASE_MODULE_LOAD || phase->thread == NONE)
+            continue;
+        int64_t busy_ns = 0, end_ns = 0;
+        const struct call *calls = segment->calls.items;
+        for (size_t i = COUNT_UP_TO(segment->calls, start_ns, phase->start_ns);
+             i < segment->calls.count && calls[i].start_ns < phase_end_ns(phase); i++) {
+            if (calls[i].thread == phase->thread || passer_of(&calls[i]) == PASSER_COUNT ||
+                call_end_ns(&calls[i]) > phase_end_ns(phase))
+                continue;
+            busy_ns += call_end_ns(&calls[i]) - calls[i].start_ns;
+            end_ns = max_i64(end_ns, call_end_ns(&calls[i]));
+        }
+        if (busy_ns > phase->duration_ns / 2)
+            spans_add(&spans, phase->start_ns, end_ns);
+    }
+    return spans;
+}
+
+static bool loads_in_crowd(const struct schedule_walk *walk, const struct call *call)
+{
+    const struct run *run = walk->run;
+    if (!spans_overlap_ns(&walk->schedule->crowded_loads, call->start_ns, walk->return_ns))
+        return false;
+    for (size_t i = COUNT_UP_TO(run->phases, start_ns, call->start_ns - 1);
+         i < run->phases.count && run->phases.items[i].start_ns < walk->return_ns; i++) {
+        const struct phase *phase = &run->phases.items[i];
+        if (phase->kind == PHASE_MODULE_LOAD && phase->thread == call->thread)
+            return true;
+    }
+    return false;
+}
+
+static bool needs_driver_alone(const struct schedule_walk *walk, const struct call *call)
 {
     return locks_driver(call) || call->operation == OP_STREAM_CREATE ||
-           call->operation == OP_STREAM_DESTROY;
+           call->operation == OP_STREAM_DESTROY || loads_in_crowd(walk, call);
+}
+
+bool walk_is_kept_out(const struct schedule_walk *walk, const struct step *step)
+{
+    return step->holder != NONE || (step->call && loads_in_crowd(walk, step->call));
 }
 
 /* Copies and launches crowd out a call that needs the driver alone, if they fill most of its time.
@@ -161,7 +212,7 @@ int64_t walk_measure_kept_out(struct schedule_walk *walk, int64_t from_ns, int64
     double slowest_ns = (is_of_device ? 0.01 : 2) * step->bytes;
     struct passers passers = passers_of(walk, step->call);
     int64_t half_ns = (walk->return_ns - step->call->start_ns) / 2;
-    if (needs_driver_alone(step->call))
+    if (needs_driver_alone(walk, step->call))
         step->passed_by = passers.busy_ns[PASSER_BLOCKING_COPY] > half_ns ? PASSER_BLOCKING_COPY
                           : passers.busy_ns[PASSER_LAUNCH] > half_ns      ? PASSER_LAUNCH
                                                                           : PASSER_MEMORY;

@@ -8,16 +8,13 @@ static inline __attribute__((always_inline)) void begin_step(struct schedule_wal
                                                              struct step *step)
 {
     bool same_thread = walk->first_of_call.thread == thread && walk->first_of_call.is_set;
-    uint32_t after = same_thread || (call && walk_works_until(walk, call))
-                         ? thread
-                         : walk_thread_waited_for(walk, thread, start_ns);
     *step = blank_step;
     step->excerpt = walk->excerpt;
-    step->thread = thread;
-    step->after_thread = after;
+    step->thread = step->after_thread = thread;
     step->device = walk->threads[thread].device;
-    int64_t since_ns = min_i64(walk_last_end_ns(walk, after), start_ns);
-    step->gap_ns = own_time_ns(walk, since_ns, start_ns, &step->start_up_ns);
+    int64_t since_ns =
+        same_thread ? walk_last_end_ns(walk, thread) : walk_find_waker(walk, call, start_ns, step);
+    step->gap_ns = own_time_ns(walk, min_i64(since_ns, start_ns), start_ns, &step->start_up_ns);
 }
 
 static void follow_excerpts(struct schedule_walk *walk, const struct call *call)

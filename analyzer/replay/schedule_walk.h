@@ -18,12 +18,12 @@ typedef ARRAY(const struct work *) work_list;
 
 /* What the host samples saw a thread do between its calls, before those of one origin. */
 struct looks_before {
-    double working, blocked;
+    double working, blocked, blocked_by_threads;
 };
 
 struct schedule {
     const struct run *run;
-    span_list recorder, start_up_or_recorder, queue_full;
+    span_list recorder, start_up_or_recorder, queue_full, crowded_loads;
     struct delays *delays;
     struct recorder_costs *recorder_costs;
     struct engine_use *engine_uses;
@@ -109,11 +109,17 @@ static inline int64_t walk_last_end_ns(const struct schedule_walk *walk, uint32_
 
 void walk_learn_looks(struct schedule_walk *walk, const struct call *call);
 
-/* Whether threads that come to this call are always seen at work, and so wait for no other. */
-bool walk_works_until(const struct schedule_walk *walk, const struct call *call);
+/* From when the host code before `start_ns` counts, if another thread's call may be what it waited
+ * for. Sets that thread in the step. `call` is NULL in a seam and the exit. */
+int64_t walk_find_waker(const struct schedule_walk *walk, const struct call *call, int64_t start_ns,
+                        struct step *step);
 
-/* The thread from whose last call the host code before `start_ns` counts. */
-uint32_t walk_thread_waited_for(const struct schedule_walk *walk, uint32_t own, int64_t start_ns);
+/* The parts of code loads in which other threads' calls kept them out of the driver. That is no
+ * start-up, since the others went on with their work. */
+span_list crowded_loads_of(const struct run *run, const struct segment *segment);
+
+/* Whether the call has to have the driver to itself, and has found it in use. */
+bool walk_is_kept_out(const struct schedule_walk *walk, const struct step *step);
 
 /* Looks at the calls that other threads are in as the step's begins. */
 void walk_meet_threads(struct schedule_walk *walk, struct step *step);

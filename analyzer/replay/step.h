@@ -86,6 +86,7 @@ struct step {
     const struct excerpt *excerpt; /* NULL where the whole run is replayed */
     uint32_t thread;
     uint32_t after_thread; /* the gap counts from this thread's last call, which is often its own */
+    bool after_start;      /* from another thread's call's start, and not its end */
     uint32_t device, event;
     uint32_t stream; /* a number past the run's streams makes a new, non-blocking one */
     /* For unnamed_waits.h, indexes into the segment's work, or NONE: its own, and that which its

@@ -9,7 +9,7 @@ from bench.savings.score_set import score_case
 from support import analyzer
 from support.jobs import case
 from support.paths import TRACES
-from support.simulate import DEFAULT_STREAM, MB, MS, US, Program
+from support.simulate import CALL_NS, DEFAULT_STREAM, MB, MS, US, Program
 from support.tracefile import pb
 
 
@@ -183,3 +183,30 @@ def test_a_thread_that_is_kept_out_does_not_make_the_whole_loop_warm_up(report_o
     program.synchronize()
     steps = report_of(program)["steps"]
     assert steps["steady_ns"] > 99 * MS > 10 * steps["warm_up_ns"]
+
+
+def test_a_pipelines_first_stage_waits_for_a_last_one_that_is_always_in_a_call():
+    check_promise("tablet_relight", "pageable-transfer")
+
+
+def test_a_code_load_that_other_threads_keep_waiting_is_no_start_up(report_of):
+    """Thread 2's first launch gets into the driver only once thread 1 has finished."""
+    launches, program = 20_000, Program()
+    program.start_up(US)
+    start_ns, program.thread = program.now, 2
+    program.launch("tiny", US, blocks=1, stream=2, line=10)
+    loading, program.thread = program.calls[-1], 1
+    for _ in range(launches):
+        program.launch("tiny", US, blocks=1, stream=1, line=10)
+    program.host(100 * US)
+    loading["duration_ns"] = program.now - start_ns
+    program.work[0]["start_ns"] = program.done[2] = program.now + US
+    load = dict(start_ns=start_ns + US, duration_ns=loading["duration_ns"] - 2 * US, thread_id=2)
+    program.phases.append(dict(kind=pb.MODULE_LOAD, **load))
+    program.thread = 2
+    program.synchronize(stream=2)
+    report = report_of(program)
+    assert report["replay"]["wall_ns"] == pytest.approx(program.wall_ns, rel=0.01)
+    (finding,) = report["findings"]
+    assert finding["id"] == "launch-bound"
+    assert launches * 3.5 * US < finding["saving_ns"]["value"] < launches * CALL_NS
