@@ -38,7 +38,7 @@ struct phase_row {
 };
 
 struct sample_row {
-    int64_t time_ns, cpu_ns, queued_ns, child_count, child_cpu_ns;
+    int64_t time_ns, cpu_ns, queued_ns, child_count, child_cpu_ns, peak_host_bytes;
 };
 
 struct host_sample_row {

@@ -71,12 +71,12 @@ extern const struct fault round_trip_fault, repeated_upload_fault, edited_return
     edited_repeat_fault, alloc_in_loop_fault, pinning_overhead_fault, first_touch_fault,
     small_transfers_fault, sync_in_loop_fault, pageable_transfer_fault, slow_link_fault,
     launch_bound_fault, missed_overlap_fault, input_bound_fault, host_overlap_fault,
-    default_stream_fault, staged_upload_fault, device_wait_fault, script_launches_fault,
-    grouped_pageable_fault, grouped_small_fault, batch_call_fault, element_loop_fault,
-    parked_module_fault, array_trip_fault, unused_tensor_cores_fault, unfused_kernels_fault,
-    small_blocks_fault, set_up_in_loop_fault, held_lock_fault, host_arrays_fault,
-    remade_array_fault, sleepy_poll_fault, recompilation_fault, unread_download_fault,
-    serial_streams_fault;
+    default_stream_fault, staged_upload_fault, staged_download_fault, device_wait_fault,
+    script_launches_fault, grouped_pageable_fault, grouped_small_fault, batch_call_fault,
+    element_loop_fault, parked_module_fault, array_trip_fault, unused_tensor_cores_fault,
+    unfused_kernels_fault, small_blocks_fault, set_up_in_loop_fault, held_lock_fault,
+    host_arrays_fault, remade_array_fault, sleepy_poll_fault, recompilation_fault,
+    unread_download_fault, serial_streams_fault;
 
 /* A role, from 1 to 7, tells the repair what to do with a call; 0 is unmarked. */
 struct mark {

@@ -26,7 +26,7 @@ struct finding_part {
 };
 
 /* The cases that a fix has to allow for: a wait that the program relies on, a line that also sends
- * other data, several buffers that are kept at once, and copies that go to the host. */
+ * other data, several buffers or launches at once, and copies that go to the host. */
 enum { WAIT_STAYS = 1, OTHER_SOURCES = 2, SEVERAL = 4, DOWNLOADS = 8 };
 
 /* Basic fixes change a line or two, intermediate ones how data moves, and advanced ones the

@@ -6,6 +6,7 @@ enum { MOST_SUCCESSORS = 4, MOST_VISITS = 8, LEAST_EVEN_LOOPS = 3 };
  * soonest: the others leave the loop, and come back through its start. */
 struct successor {
     uint32_t stack, shape;
+    uint64_t resets; /* as in a thread */
     int64_t count, resizings, new_inputs;
     int64_t fewest_launches; /* up to its reader's next group; 0 until there has been one */
     double gpu_ns;
@@ -31,6 +32,7 @@ struct thread {
     int64_t launches;
     int64_t next_address; /* on the host, after the latest group's first read */
     bool has_uploaded;    /* since that group; so a new size may be that of new input */
+    uint64_t resets;      /* since then: a bit for each origin of a memset or a device copy */
 };
 
 struct read_watch {
@@ -88,11 +90,17 @@ void read_watch_read(struct read_watch *watch, const struct step *step)
     reader->appended += address != ABSENT && address == thread->next_address;
     thread->next_address = address + round_i64(step->bytes);
     thread->has_uploaded = false;
+    thread->resets = 0;
 }
 
 void read_watch_upload(struct read_watch *watch, const struct step *step)
 {
     watch->threads[step->thread].has_uploaded = true;
+}
+
+void read_watch_reset(struct read_watch *watch, const struct step *step)
+{
+    watch->threads[step->thread].resets |= UINT64_C(1) << step->origin % 64;
 }
 
 static void end_streak(struct successor *successor)
@@ -105,15 +113,16 @@ static void end_streak(struct successor *successor)
 }
 
 /* NULL if it has too many others. */
-static struct successor *successor_of(struct reader *reader, uint32_t stack, uint32_t shape)
+static struct successor *successor_of(struct reader *reader, uint32_t stack, uint32_t shape,
+                                      uint64_t resets)
 {
     for (size_t i = 0; i < reader->successor_count; i++) {
-        if (reader->successors[i].stack == stack)
+        if (reader->successors[i].stack == stack && reader->successors[i].resets == resets)
             return &reader->successors[i];
     }
     if (reader->successor_count == MOST_SUCCESSORS)
         return NULL;
-    reader->successors[reader->successor_count] = (struct successor){.stack = stack, shape};
+    reader->successors[reader->successor_count] = (struct successor){.stack = stack, shape, resets};
     return &reader->successors[reader->successor_count++];
 }
 
@@ -124,9 +133,10 @@ static struct successor *follow_group(const struct run *run, const struct thread
     /* A library may pick another kernel from turn to turn, so the stack is what counts. */
     uint32_t frame = run->origins.items[step->origin].frame, shape = step->work->shape;
     uint32_t stack = frame == NONE ? ~step->origin : frame;
-    /* An upload that few turns have starts the loop afresh, even if the same launch follows it. */
+    /* An upload or a reset that few turns have starts the loop afresh, even if the same launch
+     * follows it. */
     struct successor *next =
-        successor_of(reader, stack ^ (thread->has_uploaded ? 1u << 30 : 0), shape);
+        successor_of(reader, stack ^ (thread->has_uploaded ? 1u << 30 : 0), shape, thread->resets);
     if (reader->latest && reader->latest != next)
         end_streak(reader->latest);
     reader->latest = next;

@@ -21,9 +21,10 @@ struct read_pattern {
 struct read_watch *read_watch_create(const struct run *run);
 void read_watch_destroy(struct read_watch *watch);
 
-/* Give it every such read, upload and launch. */
+/* Give it every such read, upload and launch, and every memset and copy within the device. */
 void read_watch_read(struct read_watch *watch, const struct step *step);
 void read_watch_upload(struct read_watch *watch, const struct step *step);
+void read_watch_reset(struct read_watch *watch, const struct step *step);
 void read_watch_launch(struct read_watch *watch, const struct step *step);
 
 /* After the last step: adds the groups that the origin began. */

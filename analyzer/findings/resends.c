@@ -326,17 +326,16 @@ static void emit_device_copy(struct repair *repair, const struct step *step, dou
     emit(repair, &copy);
 }
 
-/* The changed blocks go up in one copy, and a kernel puts them in their places. */
-static void emit_edits(struct repair *repair, struct step *step)
+/* The changed blocks go up in one copy, and a kernel puts them in their places. That copy is the
+ * call's own step, so that pinning still speeds it up. */
+static void shrink_to_edits(struct repair *repair, struct step *step)
 {
     const struct resend_facts *facts = repair->finding->facts;
-    struct step edits = leading_step(step);
-    edits.engine = ENGINE_UPLOADS;
-    edits.pageable = step->pageable;
-    edits.bytes = fmin(facts->edited_bytes / facts->edited, step->bytes);
-    retime_copy(repair, &edits, pay_ns(repair, price_of_copy(step, step->pageable), edits.bytes));
-    edits.cost_ns += pay_ns(repair, PRICE_ASYNC_CALL, 1);
-    emit(repair, &edits);
+    step->bytes = fmin(facts->edited_bytes / facts->edited, step->bytes);
+    step->holds_driver = false;
+    step->held_ns = 0;
+    retime_copy(repair, step, pay_ns(repair, price_of_copy(step, step->pageable), step->bytes));
+    step->cost_ns += pay_ns(repair, PRICE_ASYNC_CALL, 1);
 }
 
 /* At best no kernel writes to the data and the host never reads it, so that it needs neither a copy
@@ -357,17 +356,23 @@ void repair_resend(struct repair *repair, struct step *step, unsigned role)
     enum route route = at_best ? STAYS : (enum route)repair->finding->remedy;
     bool is_spared = turn < likely_share(repair, facts->same + facts->sends_edits * facts->edited);
     struct step wait = is_spared ? kept_wait(repair, step) : added_step(step);
-    if (is_spared && facts->sends_edits && turn >= facts->same / repair->finding->compared)
-        emit_edits(repair, step);
+    bool is_edited =
+        is_spared && facts->sends_edits && turn >= facts->same / repair->finding->compared;
     if (is_spared && !facts->sends_edits) {
         drop_own_wait(repair, step);
         spare_framework_time(repair, step);
     }
-    if (is_spared && route == STAYS)
+    if (is_edited)
+        shrink_to_edits(repair, step);
+    else if (is_spared && route == STAYS)
         drop_call(step);
     else if (is_spared)
         copy_on_device(repair, step);
-    emit_with_wait(repair, step, &wait);
+    emit(repair, step);
+    if (is_edited && route != STAYS)
+        emit_device_copy(repair, step, bytes);
+    if (wait.wait != WAIT_NOTHING)
+        emit(repair, &wait);
     /* A return is put aside first, and new data goes to the kept copy first. */
     if (route == KEEPS_A_COPY && (facts->is_return || !is_spared))
         emit_device_copy(repair, step, bytes);

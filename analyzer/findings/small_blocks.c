@@ -14,7 +14,7 @@ enum {
     ADVISED_BLOCKS = 4,     /* on each multiprocessor */
     TYPICAL_WARPS = 12,     /* from which on a multiprocessor gets little faster, as a rule */
     LEAST_KERNEL_NS = 5000, /* to start, load and store, in any shape */
-    STREAMS = 4,            /* for launches that cannot be split, but can run side by side */
+    FEWEST_STREAMS = 4,     /* for launches that cannot be split, but can run side by side */
     LEAST_THREAD_BYTES = 8, /* a word read, and one written */
 };
 
@@ -35,6 +35,7 @@ enum owner { UNKNOWN, LIBRARY, USER };
 struct state {
     uint8_t *owners;           /* by origin */
     struct finding **findings; /* by site, for each remedy */
+    int64_t waits;             /* so far */
 };
 
 struct facts {
@@ -42,6 +43,8 @@ struct facts {
     uint32_t stream, device;   /* of the latest launch */
     const struct shape *shape; /* of the longest */
     double longest_ns;
+    int64_t waits, in_burst; /* at its latest launch; and its launches since a wait */
+    double rounds[2];        /* that its launches take on the fewest streams, and on the advised */
 };
 
 static const struct device *device_of(const struct run *run, const struct shape *shape)
@@ -109,6 +112,7 @@ static void observe(struct search *search, const struct step *step)
 {
     struct state *state = search->state;
     const struct run *run = search->run;
+    state->waits += step->wait != WAIT_NOTHING;
     if (step->engine != ENGINE_KERNELS || step->duration_ns < SHORTEST_JUDGED_KERNEL_NS ||
         step->call->operation != OP_LAUNCH)
         return;
@@ -136,6 +140,10 @@ static void observe(struct search *search, const struct step *step)
     facts->sharing_ns +=
         !step->ran_alone || step->has_team || changes_stream ? step->duration_ns : 0;
     facts->kernel_ns += step->duration_ns;
+    facts->in_burst = facts->waits == state->waits ? facts->in_burst : 0;
+    facts->waits = state->waits;
+    facts->rounds[0] += facts->in_burst % FEWEST_STREAMS == 0;
+    facts->rounds[1] += facts->in_burst++ % HARDWARE_QUEUES == 0;
     facts->stream = step->stream;
     facts->device = step->device;
     facts->shape = step->duration_ns > facts->longest_ns ? shape : facts->shape;
@@ -159,22 +167,29 @@ static void conclude(struct search *search)
 
 static void merge(void *whole_facts, const void *other_facts)
 {
-    ((struct facts *)whole_facts)->kernel_ns += ((const struct facts *)other_facts)->kernel_ns;
+    struct facts *whole = whole_facts;
+    const struct facts *other = other_facts;
+    whole->kernel_ns += other->kernel_ns;
+    for (size_t i = 0; i < COUNT_OF(whole->rounds); i++)
+        whole->rounds[i] += other->rounds[i];
+}
+
+/* Of the launches' time, what the busiest stream has. Only those between two waits share streams.
+ */
+static double share_on_streams(const struct finding *finding, enum optimism optimism)
+{
+    const struct facts *facts = finding->facts;
+    return fmax(facts->longest_ns / facts->kernel_ns,
+                facts->rounds[optimism != PESSIMISTIC] / finding->calls);
 }
 
 static bool may_use_streams(const struct finding *finding)
 {
-    return finding->remedy == WIDEN_GRID && finding->calls >= STREAMS;
+    return finding->remedy == WIDEN_GRID && !is_opencl(finding->search) &&
+           share_on_streams(finding, TYPICAL) <= 1.0 / FEWEST_STREAMS;
 }
 
-/* Of the launches' time, what the busiest stream has. */
-static double share_on_streams(const struct finding *finding)
-{
-    const struct facts *facts = finding->facts;
-    return fmax(facts->longest_ns / facts->kernel_ns,
-                ceil(finding->calls / STREAMS) / finding->calls);
-}
-
+/* The trace does not say which of the two remedies a kernel allows, so the slower one counts. */
 static void repair(struct repair *repair, struct step *step, unsigned role)
 {
     (void)role;
@@ -182,8 +197,9 @@ static void repair(struct repair *repair, struct step *step, unsigned role)
         const struct shape *shape = run_shape(repair->run, step->work);
         double ns = fixed_ns(device_of(repair->run, shape), shape, step->duration_ns,
                              repair->finding->remedy, optimism_of(repair));
-        if (optimism_of(repair) == PESSIMISTIC && may_use_streams(repair->finding))
-            ns = fmax(ns, step->duration_ns * share_on_streams(repair->finding));
+        if (optimism_of(repair) != OPTIMISTIC && may_use_streams(repair->finding))
+            ns = fmax(ns,
+                      step->duration_ns * share_on_streams(repair->finding, optimism_of(repair)));
         step->duration_ns = step->hold_ns = ns;
         repair->tally.prices |= NOMINAL_FIGURE;
     }
@@ -230,8 +246,9 @@ static const char *describe(const struct search *search, struct finding *finding
                           ADVISED_THREADS, thread);
         finding->precondition = may_use_streams(finding)
                                     ? "it has that many independent parts; if only its launches "
-                                      "are independent, four streams gain the low end"
+                                      "are independent, spread them over eight streams"
                                     : "it has that many independent parts";
+        finding->cases |= may_use_streams(finding) ? SEVERAL : 0;
     }
     double ns[3];
     for (enum optimism optimism = PESSIMISTIC; optimism <= OPTIMISTIC; optimism++)
@@ -249,10 +266,13 @@ static const char *describe(const struct search *search, struct finding *finding
               duration_text(facts->longest_ns).text, duration_text(ns[1]).text,
               duration_text(ns[0]).text, duration_text(ns[2]).text);
     if (may_use_streams(finding))
-        notes_add(
-            &finding->arithmetic,
-            "Unsplit, on %d streams, the launches would take %s. The low end allows for that too.",
-            STREAMS, duration_text(share_on_streams(finding) * facts->kernel_ns).text);
+        notes_add(&finding->arithmetic,
+                  "Unsplit, on %d streams, the launches would take at least %s. The saving is for "
+                  "the slower "
+                  "of the two fixes, and its low end for %d streams.",
+                  HARDWARE_QUEUES,
+                  duration_text(share_on_streams(finding, TYPICAL) * facts->kernel_ns).text,
+                  FEWEST_STREAMS);
     return finding->remedy == WIDEN_BLOCKS ? "widen-blocks" : "widen-grid";
 }
 

@@ -2,6 +2,7 @@
  * driver that is a pinned copy. In JAX the fix has other threads put the next batches on the
  * device. In the others it keeps the array itself in pinned memory. */
 #include "analyzer/findings/repair.h"
+#include "analyzer/run/host_samples.h"
 
 enum { STAGED = 1 };
 enum { PUTS_AHEAD, PINS_ARRAY };
@@ -10,7 +11,8 @@ enum {
     SMALLEST_BYTES = 256 << 10, /* for less, handing it to a thread takes as long as staging */
     LEAST_UPLOADS = 8,
     THREADS = 2,
-    SUBMIT_NS = 200000, /* to give a batch to a thread, and to take it back */
+    SUBMIT_NS = 200000,   /* to give a batch to a thread, and to take it back */
+    FASTEST_WRITING = 25, /* of an array by one core, in bytes a nanosecond */
 };
 
 struct state {
@@ -19,6 +21,8 @@ struct state {
 
 struct facts {
     double staging_ns, after_results;
+    int64_t start_ns, end_ns;
+    uint32_t thread; /* the script's, in JAX */
 };
 
 static void observe(struct search *search, const struct step *step)
@@ -40,16 +44,37 @@ static void observe(struct search *search, const struct step *step)
         finding->remedy == PINS_ARRAY ? fmax(finding->pinned_bytes, step->bytes) : 0;
     facts->staging_ns += search->scripts->transfer_ns;
     facts->after_results += state->has_results;
+    facts->start_ns = finding->calls ? facts->start_ns : step->call->start_ns;
+    facts->end_ns = step->call->start_ns;
+    facts->thread = search->scripts->script_thread;
     charge_call(search, finding, step, ns);
 }
 
-/* What follows a download may be made from it, and then cannot go up early. */
+static void count_look(void *ns, const struct host_look *look)
+{
+    *(double *)ns += wants_core(look->own) ? look->ns : 0;
+}
+
+/* What follows a download may be made from it, and then cannot go up early. But a script that is
+ * seen at work for less time than it takes to write the arrays has had them before. */
+static bool may_use_results(const struct run *run, const struct finding *finding)
+{
+    const struct facts *facts = finding->facts;
+    if (facts->after_results <= finding->calls / 2)
+        return false;
+    double working_ns = 0;
+    struct host_reader reader = {run, count_look, &working_ns, .is_strict = true};
+    return facts->thread == NONE ||
+           host_read(&reader, facts->thread, facts->start_ns, facts->end_ns) <
+               (facts->end_ns - facts->start_ns) / 2 ||
+           FASTEST_WRITING * working_ns > finding->bytes;
+}
+
 static void conclude(struct search *search)
 {
     FOR_EACH (finding, search->findings) {
-        const struct facts *facts = (*finding)->facts;
         if ((*finding)->calls < LEAST_UPLOADS ||
-            ((*finding)->remedy == PUTS_AHEAD && facts->after_results > (*finding)->calls / 2))
+            ((*finding)->remedy == PUTS_AHEAD && may_use_results(search->run, *finding)))
             (*finding)->bound_ns = 0;
     }
 }

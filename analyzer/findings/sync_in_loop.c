@@ -61,6 +61,12 @@ static bool is_appended(const struct facts *facts)
     return facts->pattern.appended > facts->pattern.groups / 2;
 }
 
+/* An array that only some turns read, such as the result after a loop, is not what it waits for. */
+static bool reads_arrays(const struct facts *facts)
+{
+    return facts->array_reads > facts->turns / 2;
+}
+
 static double loop_turns(const struct facts *facts)
 {
     return facts->pattern.groups / fmax(facts->pattern.loops, 1);
@@ -177,6 +183,8 @@ static void observe_call(struct search *search, struct thread *thread, const str
     } else if (step->engine == ENGINE_UPLOADS) {
         thread->last_transfer = step->call->number;
         read_watch_upload(((struct state *)search->state)->reads, step);
+    } else if (step->engine == ENGINE_OTHER) {
+        read_watch_reset(((struct state *)search->state)->reads, step);
     } else if (is_wait(step->call->operation)) {
         note_drain(search, thread, step, role_of_wait(search->run, thread, step));
         thread->reading = 0;
@@ -238,7 +246,7 @@ static bool choose_remedy(const struct run *run, struct finding *finding, bool i
     bool sizes_kernel = pattern->resizings > RESIZING_SHARE * pattern->groups;
     if (!sizes_kernel && (is_training || takes_batches || is_appended(facts) ||
                           pattern->even_loops > pattern->loops / 2)) {
-        finding->remedy = facts->array_reads > 0 ? READS_LATE : LOGS;
+        finding->remedy = reads_arrays(facts) ? READS_LATE : LOGS;
         return true;
     }
     if (sizes_kernel || (pattern->loops == 0 && sees_the_end)) {
@@ -246,7 +254,7 @@ static bool choose_remedy(const struct run *run, struct finding *finding, bool i
         finding->remedy = FEEDS_LAUNCH;
         return sizes_kernel || facts->library_returns || pattern->new_values > pattern->groups / 2;
     }
-    finding->remedy = facts->array_reads > 0 ? READS_LATE : TESTS;
+    finding->remedy = reads_arrays(facts) ? READS_LATE : TESTS;
     return loop_turns(facts) >= LEAST_TESTED_TURNS;
 }
 
@@ -314,6 +322,8 @@ static bool keeps_read(struct repair *repair, struct step *step, unsigned role)
 {
     const struct facts *facts = repair->finding->facts;
     int64_t interval = turns_between_tests(facts);
+    if (step->bytes > SCALAR_BYTES && role == READ && !reads_arrays(facts))
+        return true;
     switch (repair->finding->remedy) {
     case READS_TABLE:
         if (role == FURTHER_READ)
@@ -359,7 +369,7 @@ static void repair(struct repair *repair, struct step *step, unsigned role)
     if (is_read)
         progress->kept_latest = keeps_read(repair, step, role);
     unsigned reasons = use == ONLY_WAITS ? FOR_ANYTHING : FOR_ANYTHING & ~FOR_SCALAR;
-    if ((role == WAIT_FOR_READ && facts->array_reads > 0) || role == WAIT_FOR_UPLOAD)
+    if ((role == WAIT_FOR_READ && reads_arrays(facts)) || role == WAIT_FOR_UPLOAD)
         reasons &= ~FOR_DATA;
     bool is_xlas = is_of_xla(repair->finding->search, step->origin); /* so it ends nothing else */
     bool stays = use == READS_TABLE
@@ -449,12 +459,11 @@ static const char *describe(const struct search *search, struct finding *finding
         break;
     default:
         finding->fix = format_string(
-            facts->array_reads > 0
+            reads_arrays(facts)
                 ? "Reduce the array in a kernel, and let the next one read the result on the device"
                 : "Keep the value on the device, for the next kernel to read there");
-        finding->precondition = facts->array_reads > 0
-                                    ? "the host only reduces it and passes that on"
-                                    : "the host only passes it on";
+        finding->precondition = reads_arrays(facts) ? "the host only reduces it and passes that on"
+                                                    : "the host only passes it on";
     }
     bool waits = finding->remedy == ONLY_WAITS;
     if (facts->upload_waits > facts->turns / 2 && finding->remedy != UPLOADS_WAIT)
@@ -464,7 +473,7 @@ static const char *describe(const struct search *search, struct finding *finding
         format_string("%s stops the host until the GPU has run dry, %s times",
                       waits                             ? "A wait"
                       : finding->remedy == UPLOADS_WAIT ? "The wait after a small upload"
-                      : facts->array_reads > 0          ? "A small array's read-back"
+                      : reads_arrays(facts)             ? "A small array's read-back"
                                                         : "A scalar read-back",
                       count_text(facts->turns).text);
     notes_add(

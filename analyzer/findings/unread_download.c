@@ -2,6 +2,8 @@
  * downloads only what is used. It takes host samples to know that no other thread reads them. */
 #include "analyzer/findings/repair.h"
 #include "analyzer/run/host_samples.h"
+#include "analyzer/run/names.h"
+#include "analyzer/run/stack.h"
 
 enum { UNREAD = 1 };
 enum { SMALLEST_BYTES = 256 << 10, LEAST_DOWNLOADS = 3, MOST_BUFFERS = 64 };
@@ -104,23 +106,42 @@ static void interrupt(struct search *search, const struct seam *seam)
     ((struct state *)search->state)->buffers.count = 0;
 }
 
-/* A thread that writes a file is a reader too. */
-static void count_look(void *ns, const struct host_look *look)
+/* The driver also calls host functions, which are the user's code. */
+static bool is_in_driver(const struct run *run, uint32_t frame)
 {
-    if (look->own->activity == THREAD_RUNNING || look->own->activity == THREAD_WAITS_FOR_FILE)
-        *(double *)ns += look->ns;
+    static const char *const drivers[] = {"libcuda.so*", NULL};
+    for (struct stack_walk walk = stack_walk_from(run, frame);
+         stack_next(&walk) && !walk.is_users;) {
+        if (walk.module && matches_any(walk.module->name, drivers))
+            return true;
+    }
+    return false;
+}
+
+struct readers {
+    const struct run *run;
+    double ns;
+};
+
+/* A thread that writes a file is a reader too. One that spins in a wait for the GPU is none. */
+static void count_look(void *context, const struct host_look *look)
+{
+    struct readers *readers = context;
+    if (look->own->activity == THREAD_WAITS_FOR_FILE ||
+        (look->own->activity == THREAD_RUNNING && !is_in_driver(readers->run, look->frame)))
+        readers->ns += look->ns;
 }
 
 /* How long all other threads were at work until the last of the downloads had landed. */
 static double others_ns(const struct run *run, const struct facts *facts)
 {
-    double ns = 0;
-    struct host_reader reader = {run, count_look, &ns, .is_strict = true};
+    struct readers readers = {run, 0};
+    struct host_reader reader = {run, count_look, &readers, .is_strict = true};
     for (uint32_t thread = 0; thread + 1 < run->sampled.first_samples.count; thread++) {
         if (thread != facts->thread)
             host_read(&reader, thread, facts->start_ns, facts->end_ns);
     }
-    return ns;
+    return readers.ns;
 }
 
 static void conclude(struct search *search)

@@ -190,12 +190,14 @@ void builder_add_phase(struct builder *builder, const struct phase_row *row)
 void builder_add_sample(struct builder *builder, const struct sample_row *row)
 {
     if (is_plausible_time(row->time_ns) && is_plausible_time(row->cpu_ns))
-        APPEND(builder->run->cpu_samples) = (struct cpu_sample){row->time_ns,
-                                                                row->cpu_ns,
-                                                                amount_or_absent(row->queued_ns),
-                                                                amount_or_absent(row->child_count),
-                                                                amount_or_absent(row->child_cpu_ns),
-                                                                {0}};
+        APPEND(builder->run->cpu_samples) =
+            (struct cpu_sample){row->time_ns,
+                                row->cpu_ns,
+                                amount_or_absent(row->queued_ns),
+                                amount_or_absent(row->child_count),
+                                amount_or_absent(row->child_cpu_ns),
+                                amount_or_absent(row->peak_host_bytes),
+                                {0}};
 }
 
 void builder_add_host_sample(struct builder *builder, const struct host_sample_row *row)

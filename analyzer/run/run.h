@@ -74,6 +74,7 @@ struct cpu_sample {
     int64_t time_ns, cpu_ns;
     int64_t queued_ns;                 /* may be ABSENT */
     int64_t child_count, child_cpu_ns; /* likewise */
+    int64_t peak_host_bytes;           /* likewise */
     double shares[HOST_STATE_COUNT];   /* of the time outside calls, since the sample before */
 };
 

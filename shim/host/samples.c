@@ -1,5 +1,7 @@
 #include "shim/host/samples.h"
 
+#include <sys/resource.h>
+
 #include "shim/base/clock.h"
 #include "shim/host/children.h"
 #include "shim/host/core_waits.h"
@@ -39,12 +41,22 @@ static enum pace pace_until(const struct sample_row *sample)
                                                           : MIXED;
 }
 
+static int64_t peak_host_bytes(void)
+{
+    struct rusage usage;
+    return getrusage(RUSAGE_SELF, &usage) == 0 ? (int64_t)usage.ru_maxrss * 1024 : ABSENT;
+}
+
 void samples_start(int64_t (*own_cpu_ns)(void))
 {
     read_own_cpu_ns = own_cpu_ns;
     core_waits_prepare();
-    latest = (struct sample_row){process.start_ns, process.start_cpu_ns,
-                                 core_waits_ns() == ABSENT ? ABSENT : 0, ABSENT, ABSENT};
+    latest = (struct sample_row){process.start_ns,
+                                 process.start_cpu_ns,
+                                 core_waits_ns() == ABSENT ? ABSENT : 0,
+                                 ABSENT,
+                                 ABSENT,
+                                 ABSENT};
     keep_latest();
     samples_take(true);
 }
@@ -55,8 +67,9 @@ void samples_take(bool must_keep)
     static int64_t stretch_start_ns;
     /* First, because reading a thread's clock brings its share of the process's up to date. */
     int64_t own_cpu_ns = read_own_cpu_ns();
-    struct sample_row sample = {now_ns(), clock_ns(CLOCK_PROCESS_CPUTIME_ID) - own_cpu_ns,
-                                core_waits_ns(), children_count(), children_cpu_ns()};
+    struct sample_row sample = {now_ns(),          clock_ns(CLOCK_PROCESS_CPUTIME_ID) - own_cpu_ns,
+                                core_waits_ns(),   children_count(),
+                                children_cpu_ns(), peak_host_bytes()};
     if (sample.cpu_ns < latest.cpu_ns)
         sample.cpu_ns = latest.cpu_ns;
     enum pace pace = pace_until(&sample);

@@ -1,11 +1,12 @@
-"""Downloads that the host cannot have read."""
+"""Downloads that the host cannot have read, and those that JAX copies once more."""
 
 import pytest
 
 from e2e.test_findings_rules import DOWN, UP, advice, near, saving
+from e2e.test_findings_scripts import SCRIPT, XLA, at, script
 from e2e.test_replay_threads import check_promise
 from support import analyzer
-from support.simulate import MB, MS, SECOND, US, Program
+from support.simulate import MB, MS, SECOND, SITE_PACKAGES, US, Program
 from support.tracefile import pb
 
 FINDING = ("unread-download", 11)
@@ -88,3 +89,44 @@ def test_downloads_that_are_queued_at_once_may_be_read_as_they_land(report_of, i
             program.beside(99, MS, stack, until=program.done[7] + MS)
     program.synchronize()
     assert (FINDING in advice(report_of(program))) != is_read
+
+
+def test_threads_that_spin_in_their_waits_read_nothing():
+    check_promise("tariff_rerate", "unread-download")
+
+
+def jax_results(in_array_ns=4 * MS, own_ns=0, is_kept=False, has_peaks=True):
+    """XLA takes 2 ms to make each array, and the script's thread then fills it."""
+    program, size = script(), 10 * MB
+    converting = (SITE_PACKAGES + "jax/_src/array.py", 1, "ArrayImpl.__array__")
+    program.start_up(US)
+    for turn in range(100):
+        peak = dict(peak_host_bytes=1000 * MB + is_kept * turn * size)
+        program.sample(**peak if has_peaks else {})
+        program.launch("fusion", 100 * US, stream=2, **at(program, 10, native=XLA))
+        program.host(2 * MS, at(program, 11)["stack"], activity=pb.WAITS_FOR_LOCK)
+        program.thread = 2
+        where = at(program, 11, native=XLA)
+        program.download(size, memory=pb.PINNED, stream=4, **DOWN, **where)
+        program.thread = 1
+        program.host(in_array_ns, program.python_stack((SCRIPT, 11, "main"), converting))
+        program.host(own_ns, at(program, 12)["stack"])
+    program.launch("fusion", 100 * US, stream=2, **at(program, 10, native=XLA))
+    program.host(10 * MS)
+    program.sample(**peak if has_peaks else {})
+    return program
+
+
+@pytest.mark.parametrize("own_ns", [0, 3 * MS])
+def test_jax_need_not_make_and_fill_an_array_for_each_download(report_of, own_ns):
+    report = report_of(jax_results(own_ns=own_ns))
+    assert advice(report) == [("pageable-transfer", 11)]
+    assert "pinned_host" in report["findings"][0]["in_python"]
+    assert saving(report) == near(100 * 5.7 * MS, 0.1)
+
+
+@pytest.mark.parametrize(
+    "doubt", [dict(in_array_ns=0, own_ns=4 * MS), dict(is_kept=True), dict(has_peaks=False)]
+)
+def test_no_view_is_advised_if_jax_makes_no_copy_or_the_arrays_may_be_kept(report_of, doubt):
+    assert advice(report_of(jax_results(**doubt))) == []

@@ -59,11 +59,20 @@ def kept_share(finding, ns):
     ],
 )
 def test_a_poor_shape_is_priced_by_what_it_leaves_idle(report_of, shape, words, speed_up):
-    (finding,) = of(report_of(looping(kernel(**shape))), "small-blocks")
+    program = looping(kernel(**shape), Program.synchronize)
+    (finding,) = of(report_of(program), "small-blocks")
+    assert "streams" not in finding["precondition"]
     assert words in finding["fix"] and finding["line"] == 10
     best, typical, worst = kept_share(finding, MS)
     assert best <= typical < worst
     assert typical == pytest.approx(1 / speed_up, rel=0.03)
+
+
+def test_launches_in_a_row_are_priced_on_streams_since_they_may_not_be_split(tmp_path):
+    trace = looping(kernel(blocks=1, threads=128)).save(tmp_path / "trace.pb")
+    finding = analyzer.data("explain", trace, 1)
+    assert "eight streams" in finding["precondition"] and "i % 8" in finding["sketch"]["after"]
+    assert kept_share(finding, MS)[1] == pytest.approx(3 / TURNS, rel=0.03)
 
 
 @pytest.mark.parametrize("threads", [16, 64])

@@ -375,3 +375,17 @@ def test_a_librarys_set_up_goes_with_its_allocation(report_of):
     finding = only_finding(report_of(program), "alloc-in-loop")
     assert lines(finding) == [10, 12] and "plan" in finding["fix"]
     assert finding["saving_ns"]["value"] == pytest.approx(49 * 2.2 * MS, rel=0.05)
+
+
+@pytest.mark.parametrize("result_bytes", [16 * 1024, 16 * MB])
+def test_a_memset_starts_a_loop_afresh_and_its_result_is_not_the_test(report_of, result_bytes):
+    program = Program()
+    for turns in (90, 110, 80, 120) * 3:
+        program.call("cudaMemsetAsync", pb.MEMSET, line=9, flags=pb.ASYNC, bytes=MB)
+        program.queue("other", 7, 2 * US, operation=pb.MEMSET, bytes=MB)
+        for _ in range(turns):
+            program.launch("sweep", 10 * US, line=10)
+            program.download(4, line=11, source_address=1 << 44, address=1 << 32)
+        program.download(result_bytes, line=12, source_address=2 << 44, address=2 << 32)
+    (finding,) = [each for each in report_of(program)["findings"] if each["id"] == "sync-in-loop"]
+    assert finding["line"] == 11 and "only every 10 iterations" in finding["fix"]

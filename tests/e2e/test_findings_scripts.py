@@ -32,10 +32,15 @@ def saved(finding):
     return finding["saving_ns"]["value"]
 
 
-def jax_loop(staging_ns=0, reads=False, kernel_ns=500 * US):
+def jax_loop(staging_ns=0, reads=False, kernel_ns=500 * US, read_bytes=4, making_ns=None):
     """XLA's threads make the transfers, and no call waits for anything."""
     program = script()
     for number in range(TURNS):
+        if making_ns is not None:
+            program.thread = 1
+            program.host(making_ns, **at(program, 9))
+            waiting = dict(activity=pb.WAITS_FOR_LOCK, until=program.now + staging_ns + MS)
+            program.beside(1, staging_ns + MS, **at(program, 10), **waiting)
         if staging_ns:
             program.thread = 2
             program.host(staging_ns)
@@ -50,7 +55,7 @@ def jax_loop(staging_ns=0, reads=False, kernel_ns=500 * US):
             program.host(kernel_ns + 100 * US)
             ends = dict(source_address=DEVICE, address=HOST + 8 * MB)
             where = at(program, 11, "jax/_src/array.py", native=XLA)
-            program.download(4, memory=pb.PINNED, stream=4, **ends, **where)
+            program.download(read_bytes, memory=pb.PINNED, stream=4, **ends, **where)
             program.host(150 * US)
     program.host(50 * MS)
     return program
@@ -72,6 +77,12 @@ def test_a_numpy_argument_is_named_at_the_call_that_gets_it(report_of):
     assert (finding["id"], finding["line"]) == ("pageable-transfer", 10)
     assert "threads" in finding["fix"] and "before the loop" in finding["in_python"]
     assert saved(finding) > TURNS * MS
+
+
+@pytest.mark.parametrize(("making_ns", "is_found"), [(0, True), (2 * MS, False), (None, False)])
+def test_a_batch_that_may_be_made_from_results_cannot_go_up_early(report_of, making_ns, is_found):
+    program = jax_loop(2 * MS, True, 100 * US, read_bytes=4 * KB, making_ns=making_ns)
+    assert (("pageable-transfer", 10) in advice(report_of(program))) == is_found
 
 
 def test_the_case_of_jax():

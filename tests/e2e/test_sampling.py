@@ -142,6 +142,8 @@ def test_workers_are_counted_with_their_time(machine):
     trace = run_steps(machine, "launch 1 workers 300").trace
     assert max(sample.child_count for sample in trace.samples) == 2
     assert trace.samples[-1].child_cpu_ns == pytest.approx(600 * MS, rel=0.2)
+    peaks = [sample.peak_host_bytes for sample in trace.samples[1:]]
+    assert peaks == sorted(peaks) and 0 < peaks[0] <= trace.end.peak_host_bytes
     assert 1 <= trace.header.cores <= len(os.sched_getaffinity(0))
 
 

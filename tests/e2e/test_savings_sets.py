@@ -82,3 +82,20 @@ def test_the_arrays_that_jax_fills_count_as_part_of_its_transfers(name, gain_ns)
     """The gains are from doing without nearly all of their transfers."""
     report = analyzer.data(TRACES / f"savings/development/{name}-slow.pb")
     assert gain_ns < report["free_transfers_saving_ns"] < 1.25 * gain_ns
+
+
+def test_pinning_also_speeds_up_the_edits_that_another_fix_still_sends():
+    check_promise("dust_bust", "pageable-transfer")
+    report = analyzer.data(TRACES / "savings/development/dust_bust-slow.pb")
+    pinning, edits = report["findings"]
+    assert edits["id"] == "mostly-unchanged-upload"
+    assert report["combined_saving_ns"]["value"] >= pinning["saving_alone_ns"]["value"]
+
+
+def test_launches_of_a_small_grid_may_run_side_by_side():
+    check_promise("tread_wear", "small-blocks", within=0.03)
+
+
+def test_an_array_that_the_script_had_no_time_to_make_is_not_made_from_its_results():
+    (finding,) = analyzer.data(TRACES / "savings/development/overbooking-slow.pb")["findings"]
+    assert (finding["id"], finding["line"]) == ("pageable-transfer", 78)

@@ -174,7 +174,7 @@ class Program:
         self.asleep_ns += int(ns)
 
     def sample(self, **columns):
-        """`columns` may give child_count and child_cpu_ns. The cores are `header.cores`."""
+        """`columns` are further ones of the row. The cores are `header.cores`."""
         self.samples.append(dict(time_ns=self.now, cpu_ns=self.wall_ns - self.asleep_ns) | columns)
 
     def start_up(self, ns=200 * MS):

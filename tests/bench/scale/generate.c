@@ -224,7 +224,7 @@ static struct call_row *call(enum operation operation, enum text name, int64_t l
     program.now_ns += about(DISPATCH_NS);
     if (program.now_ns - program.sampled_ns > SAMPLE_EVERY_NS) {
         out.samples[out.sample_count++] =
-            (struct sample_row){program.now_ns, program.now_ns, 0, 0, 0};
+            (struct sample_row){program.now_ns, program.now_ns, 0, 0, 0, ABSENT};
         program.sampled_ns = program.now_ns;
     }
     struct call_row *row = memset(&out.calls[out.call_count++], ABSENT, sizeof *row);
