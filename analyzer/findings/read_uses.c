@@ -6,7 +6,6 @@ enum { MOST_SUCCESSORS = 4, MOST_VISITS = 8, LEAST_EVEN_LOOPS = 3 };
  * soonest: the others leave the loop, and come back through its start. */
 struct successor {
     uint32_t stack, shape;
-    uint64_t resets; /* as in a thread */
     int64_t count, resizings, new_inputs;
     int64_t fewest_launches; /* up to its reader's next group; 0 until there has been one */
     double gpu_ns;
@@ -17,6 +16,7 @@ struct reader {
     struct successor successors[MOST_SUCCESSORS], *latest;
     size_t successor_count;
     int64_t groups, new_values, appended, hash;
+    int64_t restarts;
 };
 
 /* A thread's latest group of one reader. */
@@ -24,6 +24,8 @@ struct visit {
     struct reader *reader;
     struct successor *successor;
     int64_t launches_before;
+    uint64_t resets; /* since the group before */
+    bool is_steady;  /* that had the same */
 };
 
 struct thread {
@@ -32,7 +34,7 @@ struct thread {
     int64_t launches;
     int64_t next_address; /* on the host, after the latest group's first read */
     bool has_uploaded;    /* since that group; so a new size may be that of new input */
-    uint64_t resets;      /* since then: a bit for each origin of a memset or a device copy */
+    uint64_t resets;      /* likewise: a bit for each origin of a memset or a device copy */
 };
 
 struct read_watch {
@@ -82,7 +84,9 @@ void read_watch_read(struct read_watch *watch, const struct step *step)
     int64_t launches = thread->launches - visit->launches_before;
     if (last && (!last->fewest_launches || launches < last->fewest_launches))
         last->fewest_launches = launches;
-    *visit = (struct visit){reader, .launches_before = thread->launches};
+    bool is_steady = last && visit->resets == thread->resets;
+    reader->restarts += visit->is_steady && !is_steady;
+    *visit = (struct visit){reader, .launches_before = thread->launches, thread->resets, is_steady};
 
     int64_t hash = step->call->detail->content_hash, address = step->call->detail->address;
     reader->new_values += reader->groups++ && hash != reader->hash;
@@ -113,16 +117,15 @@ static void end_streak(struct successor *successor)
 }
 
 /* NULL if it has too many others. */
-static struct successor *successor_of(struct reader *reader, uint32_t stack, uint32_t shape,
-                                      uint64_t resets)
+static struct successor *successor_of(struct reader *reader, uint32_t stack, uint32_t shape)
 {
     for (size_t i = 0; i < reader->successor_count; i++) {
-        if (reader->successors[i].stack == stack && reader->successors[i].resets == resets)
+        if (reader->successors[i].stack == stack)
             return &reader->successors[i];
     }
     if (reader->successor_count == MOST_SUCCESSORS)
         return NULL;
-    reader->successors[reader->successor_count] = (struct successor){.stack = stack, shape, resets};
+    reader->successors[reader->successor_count] = (struct successor){.stack = stack, shape};
     return &reader->successors[reader->successor_count++];
 }
 
@@ -133,10 +136,9 @@ static struct successor *follow_group(const struct run *run, const struct thread
     /* A library may pick another kernel from turn to turn, so the stack is what counts. */
     uint32_t frame = run->origins.items[step->origin].frame, shape = step->work->shape;
     uint32_t stack = frame == NONE ? ~step->origin : frame;
-    /* An upload or a reset that few turns have starts the loop afresh, even if the same launch
-     * follows it. */
+    /* An upload that few turns have starts the loop afresh, even if the same launch follows it. */
     struct successor *next =
-        successor_of(reader, stack ^ (thread->has_uploaded ? 1u << 30 : 0), shape, thread->resets);
+        successor_of(reader, stack ^ (thread->has_uploaded ? 1u << 30 : 0), shape);
     if (reader->latest && reader->latest != next)
         end_streak(reader->latest);
     reader->latest = next;
@@ -182,6 +184,7 @@ void read_watch_add(const struct read_watch *watch, uint32_t origin, struct read
                    own.shortest_streak == own.longest_streak;
     pattern->groups += (double)reader->groups;
     pattern->loops += loops;
+    pattern->restarts += (double)reader->restarts;
     pattern->even_loops += is_even ? loops : 0;
     pattern->resizings += (double)own.resizings;
     pattern->new_inputs += (double)own.new_inputs;

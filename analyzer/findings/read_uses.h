@@ -11,6 +11,7 @@ struct read_pattern {
     double groups;
     double loops;       /* that ended at one of them; so 0 if it is in the middle of a turn */
     double even_loops;  /* those of them that were one of several with the same number of turns */
+    double restarts;    /* after which came a memset or device copy that most turns lack */
     double resizings;   /* after which the next kernel's grid was not that of the time before */
     double new_inputs;  /* after which the loop went on with an upload */
     double appended;    /* that landed just after the read before */

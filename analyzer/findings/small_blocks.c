@@ -35,7 +35,7 @@ enum owner { UNKNOWN, LIBRARY, USER };
 struct state {
     uint8_t *owners;           /* by origin */
     struct finding **findings; /* by site, for each remedy */
-    int64_t waits;             /* so far */
+    int64_t others;            /* waits and operations so far */
 };
 
 struct facts {
@@ -43,8 +43,8 @@ struct facts {
     uint32_t stream, device;   /* of the latest launch */
     const struct shape *shape; /* of the longest */
     double longest_ns;
-    int64_t waits, in_burst; /* at its latest launch; and its launches since a wait */
-    double rounds[2];        /* that its launches take on the fewest streams, and on the advised */
+    int64_t others, in_burst; /* at its latest launch; and its launches with none between */
+    double rounds[2];         /* that its launches take on the fewest streams, and on the advised */
 };
 
 static const struct device *device_of(const struct run *run, const struct shape *shape)
@@ -112,7 +112,7 @@ static void observe(struct search *search, const struct step *step)
 {
     struct state *state = search->state;
     const struct run *run = search->run;
-    state->waits += step->wait != WAIT_NOTHING;
+    state->others += step->wait != WAIT_NOTHING || step->engine != ENGINE_NONE;
     if (step->engine != ENGINE_KERNELS || step->duration_ns < SHORTEST_JUDGED_KERNEL_NS ||
         step->call->operation != OP_LAUNCH)
         return;
@@ -140,8 +140,8 @@ static void observe(struct search *search, const struct step *step)
     facts->sharing_ns +=
         !step->ran_alone || step->has_team || changes_stream ? step->duration_ns : 0;
     facts->kernel_ns += step->duration_ns;
-    facts->in_burst = facts->waits == state->waits ? facts->in_burst : 0;
-    facts->waits = state->waits;
+    facts->in_burst = facts->others + 1 == state->others ? facts->in_burst : 0;
+    facts->others = state->others;
     facts->rounds[0] += facts->in_burst % FEWEST_STREAMS == 0;
     facts->rounds[1] += facts->in_burst++ % HARDWARE_QUEUES == 0;
     facts->stream = step->stream;
@@ -174,7 +174,7 @@ static void merge(void *whole_facts, const void *other_facts)
         whole->rounds[i] += other->rounds[i];
 }
 
-/* Of the launches' time, what the busiest stream has. Only those between two waits share streams.
+/* Of the launches' time, what the busiest stream has. Only those in a row share streams.
  */
 static double share_on_streams(const struct finding *finding, enum optimism optimism)
 {

@@ -20,9 +20,42 @@ struct facts {
     double
         filling_ns; /* of all its arrays: first the most that the calls allow, then what was seen */
     double largest_bytes;
+    double idle_ns,
+        elsewhere_ns; /* between kernels and downloads; and the script's other lines' part */
     int64_t start_ns, end_ns;
     uint32_t thread; /* the script's */
 };
+
+struct line_looks {
+    const struct host *host;
+    const struct position *line;
+    double elsewhere_ns, filling_ns, filling_looks;
+};
+
+static void count_look(void *context, const struct host_look *look)
+{
+    static const char *const conversions[] = {"*__array__ (jax)", NULL};
+    struct line_looks *looks = context;
+    const struct host *host = looks->host;
+    const struct host_place *place = host_place_of(host, look->frame);
+    if (place->line != looks->line->line ||
+        host->functions.items[place->function].file != looks->line->file) {
+        looks->elsewhere_ns += look->ns;
+    } else if (look->own->activity == THREAD_RUNNING && place->callee != NONE &&
+               matches_any(host->callees.items[place->callee].name, conversions)) {
+        looks->filling_ns += look->ns;
+        looks->filling_looks += look->count;
+    }
+}
+
+static struct line_looks looks_at(const struct finding *finding, int64_t from_ns, int64_t to_ns)
+{
+    const struct run *run = finding->search->run;
+    struct line_looks looks = {.host = &run->sampled, .line = &finding_site(finding)->position};
+    struct host_reader reader = {run, count_look, &looks, .is_strict = true};
+    host_read(&reader, ((const struct facts *)finding->facts)->thread, from_ns, to_ns);
+    return looks;
+}
 
 static void observe(struct search *search, const struct step *step)
 {
@@ -42,46 +75,28 @@ static void observe(struct search *search, const struct step *step)
     facts->start_ns = finding->calls ? facts->start_ns : step->call->start_ns;
     facts->thread = scripts->script_thread;
     facts->largest_bytes = fmax(facts->largest_bytes, step->bytes);
-    double idle_ns = (double)(step->call->start_ns - scripts->kernels_end_ns);
-    mark_call_with(search, finding, step->call->number, STAGED,
-                   (uint32_t)clamp(fmin(idle_ns, scripts->span_ns), 0, UINT32_MAX));
+    int64_t start_ns = step->call->start_ns;
+    uint32_t idle_ns = (uint32_t)clamp(
+        fmin((double)(start_ns - scripts->kernels_end_ns), scripts->span_ns), 0, UINT32_MAX);
+    mark_call_with(search, finding, step->call->number, STAGED, idle_ns);
     charge_call(search, finding, step, 2 * SLOWEST_ARRAY_NS * step->bytes);
-}
-
-struct filling {
-    const struct host *host;
-    const struct position *line;
-    double ns, looks;
-};
-
-static void count_look(void *context, const struct host_look *look)
-{
-    static const char *const conversions[] = {"*__array__ (jax)", NULL};
-    struct filling *filling = context;
-    const struct host *host = filling->host;
-    const struct host_place *place = host_place_of(host, look->frame);
-    if (look->own->activity == THREAD_RUNNING && place->callee != NONE &&
-        place->line == filling->line->line &&
-        host->functions.items[place->function].file == filling->line->file &&
-        matches_any(host->callees.items[place->callee].name, conversions)) {
-        filling->ns += look->ns;
-        filling->looks += look->count;
-    }
+    facts->idle_ns += idle_ns;
+    facts->elsewhere_ns += looks_at(finding, start_ns - idle_ns, start_ns).elsewhere_ns;
 }
 
 /* Arrays that the script keeps would each need new pinned memory, which costs what the fix saves.
- */
+ * An earlier peak may hide the start of their growth, so the loop's second half counts. */
 static bool lets_go_of_arrays(const struct run *run, const struct finding *finding)
 {
     const struct facts *facts = finding->facts;
-    size_t first = COUNT_UP_TO(run->cpu_samples, time_ns, facts->start_ns),
+    size_t first = COUNT_UP_TO(run->cpu_samples, time_ns, (facts->start_ns + facts->end_ns) / 2),
            last = COUNT_UP_TO(run->cpu_samples, time_ns, facts->end_ns);
     if (!first || last == run->cpu_samples.count)
         return false;
     int64_t before_bytes = run->cpu_samples.items[first - 1].peak_host_bytes,
             after_bytes = run->cpu_samples.items[last].peak_host_bytes;
     return before_bytes != ABSENT && after_bytes != ABSENT &&
-           (double)(after_bytes - before_bytes) < finding->bytes / 2;
+           (double)(after_bytes - before_bytes) < finding->bytes / 8;
 }
 
 static void conclude(struct search *search)
@@ -89,12 +104,10 @@ static void conclude(struct search *search)
     FOR_EACH (each, search->findings) {
         struct finding *finding = *each;
         struct facts *facts = finding->facts;
-        struct filling filling = {&search->run->sampled, &finding_site(finding)->position, .ns = 0};
-        struct host_reader reader = {search->run, count_look, &filling, .is_strict = true};
-        host_read(&reader, facts->thread, facts->start_ns, facts->end_ns);
-        facts->filling_ns = fmin(facts->filling_ns, filling.ns);
+        struct line_looks looks = looks_at(finding, facts->start_ns, facts->end_ns);
+        facts->filling_ns = fmin(facts->filling_ns, looks.filling_ns);
         finding->pinned_bytes = 2 * facts->largest_bytes; /* this array, and the one before */
-        finding->bound_ns = finding->calls < LEAST_DOWNLOADS || filling.looks < LEAST_LOOKS ||
+        finding->bound_ns = finding->calls < LEAST_DOWNLOADS || looks.filling_looks < LEAST_LOOKS ||
                                     !lets_go_of_arrays(search->run, finding)
                                 ? 0
                                 : 2 * facts->filling_ns;
@@ -103,7 +116,11 @@ static void conclude(struct search *search)
 
 static void merge(void *whole_facts, const void *other_facts)
 {
-    ((struct facts *)whole_facts)->filling_ns += ((const struct facts *)other_facts)->filling_ns;
+    struct facts *whole = whole_facts;
+    const struct facts *other = other_facts;
+    whole->filling_ns += other->filling_ns;
+    whole->idle_ns += other->idle_ns;
+    whole->elsewhere_ns += other->elsewhere_ns;
 }
 
 /* Making the array takes no longer than filling it. More is the script's own work. */
@@ -112,9 +129,10 @@ static void repair(struct repair *repair, struct step *step, unsigned role)
     (void)role;
     const struct finding *finding = repair->finding;
     if (step->engine == ENGINE_DOWNLOADS) {
-        double filling_ns =
-            ((const struct facts *)finding->facts)->filling_ns * step->bytes / finding->bytes;
-        double making_ns = min_ns(operand_of(finding->search, step), filling_ns);
+        const struct facts *facts = finding->facts;
+        double filling_ns = facts->filling_ns * step->bytes / finding->bytes;
+        double own_share = 1 - ratio_or(facts->elsewhere_ns, facts->idle_ns, 0);
+        double making_ns = clamp(own_share * operand_of(finding->search, step), 0, filling_ns);
         repair->spared_host_ns +=
             filling_ns + (optimism_of(repair) == PESSIMISTIC ? 0.5 : 1) * making_ns;
         step->cost_ns += PUT_NS;

@@ -16,11 +16,11 @@ enum {
 };
 
 struct state {
-    bool has_results; /* an array has come back since the latest launch */
+    double result_bytes; /* of the largest download since the latest launch */
 };
 
 struct facts {
-    double staging_ns, after_results;
+    double staging_ns, after_results, after_as_much;
     int64_t start_ns, end_ns;
     uint32_t thread; /* the script's, in JAX */
 };
@@ -31,8 +31,8 @@ static void observe(struct search *search, const struct step *step)
     if (caller_of(search->scripts, step->origin) == CALLER_NATIVE)
         return;
     if (step->engine == ENGINE_KERNELS || step->engine == ENGINE_DOWNLOADS)
-        state->has_results =
-            step->engine == ENGINE_DOWNLOADS && (state->has_results || step->bytes > SCALAR_BYTES);
+        state->result_bytes =
+            step->engine == ENGINE_DOWNLOADS ? fmax(state->result_bytes, step->bytes) : 0;
     if (step->engine != ENGINE_UPLOADS || step->bytes < SMALLEST_BYTES ||
         search->scripts->transfer_ns == 0 || !is_plain_transfer(search->run, step))
         return;
@@ -43,7 +43,8 @@ static void observe(struct search *search, const struct step *step)
     finding->pinned_bytes =
         finding->remedy == PINS_ARRAY ? fmax(finding->pinned_bytes, step->bytes) : 0;
     facts->staging_ns += search->scripts->transfer_ns;
-    facts->after_results += state->has_results;
+    facts->after_results += state->result_bytes > SCALAR_BYTES;
+    facts->after_as_much += state->result_bytes >= step->bytes;
     facts->start_ns = finding->calls ? facts->start_ns : step->call->start_ns;
     facts->end_ns = step->call->start_ns;
     facts->thread = search->scripts->script_thread;
@@ -56,7 +57,8 @@ static void count_look(void *ns, const struct host_look *look)
 }
 
 /* What follows a download may be made from it, and then cannot go up early. But a script that is
- * seen at work for less time than it takes to write the arrays has had them before. */
+ * seen at work for less time than it takes to write the arrays has had them before, unless they are
+ * the downloads themselves. */
 static bool may_use_results(const struct run *run, const struct finding *finding)
 {
     const struct facts *facts = finding->facts;
@@ -64,7 +66,7 @@ static bool may_use_results(const struct run *run, const struct finding *finding
         return false;
     double working_ns = 0;
     struct host_reader reader = {run, count_look, &working_ns, .is_strict = true};
-    return facts->thread == NONE ||
+    return facts->after_as_much > finding->calls / 2 || facts->thread == NONE ||
            host_read(&reader, facts->thread, facts->start_ns, facts->end_ns) <
                (facts->end_ns - facts->start_ns) / 2 ||
            FASTEST_WRITING * working_ns > finding->bytes;

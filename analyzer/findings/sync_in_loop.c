@@ -67,9 +67,10 @@ static bool reads_arrays(const struct facts *facts)
     return facts->array_reads > facts->turns / 2;
 }
 
+/* A reset may start the loop afresh. That says nothing of what the reads are for. */
 static double loop_turns(const struct facts *facts)
 {
-    return facts->pattern.groups / fmax(facts->pattern.loops, 1);
+    return facts->pattern.groups / fmax(fmax(facts->pattern.loops, facts->pattern.restarts), 1);
 }
 
 /* Testing every k turns costs turns / k drains, and up to k needless turns. */

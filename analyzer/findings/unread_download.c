@@ -1,8 +1,8 @@
 /* Downloads that the next one overwrites before the host has had time to read them. The fix
  * downloads only what is used. It takes host samples to know that no other thread reads them. */
+#include "analyzer/base/text.h"
 #include "analyzer/findings/repair.h"
 #include "analyzer/run/host_samples.h"
-#include "analyzer/run/names.h"
 #include "analyzer/run/stack.h"
 
 enum { UNREAD = 1 };
@@ -106,14 +106,14 @@ static void interrupt(struct search *search, const struct seam *seam)
     ((struct state *)search->state)->buffers.count = 0;
 }
 
-/* The driver also calls host functions, which are the user's code. */
+/* Whether the user's code has called it. The driver's own threads run host functions. */
 static bool is_in_driver(const struct run *run, uint32_t frame)
 {
-    static const char *const drivers[] = {"libcuda.so*", NULL};
-    for (struct stack_walk walk = stack_walk_from(run, frame);
-         stack_next(&walk) && !walk.is_users;) {
-        if (walk.module && matches_any(walk.module->name, drivers))
-            return true;
+    bool has_driver = false;
+    for (struct stack_walk walk = stack_walk_from(run, frame); stack_next(&walk);) {
+        if (walk.is_users)
+            return has_driver;
+        has_driver |= walk.module && starts_with(walk.module->name, "libcuda.so");
     }
     return false;
 }

@@ -120,6 +120,7 @@ void schedule_settle(struct schedule *schedule)
     for (struct step step; schedule_next(walk, &step);)
         continue;
     schedule->looks = looks;
+    schedule->has_busy_bystander = looks && has_busy_bystander(run);
     delays_settle(schedule->delays);
 }
 

@@ -25,6 +25,7 @@ static void count_look(void *context, const struct host_look *look)
 {
     struct looks_before *looks = context;
     *(wants_core(look->own) ? &looks->working : &looks->blocked) += look->count;
+    looks->working_ns += wants_core(look->own) ? look->ns : 0;
     looks->blocked_by_threads += waits_for_thread(look->own) ? look->count : 0;
 }
 
@@ -36,8 +37,23 @@ void walk_learn_looks(struct schedule_walk *walk, const struct call *call)
         host_read(&reader, call->thread, walk_last_end_ns(walk, call->thread), call->start_ns);
 }
 
+bool has_busy_bystander(const struct run *run)
+{
+    int64_t from_ns = run->census.first_call_ns, to_ns = run->exiting_ns;
+    for (size_t thread = run->thread_count; thread + 1 < run->sampled.first_samples.count;
+         thread++) {
+        struct looks_before looks = {0};
+        struct host_reader reader = {run, count_look, &looks, .is_strict = true};
+        host_read(&reader, (uint32_t)thread, from_ns, to_ns);
+        if (looks.working_ns > (double)(to_ns - from_ns) / 2)
+            return true;
+    }
+    return false;
+}
+
 /* A thread that is always seen at work before this call waits for no other. One that is seen to
- * wait for another may have been woken between two calls of a thread that is now in the second. */
+ * wait for another may have been woken between two calls of a thread that is now in the second,
+ * unless one without calls is busy enough to be what it waits for. */
 int64_t walk_find_waker(const struct schedule_walk *walk, const struct call *call, int64_t start_ns,
                         struct step *step)
 {
@@ -49,7 +65,8 @@ int64_t walk_find_waker(const struct schedule_walk *walk, const struct call *cal
                                     : (struct looks_before){0};
     if (looks.working >= LEAST_LOOKS && looks.blocked == 0)
         return since_ns;
-    bool is_woken = looks.blocked_by_threads >= max_ns(LEAST_LOOKS, looks.working);
+    bool is_woken = !walk->schedule->has_busy_bystander &&
+                    looks.blocked_by_threads >= max_ns(LEAST_LOOKS, looks.working);
     for (size_t i = 0, count = searched_count(walk); i < count; i++) {
         uint32_t thread = searched_thread(walk, i);
         const struct thread_state *other = &walk->threads[thread];
@@ -155,24 +172,42 @@ static struct passers passers_of(const struct schedule_walk *walk, const struct 
     return passers;
 }
 
+/* Of the other threads' calls that lie within a stretch. */
+struct crowd {
+    double share; /* their time, over the stretch's */
+    int64_t end_ns;
+};
+
+static struct crowd crowd_beside(const struct segment *segment, uint32_t thread, int64_t from_ns,
+                                 int64_t ns)
+{
+    struct crowd crowd = {0};
+    for (size_t i = COUNT_UP_TO(segment->calls, start_ns, from_ns);
+         i < segment->calls.count && segment->calls.items[i].start_ns < from_ns + ns; i++) {
+        const struct call *call = &segment->calls.items[i];
+        if (call->thread == thread || passer_of(call) == PASSER_COUNT ||
+            call_end_ns(call) > from_ns + ns)
+            continue;
+        crowd.share += (double)(call_end_ns(call) - call->start_ns) / (double)ns;
+        crowd.end_ns = max_i64(crowd.end_ns, call_end_ns(call));
+    }
+    return crowd;
+}
+
+/* A load that is slow by itself ends while the others go on as before. */
 span_list crowded_loads_of(const struct run *run, const struct segment *segment)
 {
+    enum { AFTERMATH_PARTS = 8 };
     span_list spans = {0};
     FOR_EACH (phase, run->phases) {
         if (phase->kind != PHASE_MODULE_LOAD || phase->thread == NONE)
             continue;
-        int64_t busy_ns = 0, end_ns = 0;
-        const struct call *calls = segment->calls.items;
-        for (size_t i = COUNT_UP_TO(segment->calls, start_ns, phase->start_ns);
-             i < segment->calls.count && calls[i].start_ns < phase_end_ns(phase); i++) {
-            if (calls[i].thread == phase->thread || passer_of(&calls[i]) == PASSER_COUNT ||
-                call_end_ns(&calls[i]) > phase_end_ns(phase))
-                continue;
-            busy_ns += call_end_ns(&calls[i]) - calls[i].start_ns;
-            end_ns = max_i64(end_ns, call_end_ns(&calls[i]));
-        }
-        if (busy_ns > phase->duration_ns / 2)
-            spans_add(&spans, phase->start_ns, end_ns);
+        struct crowd during =
+            crowd_beside(segment, phase->thread, phase->start_ns, phase->duration_ns);
+        struct crowd after = crowd_beside(segment, phase->thread, phase_end_ns(phase),
+                                          phase->duration_ns / AFTERMATH_PARTS);
+        if (during.share > 0.5 && after.share < during.share / 2)
+            spans_add(&spans, phase->start_ns, during.end_ns);
     }
     return spans;
 }

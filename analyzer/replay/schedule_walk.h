@@ -18,7 +18,7 @@ typedef ARRAY(const struct work *) work_list;
 
 /* What the host samples saw a thread do between its calls, before those of one origin. */
 struct looks_before {
-    double working, blocked, blocked_by_threads;
+    double working, blocked, blocked_by_threads, working_ns;
 };
 
 struct schedule {
@@ -36,6 +36,7 @@ struct schedule {
     struct segment kept;
     work_endings endings;
     struct served_call *order;
+    bool has_busy_bystander;    /* a thread that makes no calls, and runs most of the time */
     struct looks_before *looks; /* by origin; NULL unless several threads were sampled */
 };
 
@@ -113,6 +114,8 @@ void walk_learn_looks(struct schedule_walk *walk, const struct call *call);
  * for. Sets that thread in the step. `call` is NULL in a seam and the exit. */
 int64_t walk_find_waker(const struct schedule_walk *walk, const struct call *call, int64_t start_ns,
                         struct step *step);
+
+bool has_busy_bystander(const struct run *run);
 
 /* The parts of code loads in which other threads' calls kept them out of the driver. That is no
  * start-up, since the others went on with their work. */

@@ -141,7 +141,8 @@ static void hash_upload(struct call_row *call, const void *host)
     struct full_hash *hash = take_full_hash((waiting ? waiting : &own)->account, host, bytes);
     if (!hash) {
         /* The first hash is paid for, so it waits for a later upload. */
-        if (kept_hash(&upload) && slot->upload.is_valid && slot->upload.key == key)
+        if (kept_hash(&upload) && slot->upload.is_valid && slot->upload.key == key &&
+            !slot->upload.serial)
             slot->upload.serial = upload.serial;
         return;
     }

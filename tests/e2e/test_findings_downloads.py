@@ -95,16 +95,16 @@ def test_threads_that_spin_in_their_waits_read_nothing():
     check_promise("tariff_rerate", "unread-download")
 
 
-def jax_results(in_array_ns=4 * MS, own_ns=0, is_kept=False, has_peaks=True):
+def jax_results(in_array_ns=4 * MS, own_ns=0, is_kept=False, has_peaks=True, making_line=11):
     """XLA takes 2 ms to make each array, and the script's thread then fills it."""
     program, size = script(), 10 * MB
     converting = (SITE_PACKAGES + "jax/_src/array.py", 1, "ArrayImpl.__array__")
     program.start_up(US)
     for turn in range(100):
-        peak = dict(peak_host_bytes=1000 * MB + is_kept * turn * size)
+        peak = dict(peak_host_bytes=max(1000 * MB + is_kept * turn * size, 1600 * MB))
         program.sample(**peak if has_peaks else {})
         program.launch("fusion", 100 * US, stream=2, **at(program, 10, native=XLA))
-        program.host(2 * MS, at(program, 11)["stack"], activity=pb.WAITS_FOR_LOCK)
+        program.host(2 * MS, at(program, making_line)["stack"], activity=pb.WAITS_FOR_LOCK)
         program.thread = 2
         where = at(program, 11, native=XLA)
         program.download(size, memory=pb.PINNED, stream=4, **DOWN, **where)
@@ -125,8 +125,25 @@ def test_jax_need_not_make_and_fill_an_array_for_each_download(report_of, own_ns
     assert saving(report) == near(100 * 5.7 * MS, 0.1)
 
 
+def test_the_scripts_own_work_before_a_download_stays(report_of):
+    assert saving(report_of(jax_results(making_line=9))) == near(100 * 3.9 * MS, 0.1)
+
+
 @pytest.mark.parametrize(
     "doubt", [dict(in_array_ns=0, own_ns=4 * MS), dict(is_kept=True), dict(has_peaks=False)]
 )
 def test_no_view_is_advised_if_jax_makes_no_copy_or_the_arrays_may_be_kept(report_of, doubt):
     assert advice(report_of(jax_results(**doubt))) == []
+
+
+def test_a_host_function_may_read_in_a_librarys_code(report_of):
+    program = Program()
+    program.start_up(US)
+    program.host(10 * MS, program.c_stack(("main", 5)))
+    copying = program.stack(("/usr/lib/libcuda.so.1",), ("/usr/lib/libc.so.6", ("memcpy", None, 0)))
+    for _ in range(100):
+        program.launch("advance", MS, stream=7, line=10)
+        program.download(100 * MB, memory=pb.PINNED, stream=7, line=11, **DOWN)
+        program.beside(99, 3 * MS, copying, until=program.done[7] + MS)
+    program.synchronize()
+    assert FINDING not in advice(report_of(program))

@@ -75,6 +75,11 @@ def test_launches_in_a_row_are_priced_on_streams_since_they_may_not_be_split(tmp
     assert kept_share(finding, MS)[1] == pytest.approx(3 / TURNS, rel=0.03)
 
 
+def test_launches_with_other_work_between_them_stay_on_their_stream(report_of):
+    program = looping(kernel("large", line=9), kernel(blocks=1, threads=128))
+    assert "streams" not in of(report_of(program), "small-blocks")[0]["precondition"]
+
+
 @pytest.mark.parametrize("threads", [16, 64])
 def test_work_behind_the_blocks_starts_may_take_any_time_down_to_the_memorys(report_of, threads):
     """A block starts every 0.6 ns, and 3,000 GB/s moves two words for each thread."""

@@ -389,3 +389,26 @@ def test_a_memset_starts_a_loop_afresh_and_its_result_is_not_the_test(report_of,
         program.download(result_bytes, line=12, source_address=2 << 44, address=2 << 32)
     (finding,) = [each for each in report_of(program)["findings"] if each["id"] == "sync-in-loop"]
     assert finding["line"] == 11 and "only every 10 iterations" in finding["fix"]
+
+
+@pytest.mark.parametrize(
+    ("memset_line", "feeds", "words"),
+    [
+        (lambda turn: turn % 25 == 24 and 9, False, "only every 5 iterations"),
+        (lambda turn: 8 + turn % 2, False, "only every 30 iterations"),
+        (lambda turn: turn % 25 == 24 and 9, True, "Keep the value on the device"),
+    ],
+)
+def test_a_memset_says_nothing_of_what_a_read_is_for(report_of, memset_line, feeds, words):
+    program = Program()
+    for turn in range(900):
+        program.launch("reduce", 10 * US, line=10)
+        program.download(4, line=11, source_address=DEVICE, address=HOST, content_hash=turn + 1)
+        if memset_line(turn):
+            program.call("cudaMemsetAsync", pb.MEMSET, line=memset_line(turn), flags=pb.ASYNC)
+            program.queue("other", 7, 2 * US, operation=pb.MEMSET, bytes=MB)
+        if feeds:
+            program.launch("scale", 10 * US, line=12)
+    program.launch("finish", 10 * US, line=20)
+    program.synchronize(line=21)
+    assert words in report_of(program)["findings"][0]["fix"]

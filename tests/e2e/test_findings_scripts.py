@@ -85,6 +85,11 @@ def test_a_batch_that_may_be_made_from_results_cannot_go_up_early(report_of, mak
     assert (("pageable-transfer", 10) in advice(report_of(program))) == is_found
 
 
+def test_an_upload_as_small_as_the_result_may_be_that_result(report_of):
+    program = jax_loop(2 * MS, True, 100 * US, read_bytes=4 * MB, making_ns=0)
+    assert ("pageable-transfer", 10) not in advice(report_of(program))
+
+
 def test_the_case_of_jax():
     found = advice(analyzer.data(case("jax.pb")))
     assert set(found) == {("sync-in-loop", 28), ("pageable-transfer", 27)}

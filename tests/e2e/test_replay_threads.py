@@ -189,8 +189,26 @@ def test_a_pipelines_first_stage_waits_for_a_last_one_that_is_always_in_a_call()
     check_promise("tablet_relight", "pageable-transfer")
 
 
-def test_a_code_load_that_other_threads_keep_waiting_is_no_start_up(report_of):
-    """Thread 2's first launch gets into the driver only once thread 1 has finished."""
+def test_a_thread_that_waits_for_a_busy_decoder_gains_nothing_from_anothers_fix(report_of):
+    program = Program()
+    program.start_up(US)
+    start_ns = program.now
+    for turn in range(100):
+        program.upload(100 * MB, stream=1, line=10, data=turn)
+    ns, program.thread, program.now = (program.now - start_ns) // 50, 2, start_ns
+    for _ in range(50):
+        program.host(ns, program.c_stack(("consume", 19)), activity=pb.WAITS_FOR_LOCK)
+        program.beside(3, ns, program.c_stack(("decode", 40)))
+        program.launch("work", 100 * US, stream=2, line=20)
+    program.synchronize(stream=2, line=21)
+    program.calls.sort(key=lambda call: call["start_ns"])
+    program.work.sort(key=lambda work: work["start_ns"])
+    assert "pageable-transfer" not in [each["id"] for each in report_of(program)["findings"]]
+
+
+@pytest.mark.parametrize("later_launches", [0, 5000])
+def test_a_code_load_that_other_threads_keep_waiting_is_no_start_up(report_of, later_launches):
+    """Thread 2's first launch ends once thread 1 has finished, or else is slow by itself."""
     launches, program = 20_000, Program()
     program.start_up(US)
     start_ns, program.thread = program.now, 2
@@ -205,8 +223,12 @@ def test_a_code_load_that_other_threads_keep_waiting_is_no_start_up(report_of):
     program.phases.append(dict(kind=pb.MODULE_LOAD, **load))
     program.thread = 2
     program.synchronize(stream=2)
+    program.thread = 1
+    for _ in range(later_launches):
+        program.launch("tiny", US, blocks=1, stream=1, line=10)
     report = report_of(program)
     assert report["replay"]["wall_ns"] == pytest.approx(program.wall_ns, rel=0.01)
     (finding,) = report["findings"]
     assert finding["id"] == "launch-bound"
-    assert launches * 3.5 * US < finding["saving_ns"]["value"] < launches * CALL_NS
+    sped_up = later_launches or launches
+    assert sped_up * 3.5 * US < finding["saving_ns"]["value"] < sped_up * CALL_NS
