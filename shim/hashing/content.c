@@ -109,6 +109,16 @@ static struct full_hash *take_full_hash(hash_account payer, const void *host, in
     return NULL;
 }
 
+/* A first hash that is slower than planned leaves no time for the second, and a short run may not
+ * earn another try. So large data is first timed on a piece. */
+static void time_account(const struct sighting *nominee, const void *host, int64_t bytes)
+{
+    enum { PIECES = 16, LEAST_PIECE_BYTES = 1 << 20 };
+    if (nominee->is_valid && bytes / PIECES >= LEAST_PIECE_BYTES && !hashes_all() &&
+        !hash_budget_is_timed(nominee->account))
+        free(take_full_hash(nominee->account, host, bytes / PIECES));
+}
+
 static int64_t compare(const struct sighting *earlier, const struct full_hash *hash)
 {
     const struct full_hash *earlier_hash = kept_hash(earlier);
@@ -129,6 +139,7 @@ static void hash_upload(struct call_row *call, const void *host)
     struct sighting download = nominate(&slot->download, key, bytes);
     if (!download.is_valid)
         download = nominate_place(host, bytes);
+    time_account(download.is_valid ? &download : &upload, host, bytes);
     struct sighting own = slot->upload = sighting_of(call, key);
 
     /* A comparison was paid for when its first hash was taken. */

@@ -68,6 +68,11 @@ void hash_budget_earn(hash_account number, int64_t bytes)
     account->repeated_bytes = repeated_bytes;
 }
 
+bool hash_budget_is_timed(hash_account number)
+{
+    return accounts[number].ns_per_byte > 0;
+}
+
 bool hash_budget_pay(hash_account number, int64_t bytes, int hashes)
 {
     struct account *account = &accounts[number];

@@ -14,6 +14,9 @@ hash_account hash_account_of(int64_t stack_id, int64_t bytes);
 /* Samples say that a copy of this account's has come again. */
 void hash_budget_earn(hash_account account, int64_t bytes);
 
+/* Whether it knows how fast its data is hashed. Until then it goes by a guess. */
+bool hash_budget_is_timed(hash_account account);
+
 /* Pays in advance for the hashes that a comparison needs. False if there is too little. */
 bool hash_budget_pay(hash_account account, int64_t bytes, int hashes);
 

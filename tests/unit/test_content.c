@@ -8,6 +8,7 @@
 struct settings settings = {.hashing = GPUPROF__HASHING__HASHING_SAMPLED};
 
 static bool can_open, can_hash;
+static int64_t timed_bytes;
 
 hash_account hash_account_of(int64_t stack_id, int64_t bytes)
 {
@@ -17,6 +18,12 @@ hash_account hash_account_of(int64_t stack_id, int64_t bytes)
 void hash_budget_earn(hash_account account, int64_t bytes)
 {
     (void)account, (void)bytes;
+}
+
+bool hash_budget_is_timed(hash_account account)
+{
+    (void)account;
+    return timed_bytes > 0;
 }
 
 bool hash_budget_pay(hash_account account, int64_t bytes, int hashes)
@@ -39,7 +46,8 @@ int64_t hash_budget_begin(hash_account account, int64_t bytes)
 void hash_budget_end(hash_account account, int64_t allowed_ns, int64_t spent_ns,
                      int64_t hashed_bytes)
 {
-    (void)account, (void)allowed_ns, (void)spent_ns, (void)hashed_bytes;
+    (void)account, (void)allowed_ns, (void)spent_ns;
+    timed_bytes += hashed_bytes;
 }
 
 static struct call_row upload(bool opens, bool hashes)
@@ -61,9 +69,24 @@ TEST(a_first_hash_waits_until_there_is_time_for_the_second)
     assert_true(upload(false, true).full_hash == ABSENT);
 }
 
+TEST(large_data_that_repeats_is_timed_on_a_piece_once)
+{
+    enum { BYTES = 32 << 20 };
+    char *data = calloc(BYTES, 1);
+    can_open = false;
+    can_hash = true;
+    timed_bytes = 0;
+    for (int i = 0; i < 3; i++) {
+        content_hash_copy(&(struct call_row){.bytes = BYTES}, data, true);
+        assert_int_equal(timed_bytes, i ? BYTES / 16 : 0);
+    }
+    free(data);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(a_first_hash_waits_until_there_is_time_for_the_second)};
+        cmocka_unit_test(a_first_hash_waits_until_there_is_time_for_the_second),
+        cmocka_unit_test(large_data_that_repeats_is_timed_on_a_piece_once)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
