@@ -60,8 +60,9 @@ def test_a_long_start_is_thinned_out_and_keeps_its_time(machine):
     assert sum(row.activity == pb.RUNNING and "compute" in row.names for row in run.rows) < 1300
 
 
-@pytest.mark.parametrize("steps", ["kernel 60 launch 1", "launch 1 kernel 60"])
+@pytest.mark.parametrize("steps", ["kernel 180 launch 1", "launch 1 kernel 60"])
 def test_time_in_the_kernel_goes_to_the_function_that_caused_it(machine, steps):
+    """Before the first launch there are only ticks, and page faults may go 0.3 s without one."""
     run = run_steps(machine, steps)
     for name in ("read_zeros", "read_in_pieces", "touch_pages"):
         assert 0.5 < time_ns(run.rows, name) / run.own[name] < 2, name
