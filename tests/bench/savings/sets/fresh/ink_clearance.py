@@ -67,7 +67,7 @@ def compare_schedules(schedules, mode):
 
     outcomes = []
     for schedule in schedules:
-        if mode == "slow":
+        if mode == "slow":  # noqa: SIM108 - each form has its own line
             pigment = scan.cuda()
         else:
             pigment = resident

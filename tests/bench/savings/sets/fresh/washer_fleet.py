@@ -94,7 +94,7 @@ def main(argv):
     took = time.perf_counter() - began
 
     print("checksum", result)
-    print("loop_s %.4f" % took)
+    print(f"loop_s {took:.4f}")
 
 
 if __name__ == "__main__":

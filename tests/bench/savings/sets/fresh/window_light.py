@@ -122,5 +122,5 @@ if __name__ == "__main__":
     release_memory()
     clock = time.perf_counter() - clock
 
-    print("checksum {}".format(signature))
-    print("loop_s {:.4f}".format(clock))
+    print(f"checksum {signature}")
+    print(f"loop_s {clock:.4f}")
