@@ -174,8 +174,7 @@ static void merge(void *whole_facts, const void *other_facts)
         whole->rounds[i] += other->rounds[i];
 }
 
-/* Of the launches' time, what the busiest stream has. Only those in a row share streams.
- */
+/* Of the launches' time, what the busiest stream has. Only those in a row share streams. */
 static double share_on_streams(const struct finding *finding, enum optimism optimism)
 {
     const struct facts *facts = finding->facts;
@@ -268,8 +267,7 @@ static const char *describe(const struct search *search, struct finding *finding
     if (may_use_streams(finding))
         notes_add(&finding->arithmetic,
                   "Unsplit, on %d streams, the launches would take at least %s. The saving is for "
-                  "the slower "
-                  "of the two fixes, and its low end for %d streams.",
+                  "the slower of the two fixes, and its low end for %d streams.",
                   HARDWARE_QUEUES,
                   duration_text(share_on_streams(finding, TYPICAL) * facts->kernel_ns).text,
                   FEWEST_STREAMS);

@@ -17,11 +17,9 @@ struct state {
 };
 
 struct facts {
-    double
-        filling_ns; /* of all its arrays: first the most that the calls allow, then what was seen */
-    double largest_bytes;
-    double idle_ns,
-        elsewhere_ns; /* between kernels and downloads; and the script's other lines' part */
+    double filling_ns;   /* of all its arrays: first what the calls allow, then what was seen */
+    double idle_ns;      /* between kernels and downloads */
+    double elsewhere_ns; /* the part of that which the script spent on other lines */
     int64_t start_ns, end_ns;
     uint32_t thread; /* the script's */
 };
@@ -74,7 +72,7 @@ static void observe(struct search *search, const struct step *step)
     struct facts *facts = finding->facts;
     facts->start_ns = finding->calls ? facts->start_ns : step->call->start_ns;
     facts->thread = scripts->script_thread;
-    facts->largest_bytes = fmax(facts->largest_bytes, step->bytes);
+    finding->pinned_bytes = fmax(finding->pinned_bytes, 2 * step->bytes); /* and the one before */
     int64_t start_ns = step->call->start_ns;
     uint32_t idle_ns = (uint32_t)clamp(
         fmin((double)(start_ns - scripts->kernels_end_ns), scripts->span_ns), 0, UINT32_MAX);
@@ -106,7 +104,6 @@ static void conclude(struct search *search)
         struct facts *facts = finding->facts;
         struct line_looks looks = looks_at(finding, facts->start_ns, facts->end_ns);
         facts->filling_ns = fmin(facts->filling_ns, looks.filling_ns);
-        finding->pinned_bytes = 2 * facts->largest_bytes; /* this array, and the one before */
         finding->bound_ns = finding->calls < LEAST_DOWNLOADS || looks.filling_looks < LEAST_LOOKS ||
                                     !lets_go_of_arrays(search->run, finding)
                                 ? 0

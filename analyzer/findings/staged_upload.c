@@ -51,11 +51,6 @@ static void observe(struct search *search, const struct step *step)
     charge_call(search, finding, step, ns);
 }
 
-static void count_look(void *ns, const struct host_look *look)
-{
-    *(double *)ns += wants_core(look->own) ? look->ns : 0;
-}
-
 /* What follows a download may be made from it, and then cannot go up early. But a script that is
  * seen at work for less time than it takes to write the arrays has had them before, unless they are
  * the downloads themselves. */
@@ -64,12 +59,11 @@ static bool may_use_results(const struct run *run, const struct finding *finding
     const struct facts *facts = finding->facts;
     if (facts->after_results <= finding->calls / 2)
         return false;
-    double working_ns = 0;
-    struct host_reader reader = {run, count_look, &working_ns, .is_strict = true};
-    return facts->after_as_much > finding->calls / 2 || facts->thread == NONE ||
-           host_read(&reader, facts->thread, facts->start_ns, facts->end_ns) <
-               (facts->end_ns - facts->start_ns) / 2 ||
-           FASTEST_WRITING * working_ns > finding->bytes;
+    if (facts->after_as_much > finding->calls / 2 || facts->thread == NONE)
+        return true;
+    struct host_work work = host_work_of(run, facts->thread, facts->start_ns, facts->end_ns);
+    return work.covered_ns < (facts->end_ns - facts->start_ns) / 2 ||
+           FASTEST_WRITING * work.working_ns > finding->bytes;
 }
 
 static void conclude(struct search *search)

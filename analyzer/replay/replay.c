@@ -45,11 +45,12 @@ struct driver_use {
     uint8_t passed_by;
     double passed_ns; /* still to come */
     struct lockings before;
+    double start_ns;
 };
 
 struct replay {
     struct queues queues;
-    double *thread_ns, *call_start_ns;
+    double *thread_ns;
     struct driver_use *driver_uses; /* by thread */
     struct lockings lockings[PASSER_COUNT + 1];
     struct device_state **devices;            /* made on first use */
@@ -68,7 +69,6 @@ struct replay *replay_create(const struct run *run)
     struct replay *replay = allocate(1, sizeof *replay);
     replay->queues = queues_create(run);
     replay->thread_ns = allocate(run->thread_count + REPLAY_ADDED_THREADS, sizeof(double));
-    replay->call_start_ns = allocate(run->thread_count + REPLAY_ADDED_THREADS, sizeof(double));
     replay->driver_uses =
         allocate(run->thread_count + REPLAY_ADDED_THREADS, sizeof *replay->driver_uses);
     replay->devices = allocate(run->devices.count, sizeof *replay->devices);
@@ -232,13 +232,14 @@ static void pass_edge(struct replay *replay)
     replay->next_edge = is_end ? INT64_MAX : loop->end_call;
 }
 
-static inline void note_driver_use(struct replay *replay, const struct step *step)
+static inline void note_driver_use(struct replay *replay, const struct step *step, double start_ns)
 {
     enum passer passer = step->call && step->could_pass ? passer_of(step->call) : PASSER_COUNT;
     replay->lockings[passer].all++;
     replay->lockings[passer].kept += takes_driver(step);
-    replay->driver_uses[step->thread] = (struct driver_use){
-        step->holds_driver, step->passed_by, step->passed_ns, replay->lockings[step->passed_by]};
+    replay->driver_uses[step->thread] =
+        (struct driver_use){step->holds_driver, step->passed_by, step->passed_ns,
+                            replay->lockings[step->passed_by], start_ns};
 }
 
 /* The calls that passed the thread's last one have been replayed by the time that it is needed. */
@@ -264,23 +265,21 @@ INLINED struct step_times play(struct replay *replay, const struct step *step)
         begin_excerpt(replay, step->excerpt);
     bool is_call = !step->added && !step->continues_call;
     bool after_start = step->after_start && step->after_thread != step->thread;
-    if (is_call) {
-        settle_passing(replay, after_start ? step->thread : step->after_thread);
+    if (is_call && !after_start)
+        settle_passing(replay, step->after_thread);
+    if (is_call)
         settle_passing(replay, step->thread);
-    }
-    double now_ns =
-        max_ns((after_start ? replay->call_start_ns : replay->thread_ns)[step->after_thread],
-               replay->resumed_ns);
+    double now_ns = max_ns(after_start ? replay->driver_uses[step->after_thread].start_ns
+                                       : replay->thread_ns[step->after_thread],
+                           replay->resumed_ns);
     spend(replay, &now_ns, step->gap_ns, CLASS_HOST, 1);
     now_ns = max_ns(now_ns + step->start_up_ns, replay->thread_ns[step->thread]);
     struct step_times times = {now_ns - step->gap_ns - step->start_up_ns, .call_start_ns = now_ns};
     if (step->awaited_mark != NONE)
         queues_await_mark(&replay->queues, step);
     now_ns = max_ns(now_ns, queues_wait_over_ns(&replay->queues, step));
-    if (is_call) {
-        replay->call_start_ns[step->thread] = times.call_start_ns;
-        note_driver_use(replay, step);
-    }
+    if (is_call)
+        note_driver_use(replay, step, times.call_start_ns);
     if (step->held_ns > 0 && step->is_overtaken)
         now_ns = max_ns(now_ns, replay->thread_ns[step->holder]);
     else if (step->held_ns > 0 && replay->driver_uses[step->holder].holds)
@@ -330,7 +329,6 @@ struct replay_result replay_finish(struct replay *replay)
         free(queue->end_ns.items);
     free(replay->launch_queues.items);
     free(replay->thread_ns);
-    free(replay->call_start_ns);
     free(replay->driver_uses);
     queues_destroy(&replay->queues);
     free(replay);

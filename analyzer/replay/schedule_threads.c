@@ -25,7 +25,6 @@ static void count_look(void *context, const struct host_look *look)
 {
     struct looks_before *looks = context;
     *(wants_core(look->own) ? &looks->working : &looks->blocked) += look->count;
-    looks->working_ns += wants_core(look->own) ? look->ns : 0;
     looks->blocked_by_threads += waits_for_thread(look->own) ? look->count : 0;
 }
 
@@ -42,10 +41,8 @@ bool has_busy_bystander(const struct run *run)
     int64_t from_ns = run->census.first_call_ns, to_ns = run->exiting_ns;
     for (size_t thread = run->thread_count; thread + 1 < run->sampled.first_samples.count;
          thread++) {
-        struct looks_before looks = {0};
-        struct host_reader reader = {run, count_look, &looks, .is_strict = true};
-        host_read(&reader, (uint32_t)thread, from_ns, to_ns);
-        if (looks.working_ns > (double)(to_ns - from_ns) / 2)
+        if (host_work_of(run, (uint32_t)thread, from_ns, to_ns).working_ns >
+            (double)(to_ns - from_ns) / 2)
             return true;
     }
     return false;

@@ -18,7 +18,7 @@ typedef ARRAY(const struct work *) work_list;
 
 /* What the host samples saw a thread do between its calls, before those of one origin. */
 struct looks_before {
-    double working, blocked, blocked_by_threads, working_ns;
+    double working, blocked, blocked_by_threads;
 };
 
 struct schedule {

@@ -30,6 +30,15 @@ struct host_reader {
  * thread stands in. It is quickest if stretches come in order. */
 int64_t host_read(struct host_reader *reader, uint32_t thread, int64_t from_ns, int64_t to_ns);
 
+struct host_work {
+    double working_ns;  /* on a core, or waiting for one */
+    int64_t covered_ns; /* by samples */
+};
+
+/* Of that thread alone, in a stretch. */
+struct host_work host_work_of(const struct run *run, uint32_t thread, int64_t from_ns,
+                              int64_t to_ns);
+
 /* "waits for a lock"; NULL for THREAD_RUNNING. */
 const char *activity_text(unsigned activity);
 const char *activity_key(unsigned activity); /* "lock", "running" */
