@@ -13,8 +13,8 @@ struct state {
     } * threads;
     struct user {
         uint32_t thread; /* 1 more; 0 if none yet */
-        bool is_shared;
-    } * users; /* by stream */
+        bool is_shared;  /* since the latest wait of a thread that uses it */
+    } * users;           /* by stream */
 };
 
 struct facts {
@@ -43,8 +43,9 @@ static void observe_wait(struct search *search, const struct step *step)
         return;
     struct finding *finding = finding_at(search, step->origin, NULL);
     struct facts *facts = finding->facts;
-    if (thread.has_several || state->users[thread.stream].is_shared ||
-        search->run->streams.items[thread.stream].is_default) {
+    bool is_shared = state->users[thread.stream].is_shared;
+    state->users[thread.stream].is_shared = false;
+    if (thread.has_several || is_shared || search->run->streams.items[thread.stream].is_default) {
         facts->doubtful++;
         return;
     }

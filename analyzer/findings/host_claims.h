@@ -24,7 +24,13 @@ struct claim {
     struct claim_key key;
     ARRAY(struct gap_look) looks;
     double ns;
+    bool is_steady; /* only the gaps of the steady steps were looked at */
 };
+
+static inline bool gap_is_steady(const struct loop *loop, const struct host_gap *gap)
+{
+    return gap->call >= loop->steady_call && gap->call < loop->end_call;
+}
 
 /* Starts zeroed. */
 struct claims {

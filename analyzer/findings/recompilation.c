@@ -4,13 +4,9 @@
 
 enum { COMPILES_ONCE = 1 };
 
-/* A first validation compiles in one turn, and a last, shorter batch in another. */
+/* A first validation compiles in one turn, and a last, shorter batch in another. A loop with fewer
+ * turns than this has to compile in them all. */
 enum { LEAST_TURNS = 8 };
-
-static bool is_steady(const struct loop *loop, const struct host_gap *gap)
-{
-    return gap->call >= loop->steady_call && gap->call < loop->end_call;
-}
 
 /* The turns are taken to have equally many calls. Moves are spread over gaps that did not compile,
  * so only the looks tell. */
@@ -30,15 +26,14 @@ static double count_turns(const struct search *search, const struct claim *claim
     return turns;
 }
 
-static void judge(struct search *search, const struct claim *claim)
+static void judge(struct search *search, struct claim *claim)
 {
     double turns = count_turns(search, claim);
-    if (turns < LEAST_TURNS)
+    if (turns < clamp((double)search->report->turns.figures.steady_count, 2, LEAST_TURNS))
         return;
+    claim->is_steady = true;
     struct finding *finding = claim_finding(search, claim, false);
     *(double *)finding->facts = turns;
-    FOR_EACH (move, finding->moves)
-        move->ns = is_steady(&search->run->loop, move->gap) ? move->ns : 0;
     mark_moves(search, finding);
 }
 
@@ -66,7 +61,7 @@ static void conclude(struct search *search)
         enum caller caller = caller_of(search->scripts, gap->origin);
         bool is_helpers = caller == CALLER_XLA && run->sampled.main_thread != NONE;
         reading.gap = gap;
-        if (caller != CALLER_NATIVE && is_steady(&run->loop, gap))
+        if (caller != CALLER_NATIVE && gap_is_steady(&run->loop, gap))
             host_read(&reader, is_helpers ? run->sampled.main_thread : gap->thread, gap->start_ns,
                       gap->end_ns);
     }

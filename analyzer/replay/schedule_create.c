@@ -26,6 +26,7 @@ struct schedule *schedule_create(const struct run *run)
                           .queue_full = spans_of(run, SPANS_QUEUE_FULL),
                           .delays = delays_create(run),
                           .engine_uses = engine_uses_of(run),
+                          .pauses = allocate(run->thread_count, sizeof(struct pauses)),
                           .has_unnamed_waits = may_have_unnamed_waits(run),
                           .shares_queues = run->streams.count > HARDWARE_QUEUES ||
                                            run->thread_count > HARDWARE_QUEUES,
@@ -122,6 +123,8 @@ void schedule_settle(struct schedule *schedule)
     schedule->looks = looks;
     schedule->has_busy_bystander = looks && has_busy_bystander(run);
     delays_settle(schedule->delays);
+    for (size_t i = 0; i < run->thread_count; i++)
+        pauses_settle(&schedule->pauses[i]);
 }
 
 void schedule_destroy(struct schedule *schedule)
@@ -141,6 +144,7 @@ void schedule_destroy(struct schedule *schedule)
     free(schedule->endings.items);
     free(schedule->order);
     free(schedule->looks);
+    free(schedule->pauses);
     free(schedule);
 }
 

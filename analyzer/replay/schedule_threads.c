@@ -1,84 +1,7 @@
-/* What a run's threads wait for in each other: in the program, and in the driver. */
+/* How a run's threads keep each other out of the driver. */
 #include "analyzer/replay/schedule_walk.h"
 
-#include "analyzer/run/host_samples.h"
 #include "analyzer/run/stack.h"
-
-/* Of very many threads, only those of the latest calls are looked at. */
-enum { MOST_SEARCHED = 256 };
-
-static size_t searched_count(const struct schedule_walk *walk)
-{
-    return walk->run->thread_count > MOST_SEARCHED
-               ? (size_t)min_i64((int64_t)walk->next_call, MOST_SEARCHED)
-               : walk->run->thread_count;
-}
-
-static uint32_t searched_thread(const struct schedule_walk *walk, size_t index)
-{
-    return walk->run->thread_count > MOST_SEARCHED
-               ? walk->segment->calls.items[walk->next_call - 1 - index].thread
-               : (uint32_t)index;
-}
-
-static void count_look(void *context, const struct host_look *look)
-{
-    struct looks_before *looks = context;
-    *(wants_core(look->own) ? &looks->working : &looks->blocked) += look->count;
-    looks->blocked_by_threads += waits_for_thread(look->own) ? look->count : 0;
-}
-
-void walk_learn_looks(struct schedule_walk *walk, const struct call *call)
-{
-    struct host_reader reader = {walk->run, count_look, &walk->learned_looks[call->origin],
-                                 .is_strict = true};
-    if (walk->threads[call->thread].start_ns != 0)
-        host_read(&reader, call->thread, walk_last_end_ns(walk, call->thread), call->start_ns);
-}
-
-bool has_busy_bystander(const struct run *run)
-{
-    int64_t from_ns = run->census.first_call_ns, to_ns = run->exiting_ns;
-    for (size_t thread = run->thread_count; thread + 1 < run->sampled.first_samples.count;
-         thread++) {
-        if (host_work_of(run, (uint32_t)thread, from_ns, to_ns).working_ns >
-            (double)(to_ns - from_ns) / 2)
-            return true;
-    }
-    return false;
-}
-
-/* A thread that is always seen at work before this call waits for no other. One that is seen to
- * wait for another may have been woken between two calls of a thread that is now in the second,
- * unless one without calls is busy enough to be what it waits for. */
-int64_t walk_find_waker(const struct schedule_walk *walk, const struct call *call, int64_t start_ns,
-                        struct step *step)
-{
-    enum { LEAST_LOOKS = 3 };
-    const struct thread_state *own = &walk->threads[step->thread];
-    int64_t since_ns = walk_last_end_ns(walk, step->thread);
-    struct looks_before looks = call && walk->schedule->looks && own->start_ns != 0
-                                    ? walk->schedule->looks[call->origin]
-                                    : (struct looks_before){0};
-    if (looks.working >= LEAST_LOOKS && looks.blocked == 0)
-        return since_ns;
-    bool is_woken = !walk->schedule->has_busy_bystander &&
-                    looks.blocked_by_threads >= max_ns(LEAST_LOOKS, looks.working);
-    for (size_t i = 0, count = searched_count(walk); i < count; i++) {
-        uint32_t thread = searched_thread(walk, i);
-        const struct thread_state *other = &walk->threads[thread];
-        int64_t end_ns = walk_last_end_ns(walk, thread);
-        bool after_start = is_woken && end_ns > start_ns;
-        int64_t woken_ns = after_start ? other->start_ns : end_ns;
-        if (woken_ns <= start_ns && woken_ns > since_ns &&
-            (own->team == NONE || own->team != other->team)) {
-            since_ns = woken_ns;
-            step->after_thread = thread;
-            step->after_start = after_start;
-        }
-    }
-    return since_ns;
-}
 
 /* All of XLA's calls but its launches come from a pool, whose threads act for the script's. */
 static bool is_threads_own(const struct run *run, const struct call *call)
@@ -107,9 +30,9 @@ void walk_meet_threads(struct schedule_walk *walk, struct step *step)
     struct thread_state *own = &walk->threads[call->thread];
     int64_t first_start_ns = INT64_MAX;
     walk->released_ns = call->start_ns;
-    size_t count = call->start_ns < walk->in_call_until_ns ? searched_count(walk) : 0;
+    size_t count = call->start_ns < walk->in_call_until_ns ? walk_searched_count(walk) : 0;
     for (size_t i = 0; i < count; i++) {
-        uint32_t thread = searched_thread(walk, i);
+        uint32_t thread = walk_searched_thread(walk, i);
         struct thread_state *other = &walk->threads[thread];
         if (other == own || other->return_ns <= call->start_ns)
             continue;

@@ -44,6 +44,9 @@ static void call_step(struct schedule_walk *walk, struct step *step)
     prefetch_ahead(call);
     if (call->work_count)
         prefetch_ahead(call->work[0]);
+    if (walk->learning)
+        walk->schedule->pauses[call->thread].in_calls_ns +=
+            (double)(call_end_ns(call) - call->start_ns);
     if (walk->learned_looks)
         walk_learn_looks(walk, call);
     begin_step(walk, call->thread, call->start_ns, call, step);

@@ -21,6 +21,13 @@ struct looks_before {
     double working, blocked, blocked_by_threads;
 };
 
+/* A thread's time between its last call and a later end of another thread's, by powers of two. */
+struct pauses {
+    float ns[32];
+    double in_calls_ns;
+    int64_t shortest_wait_ns; /* 0 until pauses_settle() */
+};
+
 struct schedule {
     const struct run *run;
     span_list recorder, start_up_or_recorder, queue_full, crowded_loads;
@@ -37,6 +44,7 @@ struct schedule {
     work_endings endings;
     struct served_call *order;
     bool has_busy_bystander;    /* a thread that makes no calls, and runs most of the time */
+    struct pauses *pauses;      /* by thread */
     struct looks_before *looks; /* by origin; NULL unless several threads were sampled */
 };
 
@@ -108,6 +116,23 @@ static inline int64_t walk_last_end_ns(const struct schedule_walk *walk, uint32_
     return max_i64(walk->threads[thread].last_end_ns, walk->resumed_ns);
 }
 
+/* Of very many threads, only those of the latest calls are looked at. */
+enum { MOST_SEARCHED = 256 };
+
+static inline size_t walk_searched_count(const struct schedule_walk *walk)
+{
+    return walk->run->thread_count > MOST_SEARCHED
+               ? (size_t)min_i64((int64_t)walk->next_call, MOST_SEARCHED)
+               : walk->run->thread_count;
+}
+
+static inline uint32_t walk_searched_thread(const struct schedule_walk *walk, size_t index)
+{
+    return walk->run->thread_count > MOST_SEARCHED
+               ? walk->segment->calls.items[walk->next_call - 1 - index].thread
+               : (uint32_t)index;
+}
+
 void walk_learn_looks(struct schedule_walk *walk, const struct call *call);
 
 /* From when the host code before `start_ns` counts, if another thread's call may be what it waited
@@ -116,6 +141,8 @@ int64_t walk_find_waker(const struct schedule_walk *walk, const struct call *cal
                         struct step *step);
 
 bool has_busy_bystander(const struct run *run);
+
+void pauses_settle(struct pauses *pauses);
 
 /* The parts of code loads in which other threads' calls kept them out of the driver. That is no
  * start-up, since the others went on with their work. */

@@ -189,13 +189,21 @@ def test_polling_is_replayed_with_its_delay_which_goes_if_it_is_sleep(report_of,
 
 
 @pytest.mark.parametrize("ns", [100 * MS, 30 * MS])
-@pytest.mark.parametrize(("compiles", "found"), [(range(TURNS), True), ((0, 20, 39), False)])
-def test_compiling_is_a_finding_if_it_goes_on(report_of, compiles, found, ns):
+@pytest.mark.parametrize(
+    ("turns", "compiles", "found"),
+    [
+        (TURNS, range(TURNS), True),
+        (TURNS, (0, 20, 39), False),
+        (6, range(6), True),
+        (6, (0, 3, 5), False),
+    ],
+)
+def test_compiling_is_a_finding_if_it_goes_on(report_of, turns, compiles, found, ns):
     program = script()
     compiler = program.python_stack(
         (SCRIPT, 10, "main"), (SITE_PACKAGES + "jax/_src/compiler.py", 1, "backend_compile")
     )
-    for turn in range(TURNS):
+    for turn in range(turns):
         program.host(ns * (turn in compiles), compiler)
         program.host(300 * US)
         program.launch("fusion", 20 * MS, **at(program, 10, native=XLA))

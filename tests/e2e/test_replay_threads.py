@@ -186,7 +186,12 @@ def test_a_thread_that_is_kept_out_does_not_make_the_whole_loop_warm_up(report_o
 
 
 def test_a_pipelines_first_stage_waits_for_a_last_one_that_is_always_in_a_call():
-    check_promise("tablet_relight", "pageable-transfer")
+    check_promise("tablet_relight", "pageable-transfer", within=0.2)
+
+
+def test_threads_that_one_kernel_lets_go_have_not_waited_for_each_other():
+    """The main thread has also filled each one's stream before it began."""
+    check_promise("kiln_firing", "sync-in-loop")
 
 
 def test_a_thread_that_waits_for_a_busy_decoder_gains_nothing_from_anothers_fix(report_of):

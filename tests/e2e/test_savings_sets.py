@@ -92,6 +92,10 @@ def test_pinning_also_speeds_up_the_edits_that_another_fix_still_sends():
     assert report["combined_saving_ns"]["value"] >= pinning["saving_alone_ns"]["value"]
 
 
+def test_a_loop_of_three_steps_that_all_compile():
+    check_promise("balloon_drift", "recompilation", within=0.2)
+
+
 def test_launches_of_a_small_grid_may_run_side_by_side():
     check_promise("tread_wear", "small-blocks", within=0.03)
 
