@@ -64,6 +64,7 @@ int64_t walk_find_waker(const struct schedule_walk *walk, const struct call *cal
         return since_ns;
     struct pauses *pauses = &walk->schedule->pauses[step->thread];
     int64_t own_end_ns = since_ns;
+    int64_t earliest_ns = own_end_ns + (looks.blocked > 0 ? 0 : pauses->shortest_wait_ns);
     bool is_woken = !walk->schedule->has_busy_bystander &&
                     looks.blocked_by_threads >= max_ns(LEAST_LOOKS, looks.working);
     for (size_t i = 0, count = walk_searched_count(walk); i < count; i++) {
@@ -72,8 +73,7 @@ int64_t walk_find_waker(const struct schedule_walk *walk, const struct call *cal
         int64_t end_ns = walk_last_end_ns(walk, thread);
         bool after_start = is_woken && end_ns > start_ns;
         int64_t woken_ns = after_start ? other->start_ns : end_ns;
-        if (woken_ns <= start_ns && woken_ns > since_ns &&
-            woken_ns - own_end_ns >= pauses->shortest_wait_ns &&
+        if (woken_ns <= start_ns && woken_ns > since_ns && woken_ns >= earliest_ns &&
             (own->team == NONE || own->team != other->team)) {
             since_ns = woken_ns;
             step->after_thread = thread;
