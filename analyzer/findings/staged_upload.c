@@ -11,8 +11,7 @@ enum {
     SMALLEST_BYTES = 256 << 10, /* for less, handing it to a thread takes as long as staging */
     LEAST_UPLOADS = 8,
     THREADS = 2,
-    SUBMIT_NS = 200000,   /* to give a batch to a thread, and to take it back */
-    FASTEST_WRITING = 25, /* of an array by one core, in bytes a nanosecond */
+    SUBMIT_NS = 200000, /* to give a batch to a thread, and to take it back */
 };
 
 struct state {
@@ -53,7 +52,7 @@ static void observe(struct search *search, const struct step *step)
 
 /* What follows a download may be made from it, and then cannot go up early. But a script that is
  * seen at work for less time than it takes to write the arrays has had them before, unless they are
- * the downloads themselves. */
+ * the downloads themselves. Writing takes at least half as long as the framework's copy. */
 static bool may_use_results(const struct run *run, const struct finding *finding)
 {
     const struct facts *facts = finding->facts;
@@ -63,7 +62,7 @@ static bool may_use_results(const struct run *run, const struct finding *finding
         return true;
     struct host_work work = host_work_of(run, facts->thread, facts->start_ns, facts->end_ns);
     return work.covered_ns < (facts->end_ns - facts->start_ns) / 2 ||
-           FASTEST_WRITING * work.working_ns > finding->bytes;
+           2 * work.working_ns > facts->staging_ns;
 }
 
 static void conclude(struct search *search)

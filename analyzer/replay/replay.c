@@ -173,12 +173,16 @@ INLINED double queue_work(struct replay *replay, const struct step *step, double
     return end_ns;
 }
 
-double replay_elapsed_ns(const struct replay *replay)
+double replay_weighted_ns(const struct replay *replay, double now_ns)
 {
-    double now_ns = max_ns(replay->result.wall_ns, replay->busy_until_ns);
     return replay->excerpt
                ? replay->weighted_ns + replay->excerpt->weight * (now_ns - replay->excerpt_start_ns)
                : now_ns;
+}
+
+double replay_elapsed_ns(const struct replay *replay)
+{
+    return replay_weighted_ns(replay, max_ns(replay->result.wall_ns, replay->busy_until_ns));
 }
 
 static void end_excerpt(struct replay *replay)

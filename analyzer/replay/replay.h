@@ -41,6 +41,9 @@ static inline void replay_sink(void *replay, const struct step *step)
 /* The wall time of the steps so far. */
 double replay_elapsed_ns(const struct replay *replay);
 
+/* Likewise up to one of a recent step's times, which leave out the weights of excerpts. */
+double replay_weighted_ns(const struct replay *replay, double now_ns);
+
 /* Frees the replay. */
 struct replay_result replay_finish(struct replay *replay);
 

@@ -19,6 +19,7 @@ enum {
 };
 
 struct search {
+    const struct census *census;
     const struct alphabet *alphabet;
     level_list levels;
 };
@@ -199,13 +200,39 @@ static bool is_in_first_turn(const struct search *search, const struct level *le
     return false;
 }
 
+/* A loop that only prepares for the real work, or tidies up after it, is not the program's. */
+static bool matters(const struct search *search, const struct level *level)
+{
+    double kernel_ns[2] = {0};
+    for (size_t i = 0; i < search->alphabet->symbols.count; i++) {
+        const struct symbol *symbol = &search->alphabet->symbols.items[i];
+        if (has_trait(symbol, TRAIT_KERNEL))
+            kernel_ns[level->in_body[i]] += (double)symbol->all.busy_ns;
+    }
+    const struct census *census = search->census;
+    if (is_enclosed(search, level, NULL) && !talks_to_host(level))
+        return false;
+    if (level->turns == 2 && level->body.with[TRAIT_KERNEL] < 2)
+        return false;
+    return 4 * kernel_ns[true] >= kernel_ns[false] || trains(level) ||
+           level->body.with[TRAIT_MODEL_KERNEL] || level->body.with[TRAIT_GRAPH] ||
+           2 * level->ns >= (double)(census->last_work_end_ns - census->first_call_ns);
+}
+
+/* As in a program that calls its main function once to warm up. Loading code makes both turns long.
+ */
+static bool is_set_up_twice(const struct search *search, const struct level *level)
+{
+    return level->turns == 2 && !matters(search, level);
+}
+
 /* The next loop inwards, or NULL: the outermost that holds the one that counts most. */
 static const struct level *level_within(const struct search *search, const struct level *outer)
 {
     const struct level *main = NULL;
     FOR_EACH (level, search->levels) {
         if (fills(outer, level) && (!main || weight(level) > weight(main)) &&
-            !is_in_first_turn(search, level))
+            !is_in_first_turn(search, level) && !is_set_up_twice(search, level))
             main = level;
     }
     for (const struct level *level = search->levels.items; main && level <= main; level++) {
@@ -240,35 +267,16 @@ static bool is_step_within(const struct search *search, const struct level *oute
     return !is_brief && is_interlude(search, outer, inner);
 }
 
-/* A loop that only prepares for the real work, or tidies up after it, is not the program's. */
-static bool matters(const struct run *run, const struct search *search, const struct level *level)
-{
-    double kernel_ns[2] = {0};
-    for (size_t i = 0; i < search->alphabet->symbols.count; i++) {
-        const struct symbol *symbol = &search->alphabet->symbols.items[i];
-        if (has_trait(symbol, TRAIT_KERNEL))
-            kernel_ns[level->in_body[i]] += (double)symbol->all.busy_ns;
-    }
-    const struct census *census = &run->census;
-    if (is_enclosed(search, level, NULL) && !talks_to_host(level))
-        return false;
-    if (level->turns == 2 && level->body.with[TRAIT_KERNEL] < 2)
-        return false;
-    return 4 * kernel_ns[true] >= kernel_ns[false] || trains(level) ||
-           level->body.with[TRAIT_MODEL_KERNEL] || level->body.with[TRAIT_GRAPH] ||
-           2 * level->ns >= (double)(census->last_work_end_ns - census->first_call_ns);
-}
-
 void loop_find(struct run *run)
 {
     struct alphabet alphabet = alphabet_of(run);
-    struct search search = {&alphabet, levels_of(run, &alphabet)};
+    struct search search = {&run->census, &alphabet, levels_of(run, &alphabet)};
     const struct level *level = level_within(&search, NULL);
     for (const struct level *inner; level && (inner = level_within(&search, level)) &&
                                     is_step_within(&search, level, inner) &&
-                                    matters(run, &search, inner);)
+                                    matters(&search, inner);)
         level = inner;
-    if (level && matters(run, &search, level))
+    if (level && matters(&search, level))
         run->loop = loop_of(run, &alphabet, level);
     levels_destroy(&search.levels);
     alphabet_destroy(&alphabet);

@@ -96,6 +96,25 @@ def test_a_loop_of_three_steps_that_all_compile():
     check_promise("balloon_drift", "recompilation", within=0.2)
 
 
+def test_a_main_function_that_is_called_to_warm_up_hides_no_loop():
+    report = analyzer.data(TRACES / "savings/development/sleep_staging-slow.pb")
+    assert report["steps"]["count"] == 85
+    check_promise("sleep_staging", "alloc-in-loop", within=0.25)
+
+
+def test_a_script_writes_an_array_no_faster_than_its_host_allows():
+    """It works 1.4 ms between two uploads of 34 MB, which take JAX 5 ms to copy."""
+    check_promise("language_router", "pageable-transfer", within=0.25)
+
+
+@pytest.mark.parametrize("name", ["tram_bunching", "kiln_firing"])
+def test_the_lead_of_a_thread_outside_the_loop_is_no_gain_of_its_steps(name):
+    """That thread has ended before the steady steps, which are all kernels."""
+    finding = analyzer.data(TRACES / f"savings/development/{name}-slow.pb")["findings"][0]
+    assert finding["saving_ns"]["value"] > 100e6
+    assert (finding["step_saving_ns"] or {"value": 0})["value"] < 5000
+
+
 def test_launches_of_a_small_grid_may_run_side_by_side():
     check_promise("tread_wear", "small-blocks", within=0.03)
 

@@ -120,7 +120,7 @@ def test_a_compiled_programs_trifle_of_a_loop_does_not_lead():
             178_000,
         ),  # its kernel's time; threads are served in bursts
         (
-            "fresh/coral_cover",
+            "development/coral_cover",
             4_730,
         ),  # likewise; 10 threads share the driver, and a step is one launch
     ],
@@ -140,7 +140,7 @@ def test_what_lies_between_rounds_is_no_part_of_a_step():
     assert building["idle_ns"] > 0 and building["in_steps_ns"] == 0
 
 
-@pytest.mark.parametrize("name", ["fresh/accord_search", "development/ctc_transcribe"])
+@pytest.mark.parametrize("name", ["development/accord_search", "development/ctc_transcribe"])
 def test_a_frameworks_glue_is_not_named(name):
     functions = analyzer.data(TRACES / f"savings/{name}-slow.pb")["host_functions"]
     assert any("(torch)" in str(part) for each in functions for part in each["parts"])
