@@ -50,6 +50,11 @@ static bool is_enough(double saved_ns, double left_ns, double whole_ns)
     return saved_ns >= fmax(ADVISED_SHARE * left_ns, LEAST_SHARE * whole_ns);
 }
 
+static double in_loop_ns(const struct report *report, struct timing timing)
+{
+    return (double)report->turns.figures.steady_count * timing.turn_ns + timing.rounds_ns;
+}
+
 /* The loop is judged as if it were the whole program, so what happens once hides nothing. Even that
  * program would start the driver, which keeps trifles out. A fix must have paid for itself by the
  * end of the run. */
@@ -58,18 +63,18 @@ bool is_material(const struct report *report, struct timing saved, struct timing
 {
     if (is_enough(saved.wall_ns, left.wall_ns, whole.wall_ns))
         return true;
-    double turns = (double)report->turns.figures.steady_count;
-    double loop_saved_ns = fmin(turns * saved.turn_ns, saved.wall_ns);
+    double loop_saved_ns = fmin(in_loop_ns(report, saved), saved.wall_ns);
     double fixed_ns = driver_start_and_end_ns(report);
-    return loop_saved_ns > 0 && (is_enough(loop_saved_ns, turns * left.turn_ns + fixed_ns,
-                                           turns * whole.turn_ns + fixed_ns) ||
+    return loop_saved_ns > 0 && (is_enough(loop_saved_ns, in_loop_ns(report, left) + fixed_ns,
+                                           in_loop_ns(report, whole) + fixed_ns) ||
                                  (run_is_interpreted(report->run) &&
-                                  loop_saved_ns >= BRIEF_LOOP_SHARE * turns * whole.turn_ns));
+                                  loop_saved_ns >= BRIEF_LOOP_SHARE * in_loop_ns(report, whole)));
 }
 
 static struct timing saved_by(const struct finding *finding)
 {
-    return (struct timing){finding->saving_ns.value, finding->turn_saving_ns.value};
+    return (struct timing){finding->saving_ns.value, finding->turn_saving_ns.value,
+                           finding->rounds_saving_ns};
 }
 
 static int in_order_of_repair(const void *left_finding, const void *right_finding)
@@ -147,6 +152,7 @@ static void price_typically(struct pricing *pricing, struct finding *finding)
     finding->old_turn_ns = old.turn_ns;
     finding->saving_ns = (struct estimate){less.wall_ns, less.wall_ns, less.wall_ns};
     finding->turn_saving_ns = (struct estimate){less.turn_ns, less.turn_ns, less.turn_ns};
+    finding->rounds_saving_ns = less.rounds_ns;
 }
 
 static void price_each_alone(struct diagnosis *diagnosis, struct pricing *pricing)
@@ -372,8 +378,8 @@ static struct saving_ranges ranges_of(struct pricing *pricing, finding_set befor
     double doubted = ratio_or(doubt_ns, typical.wall_ns, 0);
     if (pricing->diagnosis->is_paced) {
         double turns = (double)pricing->diagnosis->report->turns.figures.steady_count;
-        worst =
-            (struct timing){worst.wall_ns - turns * fmax(worst.turn_ns, 0), fmin(worst.turn_ns, 0)};
+        worst = (struct timing){worst.wall_ns - turns * fmax(worst.turn_ns, 0),
+                                fmin(worst.turn_ns, 0), worst.rounds_ns};
     }
     return (struct saving_ranges){
         estimate_of(typical.wall_ns, worst.wall_ns, best.wall_ns, varying, doubted, whole.wall_ns),

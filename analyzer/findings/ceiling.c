@@ -48,7 +48,7 @@ static struct top_host_code find_top(const struct report *report)
     const struct idle *idle = &report->accounting.idle;
     int64_t loop_ns = report->turns.figures.steady_ns;
     struct top_host_code top = {
-        large_function(run, &idle->scopes[IDLE_IN_LOOP], loop_ns), NULL, {0, 0}};
+        large_function(run, &idle->scopes[IDLE_IN_LOOP], loop_ns), NULL, {0, 0, 0}};
     if (!top.function)
         top.function = large_function(run, &idle->whole, report->accounting.wall_ns);
     double most_ns = LARGE_SHARE * (double)loop_ns;

@@ -9,7 +9,7 @@ struct stopwatch {
     double reached_ns;
     size_t passed; /* of the stretches' ends, two for each */
     int64_t next_call;
-    double started_ns, loop_ns, turn_count;
+    double started_ns, loop_ns, turn_count, rounds_ns;
 };
 
 struct stopwatch *stopwatch_create(const struct report *report)
@@ -35,6 +35,8 @@ static void pass_stretches(struct stopwatch *stopwatch, int64_t call)
         if (is_end && stretch->steady_turns) {
             stopwatch->loop_ns += now_ns - stopwatch->started_ns;
             stopwatch->turn_count += (double)stretch->turns;
+        } else if (is_end && stopwatch->turn_count > 0) {
+            stopwatch->rounds_ns += now_ns - stopwatch->started_ns;
         }
         stopwatch->started_ns = now_ns;
     }
@@ -60,7 +62,8 @@ void stopwatch_step(void *context, const struct step *step)
 struct timing stopwatch_finish(struct stopwatch *stopwatch)
 {
     struct timing timing = {replay_finish(stopwatch->replay).wall_ns,
-                            ratio_or(stopwatch->loop_ns, stopwatch->turn_count, 0)};
+                            ratio_or(stopwatch->loop_ns, stopwatch->turn_count, 0),
+                            stopwatch->rounds_ns};
     free(stopwatch);
     return timing;
 }

@@ -6,12 +6,14 @@
 
 struct timing {
     double wall_ns;
-    double turn_ns; /* the mean; 0 if there is no loop */
+    double turn_ns;   /* the mean; 0 if there is no loop */
+    double rounds_ns; /* in all, of the turns that open an outer loop's later rounds */
 };
 
 static inline struct timing timing_saved(struct timing before, struct timing after)
 {
-    return (struct timing){before.wall_ns - after.wall_ns, before.turn_ns - after.turn_ns};
+    return (struct timing){before.wall_ns - after.wall_ns, before.turn_ns - after.turn_ns,
+                           before.rounds_ns - after.rounds_ns};
 }
 
 /* The report must outlive it. */

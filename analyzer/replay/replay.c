@@ -1,28 +1,10 @@
 #include "analyzer/replay/replay.h"
 
-#include <string.h>
-
+#include "analyzer/replay/bookings.h"
 #include "analyzer/replay/queues.h"
-
-enum {
-    REMEMBERED_BOOKINGS = 64,
-    /* Bookings this close count as one: no other work would start between them. */
-    ADJACENT_NS = 3000,
-};
 
 /* For what replay_step shares with replay_timed_step, so that it does not pay for the times. */
 #define INLINED static inline __attribute__((always_inline))
-
-struct booking {
-    double start_ns, end_ns;
-};
-
-/* When an engine is taken, in order. Work may fill a hole left by work that was queued earlier but
- * has to wait for its stream. */
-struct bookings {
-    struct booking items[REMEMBERED_BOOKINGS];
-    size_t count;
-};
 
 struct device_state {
     struct bookings engines[ENGINE_COUNT], queues[HARDWARE_QUEUES];
@@ -77,39 +59,6 @@ struct replay *replay_create(const struct run *run)
     return replay;
 }
 
-static void add_booking(struct bookings *engine, size_t index, struct booking booking)
-{
-    if (index && booking.start_ns - engine->items[index - 1].end_ns < ADJACENT_NS) {
-        engine->items[index - 1].end_ns = max_ns(engine->items[index - 1].end_ns, booking.end_ns);
-        return;
-    }
-    if (engine->count == REMEMBERED_BOOKINGS) {
-        size_t forgotten = REMEMBERED_BOOKINGS / 2;
-        engine->count -= forgotten;
-        memmove(engine->items, engine->items + forgotten, engine->count * sizeof booking);
-        if (index < forgotten)
-            return;
-        index -= forgotten;
-    }
-    memmove(engine->items + index + 1, engine->items + index,
-            (engine->count++ - index) * sizeof booking);
-    engine->items[index] = booking;
-}
-
-/* The earliest start from `start_ns` on at which the engine is free for long enough. */
-static double book(struct bookings *engine, const struct step *step, double hold_ns,
-                   double start_ns)
-{
-    size_t index = engine->count;
-    while (index && engine->items[index - 1].end_ns > start_ns)
-        index--;
-    for (; index < engine->count && engine->items[index].start_ns < start_ns + hold_ns; index++)
-        start_ns = max_ns(start_ns, engine->items[index].end_ns + step->busy_delay_ns);
-    if (hold_ns > 0)
-        add_booking(engine, index, (struct booking){start_ns, start_ns + hold_ns});
-    return start_ns;
-}
-
 /* The part of a stretch that lies past `*until_ns`, which moves on to the stretch's end. */
 static double extend(double *until_ns, double start_ns, double end_ns)
 {
@@ -156,13 +105,13 @@ INLINED double queue_work(struct replay *replay, const struct step *step, double
     double start_ns = max_ns(*now_ns + step->idle_delay_ns + max_ns(step->stall_ns, 0),
                              ready_ns + step->busy_delay_ns + step->stall_ns);
     enum engine engine = is_inline_upload(step) ? ENGINE_NONE : step->engine;
-    start_ns = book(&device->engines[engine], step, step->hold_ns, start_ns);
+    start_ns = book(&device->engines[engine], start_ns, step->hold_ns, step->busy_delay_ns);
     /* A kernel blocks its hardware queue while it waits: for its own stream, or for room. */
     if (step->queue_share > 0)
         start_ns = book(
-            &device->queues[step->stream % HARDWARE_QUEUES], step,
+            &device->queues[step->stream % HARDWARE_QUEUES], start_ns,
             ready_ns > *now_ns || !step->fits_with_all ? step->queue_share * step->duration_ns : 0,
-            start_ns);
+            step->busy_delay_ns);
     double end_ns = start_ns + step->duration_ns;
     queues_finish_work(&replay->queues, step, end_ns);
     account_work(replay, step, start_ns);

@@ -194,6 +194,17 @@ def test_threads_that_one_kernel_lets_go_have_not_waited_for_each_other():
     check_promise("kiln_firing", "sync-in-loop")
 
 
+def test_a_thread_that_starts_sooner_gains_nothing_on_a_full_link():
+    """Its 4 kB of pinned memory take long to get, since the others' downloads keep it out."""
+    report = analyzer.data(TRACES / "savings/development/sanctions_screen-slow.pb")
+    assert report["replay"]["holds"]
+    assert "pinning-overhead" not in [each["id"] for each in report["findings"]]
+
+
+def test_threads_of_many_tiny_copies_take_turns_however_far_they_drift():
+    check_promise("portrait_reframe", "small-transfers", within=0.25)
+
+
 def test_a_thread_that_waits_for_a_busy_decoder_gains_nothing_from_anothers_fix(report_of):
     program = Program()
     program.start_up(US)

@@ -115,6 +115,11 @@ def test_the_lead_of_a_thread_outside_the_loop_is_no_gain_of_its_steps(name):
     assert (finding["step_saving_ns"] or {"value": 0})["value"] < 5000
 
 
+def test_imports_hide_no_cost_between_a_loops_rounds():
+    findings = analyzer.data(TRACES / "savings/development/emg_gestures-slow.pb")["findings"]
+    assert ("first-touch", 74) in [(each["id"], each["line"]) for each in findings]
+
+
 def test_launches_of_a_small_grid_may_run_side_by_side():
     check_promise("tread_wear", "small-blocks", within=0.03)
 
