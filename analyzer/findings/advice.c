@@ -50,25 +50,30 @@ static bool is_enough(double saved_ns, double left_ns, double whole_ns)
     return saved_ns >= fmax(ADVISED_SHARE * left_ns, LEAST_SHARE * whole_ns);
 }
 
-static double in_loop_ns(const struct report *report, struct timing timing)
-{
-    return (double)report->turns.figures.steady_count * timing.turn_ns + timing.rounds_ns;
-}
-
 /* The loop is judged as if it were the whole program, so what happens once hides nothing. Even that
  * program would start the driver, which keeps trifles out. A fix must have paid for itself by the
- * end of the run. */
+ * end of the run. What lies between rounds counts `rounds` times. */
+static bool matters_in_loop(const struct report *report, struct timing saved, struct timing left,
+                            struct timing whole, double rounds)
+{
+    double turns = (double)report->turns.figures.steady_count;
+    double saved_ns = fmin(turns * saved.turn_ns + rounds * saved.rounds_ns, saved.wall_ns);
+    double left_ns = turns * left.turn_ns + rounds * left.rounds_ns;
+    double whole_ns = turns * whole.turn_ns + rounds * whole.rounds_ns;
+    double fixed_ns = driver_start_and_end_ns(report);
+    return saved_ns > 0 &&
+           (is_enough(saved_ns, left_ns + fixed_ns, whole_ns + fixed_ns) ||
+            (run_is_interpreted(report->run) && saved_ns >= BRIEF_LOOP_SHARE * whole_ns));
+}
+
+/* Between two rounds may lie something that happens once, such as a first validation's compiling.
+ */
 bool is_material(const struct report *report, struct timing saved, struct timing left,
                  struct timing whole)
 {
-    if (is_enough(saved.wall_ns, left.wall_ns, whole.wall_ns))
-        return true;
-    double loop_saved_ns = fmin(in_loop_ns(report, saved), saved.wall_ns);
-    double fixed_ns = driver_start_and_end_ns(report);
-    return loop_saved_ns > 0 && (is_enough(loop_saved_ns, in_loop_ns(report, left) + fixed_ns,
-                                           in_loop_ns(report, whole) + fixed_ns) ||
-                                 (run_is_interpreted(report->run) &&
-                                  loop_saved_ns >= BRIEF_LOOP_SHARE * in_loop_ns(report, whole)));
+    return is_enough(saved.wall_ns, left.wall_ns, whole.wall_ns) ||
+           matters_in_loop(report, saved, left, whole, 0) ||
+           matters_in_loop(report, saved, left, whole, 1);
 }
 
 static struct timing saved_by(const struct finding *finding)

@@ -8,16 +8,24 @@ enum { COMPILES_ONCE = 1 };
  * turns than this has to compile in them all. */
 enum { LEAST_TURNS = 8 };
 
-/* The turns are taken to have equally many calls. Moves are spread over gaps that did not compile,
- * so only the looks tell. */
+/* A number that grows with each turn. Those of one stretch are taken to have equally many calls. */
+static double turn_of(const struct turns *turns, int64_t call)
+{
+    size_t begun = COUNT_UP_TO(turns->stretches, first_call, call);
+    if (!begun)
+        return 0;
+    const struct turn_stretch *stretch = &turns->stretches.items[begun - 1];
+    return (double)stretch->first_call +
+           floor((double)stretch->turns * (double)(call - stretch->first_call) /
+                 (double)max_i64(stretch->end_call - stretch->first_call, 1));
+}
+
+/* Moves are spread over gaps that did not compile, so only the looks tell. */
 static double count_turns(const struct search *search, const struct claim *claim)
 {
-    const struct loop *loop = &search->run->loop;
     double turns = 0, last_turn = -1;
     FOR_EACH (look, claim->looks) {
-        double turn = floor((double)search->report->turns.figures.steady_count *
-                            (double)(look->gap->call - loop->steady_call) /
-                            (double)(loop->end_call - loop->steady_call));
+        double turn = turn_of(&search->report->turns, look->gap->call);
         if (look->ns > 0 && turn > last_turn) {
             turns += look->gap->weight;
             last_turn = turn;

@@ -12,6 +12,7 @@ enum {
     LEAST_UPLOADS = 8,
     THREADS = 2,
     SUBMIT_NS = 200000, /* to give a batch to a thread, and to take it back */
+    USUAL_WRITING = 10, /* of an array by one core, in bytes a nanosecond */
 };
 
 struct state {
@@ -52,7 +53,7 @@ static void observe(struct search *search, const struct step *step)
 
 /* What follows a download may be made from it, and then cannot go up early. But a script that is
  * seen at work for less time than it takes to write the arrays has had them before, unless they are
- * the downloads themselves. Writing takes at least half as long as the framework's copy. */
+ * the downloads themselves. On a fast host, writing takes half as long as the framework's copy. */
 static bool may_use_results(const struct run *run, const struct finding *finding)
 {
     const struct facts *facts = finding->facts;
@@ -62,7 +63,8 @@ static bool may_use_results(const struct run *run, const struct finding *finding
         return true;
     struct host_work work = host_work_of(run, facts->thread, facts->start_ns, facts->end_ns);
     return work.covered_ns < (facts->end_ns - facts->start_ns) / 2 ||
-           2 * work.working_ns > facts->staging_ns;
+           work.working_ns + 2 * sqrt(work.variance) >
+               fmin(facts->staging_ns / 2, finding->bytes / USUAL_WRITING);
 }
 
 static void conclude(struct search *search)

@@ -261,16 +261,19 @@ int64_t host_read(struct host_reader *reader, uint32_t thread, int64_t from_ns, 
     return covered_ns;
 }
 
-static void add_work(void *ns, const struct host_look *look)
+static void add_work(void *context, const struct host_look *look)
 {
-    *(double *)ns += wants_core(look->own) ? look->ns : 0;
+    struct host_work *work = context;
+    double ns = wants_core(look->own) ? look->ns : 0;
+    work->working_ns += ns;
+    work->variance += ns * look_period_ns(look->own);
 }
 
 struct host_work host_work_of(const struct run *run, uint32_t thread, int64_t from_ns,
                               int64_t to_ns)
 {
     struct host_work work = {0};
-    struct host_reader reader = {run, add_work, &work.working_ns, .is_strict = true};
+    struct host_reader reader = {run, add_work, &work, .is_strict = true};
     work.covered_ns = host_read(&reader, thread, from_ns, to_ns);
     return work;
 }

@@ -32,6 +32,7 @@ int64_t host_read(struct host_reader *reader, uint32_t thread, int64_t from_ns, 
 
 struct host_work {
     double working_ns;  /* on a core, or waiting for one */
+    double variance;    /* of that, from where the looks fell */
     int64_t covered_ns; /* by samples */
 };
 

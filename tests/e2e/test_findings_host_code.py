@@ -213,6 +213,41 @@ def test_compiling_is_a_finding_if_it_goes_on(report_of, turns, compiles, found,
     assert not found or report["findings"][0]["step_saving_ns"]["value"] == near(ns)
 
 
+@pytest.mark.parametrize(("compiles", "found"), [(range(6), True), ((0, 5), False)])
+def test_a_step_of_many_calls_compiles_as_one(report_of, compiles, found):
+    program = script()
+    compiler = program.python_stack(
+        (SCRIPT, 10, "main"), (SITE_PACKAGES + "jax/_src/compiler.py", 1, "backend_compile")
+    )
+    for turn in range(6):
+        for trial in range(30 if turn == 5 else 0):
+            program.host(20 * MS, compiler)
+            program.launch(f"trial{trial}", 50 * US, **at(program, 10, native=XLA))
+        program.host(100 * MS * (turn in compiles), compiler)
+        program.launch("fusion", 20 * MS, **at(program, 10, native=XLA))
+        program.synchronize(**at(program, 10, native=XLA))
+    assert (("recompilation", 10) in advice(report_of(program))) == found
+
+
+def test_a_first_validation_that_compiles_hides_no_fix_of_the_steps(report_of):
+    program = script()
+    compiler = program.python_stack(
+        (SCRIPT, 20, "main"), (SITE_PACKAGES + "jax/_src/compiler.py", 1, "backend_compile")
+    )
+    for epoch in range(3):
+        for _ in range(TURNS):
+            ends = dict(source_address=1 << 30, address=1 << 40)
+            program.upload(20 * MB, data=1, **ends, **at(program, 10, "torch/x.py"))
+            program.launch("forward", MS, **at(program, 11, "torch/x.py"))
+            program.launch("adam", MS, **at(program, 12, "torch/optim/adam.py"))
+            program.synchronize(**at(program, 13, "torch/x.py"))
+        program.host(30_000 * MS * (epoch == 0), compiler)
+        for layer in range(6):
+            program.launch(f"validate{layer}", 100 * US, **at(program, 20 + layer, "torch/x.py"))
+        program.download(4, **at(program, 30, "torch/x.py"))
+    assert advice(report_of(program)) == [("repeated-upload", 10)]
+
+
 def test_a_step_with_an_overtaken_call_is_shown_whole(tmp_path):
     program = Program()
     for turn in range(TURNS):

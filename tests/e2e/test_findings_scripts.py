@@ -79,7 +79,9 @@ def test_a_numpy_argument_is_named_at_the_call_that_gets_it(report_of):
     assert saved(finding) > TURNS * MS
 
 
-@pytest.mark.parametrize(("making_ns", "is_found"), [(0, True), (2 * MS, False), (None, False)])
+@pytest.mark.parametrize(
+    ("making_ns", "is_found"), [(0, True), (1200 * US, False), (2 * MS, False), (None, False)]
+)
 def test_a_batch_that_may_be_made_from_results_cannot_go_up_early(report_of, making_ns, is_found):
     program = jax_loop(2 * MS, True, 100 * US, read_bytes=4 * KB, making_ns=making_ns)
     assert (("pageable-transfer", 10) in advice(report_of(program))) == is_found

@@ -111,8 +111,8 @@ def test_a_script_writes_an_array_no_faster_than_its_host_allows():
 def test_the_lead_of_a_thread_outside_the_loop_is_no_gain_of_its_steps(name):
     """That thread has ended before the steady steps, which are all kernels."""
     finding = analyzer.data(TRACES / f"savings/development/{name}-slow.pb")["findings"][0]
-    assert finding["saving_ns"]["value"] > 100e6
-    assert (finding["step_saving_ns"] or {"value": 0})["value"] < 5000
+    assert finding["id"] == "sync-in-loop"
+    assert abs(finding["step_saving_ns"]["value"]) < 5000
 
 
 def test_imports_hide_no_cost_between_a_loops_rounds():
