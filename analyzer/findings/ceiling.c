@@ -95,8 +95,7 @@ static double top_part_ns(struct removal *removal, const struct step *step)
     size_t site = step->call ? run_site_of(run, step->origin) : run->sites.count;
     if (removal->top->site)
         return step->call && removal->top->site == run->sites.items + site &&
-                       step->call->number >= run->loop.steady_call &&
-                       step->call->number < run->loop.end_call
+                       is_steady_call(&run->loop, step->call->number)
                    ? step->gap_ns
                    : 0;
     removal->owed_ns = &removal->sites_ns[site];

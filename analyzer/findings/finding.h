@@ -45,8 +45,8 @@ struct finding {
     struct estimate alone_ns;  /* where other fixes take much of that, its saving without them */
     /* Likewise in a steady turn of the loop, and what that takes before the fix; 0 without one. */
     struct estimate turn_saving_ns;
-    double rounds_saving_ns; /* stopwatch.h */
     double old_turn_ns;
+    double rounds_saving_ns; /* between an outer loop's rounds: stopwatch.h */
 
     /* With other lines, `where` is the largest, and `places` "scan.c:88 and 2 more lines". */
     char *places;

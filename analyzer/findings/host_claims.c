@@ -98,7 +98,7 @@ static void add_moves(const struct search *search, const struct claim *claim,
     }
     for (int pass = 0; pass < 2; pass++) {
         FOR_EACH (gap, gaps->gaps) {
-            if (claim->is_steady && !gap_is_steady(&run->loop, gap))
+            if (claim->is_steady && !is_steady_call(&run->loop, gap->call))
                 continue;
             struct pool own = {seen_ns[gap - gaps->gaps.items], gap->ns};
             bool shares = gap->ns < MEASURED_GAP_NS;

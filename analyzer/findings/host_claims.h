@@ -27,11 +27,6 @@ struct claim {
     bool is_steady; /* only the gaps of the steady steps were looked at */
 };
 
-static inline bool gap_is_steady(const struct loop *loop, const struct host_gap *gap)
-{
-    return gap->call >= loop->steady_call && gap->call < loop->end_call;
-}
-
 /* Starts zeroed. */
 struct claims {
     struct interner keys;

@@ -46,9 +46,8 @@ static struct device_pace device_pace_of(const struct report *report, int64_t op
     double loop_ns = 0, steady_ns = 0;
     FOR_EACH_SEGMENT (segment, run) {
         FOR_EACH (work, segment->work) {
-            if (!work->call || work->call->number < run->loop.steady_call ||
-                work->call->number >= run->loop.end_call || !work_is_timed(work) ||
-                run->origins.items[work->origin].operation != operation)
+            if (!work->call || !is_steady_call(&run->loop, work->call->number) ||
+                !work_is_timed(work) || run->origins.items[work->origin].operation != operation)
                 continue;
             size_t index = COUNT_UP_TO(turns->stretches, first_call, work->call->number) - 1;
             const struct turn_stretch *stretch = &turns->stretches.items[index];

@@ -69,7 +69,7 @@ static void conclude(struct search *search)
         enum caller caller = caller_of(search->scripts, gap->origin);
         bool is_helpers = caller == CALLER_XLA && run->sampled.main_thread != NONE;
         reading.gap = gap;
-        if (caller != CALLER_NATIVE && gap_is_steady(&run->loop, gap))
+        if (caller != CALLER_NATIVE && is_steady_call(&run->loop, gap->call))
             host_read(&reader, is_helpers ? run->sampled.main_thread : gap->thread, gap->start_ns,
                       gap->end_ns);
     }

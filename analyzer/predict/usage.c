@@ -138,8 +138,7 @@ static void add_step(struct usage *usage, const struct run *run, struct host_tal
     usage->amounts[QUANTITY_HOST_NS] += step->gap_ns;
     usage->amounts[QUANTITY_FIRST_HOST_NS] += is_first ? step->gap_ns : 0;
     usage->amounts[QUANTITY_SET_UP_NS] += step->start_up_ns + step->load_ns;
-    if (step->call && step->call->number >= run->loop.steady_call &&
-        step->call->number < run->loop.end_call) {
+    if (step->call && is_steady_call(&run->loop, step->call->number)) {
         usage->steady_gaps++;
         usage->steady_gap_ns += step->gap_ns;
     }

@@ -12,8 +12,8 @@ struct bookings {
     struct booking {
         double start_ns, end_ns;
     } items[REMEMBERED_BOOKINGS];
-    /* Of older bookings, only how much time they leave is kept. A fix can put a thread that far
-     * ahead of the others, whose calls it still takes turns with in the replay's order. */
+    /* Of older bookings, only how much time they leave is kept. A fix can put a thread that much
+     * earlier than the others, whose calls it still takes turns with in the replay's order. */
     struct period {
         double start_ns, end_ns, free_ns;
     } past[REMEMBERED_BOOKINGS];

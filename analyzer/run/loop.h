@@ -44,6 +44,12 @@ struct loop {
     uint8_t *roles; /* enum loop_role, for each origin; the run owns it */
 };
 
+/* Whether the call with that number comes after warm-up, and before the loop's end. */
+static inline bool is_steady_call(const struct loop *loop, int64_t call)
+{
+    return call >= loop->steady_call && call < loop->end_call;
+}
+
 static inline void turn_size_add(struct turn_size *size, unsigned roles)
 {
     size->all++;

@@ -59,7 +59,7 @@ void operators_listen(void *context, const struct segment *segment)
     struct operator_tally *tally = context;
     const struct loop *loop = &tally->run->loop;
     FOR_EACH (call, segment->calls) {
-        if (loop->turns && (call->number < loop->steady_call || call->number >= loop->end_call))
+        if (loop->turns && !is_steady_call(loop, call->number))
             continue;
         struct dispatcher *thread = &tally->threads[call->thread];
         thread->spent_ns += if_short(call->start_ns - thread->ended_ns);
